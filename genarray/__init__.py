@@ -1,0 +1,1 @@
+"""A columnar store for the variant calls of a cohort."""

@@ -1,0 +1,1 @@
+"""GenomicsDB's loader, vid and callset JSON, as typed settings."""

@@ -1,0 +1,74 @@
+"""What the three configuration files say, whichever of their forms they were written in."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from genarray.model.contigs import ContigMap
+from genarray.model.fields import Field
+
+SourceKind = Literal["vcf", "sorted_csv", "unsorted_csv", "stream"]
+
+
+@dataclass(frozen=True)
+class VidField:
+    """One entry of a vid's `fields`."""
+
+    name: str
+    vcf_name: str
+    classes: tuple[str, ...]  # drawn from INFO, FORMAT and FILTER
+    types: tuple[str, ...]  # int, int64, float, string or flag; several make a tuple field
+    lengths: tuple[str, ...]  # per dimension: a count, A, R, G, VAR, P or PP
+    declarations: tuple[Field, ...]  # as a VCF header would put it, one per INFO or FORMAT class
+    combine_operation: str | None = None
+    delimiters: tuple[str, ...] = ()
+    remap_missing_with_non_ref: bool = True
+
+
+@dataclass(frozen=True)
+class Vid:
+    origin: str  # the file that holds it, for messages
+    contigs: ContigMap
+    fields: tuple[VidField, ...]
+    keep_unlisted_fields: bool = False
+
+
+@dataclass(frozen=True)
+class Callset:
+    name: str
+    row: int
+    index_in_file: int
+    sources: tuple[str, ...]  # absolute file paths, or one stream name
+    kind: SourceKind = "vcf"
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Columns `begin` up to, not including, `stop`. Its rank is its place in column order."""
+
+    rank: int
+    begin: int
+    stop: int
+    workspace: Path  # absolute
+    array: str
+    vcf_output_filename: str | None = None
+    vcf_header_filename: str | None = None
+
+
+@dataclass(frozen=True)
+class Loader:
+    origin: str
+    partitions: tuple[Partition, ...]
+    vid: Vid
+    callsets: tuple[Callset, ...]  # all of them, in row order
+    lb_row: int = 0
+    ub_row: int | None = None  # inclusive
+    delete_and_create: bool = False
+    fail_if_updating: bool = False
+    treat_deletions_as_intervals: bool = True
+    discard_missing_gts: bool = False
+    no_mandatory_vcf_fields: bool = False
+    ignore_cells_not_in_partition: bool = False
+    produce_tiledb_array: bool = True
+    produce_combined_vcf: bool = False
+    reference_genome: str | None = None

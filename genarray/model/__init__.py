@@ -1,0 +1,1 @@
+"""Regions, contigs, fields, columnar batches and errors: the words every layer shares."""

@@ -1,0 +1,65 @@
+"""Contigs laid end to end on the column axis."""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+COLUMN_LIMIT = 2**60
+"""One past the last column; also the stop of an unbounded partition."""
+
+UNKNOWN_LENGTH = 2**36
+"""The room given to a contig whose length no header states."""
+
+
+class Contig(msgspec.Struct, frozen=True, array_like=True):
+    """Position `pos` (1-based) of a contig is column `offset + pos - 1`."""
+
+    name: str
+    offset: int
+    length: int
+
+    @property
+    def stop(self) -> int:
+        return self.offset + self.length
+
+    @property
+    def known_length(self) -> int | None:
+        return None if self.length == UNKNOWN_LENGTH else self.length
+
+
+class ContigMap:
+    """Contigs that do not overlap, in column order."""
+
+    def __init__(self, contigs: Iterable[Contig] = ()) -> None:
+        self._contigs = sorted(contigs, key=lambda contig: (contig.offset, contig.length))
+        self._by_name = {contig.name: contig for contig in self._contigs}
+        self.names = [contig.name for contig in self._contigs]
+        self.offsets = np.array([contig.offset for contig in self._contigs], np.int64)
+
+    def __iter__(self) -> Iterator[Contig]:
+        return iter(self._contigs)
+
+    def __len__(self) -> int:
+        return len(self._contigs)
+
+    @property
+    def stop(self) -> int:
+        """The first column after every contig."""
+        return self._contigs[-1].stop if self._contigs else 0
+
+    def get(self, name: str) -> Contig | None:
+        return self._by_name.get(name)
+
+    def locate(self, columns: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Return each column's index in `names`, and its 1-based position."""
+        index = np.searchsorted(self.offsets, columns, side="right") - 1
+        return index, columns - self.offsets[index] + 1
+
+    def describe(self, column: int) -> str:
+        """Write a column as `contig:pos`, for messages."""
+        index = int(np.searchsorted(self.offsets, column, side="right")) - 1
+        if index < 0 or column >= self._contigs[index].stop:
+            return "the end" if column >= self.stop else f"column {column}"
+        return f"{self.names[index]}:{column - self._contigs[index].offset + 1}"

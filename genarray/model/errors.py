@@ -1,0 +1,50 @@
+"""The errors and warnings that genarray raises on purpose. Each takes one message."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class GenarrayError(Exception):
+    """A failure whose message is meant for the user."""
+
+
+class ConfigError(GenarrayError, ValueError):
+    """A loader, vid or callset file that cannot be used."""
+
+
+class InputError(GenarrayError, ValueError):
+    """An input file whose content is wrong."""
+
+
+class StoreError(GenarrayError):
+    """A store that is absent, damaged or too new."""
+
+
+class ConflictError(StoreError):
+    """A load that contradicts what the store already holds."""
+
+
+class IncompleteError(StoreError):
+    """A query for samples whose load has not finished in the queried range."""
+
+
+class QueryError(GenarrayError, ValueError):
+    """A region, sample or field that the store cannot answer for."""
+
+
+class GenarrayWarning(UserWarning):
+    """Something was left out or ignored, and the work went on."""
+
+
+def nearest_hint(name: str, known: Iterable[str]) -> str:
+    """Return "; did you mean 'x'?" for the known name nearest to `name`, or ""."""
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    matches = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    return f"; did you mean {by_lower_case[matches[0]]!r}?" if matches else ""
+
+
+def abridged(names: Iterable[object], limit: int = 8) -> str:
+    """Join names for a message, cutting a long list short."""
+    texts = [str(name) for name in names]
+    shown = ", ".join(texts[:limit])
+    return shown if len(texts) <= limit else f"{shown} and {len(texts) - limit} more"

@@ -1,0 +1,83 @@
+"""INFO and FORMAT fields: what a header declares, and how declarations combine."""
+
+import enum
+from collections.abc import Iterable
+
+import msgspec
+
+GT = "FORMAT/GT"
+END = "INFO/END"
+
+
+class FieldType(enum.Enum):
+    """Value types, from narrowest to widest."""
+
+    FLAG = "Flag"
+    INTEGER = "Integer"
+    INTEGER64 = "Integer64"
+    FLOAT = "Float"
+    STRING = "String"
+
+    @property
+    def is_integer(self) -> bool:
+        return self in (FieldType.INTEGER, FieldType.INTEGER64)
+
+    @property
+    def is_text(self) -> bool:
+        """Flags count as text, because files do write values after them."""
+        return self in (FieldType.FLAG, FieldType.STRING)
+
+    def widened(self, other: "FieldType") -> "FieldType":
+        """The narrowest type that holds the values of both."""
+        if self is other:
+            return self
+        if self.is_text or other.is_text:
+            return FieldType.STRING
+        return max(self, other, key=list(FieldType).index)
+
+
+class Field(msgspec.Struct, frozen=True, array_like=True):
+    """One field. `key` is `INFO/<name>` or `FORMAT/<name>`; `number` is spelled as in VCF."""
+
+    key: str
+    type: FieldType
+    number: str
+    description: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.key.partition("/")[2]
+
+    @property
+    def is_list(self) -> bool:
+        return self.number not in ("0", "1")
+
+    def widened(self, other: "Field") -> "Field":
+        """The declaration that covers the values of both."""
+        numbers = {self.number, other.number}
+        per_allele = numbers & {"A", "R", "G"}
+        if len(numbers) == 1:
+            number = self.number
+        elif numbers == {"0", "1"}:
+            number = "1"
+        elif len(per_allele) == 1 and "." in numbers:
+            number = per_allele.pop()
+        else:
+            number = "."
+        description = self.description or other.description
+        return Field(self.key, self.type.widened(other.type), number, description)
+
+
+def is_per_call(key: str) -> bool:
+    """Whether the field has a value for each sample, not one for the record."""
+    return key.startswith("FORMAT/")
+
+
+def merge_fields(fields: Iterable[Field]) -> dict[str, Field]:
+    """Combine declarations by key, in order of first appearance."""
+    merged: dict[str, Field] = {}
+    for field in fields:
+        known = merged.setdefault(field.key, field)
+        if known != field:
+            merged[field.key] = known.widened(field)
+    return merged

@@ -1,0 +1,1 @@
+"""Scans of a store, as calls and as genotype slices."""

@@ -1,0 +1,1 @@
+"""Segments and the log. No other package imports tiledb."""
