@@ -1,0 +1,47 @@
+"""Fixtures for what lives outside the repository."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+BIN = Path(sys.executable).parent
+
+
+def absent(what):
+    """Skips the test, except in CI, where a missing judge must not pass unnoticed."""
+    if os.environ.get("CI") == "true":
+        pytest.fail(f"{what} is missing")
+    pytest.skip(f"{what} is missing")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interpreter_first_on_path():
+    """Child processes find this environment's programs, whether or not it is activated."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(BIN), prepend=os.pathsep)
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data and checkers beside the repository."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not folder.is_dir():
+        absent(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def program():
+    """A function from a program's name to its path."""
+
+    def find(name):
+        path = shutil.which(name, path=BIN) or shutil.which(name)
+        if path is None:
+            absent(name)
+        return Path(path)
+
+    return find
