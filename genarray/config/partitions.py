@@ -1,0 +1,145 @@
+"""A loader's column partitions: their bounds, and the array that each is stored in."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from genarray.config.document import Keys, Node, Section
+from genarray.config.settings import Partition
+from genarray.model.contigs import COLUMN_LIMIT, ContigMap
+from genarray.model.errors import nearest_hint
+
+_GENERATE_NAME = "generate_array_name_from_partition_bounds"
+_PARTITION_KEYS = Keys(
+    "begin",
+    "end",
+    "vcf_header_filename",
+    "vcf_output_filename",
+    "workspace",
+    _GENERATE_NAME,
+    array=("array_name",),
+)
+_BOUND_KEYS = Keys("contig_position", "tiledb_column")
+_POSITION_KEYS = Keys("contig", "position")
+
+ContigSource = Callable[[], ContigMap]
+"""Called only when contigs are needed, so that most layouts are read without their vid."""
+
+
+def parse_partitions(loader: Section, contigs: ContigSource) -> tuple[Partition, ...]:
+    """Return the partitions in column order."""
+    _refuse_row_partitions(loader)
+    listed = loader["column_partitions"]
+    entries = [node.as_section(_PARTITION_KEYS) for node in listed.as_list()]
+    if not entries:
+        raise listed.mismatch("at least one partition")
+    starts = sorted(
+        ((_parse_begin(entry["begin"], contigs), entry) for entry in entries),
+        key=lambda start: start[0],
+    )
+    for (begin, entry), (next_begin, next_entry) in pairwise(starts):
+        if begin == next_begin:
+            raise next_entry["begin"].error(f"{entry.node.key_path} also begins at column {begin}")
+    limits = [begin for begin, _ in starts[1:]] + [COLUMN_LIMIT]
+
+    partitions = []
+    for rank, ((begin, entry), limit) in enumerate(zip(starts, limits, strict=True)):
+        stop = min(limit, _parse_stop(entry, begin, contigs))
+        if "array" not in entry.members and entry.flag(_GENERATE_NAME):
+            array_node = entry[_GENERATE_NAME]
+            array = _generate_array_name(array_node, begin, stop, contigs())
+        else:
+            array_node = _holder("array", entry, loader)["array"].for_rank(rank)
+            array = array_node.as_text()
+        _check_array_name(array, array_node)
+        workspace = _holder("workspace", entry, loader)["workspace"].for_rank(rank).as_path()
+        output, header = (
+            _holder(key, entry, loader).optional_path(key, rank)
+            for key in ("vcf_output_filename", "vcf_header_filename")
+        )
+        partitions.append(Partition(rank, begin, stop, Path(workspace), array, output, header))
+    return tuple(partitions)
+
+
+def _refuse_row_partitions(loader: Section) -> None:
+    problem = "row partitions are not supported; use column_partitions"
+    if loader.flag("row_based_partitioning"):
+        raise loader["row_based_partitioning"].error(problem)
+    if loader.many("row_partitions"):
+        raise loader["row_partitions"].error(problem)
+
+
+def _holder(key: str, entry: Section, loader: Section) -> Section:
+    """Where a partition gets a key from: the top level fills its gaps."""
+    return loader if key in loader.members and key not in entry.members else entry
+
+
+def _parse_begin(node: Node, contigs: ContigSource) -> int:
+    begin = _parse_column(node, contigs)
+    if begin >= COLUMN_LIMIT:
+        raise node.error(f"column {begin} is past the last column, {COLUMN_LIMIT - 1}")
+    return begin
+
+
+def _parse_stop(entry: Section, begin: int, contigs: ContigSource) -> int:
+    node = entry.get("end")
+    if node is None:
+        return COLUMN_LIMIT
+    end = _parse_column(node, contigs)
+    if end < begin:
+        raise node.error(f"column {end} is before the partition's begin, column {begin}")
+    return end + 1
+
+
+def _parse_column(node: Node, contigs: ContigSource) -> int:
+    if not isinstance(node.value, dict):
+        return node.as_int(maximum=None)
+    if len(node.value) != 1:
+        raise node.error(
+            "expected one key (a contig's name, 'tiledb_column' or 'contig_position'), "
+            f"found {len(node.value)}"
+        )
+    [member] = node.children()
+    form = _BOUND_KEYS.names.get(str(member.key))
+    if form == "tiledb_column":
+        return member.as_int(maximum=None)
+    if form == "contig_position":
+        place = member.as_section(_POSITION_KEYS)
+        return _column_at(place["contig"].as_text(), place["position"], member, contigs())
+    positions = member.as_one_or_many()
+    if len(positions) not in (1, 2):
+        raise member.mismatch("a position or a pair of positions")
+    # GenomicsDB ignores the second of a pair, in `begin` and in `end`.
+    return _column_at(str(member.key), positions[0], node, contigs())
+
+
+def _column_at(contig_name: str, position: Node, bound: Node, contigs: ContigMap) -> int:
+    contig = contigs.get(contig_name)
+    if contig is None:
+        hint = nearest_hint(contig_name, [*contigs.names, *_BOUND_KEYS.spellings])
+        raise bound.error(f"the vid has no contig {contig_name!r}{hint}")
+    pos = position.as_int(minimum=1)
+    if pos > contig.length:
+        raise position.error(
+            f"position {pos} is past the end of contig {contig_name!r}, of length {contig.length}"
+        )
+    return contig.offset + pos - 1
+
+
+def _generate_array_name(request: Node, begin: int, stop: int, contigs: ContigMap) -> str:
+    """`contig$begin$end`, 1-based, for the part of the partition on its first contig."""
+    index = int(np.searchsorted(contigs.offsets, begin, side="right")) - 1
+    contig = contigs.get(contigs.names[index]) if index >= 0 else None
+    if contig is None or begin >= contig.stop:
+        raise request.error(f"cannot name the array, because column {begin} is in no contig")
+    return f"{contig.name}${begin - contig.offset + 1}${min(stop, contig.stop) - contig.offset}"
+
+
+def _check_array_name(name: str, node: Node) -> None:
+    if name in (".", "..") or "/" in name or "\\" in name or len(name.encode()) > 255:
+        raise node.error(f"expected an array name that can be one folder's name, found {name!r}")
+    # Some file systems ignore case.
+    if name.lower() == "log":
+        raise node.error(f"an array cannot be named {name!r}: the workspace keeps its log there")
