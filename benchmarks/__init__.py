@@ -1,0 +1,1 @@
+"""genarray beside its peers, on simulated cohorts. Run `python -m benchmarks --help`."""

@@ -1,0 +1,88 @@
+"""Run genarray beside each installed peer on one core, and print a Markdown table of ratios.
+
+The exit status is 1 if a tool failed or gave a wrong answer; a missed target is only reported.
+"""
+
+import argparse
+import os
+import platform
+import re
+import sys
+from collections.abc import Collection
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.jobs import JOBS
+from benchmarks.report import Row, markdown
+from benchmarks.tools import PEERS, PROGRAMS, Bench, version
+from benchmarks.workloads import WORKLOADS, Workload, prepare
+
+
+def parse_arguments() -> argparse.Namespace:
+    names = [*WORKLOADS, *JOBS, *PEERS]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "--work",
+        type=Path,
+        default=Path(__file__).with_name("work"),
+        metavar="DIR",
+        help="where workloads are kept and stores are written (default: benchmarks/work)",
+    )
+    parser.add_argument(
+        "--scale", type=float, default=1, help="multiplies the number of samples (default: 1)"
+    )
+    for option, meaning in [
+        ("--only", "of each kind named, run just these"),
+        ("--skip", "leave these out"),
+    ]:
+        parser.add_argument(
+            option,
+            action="extend",
+            nargs="+",
+            default=[],
+            choices=names,
+            metavar="NAME",
+            help=f"workloads, jobs or peers; {meaning}: {', '.join(names)}",
+        )
+    return parser.parse_args()
+
+
+def chosen(names: Collection[str], arguments: argparse.Namespace) -> list[str]:
+    wanted = [name for name in names if name in arguments.only] or names
+    return [name for name in wanted if name not in arguments.skip]
+
+
+def heading(workloads: list[Workload], scale: float) -> str:
+    model = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
+    versions = ", ".join(f"{tool} {version(tool)}" for tool in PROGRAMS)
+    sizes = "; ".join(
+        f"{workload.name}, {workload.samples:,} samples over {workload.length // 1000:,} kb"
+        for workload in workloads
+    )
+    caveat = "" if scale == 1 else f" This is scale {scale:g}; the targets are for scale 1."
+    return (
+        f"Wall time on one core of {model[1] if model else platform.machine()}.\n"
+        f"Python {platform.python_version()}, {versions}.\n"
+        f"Workloads: {sizes}.{caveat}"
+    )
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    work = arguments.work.resolve()
+    workloads = [WORKLOADS[name].scaled(arguments.scale) for name in chosen(WORKLOADS, arguments)]
+    # Children inherit the one core.
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    rows: list[Row] = []
+    for workload in workloads:
+        cohort = prepare(workload, work)
+        for job in chosen(JOBS, arguments):
+            print(f"{workload.name}: measuring {job}", file=sys.stderr)
+            with TemporaryDirectory(prefix="scratch-", dir=work) as scratch:
+                rows += JOBS[job](Bench(Path(scratch), chosen(PEERS, arguments)), cohort)
+    print(heading(workloads, arguments.scale), markdown(rows), sep="\n\n")
+    return int(any(row.result == "failed" for row in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

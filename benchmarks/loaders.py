@@ -1,0 +1,44 @@
+"""How each tool takes in a cohort. Each writes `store`, which must not exist yet."""
+
+import json
+from functools import reduce
+from pathlib import Path
+
+from benchmarks.simulate import sample_names
+from benchmarks.tools import ToolError, Usage, python_output, timed
+from benchmarks.workloads import Cohort
+
+# Its fastest way to compress, and no helper threads to contend for the one core.
+GENOMICSDB_TUNING = {
+    "compress_tiledb_array": True,
+    "tiledb_compression_level": 1,
+    "num_parallel_vcf_files": 1,
+    "do_ping_pong_buffering": False,
+    "offload_vcf_output_processing": False,
+}
+
+
+def genarray(cohort: Cohort, store: Path) -> Usage:
+    init = timed("genarray", "init", store, "--file-list", cohort.file_list, "--partitions", "1")
+    load = timed("genarray", "load", store / "loader.json")
+    print_samples = "import genarray, sys; print(*genarray.open(sys.argv[1]).samples)"
+    samples = python_output("-c", print_samples, store).split()
+    if samples != sample_names(cohort.workload.samples):
+        raise ToolError(f"the store's {len(samples)} samples are not those of the input")
+    return init.then(load)
+
+
+def bcftools(cohort: Cohort, store: Path) -> Usage:
+    """Merely parses the files, and stores nothing."""
+    return reduce(Usage.then, (timed("bcftools", "view", "-Ou", path) for path in cohort.files))
+
+
+def genomicsdb(cohort: Cohort, store: Path) -> Usage:
+    init = timed("vcf2genomicsdb_init", "-w", store, "-s", cohort.file_list)
+    loader = store / "loader.json"
+    loader.write_text(json.dumps(json.loads(loader.read_text()) | GENOMICSDB_TUNING))
+    return init.then(timed("vcf2genomicsdb", loader))
+
+
+def bio2zarr(cohort: Cohort, store: Path) -> Usage:
+    return timed("vcf2zarr", "convert", "--no-progress", *cohort.files, store)
