@@ -186,13 +186,13 @@ class Node:
     def as_one_or_many(self) -> list["Node"]:
         return self.as_list() if isinstance(self.value, list) else [self]
 
-    def for_rank(self, rank: int) -> "Node":
-        """A rank's entry in a per-rank list. A single value serves every rank."""
+    def for_place(self, place: int) -> "Node":
+        """A per-rank list's entry for the partition listed at `place`. One value serves all."""
         if not isinstance(self.value, list):
             return self
-        index = 0 if len(self.value) == 1 else rank
-        if not 0 <= index < len(self.value):
-            raise self.mismatch(f"an entry for rank {rank}")
+        index = 0 if len(self.value) == 1 else place
+        if index >= len(self.value):
+            raise self.mismatch("one entry, or one for each partition")
         return Node(self.value[index], self.document, self, index)
 
     def as_section(self, keys: Keys) -> "Section":
@@ -252,10 +252,10 @@ class Section:
         member = self.members.get(name)
         return member.as_one_or_many() if member else []
 
-    def optional_path(self, name: str, rank: int) -> str | None:
-        """A rank's path under an optional key, where GenomicsDB takes "" for none."""
+    def optional_path(self, name: str, place: int) -> str | None:
+        """A partition's path under an optional key, where GenomicsDB takes "" for none."""
         member = self.members.get(name)
-        entry = member and member.for_rank(rank)
+        entry = member and member.for_place(place)
         return entry.as_path() if entry and entry.value != "" else None
 
     def preferred(self, *names: str) -> str | None:

@@ -8,7 +8,7 @@ from typing import TypeVar
 from genarray.config.callsets import parse_callsets
 from genarray.config.document import Node, Section, read_document
 from genarray.config.keys import CALLSET_SOURCES, LOADER_KEYS, MAPPING_KEYS
-from genarray.config.partitions import parse_partitions
+from genarray.config.partitions import ContigSource, listed_place, parse_partitions
 from genarray.config.settings import Callset, Loader, Partition, Vid
 from genarray.config.vid import parse_contigs, parse_vid
 from genarray.model.contigs import ContigMap
@@ -23,14 +23,15 @@ def read_loader(path: str | os.PathLike[str], rank: int | None = None) -> Loader
     Without it, all of the files are read, and they must agree.
     """
     loader = read_document(path).as_section(LOADER_KEYS)
+    place = None if rank is None else listed_place(*_read_quietly(path), rank)
     vid_key = _vid_key(loader)
-    vid_mappings = _read_mappings(loader, vid_key, rank)
+    vid_mappings = _read_mappings(loader, vid_key, place)
     vid = _agreed(loader[vid_key], [parse_vid(mapping) for mapping in vid_mappings], _vid_content)
     partitions = parse_partitions(loader, lambda: vid.contigs)
     if any(loader.get(key) for key in CALLSET_SOURCES):
-        callsets = _read_callsets(loader, rank)
+        callsets = _read_callsets(loader, place)
     else:
-        callsets = _agreed(loader[vid_key], [_read_callsets(each, rank) for each in vid_mappings])
+        callsets = _agreed(loader[vid_key], [_read_callsets(each, place) for each in vid_mappings])
     lb_row, ub_row = _parse_row_bounds(loader)
     return Loader(
         origin=os.fspath(path),
@@ -47,24 +48,27 @@ def read_loader(path: str | os.PathLike[str], rank: int | None = None) -> Loader
         ignore_cells_not_in_partition=loader.flag("ignore_cells_not_in_partition"),
         produce_tiledb_array=loader.flag("produce_tiledb_array", default=True),
         produce_combined_vcf=loader.flag("produce_combined_vcf"),
-        reference_genome=loader.optional_path("reference_genome", rank or 0),
+        reference_genome=loader.optional_path("reference_genome", place or 0),
     )
 
 
 def read_layout(path: str | os.PathLike[str]) -> tuple[Partition, ...]:
     """Read only a loader's partitions, without warnings, and without its vid if possible."""
+    return parse_partitions(*_read_quietly(path))
+
+
+def _read_quietly(path: str | os.PathLike[str]) -> tuple[Section, ContigSource]:
     loader = read_document(path, quiet=True).as_section(LOADER_KEYS)
 
     @functools.cache
     def read_contigs() -> ContigMap:
-        vid_key = _vid_key(loader)
         # Ranks share their contigs, so any rank's vid that is on this host will do.
         files = enumerate(loader.many("vid_mapping_file"))
-        rank = next((rank for rank, file in files if os.path.exists(file.as_path())), 0)
-        [mapping] = _read_mappings(loader, vid_key, rank)
+        place = next((place for place, file in files if os.path.exists(file.as_path())), 0)
+        [mapping] = _read_mappings(loader, _vid_key(loader), place)
         return parse_contigs(mapping)
 
-    return parse_partitions(loader, read_contigs)
+    return loader, read_contigs
 
 
 def _vid_key(loader: Section) -> str:
@@ -75,21 +79,21 @@ def _vid_content(vid: Vid) -> object:
     return list(vid.contigs), vid.fields, vid.keep_unlisted_fields
 
 
-def _read_callsets(holder: Section, rank: int | None) -> tuple[Callset, ...]:
+def _read_callsets(holder: Section, place: int | None) -> tuple[Callset, ...]:
     """The callsets that a loader or a vid gives, if any."""
     key = holder.preferred(*CALLSET_SOURCES)
     if key is None:
         return ()
-    mappings = [holder] if key == "callsets" else _read_mappings(holder, key, rank)
+    mappings = [holder] if key == "callsets" else _read_mappings(holder, key, place)
     return _agreed(holder[key], [parse_callsets(mapping) for mapping in mappings])
 
 
-def _read_mappings(holder: Section, key: str, rank: int | None) -> list[Section]:
+def _read_mappings(holder: Section, key: str, place: int | None) -> list[Section]:
     """The mapping inline under `key`, or one for each distinct file that `key` names."""
     node = holder[key]
     if not key.endswith("_file"):
         return [node.as_section(MAPPING_KEYS)]
-    references = node.as_one_or_many() if rank is None else [node.for_rank(rank)]
+    references = node.as_one_or_many() if place is None else [node.for_place(place)]
     if not references:
         raise node.mismatch("at least one file")
     mappings = []

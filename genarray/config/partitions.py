@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,39 +29,65 @@ ContigSource = Callable[[], ContigMap]
 """Called only when contigs are needed, so that most layouts are read without their vid."""
 
 
+class _Start(NamedTuple):
+    begin: int
+    place: int  # in the file, which is what GenomicsDB's per-rank lists follow
+    entry: Section
+
+
 def parse_partitions(loader: Section, contigs: ContigSource) -> tuple[Partition, ...]:
     """Return the partitions in column order."""
+    starts = _parse_starts(loader, contigs)
+    if any(start.place != rank for rank, start in enumerate(starts)):
+        loader["column_partitions"].warn(
+            "not in column order; ranks count partitions in column order, not as they are listed"
+        )
+    limits = [start.begin for start in starts[1:]] + [COLUMN_LIMIT]
+    partitions = []
+    for rank, (begin, place, entry) in enumerate(starts):
+        stop = min(limits[rank], _parse_stop(entry, begin, contigs))
+        if "array" not in entry.members and entry.flag(_GENERATE_NAME):
+            array_node = entry[_GENERATE_NAME]
+            array = _generate_array_name(array_node, begin, stop, contigs())
+        else:
+            array_node = _holder("array", entry, loader)["array"].for_place(place)
+            array = array_node.as_text()
+        _check_array_name(array, array_node)
+        workspace = _holder("workspace", entry, loader)["workspace"].for_place(place).as_path()
+        output, header = (
+            _holder(key, entry, loader).optional_path(key, place)
+            for key in ("vcf_output_filename", "vcf_header_filename")
+        )
+        partitions.append(Partition(rank, begin, stop, Path(workspace), array, output, header))
+    return tuple(partitions)
+
+
+def listed_place(loader: Section, contigs: ContigSource, rank: int) -> int:
+    """Where a rank's partition stands in `column_partitions`, and so in per-rank lists."""
+    starts = _parse_starts(loader, contigs)
+    if not 0 <= rank < len(starts):
+        raise loader["column_partitions"].error(
+            f"there is no partition for rank {rank}; the ranks are 0 to {len(starts) - 1}"
+        )
+    return starts[rank].place
+
+
+def _parse_starts(loader: Section, contigs: ContigSource) -> list[_Start]:
     _refuse_row_partitions(loader)
     listed = loader["column_partitions"]
     entries = [node.as_section(_PARTITION_KEYS) for node in listed.as_list()]
     if not entries:
         raise listed.mismatch("at least one partition")
     starts = sorted(
-        ((_parse_begin(entry["begin"], contigs), entry) for entry in entries),
-        key=lambda start: start[0],
+        _Start(_parse_begin(entry["begin"], contigs), place, entry)
+        for place, entry in enumerate(entries)
     )
-    for (begin, entry), (next_begin, next_entry) in pairwise(starts):
-        if begin == next_begin:
-            raise next_entry["begin"].error(f"{entry.node.key_path} also begins at column {begin}")
-    limits = [begin for begin, _ in starts[1:]] + [COLUMN_LIMIT]
-
-    partitions = []
-    for rank, ((begin, entry), limit) in enumerate(zip(starts, limits, strict=True)):
-        stop = min(limit, _parse_stop(entry, begin, contigs))
-        if "array" not in entry.members and entry.flag(_GENERATE_NAME):
-            array_node = entry[_GENERATE_NAME]
-            array = _generate_array_name(array_node, begin, stop, contigs())
-        else:
-            array_node = _holder("array", entry, loader)["array"].for_rank(rank)
-            array = array_node.as_text()
-        _check_array_name(array, array_node)
-        workspace = _holder("workspace", entry, loader)["workspace"].for_rank(rank).as_path()
-        output, header = (
-            _holder(key, entry, loader).optional_path(key, rank)
-            for key in ("vcf_output_filename", "vcf_header_filename")
-        )
-        partitions.append(Partition(rank, begin, stop, Path(workspace), array, output, header))
-    return tuple(partitions)
+    for left, right in pairwise(starts):
+        if left.begin == right.begin:
+            raise right.entry["begin"].error(
+                f"{left.entry.node.key_path} also begins at column {left.begin}"
+            )
+    return starts
 
 
 def _refuse_row_partitions(loader: Section) -> None:
