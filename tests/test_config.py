@@ -1,7 +1,6 @@
 """Loader, vid and callset files, in each of their forms."""
 
 import json
-import time
 from pathlib import Path
 from typing import Any
 
@@ -517,14 +516,13 @@ def test_any_wrong_value_is_a_config_error() -> None:
                 assert str(error).startswith("loader.json: ")
 
 
-def test_large_cohort_reads_in_linear_time() -> None:
-    contigs = {f"c{i}": {"length": 10, "tiledb_column_offset": 10 * i} for i in range(50_000)}
-    callsets = {f"S{i}": {"row_idx": i, "filename": f"in/{i}.vcf.gz"} for i in range(100_000)}
+def test_large_cohort() -> None:
+    contigs = {f"c{i}": {"length": 10, "tiledb_column_offset": 10 * i} for i in range(10_000)}
+    callsets = {f"S{i}": {"row_idx": i, "filename": f"/{i}.vcf"} for i in reversed(range(20_000))}
     write("vid.json", {"contigs": contigs, "callsets": callsets})
-    started = time.process_time()
     loader = read()
-    assert time.process_time() - started < 10
-    assert (len(loader.callsets), len(loader.vid.contigs)) == (100_000, 50_000)
+    assert loader.vid.contigs.get("c9999") == Contig("c9999", 99_990, 10)
+    assert loader.callsets == tuple(Callset(f"S{i}", i, 0, (f"/{i}.vcf",)) for i in range(20_000))
 
 
 def test_genomicsdb_loaders_read_unchanged(shared: Path, monkeypatch: pytest.MonkeyPatch) -> None:

@@ -22,17 +22,17 @@ def parse_callsets(mapping: Section) -> tuple[Callset, ...]:
     }
     roster = _Roster()
     for name, entry in mapping["callsets"].as_named_sections(_CALLSET_KEYS):
-        row = entry["row_idx"].as_int()
-        index_in_file = node.as_int() if (node := entry.get("idx_in_file")) else 0
+        row = entry.integer("row_idx")
+        index_in_file = entry.integer("idx_in_file", default=0)
         for source, kind in _parse_sources(entry, kinds):
             roster.add(Callset(name, row, index_in_file, (source,), kind), entry.node)
     return roster.in_row_order()
 
 
 def _parse_sources(entry: Section, kinds: dict[str, SourceKind]) -> list[tuple[str, SourceKind]]:
-    given = [key for key in _SOURCE_KEYS if key in entry.members]
+    given = entry.spellings.keys() & _SOURCE_KEYS
     if len(given) != 1:
-        found = " and ".join(given) or "none"
+        found = " and ".join(sorted(given)) or "none"
         raise entry.node.error(f"expected one of {', '.join(_SOURCE_KEYS)}, found {found}")
     [key] = given
     if key == "stream_name":

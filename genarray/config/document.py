@@ -66,6 +66,7 @@ class Document:
     quiet: bool = False
     working_directory: str = field(default_factory=os.getcwd)
     unknown_keys: set[str] = field(default_factory=set)
+    shapes: dict[tuple[object, ...], dict[str, str]] = field(default_factory=dict)
 
 
 class Keys:
@@ -116,10 +117,13 @@ class Node:
     def _located(self, problem: str) -> str:
         return ": ".join(filter(None, (self.document.origin, self.key_path, problem)))
 
+    def child(self, key: str | int) -> "Node":
+        return Node(self.value[key], self.document, self, key)
+
     def children(self) -> Iterator["Node"]:
         """The members of an object or the items of a list."""
-        pairs = self.value.items() if isinstance(self.value, dict) else enumerate(self.value)
-        return (Node(value, self.document, self, key) for key, value in pairs)
+        keys = self.value if isinstance(self.value, dict) else range(len(self.value))
+        return map(self.child, keys)
 
     def descendants(self) -> Iterator["Node"]:
         pending = [self]
@@ -155,7 +159,7 @@ class Node:
         """A string that can stand in a path or in a VCF line."""
         if not isinstance(self.value, str) or not self.value:
             raise self.mismatch("a string that is not empty")
-        if _UNWRITABLE_CHARACTER.search(self.value):
+        if not self.value.isprintable() and _UNWRITABLE_CHARACTER.search(self.value):
             raise self.mismatch("a string without control characters")
         return self.value
 
@@ -172,9 +176,9 @@ class Node:
         text = self.as_text()
         if text.startswith("file:///"):
             text = text.removeprefix("file://")
-        elif _URL_SCHEME.match(text):
+        elif "://" in text and _URL_SCHEME.match(text):
             raise self.error(f"URLs are not supported; expected a local path, found {text!r}")
-        path = os.path.join(self.document.working_directory, text)
+        path = text if text[0] == "/" else os.path.join(self.document.working_directory, text)
         # Folding `link/..` away would name another file.
         return path if ".." in text else os.path.normpath(path)
 
@@ -193,23 +197,22 @@ class Node:
         index = 0 if len(self.value) == 1 else place
         if index >= len(self.value):
             raise self.mismatch("one entry, or one for each partition")
-        return Node(self.value[index], self.document, self, index)
+        return self.child(index)
 
     def as_section(self, keys: Keys) -> "Section":
         """An object's known members. As in protobuf JSON, null stands for an absent key."""
         if not isinstance(self.value, dict):
             raise self.mismatch("an object")
-        members: dict[str, Node] = {}
-        for key, value in self.value.items():
-            member = Node(value, self.document, self, key)
-            name = keys.names.get(key)
-            if name is None:
-                member._report_unknown(keys)
-            elif value is not None:
-                first = members.setdefault(name, member)
-                if first is not member and first.value != value:
-                    raise member.error(f"contradicts {first.key!r}, which is the same setting")
-        return Section(self, members)
+        if None in self.value.values():
+            return Section(self, self._spell_keys(keys))
+        # The many entries of a large file have the same keys, which are worked out once.
+        shape = (keys, *self.value)
+        spellings = self.document.shapes.get(shape)
+        if spellings is None:
+            spellings = self._spell_keys(keys)
+            if len(spellings) == len(self.value):
+                self.document.shapes[shape] = spellings
+        return Section(self, spellings)
 
     def as_named_sections(self, keys: Keys) -> Iterator[tuple[str, "Section"]]:
         """The entries of an object keyed by name, or of a list of objects that have a `name`."""
@@ -221,11 +224,20 @@ class Node:
             name = section["name"] if is_listed else Node(entry.key, self.document, self, entry.key)
             yield name.as_text(), section
 
-    def _report_unknown(self, keys: Keys) -> None:
-        key = str(self.key)
-        if key not in self.document.unknown_keys:
-            self.document.unknown_keys.add(key)
-            self.warn(f"unknown key, ignored{nearest_hint(key, keys.spellings)}")
+    def _spell_keys(self, keys: Keys) -> dict[str, str]:
+        """Map the usual name of each known member to its key in this object."""
+        spellings: dict[str, str] = {}
+        for key, value in self.value.items():
+            name = keys.names.get(key)
+            if name is None:
+                if key not in self.document.unknown_keys:
+                    self.document.unknown_keys.add(key)
+                    self.child(key).warn(f"unknown key, ignored{nearest_hint(key, keys.spellings)}")
+            elif value is not None:
+                first = spellings.setdefault(name, key)
+                if first != key and self.value[first] != value:
+                    raise self.child(key).error(f"contradicts {first!r}, which is the same setting")
+        return spellings
 
 
 @dataclass(slots=True)
@@ -233,36 +245,44 @@ class Section:
     """An object's members under their usual names, however the file spelled them."""
 
     node: Node
-    members: dict[str, Node]
+    spellings: Mapping[str, str]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.spellings
 
     def __getitem__(self, name: str) -> Node:
-        if name not in self.members:
+        if name not in self.spellings:
             raise self.node.error(f"the key {name!r} is missing")
-        return self.members[name]
+        return self.node.child(self.spellings[name])
 
     def get(self, name: str) -> Node | None:
-        return self.members.get(name)
+        return self[name] if name in self.spellings else None
 
     def flag(self, name: str, *, default: bool = False) -> bool:
-        member = self.members.get(name)
-        return member.as_bool() if member else default
+        return self[name].as_bool() if name in self else default
+
+    def integer(self, name: str, *, default: int | None = None) -> int:
+        """A member that is not negative. It is required unless there is a default."""
+        value = self.node.value.get(self.spellings.get(name), default)
+        # Large files hold many of these, so the usual case makes no node.
+        if type(value) is int and 0 <= value <= _INT64_MAX:
+            return value
+        return self[name].as_int()
 
     def many(self, name: str) -> list[Node]:
         """The values of an optional key that takes one value or a list."""
-        member = self.members.get(name)
-        return member.as_one_or_many() if member else []
+        return self[name].as_one_or_many() if name in self else []
 
     def optional_path(self, name: str, place: int) -> str | None:
         """A partition's path under an optional key, where GenomicsDB takes "" for none."""
-        member = self.members.get(name)
-        entry = member and member.for_place(place)
+        entry = self[name].for_place(place) if name in self else None
         return entry.as_path() if entry and entry.value != "" else None
 
     def preferred(self, *names: str) -> str | None:
         """The first of several alternative keys that is present. The others get a warning."""
-        present = [name for name in names if name in self.members]
+        present = [name for name in names if name in self]
         for name in present[1:]:
-            self.members[name].warn(f"ignored, because {present[0]!r} is also given")
+            self[name].warn(f"ignored, because {present[0]!r} is also given")
         return present[0] if present else None
 
 

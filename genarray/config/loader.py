@@ -28,7 +28,7 @@ def read_loader(path: str | os.PathLike[str], rank: int | None = None) -> Loader
     vid_mappings = _read_mappings(loader, vid_key, place)
     vid = _agreed(loader[vid_key], [parse_vid(mapping) for mapping in vid_mappings], _vid_content)
     partitions = parse_partitions(loader, lambda: vid.contigs)
-    if any(loader.get(key) for key in CALLSET_SOURCES):
+    if any(key in loader for key in CALLSET_SOURCES):
         callsets = _read_callsets(loader, place)
     else:
         callsets = _agreed(loader[vid_key], [_read_callsets(each, place) for each in vid_mappings])
@@ -115,7 +115,7 @@ def _agreed(node: Node, readings: list[T], content: Callable[[T], object] = lamb
 
 
 def _parse_row_bounds(loader: Section) -> tuple[int, int | None]:
-    lower = node.as_int() if (node := loader.get("lb_callset_row_idx")) else 0
+    lower = loader.integer("lb_callset_row_idx", default=0)
     node = loader.get("ub_callset_row_idx")
     if node is None:
         return lower, None

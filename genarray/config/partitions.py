@@ -46,7 +46,7 @@ def parse_partitions(loader: Section, contigs: ContigSource) -> tuple[Partition,
     partitions = []
     for rank, (begin, place, entry) in enumerate(starts):
         stop = min(limits[rank], _parse_stop(entry, begin, contigs))
-        if "array" not in entry.members and entry.flag(_GENERATE_NAME):
+        if "array" not in entry and entry.flag(_GENERATE_NAME):
             array_node = entry[_GENERATE_NAME]
             array = _generate_array_name(array_node, begin, stop, contigs())
         else:
@@ -100,7 +100,7 @@ def _refuse_row_partitions(loader: Section) -> None:
 
 def _holder(key: str, entry: Section, loader: Section) -> Section:
     """Where a partition gets a key from: the top level fills its gaps."""
-    return loader if key in loader.members and key not in entry.members else entry
+    return loader if key in loader and key not in entry else entry
 
 
 def _parse_begin(node: Node, contigs: ContigSource) -> int:

@@ -83,7 +83,7 @@ def parse_contigs(mapping: Section) -> ContigMap:
     entries: dict[str, Node] = {}
     for name, entry in mapping["contigs"].as_named_sections(_CONTIG_KEYS):
         _claim_name(entries, name, entry.node)
-        contig = Contig(name, entry["tiledb_column_offset"].as_int(), entry["length"].as_int())
+        contig = Contig(name, entry.integer("tiledb_column_offset"), entry.integer("length"))
         if contig.stop > COLUMN_LIMIT:
             raise entry.node.error(
                 f"ends at column {contig.stop - 1}, past the last column, {COLUMN_LIMIT - 1}"
@@ -145,10 +145,11 @@ def _parse_field(name: str, entry: Section) -> VidField:
 def _parse_length(node: Node) -> str:
     """One dimension of a field's length."""
     if isinstance(node.value, dict):
-        forms = list(node.as_section(_LENGTH_KEYS).members.values())
-        if len(forms) != 1:
+        section = node.as_section(_LENGTH_KEYS)
+        if len(section.spellings) != 1:
             raise node.error("expected either 'fixed_length' or 'variable_length_descriptor'")
-        node = forms[0]
+        [form] = section.spellings
+        node = section[form]
     if isinstance(node.value, str) and not re.fullmatch("[0-9]+", node.value):
         return _LENGTHS.get(node.value.upper().removeprefix("BCF_VL_"), "VAR")
     return str(node.as_int())
