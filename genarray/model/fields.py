@@ -68,6 +68,9 @@ class Field(msgspec.Struct, frozen=True, array_like=True):
         return Field(self.key, self.type.widened(other.type), number, description)
 
 
+GT_FIELD = Field(GT, FieldType.STRING, "1", "Genotype")
+
+
 def is_per_call(key: str) -> bool:
     """Whether the field has a value for each sample, not one for the record."""
     return key.startswith("FORMAT/")

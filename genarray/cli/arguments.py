@@ -1,0 +1,83 @@
+"""Arguments that several commands take."""
+
+import argparse
+import re
+from pathlib import Path
+
+from genarray.load.ranks import MIN_MEMORY
+from genarray.model.errors import GenarrayError
+
+MAX_PARTITIONS = 100_000
+
+
+def whole_number(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, not {text!r}")
+    return int(text)
+
+
+def count(text: str) -> int:
+    if not 1 <= whole_number(text) <= MAX_PARTITIONS:
+        raise argparse.ArgumentTypeError(f"expected 1 to {MAX_PARTITIONS}, not {text}")
+    return int(text)
+
+
+def memory_size(text: str) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT]?)(?:I?B)?", text.upper())
+    size = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " ")) if match else 0
+    if size < MIN_MEMORY:
+        raise argparse.ArgumentTypeError(
+            f"expected {MIN_MEMORY >> 20}M or more, such as 2G, not {text!r}"
+        )
+    return size
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("store", metavar="STORE", help="the workspace's folder")
+    parser.add_argument(
+        "files", metavar="FILE", nargs="*", help="a VCF: plain, gzipped or bgzipped"
+    )
+    parser.add_argument(
+        "--file-list", metavar="F", help="a text file with a VCF's path on each line"
+    )
+    parser.add_argument(
+        "--partitions",
+        metavar="N",
+        type=count,
+        help="cut the columns into N equal shares of the data",
+    )
+
+
+def input_files(options: argparse.Namespace) -> list[str]:
+    files: list[str] = list(options.files)
+    if options.file_list:
+        try:
+            text = Path(options.file_list).read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise GenarrayError(f"{options.file_list}: not a list of paths in UTF-8 text") from None
+        files += [line.strip() for line in text.splitlines() if line.strip()]
+    elif not files:
+        options.parser.error("give at least one FILE, or --file-list")
+    return files
+
+
+def add_load_limits(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--threads",
+        metavar="N",
+        type=count,
+        help="for this process (default: its share of the cores)",
+    )
+    parser.add_argument(
+        "--memory",
+        metavar="SIZE",
+        type=memory_size,
+        help="for this process, such as 2G (default: 512M for each partition loaded at once)",
+    )
+    parser.add_argument("-q", "--quiet", action="store_true", help="show only warnings and errors")
+
+
+def add_store(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("store", metavar="STORE", help="a workspace, or a loader JSON")
+    parser.add_argument("--array", metavar="NAME", help="keep to one array")
+    parser.add_argument("--snapshot", metavar="N", type=whole_number, help="as of that commit")

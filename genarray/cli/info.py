@@ -1,0 +1,44 @@
+"""Show a store's samples, contigs, fields, partitions, size and TileDB arrays."""
+
+import argparse
+import json
+
+from genarray.cli import arguments
+from genarray.cli.messages import counted, size_text
+from genarray.model.errors import abridged
+
+EXAMPLE = "genarray info cohort --json"
+
+_MOST_ARRAYS = 8
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_store(parser)
+    parser.add_argument("--json", action="store_true", help="everything in full, as JSON")
+
+
+def run(options: argparse.Namespace) -> None:
+    from genarray.query.store import open as open_store
+
+    info = open_store(options.store, array=options.array, snapshot=options.snapshot).info()
+    if options.json:
+        print(json.dumps(info, indent=2))
+        return
+    for workspace, commit in info["snapshots"].items():
+        print(f"Workspace: {workspace} (snapshot {commit}, format {info['format_version']})")
+    print(f"Size: {size_text(info['bytes'])}")
+    print(f"Samples ({len(info['samples']):,}): {abridged(info['samples'])}")
+    print(f"Contigs ({len(info['contigs']):,}): {abridged(c['name'] for c in info['contigs'])}")
+    print(f"Fields ({len(info['fields']):,}): {abridged((f['key'] for f in info['fields']), 60)}")
+    print(f"Partitions ({len(info['partitions']):,}):")
+    for each in info["partitions"]:
+        print(
+            f"  rank {each['rank']}, array {each['array']}: {each['from']} to {each['to']}, "
+            f"{counted(each['records'], 'record')}, {size_text(each['bytes'])}"
+            + ("" if each["complete"] else ", INCOMPLETE")
+        )
+    print(f"TileDB arrays ({len(info['arrays']):,}):")
+    for uri in info["arrays"][:_MOST_ARRAYS]:
+        print(f"  {uri}")
+    if len(info["arrays"]) > _MOST_ARRAYS:
+        print("  ... (--json lists them all)")

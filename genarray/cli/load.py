@@ -1,0 +1,38 @@
+"""Load the files that a loader JSON names."""
+
+import argparse
+
+from genarray.cli import arguments
+from genarray.cli.messages import shown_progress, summarise
+
+EXAMPLE = "mpirun -n 8 genarray load cohort/loader.json"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    number = arguments.whole_number
+    parser.add_argument("loader", metavar="LOADER", help="a loader JSON")
+    parser.add_argument(
+        "-r",
+        "--rank",
+        metavar="R",
+        type=number,
+        help="load only this partition (default: a launcher's share of them, or else all)",
+    )
+    parser.add_argument("--lb-row-idx", metavar="A", type=number, help="the first row to load")
+    parser.add_argument("--ub-row-idx", metavar="B", type=number, help="the last row to load")
+    arguments.add_load_limits(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    from genarray.load.run import load_files
+
+    report = load_files(
+        options.loader,
+        rank=options.rank,
+        lb_row_idx=options.lb_row_idx,
+        ub_row_idx=options.ub_row_idx,
+        threads=options.threads,
+        memory=options.memory,
+        progress=shown_progress(options),
+    )
+    summarise(options, report)

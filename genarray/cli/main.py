@@ -1,0 +1,69 @@
+"""The `genarray` command: the only place where an error becomes an exit status."""
+
+import argparse
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+
+from genarray.cli import add, info, init, load, view
+from genarray.cli.messages import say
+from genarray.model.errors import GenarrayError, GenarrayWarning
+from genarray.model.version import VERSION
+
+_COMMANDS = {"init": init, "load": load, "add": add, "info": info, "view": view}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="genarray", description="A columnar store for the variant calls of a cohort."
+    )
+    parser.add_argument("--version", action="version", version=f"genarray {VERSION}")
+    parser.add_argument("--debug", action="store_true", help="show a traceback on an error")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, module in _COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=module.__doc__,
+            description=module.__doc__,
+            epilog=f"example:\n  {module.EXAMPLE}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run, parser=command)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # Nothing here multiplies matrices, and numpy would start a thread for each core in every rank.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    options = build_parser().parse_args(arguments)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", GenarrayWarning)
+            warnings.showwarning = lambda message, *_: say(options, f"warning: {message}")
+            options.run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has what it wants; keep Python from trying the pipe again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        say(options, "interrupted")
+        return 128 + signal.SIGINT
+    except Exception as error:
+        if options.debug:
+            raise
+        say(options, f"error: {_explain(error)}")
+        return 1
+    return 0
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, GenarrayError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    return f"{error!r}; this is a fault in genarray, and genarray --debug shows where"

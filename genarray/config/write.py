@@ -1,0 +1,106 @@
+"""Writes a workspace's loader, vid and callset JSON, in forms that GenomicsDB reads too."""
+
+import json
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+
+from genarray.config.document import read_json
+from genarray.config.settings import Callset, Loader
+from genarray.model.contigs import COLUMN_LIMIT
+from genarray.model.fields import GT, Field, FieldType
+
+FILE_NAMES = LOADER, VID, CALLSETS = "loader.json", "vid.json", "callsets.json"
+
+_AUTHOR = "genarray"
+_TYPES = {
+    FieldType.FLAG: "flag",
+    FieldType.INTEGER: "int",
+    FieldType.INTEGER64: "int64",
+    FieldType.FLOAT: "float",
+    FieldType.STRING: "char",
+}
+
+
+def foreign_files(workspace: Path) -> list[Path]:
+    """Files that `write_config` would replace, but that genarray did not write."""
+    present = {path: read_json(path) for name in FILE_NAMES if (path := workspace / name).exists()}
+    return [
+        path
+        for path, content in present.items()
+        if not isinstance(content, dict) or content.get("written_by") != _AUTHOR
+    ]
+
+
+def write_config(
+    workspace: Path, loader: Loader, fields: Iterable[Field], filters: Iterable[str]
+) -> None:
+    workspace.mkdir(parents=True, exist_ok=True)
+    contigs = [
+        {"name": contig.name, "length": contig.length, "tiledb_column_offset": contig.offset}
+        for contig in loader.vid.contigs
+    ]
+    vid = {"keep_unlisted_fields": True, "fields": _fields(fields, filters), "contigs": contigs}
+    _write(workspace / VID, vid)
+    _write(workspace / CALLSETS, {"callsets": [_callset(callset) for callset in loader.callsets]})
+    partitions = [
+        {"begin": each.begin}
+        | ({"end": each.stop - 1} if each.stop < COLUMN_LIMIT else {})
+        | {"workspace": str(each.workspace), "array_name": each.array}
+        for each in loader.partitions
+    ]
+    settings = {
+        "vid_mapping_file": str(workspace / VID),
+        "callset_mapping_file": str(workspace / CALLSETS),
+        "lb_callset_row_idx": loader.lb_row,
+        "column_partitions": partitions,
+    }
+    _write(workspace / LOADER, settings)
+
+
+def _callset(callset: Callset) -> dict[str, object]:
+    first, *others = callset.sources
+    files = {"filenames": callset.sources} if others else {"filename": first}
+    place = {"row_idx": callset.row, "idx_in_file": callset.index_in_file}
+    return {"sample_name": callset.name, **place, **files}
+
+
+def _fields(fields: Iterable[Field], filters: Iterable[str]) -> list[dict[str, object]]:
+    shapes: dict[str, tuple[str, str, str | int]] = {}  # by the name in the vid
+    classes: dict[str, list[str]] = {}
+
+    def enter(kind: str, vcf_name: str, value_type: str, length: str | int) -> None:
+        # One entry serves several classes only if they agree on the type and the length.
+        name, shape = vcf_name, (vcf_name, value_type, length)
+        while shapes.setdefault(name, shape) != shape:
+            name += f"_{kind}"
+        classes.setdefault(name, []).append(kind)
+
+    for name in dict.fromkeys(["PASS", *filters]):
+        enter("FILTER", name, "int", 1)
+    for field in fields:
+        length: str | int = max(int(field.number), 1) if field.number.isdigit() else field.number
+        if length == "." or (field.type is FieldType.STRING and isinstance(length, int)):
+            length = "VAR"
+        kind = field.key.partition("/")[0]
+        enter(
+            kind, field.name, *(("int", "PP") if field.key == GT else (_TYPES[field.type], length))
+        )
+    return [
+        {"name": name, "vcf_field_class": classes[name], "type": value_type, "length": length}
+        | ({} if name == vcf_name else {"vcf_name": vcf_name})
+        for name, (vcf_name, value_type, length) in shapes.items()
+    ]
+
+
+def _write(path: Path, content: dict[str, object]) -> None:
+    """With a line for each entry of a list, and by rename, since ranks may be reading it."""
+    members = []
+    for key, value in {"written_by": _AUTHOR, **content}.items():
+        text = json.dumps(value)
+        if isinstance(value, list):
+            text = "[\n" + ",\n".join(f"    {json.dumps(item)}" for item in value) + "\n  ]"
+        members.append(f'  "{key}": {text}')
+    draft = path.with_name(f".{uuid.uuid4().hex}")
+    draft.write_text("{\n" + ",\n".join(members) + "\n}\n")
+    draft.replace(path)

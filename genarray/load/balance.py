@@ -1,0 +1,65 @@
+"""Cuts the columns into partitions that hold equal amounts of input."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genarray.model.contigs import ContigMap
+from genarray.model.intervals import Int64s
+from genarray.sources.survey import Density
+
+_RESOLUTION = 4096  # intervals kept for a contig
+_MAX_PENDING = 32
+
+
+class Balance:
+    """The sum of many files' densities, in memory that does not grow with their number."""
+
+    def __init__(self) -> None:
+        self._by_contig: defaultdict[str, list[Density]] = defaultdict(list)
+
+    def add(self, densities: Mapping[str, Density]) -> None:
+        for name, density in densities.items():
+            pending = self._by_contig[name]
+            pending.append(density)
+            if len(pending) > _MAX_PENDING:
+                positions, totals = _cumulative(pending)
+                if len(positions) > _RESOLUTION:
+                    steps = totals.searchsorted(np.linspace(0, totals[-1], _RESOLUTION))
+                    kept = np.unique([0, *steps.clip(1, len(totals) - 1) - 1, len(totals) - 1])
+                    positions, totals = positions[kept], totals[kept]
+                pending[:] = [Density(positions[:-1], positions[1:], np.diff(totals))]
+
+    def begins(self, contigs: ContigMap, count: int) -> list[int]:
+        """The first column of each of `count` partitions."""
+        placed = [
+            Density(
+                starts.clip(0, contig.length - 1) + contig.offset,
+                stops.clip(0, contig.length) + contig.offset,
+                weights,
+            )
+            for contig in contigs
+            for starts, stops, weights in self._by_contig.get(contig.name, ())
+        ]
+        everywhere = Density(np.array([0]), np.array([contigs.stop]), np.array([1.0]))
+        columns, totals = _cumulative(placed or [everywhere])
+        cuts = np.interp(totals[-1] * np.arange(1, count) / count, totals, columns)
+        begins = [0]
+        for cut in cuts.tolist():
+            begins.append(max(round(cut), begins[-1] + 1))
+        return begins
+
+
+def _cumulative(densities: Sequence[Density]) -> tuple[Int64s, NDArray[np.float64]]:
+    """Every bound of the intervals, and the weight that lies before each."""
+    starts, stops, weights = (np.concatenate(arrays) for arrays in zip(*densities, strict=True))
+    stops = np.maximum(stops, starts + 1)
+    bounds, places = np.unique(np.concatenate([starts, stops]), return_inverse=True)
+    slopes = weights / (stops - starts)
+    slope = np.bincount(places, np.concatenate([slopes, -slopes])).cumsum()
+    # Rounding leaves a trace of slope where no interval lies, and such gaps can be vast.
+    depth = np.bincount(places, np.repeat([1, -1], len(starts))).cumsum()
+    slope = np.where(depth > 0, slope.clip(0), 0)
+    return bounds, np.concatenate([[0], (slope[:-1] * np.diff(bounds)).cumsum()])

@@ -1,0 +1,184 @@
+"""Loads one partition: stages its segments one by one, then publishes them together."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from genarray.load import rules
+from genarray.load.batches import Haul, read_hauls
+from genarray.load.plan import Plan
+from genarray.load.progress import Progress
+from genarray.model.errors import GenarrayError
+from genarray.model.fields import merge_fields
+from genarray.model.intervals import Intervals
+from genarray.model.sizes import Sizes
+from genarray.sources.block_templates import ShapeTable
+from genarray.sources.selection import Selection
+from genarray.sources.vcf import Chunk, Target, VcfReader
+from genarray.storage.entries import Entry, Part, Publish, Stage, State
+from genarray.storage.holdings import claims
+from genarray.storage.log import Log
+from genarray.storage.segments import discard_segment, write_segment
+
+
+class CancelledError(Exception):
+    """Another partition of this process failed, or the user interrupted."""
+
+
+class _OvertakenError(Exception):
+    """Another process is loading the same partition, and committed first."""
+
+
+@dataclass
+class PartitionLoader:
+    plan: Plan
+    rank: int
+    log: Log
+    sizes: Sizes
+    threads: int
+    progress: Progress
+    cancelled: threading.Event
+
+    def run(self) -> Part | None:
+        """Returns what it published, or None if the partition already had it all."""
+        while True:
+            try:
+                return self._attempt()
+            except _OvertakenError:
+                continue
+
+    def _attempt(self) -> Part | None:
+        if not self.log.look(self._take_up):
+            self.progress.advance(self.rank, 1.0, 0)
+            return None
+        targets = defaultdict(list)
+        for number in self._callsets:
+            callset = self.plan.load.callsets[number]
+            targets[callset.source].append(Target(callset.index_in_file, callset.row, number))
+        sizes = {source: self.plan.sources[source].file.size for source in targets}
+        total = sum(sizes.values())
+        self._shares = {source: size / total for source, size in sizes.items()}
+        self._fractions = dict.fromkeys(self._finished, 1.0)
+        self._fraction = sum(self._shares[source] for source in self._finished)
+
+        unfinished = sorted(targets.keys() - self._finished)
+        for first in range(0, len(unfinished), self.sizes.batch_sources):
+            shapes = ShapeTable()
+            batch = unfinished[first : first + self.sizes.batch_sources]
+            chunks = {source: self._chunks(source, targets[source], shapes) for source in batch}
+            hauls = read_hauls(chunks, self.sizes.segment_bytes, self.threads, self._on_chunk)
+            for count, haul in enumerate(hauls):
+                self._stage(haul, shapes)
+                if count == 0:  # so that a sample loaded twice is refused now, not hours later
+                    self.log.look(self._check_draft)
+        if self._step == 0:
+            self._stage(Haul(), ShapeTable())
+        self.log.commit(self._publish)
+        return self._published
+
+    def _take_up(self, state: State) -> bool:
+        """Find what is left to do, and how far an earlier run got with it."""
+        rules.check_not_aborted(self.plan, state)
+        found = claims(state)
+        self._callsets = rules.missing_callsets(self.plan, self.rank, found)
+        numbers = np.array(self._callsets, np.int64)
+        self._ranges = list(Intervals.covering(numbers, numbers + 1))
+        draft = state.draft(self.plan.load.id, self.rank)
+        self._seen_steps = draft.steps if draft else 0
+        self._seen_parts = self._count_published(state)
+        resumed = draft if draft and draft.callsets == self._ranges else None
+        self._step = resumed.steps if resumed else 0
+        self._taken = dict(resumed.taken) if resumed else {}
+        self._finished = set(resumed.finished) if resumed else set()
+        begun = self.plan.load.id in state.loads
+        return begun and rules.has_work(self.plan, self.rank, found)
+
+    def _count_published(self, state: State) -> int:
+        return sum((part.load, part.rank) == (self.plan.load.id, self.rank) for part in state.parts)
+
+    def _chunks(self, source: int, targets: list[Target], shapes: ShapeTable) -> Iterator[Chunk]:
+        planned, vid = self.plan.sources[source], self.plan.loader.vid
+        partition = self.plan.load.partitions[self.rank]
+        fields = {field.key: field for field in self.plan.vocabulary.fields}
+        reader = VcfReader(
+            planned.file,
+            planned.header,
+            targets,
+            Selection(vid.contigs, fields, vid.keep_unlisted_fields),
+            shapes,
+            (partition.begin, partition.stop),
+            self._taken.get(source, 0),
+            self.sizes,
+        )
+        return reader.chunks(planned.index)
+
+    def _on_chunk(self, source: int, chunk: Chunk) -> None:
+        if self.cancelled.is_set():
+            raise CancelledError
+        self._fraction += self._shares[source] * (chunk.fraction - self._fractions.get(source, 0))
+        self._fractions[source] = chunk.fraction
+        # While a resumed source passes over its stored records, its count is still behind.
+        fresh = max(chunk.taken - self._taken.get(source, 0), 0)
+        self._taken[source] = self._taken.get(source, 0) + fresh
+        self.progress.advance(self.rank, self._fraction, fresh)
+
+    def _stage(self, haul: Haul, shapes: ShapeTable) -> None:
+        workspace, segment = self.log.workspace, None
+        chunks = haul.latest.values()
+        if haul.records or haul.blocks:
+            segment = write_segment(
+                workspace,
+                self.plan.load.partitions[self.rank].array,
+                haul.records,
+                haul.blocks,
+                shapes.shapes(),
+                {source: chunk.spans for source, chunk in haul.latest.items()},
+                self.sizes,
+                self.threads,
+            )
+        stage = Stage(
+            load=self.plan.load.id,
+            rank=self.rank,
+            step=self._step,
+            callsets=self._ranges,
+            segment=segment,
+            taken={source: self._taken[source] for source in haul.latest},
+            finished=haul.finished,
+            fields=list(merge_fields(field for chunk in chunks for field in chunk.fields).values()),
+            dropped=sorted({key for chunk in chunks for key in chunk.dropped}),
+        )
+
+        def propose(state: State) -> list[Entry]:
+            try:
+                self._check_still_ours(state)
+            except (GenarrayError, _OvertakenError):
+                if segment:
+                    discard_segment(workspace, segment)
+                raise
+            return [stage]
+
+        self.log.commit(propose)
+        self._seen_steps = self._step = self._step + 1
+
+    def _check_still_ours(self, state: State) -> Part | None:
+        rules.check_not_aborted(self.plan, state)
+        draft = state.draft(self.plan.load.id, self.rank)
+        moved = (draft.steps if draft else 0) != self._seen_steps
+        replaced = draft and self._step and draft.callsets != self._ranges
+        if moved or replaced or self._count_published(state) != self._seen_parts:
+            raise _OvertakenError
+        return draft
+
+    def _check_draft(self, state: State) -> Part:
+        draft, found = self._check_still_ours(state), claims(state)
+        assert draft
+        rules.check_may_update(self.plan, self.rank, found)
+        rules.check_no_overlap(self.plan, self.log.workspace, draft, found)
+        return draft
+
+    def _publish(self, state: State) -> list[Entry]:
+        self._published = self._check_draft(state)
+        return [Publish(self.plan.load.id, self.rank)]

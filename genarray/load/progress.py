@@ -1,0 +1,72 @@
+"""How a load tells of its progress."""
+
+import threading
+import time
+from collections.abc import Sequence
+from typing import TextIO
+
+from tqdm import tqdm
+
+# A batch log gets its first line soon, and later ones less and less often.
+_FIRST_LINE_SECONDS = 2.0
+_LONGEST_WAIT_SECONDS = 60.0
+
+
+class Progress:
+    """Counts, and shows nothing."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._fractions: dict[int, float] = {}
+        self.records = 0
+
+    def start(self, ranks: Sequence[int]) -> None:
+        self._fractions = dict.fromkeys(ranks, 0.0)
+
+    def advance(self, rank: int, fraction: float, records: int) -> None:
+        """That partition is now `fraction` done, and `records` more were read."""
+        with self._lock:
+            self._fractions[rank] = fraction
+            self.records += records
+            self._show(min(sum(self._fractions.values()) / len(self._fractions), 1.0))
+
+    def close(self) -> None:
+        """Leave the terminal ready for a message."""
+
+    def _show(self, fraction: float) -> None:
+        """Called with the lock held."""
+
+
+class ShownProgress(Progress):
+    """A bar on a terminal, and plain lines anywhere else."""
+
+    def __init__(self, stream: TextIO, label: str, as_bar: bool) -> None:
+        super().__init__()
+        self._stream, self._label, self._as_bar = stream, label, as_bar
+        self._bar: tqdm[None] | None = None
+        self._started = time.monotonic()
+        self._next_line = _FIRST_LINE_SECONDS
+
+    def start(self, ranks: Sequence[int]) -> None:
+        super().start(ranks)
+        self._started = time.monotonic()
+        if self._as_bar:
+            layout = "loading {percentage:3.0f}% |{bar}| {desc}"
+            self._bar = tqdm(total=1.0, file=self._stream, bar_format=layout, leave=False)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def _show(self, fraction: float) -> None:
+        elapsed = time.monotonic() - self._started
+        left = tqdm.format_interval(elapsed * (1 - fraction) / fraction) if fraction else "?"
+        rate = tqdm.format_sizeof(self.records / max(elapsed, 1e-3))
+        status = f"{self.records:,} records, {rate}/s, {left} left"
+        if self._bar is not None:
+            self._bar.set_description_str(status, refresh=False)
+            self._bar.update(fraction - self._bar.n)
+        elif elapsed >= self._next_line:
+            self._next_line = elapsed + min(elapsed, _LONGEST_WAIT_SECONDS)
+            self._stream.write(f"{self._label}{fraction:.0%}, {status}\n")
+            self._stream.flush()

@@ -1,0 +1,109 @@
+"""Which rank this process is, and how much of its node it may use."""
+
+import os
+from dataclasses import dataclass, replace
+
+from genarray.model.errors import GenarrayError
+from genarray.model.sizes import MIB, Sizes
+
+DEFAULT_MEMORY = 512 * MIB
+MIN_MEMORY = 256 * MIB
+
+# Each launcher's variables for the rank, the number of ranks, and the number on this node.
+# Slurm is last, since mpirun inside a job inherits the variables of the step that started it.
+_LAUNCHERS = [
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"),
+    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE"),
+    ("PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS_PER_NODE"),
+]
+_RANK_WITHOUT_SIZE = ("PMIX_RANK", "PALS_RANKID", "PMI_ID", "PMI_RANK")
+
+# What the interpreter, its libraries and the open files take before any data is held.
+_OVERHEAD = 160 * MIB
+# Writing holds the batches, their sorted copy, and TileDB's tiles before and after compression.
+_COPIES = 5
+# Past this, threads reading the files of one partition only wait for the segment to be written.
+_MAX_THREADS_PER_PARTITION = 8
+
+
+@dataclass(frozen=True)
+class World:
+    rank: int
+    size: int
+    on_node: int
+
+
+def launched_world() -> World | None:
+    """What the launcher says, or None without one.
+
+    Ranks never exchange messages while loading. Asking the launcher and not an MPI library means
+    that the two cannot mismatch, and that no rank can wait for one that has died.
+    """
+    environment = os.environ
+    for rank, size, on_node in _LAUNCHERS:
+        if rank in environment and size in environment:
+            count = int(environment[size])
+            return World(int(environment[rank]), count, int(environment.get(on_node, count)))
+    stated = next((name for name in _RANK_WITHOUT_SIZE if name in environment), None)
+    return _world_from_mpi(stated) if stated else None
+
+
+def _world_from_mpi(variable: str) -> World:
+    advice = "give each process its own --rank"
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:
+        raise GenarrayError(
+            f"the launcher sets {variable} but not the number of ranks, and mpi4py, which could "
+            f"tell, does not load ({error}); install mpi4py, or {advice}"
+        ) from None
+    world = MPI.COMM_WORLD
+    if world.rank != int(os.environ[variable]):
+        raise GenarrayError(
+            f"the launcher calls this process rank {os.environ[variable]}, but mpi4py's library "
+            f"calls it rank {world.rank} of {world.size}: they do not match; use the library's "
+            f"own mpirun, or {advice}"
+        )
+    found = World(world.rank, world.size, world.Split_type(MPI.COMM_TYPE_SHARED).size)
+    # Now, while every rank is here: at exit, a failed rank would wait in it for all the others.
+    MPI.Finalize()
+    os.environ.update(PMI_RANK=str(found.rank), PMI_SIZE=str(found.size))
+    os.environ.update(MPI_LOCALNRANKS=str(found.on_node))
+    return found
+
+
+@dataclass(frozen=True)
+class Resources:
+    workers: int  # partitions loaded at once
+    threads: int  # for each of them
+    memory: int  # likewise
+
+    def fitted(self, sizes: Sizes) -> Sizes:
+        segment_bytes = (self.memory - _OVERHEAD) // _COPIES
+        return replace(sizes, segment_bytes=min(sizes.segment_bytes, segment_bytes))
+
+
+def share_resources(
+    partitions: int, on_node: int, threads: int | None, memory: int | None
+) -> Resources:
+    """`threads` and `memory` are the user's limits for this process."""
+    threads = threads or core_share(on_node)
+    if memory is None:
+        half_of_node = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2
+        wanted = DEFAULT_MEMORY * (1 if on_node > 1 else min(threads, partitions))
+        memory = max(min(wanted, half_of_node // on_node), MIN_MEMORY)
+    elif memory < MIN_MEMORY:
+        raise GenarrayError(f"a load needs at least {MIN_MEMORY // MIB} MiB of memory")
+    workers = max(min(threads, partitions, memory // MIN_MEMORY), 1)
+    return Resources(
+        workers, min(threads // workers, _MAX_THREADS_PER_PARTITION), memory // workers
+    )
+
+
+def core_share(on_node: int) -> int:
+    if not hasattr(os, "sched_getaffinity"):
+        return max((os.cpu_count() or 1) // on_node, 1)
+    # A launcher that binds each rank to its own cores is itself free to use them all.
+    own = os.sched_getaffinity(0)
+    return max(min(len(own), len(own | os.sched_getaffinity(os.getppid())) // on_node), 1)

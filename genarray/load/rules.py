@@ -1,0 +1,189 @@
+"""What a load may add to a workspace, given what the log says is there."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from genarray.load.plan import Plan
+from genarray.model.contigs import ContigMap
+from genarray.model.errors import ConflictError, InputError, abridged
+from genarray.model.intervals import Intervals
+from genarray.storage.entries import Begin, Define, Entry, Load, Part, State
+from genarray.storage.holdings import Claim, claims, contig_clash, loads_of, surviving
+from genarray.storage.segments import Segment
+
+_START_AFRESH = "set delete_and_create_tiledb_array to start afresh"
+
+
+class AbortedError(InputError):
+    """The load's data was found bad before, by this rank or another."""
+
+
+def check_not_aborted(plan: Plan, state: State) -> None:
+    if reason := state.aborted.get(plan.load.id):
+        raise AbortedError(
+            f"this load was abandoned, and its files have not changed since: {reason}"
+        )
+
+
+def begin(plan: Plan, workspace: Path, ranks: Iterable[int], state: State) -> list[Entry]:
+    """The entries that must precede loading these ranks; none if that is announced or needless."""
+    check_not_aborted(plan, state)
+    load, found = plan.load_in(workspace), claims(state)
+    busy = [rank for rank in ranks if has_work(plan, rank, found)]
+    if not busy:
+        return []
+    for rank in busy:
+        check_may_update(plan, rank, found)
+    others = loads_of(surviving(found, load))
+    _check_rows(plan, workspace, others)
+    for vocabulary in {other.vocabulary for other in others} - {load.vocabulary}:
+        if clash := contig_clash(state.vocabularies[vocabulary].contigs, plan.vocabulary.contigs):
+            places = " and ".join(f"{c.name} (offset {c.offset}, length {c.length})" for c in clash)
+            raise ConflictError(
+                f"the contigs of {plan.loader.vid.origin} contradict those in {workspace}: "
+                f"{places} cannot both hold; use the store's offsets, or {_START_AFRESH}"
+            )
+    if load.id in state.loads:
+        return []
+    known = load.vocabulary in state.vocabularies
+    return [Begin(load)] if known else [Define(load.vocabulary, plan.vocabulary), Begin(load)]
+
+
+def _check_rows(plan: Plan, workspace: Path, others: list[Load]) -> None:
+    names = {callset.row: callset.name for callset in plan.load.callsets}
+    rows = {name: row for row, name in names.items()}
+    for held in (callset for other in others for callset in other.callsets):
+        name, row = names.get(held.row, held.name), rows.get(held.name, held.row)
+        if (name, row) != (held.name, held.row):
+            asked = f"{name} on row {held.row}" if name != held.name else f"{name} on row {row}"
+            raise ConflictError(
+                f"{plan.loader.origin} puts {asked}, but {workspace} has {held.name} on row "
+                f"{held.row}; correct row_idx, use another workspace, or {_START_AFRESH}"
+            )
+
+
+def _in_partition(plan: Plan, rank: int, found: Iterable[Claim]) -> Iterator[Claim]:
+    partition = plan.load.partitions[rank]
+    for claim in found:
+        overlaps = claim.begin < partition.stop and partition.begin < claim.stop
+        if overlaps and claim.array == partition.array:
+            yield claim
+
+
+def _of_other_loads(plan: Plan, rank: int, found: Iterable[Claim]) -> list[Claim]:
+    return [c for c in _in_partition(plan, rank, found) if c.here and c.load.id != plan.load.id]
+
+
+def has_work(plan: Plan, rank: int, found: list[Claim]) -> bool:
+    erases = plan.load.erases and bool(_of_other_loads(plan, rank, found))
+    return erases or bool(missing_callsets(plan, rank, found))
+
+
+def check_may_update(plan: Plan, rank: int, found: list[Claim]) -> None:
+    guarded = plan.loader.fail_if_updating and not plan.load.erases
+    if guarded and any(claim.part for claim in _of_other_loads(plan, rank, found)):
+        partition = plan.loader.partitions[rank]
+        raise ConflictError(
+            f"{plan.loader.origin} sets fail_if_updating, and {partition.workspace / partition.array} "
+            f"already holds data in the range of rank {rank}"
+        )
+
+
+def missing_callsets(plan: Plan, rank: int, found: list[Claim]) -> list[int]:
+    """The load's callsets that the partition does not hold yet, from this load or any other."""
+    load, partition = plan.load, plan.load.partitions[rank]
+    filled = [
+        (claim, claim.part)
+        for claim in _in_partition(plan, rank, found)
+        if claim.part and (claim.load.id == load.id or not load.erases)
+    ]
+    if not filled:
+        return list(range(len(load.callsets)))
+    wanted = {load.key(number): number for number in range(len(load.callsets))}
+    held: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+    for claim, part in filled:
+        keys = (claim.load.key(number) for number in part.callset_numbers())
+        shared = [wanted[key] for key in keys if key in wanted]
+        if shared:
+            _check_nothing_was_dropped(plan, part, load.callsets[shared[0]].name)
+        for number in shared:
+            held[number].append((claim.begin, claim.stop))
+
+    @cache
+    def leaves_a_gap(pairs: tuple[tuple[int, int], ...]) -> bool:
+        return bool(Intervals.of([(partition.begin, partition.stop)]) - Intervals.of(pairs))
+
+    return [number for number in wanted.values() if leaves_a_gap(tuple(held[number]))]
+
+
+def _check_nothing_was_dropped(plan: Plan, part: Part, sample: str) -> None:
+    vid, kept = plan.loader.vid, {field.key for field in plan.vocabulary.fields}
+    regained = [
+        key
+        for key in part.dropped
+        if vid.keep_unlisted_fields or key in kept or vid.contigs.get(key.removeprefix("contig/"))
+    ]
+    if regained:
+        raise ConflictError(
+            f"{sample} is already loaded from the same file, under a vid that left out "
+            f"{abridged(regained)}; to load those too, {_START_AFRESH}"
+        )
+
+
+def check_no_overlap(plan: Plan, workspace: Path, draft: Part, found: list[Claim]) -> None:
+    """A sample may have several sources only if, on each contig, they keep to separate stretches."""
+    load, partition = plan.load, plan.load.partitions[draft.rank]
+    own = Claim(load, draft.rank, partition.begin, partition.stop, draft)
+    holders = [own, *(claim for claim in surviving(found, load) if claim.part)]
+    keys = {each.key(n) for each in loads_of(holders) for n in range(len(each.callsets))}
+    source_counts = Counter(name for _, _, name in keys)
+    contested = {callset.name for callset in load.callsets if source_counts[callset.name] > 1}
+    if not contested:
+        return
+
+    spans: defaultdict[tuple[str, int, str], list[tuple[int, int]]] = defaultdict(list)
+    paths = {}
+    for claim in holders:
+        assert claim.part
+        by_source = defaultdict(list)
+        for number in claim.part.callset_numbers():
+            callset, key = claim.load.callsets[number], claim.load.key(number)
+            if callset.name in contested:
+                by_source[callset.source].append(key)
+                paths[key] = claim.load.sources[callset.source].path
+        for reference in claim.part.segments if by_source else ():
+            for source, pairs in Segment(workspace, reference).spans.items():
+                clipped = [
+                    (max(start, claim.begin), min(stop, claim.stop)) for start, stop in pairs
+                ]
+                for key in by_source[source]:
+                    spans[key] += [(start, stop) for start, stop in clipped if start < stop]
+
+    contigs = plan.loader.vid.contigs
+    by_sample = defaultdict(list)
+    for key, pairs in spans.items():
+        by_sample[key[2]] += [(*hull, paths[key]) for hull in _hulls(pairs, contigs)]
+    for sample, hulls in by_sample.items():
+        hulls.sort()
+        for (_, stop, first), (start, _, second) in pairwise(hulls):
+            if start < stop:
+                files = f"{first} and {second}" if first != second else f"two versions of {first}"
+                raise InputError(
+                    f"the sample {sample} is in {files} over the same range, from "
+                    f"{contigs.describe(start)}; give one of them another name in the callset "
+                    f"file, or {_START_AFRESH}"
+                )
+
+
+def _hulls(pairs: list[tuple[int, int]], contigs: ContigMap) -> list[tuple[int, int]]:
+    starts = np.array([start for start, _ in pairs], np.int64)
+    hulls: dict[int, tuple[int, int]] = {}
+    for contig, (start, stop) in zip(contigs.locate(starts)[0].tolist(), pairs, strict=True):
+        first, last = hulls.get(contig, (start, stop))
+        hulls[contig] = min(first, start), max(last, stop)
+    return list(hulls.values())

@@ -1,0 +1,70 @@
+"""Sets of columns."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Int64s = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """Half-open intervals: sorted, not empty, and not touching one another.
+
+    >>> list(Intervals.of([(5, 9), (0, 2), (7, 12)]) - Intervals.of([(1, 6)]))
+    [(0, 1), (6, 12)]
+    """
+
+    starts: Int64s
+    stops: Int64s
+
+    @classmethod
+    def of(cls, pairs: Iterable[tuple[int, int]]) -> "Intervals":
+        bounds = np.array(list(pairs), np.int64).reshape(-1, 2)
+        return cls.covering(bounds[:, 0], bounds[:, 1])
+
+    @classmethod
+    def covering(cls, starts: Int64s, stops: Int64s) -> "Intervals":
+        """The union of intervals given in any order."""
+        filled = np.flatnonzero(starts < stops)
+        order = filled[np.argsort(starts[filled], kind="stable")]
+        starts, reach = starts[order], np.maximum.accumulate(stops[order])
+        breaks = np.ones(len(starts) + 1, bool)
+        breaks[1:-1] = starts[1:] > reach[:-1]
+        return cls(starts[breaks[:-1]], reach[breaks[1:]])
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return zip(self.starts.tolist(), self.stops.tolist(), strict=True)
+
+    def __sub__(self, other: "Intervals") -> "Intervals":
+        bounds = np.unique(np.concatenate([self.starts, self.stops, other.starts, other.stops]))
+        starts, stops = bounds[:-1], bounds[1:]
+        kept = self.overlap(starts, stops) & ~other.overlap(starts, stops)
+        return Intervals.covering(starts[kept], stops[kept])
+
+    def __and__(self, other: "Intervals") -> "Intervals":
+        return self - (self - other)
+
+    @property
+    def start(self) -> int:
+        return int(self.starts[0])
+
+    @property
+    def stop(self) -> int:
+        return int(self.stops[-1])
+
+    def clip(self, start: int, stop: int) -> "Intervals":
+        first = self.stops.searchsorted(start, side="right")
+        last = self.starts.searchsorted(stop) if start < stop else first
+        return Intervals(
+            np.maximum(self.starts[first:last], start), np.minimum(self.stops[first:last], stop)
+        )
+
+    def overlap(self, starts: Int64s, stops: Int64s) -> NDArray[np.bool_]:
+        """For each of the given intervals, whether it shares a column with these."""
+        return self.stops.searchsorted(starts, side="right") < self.starts.searchsorted(stops)

@@ -1,0 +1,59 @@
+"""Regions as users write them, turned into columns."""
+
+import re
+from collections.abc import Iterable
+
+from genarray.model.contigs import Contig, ContigMap
+from genarray.model.errors import QueryError, nearest_hint
+from genarray.model.intervals import Intervals
+
+_RANGE = re.compile(r"(\d[\d,]{0,30})(?:(-)(\d[\d,]{0,30})?)?")
+
+
+def parse_regions(regions: Iterable[str], contigs: ContigMap) -> Intervals:
+    """Read `chr1`, `chr1:100`, `chr1:100-` and `chr1:100-200`: 1-based and inclusive."""
+    return Intervals.of(_parse_region(region.strip(), contigs) for region in regions)
+
+
+def parse_positions(positions: Iterable[tuple[str, int]], contigs: ContigMap) -> Intervals:
+    pairs = []
+    for name, pos in positions:
+        contig = find_contig(name, contigs)
+        if not 1 <= pos <= contig.length:
+            raise QueryError(f"position {pos} is outside {name}, which is 1-{contig.length}")
+        pairs.append(_columns(contig, pos, pos))
+    return Intervals.of(pairs)
+
+
+def find_contig(name: str, contigs: ContigMap) -> Contig:
+    if contig := contigs.get(name):
+        return contig
+    respelled = [other for other in (f"chr{name}", name.removeprefix("chr")) if contigs.get(other)]
+    hint = f"; did you mean {respelled[0]!r}?" if respelled else nearest_hint(name, contigs.names)
+    raise QueryError(f"the store has no contig {name!r}{hint}")
+
+
+def _parse_region(region: str, contigs: ContigMap) -> tuple[int, int]:
+    # A contig's own name may hold a colon, as HLA contigs' names do.
+    if contigs.get(region) or ":" not in region:
+        contig = find_contig(region, contigs)
+        return contig.offset, contig.stop
+    name, _, bounds = region.rpartition(":")
+    match = _RANGE.fullmatch(bounds)
+    if not match:
+        raise QueryError(f"cannot read the region {region!r}; write it as chr1:100-200")
+    contig = find_contig(name, contigs)
+    first = last = int(match[1].replace(",", ""))
+    if match[2]:
+        last = int(match[3].replace(",", "")) if match[3] else max(first, contig.length)
+    if last < first:
+        raise QueryError(f"the region {region!r} ends before it begins")
+    return _columns(contig, first, last)
+
+
+def _columns(contig: Contig, first: int, last: int) -> tuple[int, int]:
+    # The telomeres, at POS 0 and one past the end, share the contig's outermost columns.
+    if first > contig.length + 1:
+        return contig.stop, contig.stop
+    first, last = (min(max(pos, 1), contig.length) for pos in (first, last))
+    return contig.offset + first - 1, contig.offset + last

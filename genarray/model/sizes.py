@@ -1,0 +1,30 @@
+"""Every size that shapes a load or a scan. None of them changes an answer."""
+
+from dataclasses import dataclass
+
+MIB = 2**20
+
+
+@dataclass(frozen=True)
+class Sizes:
+    window: int = 4096
+    """Columns in which the blocks of one run start."""
+    band: int = 250
+    """Samples in one cell of a multi-sample file."""
+    batch_sources: int = 128
+    """Files that share a segment."""
+    chunk_bytes: int = MIB
+    """Text tokenised at once."""
+    segment_bytes: int = 64 * MIB
+    """Tokenised data held before it is written as a segment."""
+    short_span: int = 1024
+    """The longest record of the first length class."""
+    mark_bytes: int = MIB // 4
+    """Data between the marks by which a scan plans its steps."""
+    step_bytes: int = 32 * MIB
+    """Stored data that a scan decodes at once."""
+    slice_calls: int = 2**21
+    """Calls in one streamed genotype slice."""
+
+
+DEFAULT_SIZES = Sizes()

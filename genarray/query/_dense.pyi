@@ -1,0 +1,7 @@
+from genarray.model.ragged import Array, Ragged
+
+def spread_values(column: Ragged, out: Array) -> None:
+    """The values stay coded; a float's bits go into int32."""
+
+def spread_genotypes(column: Ragged, out: Array, phased: Array) -> None:
+    """A sample without a genotype gets -1 throughout."""

@@ -1,0 +1,48 @@
+"""Turns a merged column, which is stored value by value, into sites by samples by values."""
+
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
+
+from genarray.model._layout cimport (
+    MISSING, PADDING, PIPE, SLASH, View, allele_of, length_of, load, view_of
+)
+
+ctypedef fused integer:
+    int8_t
+    int16_t
+    int32_t
+    int64_t
+
+
+def spread_values(column, integer[:, :, ::1] out):
+    cdef View view = view_of(column)
+    cdef Py_ssize_t site, sample, element, width, samples = out.shape[1]
+    with nogil:
+        for site in range(out.shape[0] if samples else 0):
+            width = length_of(view, site) // samples
+            for element in range(out.shape[2]):
+                for sample in range(samples):
+                    out[site, sample, element] = (
+                        <integer>load(view, view.offsets[site] + element * samples + sample)
+                        if element < width
+                        else PADDING
+                    )
+
+
+def spread_genotypes(column, integer[:, :, ::1] out, uint8_t[:, ::1] phased):
+    cdef View view = view_of(column)
+    cdef Py_ssize_t site, sample, element, width, samples = out.shape[1], ploidy = out.shape[2]
+    cdef int64_t code, first, filler, separators
+    cdef integer* call
+    with nogil:
+        for site in range(out.shape[0] if samples else 0):
+            width, first = length_of(view, site) // samples, view.offsets[site]
+            for sample in range(samples):
+                call, filler, separators = &out[site, sample, 0], MISSING, 0
+                for element in range(ploidy):
+                    code = load(view, first + element * samples + sample) if element < width else PADDING
+                    if code == PADDING:
+                        call[element] = <integer>filler
+                    else:
+                        call[element] = <integer>allele_of(code)
+                        filler, separators = PADDING, separators | code
+                phased[site, sample] = separators & (SLASH | PIPE) == PIPE

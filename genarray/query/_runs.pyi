@@ -1,0 +1,12 @@
+from genarray.model.intervals import Int64s
+from genarray.model.ragged import Ragged
+
+def find_blocks(
+    runs: Int64s,
+    run_starts: Int64s,
+    lengths: Ragged,
+    gaps: Ragged | None,
+    starts: Int64s,
+    stops: Int64s,
+) -> Int64s:
+    """Look in the given runs. Returns three rows: each block's run, its place, and its column."""

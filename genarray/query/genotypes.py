@@ -1,0 +1,116 @@
+"""The cohort matrix, as numpy arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from genarray.model.contigs import ContigMap
+from genarray.model.fields import GT, Field, FieldType
+from genarray.model.intervals import Int64s
+from genarray.model.ragged import MISSING, Array, Ragged, decode, narrowest_type
+from genarray.query import _dense
+from genarray.query.merge import MergedSites
+from genarray.query.request import Request
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GenotypeSlice:
+    """Genotypes and fields by site and sample."""
+
+    samples: list[str]
+    contig: Array
+    pos: Int64s
+    """1-based."""
+    alleles: Array
+    """`alleles[i]` is a tuple of the site's alleles, REF first."""
+    gt: Array
+    """Sites by samples by ploidy. -1 is a missing allele, and -2 pads a lower ploidy."""
+    phased: Array
+    evidence: Array
+    """Sites by samples, as `Evidence`."""
+    fields: dict[str, Array]
+    """Missing values and padding are -1, NaN or None."""
+
+    def __len__(self) -> int:
+        return len(self.pos)
+
+    def __repr__(self) -> str:
+        return f"<GenotypeSlice: {len(self)} sites, {len(self.samples)} samples, fields {list(self.fields)}>"
+
+
+class SliceBuilder:
+    """Keeps only the matrices of the merged sites that it is given."""
+
+    def __init__(self, request: Request, contigs: ContigMap) -> None:
+        self._request, self._contigs = request, contigs
+        self._columns: list[dict[str, Ragged]] = []
+        self._contig, self._pos = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+        self._alleles = [np.empty(0, object)]
+        self._evidence = [np.empty((0, len(request.samples)), np.uint8)]
+
+    def add(self, merged: MergedSites) -> "SliceBuilder":
+        self._columns.append(merged.columns)
+        self._contig.append(merged.contig)
+        self._pos.append(merged.pos)
+        self._alleles.append(merged.alleles)
+        self._evidence.append(merged.evidence)
+        return self
+
+    def build(self) -> GenotypeSlice:
+        alleles, evidence = np.concatenate(self._alleles), np.concatenate(self._evidence)
+        most_alleles = max(map(len, alleles), default=1)
+        parts = [columns[GT] for columns in self._columns]
+        ploidy = self._width(parts) or 2
+        gt = np.empty((*evidence.shape, ploidy), narrowest_type(-2, most_alleles))
+        phased = np.empty(evidence.shape, bool)
+        for part, sites in zip(parts, _slices(parts), strict=True):
+            _dense.spread_genotypes(part, gt[sites], phased[sites].view(np.uint8))
+        used, contig = np.unique(np.concatenate(self._contig), return_inverse=True)
+        return GenotypeSlice(
+            samples=list(self._request.samples),
+            contig=np.array([self._contigs.names[number] for number in used], object)[contig],
+            pos=np.concatenate(self._pos),
+            alleles=alleles,
+            gt=gt,
+            phased=phased,
+            evidence=evidence,
+            fields={
+                name: gt if field.key == GT else self._matrix(field, evidence.shape, most_alleles)
+                for name, field in self._request.fields.items()
+            },
+        )
+
+    def _width(self, parts: Sequence[Ragged]) -> int:
+        most = max((int(part.lengths.max(initial=0)) for part in parts), default=0)
+        return most // max(len(self._request.samples), 1)
+
+    def _matrix(self, field: Field, shape: tuple[int, ...], most_alleles: int) -> Array:
+        parts = [columns[field.key] for columns in self._columns]
+        declared = {"A": most_alleles - 1, "R": most_alleles}.get(field.number, 1)
+        width = max(self._width(parts), declared, 1)
+        types = {
+            FieldType.INTEGER64: np.int64,
+            FieldType.FLOAT: np.float32,
+            FieldType.STRING: object,
+        }
+        matrix = np.empty((*shape, width), types.get(field.type, np.int32))
+        for part, sites in zip(parts, _slices(parts), strict=True):
+            if part.tokens is not None:
+                codes = np.empty(matrix[sites].shape, np.int32)
+                _dense.spread_values(part, codes)
+                # Padding and `.` are -2 and -1, and so find the two at the end.
+                matrix[sites] = np.array([*part.tokens.texts(), None, None], object)[codes]
+            else:
+                _dense.spread_values(part, matrix[sites].view(f"i{matrix.itemsize}"))
+                numbers, absent = decode(matrix[sites])
+                matrix[sites] = numbers
+                matrix[sites][absent] = np.nan if field.type is FieldType.FLOAT else MISSING
+        if field.type is FieldType.FLAG:
+            matrix = matrix > 0
+        return matrix if field.is_list else matrix[:, :, 0]
+
+
+def _slices(parts: Sequence[Ragged]) -> list[slice]:
+    stops = np.cumsum([len(part) for part in parts]).tolist()
+    return [slice(stop - len(part), stop) for part, stop in zip(parts, stops, strict=True)]

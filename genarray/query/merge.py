@@ -1,0 +1,133 @@
+"""Merges the records of a scan into multi-sample sites."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from genarray.model.batch import Records
+from genarray.model.contigs import COLUMN_LIMIT
+from genarray.model.fields import GT, GT_FIELD, Field, is_per_call
+from genarray.model.intervals import Int64s, Intervals
+from genarray.model.ragged import Array, Ragged, expand
+from genarray.model.sizes import Sizes
+from genarray.query._fill import Filler
+from genarray.query.alleles import SPANNING_DELETION, Alleles
+from genarray.query.contributions import find_contributions
+from genarray.query.request import Request
+from genarray.query.scan import Scan
+from genarray.query.sites import AlleleTable, Sites, find_sites
+from genarray.query.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class MergedSites:
+    """Each column has a cell for each site, whose band is all the samples, coded as in Records."""
+
+    contig: Int64s  # places in the store's contigs
+    pos: Int64s
+    alleles: Array  # of tuples
+    evidence: Array
+    columns: dict[str, Ragged]
+    records: Records  # what the sites were made from
+    sites: Sites
+
+
+def merge_sites(
+    snapshot: Snapshot,
+    request: Request,
+    sizes: Sizes,
+    every_position: bool = False,
+    texts: Iterable[str] = (),
+) -> Iterator[MergedSites]:
+    """With `every_position`, each column of the request is a site, variant or not."""
+    fields = [field for field in request.fields.values() if field.key != GT]
+    scan = Scan(snapshot, request, [GT_FIELD, *fields], texts)
+    sample_count = len(request.samples)
+    most = max(sizes.slice_calls // max(sample_count, 1), 1)
+    for step in scan.steps(sizes.step_bytes):
+        records = scan.merge(scan.records(step, repeat_before=step.start))
+        starts, stops = records.starts, records.stops
+        if every_position:
+            interval, distance = expand(step.stops - step.starts)
+            columns = step.starts[interval] + distance
+        else:
+            columns = np.unique(starts[_variants_in(records, step)])
+        for first in range(0, len(columns), most):
+            chunk = columns[first : first + most]
+            points = Intervals.covering(chunk, chunk + 1)
+            near = records.take(np.flatnonzero(points.overlap(starts, stops)))
+            near = scan.merge([near, *scan.blocks(points, repeat_before=COLUMN_LIMIT)])
+            table = AlleleTable.of(near)
+            sites = find_sites(near, table, _variants_in(near, points))
+            if every_position:
+                sites = _with_invariant_sites(sites, chunk, near, table)
+            yield _fill(snapshot, near, table, sites, fields, scan.sample_of, sample_count)
+
+
+def _variants_in(records: Records, columns: Intervals) -> Int64s:
+    starts = records.starts
+    return np.flatnonzero((records.cells["is_block"] == 0) & columns.overlap(starts, starts + 1))
+
+
+def _with_invariant_sites(
+    sites: Sites, columns: Int64s, records: Records, table: AlleleTable
+) -> Sites:
+    places = np.setdiff1d(columns * 4 + 1, sites.places)
+    columns = places >> 2
+    refs = Ragged.from_texts(each.ref for each in table.distinct)
+    starts = records.starts + records.cells["shift"]
+    first = columns.searchsorted(np.maximum(starts, records.starts))
+    stop = columns.searchsorted(np.minimum(starts + refs.lengths[table.of_cell], records.stops))
+    cell, step = expand(np.maximum(stop - first, 0))
+    site = first[cell] + step
+    found = refs.values[refs.offsets[table.of_cell[cell]] + columns[site] - starts[cell]]
+    bases = np.full(len(columns), ord("N"))
+    bases[site[found != ord("N")]] = found[found != ord("N")]
+    distinct, layout = np.unique(bases, return_inverse=True)
+
+    places = np.concatenate([sites.places, places])
+    order = places.argsort(kind="stable")
+    return Sites(
+        places[order],
+        [*sites.layouts, *(Alleles(chr(base), ()) for base in distinct)],
+        np.concatenate([sites.layout_of_site, layout + len(sites.layouts)])[order],
+        sites.cells,
+        order.argsort()[sites.site_of_cell],
+    )
+
+
+def _fill(
+    snapshot: Snapshot,
+    records: Records,
+    table: AlleleTable,
+    sites: Sites,
+    fields: list[Field],
+    sample_of: Array,
+    sample_count: int,
+) -> MergedSites:
+    found = find_contributions(records, table, sites, sample_of, sample_count)
+    filler = Filler(records.cells, found.shares, found.forward, sample_of, *found.evidence.shape)
+    layouts = np.fromiter(((each.ref, *each.alts) for each in sites.layouts), object)
+    alleles = layouts[sites.layout_of_site]
+    counts = np.fromiter(map(len, layouts), np.int64)[sites.layout_of_site] + found.gains_star
+    gt, callers = filler.genotypes(records.columns[GT], counts)
+    counts += callers >= 0
+    for site in np.flatnonzero(found.gains_star):
+        alleles[site] += (SPANNING_DELETION,)
+    for site in np.flatnonzero(callers >= 0):
+        caller = table.distinct[table.of_cell[callers[site]]]
+        alleles[site] += (caller.alts[caller.any_index - 1],)
+
+    columns = {GT: gt}
+    for field in fields:
+        columns[field.key] = filler.field(
+            records.columns[field.key],
+            is_per_call(field.key),
+            field.number,
+            counts,
+            records.columns[GT],
+        )
+    contig, pos = snapshot.contigs.locate(sites.places >> 2)
+    pos += (sites.places & 3) - 1
+    return MergedSites(contig, pos, alleles, found.evidence, columns, records, sites)

@@ -1,0 +1,128 @@
+"""Checks a query's arguments against the store, and leaves out samples that are not ready."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from genarray.model.errors import (
+    GenarrayWarning,
+    IncompleteError,
+    QueryError,
+    abridged,
+    nearest_hint,
+)
+from genarray.model.fields import Field
+from genarray.model.intervals import Intervals
+from genarray.model.regions import parse_positions, parse_regions
+from genarray.query.snapshot import Snapshot
+from genarray.storage.holdings import Claim
+
+Names = str | Iterable[str] | None
+Positions = Iterable[tuple[str, int]] | None
+
+
+@dataclass(frozen=True)
+class Request:
+    columns: Intervals
+    samples: list[str]
+    fields: dict[str, Field]  # by the name asked for
+
+
+def make_request(
+    snapshot: Snapshot, region: Names, samples: Names, fields: Names, positions: Positions = None
+) -> Request:
+    if not snapshot.homes and (snapshot.layout or (region, samples, positions) != (None,) * 3):
+        ranks = f" (ranks {abridged(range(len(snapshot.layout)))})" if snapshot.layout else ""
+        raise IncompleteError(f"nothing is loaded in {snapshot.path}{ranks}; run genarray load")
+    if positions is not None:
+        if region is not None:
+            raise QueryError("give a region or positions, not both")
+        columns = parse_positions(positions, snapshot.contigs)
+    elif region is not None:
+        columns = parse_regions(_listed(region), snapshot.contigs)
+    else:
+        columns = Intervals.of([(0, snapshot.contigs.stop)])
+    if away := {
+        claim.rank for claim in snapshot.elsewhere if columns.clip(claim.begin, claim.stop)
+    }:
+        _warn(f"{_ranks(away)} went to another workspace; open the loader JSON to see them all")
+    return Request(
+        columns,
+        _ready_samples(snapshot, columns, samples),
+        {name: _find_field(snapshot, name) for name in _listed(fields or ())},
+    )
+
+
+def _listed(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else [str(name) for name in names]
+
+
+def _find_field(snapshot: Snapshot, name: str) -> Field:
+    for key in (name, f"FORMAT/{name}", f"INFO/{name}"):
+        if field := snapshot.fields.get(key):
+            return field
+    known = [key if "/" in name else field.name for key, field in snapshot.fields.items()]
+    raise QueryError(f"the store has no field {name!r}{nearest_hint(name, known)}")
+
+
+def _ready_samples(snapshot: Snapshot, columns: Intervals, asked: Names) -> list[str]:
+    waits: list[tuple[int, np.ndarray]] = []  # a rank, and the samples that it lacks
+    unready = np.zeros(len(snapshot.names), bool)
+    for claim in snapshot.owed:
+        if needed := columns.clip(claim.begin, claim.stop):
+            waits.append((claim.rank, lacking_samples(snapshot, claim, needed)))
+            unready[waits[-1][1]] = True
+
+    def explain(numbers: np.ndarray) -> str:
+        ranks = {rank for rank, lacking in waits if np.isin(lacking, numbers).any()}
+        names = abridged(snapshot.names[number] for number in numbers)
+        return f"{names} in this range: {_ranks(ranks)} must still be loaded"
+
+    if asked is None:
+        ready = np.flatnonzero(snapshot.loaded[0] & ~unready)
+        if unready.any():
+            if not len(ready):
+                raise IncompleteError(f"no sample is complete; {explain(np.flatnonzero(unready))}")
+            _warn(f"left out, as incomplete, {explain(np.flatnonzero(unready))}")
+        return [snapshot.names[number] for number in ready]
+
+    names = _listed(asked)
+    for name, count in Counter(names).items():
+        if name not in snapshot.numbers:
+            raise QueryError(
+                f"the store has no sample {name!r}{nearest_hint(name, snapshot.names)}"
+            )
+        if count > 1:
+            raise QueryError(f"the sample {name!r} is asked for twice")
+    numbers = np.array([snapshot.numbers[name] for name in names], np.int64)
+    if unready[numbers].any():
+        raise IncompleteError(f"the load is incomplete for {explain(numbers[unready[numbers]])}")
+    return names
+
+
+def lacking_samples(snapshot: Snapshot, owed: Claim, needed: Intervals) -> np.ndarray:
+    """The samples that the claim still owes there; another load may have stored them already."""
+    roster = snapshot.roster(owed.load)
+    near = [claim for claim in snapshot.filled if needed.clip(claim.begin, claim.stop)]
+    bounds = {needed.start, needed.stop, *(b for claim in near for b in (claim.begin, claim.stop))}
+    lacks = np.zeros(len(roster.keys), bool)
+    for start, stop in pairwise(sorted(bounds)):
+        if needed.clip(start, stop):
+            samples, keys = snapshot.held([c for c in near if c.begin <= start < c.stop])
+            # Another workspace may have been given another file for the same sample.
+            lacks |= ~(keys[roster.keys] if owed.here else samples[roster.samples])
+    # Until a further source of a sample has published something, the sample reads as it did.
+    samples, keys = snapshot.loaded
+    return np.unique(roster.samples[lacks & (keys[roster.keys] | ~samples[roster.samples])])
+
+
+def _ranks(ranks: set[int]) -> str:
+    return f"rank{'s' if len(ranks) > 1 else ''} {abridged(sorted(ranks), 32)}"
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, GenarrayWarning, stacklevel=5)

@@ -1,0 +1,154 @@
+"""What a reader sees: the claims of one or more workspaces, as of one moment."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from genarray.config.loader import read_layout
+from genarray.config.settings import Partition
+from genarray.config.write import LOADER
+from genarray.model.contigs import Contig, ContigMap
+from genarray.model.errors import StoreError, abridged
+from genarray.model.fields import merge_fields
+from genarray.model.intervals import Int64s
+from genarray.storage.entries import Load, SegmentRef, Vocabulary
+from genarray.storage.holdings import Claim, claims, contig_clash
+from genarray.storage.log import Log, local_workspace
+from genarray.storage.segments import Segment
+
+
+@dataclass(frozen=True)
+class Roster:
+    """A load's callsets, as arrays."""
+
+    samples: Int64s  # places in `Snapshot.names`
+    keys: Int64s  # equal for the same data in any two loads
+    rows: Int64s
+
+
+class Snapshot:
+    def __init__(
+        self, store: str | os.PathLike[str], array: str | None, commit: int | None
+    ) -> None:
+        self.path = local_workspace(store)
+        self.layout = read_layout(self.path) if self.path.is_file() else None
+        workspaces = [each.workspace for each in self.layout] if self.layout else [self.path]
+        self.logs = {workspace: Log(workspace, commit) for workspace in dict.fromkeys(workspaces)}
+        if not self.layout and not (
+            self.logs[self.path].state.commit or (self.path / LOADER).exists()
+        ):
+            problem = "is not a genarray store" if self.path.exists() else "does not exist"
+            raise StoreError(f"{store} {problem}")
+
+        homes: dict[Claim, Path] = {}
+        for workspace, log in self.logs.items():
+            homes |= dict.fromkeys(_within(claims(log.state), workspace, self.layout), workspace)
+        arrays = sorted({claim.array for claim in homes})
+        if array is not None and array not in arrays:
+            raise StoreError(f"{store} has no array {array!r}, only {abridged(arrays) or 'none'}")
+        self.homes = {claim: home for claim, home in homes.items() if array in (None, claim.array)}
+        vocabularies = self._settle_contigs()
+
+        self.filled = sorted((c for c in self.homes if c.part), key=lambda claim: claim.begin)
+        self.owed = [c for c in self.homes if not c.part and (c.here or self.layout)]
+        self.elsewhere = [c for c in self.homes if not (c.here or self.layout)]
+        in_use = {claim.load.vocabulary for claim in self.filled} or vocabularies.keys()
+        used = [vocabulary for name, vocabulary in vocabularies.items() if name in in_use]
+        learnt = [field for claim in self.filled if claim.part for field in claim.part.fields]
+        self.fields = merge_fields(
+            [*(f for vocabulary in used for f in vocabulary.fields), *learnt]
+        )
+        self.labels = {key: text for vocabulary in used for key, text in vocabulary.labels.items()}
+        self._number_samples()
+        self._segments: dict[tuple[Path, str], Segment] = {}
+
+    def _settle_contigs(self) -> dict[str, Vocabulary]:
+        """Set `contigs`, and return the vocabularies that agree with them, oldest first.
+
+        Loads disagree only while one with delete_and_create_tiledb_array is replacing the others.
+        Once it has published anything, what it will erase is left out.
+        """
+        all_ = {
+            claim.load.vocabulary: self.logs[home].state.vocabularies[claim.load.vocabulary]
+            for claim, home in self.homes.items()
+        }
+        by_precedence = sorted(reversed(self.homes), key=lambda claim: claim.part is None)
+        contigs: dict[str, Contig] = {}
+        agreeing = set()
+        for name in dict.fromkeys(claim.load.vocabulary for claim in by_precedence):
+            if not (contigs and contig_clash(contigs.values(), all_[name].contigs)):
+                contigs |= {contig.name: contig for contig in all_[name].contigs}
+                agreeing.add(name)
+            elif len(self.logs) > 1 and not any(claim.load.erases for claim in self.homes):
+                raise StoreError(f"the workspaces of {self.path} disagree on the contigs' columns")
+        self.contigs = ContigMap(contigs.values())
+        self.homes = {c: home for c, home in self.homes.items() if c.load.vocabulary in agreeing}
+        return {name: vocabulary for name, vocabulary in all_.items() if name in agreeing}
+
+    def _number_samples(self) -> None:
+        loads = {claim.load.id: claim.load for claim in (*self.filled, *self.owed)}
+        placed = sorted(
+            {(each.row, each.name) for load in loads.values() for each in load.callsets}
+        )
+        self.names = list(dict.fromkeys(name for _, name in placed))
+        """Every sample that is loaded or announced, in row order."""
+        self.numbers = {name: number for number, name in enumerate(self.names)}
+        keys: dict[tuple[str, int, str], int] = {}
+        self._rosters = {
+            load.id: Roster(
+                np.array([self.numbers[callset.name] for callset in load.callsets], np.int64),
+                np.array(
+                    [keys.setdefault(load.key(n), len(keys)) for n in range(len(load.callsets))],
+                    np.int64,
+                ),
+                np.array([callset.row for callset in load.callsets], np.int64),
+            )
+            for load in loads.values()
+        }
+        self.key_count = len(keys)
+
+    def roster(self, load: Load) -> Roster:
+        return self._rosters[load.id]
+
+    def callsets(self, claim: Claim) -> Int64s:
+        """Those that the claim holds, as numbered by its load."""
+        ranges = claim.part.callsets if claim.part else []
+        return np.concatenate([np.empty(0, np.int64), *(np.arange(*pair) for pair in ranges)])
+
+    def held(self, among: Sequence[Claim]) -> tuple[np.ndarray, np.ndarray]:
+        """For each sample, and for each key, whether one of the claims holds it."""
+        samples, keys = np.zeros(len(self.names), bool), np.zeros(self.key_count, bool)
+        for claim in among:
+            roster, callsets = self.roster(claim.load), self.callsets(claim)
+            samples[roster.samples[callsets]] = keys[roster.keys[callsets]] = True
+        return samples, keys
+
+    @cached_property
+    def loaded(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.held(self.filled)
+
+    def segment(self, claim: Claim, reference: SegmentRef) -> Segment:
+        home = self.homes[claim]
+        return self._segments.setdefault((home, reference.path), Segment(home, reference))
+
+
+def _within(
+    found: list[Claim], workspace: Path, layout: Sequence[Partition] | None
+) -> Iterator[Claim]:
+    """Cut the claims down to the partitions that a loader names."""
+    if layout is None:
+        yield from found
+        return
+    begins, stops = (np.array([getattr(p, bound) for p in layout]) for bound in ("begin", "stop"))
+    for claim in found:
+        for each in layout[
+            stops.searchsorted(claim.begin, "right") : begins.searchsorted(claim.stop)
+        ]:
+            if each.array == claim.array and (each.workspace == workspace) == claim.here:
+                yield replace(
+                    claim, begin=max(claim.begin, each.begin), stop=min(claim.stop, each.stop)
+                )

@@ -1,0 +1,75 @@
+# Reads one coded value. Each function returns where it stopped; the caller checks that a separator
+# is there. None passes a line's end, since a line end is part of no number.
+
+from libc.errno cimport errno
+from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint64_t
+from libc.stdlib cimport strtod, strtoll
+from libc.string cimport memchr, memcpy
+
+from genarray.model._layout cimport MISSING, PADDING
+
+
+cdef inline bint is_digit(char character) noexcept nogil:
+    return <unsigned char>(character - c'0') < 10
+
+
+cdef inline const char* find(const char* start, const char* end, char wanted) noexcept nogil:
+    """The first `wanted`, or else `end`."""
+    cdef const char* found = <const char*>memchr(start, wanted, end - start) if start < end else NULL
+    return end if found == NULL else found
+
+
+cdef inline const char* read_digits(const char* p, int64_t* value) noexcept nogil:
+    """More than 18 digits overflow `value`; callers check the distance moved."""
+    cdef uint64_t total = 0
+    while is_digit(p[0]):
+        total = total * 10 + (p[0] - c'0')
+        p += 1
+    value[0] = <int64_t>total
+    return p
+
+
+cdef inline const char* read_integer(const char* p, int64_t* value) noexcept nogil:
+    global errno
+    cdef const char* stop = read_digits(p, value)
+    if <size_t>(stop - p - 1) < 18:
+        return stop
+    if not is_digit(p[1] if p[0] == c'-' or p[0] == c'+' else p[0]):
+        value[0] = MISSING
+        return p + (p[0] == c'.')
+    errno = 0
+    value[0] = strtoll(p, <char**>&stop, 10)
+    if errno or value[0] < INT64_MIN - PADDING:
+        return p
+    if value[0] < 0:
+        value[0] += PADDING
+    return stop
+
+
+cdef inline const char* read_float(const char* p, int64_t* bits) noexcept nogil:
+    cdef const char* digits = p + (p[0] == c'-')
+    cdef int64_t whole, fraction = 0, scale = 1
+    cdef const char* point = read_digits(digits, &whole)
+    cdef const char* stop = read_digits(point + 1, &fraction) if point[0] == c'.' else point
+    cdef double number
+    cdef float narrow
+    cdef int32_t narrow_bits
+    if point > digits and stop - digits < 16 and (stop[0] | 32) != c'e':
+        # Both operands are exact in a double, so the quotient is correctly rounded.
+        while point + 1 < stop:
+            scale *= 10
+            point += 1
+        number = <double>(whole * scale + fraction) / scale
+        if digits > p:
+            number = -number
+    else:
+        stop = p
+        if p[0] > c' ':  # strtod would skip white space, and with it the end of the line
+            number = strtod(p, <char**>&stop)
+        if stop == p:
+            bits[0] = MISSING
+            return p + (p[0] == c'.')
+    narrow = <float>number
+    memcpy(&narrow_bits, &narrow, sizeof(float))
+    bits[0] = narrow_bits if number == number else 0x7FC00000
+    return stop

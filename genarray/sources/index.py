@@ -1,0 +1,110 @@
+"""Tabix and CSI indexes.
+
+A virtual offset is a BGZF block's place in the file, times 65,536, plus a place in its text.
+"""
+
+import os
+import struct
+from dataclasses import dataclass
+
+import numpy as np
+
+from genarray.model.errors import InputError
+from genarray.model.intervals import Int64s
+from genarray.sources import _index
+from genarray.sources.files import InputFile
+
+_VCF_PRESET = 2
+
+
+@dataclass(frozen=True)
+class IndexedContig:
+    name: str
+    start: int  # virtual offsets
+    stop: int
+    bins: Int64s
+    linear: Int64s | None  # tabix's offset for each window; CSI keeps one in each bin instead
+    min_shift: int
+    depth: int
+
+    def first_overlapping(self, position: int) -> int:
+        """An offset before which no record reaches the 0-based position."""
+        positions, offsets = self._overlap_landmarks()
+        return int(offsets[(positions <= position) & (offsets < self.stop)].max(initial=self.start))
+
+    def landmarks(self) -> tuple[Int64s, Int64s]:
+        """Rising 0-based positions, and roughly the offsets at which they lie."""
+        positions, offsets = self._overlap_landmarks()
+        end = positions.max(initial=0) + (1 << self.min_shift)
+        if self.linear is None:
+            starts, sizes = self._bin_extents()
+            end = starts.max() + sizes[starts == starts.max()].min()
+        positions = np.concatenate([positions, self._bin_extents()[0], [end]])
+        offsets = np.concatenate([offsets, self.bins[:, 1], [self.stop]])
+        order = np.lexsort((offsets, positions))
+        return positions[order], np.maximum.accumulate(offsets[order]).clip(self.start, self.stop)
+
+    def _overlap_landmarks(self) -> tuple[Int64s, Int64s]:
+        if self.linear is None:
+            return self._bin_extents()[0], self.bins[:, 2]
+        return np.arange(len(self.linear)) << self.min_shift, self.linear
+
+    def _bin_extents(self) -> tuple[Int64s, Int64s]:
+        first_bins = (8 ** np.arange(self.depth + 1) - 1) // 7
+        levels = first_bins.searchsorted(self.bins[:, 0], side="right") - 1
+        sizes = 1 << (self.min_shift + 3 * (self.depth - levels))
+        return (self.bins[:, 0] - first_bins[levels]) * sizes, sizes
+
+
+@dataclass(frozen=True)
+class Index:
+    path: str
+    contigs: list[IndexedContig]  # those with records, in the file's order
+    knows_ends: bool  # false if it was not made for VCF, and so ignores REF and END
+
+
+def find_index(file: InputFile) -> InputFile | None:
+    paths = [file.path + suffix for suffix in (".tbi", ".csi")]
+    found = [InputFile(path) for path in paths if file.is_bgzf and os.path.exists(path)]
+    return max(found, key=lambda index: index.modified, default=None)
+
+
+def read_index(index: InputFile) -> Index:
+    data = b"".join(piece.text for piece in index.pieces())
+    try:
+        return _parse(index.path, data)
+    except (ValueError, struct.error) as error:
+        raise InputError(f"{index.path}: not a usable index ({error}); make it again") from None
+
+
+def _parse(path: str, data: bytes) -> Index:
+    is_csi = data.startswith(b"CSI\1")
+    if is_csi:
+        min_shift, depth, extra_bytes = struct.unpack_from("<3i", data, 4)
+        tabix_header = 16
+        if extra_bytes < 28 or min(min_shift, depth) < 0 or min_shift + 3 * depth > 60:
+            raise ValueError("it is not for a VCF")
+    elif data.startswith(b"TBI\1"):
+        min_shift, depth, tabix_header = 14, 5, 8
+    else:
+        raise ValueError("it is neither tabix nor CSI")
+    preset, *_, name_bytes = struct.unpack_from("<6iI", data, tabix_header)
+    at = tabix_header + 28 + name_bytes
+    names = data[at - name_bytes : at].decode().split("\0")[:-1]
+    if is_csi:
+        at = tabix_header + extra_bytes + 4
+
+    contigs = []
+    for name in names:
+        bins, start, stop, at = _index.read_bins(data, at, is_csi, (8 ** (depth + 1) - 1) // 7)
+        linear = None
+        if not is_csi:
+            (count,) = struct.unpack_from("<I", data, at)
+            linear = np.frombuffer(data, "<i8", count, at + 4)
+            at += 4 + linear.nbytes
+        if len(bins):
+            if not 0 <= start < stop:
+                raise ValueError(f"its offsets for {name} are impossible")
+            contigs.append(IndexedContig(name, start, stop, bins, linear, min_shift, depth))
+    contigs.sort(key=lambda contig: contig.start)
+    return Index(path, contigs, preset & 0xFFFF == _VCF_PRESET)

@@ -1,0 +1,64 @@
+"""Which fields and contigs a load keeps, and what it learns about them from the data."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from genarray.model.batch import BlockShape, Records
+from genarray.model.contigs import Contig, ContigMap
+from genarray.model.errors import InputError
+from genarray.model.fields import Field, FieldType, is_per_call
+
+_BARE_KEY = ord(";")
+
+
+class Selection:
+    """One for each reader, so that threads share nothing that changes."""
+
+    def __init__(self, contigs: ContigMap, fields: Mapping[str, Field], keep_all: bool) -> None:
+        self._contigs, self._declared, self._keep_all = contigs, fields, keep_all
+        self.learnt: dict[str, Field] = {}
+        """Fields that are undeclared, or wider than declared."""
+        self.dropped: set[str] = set()
+        """Field keys, and `contig/<name>`."""
+
+    def contig_for(self, name: str) -> Contig | None:
+        contig = self._contigs.get(name)
+        if contig is None:
+            if self._keep_all:
+                raise InputError(f"contig {name} is not in the vid; run genarray init again")
+            self.dropped.add(f"contig/{name}")
+        return contig
+
+    def field_for(self, key: str) -> Field | None:
+        if field := self.learnt.get(key) or self._declared.get(key):
+            return field
+        if key.partition("/")[2] in ("", "."):
+            return None
+        if not self._keep_all:
+            self.dropped.add(key)
+            return None
+        if is_per_call(key):
+            return self.learnt.setdefault(key, Field(key, FieldType.STRING, "1"))
+        return self.learnt.setdefault(key, Field(key, FieldType.FLAG, "0"))
+
+    def observe(self, records: Records, shapes: Iterable[BlockShape]) -> None:
+        for key, column in records.columns.items():
+            field = self.field_for(key)
+            if field is None:
+                continue
+            if field.type is FieldType.FLAG and (column.values != _BARE_KEY).any():
+                self._widen(field, FieldType.STRING, "1")
+            elif not field.type.is_text:
+                wide = FieldType.INTEGER64 if column.values.dtype == np.int64 else field.type
+                one_each = records.cells["size"] if is_per_call(key) else 1
+                overfull = not field.is_list and (column.lengths > one_each).any()
+                self._widen(field, wide, "." if overfull else field.number)
+        for shape in shapes:
+            for key, count in shape.integers:
+                if count > 1 and (field := self.field_for(key)) and not field.is_list:
+                    self._widen(field, field.type, ".")
+
+    def _widen(self, field: Field, field_type: FieldType, number: str) -> None:
+        if (field_type, number) != (field.type, field.number):
+            self.learnt[field.key] = field.widened(Field(field.key, field_type, number))
