@@ -6,7 +6,11 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 KERNELS = [
-    Extension(".".join(path.with_suffix("").parts), [str(path)], extra_compile_args=["-O3"])
+    Extension(
+        ".".join(path.with_suffix("").parts),
+        [str(path)],
+        extra_compile_args=["-O3", "-fwrapv", "-fno-strict-aliasing"],
+    )
     for path in sorted(Path("genarray").rglob("*.pyx"))
 ]
 # The kernels check their input themselves, where it enters.

@@ -16,8 +16,8 @@ from genarray.model.errors import (
 from genarray.model.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from genarray.load.add import add_files
     from genarray.load.run import LoadReport, load_files
-    from genarray.load.workspace import add_files
     from genarray.query.contributions import Evidence
     from genarray.query.genotypes import GenotypeSlice
     from genarray.query.store import Store, open
@@ -28,7 +28,7 @@ _HOMES = {
     "GenotypeSlice": "query.genotypes",
     "LoadReport": "load.run",
     "Store": "query.store",
-    "add_files": "load.workspace",
+    "add_files": "load.add",
     "load_files": "load.run",
     "open": "query.store",
 }

@@ -190,7 +190,10 @@ class Caller:
 
     def text(self, contigs):
         lines = [line for contig in contigs for line in self.contig_lines(contig)]
-        last = "" if lines and self.odd() else "\n"
+        # Without a line end, dropped trailing fields cannot be told from a cut-off file.
+        columns = lines[-1].split("\t") if lines else []
+        is_whole = len(columns) > 9 and columns[-1].count(":") == columns[8].count(":")
+        last = "" if is_whole and self.odd() else "\n"
         return "\n".join([*self.header(contigs), *lines]) + last
 
     def header(self, contigs):

@@ -125,6 +125,8 @@ class Store:
         field = self.fields[name]
         if field.type == "Flag":
             return name in call.texts
+        if name == "FORMAT/GT":
+            return call.texts.get(name)
         text = call.texts.get(name, ".")
         if text == ".":
             return None

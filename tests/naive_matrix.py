@@ -53,8 +53,8 @@ def genotypes(store, region=None, samples=None, fields=(), positions=None):
     sites = []
     for contig, pos in sorted(set(positions), key=lambda p: (store.contigs.index(p[0]), p[1])):
         covering = [call for call in calls if call.contig == contig and call.pos <= pos <= call.end]
-        variants = [call for call in covering if call.pos == pos and not call.is_block]
-        for members in merge(group(variants)) or [[]]:
+        starting = [call for call in covering if call.pos == pos]
+        for members in merge(group(starting)) or [[]]:
             ref = longest_ref(members) if members else reference_base(covering, pos)
             sources = [find_source(sample, members, covering, pos, ref) for sample in samples]
             alleles = site_alleles(ref, members, sources)
@@ -89,11 +89,13 @@ def symbolic_ends(calls):
     return {c.end for c in calls for alt in c.alt if alt[0] == "<" and alt not in UNSPECIFIED}
 
 
-def group(variants):
-    """Groups the records of one position, which come in order of row and then of file."""
-    turns = [sum(c.sample == v.sample for c in variants[:i]) for i, v in enumerate(variants)]
+def group(records):
+    """Groups the variants among one position's records, which come by row and then by file."""
+    turns = [sum(c.sample == v.sample for c in records[:i]) for i, v in enumerate(records)]
     groups, repeats = {}, Counter()
-    for _, call in sorted(zip(turns, variants, strict=True), key=lambda pair: pair[0]):
+    for _, call in sorted(zip(turns, records, strict=True), key=lambda pair: pair[0]):
+        if call.is_block:
+            continue
         ref = call.ref.upper()
         alleles = (ref, *named_alts([call], ref), *symbolic_ends([call]))
         repeats[call.sample, alleles] += 1

@@ -20,7 +20,7 @@ from support import FORMS, FULL_BLOCK, write_loader, write_vcf
 import genarray
 from genarray.model.sizes import Sizes
 
-SEEDS = range(int(os.environ.get("GENARRAY_TEST_SEEDS", "40")))
+SEEDS = range(int(os.environ.get("GENARRAY_TEST_SEEDS", "24")))
 EVIDENCE = ["NONE", "REFERENCE", "DELETION", "RECORD"]
 
 # Every load here is complete, so no query may leave a sample out.

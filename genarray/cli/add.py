@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.load.workspace import add_files
+    from genarray.load.add import add_files
 
     report = add_files(
         options.store,

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from genarray.cli import add, info, init, load, view
 from genarray.cli.messages import say
+from genarray.cli.process import tune_process
 from genarray.model.errors import GenarrayError, GenarrayWarning
 from genarray.model.version import VERSION
 
@@ -36,8 +37,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    # Nothing here multiplies matrices, and numpy would start a thread for each core in every rank.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_process()
     options = build_parser().parse_args(arguments)
     try:
         with warnings.catch_warnings():

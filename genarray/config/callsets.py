@@ -16,7 +16,7 @@ _KIND_LISTS: dict[str, SourceKind] = {
 
 
 def parse_callsets(mapping: Section) -> tuple[Callset, ...]:
-    """Return the callsets in row order."""
+    """Return the callsets in row order; a sample has one for each `idx_in_file`."""
     kinds = {
         node.as_path(): kind for key, kind in _KIND_LISTS.items() for node in mapping.many(key)
     }
@@ -53,6 +53,7 @@ class _Roster:
 
     def __init__(self) -> None:
         self._by_row: dict[int, Callset] = {}
+        self._by_row_and_index: dict[tuple[int, int], Callset] = {}
         self._row_by_name: dict[str, int] = {}
         self._row_by_file_column: dict[tuple[str, int], int] = {}
 
@@ -64,11 +65,12 @@ class _Roster:
         if first.name != name:
             raise entry.error(f"row {row} has two samples, {first.name!r} and {name!r}")
         self._claim_file_column(callset, entry)
-        if first is callset:
-            return
-        if (first.index_in_file, first.kind) != (callset.index_in_file, callset.kind):
-            raise entry.error(f"the files of sample {name!r} differ in idx_in_file or in kind")
-        self._by_row[row] = replace(first, sources=first.sources + callset.sources)
+        if first.kind != callset.kind:
+            raise entry.error(f"the files of sample {name!r} differ in kind")
+        known = self._by_row_and_index.setdefault((row, callset.index_in_file), callset)
+        if known is not callset:
+            merged = replace(known, sources=known.sources + callset.sources)
+            self._by_row_and_index[row, callset.index_in_file] = merged
 
     def _claim_file_column(self, callset: Callset, entry: Node) -> None:
         source, index = file_column = callset.sources[0], callset.index_in_file
@@ -80,4 +82,4 @@ class _Roster:
         self._row_by_file_column[file_column] = callset.row
 
     def in_row_order(self) -> tuple[Callset, ...]:
-        return tuple(self._by_row[row] for row in sorted(self._by_row))
+        return tuple(self._by_row_and_index[key] for key in sorted(self._by_row_and_index))

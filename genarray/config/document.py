@@ -190,11 +190,11 @@ class Node:
     def as_one_or_many(self) -> list["Node"]:
         return self.as_list() if isinstance(self.value, list) else [self]
 
-    def for_place(self, place: int) -> "Node":
-        """A per-rank list's entry for the partition listed at `place`. One value serves all."""
+    def for_rank(self, rank: int) -> "Node":
+        """A per-rank list's entry. One value serves all."""
         if not isinstance(self.value, list):
             return self
-        index = 0 if len(self.value) == 1 else place
+        index = 0 if len(self.value) == 1 else rank
         if index >= len(self.value):
             raise self.mismatch("one entry, or one for each partition")
         return self.child(index)
@@ -273,9 +273,9 @@ class Section:
         """The values of an optional key that takes one value or a list."""
         return self[name].as_one_or_many() if name in self else []
 
-    def optional_path(self, name: str, place: int) -> str | None:
+    def optional_path(self, name: str, rank: int) -> str | None:
         """A partition's path under an optional key, where GenomicsDB takes "" for none."""
-        entry = self[name].for_place(place) if name in self else None
+        entry = self[name].for_rank(rank) if name in self else None
         return entry.as_path() if entry and entry.value != "" else None
 
     def preferred(self, *names: str) -> str | None:

@@ -31,45 +31,31 @@ ContigSource = Callable[[], ContigMap]
 
 class _Start(NamedTuple):
     begin: int
-    place: int  # in the file, which is what GenomicsDB's per-rank lists follow
+    rank: int
     entry: Section
 
 
 def parse_partitions(loader: Section, contigs: ContigSource) -> tuple[Partition, ...]:
-    """Return the partitions in column order."""
+    """Return the partitions by rank, which is the order in which they are listed."""
     starts = _parse_starts(loader, contigs)
-    if any(start.place != rank for rank, start in enumerate(starts)):
-        loader["column_partitions"].warn(
-            "not in column order; ranks count partitions in column order, not as they are listed"
-        )
     limits = [start.begin for start in starts[1:]] + [COLUMN_LIMIT]
     partitions = []
-    for rank, (begin, place, entry) in enumerate(starts):
-        stop = min(limits[rank], _parse_stop(entry, begin, contigs))
+    for limit, (begin, rank, entry) in zip(limits, starts, strict=True):
+        stop = min(limit, _parse_stop(entry, begin, contigs))
         if "array" not in entry and entry.flag(_GENERATE_NAME):
             array_node = entry[_GENERATE_NAME]
             array = _generate_array_name(array_node, begin, stop, contigs())
         else:
-            array_node = _holder("array", entry, loader)["array"].for_place(place)
+            array_node = _holder("array", entry, loader)["array"].for_rank(rank)
             array = array_node.as_text()
         _check_array_name(array, array_node)
-        workspace = _holder("workspace", entry, loader)["workspace"].for_place(place).as_path()
+        workspace = _holder("workspace", entry, loader)["workspace"].for_rank(rank).as_path()
         output, header = (
-            _holder(key, entry, loader).optional_path(key, place)
+            _holder(key, entry, loader).optional_path(key, rank)
             for key in ("vcf_output_filename", "vcf_header_filename")
         )
         partitions.append(Partition(rank, begin, stop, Path(workspace), array, output, header))
-    return tuple(partitions)
-
-
-def listed_place(loader: Section, contigs: ContigSource, rank: int) -> int:
-    """Where a rank's partition stands in `column_partitions`, and so in per-rank lists."""
-    starts = _parse_starts(loader, contigs)
-    if not 0 <= rank < len(starts):
-        raise loader["column_partitions"].error(
-            f"there is no partition for rank {rank}; the ranks are 0 to {len(starts) - 1}"
-        )
-    return starts[rank].place
+    return tuple(sorted(partitions, key=lambda partition: partition.rank))
 
 
 def _parse_starts(loader: Section, contigs: ContigSource) -> list[_Start]:
@@ -79,8 +65,8 @@ def _parse_starts(loader: Section, contigs: ContigSource) -> list[_Start]:
     if not entries:
         raise listed.mismatch("at least one partition")
     starts = sorted(
-        _Start(_parse_begin(entry["begin"], contigs), place, entry)
-        for place, entry in enumerate(entries)
+        _Start(_parse_begin(entry["begin"], contigs), rank, entry)
+        for rank, entry in enumerate(entries)
     )
     for left, right in pairwise(starts):
         if left.begin == right.begin:

@@ -44,7 +44,7 @@ class Callset:
 
 @dataclass(frozen=True)
 class Partition:
-    """Columns `begin` up to, not including, `stop`. Its rank is its place in column order."""
+    """Columns `begin` up to, not including, `stop`. Its rank is its place in the loader's list."""
 
     rank: int
     begin: int
@@ -72,3 +72,4 @@ class Loader:
     produce_tiledb_array: bool = True
     produce_combined_vcf: bool = False
     reference_genome: str | None = None
+    only_rank: int | None = None  # set if each rank has mapping files of its own

@@ -62,7 +62,7 @@ def infer_loader(
     """
     contigs = _place_contigs(workspace, cohort, state, earlier)
     if earlier and partitions is None:
-        begins = [0, *(partition.begin for partition in earlier.partitions[1:])]
+        begins = [0, *sorted(partition.begin for partition in earlier.partitions)[1:]]
     else:
         begins = cohort.balance.begins(contigs, partitions or 1)
     return Loader(

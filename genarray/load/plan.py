@@ -24,7 +24,7 @@ class PlannedSource:
     header: Header
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Plan:
     loader: Loader
     sources: list[PlannedSource]
@@ -36,8 +36,8 @@ class Plan:
     def load_in(self, workspace: Path) -> Load:
         """The load as that workspace's log records it."""
         partitions = [
-            LoadPartition(each.array, each.begin, each.stop, each.workspace == workspace)
-            for each in self.loader.partitions
+            msgspec.structs.replace(recorded, here=each.workspace == workspace)
+            for recorded, each in zip(self.load.partitions, self.loader.partitions, strict=True)
         ]
         return msgspec.structs.replace(self.load, partitions=partitions)
 
@@ -48,7 +48,7 @@ def make_plan(loader: Loader) -> Plan:
     fields: dict[str, Field] = {}
     labels: dict[str, str] = {}
     other_lengths: dict[str, str] = {}
-    seen = set()
+    seen: set[tuple[str, int, str]] = set()
     for path, members in _callsets_by_file(loader).items():
         file = _open(loader, path, members[0])
         header = read_header(file)
@@ -75,7 +75,10 @@ def make_plan(loader: Loader) -> Plan:
         vocabulary=_digest(vocabulary),
         sources=[Source(source.file.path, source.file.fingerprint) for source in sources],
         callsets=callsets,
-        partitions=[LoadPartition(p.array, p.begin, p.stop, True) for p in loader.partitions],
+        partitions=[
+            LoadPartition(p.array, p.begin, p.stop, True, loader.only_rank in (None, p.rank))
+            for p in loader.partitions
+        ],
         erases=loader.delete_and_create,
         query_rules={
             "treat_deletions_as_intervals": loader.treat_deletions_as_intervals,

@@ -3,9 +3,8 @@
 import threading
 import time
 from collections.abc import Sequence
-from typing import TextIO
-
-from tqdm import tqdm
+from datetime import timedelta
+from typing import Any, TextIO
 
 # A batch log gets its first line soon, and later ones less and less often.
 _FIRST_LINE_SECONDS = 2.0
@@ -43,7 +42,7 @@ class ShownProgress(Progress):
     def __init__(self, stream: TextIO, label: str, as_bar: bool) -> None:
         super().__init__()
         self._stream, self._label, self._as_bar = stream, label, as_bar
-        self._bar: tqdm[None] | None = None
+        self._bar: Any = None
         self._started = time.monotonic()
         self._next_line = _FIRST_LINE_SECONDS
 
@@ -51,6 +50,8 @@ class ShownProgress(Progress):
         super().start(ranks)
         self._started = time.monotonic()
         if self._as_bar:
+            from tqdm import tqdm  # slow to import, and of no use to a rank in a batch job
+
             layout = "loading {percentage:3.0f}% |{bar}| {desc}"
             self._bar = tqdm(total=1.0, file=self._stream, bar_format=layout, leave=False)
 
@@ -60,9 +61,9 @@ class ShownProgress(Progress):
 
     def _show(self, fraction: float) -> None:
         elapsed = time.monotonic() - self._started
-        left = tqdm.format_interval(elapsed * (1 - fraction) / fraction) if fraction else "?"
-        rate = tqdm.format_sizeof(self.records / max(elapsed, 1e-3))
-        status = f"{self.records:,} records, {rate}/s, {left} left"
+        left = timedelta(seconds=round(elapsed / fraction - elapsed)) if fraction > 1e-6 else "?"
+        rate = self.records / max(elapsed, 1e-3)
+        status = f"{self.records:,} records, {rate:,.0f}/s, {left} left"
         if self._bar is not None:
             self._bar.set_description_str(status, refresh=False)
             self._bar.update(fraction - self._bar.n)

@@ -76,7 +76,7 @@ def _in_partition(plan: Plan, rank: int, found: Iterable[Claim]) -> Iterator[Cla
 
 
 def _of_other_loads(plan: Plan, rank: int, found: Iterable[Claim]) -> list[Claim]:
-    return [c for c in _in_partition(plan, rank, found) if c.here and c.load.id != plan.load.id]
+    return [c for c in _in_partition(plan, rank, found) if c.own and c.load.id != plan.load.id]
 
 
 def has_work(plan: Plan, rank: int, found: list[Claim]) -> bool:
@@ -89,8 +89,8 @@ def check_may_update(plan: Plan, rank: int, found: list[Claim]) -> None:
     if guarded and any(claim.part for claim in _of_other_loads(plan, rank, found)):
         partition = plan.loader.partitions[rank]
         raise ConflictError(
-            f"{plan.loader.origin} sets fail_if_updating, and {partition.workspace / partition.array} "
-            f"already holds data in the range of rank {rank}"
+            f"{plan.loader.origin} sets fail_if_updating, and "
+            f"{partition.workspace / partition.array} already holds data in the range of rank {rank}"
         )
 
 
@@ -136,7 +136,7 @@ def _check_nothing_was_dropped(plan: Plan, part: Part, sample: str) -> None:
 
 
 def check_no_overlap(plan: Plan, workspace: Path, draft: Part, found: list[Claim]) -> None:
-    """A sample may have several sources only if, on each contig, they keep to separate stretches."""
+    """A sample's sources must keep to separate stretches of each contig."""
     load, partition = plan.load, plan.load.partitions[draft.rank]
     own = Claim(load, draft.rank, partition.begin, partition.stop, draft)
     holders = [own, *(claim for claim in surviving(found, load) if claim.part)]
@@ -165,7 +165,7 @@ def check_no_overlap(plan: Plan, workspace: Path, draft: Part, found: list[Claim
                     spans[key] += [(start, stop) for start, stop in clipped if start < stop]
 
     contigs = plan.loader.vid.contigs
-    by_sample = defaultdict(list)
+    by_sample: defaultdict[str, list[tuple[int, int, str]]] = defaultdict(list)
     for key, pairs in spans.items():
         by_sample[key[2]] += [(*hull, paths[key]) for hull in _hulls(pairs, contigs)]
     for sample, hulls in by_sample.items():

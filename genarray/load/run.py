@@ -4,11 +4,12 @@ import os
 import threading
 import time
 import warnings
+from collections import defaultdict
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
-from genarray.config.loader import read_loader
+from genarray.config.loader import read_layout, read_loader
 from genarray.load import rules
 from genarray.load.partition import CancelledError, PartitionLoader
 from genarray.load.plan import Plan, dropped_note, make_plan
@@ -25,14 +26,14 @@ from genarray.storage.log import Log
 class LoadReport:
     """What one process did."""
 
-    samples: int
     partitions: int  # in the whole load
-    loaded: list[int]  # ranks
-    skipped: list[int]  # ranks that the store already held
-    unfinished: list[int]  # ranks that the workspaces of this process still wait for
-    records: int  # read by this run
-    stored_bytes: int
-    seconds: float
+    samples: int = 0
+    loaded: list[int] = field(default_factory=list)  # ranks
+    skipped: list[int] = field(default_factory=list)  # ranks that the store already held
+    unfinished: list[int] = field(default_factory=list)  # ranks still owed to its workspaces
+    records: int = 0  # read by this run
+    stored_bytes: int = 0
+    seconds: float = 0.0
 
 
 def load_files(
@@ -47,69 +48,77 @@ def load_files(
     progress: Progress | None = None,
 ) -> LoadReport:
     """Load the files that a loader JSON names, as `genarray load` does. `memory` is in bytes."""
-    settings = read_loader(loader, rank)
-    if lb_row_idx is not None:
-        settings = replace(settings, lb_row=lb_row_idx)
-    if ub_row_idx is not None:
-        settings = replace(settings, ub_row=ub_row_idx)
-    if not settings.produce_tiledb_array:
-        raise ConfigError(f"{loader}: produce_tiledb_array is false, so there is nothing to do")
-    return run_plan(make_plan(settings), rank, threads, memory, sizes, progress or Progress())
+    partitions = len(read_layout(loader))
+    ranks = own_ranks(partitions, rank, os.fspath(loader))
+
+    def plan_for(rank: int) -> Plan:
+        settings = read_loader(loader, rank)
+        if lb_row_idx is not None:
+            settings = replace(settings, lb_row=lb_row_idx)
+        if ub_row_idx is not None:
+            settings = replace(settings, ub_row=ub_row_idx)
+        if not settings.produce_tiledb_array:
+            raise ConfigError(f"{loader}: produce_tiledb_array is false, so there is nothing to do")
+        return make_plan(settings)
+
+    if not ranks:
+        return LoadReport(partitions)
+    first = plan_for(ranks[0])
+    plans = {n: first if first.loader.only_rank in (None, n) else plan_for(n) for n in ranks}
+    return run_plans(plans, threads, memory, sizes, progress or Progress())
 
 
-def own_ranks(plan: Plan, rank: int | None) -> list[int]:
-    count = len(plan.loader.partitions)
+def own_ranks(partitions: int, rank: int | None, origin: str) -> list[int]:
     if rank is None:
         world = launched_world()
-        return list(range(world.rank, count, world.size) if world else range(count))
-    if not 0 <= rank < count:
+        return list(range(world.rank, partitions, world.size) if world else range(partitions))
+    if not 0 <= rank < partitions:
         raise ConfigError(
-            f"{plan.loader.origin}: there is no rank {rank}; column_partitions has {count}, "
-            f"so the ranks are 0 to {count - 1}"
+            f"{origin}: there is no rank {rank}; column_partitions has {partitions}, "
+            f"so the ranks are 0 to {partitions - 1}"
         )
     return [rank]
 
 
-def run_plan(
-    plan: Plan,
-    rank: int | None,
+def run_plans(
+    plans: dict[int, Plan],
     threads: int | None,
     memory: int | None,
     sizes: Sizes,
     progress: Progress,
 ) -> LoadReport:
-    started, world, ranks = time.monotonic(), launched_world(), own_ranks(plan, rank)
-    resources = share_resources(len(ranks), world.on_node if world else 1, threads, memory)
-    for note in plan.notes if world is None or world.rank == 0 else ():
-        warnings.warn(note, GenarrayWarning, stacklevel=3)
-    homes = {rank: plan.loader.partitions[rank].workspace for rank in ranks}
-    logs = {workspace: Log(workspace) for workspace in homes.values()}
-    for workspace, log in logs.items():
-        here = [rank for rank in ranks if homes[rank] == workspace]
-        log.commit(partial(rules.begin, plan, workspace, here))
+    """Load the given ranks. They share one plan, unless each has mapping files of its own."""
+    started, world = time.monotonic(), launched_world()
+    resources = share_resources(len(plans), world.on_node if world else 1, threads, memory)
+    homes = {rank: plan.loader.partitions[rank].workspace for rank, plan in plans.items()}
+    logs = {workspace: Log(workspace) for workspace in dict.fromkeys(homes.values())}
+    shares: defaultdict[tuple[Plan, Log], list[int]] = defaultdict(list)
+    for rank, plan in plans.items():
+        shares[plan, logs[homes[rank]]].append(rank)
+    for (plan, log), ranks in shares.items():
+        if world is None or world.rank == 0 or plan.loader.only_rank is not None:
+            for note in plan.notes:
+                warnings.warn(note, GenarrayWarning, stacklevel=3)
+        log.commit(partial(rules.begin, plan, log.workspace, ranks))
 
     cancelled = threading.Event()
     settings = (resources.fitted(sizes), resources.threads, progress, cancelled)
-    loaders = [PartitionLoader(plan, rank, logs[homes[rank]], *settings) for rank in ranks]
-    progress.start(ranks)
+    loaders = [PartitionLoader(plan, n, logs[homes[n]], *settings) for n, plan in plans.items()]
+    progress.start(list(plans))
     try:
         parts = _run_loaders(loaders, resources.workers, cancelled)
-    except (InputError, ConflictError) as error:
-        abort = Abort(plan.load.id, str(error))
-        for log in logs.values():
-            log.commit(lambda s: [abort] if abort.load in s.loads.keys() - s.aborted else [])
-        raise
     finally:
         progress.close()
 
-    _warn_of_surprises(plan, parts)
+    first = next(iter(plans.values()))
+    _warn_of_surprises(first, parts)
     loaded = [part.rank for part in parts]
     return LoadReport(
-        samples=len({callset.name for callset in plan.load.callsets}),
-        partitions=len(plan.loader.partitions),
+        samples=len({callset.name for callset in first.load.callsets}),
+        partitions=len(first.loader.partitions),
         loaded=loaded,
-        skipped=[rank for rank in ranks if rank not in loaded],
-        unfinished=sorted(rank for log in logs.values() for rank in _unfinished(plan, log.state)),
+        skipped=sorted(plans.keys() - loaded),
+        unfinished=sorted(n for plan, log in shares for n in _unfinished(plan, log.state)),
         records=progress.records,
         stored_bytes=sum(segment.bytes for part in parts for segment in part.segments),
         seconds=time.monotonic() - started,
@@ -126,16 +135,24 @@ def _run_loaders(
         finally:
             cancelled.set()
             pool.shutdown(cancel_futures=True)
-    for future in futures:
+    for loader, future in zip(loaders, futures, strict=True):
         error = None if future.cancelled() else future.exception()
+        if isinstance(error, InputError | ConflictError):
+            abort = Abort(loader.plan.load.id, str(error))
+            for log in {each.log for each in loaders}:
+                log.commit(partial(_abort_if_live, abort))
         if error and not isinstance(error, CancelledError):
             raise error
     return [part for future in futures if (part := future.result())]
 
 
+def _abort_if_live(abort: Abort, state: State) -> list[Abort]:
+    return [abort] if abort.load in state.loads and abort.load not in state.aborted else []
+
+
 def _unfinished(plan: Plan, state: State) -> list[int]:
     found = claims(state)
-    owed = {c.rank for c in found if c.load.id == plan.load.id and c.part is None and c.here}
+    owed = {c.rank for c in found if c.load.id == plan.load.id and c.part is None and c.own}
     return [rank for rank in owed if rules.has_work(plan, rank, found)]
 
 

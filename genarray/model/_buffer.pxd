@@ -1,5 +1,7 @@
 # A growing array of bytes that needs no GIL.
 
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
+from cpython.module cimport PyImport_AddModule
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
@@ -46,16 +48,20 @@ cdef inline void release(Buffer* buffer) noexcept nogil:
     memset(buffer, 0, sizeof(Buffer))
 
 
-cdef inline object borrow(Buffer* buffer, object dtype):
-    """A numpy view of the buffer, good until the buffer next changes."""
-    import numpy
-    if buffer.size == 0:
-        return numpy.empty(0, dtype)
-    return numpy.frombuffer(<char[:buffer.size]>buffer.data, dtype)
-
-
 cdef inline object drain(Buffer* buffer, object dtype):
-    """Move the buffer's content into a numpy array."""
-    array = borrow(buffer, dtype).copy()
+    """Move the buffer's content into an array. numpy must have been imported."""
+    content = PyByteArray_FromStringAndSize(buffer.data, buffer.size)
+    array = (<object>PyImport_AddModule("numpy")).frombuffer(content, dtype)
     release(buffer)
     return array
+
+
+cdef inline object drain_offsets(Buffer* lengths, size_t count):
+    """Turn int64 lengths, of which trailing zeros may be left out, into offsets."""
+    cdef int64_t total = 0
+    cdef size_t i
+    pad_with_zeros(lengths, (count + 1) * sizeof(int64_t))
+    cdef int64_t* values = <int64_t*>lengths.data
+    for i in range(count + 1):
+        values[i], total = total, total + values[i]
+    return drain(lengths, "i8")

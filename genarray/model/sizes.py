@@ -13,7 +13,7 @@ class Sizes:
     """Samples in one cell of a multi-sample file."""
     batch_sources: int = 128
     """Files that share a segment."""
-    chunk_bytes: int = MIB
+    chunk_bytes: int = 2 * MIB
     """Text tokenised at once."""
     segment_bytes: int = 64 * MIB
     """Tokenised data held before it is written as a segment."""

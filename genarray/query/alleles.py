@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from os.path import commonprefix
 
 from genarray.model.batch import ANY_ALLELES
 from genarray.model.contigs import COLUMN_LIMIT
@@ -58,5 +57,9 @@ def _deleted(ref: str, alt: str) -> tuple[int, int]:
         return 1, COLUMN_LIMIT
     if len(alt) >= len(ref) or not alt.isalpha():
         return 0, 0
-    suffix = len(commonprefix([ref[::-1], alt[:0:-1]]))
-    return len(commonprefix([ref, alt[: len(alt) - suffix]])), len(ref) - suffix
+    suffix = _shared_length(ref[::-1], alt[:0:-1])
+    return _shared_length(ref, alt[: len(alt) - suffix]), len(ref) - suffix
+
+
+def _shared_length(longer: str, shorter: str) -> int:
+    return next((n for n, base in enumerate(shorter) if base != longer[n]), len(shorter))

@@ -36,7 +36,8 @@ class GenotypeSlice:
         return len(self.pos)
 
     def __repr__(self) -> str:
-        return f"<GenotypeSlice: {len(self)} sites, {len(self.samples)} samples, fields {list(self.fields)}>"
+        size = f"{len(self)} sites, {len(self.samples)} samples"
+        return f"<GenotypeSlice: {size}, fields {list(self.fields)}>"
 
 
 class SliceBuilder:

@@ -10,7 +10,7 @@ from genarray.storage.entries import FORMAT_VERSION
 
 
 def describe(snapshot: Snapshot, samples: list[str]) -> dict[str, Any]:
-    """Plain values, ready for JSON. A partition's `end` is its last column, or None if unbounded."""
+    """Plain values, ready for JSON. A partition's `end` is its last column, if it has one."""
     partitions: dict[tuple[int, int, str, str], dict[str, Any]] = {}
     arrays: dict[str, None] = {}
     sizes = {}

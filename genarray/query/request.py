@@ -113,8 +113,8 @@ def lacking_samples(snapshot: Snapshot, owed: Claim, needed: Intervals) -> np.nd
     for start, stop in pairwise(sorted(bounds)):
         if needed.clip(start, stop):
             samples, keys = snapshot.held([c for c in near if c.begin <= start < c.stop])
-            # Another workspace may have been given another file for the same sample.
-            lacks |= ~(keys[roster.keys] if owed.here else samples[roster.samples])
+            # Another rank may have been given another file for the same sample.
+            lacks |= ~(keys[roster.keys] if owed.own else samples[roster.samples])
     # Until a further source of a sample has published something, the sample reads as it did.
     samples, keys = snapshot.loaded
     return np.unique(roster.samples[lacks & (keys[roster.keys] | ~samples[roster.samples])])

@@ -76,7 +76,7 @@ class Snapshot:
             claim.load.vocabulary: self.logs[home].state.vocabularies[claim.load.vocabulary]
             for claim, home in self.homes.items()
         }
-        by_precedence = sorted(reversed(self.homes), key=lambda claim: claim.part is None)
+        by_precedence = sorted([*self.homes][::-1], key=lambda claim: claim.part is None)
         contigs: dict[str, Contig] = {}
         agreeing = set()
         for name in dict.fromkeys(claim.load.vocabulary for claim in by_precedence):
@@ -143,6 +143,7 @@ def _within(
     if layout is None:
         yield from found
         return
+    layout = sorted(layout, key=lambda partition: partition.begin)
     begins, stops = (np.array([getattr(p, bound) for p in layout]) for bound in ("begin", "stop"))
     for claim in found:
         for each in layout[

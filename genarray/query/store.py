@@ -42,7 +42,7 @@ class Store:
         return describe(self._snapshot, self.samples)
 
     def calls(self, region: Names = None, samples: Names = None, fields: Names = None) -> pa.Table:
-        """A row for each record and sample that overlaps the region; by default, with all fields."""
+        """A row for each record and sample that overlaps the region; all fields by default."""
         return self._scan_calls(
             make_request(self._snapshot, region, samples, fields), fields
         ).read_all()
@@ -61,7 +61,7 @@ class Store:
         *,
         positions: Positions = None,
     ) -> GenotypeSlice:
-        """The matrix at the region's variant sites, or at exactly `positions`: (contig, pos) pairs."""
+        """The matrix at the region's variant sites, or at the (contig, pos) `positions`."""
         request = make_request(self._snapshot, region, samples, fields, positions)
         builder = SliceBuilder(request, self._snapshot.contigs)
         for merged in merge_sites(self._snapshot, request, self._sizes, positions is not None):

@@ -3,24 +3,26 @@
 A template is the text after REF with a hole at each integer. A gVCF has only a handful.
 """
 
-from libc.stdint cimport INT32_MAX, int32_t, int64_t
-from libc.string cimport memcmp, memset
+cimport cython
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
+from libc.string cimport memset
 
 from genarray.model._buffer cimport (
-    Buffer, append, append_int64, borrow, drain, extend, pad_with_zeros, release
+    Buffer, append, append_int64, drain, drain_offsets, extend, pad_with_zeros, release
 )
 from genarray.model._layout cimport MISSING, Cell
-from genarray.sources._numbers cimport read_digits
+from genarray.sources._narrow cimport Narrow, append_narrow, clear, drain_narrow
+from genarray.sources._numbers cimport read_digits, read_integer, read_short, word_at
 
 import numpy as np
 
 from genarray.model import batch
-from genarray.model.ragged import Ragged, narrowed, offsets_of
+from genarray.model.ragged import Ragged
 
 cdef enum:
     MAX_TEMPLATES = 64
-    MAX_HOLES = 64
     MAX_PLANES = 128
+    STAGE = 248  # blocks gathered before they are narrowed; 256 would crowd one set of the cache
     # The first planes, in the order that __init__ makes them.
     LENGTH = 0
     GAP = 1
@@ -30,47 +32,52 @@ cdef enum:
     END_HOLE = -1
     SKIPPED_HOLE = -2
     NO_HOLE = -3
+    LINE_END = -4
 
+# Up to eight bytes of literal text, and what follows them.
 cdef struct Step:
-    int literal
-    int length
-    int hole
+    uint64_t word
+    uint64_t mask
+    int64_t length
+    int64_t hole  # where its plane begins among the staged values, or one of the above
     char closer  # what ends a skipped value, besides a tab
 
 cdef struct Template:
     int first_step
-    int step_count
     int shape
 
 
 cdef inline bint matches(
-    const Step* step, const char* literals, const char* p, const char* end, int64_t* value
+    const Step* step, const char* p, const char* end, int64_t* staged, int64_t* last
 ) noexcept nogil:
-    cdef const char* start
-    while True:
-        if step.length == 1:
-            if p[0] != literals[step.literal]:
-                return False
-        elif end - p < step.length or memcmp(p, literals + step.literal, step.length):
-            return False
+    """A failed match may leave values behind, but only a block's shape says which are its own."""
+    cdef const char* stop
+    while word_at(p) & step.mask == step.word:
         p += step.length
-        if step.hole >= END_HOLE:
-            start = p
-            p = read_digits(p, value)
-            if <size_t>(p - start - 1) >= (18 if step.hole == END_HOLE else 9):
-                if start[0] != c'.':
+        if step.hole >= 0:
+            stop = read_short(p, staged + step.hole)
+            if stop == p:
+                stop = read_integer(p, staged + step.hole)
+                if stop == p or staged[step.hole] != <int32_t>staged[step.hole]:
                     return False
-                value[0] = MISSING
-                p += 1
-        elif step.hole == SKIPPED_HOLE:
+            p = stop
+        elif step.hole == NO_HOLE:
+            pass
+        elif step.hole == END_HOLE:
+            stop = read_digits(p, last)
+            if <size_t>(stop - p - 1) >= 18:
+                return False
+            p = stop
+        elif step.hole == LINE_END:
+            return p == end
+        else:
             while p < end and p[0] != step.closer and p[0] != c'\t':
                 p += 1
-        else:
-            return p == end
         step += 1
-        value += 1
+    return False
 
 
+@cython.final
 cdef class BlockBuilder:
     def __init__(self, learn, row, callset, window):
         self.learn, self.row, self.callset, self.window = learn, row, callset, window
@@ -80,11 +87,11 @@ cdef class BlockBuilder:
 
     def __dealloc__(self):
         cdef size_t plane
-        for plane in range(self.planes.size // sizeof(Buffer)):
-            release(<Buffer*>self.planes.data + plane)
+        for plane in range(self.planes.size // sizeof(Narrow)):
+            clear(<Narrow*>self.planes.data + plane)
+        release(&self.staged)
         release(&self.templates)
         release(&self.steps)
-        release(&self.literals)
         release(&self.planes)
         release(&self.runs)
         release(&self.run_lengths)
@@ -96,17 +103,14 @@ cdef class BlockBuilder:
 
         Returns the block's length, or 0 if the line is left for the general tokeniser.
         """
-        cdef int64_t values[MAX_HOLES + 1]
-        cdef int64_t length = 1, gap = -1
-        cdef Py_ssize_t found, i
+        cdef int64_t last = pos, length, gap = -1
         cdef Cell* run = NULL
         if end - p < 6 or p[0] != c'.' or p[1] != c'\t' or p[2] < c'A' or p[3] != c'\t':
             return 0
         if p[4] != c'<' and p[4] != c'.':
             return 0
         self.offered += 1
-        found = self.match_any(p + 4, end, values)
-        if found < 0:
+        if not self.match_any(p + 4, end, &last):
             # Learning is slow, so a file of lines that fit no template may ask only rarely.
             if self.lessons > 2 * MAX_TEMPLATES + self.offered // 1000:
                 return 0
@@ -114,24 +118,15 @@ cdef class BlockBuilder:
             with gil:
                 if not self.learn_from(p[4 : end - p]):
                     return 0
-            found = self.match_any(p + 4, end, values)
-            if found < 0:
+            if not self.match_any(p + 4, end, &last):
                 return 0
-
-        cdef const Template* template = <Template*>self.templates.data + found
-        cdef const Step* steps = <Step*>self.steps.data + template.first_step
-        for i in range(template.step_count):
-            if steps[i].hole == END_HOLE:
-                length = values[i] - pos + 1
-                break
+        length = last - pos + 1
         if length < 1 or length > room or length > INT32_MAX:
             return 0
 
-        if self.count == self.capacity:
-            self.make_room()
-        if self.count:
+        if self.runs.size:
             run = <Cell*>(self.runs.data + self.runs.size) - 1
-            if column < run.cut:
+            if column < self.window_stop:
                 gap = column - run.column - run.span
         if gap < 0:
             gap = 0
@@ -139,33 +134,34 @@ cdef class BlockBuilder:
             memset(run, 0, sizeof(Cell))
             run.column, run.row, run.callset = column, self.row, self.callset
             run.size, run.qual = 1, MISSING
-            run.cut = column - column % self.window + self.window  # until `take` clears it
+            self.window_stop = column - column % self.window + self.window
             append_int64(&self.run_lengths, 0)
         run.span = column + length - run.column
         (<int64_t*>self.run_lengths.data)[self.run_lengths.size // sizeof(int64_t) - 1] += 1
 
-        cdef Buffer* planes = <Buffer*>self.planes.data
-        cdef int64_t block = self.count
-        (<int32_t*>planes[LENGTH].data)[block] = length
-        (<int32_t*>planes[GAP].data)[block] = gap
-        (<int32_t*>planes[REF].data)[block] = p[2]
-        (<int32_t*>planes[SHAPE].data)[block] = template.shape
-        for i in range(template.step_count):
-            if steps[i].hole >= 0:
-                (<int32_t*>planes[steps[i].hole].data)[block] = values[i]
-        self.count += 1
+        cdef int64_t* staged = <int64_t*>self.staged.data + self.waiting
+        staged[LENGTH * STAGE] = length
+        staged[GAP * STAGE] = gap
+        staged[REF * STAGE] = p[2]
+        staged[SHAPE * STAGE] = (<Template*>self.templates.data)[self.latest].shape
+        self.waiting += 1
+        if self.waiting == STAGE:
+            self.unstage()
         return length
 
-    cdef Py_ssize_t match_any(self, const char* p, const char* end, int64_t* values) noexcept nogil:
-        cdef Py_ssize_t total = self.templates.size // sizeof(Template), index = self.latest, _
-        cdef const Template* templates = <Template*>self.templates.data
-        cdef const Step* steps = <Step*>self.steps.data
+    cdef inline bint match_any(self, const char* p, const char* end, int64_t* last) noexcept nogil:
+        """Leaves the template that matched in `latest`, and the line's END, if any, in `last`."""
+        cdef Py_ssize_t total = self.templates.size // sizeof(Template), _
+        cdef const Step* steps
+        cdef int64_t stated
         for _ in range(total):
-            if matches(steps + templates[index].first_step, self.literals.data, p, end, values):
-                self.latest = index
-                return index
-            index = index + 1 if index + 1 < total else 0
-        return -1
+            steps = <Step*>self.steps.data + (<Template*>self.templates.data)[self.latest].first_step
+            stated = last[0]
+            if matches(steps, p, end, <int64_t*>self.staged.data + self.waiting, &stated):
+                last[0] = stated
+                return True
+            self.latest = (self.latest + 1) % total
+        return False
 
     cdef bint learn_from(self, bytes text) except -1:
         cdef Template template
@@ -173,48 +169,57 @@ cdef class BlockBuilder:
         if self.templates.size == MAX_TEMPLATES * sizeof(Template):
             return False
         lesson = self.learn(text)
-        if lesson is None or len(lesson.steps) > MAX_HOLES:
+        if lesson is None or len(self.planes_by_name) + len(lesson.steps) > MAX_PLANES:
             return False
-        if len(self.planes_by_name) + len(lesson.steps) > MAX_PLANES:
-            return False
-        template = Template(self.steps.size // sizeof(Step), len(lesson.steps), lesson.shape)
+        template = Template(self.steps.size // sizeof(Step), lesson.shape)
         for literal, hole in lesson.steps:
-            step = Step(self.literals.size, len(literal), NO_HOLE, 0)
-            if hole == lesson.END:
-                step.hole = END_HOLE
-            elif hole in lesson.SKIP_TO:
-                step.hole, step.closer = SKIPPED_HOLE, ord(hole)
-            elif hole is not None:
-                step.hole = self.plane_for(hole)
-            append(&self.literals, <const char*>literal, len(literal))
-            append(&self.steps, &step, sizeof(Step))
+            for start in range(0, max(len(literal), 1), 8):
+                part = literal[start : start + 8]
+                mask = int.from_bytes(b"\xff" * len(part), "little")
+                step = Step(int.from_bytes(part, "little"), mask, len(part), NO_HOLE, 0)
+                if start + 8 < len(literal):
+                    pass
+                elif hole is None:
+                    step.hole = LINE_END
+                elif hole == lesson.END:
+                    step.hole = END_HOLE
+                elif hole in lesson.SKIP_TO:
+                    step.hole, step.closer = SKIPPED_HOLE, ord(hole)
+                else:
+                    step.hole = self.plane_for(hole) * STAGE
+                append(&self.steps, &step, sizeof(Step))
         append(&self.templates, &template, sizeof(Template))
         return True
 
     cdef int plane_for(self, str name) except -1:
         cdef Py_ssize_t plane = self.planes_by_name.setdefault(name, len(self.planes_by_name))
-        pad_with_zeros(&self.planes, (plane + 1) * sizeof(Buffer))
-        pad_with_zeros(<Buffer*>self.planes.data + plane, self.capacity * sizeof(int32_t))
+        if plane * sizeof(Narrow) == self.planes.size:
+            pad_with_zeros(&self.planes, (plane + 1) * sizeof(Narrow))
+            pad_with_zeros(&(<Narrow*>self.planes.data)[plane].bytes, self.count)
+            pad_with_zeros(&self.staged, (plane + 1) * STAGE * sizeof(int64_t))
         return plane
 
-    cdef int make_room(self) except -1 nogil:
+    cdef int unstage(self) except -1 nogil:
         cdef size_t plane
-        self.capacity += 4096
-        for plane in range(self.planes.size // sizeof(Buffer)):
-            pad_with_zeros(<Buffer*>self.planes.data + plane, self.capacity * sizeof(int32_t))
+        for plane in range(self.planes.size // sizeof(Narrow)):
+            append_narrow(
+                <Narrow*>self.planes.data + plane, <int64_t*>self.staged.data + plane * STAGE, self.waiting
+            )
+        self.count, self.waiting = self.count + self.waiting, 0
+        if self.templates.size > sizeof(Template):  # or else every value will be overwritten
+            memset(self.staged.data, 0, self.staged.size)
         return 0
 
     def take(self):
-        cdef Buffer* plane
+        cdef Narrow* plane
+        self.unstage()
+        self.count = 0
         cells = drain(&self.runs, np.uint8).view(batch.CELL)
-        cells["cut"] = 0
-        offsets = offsets_of(drain(&self.run_lengths, np.int64))
+        offsets = drain_offsets(&self.run_lengths, len(cells))
         columns = {}
         for name, index in self.planes_by_name.items():
-            plane = <Buffer*>self.planes.data + <Py_ssize_t>index
-            values = narrowed(borrow(plane, np.int32)[: self.count])
-            release(plane)
-            if values.any():
-                columns[name] = Ragged(offsets, values)
-        self.count = self.capacity = 0
+            plane = <Narrow*>self.planes.data + <Py_ssize_t>index
+            if plane.bits:
+                columns[name] = Ragged(offsets, drain_narrow(plane))
+            clear(plane)
         return batch.Blocks(cells, columns)

@@ -4,6 +4,9 @@ from genarray.model.contigs import Contig
 from genarray.sources._blocks import BlockBuilder
 from genarray.sources._records import RecordBuilder
 
+TRAILER: bytes
+"""Must follow the text that is fed, since numbers are read a word at a time."""
+
 class LineReader:
     """Takes the records that overlap columns `begin` to `stop`, but for the first `skip` of them.
 
@@ -28,7 +31,7 @@ class LineReader:
         stop: int,
         skip: int,
     ) -> None: ...
-    def feed(self, text: bytes | bytearray | memoryview, final: bool) -> bool:
+    def feed(self, text: bytes, final: bool) -> bool:
         """Read whole lines. Returns True if it paused because the builders need emptying.
 
         Unless `final`, the last whole line is only looked at, to see whether it starts inside the

@@ -1,15 +1,18 @@
 """Walks a VCF's lines: places each on the column axis and hands it to a builder."""
 
+cimport cython
 from libc.stdint cimport int64_t
 from libc.string cimport memcmp, memset
 
 from genarray.model._buffer cimport Buffer, append, release
 from genarray.model._layout cimport Cell
 from genarray.sources._blocks cimport BlockBuilder
-from genarray.sources._numbers cimport find, read_digits, read_integer
+from genarray.sources._numbers cimport SLACK, find, read_digits, read_integer, word_at
 from genarray.sources._records cimport RecordBuilder, shown
 
 from genarray.model.errors import InputError
+
+TRAILER = bytes(SLACK)
 
 cdef enum:
     MAX_HELD_BYTES = 32 << 20
@@ -45,6 +48,7 @@ cdef int64_t stated_end(const char* p, const char* end) noexcept nogil:
     return -1
 
 
+@cython.final
 cdef class LineReader:
     cdef RecordBuilder records
     cdef BlockBuilder blocks
@@ -67,20 +71,22 @@ cdef class LineReader:
 
     def feed(self, const unsigned char[::1] text, bint final):
         cdef const char* start = <const char*>&text[0]
-        cdef const char* end = start + text.shape[0]
-        cdef Line line, following
+        cdef const char* end = start + max(text.shape[0] - SLACK, 0)
+        cdef Line lines[2]
+        cdef Line* line = lines
+        cdef Line* following = lines + 1
         cdef bint more
         self.current = start
         try:
             with nogil:
-                more = self.peek(start, end, self.line_number, &line)
+                more = self.peek(start, end, self.line_number, line)
                 while more and self.records.held_bytes < MAX_HELD_BYTES:
-                    more = self.peek(line.next, end, line.number + 1, &following)
+                    more = self.peek(line.next, end, line.number + 1, following)
                     self.current, self.line_number = line.start, line.number
                     if not (more or final):
                         break
-                    self.process(&line, &following if more else NULL)
-                    line = following
+                    self.process(line, following if more else NULL)
+                    line, following = following, line
                     self.current, self.line_number = line.start, line.number
         finally:
             self.offset = self.current - start
@@ -94,7 +100,7 @@ cdef class LineReader:
             if states[number].stop_taken
         ]
 
-    cdef int peek(self, const char* p, const char* end, int64_t number, Line* line) except -1 nogil:
+    cdef inline int peek(self, const char* p, const char* end, int64_t number, Line* line) except -1 nogil:
         """Read CHROM and POS of the next whole line that is not blank; False if there is none."""
         cdef const char* newline
         while True:
@@ -111,9 +117,7 @@ cdef class LineReader:
                 break
             p, number = line.next, number + 1
         p = line.start + self.contig_name.size
-        if p == line.start or p > line.end or memcmp(
-            line.start, self.contig_name.data, self.contig_name.size
-        ):
+        if p == line.start or p > line.end or not self.is_current_contig(line.start):
             p = find(line.start, line.end, c'\t') + 1
             with gil:
                 self.enter_contig(line.start, p, line.end)
@@ -127,6 +131,13 @@ cdef class LineReader:
                 )
         line.rest += 1
         return True
+
+    cdef inline bint is_current_contig(self, const char* p) noexcept nogil:
+        cdef size_t length = self.contig_name.size
+        if length > 8:
+            return memcmp(p, self.contig_name.data, length) == 0
+        # A buffer always has room for a whole word.
+        return (word_at(p) ^ word_at(self.contig_name.data)) << (64 - 8 * length) == 0
 
     cdef int enter_contig(self, const char* start, const char* stop, const char* end) except -1:
         cdef ContigState state = ContigState(-1, 0, -1, 0, 0, 0)
@@ -144,7 +155,7 @@ cdef class LineReader:
         self.contig_name.size = 0
         return append(&self.contig_name, start, stop - start)
 
-    cdef int process(self, const Line* line, const Line* following) except -1 nogil:
+    cdef inline int process(self, const Line* line, const Line* following) except -1 nogil:
         cdef ContigState* contig = <ContigState*>self.contigs.data + line.contig
         cdef int64_t pos = line.pos, length = 0, room, column, last
         cdef const char* ref

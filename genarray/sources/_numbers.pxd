@@ -1,12 +1,57 @@
 # Reads one coded value. Each function returns where it stopped; the caller checks that a separator
-# is there. None passes a line's end, since a line end is part of no number.
+# is there. None passes a line's end, since a line end is part of no number, but they may look
+# up to SLACK bytes beyond it.
 
 from libc.errno cimport errno
-from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint64_t
+from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport strtod, strtoll
 from libc.string cimport memchr, memcpy
 
 from genarray.model._layout cimport MISSING, PADDING
+
+cdef extern from *:
+    """
+    #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+    #error "genarray needs a little-endian machine"
+    #endif
+    """
+    int trailing_zeros "__builtin_ctzll"(uint64_t word) noexcept nogil
+    bint likely(bint condition) noexcept nogil
+
+cdef enum:
+    SLACK = 16
+
+
+cdef inline uint64_t word_at(const char* p) noexcept nogil:
+    cdef uint64_t word
+    memcpy(&word, p, 8)
+    return word
+
+
+cdef inline const char* read_long(const char* p, int64_t* value) noexcept nogil:
+    """Read one to seven digits with no branch on their number; for anything else, return `p`."""
+    cdef uint64_t word = word_at(p) ^ 0x3030303030303030ULL
+    cdef uint64_t others = (word | (word + 0x7676767676767676ULL)) & 0x8080808080808080ULL
+    cdef int bits = trailing_zeros(others | 0x8000000000000000ULL) - 7
+    if others == 0 or bits == 0:
+        return p
+    word <<= 64 - bits
+    word = (word * 2561) >> 8 & 0x00FF00FF00FF00FFULL  # pairs of digits, then fours, then all
+    word = (word * 6553601) >> 16 & 0x0000FFFF0000FFFFULL
+    value[0] = (word * 42949672960001ULL) >> 32
+    return p + (bits >> 3)
+
+
+cdef inline const char* read_short(const char* p, int64_t* value) noexcept nogil:
+    """The same for one to three digits, in half the instructions."""
+    cdef uint32_t word = <uint32_t>word_at(p) ^ 0x30303030U
+    cdef uint32_t others = (word | (word + 0x76767676U)) & 0x80808080U
+    if others == 0 or others & 0x80:
+        return p
+    cdef unsigned int bits = trailing_zeros(others)
+    word = (word << (39 - bits)) * 2561U >> 8 & 0x00FF00FFU
+    value[0] = word * 6553601U >> 16
+    return p + (bits >> 3)
 
 
 cdef inline bint is_digit(char character) noexcept nogil:
@@ -22,6 +67,9 @@ cdef inline const char* find(const char* start, const char* end, char wanted) no
 cdef inline const char* read_digits(const char* p, int64_t* value) noexcept nogil:
     """More than 18 digits overflow `value`; callers check the distance moved."""
     cdef uint64_t total = 0
+    cdef const char* stop = read_long(p, value)
+    if likely(stop != p):
+        return stop
     while is_digit(p[0]):
         total = total * 10 + (p[0] - c'0')
         p += 1
@@ -31,8 +79,11 @@ cdef inline const char* read_digits(const char* p, int64_t* value) noexcept nogi
 
 cdef inline const char* read_integer(const char* p, int64_t* value) noexcept nogil:
     global errno
-    cdef const char* stop = read_digits(p, value)
-    if <size_t>(stop - p - 1) < 18:
+    cdef const char* stop = read_short(p, value)
+    if likely(stop != p):
+        return stop
+    stop = read_long(p, value)
+    if stop != p:
         return stop
     if not is_digit(p[1] if p[0] == c'-' or p[0] == c'+' else p[0]):
         value[0] = MISSING

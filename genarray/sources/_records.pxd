@@ -1,7 +1,9 @@
+cimport cython
 from libc.stdint cimport int64_t
 
 from genarray.model._buffer cimport Buffer
 from genarray.model._layout cimport Cell
+from genarray.sources._narrow cimport Narrow
 
 cdef enum Kind:
     INTEGER, GENOTYPE, FLOAT, TEXT, DROPPED
@@ -10,7 +12,7 @@ cdef struct Column:
     Kind kind
     bint per_call
     Buffer name
-    Buffer values  # int64, or bytes for text
+    Narrow values  # integers, the bits of floats, or the bytes of text
     Buffer lengths  # int64: per record, or for FORMAT per record and band
     Buffer planes  # the current record's values: every sample's first, then every second, ...
     int64_t width  # planes in use
@@ -18,6 +20,7 @@ cdef struct Column:
     const char* latest_text
 
 
+@cython.final
 cdef class RecordBuilder:
     cdef object field_for
     cdef list samples, keys
@@ -31,6 +34,10 @@ cdef class RecordBuilder:
     cdef int add_info(self, const char* p, const char* end) except -1 nogil
     cdef int read_format(self, const char* p, const char* end) except -1 nogil
     cdef int read_samples(self, const char* p, const char* end, int64_t alts) except -1 nogil
+    cdef const char* read_other(
+        self, Column* column, const char* p, const char* end, int64_t sample, int64_t alts
+    ) except NULL nogil
+    cdef inline int put(self, Column* column, int64_t element, int64_t slot, int64_t value) except -1 nogil
     cdef int add_plane(self, Column* column) except -1 nogil
     cdef int add_bands(self, Column* column) except -1 nogil
     cdef Column* column_for(self, const char* name, size_t length, bint per_call) except NULL nogil

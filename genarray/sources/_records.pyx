@@ -1,20 +1,22 @@
 """Tokenises any VCF record into typed columns."""
 
+cimport cython
 from libc.stdint cimport int64_t, uint32_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcmp
 
 from genarray.model._buffer cimport (
-    Buffer, append, append_int64, borrow, drain, extend, pad_with_zeros, release
+    Buffer, append, append_int64, drain, drain_offsets, extend, pad_with_zeros, release
 )
 from genarray.model._layout cimport MISSING, PADDING, PIPE, SLASH, Cell
+from genarray.sources._narrow cimport append_narrow, count_of, drain_narrow
 from genarray.sources._numbers cimport find, read_digits, read_float, read_integer
 
 import numpy as np
 
 from genarray.model import batch, fields
 from genarray.model.errors import InputError
-from genarray.model.ragged import Ragged, narrowed
+from genarray.model.ragged import Ragged
 
 cdef enum:
     MAX_FIELDS = 20_000
@@ -36,6 +38,16 @@ cdef inline const char* column_end(const char* p, const char* end) except NULL n
     if stop == end:
         refuse("the record has fewer than 8 tab-separated columns")
     return stop
+
+
+cdef inline bint is_simple_genotype(const char* p, unsigned char digit_limit) noexcept nogil:
+    """Two alleles of one digit, as nearly all are."""
+    return (
+        (<unsigned char>(p[0] - c'0') <= digit_limit)
+        & (<unsigned char>(p[2] - c'0') <= digit_limit)
+        & ((p[1] == c'/') | (p[1] == c'|'))
+        & ((p[3] == c':') | (p[3] == c'\t'))
+    )
 
 
 cdef int append_text(Buffer* buffer, const char* p, size_t length) except -1 nogil:
@@ -70,6 +82,7 @@ cdef Column** table_entry(Buffer* table, const char* name, size_t length, bint p
     return entries + at
 
 
+@cython.final
 cdef class RecordBuilder:
     def __init__(self, field_for, samples, slots, band_sizes):
         self.field_for, self.samples, self.keys = field_for, list(samples), []
@@ -87,7 +100,7 @@ cdef class RecordBuilder:
         for index in range(self.columns.size // sizeof(Column*)):
             column = (<Column**>self.columns.data)[index]
             release(&column.name)
-            release(&column.values)
+            release(&column.values.bytes)
             release(&column.lengths)
             release(&column.planes)
             free(column)
@@ -115,7 +128,7 @@ cdef class RecordBuilder:
         if alt - ref == 1 or find(ref, alt, c',') != alt:
             refuse("REF must be one allele")
         self.add_fixed(0, p, ref - 1)
-        append_text(&self.fixed[1].values, ref, alt - 1 - ref)
+        append_text(&self.fixed[1].values.bytes, ref, alt - 1 - ref)
         if is_text(alt, qual - 1, ".", 1):
             cell.is_block = self.sample_count == 1 or cell.is_block
             alts = MAX_ALLELE  # the specification's own examples call alleles under ALT `.`
@@ -130,8 +143,8 @@ cdef class RecordBuilder:
                     cell.is_block = False
                 allele = stop + 1
                 alts += 1
-            append(&self.fixed[1].values, <const char*>",", 1)
-            append_text(&self.fixed[1].values, alt, qual - 1 - alt)
+            append(&self.fixed[1].values.bytes, <const char*>",", 1)
+            append_text(&self.fixed[1].values.bytes, alt, qual - 1 - alt)
             append_int64(&self.fixed[1].lengths, qual - 1 - ref)
         if read_float(qual, &bits) != filter - 1:
             with gil:
@@ -157,7 +170,7 @@ cdef class RecordBuilder:
 
     cdef int add_fixed(self, int which, const char* p, const char* end) except -1 nogil:
         cdef size_t length = 0 if is_text(p, end, ".", 1) else end - p
-        append_text(&self.fixed[which].values, p, length)
+        append_text(&self.fixed[which].values.bytes, p, length)
         return append_int64(&self.fixed[which].lengths, length)
 
     cdef int add_info(self, const char* item, const char* end) except -1 nogil:
@@ -184,18 +197,19 @@ cdef class RecordBuilder:
             ):
                 continue
             column.latest_record, column.latest_text = self.serial, start
-            before = column.values.size
+            before = count_of(&column.values)
             if column.kind == TEXT:
                 if repeated:
-                    append(&column.values, <const char*>",", 1)
+                    append(&column.values.bytes, <const char*>",", 1)
                 if p == stop:  # no value can hold a semicolon, so it marks a bare key
-                    append(&column.values, <const char*>";", 1)
+                    append(&column.values.bytes, <const char*>";", 1)
                 elif p + 1 == stop:
-                    append(&column.values, <const char*>".", 1)
+                    append(&column.values.bytes, <const char*>".", 1)
                 else:
-                    append_text(&column.values, p + 1, stop - p - 1)
+                    append_text(&column.values.bytes, p + 1, stop - p - 1)
             elif p == stop:
-                append_int64(&column.values, MISSING)
+                value = MISSING
+                append_narrow(&column.values, &value, 1)
             else:
                 while p < stop:
                     start = p + 1
@@ -206,11 +220,9 @@ cdef class RecordBuilder:
                     if p != stop and p[0] != c',':
                         with gil:
                             self.refuse_value(column, start, -1)
-                    append_int64(&column.values, value)
+                    append_narrow(&column.values, &value, 1)
             pad_with_zeros(&column.lengths, (self.count + 1) * sizeof(int64_t))
-            (<int64_t*>column.lengths.data)[self.count] += (column.values.size - before) // (
-                1 if column.kind == TEXT else sizeof(int64_t)
-            )
+            (<int64_t*>column.lengths.data)[self.count] += count_of(&column.values) - before
         return 0
 
     cdef int read_format(self, const char* p, const char* end) except -1 nogil:
@@ -237,10 +249,10 @@ cdef class RecordBuilder:
         cdef Column** key
         cdef Column* column
         cdef const char* start
-        cdef const char* digits
         cdef char closer
+        cdef unsigned char digit_limit = min(alts, 9)
         cdef const int64_t* slots = &self.slots[0]
-        cdef int64_t stride = self.slot_count, sample, slot, at, element, value, separator
+        cdef int64_t stride = self.slot_count, sample, slot, at, element, value
         for sample in range(self.sample_count):
             if p > end:
                 with gil:
@@ -255,52 +267,23 @@ cdef class RecordBuilder:
             key = first_key
             while True:
                 column, start, element, at = key[0], p, 0, slot
-                if column.kind == INTEGER or column.kind == FLOAT:
+                if column.kind == INTEGER:
                     while True:
-                        if column.kind == INTEGER:
-                            p = read_integer(p, &value)
-                        else:
-                            p = read_float(p, &value)
+                        p = read_integer(p, &value)
                         if element == column.width:
                             self.add_plane(column)
                         (<int64_t*>column.planes.data)[at] = value
                         if p[0] != c',':
                             break
                         p, element, at = p + 1, element + 1, at + stride
-                elif column.kind == GENOTYPE:
-                    while True:
-                        separator = PIPE if p[0] == c'|' else SLASH if p[0] == c'/' else 0
-                        if separator:
-                            p += 1
-                        elif element:
-                            break
-                        digits = p
-                        p = read_digits(p, &value)
-                        if p == digits:
-                            value = MISSING
-                            if p[0] == c'.':
-                                p += 1
-                            elif separator:
-                                with gil:
-                                    self.refuse_value(column, start, sample)
-                        elif p - digits > 6 or value > alts:
-                            with gil:
-                                raise InputError(
-                                    f"sample {self.samples[sample]}: GT calls allele "
-                                    f"{shown(digits, p)}, but ALT has only {alts}"
-                                )
-                        if element == column.width:
-                            self.add_plane(column)
-                        (<int64_t*>column.planes.data)[at] = (value + 1) * 4 + separator
-                        element, at = element + 1, at + stride
+                elif column.kind == GENOTYPE and column.width >= 2 and is_simple_genotype(p, digit_limit):
+                    (<int64_t*>column.planes.data)[at] = (p[0] - c'0' + 1) * 4
+                    (<int64_t*>column.planes.data)[at + stride] = (p[2] - c'0' + 1) * 4 + (
+                        PIPE if p[1] == c'|' else SLASH
+                    )
+                    p += 3
                 else:
-                    while p < end and p[0] != c':' and p[0] != c'\t':
-                        p += 1
-                    if column.kind == TEXT:  # its two planes say where the text begins and ends
-                        while column.width < 2:
-                            self.add_plane(column)
-                        (<int64_t*>column.planes.data)[at] = <size_t>start
-                        (<int64_t*>column.planes.data)[at + stride] = <size_t>p
+                    p = self.read_other(column, p, end, sample, alts)
                 closer = p[0]
                 p += 1
                 if closer == c':':
@@ -322,6 +305,55 @@ cdef class RecordBuilder:
                 )
         return 0
 
+    cdef const char* read_other(
+        self, Column* column, const char* p, const char* end, int64_t sample, int64_t alts
+    ) except NULL nogil:
+        """Read one sample's floats, text or genotype of any form."""
+        cdef const char* start = p
+        cdef const char* digits
+        cdef int64_t slot = self.slots[sample], element = 0, value, separator
+        if column.kind == FLOAT:
+            while True:
+                p = read_float(p, &value)
+                self.put(column, element, slot, value)
+                if p[0] != c',':
+                    return p
+                p, element = p + 1, element + 1
+        if column.kind != GENOTYPE:
+            while p < end and p[0] != c':' and p[0] != c'\t':
+                p += 1
+            if column.kind == TEXT:  # its two planes say where the text begins and ends
+                self.put(column, 0, slot, <size_t>start)
+                self.put(column, 1, slot, <size_t>p)
+            return p
+        while True:
+            separator = PIPE if p[0] == c'|' else SLASH if p[0] == c'/' else 0
+            if element and not separator:
+                return p
+            digits = p + (separator != 0)
+            p = read_digits(digits, &value)
+            if p == digits:
+                value = MISSING
+                if p[0] == c'.':
+                    p += 1
+                elif separator:
+                    with gil:
+                        self.refuse_value(column, start, sample)
+            elif p - digits > 6 or value > alts:
+                with gil:
+                    raise InputError(
+                        f"sample {self.samples[sample]}: GT calls allele {shown(digits, p)}, "
+                        f"but ALT has only {alts}"
+                    )
+            self.put(column, element, slot, (value + 1) * 4 + separator)
+            element += 1
+
+    cdef inline int put(self, Column* column, int64_t element, int64_t slot, int64_t value) except -1 nogil:
+        if element == column.width:
+            self.add_plane(column)
+        (<int64_t*>column.planes.data)[element * self.slot_count + slot] = value
+        return 0
+
     cdef int add_plane(self, Column* column) except -1 nogil:
         cdef int64_t slot, slot_count = self.slot_count
         if (column.width + 1) * slot_count > MAX_VALUES:
@@ -340,31 +372,31 @@ cdef class RecordBuilder:
         """Move the current record's values from the planes into one cell for each band."""
         cdef const int64_t* planes = <int64_t*>column.planes.data
         cdef int64_t stride = self.slot_count, band, size, element, slot
-        cdef size_t before, initial = column.values.size
+        cdef size_t before, initial = count_of(&column.values)
         if column.width == 0:
             return 0
         pad_with_zeros(&column.lengths, self.count * self.band_sizes.shape[0] * sizeof(int64_t))
         for band in range(self.band_sizes.shape[0]):
             size = self.band_sizes[band]
             if column.kind == TEXT:
-                before = column.values.size
+                before = count_of(&column.values)
                 for slot in range(size):
                     if slot:
-                        append(&column.values, <const char*>"\t", 1)
+                        append(&column.values.bytes, <const char*>"\t", 1)
                     if planes[slot] != PADDING:
                         append_text(
-                            &column.values,
+                            &column.values.bytes,
                             <const char*><size_t>planes[slot],
                             planes[stride + slot] - planes[slot],
                         )
-                append_int64(&column.lengths, column.values.size - before)
+                append_int64(&column.lengths, count_of(&column.values) - before)
             else:
                 for element in range(column.width):
-                    append(&column.values, planes + element * stride, size * sizeof(int64_t))
+                    append_narrow(&column.values, planes + element * stride, size)
                 append_int64(&column.lengths, column.width * size)
             planes += size
         column.width = column.planes.size = 0
-        self.held_bytes += column.values.size - initial
+        self.held_bytes += (count_of(&column.values) - initial) << column.values.shift
         return 0
 
     cdef Column* column_for(self, const char* name, size_t length, bint per_call) except NULL nogil:
@@ -424,24 +456,21 @@ cdef class RecordBuilder:
         columns = {}
         for index, key in enumerate(self.keys):
             column = (<Column**>self.columns.data)[index]
-            if column.values.size:
-                pad_with_zeros(
-                    &column.lengths, self.count * (bands if column.per_call else 1) * sizeof(int64_t)
-                )
-                ragged = Ragged.from_lengths(borrow(&column.lengths, np.int64), values_of(column))
+            if column.values.bytes.size:
+                offsets = drain_offsets(&column.lengths, self.count * (bands if column.per_call else 1))
+                ragged = Ragged(offsets, drain_values(column))
                 columns[key] = ragged if column.per_call or bands == 1 else ragged.take(records)
-            release(&column.values)
             release(&column.lengths)
             release(&column.planes)
         self.count = self.held_bytes = 0
         return batch.Records(drain(&self.cells, np.uint8).view(batch.CELL).take(records), columns)
 
 
-cdef object values_of(Column* column):
+cdef object drain_values(Column* column):
     if column.kind == TEXT:
-        return borrow(&column.values, np.uint8).copy()
-    values = borrow(&column.values, np.int64)
-    return values.astype(np.int32).view(np.float32) if column.kind == FLOAT else narrowed(values)
+        return drain(&column.values.bytes, np.uint8)
+    values = drain_narrow(&column.values)
+    return values.astype(np.int32).view(np.float32) if column.kind == FLOAT else values
 
 
 cdef str shown(const char* p, const char* end):

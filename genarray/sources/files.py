@@ -14,6 +14,8 @@ import deflate
 
 from genarray.model.errors import GenarrayError, InputError
 
+MAX_LINE_BYTES = 2**28
+
 _READ_BYTES = 2**17
 _SAMPLED_BYTES = 2**16
 _BGZF_HEADER_BYTES = 18
@@ -122,6 +124,11 @@ class _Stream(io.RawIOBase):
         buffer[: len(data)] = data
         self.offset += len(data)
         return len(data)
+
+
+def check_line_length(file: InputFile, length: int) -> None:
+    if length > MAX_LINE_BYTES:
+        raise InputError(f"{file.path}: a line is longer than {MAX_LINE_BYTES >> 20} MiB")
 
 
 def _starts_bgzf_block(data: bytes, at: int) -> bool:

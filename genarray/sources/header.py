@@ -11,9 +11,7 @@ from pathlib import PurePath
 from genarray.model.contigs import UNKNOWN_LENGTH
 from genarray.model.errors import InputError
 from genarray.model.fields import END, GT, Field, FieldType, merge_fields
-from genarray.sources.files import InputFile
-
-MAX_LINE_BYTES = 2**28
+from genarray.sources.files import InputFile, check_line_length
 
 _COLUMNS = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
 _STRUCTURED = re.compile(r"##(INFO|FORMAT|FILTER|ALT|contig)=<(.*)>\s*")
@@ -81,8 +79,7 @@ def _lines(file: InputFile) -> Iterator[bytes]:
         for other in others:
             yield bytes(pending)
             pending = bytearray(other)
-        if len(pending) > MAX_LINE_BYTES:
-            raise InputError(f"{file.path}: a line is longer than {MAX_LINE_BYTES >> 20} MiB")
+        check_line_length(file, len(pending))
     yield bytes(pending)
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 
-import numpy as np
-
 from genarray.model.batch import BlockShape, Records
 from genarray.model.contigs import Contig, ContigMap
 from genarray.model.errors import InputError
@@ -50,10 +48,11 @@ class Selection:
             if field.type is FieldType.FLAG and (column.values != _BARE_KEY).any():
                 self._widen(field, FieldType.STRING, "1")
             elif not field.type.is_text:
-                wide = FieldType.INTEGER64 if column.values.dtype == np.int64 else field.type
+                if column.values.itemsize == 8:
+                    self._widen(field, FieldType.INTEGER64, field.number)
                 one_each = records.cells["size"] if is_per_call(key) else 1
-                overfull = not field.is_list and (column.lengths > one_each).any()
-                self._widen(field, wide, "." if overfull else field.number)
+                if not field.is_list and (column.lengths > one_each).any():
+                    self._widen(field, field.type, ".")
         for shape in shapes:
             for key, count in shape.integers:
                 if count > 1 and (field := self.field_for(key)) and not field.is_list:
@@ -61,4 +60,5 @@ class Selection:
 
     def _widen(self, field: Field, field_type: FieldType, number: str) -> None:
         if (field_type, number) != (field.type, field.number):
-            self.learnt[field.key] = field.widened(Field(field.key, field_type, number))
+            known = self.learnt.get(field.key, field)
+            self.learnt[field.key] = known.widened(Field(field.key, field_type, number))

@@ -44,7 +44,7 @@ def indexed_stretches(
     begin: int,
     stop: int,
 ) -> list[Stretch]:
-    """In the file's order. Each ends with a line beyond the range, which may cut its last record."""
+    """In the file's order. Each ends with a line beyond the range, which may cut a record."""
     check_belongs(file, header, index)
     seeks: list[_Seek] = []
     previous_stop = None

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from genarray.model.errors import InputError
 from genarray.model.intervals import Int64s
-from genarray.sources.files import InputFile
-from genarray.sources.header import MAX_LINE_BYTES, Header
+from genarray.sources.files import InputFile, check_line_length
+from genarray.sources.header import Header
 from genarray.sources.index import find_index, read_index
 from genarray.sources.stretches import check_belongs, whole_body
 
@@ -51,8 +50,7 @@ def _survey_by_reading(file: InputFile, header: Header) -> dict[str, Density]:
         if (newline := text.rfind(b"\n", -len(piece.text))) > 0:
             _sample_lines(bytes(text[:newline]), points)
             del text[:newline]
-        if len(text) > MAX_LINE_BYTES:
-            raise InputError(f"{file.path}: a line is longer than {MAX_LINE_BYTES >> 20} MiB")
+        check_line_length(file, len(text))
     _sample_lines(bytes(text), points)
     densities = {}
     for name, pairs in points.items():

@@ -12,11 +12,11 @@ from genarray.model.errors import InputError
 from genarray.model.fields import Field
 from genarray.model.sizes import Sizes
 from genarray.sources._blocks import BlockBuilder
-from genarray.sources._lines import LineReader
+from genarray.sources._lines import TRAILER, LineReader
 from genarray.sources._records import RecordBuilder
 from genarray.sources.block_templates import ShapeTable, learn_template
-from genarray.sources.files import InputFile
-from genarray.sources.header import MAX_LINE_BYTES, Header
+from genarray.sources.files import InputFile, check_line_length
+from genarray.sources.header import Header
 from genarray.sources.index import read_index
 from genarray.sources.selection import Selection
 from genarray.sources.stretches import Stretch, indexed_stretches, whole_body
@@ -65,6 +65,7 @@ class VcfReader:
         self._records = RecordBuilder(
             selection.field_for, header.samples, slots, np.array(self._bands["size"], np.int64)
         )
+        self._first_line: int | None = None
         self._blocks = None
         if len(header.samples) == 1:
             self._blocks = BlockBuilder(
@@ -98,62 +99,64 @@ class VcfReader:
 
     def _tokenise(self, stretch: Stretch) -> Iterator[int]:
         """Fill the builders, yielding the file bytes used whenever they should be emptied."""
-        first_line = stretch.first_line
-        text, fresh, file_bytes = bytearray(), 0, 0
+        self._first_line = stretch.first_line
+        step, fresh, file_bytes = self._sizes.chunk_bytes, 0, 0
+        pending: list[bytes | bytearray] = []  # at most one whole line, and the start of the next
         unfinished = 0  # bytes since the latest line end
-        step = self._sizes.chunk_bytes
         for piece in stretch.pieces:
             file_bytes += piece.stop - piece.start
+            # Each piece is read as it comes, while it is still in the processor's cache.
             for at in range(0, len(piece.text), step):
-                size = min(step, len(piece.text) - at)
-                text += memoryview(piece.text)[at : at + size]
-                newline = text.rfind(b"\n", -size)
-                unfinished = unfinished + size if newline < 0 else len(text) - newline - 1
-                fresh += size
-                if unfinished > MAX_LINE_BYTES:
-                    raise InputError(
-                        f"{self._file.path}: a line is longer than {MAX_LINE_BYTES >> 20} MiB"
-                    )
-                if fresh >= step and newline >= 0:
-                    paused = True
-                    while paused:
-                        paused, text = self._feed(text, False, first_line)
-                        yield file_bytes
+                part = piece.text if len(piece.text) <= step else piece.text[at : at + step]
+                pending.append(part)
+                fresh += len(part)
+                if (newline := part.rfind(b"\n")) < 0:
+                    unfinished += len(part)
+                    check_line_length(self._file, unfinished)
+                    continue
+                unfinished = len(part) - newline - 1
+                while self._feed(pending, final=False) or fresh >= step:
                     fresh = 0
+                    yield file_bytes
         if unfinished:
-            self._check_last_line(text[-unfinished:])
-            text += b"\n"
-        while text:
-            paused, text = self._feed(text, True, first_line)
-            if paused:
-                yield file_bytes
+            self._check_last_line(b"".join(pending)[-unfinished:])
+            pending.append(b"\n")
+        while self._feed(pending, final=True):
+            yield file_bytes
 
-    def _feed(self, text: bytearray, final: bool, first_line: int | None) -> tuple[bool, bytearray]:
+    def _feed(self, pending: list[bytes | bytearray], final: bool) -> bool:
+        """Leave in `pending` what was not used. True if the builders are full."""
+        text = b"".join([*pending, TRAILER])
         try:
             paused = self._lines.feed(text, final)
         except (InputError, UnicodeDecodeError) as error:
-            line = "" if first_line is None else f":{first_line + self._lines.line_number}"
-            start = text[self._lines.offset : self._lines.offset + 200].partition(b"\n")[0]
-            contig, *rest = start.decode(errors="replace").split("\t", 2)
-            place = f" at {contig}:{rest[0]}:" if len(rest) == 2 else ""
-            cause = error if isinstance(error, InputError) else "the text is not UTF-8"
-            raise InputError(f"{self._file.path}{line}:{place} {cause}") from None
-        return paused, text[self._lines.offset :]
+            raise self._located(error, text[self._lines.offset :]) from None
+        pending[:] = [text[self._lines.offset : -len(TRAILER)]]
+        return paused
 
-    def _check_last_line(self, line: bytearray) -> None:
-        """With no line end, dropped trailing fields are more likely a file that was cut off."""
-        columns = line.rstrip(b"\r").split(b"\t")
-        if len(columns) > 9 and (
-            columns[-1].count(b":") < columns[8].count(b":")
-            or columns[-1][-1:] in (b"", b":", b",")
-        ):
+    def _located(self, error: Exception, text: bytes) -> InputError:
+        line = f":{self._first_line + self._lines.line_number}" if self._first_line else ""
+        contig, *rest = text[:200].partition(b"\n")[0].decode(errors="replace").split("\t", 2)
+        place = f" at {contig}:{rest[0]}:" if len(rest) == 2 else ""
+        cause = error if isinstance(error, InputError) else "the text is not UTF-8"
+        return InputError(f"{self._file.path}{line}:{place} {cause}")
+
+    def _check_last_line(self, line: bytes) -> None:
+        """Without a line end, dropped trailing fields cannot be told from a cut-off file."""
+        columns = line.split(b"\t")
+        if len(columns) < 10 or line.endswith(b"\r"):
+            return
+        if columns[-1].count(b":") < columns[8].count(b":") or line.endswith((b"\t", b":", b",")):
             place = b":".join(columns[:2]).decode(errors="replace")
-            raise InputError(f"{self._file.path}: the last record, at {place}, is cut off")
+            raise InputError(
+                f"{self._file.path}: the last record, at {place}, seems cut off: it has no line "
+                "end, and fewer fields than FORMAT names; if it is whole, add the line end"
+            )
 
     def _take(self, fraction: float) -> Chunk:
         records = self._records.take()
         for name, values in self._bands.items():
-            records.cells[name] = np.tile(values, len(records) // len(values))
+            records.cells.reshape(-1, len(values))[name] = values
         selection = self._selection
         selection.observe(records, self._shapes.shapes())
         return Chunk(

@@ -100,7 +100,7 @@ def _schema(
             filters=plain if values.itemsize == 1 else shuffled,
             ctx=context,
         )
-        for name, values in (scalars | {name: c.values for name, c in ragged.items()}).items()
+        for name, values in ({**scalars} | {name: c.values for name, c in ragged.items()}).items()
         if name not in DIMENSIONS
     ]
     return tiledb.ArraySchema(

@@ -37,6 +37,7 @@ class LoadPartition(msgspec.Struct, frozen=True, array_like=True):
     begin: int
     stop: int
     here: bool  # false if it goes to another workspace
+    own: bool  # false if another rank's mapping files say what goes there
 
 
 class Load(msgspec.Struct, frozen=True):

@@ -28,6 +28,11 @@ class Claim:
     def here(self) -> bool:
         return self.load.partitions[self.rank].here
 
+    @property
+    def own(self) -> bool:
+        """Whether this very load fills it, in this workspace."""
+        return self.here and self.load.partitions[self.rank].own
+
 
 def claims(state: State) -> list[Claim]:
     """In the order in which they were made."""
@@ -77,7 +82,7 @@ def surviving(found: Iterable[Claim], load: Load) -> list[Claim]:
 
 def loads_of(found: Iterable[Claim]) -> list[Load]:
     """The loads that have, or are owed, something in this workspace."""
-    return list({claim.load.id: claim.load for claim in found if claim.here}.values())
+    return list({claim.load.id: claim.load for claim in found if claim.own}.values())
 
 
 def contig_clash(known: Iterable[Contig], others: Iterable[Contig]) -> tuple[Contig, Contig] | None:

@@ -1,4 +1,4 @@
-"""A segment: a folder of TileDB arrays that is written once, with a manifest that describes them."""
+"""A segment: a folder of TileDB arrays that is written once, and its manifest."""
 
 import os
 import shutil
@@ -63,7 +63,7 @@ def write_segment(
     folder = workspace / name
     disk.make_folder(folder)
     try:
-        arrays = []
+        arrays: list[ArrayInfo] = []
         if records:
             arrays += _write_classes(folder, "calls", Records.merge(records), sizes, threads)
         if blocks:

@@ -1,0 +1,56 @@
+"""`add`: infers a load's configuration and runs it, in one step."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from genarray.config.write import foreign_files
+from genarray.load import rules
+from genarray.load.infer import infer_loader, survey_cohort
+from genarray.load.plan import Plan, make_plan
+from genarray.load.progress import Progress
+from genarray.load.ranks import launched_world, share_resources
+from genarray.load.run import LoadReport, own_ranks, run_plans
+from genarray.load.workspace import StrPath, earlier_loader, workspace_folder, write_merged
+from genarray.model.sizes import DEFAULT_SIZES, Sizes
+from genarray.storage.entries import Entry, State
+from genarray.storage.log import Log
+
+
+def add_files(
+    store: StrPath,
+    files: Iterable[StrPath],
+    *,
+    partitions: int | None = None,
+    threads: int | None = None,
+    memory: int | None = None,
+    sizes: Sizes = DEFAULT_SIZES,
+    progress: Progress | None = None,
+) -> LoadReport:
+    """Infer the configuration and load the files, as `genarray add` does."""
+    workspace, world = workspace_folder(store), launched_world()
+    share_resources(1, 1, threads, memory)  # to refuse bad limits before anything is reserved
+    cohort, log, earlier = survey_cohort(files), Log(workspace), earlier_loader(workspace)
+    if partitions is None and world and world.size > len(earlier.partitions if earlier else ()):
+        partitions = world.size
+    plans: list[Plan] = []
+
+    # Rows and columns are chosen inside the commit, so that two adds cannot choose the same.
+    def reserve(state: State) -> list[Entry]:
+        plans[:] = [make_plan(infer_loader(workspace, cohort, state, earlier, partitions))]
+        return rules.begin(plans[0], workspace, ranks(), state)
+
+    def ranks() -> list[int]:
+        return own_ranks(len(plans[0].loader.partitions), None, str(workspace))
+
+    log.commit(reserve)
+    if not ranks():
+        return LoadReport(len(plans[0].loader.partitions))
+    shares = dict.fromkeys(ranks(), plans[0])
+    report = run_plans(shares, threads, memory, sizes, progress or Progress())
+    # Last, so that the configuration never names a file that was refused.
+    if report.loaded and not foreign_files(workspace):
+        state, earlier = Log(workspace).state, earlier_loader(workspace)
+        loader = infer_loader(workspace, cohort, state, earlier, None)
+        loader = replace(loader, partitions=plans[0].loader.partitions)
+        write_merged(workspace, loader, earlier, cohort, state)
+    return report
