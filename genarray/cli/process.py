@@ -1,6 +1,7 @@
 """Settings for the whole process, which a command may change but a library should not."""
 
 import ctypes
+import gc
 import os
 import sys
 
@@ -10,6 +11,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 def tune_process() -> None:
     # Nothing here multiplies matrices, and numpy would start a thread for each core in every rank.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and hardly any garbage.
+    gc.set_threshold(200_000)
     # Each segment or step reuses the last one's memory; fresh pages would take a tenth of the time.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_TRIM_THRESHOLD, 2**30)

@@ -6,7 +6,9 @@ from libc.stdlib cimport strtof
 from libc.string cimport memcpy
 
 from genarray.model._buffer cimport Buffer, append, extend, release
-from genarray.model._layout cimport MISSING, PADDING, PIPE, View, allele_of, length_of, load, view_of
+from genarray.model._layout cimport (
+    MISSING, PADDING, PIPE, View, allele_of, length_of, load, view_of
+)
 
 cdef enum Kind:
     GENOTYPE, INTEGER, FLOAT, TEXT
@@ -54,7 +56,9 @@ cdef char* put_float(char* p, int32_t bits) noexcept nogil:
     return p + length
 
 
-cdef inline int put_values(Buffer* out, const Column* column, int64_t sample, int64_t samples) except -1 nogil:
+cdef inline int put_values(
+    Buffer* out, const Column* column, int64_t sample, int64_t samples
+) except -1 nogil:
     cdef int64_t element, value, length
     cdef char* p
     for element in range(column.width):

@@ -5,13 +5,15 @@ from dataclasses import replace
 
 from genarray.config.write import foreign_files
 from genarray.load import rules
-from genarray.load.infer import infer_loader, survey_cohort
+from genarray.load.infer import Cohort, infer_loader, survey_cohort
 from genarray.load.plan import Plan, make_plan
 from genarray.load.progress import Progress
 from genarray.load.ranks import launched_world, share_resources
 from genarray.load.run import LoadReport, own_ranks, run_plans
 from genarray.load.workspace import StrPath, earlier_loader, workspace_folder, write_merged
-from genarray.model.sizes import DEFAULT_SIZES, Sizes
+from genarray.model.sizes import DEFAULT_SIZES, MIB, Sizes
+from genarray.sources.files import InputFile
+from genarray.sources.index import find_index
 from genarray.storage.entries import Entry, State
 from genarray.storage.log import Log
 
@@ -28,10 +30,11 @@ def add_files(
 ) -> LoadReport:
     """Infer the configuration and load the files, as `genarray add` does."""
     workspace, world = workspace_folder(store), launched_world()
-    share_resources(1, 1, threads, memory)  # to refuse bad limits before anything is reserved
+    cores = share_resources(1, 1, threads, memory).threads
     cohort, log, earlier = survey_cohort(files), Log(workspace), earlier_loader(workspace)
-    if partitions is None and world and world.size > len(earlier.partitions if earlier else ()):
-        partitions = world.size
+    wanted = world.size if world else cores if _gains_from_partitions(cohort, cores) else 1
+    if partitions is None and wanted > len(earlier.partitions if earlier else ()):
+        partitions = wanted
     plans: list[Plan] = []
 
     # Rows and columns are chosen inside the commit, so that two adds cannot choose the same.
@@ -54,3 +57,9 @@ def add_files(
         loader = replace(loader, partitions=plans[0].loader.partitions)
         write_merged(workspace, loader, earlier, cohort, state)
     return report
+
+
+def _gains_from_partitions(cohort: Cohort, cores: int) -> bool:
+    """Threads read one file each, so a few large files fill the cores only if they are cut up."""
+    files = [InputFile(path) for path in cohort.samples] if len(cohort.samples) < cores else []
+    return sum(file.size for file in files) > 32 * MIB and all(map(find_index, files))

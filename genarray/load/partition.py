@@ -165,6 +165,8 @@ class PartitionLoader:
 
     def _check_still_ours(self, state: State) -> Part | None:
         rules.check_not_aborted(self.plan, state)
+        if self.plan.load.id not in state.loads:
+            raise GenarrayError("another rank abandoned this load; run it again")
         draft = state.draft(self.plan.load.id, self.rank)
         moved = (draft.steps if draft else 0) != self._seen_steps
         replaced = draft and self._step and draft.callsets != self._ranges

@@ -91,6 +91,7 @@ def make_plan(loader: Loader) -> Plan:
         msgspec.structs.replace(load, sources=[]),
         [(each.file.fingerprint, each.index and each.index.fingerprint) for each in sources],
         loader.vid.keep_unlisted_fields,
+        loader.fail_if_updating,
         VERSION,
     )
     load = msgspec.structs.replace(load, id=_digest(identity))

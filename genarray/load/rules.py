@@ -19,14 +19,10 @@ from genarray.storage.segments import Segment
 _START_AFRESH = "set delete_and_create_tiledb_array to start afresh"
 
 
-class AbortedError(InputError):
-    """The load's data was found bad before, by this rank or another."""
-
-
 def check_not_aborted(plan: Plan, state: State) -> None:
-    if reason := state.aborted.get(plan.load.id):
-        raise AbortedError(
-            f"this load was abandoned, and its files have not changed since: {reason}"
+    if abort := state.aborted.get(plan.load.id):
+        raise (ConflictError if abort.clashed else InputError)(
+            f"this load was abandoned, and its files have not changed since: {abort.reason}"
         )
 
 
@@ -90,7 +86,7 @@ def check_may_update(plan: Plan, rank: int, found: list[Claim]) -> None:
         partition = plan.loader.partitions[rank]
         raise ConflictError(
             f"{plan.loader.origin} sets fail_if_updating, and "
-            f"{partition.workspace / partition.array} already holds data in the range of rank {rank}"
+            f"{partition.workspace / partition.array} already has data in rank {rank}'s range"
         )
 
 
@@ -165,15 +161,19 @@ def check_no_overlap(plan: Plan, workspace: Path, draft: Part, found: list[Claim
                     spans[key] += [(start, stop) for start, stop in clipped if start < stop]
 
     contigs = plan.loader.vid.contigs
-    by_sample: defaultdict[str, list[tuple[int, int, str]]] = defaultdict(list)
+    own_keys = {load.key(number) for number in range(len(load.callsets))}
+    by_sample: defaultdict[str, list[tuple[int, int, str, bool]]] = defaultdict(list)
     for key, pairs in spans.items():
-        by_sample[key[2]] += [(*hull, paths[key]) for hull in _hulls(pairs, contigs)]
+        by_sample[key[2]] += [
+            (*hull, paths[key], key in own_keys) for hull in _hulls(pairs, contigs)
+        ]
     for sample, hulls in by_sample.items():
         hulls.sort()
-        for (_, stop, first), (start, _, second) in pairwise(hulls):
+        for (_, stop, first, is_own), (start, _, second, other_is_own) in pairwise(hulls):
             if start < stop:
                 files = f"{first} and {second}" if first != second else f"two versions of {first}"
-                raise InputError(
+                # Two of this load's own files will overlap whatever becomes of the store.
+                raise (InputError if is_own and other_is_own else ConflictError)(
                     f"the sample {sample} is in {files} over the same range, from "
                     f"{contigs.describe(start)}; give one of them another name in the callset "
                     f"file, or {_START_AFRESH}"

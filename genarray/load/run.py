@@ -138,7 +138,7 @@ def _run_loaders(
     for loader, future in zip(loaders, futures, strict=True):
         error = None if future.cancelled() else future.exception()
         if isinstance(error, InputError | ConflictError):
-            abort = Abort(loader.plan.load.id, str(error))
+            abort = Abort(loader.plan.load.id, str(error), isinstance(error, ConflictError))
             for log in {each.log for each in loaders}:
                 log.commit(partial(_abort_if_live, abort))
         if error and not isinstance(error, CancelledError):

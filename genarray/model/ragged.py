@@ -77,7 +77,7 @@ class Ragged:
         return self.values.dtype == np.uint8
 
     def take(self, cells: Int64s) -> "Ragged":
-        offsets = offsets_of(self.lengths[cells])
+        offsets = offsets_of(self.offsets[1:][cells] - self.offsets[cells])
         taken = Ragged(offsets, np.empty(offsets[-1], self.values.dtype), self.tokens)
         _ragged.gather(self, np.ascontiguousarray(cells, np.int64), taken)
         return taken

@@ -23,7 +23,7 @@ class Sizes:
     """Data between the marks by which a scan plans its steps."""
     step_bytes: int = 32 * MIB
     """Stored data that a scan decodes at once."""
-    slice_calls: int = 2**21
+    slice_calls: int = 2**19
     """Calls in one streamed genotype slice."""
 
 

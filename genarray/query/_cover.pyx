@@ -2,7 +2,9 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from genarray.model._layout cimport PADDING, Cell, View, address, allele_of, length_of, load, view_of
+from genarray.model._layout cimport (
+    PADDING, Cell, View, address, allele_of, length_of, load, view_of
+)
 
 cdef enum:  # as in Evidence
     REFERENCE = 1
@@ -46,7 +48,8 @@ def cover(
     cdef uint8_t kind
     with nogil:
         for i in range(candidates.shape[0]):
-            number, first_allele, allele_count = candidates[i, 0], candidates[i, 3], candidates[i, 4]
+            number = candidates[i, 0]
+            first_allele, allele_count = candidates[i, 3], candidates[i, 4]
             cell = all_cells + number
             ploidy = length_of(gt, number) // cell.size
             for site in range(candidates[i, 1], candidates[i, 2]):

@@ -39,7 +39,9 @@ def spread_genotypes(column, integer[:, :, ::1] out, uint8_t[:, ::1] phased):
             for sample in range(samples):
                 call, filler, separators = &out[site, sample, 0], MISSING, 0
                 for element in range(ploidy):
-                    code = load(view, first + element * samples + sample) if element < width else PADDING
+                    code = PADDING
+                    if element < width:
+                        code = load(view, first + element * samples + sample)
                     if code == PADDING:
                         call[element] = <integer>filler
                     else:

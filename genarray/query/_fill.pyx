@@ -142,6 +142,7 @@ cdef class Filler:
         cdef const Share* share
         cdef Band band
         cdef int64_t i, j, element, alleles, count, ploidy, planned, width = 0, source, target
+        cdef int64_t value
         cdef const int64_t* sources
         with nogil:
             for i in range(self.share_count):
@@ -149,7 +150,8 @@ cdef class Filler:
                 band = self.band_of(share, read, per_call)
                 if mode == COPY or self.keeps_order(share, alleles):
                     if band.width > widths[share.site]:
-                        widths[share.site] = max(widths[share.site], self.widest(share, read, &band))
+                        count = self.widest(share, read, &band)
+                        widths[share.site] = max(widths[share.site], count)
                     continue
                 for j in range(share.count):
                     if band.samples[j] >= 0:
@@ -170,7 +172,8 @@ cdef class Filler:
                         target = write.offsets[share.site] + element * self.sample_count
                         for j in range(share.count):
                             if band.samples[j] >= 0:
-                                store(write, target + band.samples[j], load(read, source + j * band.step))
+                                value = load(read, source + j * band.step)
+                                store(write, target + band.samples[j], value)
                     continue
                 planned = 0
                 for j in range(share.count):

@@ -10,8 +10,9 @@ from genarray.model.batch import ALLELES, FILTER, GT_SEPARATORS, ID, Records
 from genarray.model.contigs import ContigMap
 from genarray.model.fields import GT, GT_FIELD, Field, FieldType, is_per_call
 from genarray.model.intervals import Int64s
-from genarray.model.ragged import MISSING, PADDING, Array, Ragged, decode, expand, offsets_of
+from genarray.model.ragged import MISSING, Array, Ragged, decode, expand, offsets_of
 from genarray.model.sizes import Sizes
+from genarray.query import _unband
 from genarray.query.request import Request
 from genarray.query.scan import Scan
 from genarray.query.snapshot import Snapshot
@@ -43,9 +44,7 @@ _FIXED_COLUMNS = {
 
 def scan_calls(snapshot: Snapshot, request: Request, sizes: Sizes) -> pa.RecordBatchReader:
     fields = list({field.key: field for field in request.fields.values()}.values())
-    types = {field.key: _ARROW_TYPES[field.type] for field in fields}
-    types |= {field.key: pa.list_(types[field.key]) for field in fields if field.is_list}
-    schema = pa.schema(_FIXED_COLUMNS | types)
+    schema = pa.schema(_FIXED_COLUMNS | {field.key: _arrow_type(field) for field in fields})
     scan = Scan(snapshot, request, [GT_FIELD, *fields], [ID, FILTER])
     samples = pa.array(request.samples, pa.string())
 
@@ -81,6 +80,7 @@ def _in_order(records: Records, sample_of: Array) -> tuple[Int64s, Int64s, Array
 class _Calls:
     def __init__(self, records: Records, cell: Int64s, slot: Int64s) -> None:
         self._records, self._cell, self._slot = records, cell, slot
+        self._sizes = records.cells["size"][cell].astype(np.int64)
 
     def fixed_columns(self, contigs: ContigMap) -> list[pa.Array]:
         cells, columns = self._records.cells, self._records.columns
@@ -100,59 +100,59 @@ class _Calls:
             pa.array(qual, mask=no_qual),
             pc.if_else(columns[FILTER].lengths > 0, filters, pa.scalar([], filters.type)),
         ]
-        codes, counts = self._values(GT)
+        genotypes = self._values(GT)
+        codes, counts = genotypes.values, genotypes.lengths
         owners = np.repeat(np.arange(len(counts)), counts)
         slashes, pipes = (
             np.bincount(owners[codes & 3 == n], minlength=len(counts)) for n in (1, 2)
         )
         return [
             *(column.take(self._cell) for column in per_record),
-            _lists(pa.array((codes >> 2).astype(np.int32) - 1), counts, counts == 0),
+            _lists(pa.array((codes >> 2).astype(np.int32) - 1), counts),
             pa.array((pipes > 0) & (slashes == 0)),
         ]
 
     def field(self, field: Field) -> pa.Array:
-        coded, counts = self._values(field.key)
+        column = self._values(field.key)
+        counts = column.lengths
         if field.type is FieldType.FLAG:
             return pa.array(counts > 0)
+        if not len(column.values):
+            return pa.nulls(len(counts), _arrow_type(field))
         if field.key == GT:
-            return _genotype_texts(coded, counts)
-        numbers, absent = decode(coded)
+            return _genotype_texts(column.values, counts)
+        numbers, absent = decode(column.values)
         values = pa.array(numbers, mask=absent)
-        tokens = self._records.columns[field.key].tokens
-        if tokens is not None:
-            values = as_arrow_strings(tokens).take(values)
+        if column.tokens is not None:
+            values = as_arrow_strings(column.tokens).take(values)
         values = values.cast(_ARROW_TYPES[field.type])
-        firsts = offsets_of(counts)[:-1]
+        firsts = column.offsets[:-1]
         if not field.is_list:
-            return values.take(pa.array(firsts, mask=counts == 0))
-        is_null = (counts == 0) | ((counts == 1) & np.append(absent, True)[firsts])
-        if is_null.any():  # Parquet cannot write a null list that has items
-            values, counts = (
-                values.filter(~np.repeat(is_null, counts)),
-                np.where(is_null, 0, counts),
-            )
-        return _lists(values, counts, is_null)
+            return values if counts.all() else values.take(pa.array(firsts, mask=counts == 0))
+        is_dot = (counts == 1) & np.append(absent, True)[firsts]
+        if is_dot.any():  # Parquet cannot write a null list that has items
+            values, counts = values.filter(~np.repeat(is_dot, counts)), counts - is_dot
+        return _lists(values, counts)
 
-    def _values(self, key: str) -> tuple[Array, Int64s]:
-        """The calls' coded values without padding, and how many each call has."""
-        column = self._records.columns[key]
-        size, first = np.ones(len(self._cell), np.int64), column.offsets[self._cell]
-        if is_per_call(key):
-            size, first = self._records.cells["size"][self._cell], first + self._slot
-        call, element = expand(column.lengths[self._cell] // size)
-        coded = column.values[first[call] + element * size[call]]
-        real = (coded.view(np.int32) if coded.dtype.kind == "f" else coded) != PADDING
-        return coded[real], np.bincount(call[real], minlength=len(self._cell))
+    def _values(self, key: str) -> Ragged:
+        slots, sizes = self._slot, self._sizes
+        if not is_per_call(key):
+            slots, sizes = np.zeros_like(slots), np.ones_like(sizes)
+        return _unband.call_values(self._records.columns[key], self._cell, slots, sizes)
+
+
+def _arrow_type(field: Field) -> pa.DataType:
+    return pa.list_(_ARROW_TYPES[field.type]) if field.is_list else _ARROW_TYPES[field.type]
 
 
 def _strings(text: Ragged) -> pa.Array:
     return as_arrow_strings(text).cast(pa.string())
 
 
-def _lists(values: pa.Array, counts: Int64s, is_null: Array) -> pa.Array:
+def _lists(values: pa.Array, counts: Int64s) -> pa.Array:
+    """A list without items is null."""
     offsets = pa.array(offsets_of(counts), pa.int32())
-    return pa.ListArray.from_arrays(offsets, values, mask=pa.array(is_null))
+    return pa.ListArray.from_arrays(offsets, values, mask=pa.array(counts == 0))
 
 
 def _genotype_texts(codes: Array, counts: Int64s) -> pa.Array:
@@ -161,6 +161,4 @@ def _genotype_texts(codes: Array, counts: Int64s) -> pa.Array:
         GT_SEPARATORS[code & 3] + ("." if (allele := code // 4 - 1) == MISSING else str(allele))
         for code in distinct.tolist()
     ]
-    return pc.binary_join(
-        _lists(pa.array(texts, pa.string()).take(places), counts, counts == 0), ""
-    )
+    return pc.binary_join(_lists(pa.array(texts, pa.string()).take(places), counts), "")

@@ -76,7 +76,8 @@ class Snapshot:
             claim.load.vocabulary: self.logs[home].state.vocabularies[claim.load.vocabulary]
             for claim, home in self.homes.items()
         }
-        by_precedence = sorted([*self.homes][::-1], key=lambda claim: claim.part is None)
+        newest_first = list(self.homes)[::-1]
+        by_precedence = sorted(newest_first, key=lambda claim: claim.part is None)
         contigs: dict[str, Contig] = {}
         agreeing = set()
         for name in dict.fromkeys(claim.load.vocabulary for claim in by_precedence):

@@ -152,10 +152,11 @@ cdef class BlockBuilder:
     cdef inline bint match_any(self, const char* p, const char* end, int64_t* last) noexcept nogil:
         """Leaves the template that matched in `latest`, and the line's END, if any, in `last`."""
         cdef Py_ssize_t total = self.templates.size // sizeof(Template), _
+        cdef const Template* templates = <Template*>self.templates.data
         cdef const Step* steps
         cdef int64_t stated
         for _ in range(total):
-            steps = <Step*>self.steps.data + (<Template*>self.templates.data)[self.latest].first_step
+            steps = <Step*>self.steps.data + templates[self.latest].first_step
             stated = last[0]
             if matches(steps, p, end, <int64_t*>self.staged.data + self.waiting, &stated):
                 last[0] = stated
@@ -203,7 +204,9 @@ cdef class BlockBuilder:
         cdef size_t plane
         for plane in range(self.planes.size // sizeof(Narrow)):
             append_narrow(
-                <Narrow*>self.planes.data + plane, <int64_t*>self.staged.data + plane * STAGE, self.waiting
+                <Narrow*>self.planes.data + plane,
+                <int64_t*>self.staged.data + plane * STAGE,
+                self.waiting,
             )
         self.count, self.waiting = self.count + self.waiting, 0
         if self.templates.size > sizeof(Template):  # or else every value will be overwritten

@@ -100,7 +100,9 @@ cdef class LineReader:
             if states[number].stop_taken
         ]
 
-    cdef inline int peek(self, const char* p, const char* end, int64_t number, Line* line) except -1 nogil:
+    cdef inline int peek(
+        self, const char* p, const char* end, int64_t number, Line* line
+    ) except -1 nogil:
         """Read CHROM and POS of the next whole line that is not blank; False if there is none."""
         cdef const char* newline
         while True:

@@ -26,7 +26,9 @@ cdef inline object drain_narrow(Narrow* array):
     return values
 
 
-cdef inline int append_narrow(Narrow* array, const int64_t* values, Py_ssize_t count) except -1 nogil:
+cdef inline int append_narrow(
+    Narrow* array, const int64_t* values, Py_ssize_t count
+) except -1 nogil:
     cdef int64_t bits = 0
     cdef Py_ssize_t i, held
     cdef char* target

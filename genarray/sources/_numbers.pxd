@@ -60,7 +60,9 @@ cdef inline bint is_digit(char character) noexcept nogil:
 
 cdef inline const char* find(const char* start, const char* end, char wanted) noexcept nogil:
     """The first `wanted`, or else `end`."""
-    cdef const char* found = <const char*>memchr(start, wanted, end - start) if start < end else NULL
+    if start >= end:
+        return end
+    cdef const char* found = <const char*>memchr(start, wanted, end - start)
     return end if found == NULL else found
 
 

@@ -37,7 +37,9 @@ cdef class RecordBuilder:
     cdef const char* read_other(
         self, Column* column, const char* p, const char* end, int64_t sample, int64_t alts
     ) except NULL nogil
-    cdef inline int put(self, Column* column, int64_t element, int64_t slot, int64_t value) except -1 nogil
+    cdef inline int put(
+        self, Column* column, int64_t element, int64_t slot, int64_t value
+    ) except -1 nogil
     cdef int add_plane(self, Column* column) except -1 nogil
     cdef int add_bands(self, Column* column) except -1 nogil
     cdef Column* column_for(self, const char* name, size_t length, bint per_call) except NULL nogil

@@ -29,7 +29,9 @@ cdef int refuse(const char* message) except -1 nogil:
         raise InputError(message.decode())
 
 
-cdef inline bint is_text(const char* p, const char* end, const char* text, int length) noexcept nogil:
+cdef inline bint is_text(
+    const char* p, const char* end, const char* text, Py_ssize_t length
+) noexcept nogil:
     return end - p == length and memcmp(p, text, length) == 0
 
 
@@ -40,8 +42,8 @@ cdef inline const char* column_end(const char* p, const char* end) except NULL n
     return stop
 
 
-cdef inline bint is_simple_genotype(const char* p, unsigned char digit_limit) noexcept nogil:
-    """Two alleles of one digit, as nearly all are."""
+cdef inline bint is_simple(const char* p, unsigned char digit_limit) noexcept nogil:
+    """A genotype of two one-digit alleles, as nearly all are."""
     return (
         (<unsigned char>(p[0] - c'0') <= digit_limit)
         & (<unsigned char>(p[2] - c'0') <= digit_limit)
@@ -69,7 +71,9 @@ cdef inline size_t hash_of(const char* name, size_t length, bint per_call) noexc
     return value
 
 
-cdef Column** table_entry(Buffer* table, const char* name, size_t length, bint per_call) noexcept nogil:
+cdef Column** table_entry(
+    Buffer* table, const char* name, size_t length, bint per_call
+) noexcept nogil:
     """Where the open-addressed table holds this name, or would."""
     cdef Column** entries = <Column**>table.data
     cdef size_t mask = table.size // sizeof(Column*) - 1
@@ -228,7 +232,9 @@ cdef class RecordBuilder:
     cdef int read_format(self, const char* p, const char* end) except -1 nogil:
         cdef const char* stop
         cdef Column* column
-        if self.format_columns.size and is_text(p, end, self.format_text.data, self.format_text.size):
+        if self.format_columns.size and is_text(
+            p, end, self.format_text.data, self.format_text.size
+        ):
             return 0
         self.format_text.size = self.format_columns.size = 0
         append(&self.format_text, p, end - p)
@@ -276,7 +282,7 @@ cdef class RecordBuilder:
                         if p[0] != c',':
                             break
                         p, element, at = p + 1, element + 1, at + stride
-                elif column.kind == GENOTYPE and column.width >= 2 and is_simple_genotype(p, digit_limit):
+                elif column.kind == GENOTYPE and column.width >= 2 and is_simple(p, digit_limit):
                     (<int64_t*>column.planes.data)[at] = (p[0] - c'0' + 1) * 4
                     (<int64_t*>column.planes.data)[at + stride] = (p[2] - c'0' + 1) * 4 + (
                         PIPE if p[1] == c'|' else SLASH
@@ -348,7 +354,9 @@ cdef class RecordBuilder:
             self.put(column, element, slot, (value + 1) * 4 + separator)
             element += 1
 
-    cdef inline int put(self, Column* column, int64_t element, int64_t slot, int64_t value) except -1 nogil:
+    cdef inline int put(
+        self, Column* column, int64_t element, int64_t slot, int64_t value
+    ) except -1 nogil:
         if element == column.width:
             self.add_plane(column)
         (<int64_t*>column.planes.data)[element * self.slot_count + slot] = value
@@ -360,7 +368,7 @@ cdef class RecordBuilder:
             with gil:
                 raise InputError(
                     f"FORMAT/{column.name.data[:column.name.size].decode()} has more than "
-                    f"{<int>MAX_VALUES:,} values in one record, counting every sample as the longest"
+                    f"{<int>MAX_VALUES:,} values in one record, padding included"
                 )
         cdef int64_t* plane = <int64_t*>extend(&column.planes, slot_count * sizeof(int64_t))
         for slot in range(slot_count):
@@ -408,6 +416,7 @@ cdef class RecordBuilder:
 
     cdef Column* declare(self, bytes name, bint per_call) except NULL:
         cdef Column* column
+        cdef Column** entry
         cdef Kind kind = DROPPED
         cdef Py_ssize_t index
         cdef size_t table_size = self.table.size
@@ -427,7 +436,8 @@ cdef class RecordBuilder:
             pad_with_zeros(&self.table, 4 * table_size)
         for index in range(first_to_enter, len(self.keys)):
             column = (<Column**>self.columns.data)[index]
-            table_entry(&self.table, column.name.data, column.name.size, column.per_call)[0] = column
+            entry = table_entry(&self.table, column.name.data, column.name.size, column.per_call)
+            entry[0] = column
         return column
 
     cdef Column* new_column(self, str key, Kind kind, bint per_call) except NULL:
@@ -457,8 +467,8 @@ cdef class RecordBuilder:
         for index, key in enumerate(self.keys):
             column = (<Column**>self.columns.data)[index]
             if column.values.bytes.size:
-                offsets = drain_offsets(&column.lengths, self.count * (bands if column.per_call else 1))
-                ragged = Ragged(offsets, drain_values(column))
+                cells = self.count * (bands if column.per_call else 1)
+                ragged = Ragged(drain_offsets(&column.lengths, cells), drain_values(column))
                 columns[key] = ragged if column.per_call or bands == 1 else ragged.take(records)
             release(&column.lengths)
             release(&column.planes)

@@ -21,6 +21,9 @@ from genarray.sources.index import read_index
 from genarray.sources.selection import Selection
 from genarray.sources.stretches import Stretch, indexed_stretches, whole_body
 
+# Text is tokenised in portions that are still in the processor's cache from being inflated.
+_FEED_BYTES = 180_000
+
 
 class Target(NamedTuple):
     """Where one sample of a file goes."""
@@ -101,11 +104,10 @@ class VcfReader:
         """Fill the builders, yielding the file bytes used whenever they should be emptied."""
         self._first_line = stretch.first_line
         step, fresh, file_bytes = self._sizes.chunk_bytes, 0, 0
-        pending: list[bytes | bytearray] = []  # at most one whole line, and the start of the next
+        pending: list[bytes | bytearray] = []
         unfinished = 0  # bytes since the latest line end
         for piece in stretch.pieces:
             file_bytes += piece.stop - piece.start
-            # Each piece is read as it comes, while it is still in the processor's cache.
             for at in range(0, len(piece.text), step):
                 part = piece.text if len(piece.text) <= step else piece.text[at : at + step]
                 pending.append(part)
@@ -115,6 +117,8 @@ class VcfReader:
                     check_line_length(self._file, unfinished)
                     continue
                 unfinished = len(part) - newline - 1
+                if sum(map(len, pending)) < min(step, _FEED_BYTES):
+                    continue
                 while self._feed(pending, final=False) or fresh >= step:
                     fresh = 0
                     yield file_bytes

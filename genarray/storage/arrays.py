@@ -23,9 +23,9 @@ DIMENSIONS = ("column", "row")
 CELL_FIELDS: tuple[str, ...] = CELL.names or ()
 
 _TILE_BYTES = 2**19
-_READ_BUFFER_BYTES = (
-    2**22 - 8
-)  # numpy asks for huge pages from 4 MiB on, and they are slow to clear
+_TILES_PER_SUBMIT = 16
+# Just under the size from which numpy asks for huge pages, which are slow to clear.
+_READ_BUFFER_BYTES = 2**22 - 8
 _MAX_READ_BUFFER_BYTES = 2**31
 
 
@@ -52,29 +52,34 @@ def write_array(uri: str, batch: Batch, threads: int) -> list[str]:
         if name == "callset" or (values.view(bits) != default[name].view(bits)).any():
             scalars[name] = narrowed(values) if values.dtype.kind == "i" else values
     ragged = {name: column for name, column in batch.columns.items() if len(column.values)}
-    size = sum(column.values.nbytes for column in ragged.values()) + 16 * len(batch)
-    capacity = max(len(batch) * _TILE_BYTES // size, 1)
+    size = sum(column.values.nbytes + column.offsets.nbytes for column in ragged.values())
+    capacity = min(max(len(batch) * _TILE_BYTES // (size + batch.cells.nbytes), 1), len(batch))
     try:
-        schema = _schema(scalars, ragged, min(capacity, len(batch)), context)
-        tiledb.Array.create(uri, schema, ctx=context)
+        tiledb.Array.create(uri, _schema(scalars, ragged, capacity, context), ctx=context)
         with tiledb.open(uri, "w", ctx=context) as array:
             query = libtiledb.Query(context, array.array, libtiledb.QueryType.WRITE)
             query.layout = libtiledb.LayoutType.GLOBAL_ORDER
-            for name, values in scalars.items():
-                query.set_data_buffer(name, values, len(values))
-            # TileDB keeps only pointers to these, so they must outlive the query.
-            offsets = {
-                name: (column.offsets[:-1] * column.values.itemsize).view(np.uint64)
-                for name, column in ragged.items()
-            }
-            for name, column in ragged.items():
-                query.set_data_buffer(name, column.values, len(column.values))
-                query.set_offsets_buffer(name, offsets[name], len(column))
-            query._submit()
+            # A few tiles at a time, because TileDB makes two copies of all that it is given.
+            for first in range(0, len(batch), capacity * _TILES_PER_SUBMIT):
+                _submit(query, scalars, ragged, first, first + capacity * _TILES_PER_SUBMIT)
             query.finalize()
     except tiledb.TileDBError as error:
         raise StoreError(f"cannot write {uri}: {error}") from error
     return [name for name in (*scalars, *ragged) if name not in DIMENSIONS]
+
+
+def _submit(
+    query: Any, scalars: Mapping[str, Array], ragged: Mapping[str, Ragged], first: int, stop: int
+) -> None:
+    for name, values in scalars.items():
+        query.set_data_buffer(name, values[first:stop], len(values[first:stop]))
+    starts = {}  # TileDB keeps only pointers, so these must live until the submit
+    for name, column in ragged.items():
+        offsets = column.offsets[first : stop + 1]
+        starts[name] = ((offsets[:-1] - offsets[0]) * column.values.itemsize).view(np.uint64)
+        query.set_data_buffer(name, column.values[offsets[0] :], offsets[-1] - offsets[0])
+        query.set_offsets_buffer(name, starts[name], len(starts[name]))
+    query._submit()
 
 
 def _schema(

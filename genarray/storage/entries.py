@@ -101,6 +101,7 @@ class Abort(msgspec.Struct, frozen=True, tag=True):
 
     load: str
     reason: str
+    clashed: bool  # with another load's data, and so only until some data is hidden
 
 
 Entry = Define | Begin | Stage | Publish | Abort
@@ -139,7 +140,7 @@ class State(msgspec.Struct):
     vocabularies: dict[str, Vocabulary] = {}
     loads: dict[str, Load] = {}
     began: dict[str, int] = {}
-    aborted: dict[str, str] = {}
+    aborted: dict[str, Abort] = {}
     drafts: dict[str, dict[int, Part]] = {}
     parts: list[Part] = []
 
@@ -160,9 +161,19 @@ class State(msgspec.Struct):
                     part = self.drafts[load].pop(rank)
                     part.commit, part.taken, part.finished = self.commit, {}, []
                     self.parts.append(part)
-                case Abort(load, reason):
-                    self.aborted[load] = reason
+                    if self.loads[load].erases:
+                        self._forget_clashes()
+                case Abort(load):
+                    if not entry.clashed:
+                        self._forget_clashes()
+                    self.aborted[load] = entry
                     self.drafts.pop(load, None)
+
+    def _forget_clashes(self) -> None:
+        """What those loads clashed with may be gone now, so they may try again."""
+        for load in [abort.load for abort in self.aborted.values() if abort.clashed]:
+            del self.aborted[load], self.loads[load], self.began[load]
+            self.parts = [part for part in self.parts if part.load != load]
 
     def _stage(self, stage: Stage) -> None:
         drafts = self.drafts.setdefault(stage.load, {})

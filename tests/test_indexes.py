@@ -1,0 +1,70 @@
+"""With an index, a rank inflates only its own range, and misses nothing that reaches into it."""
+
+import shutil
+
+import pytest
+from support import write_loader, write_vcf
+
+import genarray
+from genarray.sources.files import InputFile
+
+CONTIGS = {"1": 2_000_000, "2": 2_000_000, "3": 2_000_000}
+HEADER = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
+DELETION = ("2", 500_100, 720_000)
+
+
+def records(step=100):
+    """Contig, POS and END, with the contigs in another order than their columns."""
+    found = [(name, pos, pos + 149) for name in "312" for pos in range(1, 1_000_000, step)]
+    return sorted([*found, DELETION], key=lambda record: ("312".index(record[0]), record[1]))
+
+
+def write(path, form, found):
+    # Long IDs, because an index merges the bins that have under 64 KiB of the file.
+    lines = [f"{name}\t{pos}\t{pos**30:x}\tA\t<DEL>\t.\t.\tEND={end}\n" for name, pos, end in found]
+    return write_vcf(path, HEADER + "".join(lines), form, block_size=4000)
+
+
+@pytest.mark.parametrize("form", ["tbi", "csi"])
+@pytest.mark.parametrize(
+    ("begin", "stop"),
+    [(0, 100_000), (300_050, 400_000), (2_700_000, 2_750_000), (2_900_000, 4_050_000)],
+)
+def test_a_rank_inflates_little_more_than_its_range(tmp_path, monkeypatch, form, begin, stop):
+    path = write(tmp_path / "in.vcf", form, records())
+    begins = sorted({0, begin, stop})
+    loader = write_loader(tmp_path, [path], CONTIGS, begins)
+    inflated, blocks = [], InputFile.bgzf_blocks
+
+    def counted(file, offset):
+        for piece in blocks(file, offset):
+            inflated.append(piece.stop - piece.start if file.path == str(path) else 0)
+            yield piece
+
+    monkeypatch.setattr(InputFile, "bgzf_blocks", counted)
+    report = genarray.load_files(loader, rank=begins.index(begin))
+
+    offsets = {"1": -1, "2": 1_999_999, "3": 3_999_999}
+    wanted = [r for r in records() if begin <= offsets[r[0]] + r[2] and offsets[r[0]] + r[1] < stop]
+    assert report.records == len(wanted)
+    assert sum(inflated) < path.stat().st_size * 0.15
+    if begin == 2_700_000:
+        calls = genarray.open(loader).calls("2:700001-750000").to_pylist()
+        assert [(call["contig"], call["pos"], call["end"]) for call in calls] == wanted
+        assert DELETION in wanted
+
+
+@pytest.mark.parametrize("form", ["tbi", "csi"])
+@pytest.mark.parametrize(
+    "other",
+    [records(5000)[:-40], records(5000)[40:], records(4000)],
+    ids=["shorter", "later", "denser"],
+)
+def test_the_index_of_another_file_is_refused(tmp_path, form, other):
+    path = write(tmp_path / "in.vcf", form, records(5000))
+    shutil.copy(f"{write(tmp_path / 'other.vcf', form, other)}.{form}", f"{path}.{form}")
+    with pytest.raises(genarray.InputError, match=f"in.vcf.gz.{form} is not the index of"):
+        genarray.load_files(write_loader(tmp_path, [path], CONTIGS))
+
+    write(tmp_path / "in.vcf", form, records(5000))
+    assert genarray.load_files(tmp_path / "loader.json").records == len(records(5000))

@@ -1,0 +1,80 @@
+"""The small building blocks, against plain-Python twins."""
+
+import doctest
+import random
+
+import numpy as np
+import pytest
+
+import genarray
+from genarray.model import intervals
+from genarray.model.contigs import Contig, ContigMap
+from genarray.model.intervals import Intervals
+from genarray.model.ragged import Ragged
+from genarray.model.regions import parse_regions
+
+CONTIGS = ContigMap([Contig("chr1", 0, 1000), Contig("HLA-A*01:01", 1000, 50)])
+
+
+def columns(pairs):
+    return {column for start, stop in pairs for column in range(start, stop)}
+
+
+@pytest.mark.parametrize("seed", range(50))
+def test_intervals_behave_as_sets(seed):
+    rng = random.Random(seed)
+    left, right = (
+        [(start := rng.randrange(30), start + rng.randrange(6)) for _ in range(rng.randrange(6))]
+        for _ in range(2)
+    )
+    a, b = Intervals.of(left), Intervals.of(right)
+    assert columns(a) == columns(left)
+    assert (a.starts[1:] > a.stops[:-1]).all()
+    assert columns(a - b) == columns(left) - columns(right)
+    assert columns(a & b) == columns(left) & columns(right)
+    assert columns(a.clip(8, 19)) == columns(left) & columns([(8, 19)])
+    assert a.overlap(b.starts, b.stops).tolist() == [bool(columns([p]) & columns(left)) for p in b]
+
+
+def test_the_docstring_example():
+    assert doctest.testmod(intervals) == (0, 1)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int16, np.float32, np.int64])
+def test_ragged_take_and_concatenate(dtype):
+    lists = [[1, 2], [], [3], [4, 5, 6], []]
+    ragged = Ragged.from_lengths(np.array([2, 0, 1, 3, 0]), np.arange(1, 7, dtype=dtype))
+    cells = [9, 3, 3, 1, 5, 2]
+    taken = Ragged.concatenate([ragged, ragged]).take(np.array(cells))
+    got = [part.tolist() for part in np.split(taken.values, taken.offsets[1:-1])]
+    assert got == [(lists * 2)[cell] for cell in cells]
+
+
+@pytest.mark.parametrize(
+    ("region", "expected"),
+    [
+        ("chr1", [(0, 1000)]),
+        ("chr1:100", [(99, 100)]),
+        (" chr1:100-200 ", [(99, 200)]),
+        ("chr1:990-", [(989, 1000)]),
+        ("chr1:0-1,000,000", [(0, 1000)]),
+        ("chr1:5000-6000", []),
+        ("HLA-A*01:01", [(1000, 1050)]),
+        ("HLA-A*01:01:3-4", [(1002, 1004)]),
+    ],
+)
+def test_regions(region, expected):
+    assert list(parse_regions([region], CONTIGS)) == expected
+
+
+@pytest.mark.parametrize(
+    ("region", "message"),
+    [("1:5", "did you mean 'chr1'"), ("chr1:9-3", "ends before"), ("chr1:a-b", "cannot read")],
+)
+def test_bad_regions(region, message):
+    with pytest.raises(genarray.QueryError, match=message):
+        parse_regions([region], CONTIGS)
+
+
+def test_every_public_name_resolves():
+    assert all(getattr(genarray, name) is not None for name in genarray.__all__)
