@@ -36,9 +36,18 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    options, rest = build_parser().parse_known_args(arguments)
+    if rest and ("files" not in options or any(each.startswith("-") for each in rest)):
+        options.parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:  # argparse ends a list of files at the first option
+        options.files = [*options.files, *rest]
+    return options
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     tune_process()
-    options = build_parser().parse_args(arguments)
+    options = _parse(arguments)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", GenarrayWarning)

@@ -4,8 +4,8 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from genarray.load.ranks import launched_world
-from genarray.model.errors import GenarrayError, abridged
+from genarray.load.ranks import stated_world
+from genarray.model.errors import abridged
 
 if TYPE_CHECKING:
     from genarray.load.progress import Progress
@@ -20,11 +20,8 @@ def say(options: argparse.Namespace, message: str) -> None:
 
 def _label(options: argparse.Namespace) -> str:
     rank = getattr(options, "rank", None)
-    try:
-        if rank is None and (world := launched_world()):
-            rank = world.rank
-    except GenarrayError:
-        pass  # that very error is about to be told
+    if rank is None and (world := stated_world()):
+        rank = world.rank
     return "genarray: " if rank is None else f"genarray: rank {rank}: "
 
 
@@ -33,7 +30,7 @@ def shown_progress(options: argparse.Namespace) -> "Progress":
 
     if options.quiet:
         return Progress()
-    world = launched_world()
+    world = stated_world()
     alone = world is None or world.size == 1
     return ShownProgress(sys.stderr, _label(options), as_bar=alone and sys.stderr.isatty())
 

@@ -62,6 +62,7 @@ class PartitionLoader:
         total = sum(sizes.values())
         self._shares = {source: size / total for source, size in sizes.items()}
         self._fractions = dict.fromkeys(self._finished, 1.0)
+        self._crossing: dict[int, int] = {}
         self._fraction = sum(self._shares[source] for source in self._finished)
 
         unfinished = sorted(targets.keys() - self._finished)
@@ -123,7 +124,10 @@ class PartitionLoader:
         # While a resumed source passes over its stored records, its count is still behind.
         fresh = max(chunk.taken - self._taken.get(source, 0), 0)
         self._taken[source] = self._taken.get(source, 0) + fresh
-        self.progress.advance(self.rank, self._fraction, fresh)
+        # A record that crosses in is counted by the partition in which it starts.
+        crossed = chunk.crossing - self._crossing.get(source, 0)
+        self._crossing[source] = chunk.crossing
+        self.progress.advance(self.rank, self._fraction, max(fresh - crossed, 0))
 
     def _stage(self, haul: Haul, shapes: ShapeTable) -> None:
         workspace, segment = self.log.workspace, None

@@ -1,9 +1,11 @@
 """Which rank this process is, and how much of its node it may use."""
 
+import importlib.util
 import os
+import warnings
 from dataclasses import dataclass, replace
 
-from genarray.model.errors import GenarrayError
+from genarray.model.errors import GenarrayError, GenarrayWarning
 from genarray.model.sizes import MIB, Sizes
 
 DEFAULT_MEMORY = 512 * MIB
@@ -34,8 +36,8 @@ class World:
     on_node: int
 
 
-def launched_world() -> World | None:
-    """What the launcher says, or None without one.
+def stated_world() -> World | None:
+    """What the launcher's environment says, or None.
 
     Ranks never exchange messages while loading. Asking the launcher and not an MPI library means
     that the two cannot mismatch, and that no rank can wait for one that has died.
@@ -45,12 +47,25 @@ def launched_world() -> World | None:
         if rank in environment and size in environment:
             count = int(environment[size])
             return World(int(environment[rank]), count, int(environment.get(on_node, count)))
-    stated = next((name for name in _RANK_WITHOUT_SIZE if name in environment), None)
-    return _world_from_mpi(stated) if stated else None
+    return None
+
+
+def launched_world() -> World | None:
+    """The same, but asking MPI if the launcher states only the rank."""
+    variable = next((name for name in _RANK_WITHOUT_SIZE if name in os.environ), None)
+    return stated_world() or (_world_from_mpi(variable) if variable else None)
 
 
 def _world_from_mpi(variable: str) -> World:
     advice = "give each process its own --rank"
+    if importlib.util.find_spec("mpi4py"):
+        # Said beforehand, because a library that does not know the launcher kills the process.
+        warnings.warn(
+            f"the launcher sets {variable} but not the number of ranks, so mpi4py is asked; if its "
+            f"library now aborts, use that library's own mpirun, or {advice}",
+            GenarrayWarning,
+            stacklevel=2,
+        )
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:

@@ -31,7 +31,7 @@ def begin(plan: Plan, workspace: Path, ranks: Iterable[int], state: State) -> li
     check_not_aborted(plan, state)
     load, found = plan.load_in(workspace), claims(state)
     busy = [rank for rank in ranks if has_work(plan, rank, found)]
-    if not busy:
+    if not busy and load.id in state.loads:
         return []
     for rank in busy:
         check_may_update(plan, rank, found)
@@ -44,7 +44,7 @@ def begin(plan: Plan, workspace: Path, ranks: Iterable[int], state: State) -> li
                 f"the contigs of {plan.loader.vid.origin} contradict those in {workspace}: "
                 f"{places} cannot both hold; use the store's offsets, or {_START_AFRESH}"
             )
-    if load.id in state.loads:
+    if load.id in state.loads or not busy:
         return []
     known = load.vocabulary in state.vocabularies
     return [Begin(load)] if known else [Define(load.vocabulary, plan.vocabulary), Begin(load)]

@@ -14,7 +14,7 @@ from genarray.load import rules
 from genarray.load.partition import CancelledError, PartitionLoader
 from genarray.load.plan import Plan, dropped_note, make_plan
 from genarray.load.progress import Progress
-from genarray.load.ranks import launched_world, share_resources
+from genarray.load.ranks import launched_world, share_resources, stated_world
 from genarray.model.errors import ConfigError, ConflictError, GenarrayWarning, InputError, abridged
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.storage.entries import Abort, Part, State
@@ -88,7 +88,7 @@ def run_plans(
     progress: Progress,
 ) -> LoadReport:
     """Load the given ranks. They share one plan, unless each has mapping files of its own."""
-    started, world = time.monotonic(), launched_world()
+    started, world = time.monotonic(), stated_world()
     resources = share_resources(len(plans), world.on_node if world else 1, threads, memory)
     homes = {rank: plan.loader.partitions[rank].workspace for rank, plan in plans.items()}
     logs = {workspace: Log(workspace) for workspace in dict.fromkeys(homes.values())}

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from genarray.model.batch import Records
-from genarray.model.contigs import COLUMN_LIMIT
 from genarray.model.fields import GT, GT_FIELD, Field, is_per_call
 from genarray.model.intervals import Int64s, Intervals
 from genarray.model.ragged import Array, Ragged, expand
@@ -46,7 +45,7 @@ def merge_sites(
     sample_count = len(request.samples)
     most = max(sizes.slice_calls // max(sample_count, 1), 1)
     for step in scan.steps(sizes.step_bytes):
-        records = scan.merge(scan.records(step, repeat_before=step.start))
+        records = scan.merge(scan.records(step, covering=True))
         starts, stops = records.starts, records.stops
         if every_position:
             interval, distance = expand(step.stops - step.starts)
@@ -57,7 +56,7 @@ def merge_sites(
             chunk = columns[first : first + most]
             points = Intervals.covering(chunk, chunk + 1)
             near = records.take(np.flatnonzero(points.overlap(starts, stops)))
-            near = scan.merge([near, *scan.blocks(points, repeat_before=COLUMN_LIMIT)])
+            near = scan.merge([near, *scan.blocks(points, covering=True)])
             table = AlleleTable.of(near)
             sites = find_sites(near, table, _variants_in(near, points))
             if every_position:

@@ -110,16 +110,17 @@ class Scan:
             if step := self.columns.clip(start, stop):
                 yield step
 
-    def records(self, step: Intervals, repeat_before: int = 0) -> list[Records]:
+    def records(self, step: Intervals, covering: bool = False) -> list[Records]:
         """What overlaps the step in the `calls` arrays, and was not in an earlier step.
 
-        Records that start before column `repeat_before` come again, and perhaps more than once.
+        With `covering`, all that overlaps it. Only a variant that starts in the step is then sure
+        to come just once.
         """
-        return list(self._read(step, repeat_before, blocks=False))
+        return list(self._read(step, covering, blocks=False))
 
-    def blocks(self, step: Intervals, repeat_before: int = 0) -> list[Records]:
+    def blocks(self, step: Intervals, covering: bool = False) -> list[Records]:
         """The same for the `blocks` arrays."""
-        return list(self._read(step, repeat_before, blocks=True))
+        return list(self._read(step, covering, blocks=True))
 
     def merge(self, parts: Iterable[Records]) -> Records:
         """One batch, with every wanted column."""
@@ -130,7 +131,7 @@ class Scan:
             return filled[0]
         return Records.merge([Records(default_cells(0), blank), *filled])
 
-    def _read(self, step: Intervals, repeat_before: int, blocks: bool) -> Iterator[Records]:
+    def _read(self, step: Intervals, covering: bool, blocks: bool) -> Iterator[Records]:
         keys = {*self._texts, *self._fields}
         wanted = (lambda name: is_needed(name, keys)) if blocks else keys.__contains__
         for number in np.flatnonzero(step.overlap(self._extents[:, 0], self._extents[:, 1])):
@@ -158,5 +159,6 @@ class Scan:
                 else:
                     records = Records(batch.cells, batch.columns)
                 starts = records.starts
-                kept &= (starts >= floor) | (starts < repeat_before)
+                wanted_again = covering and (starts < step.start) | (records.cells["is_block"] > 0)
+                kept &= (starts >= floor) | wanted_again
                 yield conformed(records.take(np.flatnonzero(kept)), self._fields)

@@ -15,6 +15,8 @@ class LineReader:
 
     taken: int
     """Records that overlapped the columns so far, the skipped ones included."""
+    crossing: int
+    """Those of them that start before `begin`."""
     column: int
     """Where the latest of them starts."""
     offset: int

@@ -58,7 +58,7 @@ cdef class LineReader:
     cdef Py_ssize_t contig
     cdef int64_t begin, stop, skip
     cdef const char* current
-    cdef readonly int64_t taken, column, offset, line_number
+    cdef readonly int64_t taken, crossing, column, offset, line_number
 
     def __init__(self, RecordBuilder records, BlockBuilder blocks, contig_for, begin, stop, skip):
         self.records, self.blocks, self.contig_for = records, blocks, contig_for
@@ -212,5 +212,6 @@ cdef class LineReader:
             contig.first_taken = column
         contig.stop_taken = max(contig.stop_taken, column + length)
         self.taken += 1
+        self.crossing += column < self.begin
         self.column = column
         return 0

@@ -38,6 +38,7 @@ class Chunk:
     records: Records
     blocks: Blocks | None
     taken: int  # the file's records in the range so far: where to resume
+    crossing: int  # those of them that start left of the range
     column: int  # where the latest of them starts
     fraction: float  # of the file's work that is done
     fields: list[Field]  # learnt so far
@@ -167,6 +168,7 @@ class VcfReader:
             records,
             self._blocks.take() if self._blocks else None,
             self._lines.taken,
+            self._lines.crossing,
             self._lines.column,
             fraction,
             list(selection.learnt.values()),
