@@ -7,6 +7,7 @@ from support import write_loader, write_vcf
 
 import genarray
 from genarray.sources.files import InputFile
+from genarray.storage.log import Log
 
 CONTIGS = {"1": 2_000_000, "2": 2_000_000, "3": 2_000_000}
 HEADER = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
@@ -46,7 +47,9 @@ def test_a_rank_inflates_little_more_than_its_range(tmp_path, monkeypatch, form,
 
     offsets = {"1": -1, "2": 1_999_999, "3": 3_999_999}
     wanted = [r for r in records() if begin <= offsets[r[0]] + r[2] and offsets[r[0]] + r[1] < stop]
-    assert report.records == len(wanted)
+    [part] = Log(tmp_path / "workspace").state.parts
+    assert part.records == len(wanted)
+    assert report.records == sum(begin <= offsets[name] + pos for name, pos, _ in wanted)
     assert sum(inflated) < path.stat().st_size * 0.15
     if begin == 2_700_000:
         calls = genarray.open(loader).calls("2:700001-750000").to_pylist()

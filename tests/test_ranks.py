@@ -298,7 +298,7 @@ def test_bad_data_under_one_callset_file_spares_the_other(per_rank_loader, tmp_p
 
 @pytest.fixture
 def node(monkeypatch):
-    """Pretends to be a machine of this size, on which the launcher may bind a rank to some cores."""
+    """Pretends to be a machine of this size, whose launcher may bind a rank to some cores."""
 
     def pretend(cores, mebibytes, bound_to=None):
         sysconf, sizes = os.sysconf, {"SC_PAGE_SIZE": 4096, "SC_PHYS_PAGES": mebibytes * 256}

@@ -1,4 +1,4 @@
-"""Real files, awkward files and GenomicsDB's own test cases, from the folder beside the repository."""
+"""Real files, awkward files and GenomicsDB's test cases, from beside the repository."""
 
 import gzip
 import json

@@ -102,6 +102,51 @@ def test_surprises_are_kept(tmp_path):
     assert column(store, "FORMAT/DP") == [None, None, [4, 5]]
 
 
+@pytest.mark.parametrize("chunk_bytes", [50, 10**6])
+def test_fractions_in_an_integer_field(tmp_path, chunk_bytes):
+    lines = [
+        block(1, 4),
+        line(5, info="N=-3,.", keys="GT:DP", call="0/1:-2"),
+        line(6, info="N=2,1e-1,4", keys="GT:DP", call="0/1:7.5"),
+        block(7, 9, "0/0:.:0,3,40"),
+    ]
+    path = write_vcf(tmp_path / "in.vcf", HEADER + "".join(lines))
+    with pytest.warns(genarray.GenarrayWarning, match="declared as Integer; kept as Float"):
+        genarray.add_files(tmp_path / "store", [path], sizes=Sizes(chunk_bytes=chunk_bytes))
+    store = genarray.open(tmp_path / "store")
+    assert column(store, "FORMAT/DP") == [7, -2, 7.5, None]
+    assert column(store, "INFO/N") == [None, [-3, None], [2, pytest.approx(0.1), 4], None]
+
+
+def test_samples_that_break_the_pattern_of_their_record(tmp_path):
+    rng, samples = random.Random(3), [f"S{n}" for n in range(300)]
+
+    def number():
+        usual = str(rng.randrange(10 ** rng.randint(1, 4)))
+        return rng.choice([".", "-5", "12345", "007", "+1"]) if rng.random() < 0.02 else usual
+
+    def call():
+        odd = rng.random() < 0.1
+        gt = rng.choice(["./.", "1", "0/1/2", "10|2"] if odd else ["0/0", "0|1", "9/3"])
+        pl = ",".join(number() for _ in range(rng.randint(1, 4) if rng.random() < 0.1 else 3))
+        return [gt, number(), pl][: rng.randint(1, 3) if rng.random() < 0.05 else 3]
+
+    records = [[call() for _ in samples] for _ in range(20)]
+    alts = ",".join("C" * n for n in range(1, 11))
+    lines = [
+        line(pos, alt=alts, keys="GT:DP:PL", call="\t".join(map(":".join, record)))
+        for pos, record in enumerate(records, 1)
+    ]
+    store = load(
+        tmp_path, HEADER.replace("\tS\n", "\t" + "\t".join(samples) + "\n") + "".join(lines)
+    )
+    calls = [[*call, ".", "."] for record in records for call in record]
+    lists = [[None if n == "." else int(n) for n in call[2].split(",")] for call in calls]
+    assert column(store, "FORMAT/GT") == [call[0] for call in calls]
+    assert column(store, "FORMAT/DP") == [None if c[1] == "." else int(c[1]) for c in calls]
+    assert column(store, "FORMAT/PL") == [None if each == [None] else each for each in lists]
+
+
 @pytest.mark.parametrize(
     ("types", "texts", "expected"),
     [
@@ -174,7 +219,10 @@ def test_files_as_editors_save_them(tmp_path, form, resave):
         (block(10, 20, "0/2:7:0,3,40"), "GT calls allele '2'"),
         (line(call="0/"), "FORMAT/GT must hold a genotype, not '0/'"),
         (line(call="A/C"), "FORMAT/GT must hold a genotype"),
-        (block(10, 20, "0/0:7.5:0,3,40"), "FORMAT/DP must hold integers, not '7.5'"),
+        (block(10, 20, "0/0:7x:0,3,40"), "FORMAT/DP must hold integers, not '7x'"),
+        (line(info="END=10.5"), "INFO/END must hold integers, not '10.5'"),
+        pytest.param(line(call="0/" * 1024 + "0"), "a ploidy above 1,024", id="ploidy"),
+        pytest.param(line(alt="C," * 65_534 + "C"), "more than 65,534 ALT alleles", id="alleles"),
         (line(info="N=9223372036854775808"), "INFO/N must hold integers"),
         (line(info="X=1,5x"), "INFO/X must hold numbers, not '5x'"),
         (line(qual="high"), "QUAL must be a number, not 'high'"),

@@ -35,8 +35,8 @@ class Load(NamedTuple):
     store_bytes: Figure
 
 
-GENARRAY = Loader("genarray", "genarray", loaders.genarray, repeats=3)
-BCFTOOLS = Loader("bcftools", "`bcftools view -Ou`", loaders.bcftools, repeats=3)
+GENARRAY = Loader("genarray", "genarray", loaders.genarray, repeats=5)
+BCFTOOLS = Loader("bcftools", "`bcftools view -Ou`", loaders.bcftools, repeats=5)
 GENOMICSDB = Loader("genomicsdb", "GenomicsDB, gzip level 1", loaders.genomicsdb, repeats=1)
 BIO2ZARR = Loader("bio2zarr", "bio2zarr", loaders.bio2zarr, repeats=1)
 
@@ -45,8 +45,8 @@ def measure(bench: Bench, cohort: Cohort) -> Iterator[Row]:
     name = cohort.workload.name
     # bio2zarr cannot join files of different samples.
     stores = [GENOMICSDB, BIO2ZARR] if cohort.workload.is_joint else [GENOMICSDB]
-    ours = attempt(bench, cohort, GENARRAY)
-    theirs = {peer: attempt(bench, cohort, peer) for peer in [BCFTOOLS, *stores]}
+    theirs = take_turns(bench, cohort, [GENARRAY, BCFTOOLS, *stores])
+    ours = theirs.pop(GENARRAY)
 
     for peer, load in theirs.items():
         target = SPEED_TARGETS.get((name, peer.tool))
@@ -58,21 +58,31 @@ def measure(bench: Bench, cohort: Cohort) -> Iterator[Row]:
     yield Row(name, "Peak memory of a rank", "bytes", ours.peak_bytes, "the limit", MEMORY_LIMIT, 1)
 
 
-def attempt(bench: Bench, cohort: Cohort, loader: Loader) -> Load:
-    load = bench.attempt(loader.tool, lambda: repeat(loader, cohort, bench.scratch / loader.tool))
-    return Load(load, load, load) if isinstance(load, Absent) else load
+def take_turns(bench: Bench, cohort: Cohort, tools: list[Loader]) -> dict[Loader, Load]:
+    """In turns, so that a change in the machine's speed falls on all of them."""
+    runs: dict[Loader, list[Usage | Absent]] = {loader: [] for loader in tools}
+    for turn in range(max(loader.repeats for loader in tools)):
+        for loader in tools:
+            if turn < loader.repeats:
+                load = partial(load_afresh, loader, cohort, bench.scratch / loader.tool)
+                runs[loader].append(bench.attempt(loader.tool, load))
+    return {loader: summarise(runs[loader], bench.scratch / loader.tool) for loader in tools}
 
 
-def repeat(loader: Loader, cohort: Cohort, store: Path) -> Load:
-    runs = []
-    for _ in range(loader.repeats):
-        if store.exists():
-            shutil.rmtree(store)
-        cohort.warm_page_cache()
-        runs.append(loader.load(cohort, store))
+def load_afresh(loader: Loader, cohort: Cohort, store: Path) -> Usage:
+    if store.exists():
+        shutil.rmtree(store)
+    cohort.warm_page_cache()
+    return loader.load(cohort, store)
+
+
+def summarise(runs: list[Usage | Absent], store: Path) -> Load:
+    if absent := next((run for run in runs if isinstance(run, Absent)), None):
+        return Load(absent, absent, absent)
+    usages = [run for run in runs if isinstance(run, Usage)]
     return Load(
-        seconds=median(run.seconds for run in runs),
-        peak_bytes=max(run.peak_bytes for run in runs),
+        seconds=median(run.seconds for run in usages),
+        peak_bytes=max(run.peak_bytes for run in usages),
         store_bytes=total_bytes(store.rglob("*")),
     )
 

@@ -8,6 +8,9 @@ from dataclasses import dataclass, field
 from genarray.model.batch import CELL, Batch, Blocks, Records
 from genarray.sources.vcf import Chunk
 
+Sources = Mapping[int, Iterator[Chunk]]
+_Heap = list[tuple[int, int]]  # each source, after the column that it has reached
+
 
 @dataclass
 class Haul:
@@ -46,7 +49,7 @@ class Haul:
 
 
 def read_hauls(
-    sources: Mapping[int, Iterator[Chunk]],
+    sources: Sources,
     haul_bytes: int,
     threads: int,
     on_chunk: Callable[[int, Chunk], None],
@@ -56,25 +59,36 @@ def read_hauls(
     Nothing depends on that: a file whose contigs come in another order only makes it wider.
     """
     waiting = [(-1, source) for source in sorted(sources)]
-    running: dict[Future[Chunk | None], int] = {}
     haul = Haul()
+    read = _read_here(sources, waiting) if threads == 1 else _read_apart(sources, waiting, threads)
+    for source, chunk in read:
+        if chunk:
+            haul.add(source, chunk)
+            on_chunk(source, chunk)
+            heapq.heappush(waiting, (chunk.column, source))
+        else:
+            haul.finished.append(source)
+        if haul.bytes >= haul_bytes:
+            yield haul
+            haul = Haul()
+    if haul.latest or haul.finished:
+        yield haul
+
+
+def _read_here(sources: Sources, waiting: _Heap) -> Iterator[tuple[int, Chunk | None]]:
+    while waiting:
+        _, source = heapq.heappop(waiting)
+        yield source, next(sources[source], None)
+
+
+def _read_apart(
+    sources: Sources, waiting: _Heap, threads: int
+) -> Iterator[tuple[int, Chunk | None]]:
+    running: dict[Future[Chunk | None], int] = {}
     with ThreadPoolExecutor(threads) as pool:
         while waiting or running:
             while waiting and len(running) < threads:
                 _, source = heapq.heappop(waiting)
-                running[pool.submit(_next_chunk, sources[source])] = source
+                running[pool.submit(lambda chunks: next(chunks, None), sources[source])] = source
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                source = running.pop(future)
-                if chunk := future.result():
-                    haul.add(source, chunk)
-                    on_chunk(source, chunk)
-                    heapq.heappush(waiting, (chunk.column, source))
-                else:
-                    haul.finished.append(source)
-            if haul.bytes >= haul_bytes or not (waiting or running):
-                yield haul
-                haul = Haul()
-
-
-def _next_chunk(chunks: Iterator[Chunk]) -> Chunk | None:
-    return next(chunks, None)
+                yield running.pop(future), future.result()

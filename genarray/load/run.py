@@ -16,6 +16,7 @@ from genarray.load.plan import Plan, dropped_note, make_plan
 from genarray.load.progress import Progress
 from genarray.load.ranks import launched_world, share_resources, stated_world
 from genarray.model.errors import ConfigError, ConflictError, GenarrayWarning, InputError, abridged
+from genarray.model.fields import FieldType
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.storage.entries import Abort, Part, State
 from genarray.storage.holdings import claims
@@ -166,5 +167,8 @@ def _warn_of_surprises(plan: Plan, parts: list[Part]) -> None:
         notes.append(f"no header declares {abridged(sorted(undeclared))}; kept as text or flags")
     if wider := [k for k, f in learnt.items() if k in declared and f.number != declared[k].number]:
         notes.append(f"more values than declared in {abridged(wider)}; all are kept")
+    floats = [key for key, field in learnt.items() if field.type is FieldType.FLOAT]
+    if floats := [key for key in floats if key in declared and declared[key].type.is_integer]:
+        notes.append(f"fractions in {abridged(floats)}, declared as Integer; kept as Float")
     for note in notes:
         warnings.warn(note, GenarrayWarning, stacklevel=4)

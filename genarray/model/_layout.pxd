@@ -8,6 +8,7 @@ cdef enum:
     # An allele of GT is coded as (index + 1) * 4 + the separator before it.
     SLASH = 1
     PIPE = 2
+    MAX_PLOIDY = 1024
 
 cdef struct Cell:
     int64_t column

@@ -58,7 +58,10 @@ class Ragged:
         offsets = offsets_of(np.concatenate([part.lengths for part in parts]))
         tokens = [part.tokens for part in parts if part.tokens is not None]
         if not tokens:
-            return cls(offsets, np.concatenate([part.values for part in parts]))
+            values = [part.values for part in parts]
+            if any(each.dtype.kind == "f" for each in values):
+                values = [as_floats(each) for each in values]
+            return cls(offsets, np.concatenate(values))
         values, first_token = [], np.int32(0)
         for part in parts:
             values.append(np.where(part.values >= 0, part.values + first_token, part.values))
@@ -118,3 +121,12 @@ def decode(values: Array) -> tuple[Array, NDArray[np.bool_]]:
     if values.dtype.kind == "i" and values.min(initial=0) < PADDING:
         values = np.where(values < PADDING, values - PADDING, values)
     return values, absent
+
+
+def as_floats(values: Array) -> Array:
+    """Coded integers or floats, as coded floats."""
+    if values.dtype.kind == "f":
+        return values
+    numbers, absent = decode(values)
+    bits = np.where(absent, values, numbers.astype(np.float32).view(np.int32))
+    return bits.astype(np.int32).view(np.float32)

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from genarray.model._buffer cimport Buffer, extend, release
 from genarray.model._layout cimport (
-    MISSING, PADDING, Cell, View, address, allele_of, length_of, load, store, view_of
+    MAX_PLOIDY, MISSING, PADDING, Cell, View, address, allele_of, length_of, load, store, view_of
 )
 
 import numpy as np
@@ -14,7 +14,6 @@ from genarray.model.ragged import Ragged, narrowest_type, offsets_of
 
 cdef enum:
     MAX_VALUES = 1 << 28  # of one field at one site, over all samples
-    MAX_PLOIDY = 256  # for remapping a Number=G field
     ANY_ALLELE = -2  # in a forward map
 
 cdef enum Mode:

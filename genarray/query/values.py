@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from genarray.model.batch import Records
 from genarray.model.fields import GT, Field, FieldType, is_per_call
-from genarray.model.ragged import Ragged, decode
+from genarray.model.ragged import Ragged, as_floats, decode
 from genarray.query import _tokens
 
 
@@ -24,10 +24,8 @@ def conformed(records: Records, fields: Mapping[str, Field]) -> Records:
             columns[key] = _tokens.tokenise(column, sizes.astype(np.int64), field.is_list)
         elif field.type is FieldType.STRING:
             columns[key] = _as_tokens(column)
-        elif field.type is FieldType.FLOAT and column.values.dtype.kind == "i":
-            numbers, absent = decode(column.values)
-            bits = np.where(absent, column.values, numbers.astype(np.float32).view(np.int32))
-            columns[key] = Ragged(column.offsets, bits.astype(np.int32).view(np.float32))
+        elif field.type is FieldType.FLOAT:
+            columns[key] = Ragged(column.offsets, as_floats(column.values))
     return Records(records.cells, columns)
 
 

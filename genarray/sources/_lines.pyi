@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from genarray.model.contigs import Contig
 from genarray.sources._blocks import BlockBuilder
-from genarray.sources._records import RecordBuilder
+from genarray.sources._records import TextRecords
 
 TRAILER: bytes
 """Must follow the text that is fed, since numbers are read a word at a time."""
@@ -26,7 +26,7 @@ class LineReader:
 
     def __init__(
         self,
-        records: RecordBuilder,
+        records: TextRecords,
         blocks: BlockBuilder | None,
         contig_for: Callable[[str], Contig | None],
         begin: int,

@@ -7,8 +7,9 @@ from libc.string cimport memcmp, memset
 from genarray.model._buffer cimport Buffer, append, release
 from genarray.model._layout cimport Cell
 from genarray.sources._blocks cimport BlockBuilder
+from genarray.sources._columns cimport shown
 from genarray.sources._numbers cimport SLACK, find, read_digits, read_integer, word_at
-from genarray.sources._records cimport RecordBuilder, shown
+from genarray.sources._records cimport TextRecords
 
 from genarray.model.errors import InputError
 
@@ -50,7 +51,7 @@ cdef int64_t stated_end(const char* p, const char* end) noexcept nogil:
 
 @cython.final
 cdef class LineReader:
-    cdef RecordBuilder records
+    cdef TextRecords records
     cdef BlockBuilder blocks
     cdef object contig_for
     cdef dict contig_numbers
@@ -60,7 +61,7 @@ cdef class LineReader:
     cdef const char* current
     cdef readonly int64_t taken, crossing, column, offset, line_number
 
-    def __init__(self, RecordBuilder records, BlockBuilder blocks, contig_for, begin, stop, skip):
+    def __init__(self, TextRecords records, BlockBuilder blocks, contig_for, begin, stop, skip):
         self.records, self.blocks, self.contig_for = records, blocks, contig_for
         self.begin, self.stop, self.skip = begin, stop, skip
         self.contig_numbers, self.column = {}, -1

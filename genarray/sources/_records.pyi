@@ -1,22 +1,4 @@
-from collections.abc import Callable, Sequence
+from genarray.sources._columns import RecordColumns
 
-from genarray.model.batch import Records
-from genarray.model.fields import Field
-from genarray.model.intervals import Int64s
-
-class RecordBuilder:
-    """Collects records as typed columns.
-
-    `field_for` is asked once about each key, and returns None to drop it. `slots` gives each of
-    the file's samples its place in the bands laid end to end, or -1 to leave it out.
-    """
-
-    def __init__(
-        self,
-        field_for: Callable[[str], Field | None],
-        samples: Sequence[str],
-        slots: Int64s,
-        band_sizes: Int64s,
-    ) -> None: ...
-    def take(self) -> Records:
-        """Hand over the records read so far; their row, callset and size are left to fill in."""
+class TextRecords(RecordColumns):
+    """Fills the columns from VCF lines."""

@@ -48,7 +48,9 @@ class Selection:
             if field.type is FieldType.FLAG and (column.values != _BARE_KEY).any():
                 self._widen(field, FieldType.STRING, "1")
             elif not field.type.is_text:
-                if column.values.itemsize == 8:
+                if column.values.dtype.kind == "f":
+                    self._widen(field, FieldType.FLOAT, field.number)
+                elif column.values.itemsize == 8:
                     self._widen(field, FieldType.INTEGER64, field.number)
                 one_each = records.cells["size"] if is_per_call(key) else 1
                 if not field.is_list and (column.lengths > one_each).any():

@@ -13,7 +13,7 @@ from genarray.model.fields import Field
 from genarray.model.sizes import Sizes
 from genarray.sources._blocks import BlockBuilder
 from genarray.sources._lines import TRAILER, LineReader
-from genarray.sources._records import RecordBuilder
+from genarray.sources._records import TextRecords
 from genarray.sources.block_templates import ShapeTable, learn_template
 from genarray.sources.files import InputFile, check_line_length
 from genarray.sources.header import Header
@@ -66,7 +66,7 @@ class VcfReader:
         slots = np.full(len(header.samples), -1, np.int64)
         if header.samples:
             slots[[target.index_in_file for target in targets]] = np.arange(len(targets))
-        self._records = RecordBuilder(
+        self._records = TextRecords(
             selection.field_for, header.samples, slots, np.array(self._bands["size"], np.int64)
         )
         self._first_line: int | None = None

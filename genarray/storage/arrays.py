@@ -23,7 +23,9 @@ DIMENSIONS = ("column", "row")
 CELL_FIELDS: tuple[str, ...] = CELL.names or ()
 
 _TILE_BYTES = 2**19
-_TILES_PER_SUBMIT = 16
+# Each attribute's tile costs a write. With bands, a few attributes hold nearly all the bytes.
+_BANDED_TILE_BYTES = 2**21
+_SUBMIT_BYTES = 2**23
 # Just under the size from which numpy asks for huge pages, which are slow to clear.
 _READ_BUFFER_BYTES = 2**22 - 8
 _MAX_READ_BUFFER_BYTES = 2**31
@@ -53,15 +55,17 @@ def write_array(uri: str, batch: Batch, threads: int) -> list[str]:
             scalars[name] = narrowed(values) if values.dtype.kind == "i" else values
     ragged = {name: column for name, column in batch.columns.items() if len(column.values)}
     size = sum(column.values.nbytes + column.offsets.nbytes for column in ragged.values())
-    capacity = min(max(len(batch) * _TILE_BYTES // (size + batch.cells.nbytes), 1), len(batch))
+    tile_bytes = _BANDED_TILE_BYTES if batch.cells["size"].mean() > 16 else _TILE_BYTES
+    capacity = min(max(len(batch) * tile_bytes // (size + batch.cells.nbytes), 1), len(batch))
+    step = capacity * (_SUBMIT_BYTES // tile_bytes)
     try:
         tiledb.Array.create(uri, _schema(scalars, ragged, capacity, context), ctx=context)
         with tiledb.open(uri, "w", ctx=context) as array:
             query = libtiledb.Query(context, array.array, libtiledb.QueryType.WRITE)
             query.layout = libtiledb.LayoutType.GLOBAL_ORDER
             # A few tiles at a time, because TileDB makes two copies of all that it is given.
-            for first in range(0, len(batch), capacity * _TILES_PER_SUBMIT):
-                _submit(query, scalars, ragged, first, first + capacity * _TILES_PER_SUBMIT)
+            for first in range(0, len(batch), step):
+                _submit(query, scalars, ragged, first, first + step)
             query.finalize()
     except tiledb.TileDBError as error:
         raise StoreError(f"cannot write {uri}: {error}") from error

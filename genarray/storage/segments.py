@@ -106,10 +106,11 @@ def _write_classes(
     order = np.lexsort((batch.cells["row"], batch.cells["column"]))
     members = {number: order[classes[order] == number] for number in np.unique(classes).tolist()}
     parts = {number: Batch(batch.cells.take(cells), {}) for number, cells in members.items()}
+    in_order = len(members) == 1 and bool((np.diff(order) > 0).all())
     while batch.columns:  # a column at a time, so that memory does not double
         name, column = batch.columns.popitem()
         for number, cells in members.items():
-            parts[number].columns[name] = column.take(cells)
+            parts[number].columns[name] = column if in_order else column.take(cells)
     for number, part in parts.items():
         name = f"{kind}-{number}" if number else kind
         yield ArrayInfo(
