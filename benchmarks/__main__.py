@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.jobs import JOBS
 from benchmarks.report import Row, markdown
 from benchmarks.tools import PEERS, PROGRAMS, Bench, version
-from benchmarks.workloads import WORKLOADS, Workload, prepare
+from benchmarks.workloads import WORKLOADS, Workload
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -70,16 +70,26 @@ def heading(workloads: list[Workload], scale: float) -> str:
 def main() -> int:
     arguments = parse_arguments()
     work = arguments.work.resolve()
-    workloads = [WORKLOADS[name].scaled(arguments.scale) for name in chosen(WORKLOADS, arguments)]
+    plan = [
+        (name, job)
+        for name in chosen(WORKLOADS, arguments)
+        for job in chosen(JOBS, arguments)
+        if name in JOBS[job].workloads
+    ]
+    if not plan:
+        print("None of the chosen jobs runs on the chosen workloads.", file=sys.stderr)
+        return 2
+    work.mkdir(parents=True, exist_ok=True)
     # Children inherit the one core.
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     rows: list[Row] = []
-    for workload in workloads:
-        cohort = prepare(workload, work)
-        for job in chosen(JOBS, arguments):
-            print(f"{workload.name}: measuring {job}", file=sys.stderr)
-            with TemporaryDirectory(prefix="scratch-", dir=work) as scratch:
-                rows += JOBS[job](Bench(Path(scratch), chosen(PEERS, arguments)), cohort)
+    for name, job in plan:
+        with TemporaryDirectory(prefix="scratch-", dir=work) as scratch:
+            bench = Bench(work, arguments.scale, Path(scratch), chosen(PEERS, arguments))
+            cohort = bench.cohort(name)
+            print(f"{name}: measuring {job}", file=sys.stderr)
+            rows += JOBS[job].measure(bench, cohort)
+    workloads = [WORKLOADS[name].scaled(arguments.scale) for name in dict(plan)]
     print(heading(workloads, arguments.scale), markdown(rows), sep="\n\n")
     return int(any(row.result == "failed" for row in rows))
 

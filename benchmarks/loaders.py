@@ -4,8 +4,7 @@ import json
 from functools import reduce
 from pathlib import Path
 
-from benchmarks.simulate import sample_names
-from benchmarks.tools import ToolError, Usage, python_output, timed
+from benchmarks.tools import Usage, timed
 from benchmarks.workloads import Cohort
 
 # Its fastest way to compress, and no helper threads to contend for the one core.
@@ -19,13 +18,11 @@ GENOMICSDB_TUNING = {
 
 
 def genarray(cohort: Cohort, store: Path) -> Usage:
-    init = timed("genarray", "init", store, "--file-list", cohort.file_list, "--partitions", "1")
-    load = timed("genarray", "load", store / "loader.json")
-    print_samples = "import genarray, sys; print(*genarray.open(sys.argv[1]).samples)"
-    samples = python_output("-c", print_samples, store).split()
-    if samples != sample_names(cohort.workload.samples):
-        raise ToolError(f"the store's {len(samples)} samples are not those of the input")
-    return init.then(load)
+    return genarray_init(cohort, store).then(timed("genarray", "load", store / "loader.json"))
+
+
+def genarray_init(cohort: Cohort, store: Path) -> Usage:
+    return timed("genarray", "init", store, "--file-list", cohort.file_list, "--partitions", "1")
 
 
 def bcftools(cohort: Cohort, store: Path) -> Usage:
@@ -34,6 +31,12 @@ def bcftools(cohort: Cohort, store: Path) -> Usage:
 
 
 def genomicsdb(cohort: Cohort, store: Path) -> Usage:
+    """As vcf2genomicsdb_init configures it."""
+    init = timed("vcf2genomicsdb_init", "-w", store, "-s", cohort.file_list)
+    return init.then(timed("vcf2genomicsdb", store / "loader.json"))
+
+
+def genomicsdb_tuned(cohort: Cohort, store: Path) -> Usage:
     init = timed("vcf2genomicsdb_init", "-w", store, "-s", cohort.file_list)
     loader = store / "loader.json"
     loader.write_text(json.dumps(json.loads(loader.read_text()) | GENOMICSDB_TUNING))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 MEGABYTE = 10**6
 COLUMNS = ["Workload", "Measurement", "genarray", "Against", "Theirs", "Ratio", "Target", "Result"]
@@ -27,13 +27,29 @@ class Absent:
 Figure = float | Absent
 
 
+class Unit(NamedTuple):
+    """How two figures are shown and compared."""
+
+    symbol: Literal["s", "MB", "MB/s"]
+    bound: Literal["at least", "at most"]
+    is_inverse: bool = False
+
+
+UNITS = {
+    # A speed-up: their time over ours.
+    "seconds": Unit("s", "at least", is_inverse=True),
+    # Our time over theirs, where theirs is work that we have to do as well.
+    "overhead": Unit("s", "at most"),
+    "bytes": Unit("MB", "at most"),
+    "rate": Unit("MB/s", "at least"),
+}
+
+
 @dataclass(frozen=True)
 class Row:
-    """Seconds compare as a speed-up, with a floor; bytes as a share, with a ceiling."""
-
     workload: str
     measurement: str
-    unit: Literal["seconds", "bytes"]
+    unit: Literal["seconds", "overhead", "bytes", "rate"]
     ours: Figure
     against: str
     theirs: Figure
@@ -47,7 +63,7 @@ class Row:
     def ratio(self) -> float | None:
         if isinstance(self.ours, Absent) or isinstance(self.theirs, Absent):
             return None
-        return self.theirs / self.ours if self.unit == "seconds" else self.ours / self.theirs
+        return self.theirs / self.ours if UNITS[self.unit].is_inverse else self.ours / self.theirs
 
     @property
     def result(self) -> str:
@@ -56,11 +72,13 @@ class Row:
             return "failed" if failed else "skipped"
         if self.target is None:
             return ""
-        met = self.ratio >= self.target if self.unit == "seconds" else self.ratio <= self.target
+        is_floor = UNITS[self.unit].bound == "at least"
+        met = self.ratio >= self.target if is_floor else self.ratio <= self.target
         return "met" if met else "missed"
 
     def cells(self) -> list[str]:
-        bound, suffix = ("at least", "x") if self.unit == "seconds" else ("at most", "")
+        symbol, bound, _ = UNITS[self.unit]
+        suffix = "x" if symbol == "s" else ""
         return [
             self.workload,
             self.measurement,
@@ -75,8 +93,8 @@ class Row:
     def _show(self, figure: Figure) -> str:
         if isinstance(figure, Absent):
             return figure.status
-        if self.unit == "bytes":
-            return f"{three_digits(figure / MEGABYTE)} MB"
+        if (symbol := UNITS[self.unit].symbol) != "s":
+            return f"{three_digits(figure / MEGABYTE)} {symbol}"
         return f"{three_digits(figure)} s" if figure >= 1 else f"{three_digits(figure * 1000)} ms"
 
 

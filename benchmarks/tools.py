@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from benchmarks.report import Absent
+from benchmarks.workloads import WORKLOADS, Cohort, prepare
 
 T = TypeVar("T")
 Argument = str | Path
@@ -39,10 +40,15 @@ class Usage(NamedTuple):
 
 @dataclass(frozen=True)
 class Bench:
-    """What a job may use: a folder that is deleted after it, and the peers that were chosen."""
+    """What a job may use: a folder that is deleted after it, the chosen peers, and any cohort."""
 
+    work: Path
+    scale: float
     scratch: Path
     peers: Collection[str]
+
+    def cohort(self, workload: str) -> Cohort:
+        return prepare(WORKLOADS[workload].scaled(self.scale), self.work)
 
     def attempt(self, tool: str, measure: Callable[[], T]) -> T | Absent:
         if tool in PEERS and tool not in self.peers:

@@ -6,14 +6,23 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks import simulate
+from benchmarks.simulate import SHAPES
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
+    shape: str
     samples: int
-    length: int
-    is_joint: bool
+    size: int
+
+    @property
+    def length(self) -> int:
+        return self.size * SHAPES[self.shape].bases_per_unit
+
+    @property
+    def is_joint(self) -> bool:
+        return SHAPES[self.shape].is_joint
 
     def scaled(self, scale: float) -> "Workload":
         """Only the samples change, so regions mean the same at any scale. Merging needs two."""
@@ -21,8 +30,15 @@ class Workload:
 
 
 WORKLOADS = {
-    "G": Workload("G", samples=100, length=500_000, is_joint=False),
-    "J": Workload("J", samples=1000, length=20_000 * simulate.BASES_PER_JOINT_SITE, is_joint=True),
+    name: Workload(name, shape, SHAPES[shape].samples, SHAPES[shape].size)
+    for name, shape in [
+        ("G", "gvcf"),
+        ("J", "joint"),
+        ("DeepVariant", "deepvariant"),
+        ("DRAGEN", "dragen"),
+        ("Exome", "exome"),
+        ("VEP", "vep"),
+    ]
 }
 
 
@@ -42,6 +58,10 @@ class Cohort:
         return [Path(line) for line in self.file_list.read_text().splitlines()]
 
     @property
+    def input_bytes(self) -> int:
+        return sum(path.stat().st_size for path in self.files)
+
+    @property
     def reference(self) -> Path:
         return self.folder / "ref.fa"
 
@@ -51,15 +71,12 @@ class Cohort:
 
 
 def prepare(workload: Workload, work: Path) -> Cohort:
+    code = b"".join(map(Path.read_bytes, sorted(Path(simulate.__file__).parent.glob("*.py"))))
     # The file list holds absolute paths, so a moved folder is as stale as one from older code.
-    recipe = zlib.crc32(f"{workload} {work}".encode() + Path(simulate.__file__).read_bytes())
+    recipe = zlib.crc32(f"{workload} {work}".encode() + code)
     cohort = Cohort(workload, work / f"{workload.name}-{workload.samples}-{recipe:08x}")
     # The list is written last, so an interrupted simulation is redone.
     if not cohort.file_list.exists():
         print(f"{workload.name}: simulating into {cohort.folder}", file=sys.stderr)
-        if workload.is_joint:
-            sites = workload.length // simulate.BASES_PER_JOINT_SITE
-            simulate.write_joint_cohort(cohort.folder, workload.samples, sites)
-        else:
-            simulate.write_gvcf_cohort(cohort.folder, workload.samples, workload.length)
+        SHAPES[workload.shape].write(cohort.folder, workload.samples, workload.size, 1)
     return cohort

@@ -2,14 +2,39 @@
 
 import gzip
 import sys
+from collections import Counter
+from dataclasses import replace
 
 import pysam
 import pytest
 
-from benchmarks import simulate, tools
-from benchmarks.jobs import genotypes
+from benchmarks import checks, loaders, simulate, tools, turns
+from benchmarks.jobs import JOBS, genotypes
 from benchmarks.report import MEGABYTE, Absent, Row, markdown
-from benchmarks.workloads import Workload, prepare
+from benchmarks.workloads import WORKLOADS, Workload, prepare
+
+SMALL_SIZES = {
+    "G": 3000,
+    "J": 50,
+    "DeepVariant": 100_000,
+    "DRAGEN": 100_000,
+    "Exome": 120,
+    "VEP": 200,
+}
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
+    """Every workload is small, and no peer is chosen."""
+    for name, size in SMALL_SIZES.items():
+        monkeypatch.setitem(WORKLOADS, name, replace(WORKLOADS[name], samples=4, size=size))
+    (tmp_path / "scratch").mkdir()
+    return tools.Bench(tmp_path, 1, tmp_path / "scratch", peers=[])
+
+
+def records_of(path):
+    with pysam.VariantFile(str(path)) as vcf:
+        return list(vcf.fetch())
 
 
 def test_gvcfs_cover_every_base_once(tmp_path):
@@ -37,16 +62,99 @@ def test_joint_vcf_counts_its_own_alleles(tmp_path):
         assert record.info["AN"] == 80 - alleles.count(None)
 
 
-def test_the_seed_decides_the_records(tmp_path):
+@pytest.mark.parametrize("name", ["DeepVariant", "DRAGEN", "Exome", "VEP"])
+def test_fields_are_declared_and_have_their_number_of_values(bench, name):
+    for record in records_of(bench.cohort(name).files[-1]):
+        for kind, values in [
+            ("info", record.info),
+            *(("formats", s) for s in record.samples.values()),
+        ]:
+            alleles = len(record.alleles)
+            is_haploid = kind == "formats" and len(values["GT"]) == 1
+            pairs = alleles if is_haploid else alleles * (alleles + 1) // 2
+            counts = {"A": alleles - 1, "R": alleles, "G": pairs, 2: 2, 4: 4}
+            for key, value in values.items():
+                declared = getattr(record.header, kind)[key]
+                # htslib declares an unknown key itself, as "Dummy".
+                assert declared.description != "Dummy", key
+                if declared.number in counts:
+                    assert len(value) == counts[declared.number], (key, str(record))
+
+
+@pytest.mark.parametrize(("name", "gaps"), [("DeepVariant", 1), ("DRAGEN", 4), ("Exome", 6)])
+def test_blocks_fill_what_variants_leave(bench, name, gaps):
+    contig, reach, beginnings = None, 0, 0
+    for record in records_of(bench.cohort(name).files[1]):
+        if record.contig != contig or record.start > reach:
+            contig, reach, beginnings = record.contig, record.start, beginnings + 1
+        assert len(record.alts) > 1 or record.start == reach
+        reach = max(reach, record.stop)
+    assert beginnings == gaps
+
+
+def test_deepvariant_has_refcalls_and_uncalled_blocks(bench):
+    records = records_of(bench.cohort("DeepVariant").files[0])
+    assert {record.alts[-1] for record in records} == {"<*>"}
+    kinds = Counter((*record.filter, record.samples[0]["GT"]) for record in records)
+    assert kinds[((0, 0),)] > kinds["PASS", (0, 1)] > kinds["RefCall", (None, None)] > 0
+    assert kinds[((None, None),)] and kinds["RefCall", (0, 0)]
+
+
+def test_dragen_males_are_haploid_on_y_and_most_of_x(bench):
+    female, male = (
+        {(record.contig, len(record.samples[0]["GT"])) for record in records_of(path)}
+        for path in bench.cohort("DRAGEN").files[:2]
+    )
+    assert female == {("chr20", 2), ("chrX", 2), ("chrY", 2)}
+    assert male == {("chr20", 2), ("chrX", 2), ("chrX", 1), ("chrY", 1)}
+
+
+def test_vep_entries_have_the_columns_of_the_header(bench):
+    for record in records_of(bench.cohort("VEP").files[0]):
+        columns = record.header.info["CSQ"].description.count("|")
+        assert {entry.count("|") for entry in record.info["CSQ"]} == {columns}
+        alleles = [allele for call in record.samples.values() for allele in call["GT"]]
+        assert record.info["AC"] == tuple(map(alleles.count, range(1, len(record.alleles))))
+
+
+@pytest.mark.parametrize(
+    ("job", "name"),
+    [(job, name) for job in JOBS for name in JOBS[job].workloads if job != "genotypes"],
+)
+def test_a_job_loads_its_workload(bench, monkeypatch, job, name):
+    take_turns = turns.take_turns
+    monkeypatch.setattr(
+        f"benchmarks.jobs.{job}.take_turns",
+        lambda bench, loaders: take_turns(bench, [each._replace(repeats=1) for each in loaders]),
+    )
+    rows = list(JOBS[job].measure(bench, bench.cohort(name)))
+    assert rows and all(row.result != "failed" for row in rows), markdown(rows)
+
+
+def test_a_store_that_lacks_calls_gets_no_time(bench):
+    cohort = bench.cohort("G")
+    shorter = prepare(replace(cohort.workload, size=1000), bench.work)
+
+    def load_shorter(cohort, store):
+        return loaders.genarray(shorter, store)
+
+    loader = turns.Loader("genarray", load_shorter, cohort, 1, checks.holds_every_call)
+    [load] = turns.take_turns(bench, [loader])
+    expected = sum(len(records_of(path)) for path in cohort.files)
+    assert load.seconds.reason.endswith(f"calls, and the input {expected:,}")
+
+
+@pytest.mark.parametrize("shape", simulate.SHAPES.values(), ids=simulate.SHAPES)
+def test_the_seed_decides_the_records(tmp_path, shape):
     def text(seed):
-        [path] = simulate.write_gvcf_cohort(tmp_path, samples=1, length=1000, seed=seed)
+        [path] = shape.write(tmp_path, 1, 1000 if shape.size_name == "length" else 10, seed)
         return gzip.decompress(path.read_bytes())
 
     assert text(1) == text(1) != text(2)
 
 
 def test_a_workload_is_simulated_once_for_each_size(tmp_path):
-    workload = Workload("tiny", samples=4, length=600, is_joint=False)
+    workload = Workload("tiny", "gvcf", samples=4, size=600)
     prepare(workload, tmp_path).reference.write_text("kept")
     assert prepare(workload, tmp_path).reference.read_text() == "kept"
     assert len(prepare(workload.scaled(0.5), tmp_path).files) == 2
@@ -58,6 +166,10 @@ def test_a_workload_is_simulated_once_for_each_size(tmp_path):
         ("seconds", 0.25, 10, 40, ["250 ms", "10 s", "40x", "at least 40x", "met"]),
         ("seconds", 5, 3, 0.7, ["5 s", "3 s", "0.6x", "at least 0.7x", "missed"]),
         ("seconds", 0.1, 123.4, None, ["100 ms", "123 s", "1,234x", "", ""]),
+        ("overhead", 12, 10, 1.3, ["12 s", "10 s", "1.2x", "at most 1.3x", "met"]),
+        ("overhead", 14, 10, 1.3, ["14 s", "10 s", "1.4x", "at most 1.3x", "missed"]),
+        ("rate", 30e6, 50e6, 0.5, ["30 MB/s", "50 MB/s", "0.6", "at least 0.5", "met"]),
+        ("rate", 20e6, 50e6, 0.5, ["20 MB/s", "50 MB/s", "0.4", "at least 0.5", "missed"]),
         ("bytes", 50e6, 100e6, 0.5, ["50 MB", "100 MB", "0.5", "at most 0.5", "met"]),
         ("bytes", 3e6, 2e6, 1.35, ["3 MB", "2 MB", "1.5", "at most 1.35", "missed"]),
         ("seconds", 1, Absent.skipped(""), 2, ["1 s", "skipped", "", "at least 2x", "skipped"]),
@@ -85,7 +197,7 @@ def test_the_report_gives_each_reason_once():
 def test_a_peer_that_is_missing_or_fails_is_reported(tmp_path, monkeypatch):
     monkeypatch.setitem(tools.PROGRAMS, "bcftools", sys.executable)
     monkeypatch.setitem(tools.PROGRAMS, "bio2zarr", "no-such-program")
-    bench = tools.Bench(tmp_path, peers=["bcftools", "bio2zarr"])
+    bench = tools.Bench(tmp_path, 1, tmp_path, peers=["bcftools", "bio2zarr"])
 
     def fail():
         return tools.timed(sys.executable, "-c", "raise SystemExit('no space')")

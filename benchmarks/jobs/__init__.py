@@ -1,13 +1,21 @@
 """One module for each thing measured. To add rows, write a `measure` and list it here."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from benchmarks.jobs import genotypes, load
+from benchmarks.jobs import genotypes, load, throughput
 from benchmarks.report import Row
 from benchmarks.tools import Bench
 from benchmarks.workloads import Cohort
 
-JOBS: dict[str, Callable[[Bench, Cohort], Iterator[Row]]] = {
-    "load": load.measure,
-    "genotypes": genotypes.measure,
+
+class Job(NamedTuple):
+    measure: Callable[[Bench, Cohort], Iterator[Row]]
+    workloads: list[str]
+
+
+JOBS = {
+    "load": Job(load.measure, ["G", "J"]),
+    "genotypes": Job(genotypes.measure, ["G"]),
+    "throughput": Job(throughput.measure, ["DeepVariant", "DRAGEN", "Exome", "VEP"]),
 }

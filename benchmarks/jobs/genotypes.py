@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from benchmarks import loaders
 from benchmarks.report import Absent, Figure, Row
-from benchmarks.simulate import CONTIG
+from benchmarks.simulate.genome import CONTIG
 from benchmarks.tools import Argument, Bench, output_of, python_output, timed
 from benchmarks.workloads import Cohort
 
@@ -42,8 +42,6 @@ QUERIES = [
 
 
 def measure(bench: Bench, cohort: Cohort) -> Iterator[Row]:
-    if cohort.workload.is_joint:
-        return
     name, store = cohort.workload.name, bench.scratch / "store"
     loaded = bench.attempt("genarray", partial(loaders.genarray, cohort, store))
     for query in QUERIES:
