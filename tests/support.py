@@ -10,8 +10,10 @@ import zlib
 from pathlib import Path
 
 import pysam
+import pysam.bcftools
 
 FORMS = ("plain", "gzip", "bgzf", "tbi", "csi")
+BCF_FORMS = ("raw", "bgzf", "csi")
 FULL_BLOCK = 0xFF00
 
 
@@ -43,12 +45,29 @@ def write_vcf(path, text, form="plain", block_size=FULL_BLOCK):
     return path
 
 
+def write_bcf(path, text, form="csi", block_size=FULL_BLOCK):
+    """Has htslib encode `text`, and writes it in one of BCF_FORMS."""
+    path = Path(path)
+    source = write_vcf(path.with_suffix(".source.vcf"), text)
+    pysam.bcftools.view("--no-version", "-Ob", "-o", str(path), str(source), catch_stdout=False)
+    data = gzip.decompress(path.read_bytes())
+    path.write_bytes(data if form == "raw" else bgzf(data, block_size))
+    if form == "csi":
+        pysam.bcftools.index("-f", str(path))
+    return path
+
+
+def text_of_bcf(path):
+    with pysam.VariantFile(path) as file:
+        return str(file.header) + "".join(map(str, file))
+
+
 def samples_of(path):
     """The names in a file's header; a file without samples is named after itself."""
     with open(path, "rb") as file:
         compressed = file.read(2) == b"\x1f\x8b"
-    with (gzip.open if compressed else open)(path, "rt", encoding="utf-8") as lines:
-        header = next(line for line in lines if line.startswith("#CHROM"))
+    with (gzip.open if compressed else open)(path, "rb") as lines:
+        header = next(line for line in lines if line.startswith(b"#CHROM")).decode()
     return header.rstrip("\r\n").split("\t")[9:] or [Path(path).name.split(".")[0]]
 
 
@@ -83,6 +102,7 @@ def write_loader(
     begins=(0,),
     *,
     shared_array=True,
+    axis="column",
     rows=None,
     fields=None,
     workspace=None,
@@ -91,7 +111,7 @@ def write_loader(
     """Writes loader.json, vid.json and callsets.json into `folder`; returns the loader's path.
 
     contigs: name to length, laid end to end from column 0.
-    begins: each partition's first column, or `{contig: pos}`.
+    begins: each partition's first column, or `{contig: pos}`; with the axis "row", its first row.
     rows: the row of each sample, in order of first appearance in `files`. Default: 0, 1, ...
     fields: the vid's fields. Default: keep whatever the files have.
     workspace: default `folder/workspace`. It is not created.
@@ -107,7 +127,7 @@ def write_loader(
         for rank, begin in enumerate(begins)
     ]
     loader = {
-        "column_partitions": partitions,
+        f"{axis}_partitions": partitions,
         "vid_mapping_file": str(folder / "vid.json"),
         "callset_mapping_file": str(folder / "callsets.json"),
         **loader_keys,

@@ -458,7 +458,7 @@ def test_view_into_a_closed_pipe_is_silent(store):
         ("init cohort absent.vcf", "absent.vcf: No such file"),
         ("init cohort --file-list absent.txt", "absent.txt: No such file"),
         ("init cohort --file-list empty.txt", "no input files"),
-        ("init cohort --file-list packed.vcf.gz", "not a list of paths"),
+        ("init cohort --file-list packed.vcf.gz", "not a list in UTF-8 text"),
         ("init cohort good.vcf longer.vcf", "chr1 has length 1000 in .*good.vcf but 2000"),
         ("add good.vcf bad.vcf", "the store's folder comes first"),
         ("add cohort empty.txt", "empty.txt"),

@@ -360,8 +360,16 @@ def test_an_unknown_key_warns_once() -> None:
     [
         ({"column_partitions": None}, "the key 'column_partitions' is missing"),
         ({"column_partitions": []}, "column_partitions: expected at least one partition"),
-        ({"row_based_partitioning": True}, "row_based_partitioning: row partitions are not"),
-        ({"row_partitions": [{"begin": 0}]}, "row_partitions: row partitions are not supported"),
+        ({"row_based_partitioning": True}, "contradicts the loader's column_partitions"),
+        ({"row_partitions": [{"begin": 0}]}, "row_partitions: a loader cannot also have column_"),
+        (
+            {"column_partitions": None, "row_partitions": [{"begin": {"1": 5}}]},
+            "row_partitions[0].begin: expected an integer",
+        ),
+        (
+            {"column_partitions": None, "row_partitions": [{"begin": 4, "end": 3}]},
+            "row 3 is before the partition's begin, row 4",
+        ),
         ({"workspace": None}, "column_partitions[0]: the key 'workspace' is missing"),
         ({"workspace": "s3://bucket/ws"}, "workspace: URLs are not supported"),
         ({"workspace": "a\0b"}, "workspace: expected a string without control characters"),

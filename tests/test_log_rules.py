@@ -38,7 +38,7 @@ from genarray import (
     add_files,
     load_files,
 )
-from genarray.load import partition
+from genarray.load import staging
 from genarray.model.sizes import Sizes
 from genarray.storage import disk, log
 
@@ -310,7 +310,7 @@ def test_resume_after_an_exception(
 ):
     load_files(loader_for("A"))
     loader = loader_for(write_gvcfs(tmp_path, "BC", form), rows=[1, 2])
-    write_segment, calls = partition.write_segment, count()
+    write_segment, calls = staging.write_segment, count()
 
     def fail_later(*arguments, **options):
         if next(calls) == written:
@@ -318,7 +318,7 @@ def test_resume_after_an_exception(
         return write_segment(*arguments, **options)
 
     with monkeypatch.context() as patch, pytest.raises(error):
-        patch.setattr(partition, "write_segment", fail_later)
+        patch.setattr(staging, "write_segment", fail_later)
         load_files(loader, threads=1, sizes=Sizes(batch_sources=batch_sources, **SMALL_SEGMENTS))
     assert len(segments_on_disk(workspace)) == 1 + written
     assert_resumes(loader, workspace, segments_on_disk(workspace))
@@ -327,10 +327,10 @@ def test_resume_after_an_exception(
 STALLING_LOAD = f"""
 import itertools, sys
 import genarray
-from genarray.load import partition
+from genarray.load import staging
 from genarray.model.sizes import Sizes
 
-write_segment, calls = partition.write_segment, itertools.count()
+write_segment, calls = staging.write_segment, itertools.count()
 
 def stall_before_the_second_commit(*arguments, **options):
     segment = write_segment(*arguments, **options)
@@ -339,7 +339,7 @@ def stall_before_the_second_commit(*arguments, **options):
         sys.stdin.read()
     return segment
 
-partition.write_segment = stall_before_the_second_commit
+staging.write_segment = stall_before_the_second_commit
 genarray.load_files(sys.argv[1], threads=1, sizes=Sizes(**{SMALL_SEGMENTS}))
 """
 

@@ -14,13 +14,18 @@ from pathlib import Path
 import naive
 import naive_matrix
 import pytest
+import routes
 from cohorts import make_cohort
-from support import FORMS, FULL_BLOCK, write_loader, write_vcf
 
 import genarray
 from genarray.model.sizes import Sizes
 
-SEEDS = range(int(os.environ.get("GENARRAY_TEST_SEEDS", "24")))
+SEEDS = int(os.environ.get("GENARRAY_TEST_SEEDS", "24"))
+CASES = [("files", seed) for seed in range(SEEDS)] + [
+    (route, 1000 * number + seed)
+    for number, route in enumerate(["bcf", "streams", "split", "rows"], 1)
+    for seed in range(SEEDS // 4)
+]
 EVIDENCE = ["NONE", "REFERENCE", "DELETION", "RECORD"]
 
 # Every load here is complete, so no query may leave a sample out.
@@ -48,14 +53,6 @@ def find_landmarks(twin, contigs):
     return [(contig, pos) for contig, pos in ends if 1 <= pos <= contigs[contig]]
 
 
-def choose_begins(rng, case, most):
-    cuts = rng.choices(case.landmarks, k=rng.randint(1, most) - 1)
-    case.landmarks += cuts * 10
-    names = list(case.contigs)
-    offsets = {name: sum(case.contigs[n] for n in names[:i]) for i, name in enumerate(names)}
-    return sorted({0, *(offsets[contig] + pos - 1 for contig, pos in cuts)})
-
-
 def choose_sizes(rng, files):
     """Each size is tiny, small or left alone; segments, which are slow to write, stay few."""
     if rng.random() < 0.15:
@@ -75,56 +72,24 @@ def choose_sizes(rng, files):
     return Sizes(**{key: rng.choice(some) for key, some in choices.items() if rng.random() < 0.8})
 
 
-def load(rng, case, paths, rows):
-    """Loads in one go or in two appends, and returns something that opens all of it."""
-    workspace, shared_array = case.folder / "workspace", rng.random() < 0.5
-    row_ranges = [(None, None)]
-    if len(rows) > 1 and rng.random() < 0.3:
-        cut = rng.randrange(1, len(rows))
-        row_ranges = rng.sample([(0, cut - 1), (cut, len(rows) - 1)], 2)
-    for number, (lb, ub) in enumerate(row_ranges):
-        begins = choose_begins(rng, case, most=6 if lb is None else 4)
-        arguments, keys = {"lb_row_idx": lb, "ub_row_idx": ub}, {}
-        if lb is not None and rng.random() < 0.5:
-            arguments, keys = {}, {"lb_callset_row_idx": lb, "ub_callset_row_idx": ub}
-        loader = write_loader(
-            case.folder / f"load{number}",
-            paths,
-            case.contigs,
-            begins,
-            shared_array=shared_array,
-            rows=rows,
-            workspace=workspace,
-            **keys,
-        )
-        ranks = rng.sample(range(len(begins)), len(begins)) if rng.random() < 0.8 else [None]
-        for rank in ranks:
-            threads = rng.choice([None, 1, 2])
-            genarray.load_files(loader, rank=rank, threads=threads, sizes=case.sizes, **arguments)
-    return rng.choice([workspace, loader]) if len(row_ranges) == 1 else workspace
-
-
-@pytest.fixture(scope="module", params=SEEDS, ids="seed{}".format)
+@pytest.fixture(scope="module", params=CASES, ids=lambda case: "{}-seed{}".format(*case))
 def case(request, tmp_path_factory):
-    seed = request.param
+    route, seed = request.param
     rng, cohort = random.Random(f"load {seed}"), make_cohort(seed)
+    folder = tmp_path_factory.mktemp(f"seed{seed}-")
+    if route == "bcf":
+        cohort.files = routes.as_bcf_holds_them(cohort, folder)
     by_row = list(cohort.samples)
     if rng.random() < 0.6:
         rng.shuffle(by_row)
     twin = naive.Store(cohort.files, cohort.contigs, by_row)
-    folder = tmp_path_factory.mktemp(f"seed{seed}-")
     case = Case(seed, folder, cohort.contigs, twin, find_landmarks(twin, cohort.contigs))
     case.sizes = choose_sizes(rng, cohort.files)
-    paths = [
-        write_vcf(
-            folder / f"{name}.vcf", text, rng.choice(FORMS), rng.choice([23, 300, FULL_BLOCK])
-        )
-        for name, text in cohort.files.items()
-    ]
+    rows = [by_row.index(sample) for sample in cohort.samples]
     with warnings.catch_warnings():
         # Undeclared fields may be remarked on.
         warnings.simplefilter("ignore", genarray.GenarrayWarning)
-        location = load(rng, case, paths, [by_row.index(sample) for sample in cohort.samples])
+        location = getattr(routes, f"load_{route}")(rng, case, cohort.files, rows)
     case.store = genarray.open(location, sizes=case.sizes)
     return case
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cyvcf2
 import naive
 import pytest
 
@@ -14,6 +15,7 @@ import genarray
 # Read at collection, to name the tests; the `shared` fixture deals with its absence.
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 NAMED_FILES = ["NA12878.prod.chr20snippet.g.vcf.gz", "chr22.vcf.gz"]
+SUFFIXES = (".vcf", ".gz", ".bgz", ".bcf")
 
 
 def run_checker(shared, name, paths):
@@ -36,7 +38,7 @@ def test_round_trip(shared, name):
 @pytest.mark.parametrize("folder", ["real", "hts-specs"])
 def test_round_trip_of_the_other_public_files(shared, folder):
     paths = sorted((shared / "public" / folder).iterdir())
-    paths = [p for p in paths if p.suffix in (".vcf", ".gz", ".bgz") and p.name not in NAMED_FILES]
+    paths = [p for p in paths if p.suffix in SUFFIXES and p.name not in NAMED_FILES]
     run_checker(shared, "check_roundtrip.py", paths)
 
 
@@ -142,8 +144,20 @@ def test_genomicsdb_loader_works_unchanged(corpus_folder, case):
     assert store.calls(asked, fields=fields).to_pylist() == expected
 
 
+@pytest.mark.filterwarnings("ignore:.*(dropped, because|produce_combined_vcf)")
 @pytest.mark.parametrize("case", cases(from_vcf=False))
-def test_genomicsdb_loader_of_csv_or_streams_is_refused(corpus_folder, case):
-    with pytest.raises(genarray.ConfigError, match="only VCF files can be loaded"):
-        genarray.load_files(case["loader"])
-    assert not Path("ws").exists()
+def test_csv_and_streams_give_what_their_vcfs_do(corpus_folder, case):
+    genarray.load_files("cases/t0_1_2/loader.json")
+    theirs = genarray.open(Path("ws").rename("from_vcf")).calls()
+    with genarray.Importer(case["loader"]) as importer:
+        for name, path in case.get("streams", {}).items():
+            vcf = cyvcf2.VCF(path)
+            importer.add_sorted_iterator(name, vcf.raw_header, vcf)
+        importer.import_batch() if "streams" in case else importer.write()
+
+    ours = genarray.open("ws").calls()
+    assert sorted(ours.column_names) == sorted(theirs.column_names)
+    assert len(ours) == 5
+    # GenomicsDB's CSV has no ID under this vid.
+    columns = [name for name in theirs.column_names if name != "id" or "streams" in case]
+    assert ours.select(columns).to_pylist() == theirs.select(columns).to_pylist()

@@ -2,10 +2,9 @@
 
 import argparse
 import re
-from pathlib import Path
 
+from genarray.cli.lists import read_lines
 from genarray.load.ranks import MIN_MEMORY
-from genarray.model.errors import GenarrayError
 
 MAX_PARTITIONS = 100_000
 
@@ -35,10 +34,10 @@ def memory_size(text: str) -> int:
 def add_inputs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("store", metavar="STORE", help="the workspace's folder")
     parser.add_argument(
-        "files", metavar="FILE", nargs="*", help="a VCF: plain, gzipped or bgzipped"
+        "files", metavar="FILE", nargs="*", help="a VCF (plain, gzipped or bgzipped) or a BCF"
     )
     parser.add_argument(
-        "--file-list", metavar="F", help="a text file with a VCF's path on each line"
+        "--file-list", metavar="F", help="a text file with an input's path on each line"
     )
     parser.add_argument(
         "--partitions",
@@ -51,11 +50,7 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
 def input_files(options: argparse.Namespace) -> list[str]:
     files: list[str] = list(options.files)
     if options.file_list:
-        try:
-            text = Path(options.file_list).read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError:
-            raise GenarrayError(f"{options.file_list}: not a list of paths in UTF-8 text") from None
-        files += [line.strip() for line in text.splitlines() if line.strip()]
+        files += [line.strip() for line in read_lines(options.file_list)]
     elif not files:
         options.parser.error("give at least one FILE, or --file-list")
     return files

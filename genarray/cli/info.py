@@ -32,8 +32,11 @@ def run(options: argparse.Namespace) -> None:
     print(f"Fields ({len(info['fields']):,}): {abridged((f['key'] for f in info['fields']), 60)}")
     print(f"Partitions ({len(info['partitions']):,}):")
     for each in info["partitions"]:
+        extent = f"{each['from']} to {each['to']}"
+        if rows := each["rows"]:
+            extent = f"rows {rows[0]} to {'the last' if rows[1] is None else rows[1]}"
         print(
-            f"  rank {each['rank']}, array {each['array']}: {each['from']} to {each['to']}, "
+            f"  rank {each['rank']}, array {each['array']}: {extent}, "
             f"{counted(each['records'], 'record')}, {size_text(each['bytes'])}"
             + ("" if each["complete"] else ", INCOMPLETE")
         )

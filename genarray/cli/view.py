@@ -2,10 +2,9 @@
 
 import argparse
 import itertools
-import re
 import sys
 
-from genarray.cli import arguments
+from genarray.cli import arguments, lists
 from genarray.model.errors import QueryError
 
 EXAMPLE = "genarray view cohort -r chr20:100000-101000 -s A,B,C"
@@ -13,8 +12,13 @@ EXAMPLE = "genarray view cohort -r chr20:100000-101000 -s A,B,C"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_store(parser)
-    parser.add_argument("-r", "--regions", metavar="LIST", help="such as chr1,chr2:100-200")
-    parser.add_argument("-s", "--samples", metavar="LIST", help="such as A,B,C, in that order")
+    regions, samples = parser.add_mutually_exclusive_group(), parser.add_mutually_exclusive_group()
+    regions.add_argument("-r", "--regions", metavar="LIST", help="such as chr1,chr2:100-200")
+    regions.add_argument(
+        "-R", "--regions-file", metavar="FILE", help="lines of regions, CHROM POS [END], or a .bed"
+    )
+    samples.add_argument("-s", "--samples", metavar="LIST", help="such as A,B,C, in that order")
+    samples.add_argument("-S", "--samples-file", metavar="FILE", help="a sample on each line")
     parser.add_argument("--fields", metavar="LIST", help="FORMAT fields besides GT (default: all)")
     parser.add_argument("-H", "--no-header", action="store_true", help="leave the header out")
     parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
@@ -29,12 +33,15 @@ def run(options: argparse.Namespace) -> None:
     from genarray.query.snapshot import Snapshot
 
     snapshot = Snapshot(options.store, options.array, options.snapshot)
-    regions, samples = options.regions, options.samples
-    if regions is not None:
-        # A comma may also group the digits of a position.
-        regions = re.findall(r"[^,:]+(?::[^,]*(?:,\d{3}(?![\w:])[^,]*)*)?", regions) or [regions]
-    if samples is not None and samples not in snapshot.numbers:
-        samples = samples.split(",")
+    regions = samples = None
+    if options.regions is not None:
+        regions = lists.split_regions(options.regions, snapshot.contigs.get)
+    elif options.regions_file is not None:
+        regions = lists.read_regions(options.regions_file, snapshot.contigs.get)
+    if options.samples is not None:
+        samples = lists.split_samples(options.samples, snapshot.numbers)
+    elif options.samples_file is not None:
+        samples = lists.read_samples(options.samples_file, snapshot.numbers)
     fields = [key for key in snapshot.fields if is_per_call(key)]
     if options.fields is not None:
         fields = [name for name in options.fields.split(",") if name]

@@ -1,4 +1,4 @@
-"""A loader's column partitions: their bounds, and the array that each is stored in."""
+"""A loader's partitions: their bounds, and the array that each is stored in."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -29,6 +29,11 @@ ContigSource = Callable[[], ContigMap]
 """Called only when contigs are needed, so that most layouts are read without their vid."""
 
 
+class _Axis(NamedTuple):
+    name: str
+    contigs: ContigSource | None  # None for rows, whose bounds are plain numbers
+
+
 class _Start(NamedTuple):
     begin: int
     rank: int
@@ -37,13 +42,19 @@ class _Start(NamedTuple):
 
 def parse_partitions(loader: Section, contigs: ContigSource) -> tuple[Partition, ...]:
     """Return the partitions by rank, which is the order in which they are listed."""
-    starts = _parse_starts(loader, contigs)
+    key = partitions_key(loader)
+    axis = _Axis("column", contigs) if key == "column_partitions" else _Axis("row", None)
+    starts = _parse_starts(loader[key], axis)
     limits = [start.begin for start in starts[1:]] + [COLUMN_LIMIT]
     partitions = []
     for limit, (begin, rank, entry) in zip(limits, starts, strict=True):
-        stop = min(limit, _parse_stop(entry, begin, contigs))
+        stop, rows = min(limit, _parse_stop(entry, begin, axis)), None
+        if axis.contigs is None:
+            begin, stop, rows = 0, COLUMN_LIMIT, (begin, stop)
         if "array" not in entry and entry.flag(_GENERATE_NAME):
             array_node = entry[_GENERATE_NAME]
+            if rows:
+                raise array_node.error("a row partition has no contig to be named after")
             array = _generate_array_name(array_node, begin, stop, contigs())
         else:
             array_node = _holder("array", entry, loader)["array"].for_rank(rank)
@@ -54,34 +65,37 @@ def parse_partitions(loader: Section, contigs: ContigSource) -> tuple[Partition,
             _holder(key, entry, loader).optional_path(key, rank)
             for key in ("vcf_output_filename", "vcf_header_filename")
         )
-        partitions.append(Partition(rank, begin, stop, Path(workspace), array, output, header))
+        partitions.append(
+            Partition(rank, begin, stop, Path(workspace), array, output, header, rows)
+        )
     return tuple(sorted(partitions, key=lambda partition: partition.rank))
 
 
-def _parse_starts(loader: Section, contigs: ContigSource) -> list[_Start]:
-    _refuse_row_partitions(loader)
-    listed = loader["column_partitions"]
+def partitions_key(loader: Section) -> str:
+    has_rows, has_columns = (loader.many(key) for key in ("row_partitions", "column_partitions"))
+    if has_rows and has_columns:
+        raise loader["row_partitions"].error("a loader cannot also have column_partitions")
+    by_rows = loader.flag("row_based_partitioning", default=bool(has_rows))
+    if has_columns if by_rows else has_rows:
+        listed = "column_partitions" if by_rows else "row_partitions"
+        raise loader["row_based_partitioning"].error(f"contradicts the loader's {listed}")
+    return "row_partitions" if by_rows else "column_partitions"
+
+
+def _parse_starts(listed: Node, axis: _Axis) -> list[_Start]:
     entries = [node.as_section(_PARTITION_KEYS) for node in listed.as_list()]
     if not entries:
         raise listed.mismatch("at least one partition")
     starts = sorted(
-        _Start(_parse_begin(entry["begin"], contigs), rank, entry)
+        _Start(_parse_begin(entry["begin"], axis), rank, entry)
         for rank, entry in enumerate(entries)
     )
     for left, right in pairwise(starts):
         if left.begin == right.begin:
             raise right.entry["begin"].error(
-                f"{left.entry.node.key_path} also begins at column {left.begin}"
+                f"{left.entry.node.key_path} also begins at {axis.name} {left.begin}"
             )
     return starts
-
-
-def _refuse_row_partitions(loader: Section) -> None:
-    problem = "row partitions are not supported; use column_partitions"
-    if loader.flag("row_based_partitioning"):
-        raise loader["row_based_partitioning"].error(problem)
-    if loader.many("row_partitions"):
-        raise loader["row_partitions"].error(problem)
 
 
 def _holder(key: str, entry: Section, loader: Section) -> Section:
@@ -89,25 +103,25 @@ def _holder(key: str, entry: Section, loader: Section) -> Section:
     return loader if key in loader and key not in entry else entry
 
 
-def _parse_begin(node: Node, contigs: ContigSource) -> int:
-    begin = _parse_column(node, contigs)
+def _parse_begin(node: Node, axis: _Axis) -> int:
+    begin = _parse_bound(node, axis.contigs)
     if begin >= COLUMN_LIMIT:
-        raise node.error(f"column {begin} is past the last column, {COLUMN_LIMIT - 1}")
+        raise node.error(f"{axis.name} {begin} is past the last {axis.name}, {COLUMN_LIMIT - 1}")
     return begin
 
 
-def _parse_stop(entry: Section, begin: int, contigs: ContigSource) -> int:
+def _parse_stop(entry: Section, begin: int, axis: _Axis) -> int:
     node = entry.get("end")
     if node is None:
         return COLUMN_LIMIT
-    end = _parse_column(node, contigs)
+    end = _parse_bound(node, axis.contigs)
     if end < begin:
-        raise node.error(f"column {end} is before the partition's begin, column {begin}")
+        raise node.error(f"{axis.name} {end} is before the partition's begin, {axis.name} {begin}")
     return end + 1
 
 
-def _parse_column(node: Node, contigs: ContigSource) -> int:
-    if not isinstance(node.value, dict):
+def _parse_bound(node: Node, contigs: ContigSource | None) -> int:
+    if contigs is None or not isinstance(node.value, dict):
         return node.as_int(maximum=None)
     if len(node.value) != 1:
         raise node.error(

@@ -44,7 +44,10 @@ class Callset:
 
 @dataclass(frozen=True)
 class Partition:
-    """Columns `begin` up to, not including, `stop`. Its rank is its place in the loader's list."""
+    """Columns `begin` up to, not including, `stop`. Its rank is its place in the loader's list.
+
+    A row partition has all the columns, and `rows`, which are half-open too.
+    """
 
     rank: int
     begin: int
@@ -53,6 +56,7 @@ class Partition:
     array: str
     vcf_output_filename: str | None = None
     vcf_header_filename: str | None = None
+    rows: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -72,4 +76,7 @@ class Loader:
     produce_tiledb_array: bool = True
     produce_combined_vcf: bool = False
     reference_genome: str | None = None
-    only_rank: int | None = None  # set if each rank has mapping files of its own
+    only_rank: int | None = None  # set if other ranks load from other sources
+
+    def takes_row(self, row: int) -> bool:
+        return self.lb_row <= row and (self.ub_row is None or row <= self.ub_row)

@@ -41,8 +41,10 @@ def write_config(
         for contig in loader.vid.contigs
     ]
     vid = {"keep_unlisted_fields": True, "fields": _fields(fields, filters), "contigs": contigs}
-    _write(workspace / VID, vid)
-    _write(workspace / CALLSETS, {"callsets": [_callset(callset) for callset in loader.callsets]})
+    write_json(workspace / VID, vid)
+    write_json(
+        workspace / CALLSETS, {"callsets": [callset_entry(callset) for callset in loader.callsets]}
+    )
     partitions = [
         {"begin": each.begin}
         | ({"end": each.stop - 1} if each.stop < COLUMN_LIMIT else {})
@@ -55,10 +57,10 @@ def write_config(
         "lb_callset_row_idx": loader.lb_row,
         "column_partitions": partitions,
     }
-    _write(workspace / LOADER, settings)
+    write_json(workspace / LOADER, settings)
 
 
-def _callset(callset: Callset) -> dict[str, object]:
+def callset_entry(callset: Callset) -> dict[str, object]:
     first, *others = callset.sources
     files = {"filenames": callset.sources} if others else {"filename": first}
     place = {"row_idx": callset.row, "idx_in_file": callset.index_in_file}
@@ -93,7 +95,7 @@ def _fields(fields: Iterable[Field], filters: Iterable[str]) -> list[dict[str, o
     ]
 
 
-def _write(path: Path, content: dict[str, object]) -> None:
+def write_json(path: Path, content: dict[str, object]) -> None:
     """With a line for each entry of a list, and by rename, since ranks may be reading it."""
     members = []
     for key, value in {"written_by": _AUTHOR, **content}.items():

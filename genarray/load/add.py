@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from genarray.config.write import foreign_files
 from genarray.load import rules
+from genarray.load.file_plan import plan_files
 from genarray.load.infer import Cohort, infer_loader, survey_cohort
-from genarray.load.plan import Plan, make_plan
+from genarray.load.plan import Plan
 from genarray.load.progress import Progress
 from genarray.load.ranks import launched_world, share_resources
 from genarray.load.run import LoadReport, own_ranks, run_plans
@@ -39,7 +40,7 @@ def add_files(
 
     # Rows and columns are chosen inside the commit, so that two adds cannot choose the same.
     def reserve(state: State) -> list[Entry]:
-        plans[:] = [make_plan(infer_loader(workspace, cohort, state, earlier, partitions))]
+        plans[:] = [plan_files(infer_loader(workspace, cohort, state, earlier, partitions))]
         return rules.begin(plans[0], workspace, ranks(), state)
 
     def ranks() -> list[int]:

@@ -1,14 +1,14 @@
 """Cuts the columns into partitions that hold equal amounts of input."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from genarray.model.contigs import ContigMap
 from genarray.model.intervals import Int64s
-from genarray.sources.survey import Density
+from genarray.sources.survey import Density, Survey
 
 _RESOLUTION = 4096  # intervals kept for a contig
 _MAX_PENDING = 32
@@ -19,9 +19,13 @@ class Balance:
 
     def __init__(self) -> None:
         self._by_contig: defaultdict[str, list[Density]] = defaultdict(list)
+        self._small: defaultdict[str, float] = defaultdict(float)
 
-    def add(self, densities: Mapping[str, Density]) -> None:
+    def add(self, densities: Survey) -> None:
         for name, density in densities.items():
+            if not isinstance(density, Density):
+                self._small[name] += density
+                continue
             pending = self._by_contig[name]
             pending.append(density)
             if len(pending) > _MAX_PENDING:
@@ -43,6 +47,9 @@ class Balance:
             for contig in contigs
             for starts, stops, weights in self._by_contig.get(contig.name, ())
         ]
+        if self._small:
+            weights = np.array([self._small.get(name, 0.0) for name in contigs.names])
+            placed.append(Density(contigs.offsets, contigs.offsets + 1, weights))
         everywhere = Density(np.array([0]), np.array([contigs.stop]), np.array([1.0]))
         columns, totals = _cumulative(placed or [everywhere])
         cuts = np.interp(totals[-1] * np.arange(1, count) / count, totals, columns)

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
 from genarray.model.batch import CELL, Batch, Blocks, Records
-from genarray.sources.vcf import Chunk
+from genarray.sources.reader import Chunk
 
 Sources = Mapping[int, Iterator[Chunk]]
 _Heap = list[tuple[int, int]]  # each source, after the column that it has reached
@@ -19,6 +19,7 @@ class Haul:
     records: list[Records] = field(default_factory=list)
     blocks: list[Blocks] = field(default_factory=list)
     latest: dict[int, Chunk] = field(default_factory=dict)  # by source
+    spans: dict[int, list[tuple[int, int]]] = field(default_factory=dict)
     finished: list[int] = field(default_factory=list)
     _value_bytes: int = 0
     _cell_counts: dict[type, int] = field(default_factory=dict)
@@ -26,6 +27,7 @@ class Haul:
 
     def add(self, source: int, chunk: Chunk) -> None:
         self.latest[source] = chunk
+        self.spans.setdefault(source, []).extend(chunk.spans)
         if chunk.records:
             self.records.append(chunk.records)
             self._count(chunk.records)

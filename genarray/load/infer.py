@@ -1,4 +1,4 @@
-"""Infers a workspace's configuration from VCF headers: `init` and `add`."""
+"""Infers a workspace's configuration from headers: `init` and `add`."""
 
 import os
 from collections.abc import Iterable
@@ -7,9 +7,9 @@ from pathlib import Path
 
 from genarray.config.settings import Callset, Loader, Partition, Vid
 from genarray.load.balance import Balance
+from genarray.load.headers import HeaderUnion, two_lengths
 from genarray.model.contigs import COLUMN_LIMIT, UNKNOWN_LENGTH, Contig, ContigMap
 from genarray.model.errors import GenarrayError, InputError
-from genarray.model.fields import Field, merge_fields
 from genarray.sources.files import InputFile
 from genarray.sources.header import read_header
 from genarray.sources.survey import survey
@@ -24,9 +24,7 @@ class Cohort:
     """What a list of files says of itself."""
 
     samples: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by path
-    lengths: dict[str, tuple[int | None, str]] = field(default_factory=dict)  # and who said so
-    fields: dict[str, Field] = field(default_factory=dict)
-    filters: dict[str, None] = field(default_factory=dict)
+    headers: HeaderUnion = field(default_factory=HeaderUnion)
     balance: Balance = field(default_factory=Balance)
 
 
@@ -37,17 +35,10 @@ def survey_cohort(paths: Iterable[str | os.PathLike[str]]) -> Cohort:
         header = read_header(file)
         densities = survey(file, header)
         cohort.samples[path] = header.callset_names
-        cohort.fields = merge_fields([*cohort.fields.values(), *header.fields])
-        filters = (label for label in header.labels if label.startswith("FILTER/"))
-        cohort.filters |= dict.fromkeys(label.removeprefix("FILTER/") for label in filters)
+        cohort.headers.add(path, header)
+        undeclared = (name for name in densities if name not in header.contigs)
+        cohort.headers.add_contigs(path, ((name, None) for name in undeclared))
         cohort.balance.add(densities)
-        for name in (*header.contigs, *densities):
-            length = header.contigs.get(name)
-            known, source = cohort.lengths.get(name, (None, path))
-            if known is None:
-                cohort.lengths[name] = length, path
-            elif length not in (None, known):
-                raise _two_lengths(name, known, source, length, path)
     if not cohort.samples:
         raise GenarrayError("no input files were given")
     return cohort
@@ -86,22 +77,15 @@ def _place_contigs(
     if earlier and not contig_clash(placed.values(), earlier.vid.contigs):
         placed |= {contig.name: contig for contig in earlier.vid.contigs}
     offset = ContigMap(placed.values()).stop
-    for name, (length, path) in cohort.lengths.items():
+    for name, (length, path) in cohort.headers.lengths.items():
         if name not in placed:
             placed[name] = Contig(name, offset, length or UNKNOWN_LENGTH)
             offset = placed[name].stop
         elif length and placed[name].known_length not in (None, length):
-            raise _two_lengths(name, placed[name].length, str(workspace), length, path)
+            raise two_lengths(name, placed[name].length, str(workspace), length, path)
     if offset >= COLUMN_LIMIT:
         raise InputError("the contigs need more than 2^60 columns; state their lengths")
     return ContigMap(placed.values())
-
-
-def _two_lengths(name: str, first: int, origin: str, second: int | None, path: str) -> InputError:
-    return InputError(
-        f"contig {name} has length {first} in {origin} but {second} in {path}; "
-        "were they called against different references?"
-    )
 
 
 def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> tuple[Callset, ...]:

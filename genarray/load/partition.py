@@ -1,27 +1,21 @@
 """Loads one partition: stages its segments one by one, then publishes them together."""
 
 import threading
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, field
 
 from genarray.load import rules
 from genarray.load.batches import Haul, read_hauls
 from genarray.load.plan import Plan
 from genarray.load.progress import Progress
+from genarray.load.staging import Stager, as_ranges
 from genarray.model.errors import GenarrayError
-from genarray.model.fields import merge_fields
-from genarray.model.intervals import Intervals
 from genarray.model.sizes import Sizes
-from genarray.sources.block_templates import ShapeTable
-from genarray.sources.selection import Selection
-from genarray.sources.vcf import Chunk, Target, VcfReader
-from genarray.storage.entries import Entry, Part, Publish, Stage, State
+from genarray.sources.reader import Chunk
+from genarray.sources.scope import Scope
+from genarray.storage.entries import Entry, Part, Publish, State
 from genarray.storage.holdings import claims
 from genarray.storage.log import Log
-from genarray.storage.segments import discard_segment, write_segment
+from genarray.storage.segments import discard_segment
 
 
 class CancelledError(Exception):
@@ -41,6 +35,7 @@ class PartitionLoader:
     threads: int
     progress: Progress
     cancelled: threading.Event
+    miscounted: set[str] = field(default_factory=set)
 
     def run(self) -> Part | None:
         """Returns what it published, or None if the partition already had it all."""
@@ -54,29 +49,30 @@ class PartitionLoader:
         if not self.log.look(self._take_up):
             self.progress.advance(self.rank, 1.0, 0)
             return None
-        targets = defaultdict(list)
-        for number in self._callsets:
-            callset = self.plan.load.callsets[number]
-            targets[callset.source].append(Target(callset.index_in_file, callset.row, number))
-        sizes = {source: self.plan.sources[source].file.size for source in targets}
+        partition = self.plan.load.partitions[self.rank]
+        stager = Stager(self.plan, self.rank, self._callsets, self.sizes, self.threads)
+        sizes = {source: max(self.plan.sources[source].size, 1) for source in stager.sources}
         total = sum(sizes.values())
         self._shares = {source: size / total for source, size in sizes.items()}
         self._fractions = dict.fromkeys(self._finished, 1.0)
         self._crossing: dict[int, int] = {}
         self._fraction = sum(self._shares[source] for source in self._finished)
 
-        unfinished = sorted(targets.keys() - self._finished)
+        unfinished = sorted(sizes.keys() - self._finished)
         for first in range(0, len(unfinished), self.sizes.batch_sources):
-            shapes = ShapeTable()
-            batch = unfinished[first : first + self.sizes.batch_sources]
-            chunks = {source: self._chunks(source, targets[source], shapes) for source in batch}
+            chunks = stager.open_batch(
+                {
+                    source: Scope(partition.begin, partition.stop, self._taken.get(source, 0))
+                    for source in unfinished[first : first + self.sizes.batch_sources]
+                }
+            )
             hauls = read_hauls(chunks, self.sizes.segment_bytes, self.threads, self._on_chunk)
             for count, haul in enumerate(hauls):
-                self._stage(haul, shapes)
+                self._stage(stager, haul)
                 if count == 0:  # so that a sample loaded twice is refused now, not hours later
                     self.log.look(self._check_draft)
         if self._step == 0:
-            self._stage(Haul(), ShapeTable())
+            self._stage(stager, Haul())
         self.log.commit(self._publish)
         return self._published
 
@@ -85,8 +81,7 @@ class PartitionLoader:
         rules.check_not_aborted(self.plan, state)
         found = claims(state)
         self._callsets = rules.missing_callsets(self.plan, self.rank, found)
-        numbers = np.array(self._callsets, np.int64)
-        self._ranges = list(Intervals.covering(numbers, numbers + 1))
+        self._ranges = as_ranges(self._callsets)
         draft = state.draft(self.plan.load.id, self.rank)
         self._seen_steps = draft.steps if draft else 0
         self._seen_parts = self._count_published(state)
@@ -100,25 +95,10 @@ class PartitionLoader:
     def _count_published(self, state: State) -> int:
         return sum((part.load, part.rank) == (self.plan.load.id, self.rank) for part in state.parts)
 
-    def _chunks(self, source: int, targets: list[Target], shapes: ShapeTable) -> Iterator[Chunk]:
-        planned, vid = self.plan.sources[source], self.plan.loader.vid
-        partition = self.plan.load.partitions[self.rank]
-        fields = {field.key: field for field in self.plan.vocabulary.fields}
-        reader = VcfReader(
-            planned.file,
-            planned.header,
-            targets,
-            Selection(vid.contigs, fields, vid.keep_unlisted_fields),
-            shapes,
-            (partition.begin, partition.stop),
-            self._taken.get(source, 0),
-            self.sizes,
-        )
-        return reader.chunks(planned.index)
-
     def _on_chunk(self, source: int, chunk: Chunk) -> None:
         if self.cancelled.is_set():
             raise CancelledError
+        self.miscounted |= chunk.miscounted
         self._fraction += self._shares[source] * (chunk.fraction - self._fractions.get(source, 0))
         self._fractions[source] = chunk.fraction
         # While a resumed source passes over its stored records, its count is still behind.
@@ -129,38 +109,15 @@ class PartitionLoader:
         self._crossing[source] = chunk.crossing
         self.progress.advance(self.rank, self._fraction, max(fresh - crossed, 0))
 
-    def _stage(self, haul: Haul, shapes: ShapeTable) -> None:
-        workspace, segment = self.log.workspace, None
-        chunks = haul.latest.values()
-        if haul.records or haul.blocks:
-            segment = write_segment(
-                workspace,
-                self.plan.load.partitions[self.rank].array,
-                haul.records,
-                haul.blocks,
-                shapes.shapes(),
-                {source: chunk.spans for source, chunk in haul.latest.items()},
-                self.sizes,
-                self.threads,
-            )
-        stage = Stage(
-            load=self.plan.load.id,
-            rank=self.rank,
-            step=self._step,
-            callsets=self._ranges,
-            segment=segment,
-            taken={source: self._taken[source] for source in haul.latest},
-            finished=haul.finished,
-            fields=list(merge_fields(field for chunk in chunks for field in chunk.fields).values()),
-            dropped=sorted({key for chunk in chunks for key in chunk.dropped}),
-        )
+    def _stage(self, stager: Stager, haul: Haul) -> None:
+        stage = stager.write(haul, self._step, self._taken)
 
         def propose(state: State) -> list[Entry]:
             try:
                 self._check_still_ours(state)
             except (GenarrayError, _OvertakenError):
-                if segment:
-                    discard_segment(workspace, segment)
+                if stage.segment:
+                    discard_segment(self.log.workspace, stage.segment)
                 raise
             return [stage]
 

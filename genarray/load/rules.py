@@ -68,7 +68,9 @@ def _in_partition(plan: Plan, rank: int, found: Iterable[Claim]) -> Iterator[Cla
     for claim in found:
         overlaps = claim.begin < partition.stop and partition.begin < claim.stop
         if overlaps and claim.array == partition.array:
-            yield claim
+            shared = claim.on_rows(partition.rows)
+            if not shared.is_void:
+                yield shared
 
 
 def _of_other_loads(plan: Plan, rank: int, found: Iterable[Claim]) -> list[Claim]:
@@ -98,12 +100,13 @@ def missing_callsets(plan: Plan, rank: int, found: list[Claim]) -> list[int]:
         for claim in _in_partition(plan, rank, found)
         if claim.part and (claim.load.id == load.id or not load.erases)
     ]
+    numbers: list[int] = Claim.whole(load, rank, None).callsets.tolist()
     if not filled:
-        return list(range(len(load.callsets)))
-    wanted = {load.key(number): number for number in range(len(load.callsets))}
+        return numbers
+    wanted = {load.key(number): number for number in numbers}
     held: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
     for claim, part in filled:
-        keys = (claim.load.key(number) for number in part.callset_numbers())
+        keys = (claim.load.key(number) for number in claim.callsets.tolist())
         shared = [wanted[key] for key in keys if key in wanted]
         if shared:
             _check_nothing_was_dropped(plan, part, load.callsets[shared[0]].name)
@@ -133,8 +136,8 @@ def _check_nothing_was_dropped(plan: Plan, part: Part, sample: str) -> None:
 
 def check_no_overlap(plan: Plan, workspace: Path, draft: Part, found: list[Claim]) -> None:
     """A sample's sources must keep to separate stretches of each contig."""
-    load, partition = plan.load, plan.load.partitions[draft.rank]
-    own = Claim(load, draft.rank, partition.begin, partition.stop, draft)
+    load = plan.load
+    own = Claim.whole(load, draft.rank, draft)
     holders = [own, *(claim for claim in surviving(found, load) if claim.part)]
     keys = {each.key(n) for each in loads_of(holders) for n in range(len(each.callsets))}
     source_counts = Counter(name for _, _, name in keys)
@@ -147,7 +150,7 @@ def check_no_overlap(plan: Plan, workspace: Path, draft: Part, found: list[Claim
     for claim in holders:
         assert claim.part
         by_source = defaultdict(list)
-        for number in claim.part.callset_numbers():
+        for number in claim.callsets.tolist():
             callset, key = claim.load.callsets[number], claim.load.key(number)
             if callset.name in contested:
                 by_source[callset.source].append(key)

@@ -10,16 +10,18 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from genarray.config.loader import read_layout, read_loader
+from genarray.config.settings import Loader
 from genarray.load import rules
+from genarray.load.file_plan import plan_files, streams_note
 from genarray.load.partition import CancelledError, PartitionLoader
-from genarray.load.plan import Plan, dropped_note, make_plan
+from genarray.load.plan import Plan
 from genarray.load.progress import Progress
 from genarray.load.ranks import launched_world, share_resources, stated_world
-from genarray.model.errors import ConfigError, ConflictError, GenarrayWarning, InputError, abridged
-from genarray.model.fields import FieldType
+from genarray.load.surprises import surprise_notes
+from genarray.model.errors import ConfigError, ConflictError, GenarrayWarning, InputError
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.storage.entries import Abort, Part, State
-from genarray.storage.holdings import claims
+from genarray.storage.holdings import Claim, claims
 from genarray.storage.log import Log
 
 
@@ -53,20 +55,28 @@ def load_files(
     ranks = own_ranks(partitions, rank, os.fspath(loader))
 
     def plan_for(rank: int) -> Plan:
-        settings = read_loader(loader, rank)
-        if lb_row_idx is not None:
-            settings = replace(settings, lb_row=lb_row_idx)
-        if ub_row_idx is not None:
-            settings = replace(settings, ub_row=ub_row_idx)
-        if not settings.produce_tiledb_array:
-            raise ConfigError(f"{loader}: produce_tiledb_array is false, so there is nothing to do")
-        return make_plan(settings)
+        return plan_files(read_settings(loader, rank, lb_row_idx, ub_row_idx), rank)
 
     if not ranks:
         return LoadReport(partitions)
     first = plan_for(ranks[0])
+    if note := streams_note(first.loader):
+        warnings.warn(f"{note}, which are left out", GenarrayWarning, stacklevel=2)
     plans = {n: first if first.loader.only_rank in (None, n) else plan_for(n) for n in ranks}
     return run_plans(plans, threads, memory, sizes, progress or Progress())
+
+
+def read_settings(
+    loader: str | os.PathLike[str], rank: int, lb_row_idx: int | None, ub_row_idx: int | None
+) -> Loader:
+    settings = read_loader(loader, rank)
+    if lb_row_idx is not None:
+        settings = replace(settings, lb_row=lb_row_idx)
+    if ub_row_idx is not None:
+        settings = replace(settings, ub_row=ub_row_idx)
+    if not settings.produce_tiledb_array:
+        raise ConfigError(f"{loader}: produce_tiledb_array is false, so there is nothing to do")
+    return settings
 
 
 def own_ranks(partitions: int, rank: int | None, origin: str) -> list[int]:
@@ -75,7 +85,7 @@ def own_ranks(partitions: int, rank: int | None, origin: str) -> list[int]:
         return list(range(world.rank, partitions, world.size) if world else range(partitions))
     if not 0 <= rank < partitions:
         raise ConfigError(
-            f"{origin}: there is no rank {rank}; column_partitions has {partitions}, "
+            f"{origin}: there is no rank {rank}; it has {partitions} partitions, "
             f"so the ranks are 0 to {partitions - 1}"
         )
     return [rank]
@@ -112,14 +122,21 @@ def run_plans(
         progress.close()
 
     first = next(iter(plans.values()))
-    _warn_of_surprises(first, parts)
+    for note in surprise_notes(first, parts, {key for each in loaders for key in each.miscounted}):
+        warnings.warn(note, GenarrayWarning, stacklevel=3)
     loaded = [part.rank for part in parts]
     return LoadReport(
-        samples=len({callset.name for callset in first.load.callsets}),
+        samples=len(
+            {
+                plan.load.callsets[number].name
+                for rank, plan in plans.items()
+                for number in Claim.whole(plan.load, rank, None).callsets.tolist()
+            }
+        ),
         partitions=len(first.loader.partitions),
         loaded=loaded,
         skipped=sorted(plans.keys() - loaded),
-        unfinished=sorted(n for plan, log in shares for n in _unfinished(plan, log.state)),
+        unfinished=sorted(n for plan, log in shares for n in unfinished_ranks(plan, log.state)),
         records=progress.records,
         stored_bytes=sum(segment.bytes for part in parts for segment in part.segments),
         seconds=time.monotonic() - started,
@@ -151,24 +168,7 @@ def _abort_if_live(abort: Abort, state: State) -> list[Abort]:
     return [abort] if abort.load in state.loads and abort.load not in state.aborted else []
 
 
-def _unfinished(plan: Plan, state: State) -> list[int]:
+def unfinished_ranks(plan: Plan, state: State) -> list[int]:
     found = claims(state)
     owed = {c.rank for c in found if c.load.id == plan.load.id and c.part is None and c.own}
     return [rank for rank in owed if rules.has_work(plan, rank, found)]
-
-
-def _warn_of_surprises(plan: Plan, parts: list[Part]) -> None:
-    notes = []
-    if dropped := {key for part in parts for key in part.dropped} - {*plan.dropped_fields}:
-        notes.append(dropped_note(plan.loader.vid, sorted(dropped)))
-    declared = {field.key: field for field in plan.vocabulary.fields}
-    learnt = {field.key: field for part in parts for field in part.fields}
-    if undeclared := learnt.keys() - declared.keys():
-        notes.append(f"no header declares {abridged(sorted(undeclared))}; kept as text or flags")
-    if wider := [k for k, f in learnt.items() if k in declared and f.number != declared[k].number]:
-        notes.append(f"more values than declared in {abridged(wider)}; all are kept")
-    floats = [key for key, field in learnt.items() if field.type is FieldType.FLOAT]
-    if floats := [key for key in floats if key in declared and declared[key].type.is_integer]:
-        notes.append(f"fractions in {abridged(floats)}, declared as Integer; kept as Float")
-    for note in notes:
-        warnings.warn(note, GenarrayWarning, stacklevel=4)

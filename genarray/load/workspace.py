@@ -79,5 +79,7 @@ def write_merged(
     entries = earlier.vid.fields if earlier else ()
     fields = merge_fields(field for entry in entries for field in entry.declarations)
     filters = [entry.vcf_name for entry in entries if "FILTER" in entry.classes]
-    write_config(workspace, merged, (fields | cohort.fields).values(), [*filters, *cohort.filters])
+    labels = (label.partition("/") for label in cohort.headers.labels)
+    filters += [name for kind, _, name in labels if kind == "FILTER"]
+    write_config(workspace, merged, (fields | cohort.headers.fields).values(), filters)
     return merged

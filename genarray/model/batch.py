@@ -23,10 +23,13 @@ CELL = np.dtype(
         ("ordinal", np.int32),  # earlier records of the source at this position
         ("qual", np.float32),
         ("shift", np.int8),  # POS, less the column's position: not 0 only at a telomere
-        ("is_block", np.uint8),
+        ("is_block", np.uint8),  # 0, 1 or FILLER
     ],
     align=True,
 )
+
+FILLER = 2
+"""The empty call that a sample has at another sample's line, in a joint file with LEN."""
 
 ID = "ID"
 ALLELES = "ALLELES"  # REF and the ALTs, joined by commas

@@ -37,6 +37,7 @@ class ContigMap:
         self._by_name = {contig.name: contig for contig in self._contigs}
         self.names = [contig.name for contig in self._contigs]
         self.offsets = np.array([contig.offset for contig in self._contigs], np.int64)
+        self.stops = np.array([contig.stop for contig in self._contigs], np.int64)
 
     def __iter__(self) -> Iterator[Contig]:
         return iter(self._contigs)

@@ -13,7 +13,23 @@ class ConfigError(GenarrayError, ValueError):
 
 
 class InputError(GenarrayError, ValueError):
-    """An input file whose content is wrong."""
+    """An input file or stream whose content is wrong."""
+
+
+class UnsortedError(InputError):
+    """Records that are out of order."""
+
+
+class OutsidePartitionError(InputError):
+    """A streamed record that does not overlap the importer's partition."""
+
+
+class DuplicateError(GenarrayError, ValueError):
+    """A stream name, sample name or row that an importer was given twice."""
+
+
+class ImporterStateError(GenarrayError, RuntimeError):
+    """A call on an importer that has finished, failed or been closed."""
 
 
 class StoreError(GenarrayError):

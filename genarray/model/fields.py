@@ -7,6 +7,9 @@ import msgspec
 
 GT = "FORMAT/GT"
 END = "INFO/END"
+LEN = "FORMAT/LEN"
+SVLEN = "INFO/SVLEN"
+LAA = "FORMAT/LAA"
 
 
 class FieldType(enum.Enum):

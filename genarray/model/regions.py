@@ -8,6 +8,8 @@ from genarray.model.errors import QueryError, nearest_hint
 from genarray.model.intervals import Intervals
 
 _RANGE = re.compile(r"(\d[\d,]{0,30})(?:(-)(\d[\d,]{0,30})?)?")
+# htslib's way to mark where a name ends.
+_BRACED = re.compile(r"\{(.+)\}(:[^:]*)?")
 
 
 def parse_regions(regions: Iterable[str], contigs: ContigMap) -> Intervals:
@@ -35,7 +37,9 @@ def find_contig(name: str, contigs: ContigMap) -> Contig:
 
 def _parse_region(region: str, contigs: ContigMap) -> tuple[int, int]:
     # A contig's own name may hold a colon, as HLA contigs' names do.
-    if contigs.get(region) or ":" not in region:
+    if not contigs.get(region) and (braced := _BRACED.fullmatch(region)):
+        region = braced[1] + (braced[2] or ":0-")
+    elif contigs.get(region) or ":" not in region:
         contig = find_contig(region, contigs)
         return contig.offset, contig.stop
     name, _, bounds = region.rpartition(":")

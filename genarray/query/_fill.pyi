@@ -19,3 +19,5 @@ class Filler:
     def field(
         self, column: Ragged, per_call: bool, number: str, allele_counts: Int64s, genotypes: Ragged
     ) -> Ragged: ...
+    def renumber(self, merged: Ragged, any_index: Int64s) -> Ragged:
+        """Turn a result of `field` that lists each record's alleles into one of the site's."""

@@ -197,6 +197,28 @@ cdef class Filler:
                         )
         return result
 
+    def renumber(self, merged, const int64_t[::1] any_index):
+        cdef const Share* share
+        cdef const int32_t* samples
+        cdef int64_t i, j, at, allele
+        result = Ragged(merged.offsets, merged.values.astype(np.int32))
+        cdef View view = view_of(result)
+        with nogil:
+            for i in range(self.share_count):
+                share = self.shares + i
+                samples = &self.sample_of[self.cells[share.cell].callset + share.slot]
+                for j in range(share.count):
+                    at = view.offsets[share.site] + samples[j]
+                    while samples[j] >= 0 and at < view.offsets[share.site + 1]:
+                        allele = load(view, at)
+                        if 0 <= allele < share.allele_count:
+                            allele = self.forward[share.forward + allele]
+                            store(view, at, any_index[share.site] if allele < MISSING else allele)
+                        elif allele != PADDING:
+                            store(view, at, MISSING)
+                        at += self.sample_count
+        return result
+
     cdef inline bint is_blank(self, View view, Band* band, int64_t j, int64_t count) noexcept nogil:
         return count == 0 or (count == 1 and load(view, band.first + j * band.step) == MISSING)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genarray.model.arrow import as_arrow_strings
 from genarray.model.batch import ALLELES, FILTER, GT_SEPARATORS, ID, Records
 from genarray.model.contigs import ContigMap
 from genarray.model.fields import GT, GT_FIELD, Field, FieldType, is_per_call
@@ -16,7 +17,6 @@ from genarray.query import _unband
 from genarray.query.request import Request
 from genarray.query.scan import Scan
 from genarray.query.snapshot import Snapshot
-from genarray.query.values import as_arrow_strings
 
 # A row of the table takes about this many times the room that its call takes in the store.
 _EXPANSION = 16

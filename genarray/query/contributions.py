@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from genarray.model.batch import ANY_ALLELES, Records
+from genarray.model.batch import ANY_ALLELES, FILLER, Records
 from genarray.model.fields import GT
 from genarray.model.intervals import Int64s
 from genarray.model.ragged import MISSING, Array, expand, offsets_of
@@ -145,6 +145,6 @@ def _candidates(records: Records, sites: Sites) -> tuple[Int64s, Int64s, Int64s]
         columns.searchsorted(records.stops),
     )
     reaches = cells["is_block"].astype(bool) | (cells["span"] + cells["overhang"] > 1)
-    cell = np.flatnonzero(reaches & (first_site < stop_site))
+    cell = np.flatnonzero(reaches & (cells["is_block"] != FILLER) & (first_site < stop_site))
     cell = cell[np.lexsort((cells["ordinal"][cell], places_of(cells)[cell]))]
     return cell, first_site[cell], stop_site[cell]

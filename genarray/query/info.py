@@ -11,7 +11,7 @@ from genarray.storage.entries import FORMAT_VERSION
 
 def describe(snapshot: Snapshot, samples: list[str]) -> dict[str, Any]:
     """Plain values, ready for JSON. A partition's `end` is its last column, if it has one."""
-    partitions: dict[tuple[int, int, str, str], dict[str, Any]] = {}
+    partitions: dict[tuple[int, int, tuple[int, ...], str, str], dict[str, Any]] = {}
     arrays: dict[str, None] = {}
     sizes = {}
     for claim in (*snapshot.filled, *snapshot.owed):
@@ -21,8 +21,9 @@ def describe(snapshot: Snapshot, samples: list[str]) -> dict[str, Any]:
         )
         if not (claim.part or missing):
             continue
+        rows = claim.load.partitions[claim.rank].rows
         entry = partitions.setdefault(
-            (claim.begin, claim.stop, claim.array, workspace if claim.here else ""),
+            (claim.begin, claim.stop, rows or (), claim.array, workspace if claim.here else ""),
             {
                 "rank": claim.rank,
                 "workspace": workspace if claim.here else None,
@@ -31,6 +32,7 @@ def describe(snapshot: Snapshot, samples: list[str]) -> dict[str, Any]:
                 "end": claim.stop - 1 if claim.stop < COLUMN_LIMIT else None,
                 "from": snapshot.contigs.describe(claim.begin),
                 "to": snapshot.contigs.describe(claim.stop - 1),
+                "rows": rows and [rows[0], rows[1] - 1 if rows[1] < COLUMN_LIMIT else None],
                 "complete": True,
                 "records": 0,
                 "bytes": 0,

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from genarray.model.batch import Records
-from genarray.model.fields import GT, GT_FIELD, Field, is_per_call
+from genarray.model.fields import GT, GT_FIELD, LAA, Field, is_per_call
 from genarray.model.intervals import Int64s, Intervals
-from genarray.model.ragged import Array, Ragged, expand
+from genarray.model.ragged import MISSING, Array, Ragged, expand
 from genarray.model.sizes import Sizes
 from genarray.query._fill import Filler
 from genarray.query.alleles import SPANNING_DELETION, Alleles
@@ -127,6 +127,9 @@ def _fill(
             counts,
             records.columns[GT],
         )
+        if field.key == LAA and field.type.is_integer:
+            any_index = np.where(callers >= 0, counts - 1, MISSING)
+            columns[LAA] = filler.renumber(columns[LAA], any_index)
     contig, pos = snapshot.contigs.locate(sites.places >> 2)
     pos += (sites.places & 3) - 1
     return MergedSites(contig, pos, alleles, found.evidence, columns, records, sites)

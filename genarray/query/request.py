@@ -107,17 +107,18 @@ def _ready_samples(snapshot: Snapshot, columns: Intervals, asked: Names) -> list
 def lacking_samples(snapshot: Snapshot, owed: Claim, needed: Intervals) -> np.ndarray:
     """The samples that the claim still owes there; another load may have stored them already."""
     roster = snapshot.roster(owed.load)
+    owed_samples, owed_keys = roster.samples[owed.callsets], roster.keys[owed.callsets]
     near = [claim for claim in snapshot.filled if needed.clip(claim.begin, claim.stop)]
     bounds = {needed.start, needed.stop, *(b for claim in near for b in (claim.begin, claim.stop))}
-    lacks = np.zeros(len(roster.keys), bool)
+    lacks = np.zeros(len(owed_keys), bool)
     for start, stop in pairwise(sorted(bounds)):
         if needed.clip(start, stop):
             samples, keys = snapshot.held([c for c in near if c.begin <= start < c.stop])
-            # Another rank may have been given another file for the same sample.
-            lacks |= ~(keys[roster.keys] if owed.own else samples[roster.samples])
+            # Another rank may have been given another source for the same sample.
+            lacks |= ~(keys[owed_keys] if owed.own else samples[owed_samples])
     # Until a further source of a sample has published something, the sample reads as it did.
     samples, keys = snapshot.loaded
-    return np.unique(roster.samples[lacks & (keys[roster.keys] | ~samples[roster.samples])])
+    return np.unique(owed_samples[lacks & (keys[owed_keys] | ~samples[owed_samples])])
 
 
 def _ranks(ranks: set[int]) -> str:

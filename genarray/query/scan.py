@@ -13,6 +13,7 @@ from genarray.model.fields import Field
 from genarray.model.intervals import Intervals
 from genarray.model.ragged import Array, Ragged, offsets_of
 from genarray.query.blocks import block_records, is_needed
+from genarray.query.crossings import Crossings, reach_of
 from genarray.query.request import Request
 from genarray.query.snapshot import Snapshot
 from genarray.query.values import blank_column, conformed
@@ -27,6 +28,7 @@ class _Reading:
     """A segment, and how its cells are to be taken."""
 
     claim: Claim
+    reach: int  # the column up to which the claim answers for its records
     segment: Segment
     rows: tuple[int, int]
     base: int  # where its load's callsets begin in `Scan.sample_of`
@@ -34,11 +36,7 @@ class _Reading:
 
 
 class Scan:
-    """In what it returns, sample `j` of a cell is the request's `sample_of[callset + j]`, or -1.
-
-    A record that crosses a partition's begin is stored on both sides. It is returned from the first
-    partition in which it meets the request.
-    """
+    """In what it returns, sample `j` of a cell is the request's `sample_of[callset + j]`, or -1."""
 
     def __init__(
         self, snapshot: Snapshot, request: Request, fields: Iterable[Field], texts: Iterable[str]
@@ -58,15 +56,15 @@ class Scan:
         places[[snapshot.numbers[name] for name in request.samples]] = range(len(request.samples))
         lookups, size = [np.empty(0, np.int32)], 0
         bases: dict[tuple[str, bytes], int] = {}
-        reached = np.zeros(snapshot.key_count, np.int64)
+        crossings = Crossings(snapshot)
         for claim in snapshot.filled:
-            columns = self.columns.clip(claim.begin, claim.stop)
+            reach = reach_of(claim)
+            columns = self.columns.clip(claim.begin, reach)
             if not (columns and claim.part):
                 continue
-            roster, callsets = snapshot.roster(claim.load), snapshot.callsets(claim)
+            roster, callsets = snapshot.roster(claim.load), claim.callsets
             callsets = callsets[places[roster.samples[callsets]] >= 0]
-            floors = reached[roster.keys[callsets]]
-            reached[roster.keys[callsets]] = np.maximum(floors, columns.stop)
+            floors = crossings.pass_through(claim, callsets, columns.stop)
             # The floors differ only if some of the callsets were also loaded by another load.
             for floor in np.unique(floors).tolist():
                 chosen = callsets[floors == floor]
@@ -81,8 +79,8 @@ class Scan:
                         rows = roster.rows[chosen[first:stop]]
                         bounds = int(rows.min()), int(rows.max()) + 1
                         segment = snapshot.segment(claim, each)
-                        self._readings.append(_Reading(claim, segment, bounds, base, floor))
-                        extents.append((max(each.start, claim.begin), min(each.stop, claim.stop)))
+                        self._readings.append(_Reading(claim, reach, segment, bounds, base, floor))
+                        extents.append((max(each.start, claim.begin), min(each.stop, reach)))
         self._extents = np.array(extents, np.int64).reshape(-1, 2)
         self.sample_of = np.concatenate(lookups)
         self._chosen_before = offsets_of(self.sample_of >= 0)
@@ -137,8 +135,8 @@ class Scan:
         for number in np.flatnonzero(step.overlap(self._extents[:, 0], self._extents[:, 1])):
             reading = self._readings[number]
             claim, segment = reading.claim, reading.segment
-            columns = step.clip(claim.begin, claim.stop)
-            passed = self.columns.clip(claim.begin, min(claim.stop, step.start))
+            columns = step.clip(claim.begin, reading.reach)
+            passed = self.columns.clip(claim.begin, min(reading.reach, step.start))
             floor = max(reading.floor, passed.stop if passed else 0)
             for info in segment.manifest.arrays:
                 if info.holds_blocks != blocks:

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from genarray.model.arrow import distinct_texts
 from genarray.model.batch import ALLELES, Records
 from genarray.model.intervals import Int64s
 from genarray.model.ragged import Array
 from genarray.query.alleles import Alleles, merge_alleles, parse_alleles
-from genarray.query.values import as_arrow_strings
 
 
 def places_of(cells: Array) -> Int64s:
@@ -26,9 +26,8 @@ class AlleleTable:
 
     @classmethod
     def of(cls, records: Records) -> "AlleleTable":
-        encoded = as_arrow_strings(records.columns[ALLELES]).dictionary_encode()
-        distinct = [parse_alleles(text) for text in encoded.dictionary.to_pylist()]
-        return cls(distinct, encoded.indices.to_numpy().astype(np.int64))
+        texts, of_cell = distinct_texts(records.columns[ALLELES])
+        return cls([parse_alleles(text) for text in texts], of_cell)
 
 
 @dataclass(frozen=True)

@@ -115,16 +115,11 @@ class Snapshot:
     def roster(self, load: Load) -> Roster:
         return self._rosters[load.id]
 
-    def callsets(self, claim: Claim) -> Int64s:
-        """Those that the claim holds, as numbered by its load."""
-        ranges = claim.part.callsets if claim.part else []
-        return np.concatenate([np.empty(0, np.int64), *(np.arange(*pair) for pair in ranges)])
-
     def held(self, among: Sequence[Claim]) -> tuple[np.ndarray, np.ndarray]:
         """For each sample, and for each key, whether one of the claims holds it."""
         samples, keys = np.zeros(len(self.names), bool), np.zeros(self.key_count, bool)
         for claim in among:
-            roster, callsets = self.roster(claim.load), self.callsets(claim)
+            roster, callsets = self.roster(claim.load), claim.callsets
             samples[roster.samples[callsets]] = keys[roster.keys[callsets]] = True
         return samples, keys
 
@@ -151,6 +146,7 @@ def _within(
             stops.searchsorted(claim.begin, "right") : begins.searchsorted(claim.stop)
         ]:
             if each.array == claim.array and (each.workspace == workspace) == claim.here:
-                yield replace(
-                    claim, begin=max(claim.begin, each.begin), stop=min(claim.stop, each.stop)
-                )
+                begin, stop = max(claim.begin, each.begin), min(claim.stop, each.stop)
+                inside = replace(claim, begin=begin, stop=stop).on_rows(each.rows)
+                if not inside.is_void:
+                    yield inside

@@ -37,11 +37,6 @@ def blank_column(field: Field) -> Ragged:
     return blank
 
 
-def as_arrow_strings(text: Ragged) -> pa.Array:
-    buffers = pa.py_buffer(text.offsets), pa.py_buffer(text.values)
-    return pa.LargeStringArray.from_buffers(len(text), *buffers)
-
-
 def _as_tokens(column: Ragged) -> Ragged:
     numbers, absent = decode(column.values)
     distinct, tokens = np.unique(np.where(absent, 0, numbers), return_inverse=True)

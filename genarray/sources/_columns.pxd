@@ -11,6 +11,9 @@ cdef enum:
     ID = 0
     ALLELES = 1
     FILTER = 2
+    PER_ALT = -1
+    PER_ALLELE = -2
+    PER_GENOTYPE = -3
 
 cdef enum Kind:
     INTEGER, GENOTYPE, FLOAT, TEXT, DROPPED
@@ -18,6 +21,9 @@ cdef enum Kind:
 cdef struct Column:
     Kind kind
     bint per_call
+    bint is_flag
+    bint miscounted  # a record had more or fewer values than `number` says
+    int64_t number  # a count, one of the PER_ codes, or 0 if any count will do
     Buffer name
     Narrow values  # integers, the bits of floats, or the bytes of text
     Buffer lengths  # int64: per record, or for FORMAT per record and band
@@ -25,6 +31,7 @@ cdef struct Column:
     # two planes, which say where it begins and ends.
     Buffer planes
     int64_t width  # planes in use
+    Buffer spelled  # the current record's text, if the input holds it as numbers
     int64_t latest_record
     const char* latest_text
 
@@ -33,17 +40,21 @@ cdef class RecordColumns:
     cdef object field_for
     cdef list samples, keys
     cdef const int64_t[::1] slots, band_sizes
-    cdef int64_t sample_count, slot_count, count, serial, held_bytes, reshapes
-    cdef Buffer cells, columns, table
+    cdef int64_t sample_count, slot_count, count, serial, held_bytes, reshapes, alts
+    cdef Buffer cells, columns, table, format_columns
     cdef Column* fixed[3]
+    cdef Column* genotypes
 
     cdef int add_fixed(self, int which, const char* p, const char* end) except -1 nogil
     cdef int64_t add_alleles(
         self, const char* ref, const char* alt, const char* end, Cell* cell
     ) except -1 nogil
     cdef int close_info(self, Column* column, size_t before) except -1 nogil
+    cdef int add_format_key(self, Column* column) except -1 nogil
     cdef int add_plane(self, Column* column) except -1 nogil
     cdef int add_bands(self, Column* column) except -1 nogil
+    cdef bint is_miscounted(self, const Column* column) noexcept nogil
+    cdef bint is_declared(self, const Column* column, int64_t count, int64_t ploidy) noexcept nogil
     cdef int close_record(self, const Cell* cell) except -1 nogil
     cdef int make_float(self, Column* column) except -1 nogil
     cdef Column* column_for(self, const char* name, size_t length, bint per_call) except NULL nogil

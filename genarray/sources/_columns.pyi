@@ -18,5 +18,8 @@ class RecordColumns:
         slots: Int64s,
         band_sizes: Int64s,
     ) -> None: ...
+    def miscounted(self) -> set[str]:
+        """The list fields of which some record had more or fewer values than declared."""
+
     def take(self) -> Records:
         """Hand over the records read so far; their row, callset and size are left to fill in."""

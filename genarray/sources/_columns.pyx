@@ -6,7 +6,7 @@ from libc.stdlib cimport calloc, free
 from genarray.model._buffer cimport (
     Buffer, append, append_int64, drain, drain_offsets, extend, pad_with_zeros, release
 )
-from genarray.model._layout cimport MAX_PLOIDY, PADDING, Cell, View, load
+from genarray.model._layout cimport MAX_PLOIDY, MISSING, PADDING, Cell, View, load
 from genarray.sources._narrow cimport Narrow, append_narrow, count_of, drain_narrow
 from genarray.sources._numbers cimport find
 
@@ -19,6 +19,8 @@ from genarray.model.ragged import Ragged
 cdef enum:
     MAX_FIELDS = 20_000
     MAX_VALUES = 1 << 25  # of one field in one record, over all samples
+
+NUMBERS = {"A": PER_ALT, "R": PER_ALLELE, "G": PER_GENOTYPE}
 
 
 cdef int refuse(const char* message) except -1 nogil:
@@ -35,6 +37,25 @@ cdef int append_text(Buffer* buffer, const char* p, size_t length) except -1 nog
         with gil:
             p[:length].decode()
     return append(buffer, p, length)
+
+
+cdef int64_t item_count(const char* p, const char* end) noexcept nogil:
+    """Of a list in text; 0 for `.`."""
+    cdef int64_t count = 0
+    if p == end or is_text(p, end, ".", 1):
+        return 0
+    while p <= end:
+        p, count = find(p, end, c',') + 1, count + 1
+    return count
+
+
+cdef inline int64_t plane_count(const Column* column, int64_t stride, int64_t slot) noexcept nogil:
+    """Of one sample's numbers; 0 for `.`."""
+    cdef const int64_t* values = <int64_t*>column.planes.data + slot
+    cdef int64_t count = column.width
+    while count and values[(count - 1) * stride] == PADDING:
+        count -= 1
+    return 0 if count == 1 and values[0] == MISSING else count
 
 
 cdef inline size_t hash_of(const char* name, size_t length, bint per_call) noexcept nogil:
@@ -80,10 +101,12 @@ cdef class RecordColumns:
             release(&column.values.bytes)
             release(&column.lengths)
             release(&column.planes)
+            release(&column.spelled)
             free(column)
         release(&self.cells)
         release(&self.columns)
         release(&self.table)
+        release(&self.format_columns)
 
     cdef int add_fixed(self, int which, const char* p, const char* end) except -1 nogil:
         cdef size_t length = 0 if is_text(p, end, ".", 1) else end - p
@@ -107,6 +130,7 @@ cdef class RecordColumns:
         if is_text(alt, end, ".", 1):
             cell.is_block = self.sample_count == 1 or cell.is_block
             append_int64(&column.lengths, alt - 1 - ref)
+            self.alts = 0
             return MAX_ALTS  # the specification's own examples call alleles under ALT `.`
         cell.is_block = True
         while allele <= end:
@@ -121,13 +145,30 @@ cdef class RecordColumns:
         append(&column.values.bytes, <const char*>",", 1)
         append_text(&column.values.bytes, alt, end - alt)
         append_int64(&column.lengths, end - ref)
+        self.alts = alts
         return alts
 
     cdef int close_info(self, Column* column, size_t before) except -1 nogil:
         """Give the current record the values that were appended since there were `before`."""
+        cdef int64_t count = count_of(&column.values) - before
+        cdef char* values = column.values.bytes.data
         pad_with_zeros(&column.lengths, (self.count + 1) * sizeof(int64_t))
-        (<int64_t*>column.lengths.data)[self.count] += count_of(&column.values) - before
+        (<int64_t*>column.lengths.data)[self.count] += count
+        if column.number and not column.miscounted:
+            if column.kind == TEXT:
+                count = item_count(values + before, values + before + count)
+            elif count == 1:
+                count = load(View(NULL, values, 1 << column.values.shift), before) != MISSING
+            column.miscounted = not self.is_declared(column, count, 2)
         return 0
+
+    cdef int add_format_key(self, Column* column) except -1 nogil:
+        if column.latest_record == self.serial:
+            with gil:
+                name = shown(column.name.data, column.name.data + column.name.size)
+                raise InputError(f"FORMAT names {name} twice")
+        column.latest_record = self.serial
+        return append(&self.format_columns, &column, sizeof(Column*))
 
     cdef int add_plane(self, Column* column) except -1 nogil:
         cdef int64_t slot, slot_count = self.slot_count
@@ -178,7 +219,49 @@ cdef class RecordColumns:
         self.held_bytes += (count_of(&column.values) - initial) << column.values.shift
         return 0
 
+    cdef bint is_miscounted(self, const Column* column) noexcept nogil:
+        """Whether any sample of the current record has more or fewer values than declared."""
+        cdef const int64_t* planes = <int64_t*>column.planes.data
+        cdef int64_t stride = self.slot_count, slot, count, ploidy, signs = 0
+        if column.kind != TEXT and self.is_declared(column, column.width, 2):
+            for slot in range((column.width - 1) * stride, column.width * stride):
+                signs |= planes[slot]
+            if signs >= 0:  # so no sample is padded
+                return False
+        for slot in range(stride):
+            if column.kind != TEXT:
+                count = plane_count(column, stride, slot)
+            elif planes[slot] != PADDING:
+                count = item_count(
+                    <char*><size_t>planes[slot], <char*><size_t>planes[stride + slot]
+                )
+            else:
+                continue
+            if self.is_declared(column, count, 2):
+                continue
+            ploidy = plane_count(self.genotypes, stride, slot) if self.genotypes != NULL else 0
+            if not self.is_declared(column, count, ploidy or 1):
+                return True
+        return False
+
+    cdef bint is_declared(self, const Column* column, int64_t count, int64_t ploidy) noexcept nogil:
+        cdef int64_t expected = 1, k
+        if column.number > 0:
+            return count == 0 or count == column.number
+        if count == 0 or self.alts == 0:
+            return True
+        for k in range(1, (ploidy if column.number == PER_GENOTYPE else 1) + 1):
+            expected = min(expected * (self.alts + k) // k, <int64_t>MAX_VALUES * 2)
+        return count == expected - (column.number == PER_ALT)
+
     cdef int close_record(self, const Cell* cell) except -1 nogil:
+        cdef Column** keys = <Column**>self.format_columns.data
+        cdef size_t index, key_count = self.format_columns.size // sizeof(Column*)
+        for index in range(key_count):
+            if keys[index].number and keys[index].width and not keys[index].miscounted:
+                keys[index].miscounted = self.is_miscounted(keys[index])
+        for index in range(key_count):
+            self.add_bands(keys[index])
         append(&self.cells, cell, sizeof(Cell))
         self.count += 1
         self.held_bytes += self.columns.size * self.band_sizes.shape[0]
@@ -225,6 +308,12 @@ cdef class RecordColumns:
         elif field:
             kind = TEXT if field.type.is_text else INTEGER if field.type.is_integer else FLOAT
         column = self.new_column(key, kind, per_call)
+        if kind == GENOTYPE:
+            self.genotypes = column
+        elif field:
+            column.is_flag = field.type is fields.FieldType.FLAG
+            if field.is_list and field.number != ".":
+                column.number = NUMBERS.get(field.number) or min(int(field.number), MAX_VALUES)
         append(&column.name, <const char*>name, len(name))
         first_to_enter = len(self.keys) - 1
         if 2 * self.columns.size > table_size:
@@ -250,6 +339,15 @@ cdef class RecordColumns:
             f"sample {self.samples[sample]}: GT calls allele {allele}, but ALT has only {alts}"
         )
 
+    def miscounted(self):
+        cdef Column** columns = <Column**>self.columns.data
+        cdef Py_ssize_t index
+        keys = set()
+        for index in range(len(self.keys)):
+            if columns[index].miscounted:
+                keys.add(self.keys[index])
+        return keys
+
     def take(self):
         cdef Column* column
         cdef Py_ssize_t index, bands = self.band_sizes.shape[0]
@@ -263,6 +361,7 @@ cdef class RecordColumns:
                 columns[key] = ragged if column.per_call or bands == 1 else ragged.take(records)
             release(&column.lengths)
             release(&column.planes)
+            release(&column.spelled)
         self.count = self.held_bytes = 0
         return batch.Records(drain(&self.cells, np.uint8).view(batch.CELL).take(records), columns)
 

@@ -9,7 +9,7 @@ from genarray.sources._regular cimport Pattern
 
 @cython.final
 cdef class TextRecords(RecordColumns):
-    cdef Buffer format_text, format_columns
+    cdef Buffer format_text
     cdef Pattern pattern
 
     cdef int add(self, const char* p, const char* end, Cell* cell) except -1 nogil

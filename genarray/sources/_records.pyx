@@ -33,7 +33,6 @@ cdef inline const char* column_end(const char* p, const char* end) except NULL n
 cdef class TextRecords(RecordColumns):
     def __dealloc__(self):
         release(&self.format_text)
-        release(&self.format_columns)
 
     cdef int add(self, const char* p, const char* end, Cell* cell) except -1 nogil:
         """Take a line from its ID on. `cell.is_block` says on entry whether it has an END."""
@@ -45,7 +44,6 @@ cdef class TextRecords(RecordColumns):
         cdef const char* info_end = find(info, end, c'\t')
         cdef const char* format_end
         cdef int64_t alts, bits
-        cdef size_t index
         self.serial += 1
 
         self.add_fixed(ID, p, ref - 1)
@@ -63,8 +61,6 @@ cdef class TextRecords(RecordColumns):
                 refuse("the record has no sample columns, but the header names samples")
             self.read_format(info_end + 1, format_end)
             self.read_samples(format_end + 1, end, alts)
-            for index in range(self.format_columns.size // sizeof(Column*)):
-                self.add_bands((<Column**>self.format_columns.data)[index])
         elif format_end + 1 < end:
             refuse("the record has sample columns, but the header names no samples")
         return self.close_record(cell)
@@ -124,7 +120,6 @@ cdef class TextRecords(RecordColumns):
 
     cdef int read_format(self, const char* p, const char* end) except -1 nogil:
         cdef const char* stop
-        cdef Column* column
         if self.format_columns.size and is_text(
             p, end, self.format_text.data, self.format_text.size
         ):
@@ -133,12 +128,7 @@ cdef class TextRecords(RecordColumns):
         append(&self.format_text, p, end - p)
         while p <= end:
             stop = find(p, end, c':')
-            column = self.column_for(p, stop - p, True)
-            if column.latest_record == self.serial:
-                with gil:
-                    raise InputError(f"FORMAT names {shown(p, stop)} twice")
-            column.latest_record = self.serial
-            append(&self.format_columns, &column, sizeof(Column*))
+            self.add_format_key(self.column_for(p, stop - p, True))
             p = stop + 1
         return 0
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from genarray.model.batch import ANY_ALLELES, GT_SEPARATORS, BlockShape, block_column
-from genarray.model.fields import END, GT, Field
+from genarray.model.fields import END, GT, LEN, Field
 
 _GENOTYPE = re.compile(r"[01.](?:[/|][01.])*")
 _INTEGERS = re.compile(r"(?:[0-9]{1,9}|\.)(?:,(?:[0-9]{1,9}|\.))*")
@@ -27,6 +27,8 @@ class Template:
 
     shape: int
     steps: list[tuple[bytes, str | None]]
+    has_end: bool
+    length_hole: str | None  # the one that gives the block's length, if END does not
 
 
 class ShapeTable:
@@ -95,7 +97,7 @@ class _Lesson:
 
 
 def learn_template(
-    text: bytes, field_for: Callable[[str], Field | None], shapes: ShapeTable
+    text: bytes, field_for: Callable[[str], Field | None], shapes: ShapeTable, reads_len: bool
 ) -> Template | None:
     """Learn from a single-sample line, given from its ALT on. None if it fits no template."""
     columns = text.decode().split("\t")
@@ -130,4 +132,6 @@ def learn_template(
         flags=tuple(lesson.flags),
         integers=tuple(lesson.integers),
     )
-    return Template(shapes.number(shape), lesson.steps)
+    has_len = reads_len and LEN in dict(lesson.integers)
+    length_hole = block_column(LEN, 0) if has_len else None
+    return Template(shapes.number(shape), lesson.steps, lesson.has_end, length_hole)

@@ -19,7 +19,7 @@ MAX_LINE_BYTES = 2**28
 _READ_BYTES = 2**17
 _SAMPLED_BYTES = 2**16
 _BGZF_HEADER_BYTES = 18
-_BGZF_EOF = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+BGZF_EOF = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
 class Piece(NamedTuple):
@@ -92,7 +92,7 @@ class InputFile:
 
     def check_whole(self) -> None:
         """A bgzipped file that was cut between two blocks shows no other sign of it."""
-        if self.is_bgzf and self.read(max(self.size - len(_BGZF_EOF), 0), 28) != _BGZF_EOF:
+        if self.is_bgzf and self.read(max(self.size - len(BGZF_EOF), 0), 28) != BGZF_EOF:
             raise InputError(f"{self.path}: the file is cut off: it lacks BGZF's end-of-file block")
 
     def _plain_pieces(self) -> Iterator[Piece]:
@@ -126,9 +126,9 @@ class _Stream(io.RawIOBase):
         return len(data)
 
 
-def check_line_length(file: InputFile, length: int) -> None:
+def check_line_length(origin: str, length: int) -> None:
     if length > MAX_LINE_BYTES:
-        raise InputError(f"{file.path}: a line is longer than {MAX_LINE_BYTES >> 20} MiB")
+        raise InputError(f"{origin}: a line is longer than {MAX_LINE_BYTES >> 20} MiB")
 
 
 def _starts_bgzf_block(data: bytes, at: int) -> bool:

@@ -1,133 +1,103 @@
-"""A VCF's header."""
+"""The header of a VCF or a BCF."""
 
 import codecs
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain, pairwise
 from pathlib import PurePath
+from typing import NamedTuple
 
-from genarray.model.contigs import UNKNOWN_LENGTH
 from genarray.model.errors import InputError
-from genarray.model.fields import END, GT, Field, FieldType, merge_fields
-from genarray.sources.files import InputFile, check_line_length
+from genarray.model.fields import LEN, SVLEN, Field, merge_fields
+from genarray.sources.declarations import DeclarationError, Declarations, read_declarations
+from genarray.sources.files import MAX_LINE_BYTES, InputFile
+
+MAX_HEADER_BYTES = MAX_LINE_BYTES
 
 _COLUMNS = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
-_STRUCTURED = re.compile(r"##(INFO|FORMAT|FILTER|ALT|contig)=<(.*)>\s*")
-_PAIR = re.compile(r'(?:^|,)\s*(\w+)=(?:"((?:[^"\\]|\\.)*+)"|([^,]*))')
-_TYPES = {"integer": FieldType.INTEGER, "float": FieldType.FLOAT, "flag": FieldType.FLAG}
-# Callers older than Number=R and G declare these as `.`, though they follow the alleles.
-_RESERVED_NUMBERS = {
-    **dict.fromkeys(["FORMAT/AD", "FORMAT/ADF", "FORMAT/ADR"], "R"),
-    **dict.fromkeys(["FORMAT/PL", "FORMAT/GL", "FORMAT/GP"], "G"),
-    **dict.fromkeys(["INFO/AC", "INFO/AF"], "A"),
-}
-_FIXED_TYPES = {GT: FieldType.STRING, END: FieldType.INTEGER}
+# Of a line that is neither blank nor `##`.
+_OTHER_LINE = re.compile(rb"\n(?!##)[ \t\r]*+[^\n]")
+_VERSION = re.compile(rb"##fileformat=VCFv([0-9]{1,3})\.([0-9]{1,3})")
+_SUFFIX = re.compile(r"(\.g)?(\.g?vcf|\.bcf)?(\.b?gz)?$", re.I)
+_BCF_MAGIC = b"BCF\2\2"
+_MAX_BCF_NAMES = 2**20
+
+
+class Dictionaries(NamedTuple):
+    """What the numbers in a BCF's records stand for."""
+
+    contigs: dict[int, str]
+    names: dict[int, str]
 
 
 @dataclass(frozen=True)
 class Header:
     samples: tuple[str, ...]
-    callset_names: tuple[str, ...]  # the samples, or for a file without any, the file's name
+    callset_names: tuple[str, ...]  # the samples, or for a source without any, its own name
     fields: tuple[Field, ...]
-    contigs: dict[str, int | None]  # lengths, where stated
+    contigs: dict[str, int | None]  # lengths, where stated; equal lines give the same object
     labels: dict[str, str]  # descriptions, by `FILTER/<id>` and `ALT/<id>`
-    line_count: int
-    byte_count: int
+    length_keys: tuple[str, ...] = ()  # the fields besides END that say how long a record is
+    line_count: int = 0
+    byte_count: int = 0
+    bcf: Dictionaries | None = None
+
+    def slim(self) -> "Header":
+        """Only what reading the records needs, since thousands may be held."""
+        return replace(self, contigs={}, fields=(), labels={})
 
 
 def read_header(file: InputFile) -> Header:
     file.check_whole()
-    fields: list[Field] = []
-    contigs: dict[str, int | None] = {}
-    labels: dict[str, str] = {}
-    byte_count = 0
-    for number, raw in enumerate(_lines(file), 1):
-        byte_count += len(raw) + 1
-        line = raw.removeprefix(codecs.BOM_UTF8).rstrip(b"\r")
-        where = f"{file.path}:{number}"
-        if line.startswith(b"##"):
-            match _declaration(line):
-                case Field() as field:
-                    fields.append(field)
-                case ("contig", name, length):
-                    contigs[name] = _contig_length(where, name, length, contigs.get(name))
-                case (kind, name, description):
-                    labels[f"{kind}/{name}"] = description
-        elif line[:6].upper() == b"#CHROM":
-            samples = _samples(where, line)
-            name = re.sub(r"(\.g)?(\.g?vcf)?(\.b?gz)?$", "", PurePath(file.path).name, flags=re.I)
-            declared = tuple(merge_fields(fields).values())
-            return Header(
-                samples, samples or (name,), declared, contigs, labels, number, byte_count
-            )
-        elif line.startswith(b"BCF\x02"):
-            raise InputError(
-                f"{file.path}: BCF is not supported; convert it with bcftools view -Oz"
-            )
-        elif line.strip():
-            raise InputError(f"{where}: not a VCF: expected ## or #CHROM, found {line[:40]!r}")
-    raise InputError(f"{file.path}: not a VCF: it has no #CHROM line")
+    name = _SUFFIX.sub("", PurePath(file.path).name) or PurePath(file.path).name
+    texts, start = (piece.text for piece in file.pieces()), bytearray()
+    _read_up_to(start, texts, len(_BCF_MAGIC) + 4)
+    if start.startswith(b"BCF"):
+        return _read_bcf(file.path, name, start, texts)
+    return parse_header(file.path, name, chain([start], texts))
 
 
-def _lines(file: InputFile) -> Iterator[bytes]:
-    pending = bytearray()
-    for piece in file.pieces():
-        first, *others = piece.text.split(b"\n")
-        pending += first
-        for other in others:
-            yield bytes(pending)
-            pending = bytearray(other)
-        check_line_length(file, len(pending))
-    yield bytes(pending)
+def parse_header(
+    origin: str, name: str, texts: Iterable[bytes | bytearray], is_bcf: bool = False
+) -> Header:
+    """Read as much of the text as the header takes."""
+    meta, columns, byte_count = _split_off(origin, texts)
+    line_count = meta.count(b"\n") + 1
+    where = f"{origin}:{line_count}"
+    if columns[:6].upper() != b"#CHROM":
+        raise InputError(f"{where}: not a VCF: expected ## or #CHROM, found {columns[:40]!r}")
+    samples = parse_samples(where, columns)
+    before, contigs, after = parts = list(_declarations(origin, meta))
+    fields = merge_fields(field for part in parts for field in part.fields)
+    version = _VERSION.match(meta.lstrip())
+    # Before VCF 4.4, END alone gives the length of a structural variant.
+    keys = (LEN, SVLEN) if version and tuple(map(int, version.groups())) >= (4, 4) else (LEN,)
+    bcf = None
+    if is_bcf:
+        ids = [("PASS", ""), *before.other_ids, *contigs.other_ids, *after.other_ids]
+        bcf = Dictionaries(_contig_numbers(contigs), _numbers(ids))
+        if max(bcf.names) >= _MAX_BCF_NAMES:
+            raise InputError(f"{origin}: the header has an IDX above {_MAX_BCF_NAMES - 1:,}")
+    return Header(
+        samples,
+        samples or (name,),
+        tuple(fields.values()),
+        contigs.contigs,
+        before.labels | contigs.labels | after.labels,
+        tuple(key for key in keys if key in fields and not fields[key].type.is_text),
+        line_count,
+        byte_count,
+        bcf,
+    )
 
 
-# The files of a cohort repeat the same few thousand lines.
-@lru_cache(maxsize=2**16)
-def _declaration(line: bytes) -> Field | tuple[str, str, str] | None:
-    match = _STRUCTURED.fullmatch(line.decode(errors="replace"))
-    if not match:
-        return None
-    kind = match[1]
-    pairs = {
-        key.lower(): re.sub(r'\\(["\\])', r"\1", quoted) or bare.strip()
-        for key, quoted, bare in _PAIR.findall(match[2])
-    }
-    if not (name := pairs.get("id")):
-        return None
-    description = pairs.get("description", "")
-    if kind == "contig":
-        return kind, name, pairs.get("length", "")
-    if kind in ("FILTER", "ALT"):
-        return kind, name, description
-    key = f"{kind}/{name}"
-    if key in _FIXED_TYPES:
-        return Field(key, _FIXED_TYPES[key], "1", description)
-    field_type = _TYPES.get(pairs.get("type", "").lower(), FieldType.STRING)
-    if field_type is FieldType.FLAG:
-        if kind == "INFO":
-            return Field(key, field_type, "0", description)
-        return Field(key, FieldType.STRING, "1", description)
-    number = pairs.get("number", "").upper()
-    if not re.fullmatch(r"[ARG]|[1-9][0-9]{0,8}", number):
-        number = _RESERVED_NUMBERS.get(key, ".")
-    return Field(key, field_type, number, description)
-
-
-def _contig_length(where: str, name: str, text: str, earlier: int | None) -> int | None:
-    if text in ("", ".", "0"):
-        return earlier
-    if not re.fullmatch(r"[0-9]{1,18}", text) or int(text) >= UNKNOWN_LENGTH:
-        raise InputError(f"{where}: contig {name} has the length {text!r}")
-    if earlier not in (None, int(text)):
-        raise InputError(f"{where}: contig {name} has two lengths, {earlier} and {text}")
-    return int(text)
-
-
-def _samples(where: str, line: bytes) -> tuple[str, ...]:
+def parse_samples(where: str, line: bytes) -> tuple[str, ...]:
+    """Read the #CHROM line."""
     try:
-        columns = line.decode().rstrip("\t").split("\t")
+        columns = line.decode().rstrip("\t\r\n").split("\t")
     except UnicodeDecodeError:
         raise InputError(f"{where}: the sample names are not UTF-8 text") from None
     fixed = [column.strip().upper() for column in columns[:9]]
@@ -138,3 +108,70 @@ def _samples(where: str, line: bytes) -> tuple[str, ...]:
             problem = f"the sample {name} appears twice" if name else "a sample has no name"
             raise InputError(f"{where}: {problem}")
     return tuple(columns[9:])
+
+
+def _split_off(origin: str, texts: Iterable[bytes | bytearray]) -> tuple[bytes, bytes, int]:
+    """The `##` lines, the line after them, and the bytes that both take in the source."""
+    text, searched, mark = bytearray(b"\n"), 0, 0
+    for more in chain(texts, [b"\n"]):
+        text += more
+        if searched == 0 and text.startswith(codecs.BOM_UTF8, 1):
+            mark += len(codecs.BOM_UTF8)
+            del text[1 : 1 + len(codecs.BOM_UTF8)]
+        if (newline := text.rfind(b"\n", -len(more))) > searched and more:
+            if found := _OTHER_LINE.search(text, searched, newline):
+                start = found.start() + 1
+                stop = text.index(b"\n", start)
+                return bytes(text[1:start]), bytes(text[start:stop]), stop + mark
+            searched = newline
+        if len(text) > MAX_HEADER_BYTES:
+            raise InputError(f"{origin}: the header is longer than {MAX_HEADER_BYTES >> 20} MiB")
+    hint = "; its lines must end with LF or CRLF, not CR alone" if b"\r#" in text else ""
+    raise InputError(f"{origin}: not a VCF: it has no #CHROM line{hint}")
+
+
+def _declarations(origin: str, meta: bytes) -> Iterator[Declarations]:
+    """In three parts, so that the contigs are known again whatever a file has around them."""
+    first = 0 if meta.startswith(b"##contig=") else meta.find(b"\n##contig=") + 1
+    stop = meta.find(b"\n", meta.rfind(b"\n##contig=") + 1) + 1
+    for start, end in pairwise([0, first, stop, len(meta)]):
+        try:
+            yield read_declarations(meta[start:end])
+        except DeclarationError as error:
+            line = meta.count(b"\n", 0, start) + error.args[0] + 1
+            raise InputError(f"{origin}:{line}: {error.args[1]}") from None
+
+
+def _read_up_to(data: bytearray, texts: Iterator[bytes | bytearray], size: int) -> None:
+    while len(data) < size and (text := next(texts, None)) is not None:
+        data += text
+
+
+def _read_bcf(path: str, name: str, data: bytearray, texts: Iterator[bytes | bytearray]) -> Header:
+    if not data.startswith(_BCF_MAGIC):
+        raise InputError(f"{path}: only BCF 2.2 can be read; have its writer make a VCF")
+    start = len(_BCF_MAGIC) + 4
+    stop = start + int.from_bytes(data[len(_BCF_MAGIC) : start], "little")
+    if stop > MAX_HEADER_BYTES:
+        raise InputError(f"{path}: the header is longer than {MAX_HEADER_BYTES >> 20} MiB")
+    _read_up_to(data, texts, stop)
+    if len(data) < stop:
+        raise InputError(f"{path}: the file is cut off in its header")
+    header = parse_header(path, name, [data[start:stop].rstrip(b"\0")], is_bcf=True)
+    return replace(header, byte_count=stop)
+
+
+@lru_cache(maxsize=4)
+def _contig_numbers(declarations: Declarations) -> dict[int, str]:
+    return _numbers(declarations.contig_ids)
+
+
+def _numbers(ids: Iterable[tuple[str, str]]) -> dict[int, str]:
+    """A name without an IDX takes the next number, unless it has one already."""
+    numbers: dict[str, int] = {}
+    following = 0
+    for name, idx in ids:
+        if idx.isdecimal() and len(idx) < 10:
+            numbers[name] = int(idx)
+        following = max(following, numbers.setdefault(name, following) + 1)
+    return {number: name for name, number in numbers.items()}

@@ -5,6 +5,7 @@ A virtual offset is a BGZF block's place in the file, times 65,536, plus a place
 
 import os
 import struct
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,30 +70,38 @@ def find_index(file: InputFile) -> InputFile | None:
     return max(found, key=lambda index: index.modified, default=None)
 
 
-def read_index(index: InputFile) -> Index:
+def read_index(index: InputFile, bcf_contigs: Mapping[int, str] | None) -> Index:
+    """A BCF's index knows the contigs only by their numbers."""
     data = b"".join(piece.text for piece in index.pieces())
     try:
-        return _parse(index.path, data)
+        return _parse(index.path, data, bcf_contigs)
     except (ValueError, struct.error) as error:
         raise InputError(f"{index.path}: not a usable index ({error}); make it again") from None
 
 
-def _parse(path: str, data: bytes) -> Index:
+def _parse(path: str, data: bytes, bcf_contigs: Mapping[int, str] | None) -> Index:
     is_csi = data.startswith(b"CSI\1")
     if is_csi:
-        min_shift, depth, extra_bytes = struct.unpack_from("<3i", data, 4)
-        tabix_header = 16
-        if extra_bytes < 28 or min(min_shift, depth) < 0 or min_shift + 3 * depth > 60:
-            raise ValueError("it is not for a VCF")
+        min_shift, depth, extra_bytes = struct.unpack_from("<2iI", data, 4)
+        if min(min_shift, depth) < 0 or min_shift + 3 * depth > 60:
+            raise ValueError("its bins are impossible")
     elif data.startswith(b"TBI\1"):
-        min_shift, depth, tabix_header = 14, 5, 8
+        min_shift, depth, extra_bytes = 14, 5, 28
     else:
         raise ValueError("it is neither tabix nor CSI")
-    preset, *_, name_bytes = struct.unpack_from("<6iI", data, tabix_header)
-    at = tabix_header + 28 + name_bytes
-    names = data[at - name_bytes : at].decode().split("\0")[:-1]
+    if (extra_bytes < 28) != (bcf_contigs is not None):
+        raise ValueError(f"it is not for a {'VCF' if bcf_contigs is None else 'BCF'}")
+    names: Iterable[str]
+    if bcf_contigs is None:
+        tabix_header = 16 if is_csi else 8
+        preset, *_, name_bytes = struct.unpack_from("<6iI", data, tabix_header)
+        at = tabix_header + 28 + name_bytes
+        names = data[at - name_bytes : at].decode().split("\0")[:-1]
+    else:
+        preset, (count,) = _VCF_PRESET, struct.unpack_from("<I", data, 16 + extra_bytes)
+        names = (bcf_contigs.get(number, "") for number in range(count))
     if is_csi:
-        at = tabix_header + extra_bytes + 4
+        at = 16 + extra_bytes + 4
 
     contigs = []
     for name in names:
@@ -103,7 +112,7 @@ def _parse(path: str, data: bytes) -> Index:
             linear = np.frombuffer(data, "<i8", count, at + 4)
             at += 4 + linear.nbytes
         if len(bins):
-            if not 0 <= start < stop:
+            if not (name and 0 <= start < stop):
                 raise ValueError(f"its offsets for {name} are impossible")
             contigs.append(IndexedContig(name, start, stop, bins, linear, min_shift, depth))
     contigs.sort(key=lambda contig: contig.start)

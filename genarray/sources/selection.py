@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from genarray.model.batch import BlockShape, Records
 from genarray.model.contigs import Contig, ContigMap
-from genarray.model.errors import InputError
+from genarray.model.errors import OutsidePartitionError
 from genarray.model.fields import Field, FieldType, is_per_call
 
 _BARE_KEY = ord(";")
@@ -14,22 +14,26 @@ class Selection:
     """One for each reader, so that threads share nothing that changes."""
 
     def __init__(self, contigs: ContigMap, fields: Mapping[str, Field], keep_all: bool) -> None:
-        self._contigs, self._declared, self._keep_all = contigs, fields, keep_all
+        self.contigs, self.declared, self._keep_all = contigs, fields, keep_all
         self.learnt: dict[str, Field] = {}
         """Fields that are undeclared, or wider than declared."""
         self.dropped: set[str] = set()
         """Field keys, and `contig/<name>`."""
+        self.miscounted: set[str] = set()
+        """List fields of which a block has more or fewer values than declared."""
 
     def contig_for(self, name: str) -> Contig | None:
-        contig = self._contigs.get(name)
+        contig = self.contigs.get(name)
         if contig is None:
             if self._keep_all:
-                raise InputError(f"contig {name} is not in the vid; run genarray init again")
+                raise OutsidePartitionError(
+                    f"contig {name} is not in the vid; add it, or run genarray init again"
+                )
             self.dropped.add(f"contig/{name}")
         return contig
 
     def field_for(self, key: str) -> Field | None:
-        if field := self.learnt.get(key) or self._declared.get(key):
+        if field := self.learnt.get(key) or self.declared.get(key):
             return field
         if key.partition("/")[2] in ("", "."):
             return None
@@ -57,10 +61,21 @@ class Selection:
                     self._widen(field, field.type, ".")
         for shape in shapes:
             for key, count in shape.integers:
-                if count > 1 and (field := self.field_for(key)) and not field.is_list:
+                field = self.field_for(key) if count > 1 else None
+                if field and not field.is_list:
                     self._widen(field, field.type, ".")
+                elif field and count != _block_count(field.number, shape, count):
+                    self.miscounted.add(key)
 
     def _widen(self, field: Field, field_type: FieldType, number: str) -> None:
         if (field_type, number) != (field.type, field.number):
             known = self.learnt.get(field.key, field)
             self.learnt[field.key] = known.widened(Field(field.key, field_type, number))
+
+
+def _block_count(number: str, shape: BlockShape, otherwise: int) -> int:
+    """How many values a block should have."""
+    if number.isdigit():
+        return int(number)
+    counts = {"A": 1, "R": 2, "G": (len(shape.gt) or 2) + 1} if shape.alt else {}
+    return counts.get(number, otherwise)

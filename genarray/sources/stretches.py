@@ -1,25 +1,29 @@
-"""Chooses and reads the stretches of a VCF that can hold records for a range of columns."""
+"""Chooses and reads the stretches of a file that can hold records for a range of columns."""
 
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import takewhile
 
 from genarray.model.contigs import Contig
 from genarray.model.errors import InputError
 from genarray.sources.files import InputFile, Piece
 from genarray.sources.header import Header
-from genarray.sources.index import Index
+from genarray.sources.index import Index, read_index
 
 _POS = re.compile(rb"([0-9]{1,18})\t")
 
 
 @dataclass(frozen=True)
 class Stretch:
-    """Whole lines of a file."""
+    """Whole records of a source."""
 
     pieces: Iterator[Piece]
     file_bytes: int  # roughly, for progress
-    first_line: int | None  # its number, unless the stretch was reached by a seek
+    first_line: Callable[[], int] | None  # its number, which only a message needs
+    line_label: str = ":{}"
+    runs_on: bool = False  # past the range, so that its reader must see when to stop
 
 
 @dataclass(frozen=True)
@@ -33,28 +37,59 @@ class _Seek:
 
 
 def whole_body(file: InputFile, header: Header) -> Stretch:
-    return Stretch(_after(file.pieces(), header.byte_count), file.size, header.line_count + 1)
+    pieces = _after(file.pieces(), header.byte_count)
+    if header.bcf:
+        return Stretch(pieces, file.size, lambda: 1, ", record {}")
+    return Stretch(pieces, file.size, lambda: header.line_count + 1)
 
 
-def indexed_stretches(
+def checked_index(file: InputFile, header: Header, index_file: InputFile) -> Index:
+    """Refuse an index whose first and last records are not the file's: it would hide others."""
+    index = read_index(index_file, header.bcf.contigs if header.bcf else None)
+    first_record = _first_record(header, whole_body(file, header).pieces)
+    try:
+        if not index.contigs:
+            belongs = not first_record
+        else:
+            start, stop = index.contigs[0].start, index.contigs[-1].stop
+            belongs = (
+                _contig_of(header, first_record) == index.contigs[0].name
+                and _first_record(header, _from(file, start)) == first_record
+                and not _first_record(header, _from(file, stop))
+            )
+    except InputError as error:
+        raise InputError(f"{error}, or else {_mismatch(file, index)}") from None
+    if not belongs:
+        raise _mismatch(file, index)
+    return index
+
+
+def choose_stretches(
     file: InputFile,
     header: Header,
-    index: Index,
+    index_file: InputFile | None,
     contig_for: Callable[[str], Contig | None],
     begin: int,
     stop: int,
 ) -> list[Stretch]:
-    """In the file's order. Each ends with a line beyond the range, which may cut a record."""
-    check_belongs(file, header, index)
+    """In the file's order. Each ends with a record beyond the range, which may cut one in it."""
+    if index_file is None:
+        return [whole_body(file, header)]
+    index = checked_index(file, header, index_file)
+    # Whether an index counts LEN and SVLEN depends on the version of the program that made it.
+    knows_ends = index.knows_ends and not header.length_keys
     seeks: list[_Seek] = []
     previous_stop = None
     for indexed in index.contigs:
-        contig = contig_for(indexed.name)
+        try:
+            contig = contig_for(indexed.name)
+        except InputError as error:
+            raise InputError(f"{file.path}: {error}") from None
         if contig and contig.offset < stop and begin < contig.stop:
             seek = _Seek(
                 indexed.name, indexed.start, indexed.stop, indexed.name, None, indexed.stop
             )
-            if contig.offset < begin and index.knows_ends:
+            if contig.offset < begin and knows_ends:
                 seek = replace(seek, start=indexed.first_overlapping(begin - contig.offset))
             if stop < contig.stop:
                 positions, offsets = indexed.landmarks()
@@ -68,45 +103,43 @@ def indexed_stretches(
         previous_stop = indexed.stop
     return [
         Stretch(
-            _read_seek(file, index, seek),
+            _read_seek(file, header, index, seek),
             max(seek.estimated_stop - seek.start >> 16, 1),
-            header.line_count + 1 if seek.start == index.contigs[0].start else None,
+            None if header.bcf else partial(_line_at, file, seek.start),
+            runs_on=bool(header.bcf),
         )
         for seek in seeks
     ]
 
 
-def check_belongs(file: InputFile, header: Header, index: Index) -> None:
-    """Refuse an index whose first and last records are not the file's: it would hide others."""
-    first_record = _first_line(whole_body(file, header).pieces)
-    try:
-        if not index.contigs:
-            belongs = not first_record
-        else:
-            start, stop = index.contigs[0].start, index.contigs[-1].stop
-            belongs = (
-                first_record.startswith(index.contigs[0].name.encode() + b"\t")
-                and _first_line(_from(file, start)) == first_record
-                and not _first_line(_from(file, stop))
-            )
-    except InputError as error:
-        raise InputError(f"{error}, or else {_mismatch(file, index)}") from None
-    if not belongs:
-        raise _mismatch(file, index)
-
-
 def _mismatch(file: InputFile, index: Index) -> InputError:
-    return InputError(f"{index.path} is not the index of {file.path}; make it again with tabix -f")
+    return InputError(
+        f"{index.path} is not the index of {file.path}; make it again with bcftools index -f"
+    )
 
 
-def _first_line(pieces: Iterator[Piece]) -> bytes:
-    """The start of the first line that is not blank."""
+def _first_record(header: Header, pieces: Iterator[Piece]) -> bytes:
+    """The start of it; in text, that of the first line that is not blank."""
     text = b""
     for piece in pieces:
-        text = (text + piece.text).lstrip()
-        if b"\n" in text or len(text) > 4096:
+        text = text + piece.text if header.bcf else (text + piece.text).lstrip()
+        if len(text) > 4096 or (b"\n" in text and not header.bcf):
             break
-    return text[:4096].partition(b"\n")[0]
+    return text[:4096] if header.bcf else text[:4096].partition(b"\n")[0]
+
+
+def _contig_of(header: Header, record: bytes) -> str | None:
+    if header.bcf:
+        return header.bcf.contigs.get(int.from_bytes(record[8:12], "little")) if record else None
+    return record.partition(b"\t")[0].decode(errors="replace")
+
+
+def _line_at(file: InputFile, offset: int) -> int:
+    pieces = takewhile(lambda piece: piece.start <= offset >> 16, file.bgzf_blocks(0))
+    return 1 + sum(
+        piece.text.count(b"\n", 0, offset & 0xFFFF if piece.start == offset >> 16 else None)
+        for piece in pieces
+    )
 
 
 def _after(pieces: Iterator[Piece], skipped: int) -> Iterator[Piece]:
@@ -126,20 +159,36 @@ def _from(file: InputFile, offset: int) -> Iterator[Piece]:
     yield from blocks
 
 
-def _read_seek(file: InputFile, index: Index, seek: _Seek) -> Iterator[Piece]:
-    expected = seek.first_contig.encode() + b"\t"
+def _read_seek(file: InputFile, header: Header, index: Index, seek: _Seek) -> Iterator[Piece]:
+    if _contig_of(header, _first_record(header, _from(file, seek.start))) != seek.first_contig:
+        raise _mismatch(file, index)
+    yield from (_read_records if header.bcf else _read_lines)(file, seek)
+
+
+def _read_records(file: InputFile, seek: _Seek) -> Iterator[Piece]:
+    for piece in _from(file, seek.start):
+        if piece.start >= seek.stop >> 16:
+            yield piece._replace(text=piece.text[: _stop_within(seek, piece)])
+            return
+        yield piece
+
+
+def _stop_within(seek: _Seek, piece: Piece) -> int:
+    """Where the seek's last contig stops, in the first piece that reaches there."""
+    if piece.start > seek.stop >> 16:
+        return 0
+    return (seek.stop & 0xFFFF) - (seek.start & 0xFFFF if piece.start == seek.start >> 16 else 0)
+
+
+def _read_lines(file: InputFile, seek: _Seek) -> Iterator[Piece]:
     last_contig = b"\n" + seek.last_contig.encode() + b"\t"
     closing = False
     for piece in _from(file, seek.start):
         text = piece.text
-        if not text.startswith(expected[: len(text)]):
-            raise _mismatch(file, index)
-        expected = expected[len(text) :]
         # Where in this piece the line beyond the range is known to have begun.
-        beyond = 0 if closing or piece.start > seek.stop >> 16 else None
-        if beyond is None and piece.start == seek.stop >> 16:
-            skipped = seek.start & 0xFFFF if piece.start == seek.start >> 16 else 0
-            beyond = (seek.stop & 0xFFFF) - skipped
+        beyond = 0 if closing else None
+        if beyond is None and piece.start >= seek.stop >> 16:
+            beyond = _stop_within(seek, piece)
         if beyond is None and seek.last_pos is not None and (at := text.rfind(last_contig)) >= 0:
             pos = _POS.match(text, at + len(last_contig))
             beyond = at + 1 if pos and int(pos[1]) > seek.last_pos else None

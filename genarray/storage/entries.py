@@ -37,7 +37,8 @@ class LoadPartition(msgspec.Struct, frozen=True, array_like=True):
     begin: int
     stop: int
     here: bool  # false if it goes to another workspace
-    own: bool  # false if another rank's mapping files say what goes there
+    own: bool  # false if another rank's own load fills it
+    rows: tuple[int, int] | None = None  # half-open, for a row partition
 
 
 class Load(msgspec.Struct, frozen=True):
@@ -48,6 +49,10 @@ class Load(msgspec.Struct, frozen=True):
     partitions: list[LoadPartition]  # by rank
     erases: bool  # delete_and_create_tiledb_array
     query_rules: dict[str, bool]  # GenomicsDB's lossy options, which storing ignores
+
+    @property
+    def is_per_rank(self) -> bool:
+        return not all(partition.own for partition in self.partitions)
 
     def key(self, callset: int) -> tuple[str, int, str]:
         """Equal, in any two loads, for the same data under the same name."""
@@ -130,8 +135,14 @@ class Part(msgspec.Struct):
     taken: dict[int, int] = {}
     finished: list[int] = []
 
-    def callset_numbers(self) -> list[int]:
-        return [number for start, stop in self.callsets for number in range(start, stop)]
+    def add(self, stage: Stage) -> None:
+        self.steps += 1
+        self.records += sum(n - self.taken.get(source, 0) for source, n in stage.taken.items())
+        self.segments += [stage.segment] if stage.segment else []
+        self.fields = list(merge_fields([*self.fields, *stage.fields]).values())
+        self.dropped = sorted({*self.dropped, *stage.dropped})
+        self.taken |= stage.taken
+        self.finished += stage.finished
 
 
 class State(msgspec.Struct):
@@ -179,11 +190,4 @@ class State(msgspec.Struct):
         drafts = self.drafts.setdefault(stage.load, {})
         if stage.step == 0:
             drafts[stage.rank] = Part(stage.load, stage.rank, stage.callsets)
-        draft = drafts[stage.rank]
-        draft.steps += 1
-        draft.records += sum(n - draft.taken.get(source, 0) for source, n in stage.taken.items())
-        draft.segments += [stage.segment] if stage.segment else []
-        draft.fields = list(merge_fields([*draft.fields, *stage.fields]).values())
-        draft.dropped = sorted({*draft.dropped, *stage.dropped})
-        draft.taken |= stage.taken
-        draft.finished += stage.finished
+        drafts[stage.rank].add(stage)

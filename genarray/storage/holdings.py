@@ -1,13 +1,16 @@
 """What a workspace holds, and what it is still owed, once aborts and erasures are counted."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
-from genarray.model.contigs import Contig, ContigMap
-from genarray.model.intervals import Intervals
-from genarray.storage.entries import Load, Part, State
+import numpy as np
+
+from genarray.model.contigs import COLUMN_LIMIT, Contig, ContigMap
+from genarray.model.intervals import Int64s, Intervals
+from genarray.storage.entries import Load, LoadPartition, Part, State
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +22,32 @@ class Claim:
     begin: int
     stop: int
     part: Part | None
+    rows: Intervals | None = None  # if not all
+
+    @classmethod
+    def whole(cls, load: Load, rank: int, part: Part | None) -> "Claim":
+        partition = load.partitions[rank]
+        return cls(load, rank, partition.begin, partition.stop, part).on_rows(partition.rows)
+
+    def on_rows(self, rows: tuple[int, int] | None) -> "Claim":
+        return self if rows is None else replace(self, rows=self.all_rows().clip(*rows))
+
+    def all_rows(self) -> Intervals:
+        return Intervals.of([(0, COLUMN_LIMIT)]) if self.rows is None else self.rows
+
+    @cached_property
+    def callsets(self) -> Int64s:
+        """Those that it holds or is owed, as numbered by its load."""
+        ranges = self.part.callsets if self.part else [(0, len(self.load.callsets))]
+        numbers = np.concatenate([np.empty(0, np.int64), *(np.arange(*pair) for pair in ranges)])
+        if self.rows is None:
+            return numbers
+        rows = np.array([self.load.callsets[number].row for number in numbers.tolist()], np.int64)
+        return numbers[self.rows.overlap(rows, rows + 1)]
+
+    @property
+    def is_void(self) -> bool:
+        return self.rows is not None and not len(self.callsets)
 
     @property
     def array(self) -> str:
@@ -49,17 +78,13 @@ def claims(state: State) -> list[Claim]:
             events += [(state.began[load.id], load, rank, None) for rank in owed]
 
     found: list[Claim] = []
-    erasures: defaultdict[str, defaultdict[str, list[tuple[int, int]]]]
-    erasures = defaultdict(lambda: defaultdict(list))  # by array, then by load
+    erasures: defaultdict[str, list[tuple[str, LoadPartition]]] = defaultdict(list)  # by array
     for _, load, rank, part in sorted(events, key=lambda event: event[0], reverse=True):
         partition = load.partitions[rank]
-        extent = [(partition.begin, partition.stop)]
-        later = erasures[partition.array]
-        erased = [pair for eraser, pairs in later.items() if eraser != load.id for pair in pairs]
-        left = list(Intervals.of(extent) - Intervals.of(erased)) if erased else extent
-        found += [Claim(load, rank, begin, stop, part) for begin, stop in reversed(left)]
+        later = [erased for eraser, erased in erasures[partition.array] if eraser != load.id]
+        found += reversed(_less(Claim.whole(load, rank, part), later))
         if part and load.erases:
-            later[load.id] += extent
+            erasures[partition.array].append((load.id, partition))
     return found[::-1]
 
 
@@ -69,15 +94,24 @@ def surviving(found: Iterable[Claim], load: Load) -> list[Claim]:
         return list(found)
     by_array = defaultdict(list)
     for partition in load.partitions:
-        by_array[partition.array].append((partition.begin, partition.stop))
-    erased = {array: Intervals.of(pairs) for array, pairs in by_array.items()}
-    kept = []
-    for claim in found:
-        left = Intervals.of([(claim.begin, claim.stop)])
-        if claim.load.id != load.id and claim.array in erased:
-            left -= erased[claim.array]
-        kept += [Claim(claim.load, claim.rank, begin, stop, claim.part) for begin, stop in left]
-    return kept
+        by_array[partition.array].append(partition)
+    return [
+        left
+        for claim in found
+        for left in _less(claim, by_array[claim.array] if claim.load.id != load.id else [])
+    ]
+
+
+def _less(claim: Claim, erased: Sequence[LoadPartition]) -> list[Claim]:
+    """A column partition erases its columns of every row, and a row partition the reverse."""
+    if rows := [partition.rows for partition in erased if partition.rows]:
+        claim = replace(claim, rows=claim.all_rows() - Intervals.of(rows))
+    if claim.is_void:
+        return []
+    if columns := [(partition.begin, partition.stop) for partition in erased if not partition.rows]:
+        left = Intervals.of([(claim.begin, claim.stop)]) - Intervals.of(columns)
+        return [replace(claim, begin=begin, stop=stop) for begin, stop in left]
+    return [claim]
 
 
 def loads_of(found: Iterable[Claim]) -> list[Load]:

@@ -1,0 +1,33 @@
+"""Cut a loader's inputs into a folder for each rank, for hosts that share no disk."""
+
+import argparse
+
+from genarray.cli import arguments
+from genarray.cli.messages import counted, say
+
+EXAMPLE = "genarray split cohort/loader.json -o parts"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("loader", metavar="LOADER", help="a loader JSON")
+    parser.add_argument(
+        "-o", "--output", metavar="DIR", required=True, help="gets partition_0, partition_1, ..."
+    )
+    parser.add_argument(
+        "-r",
+        "--rank",
+        metavar="R",
+        type=arguments.whole_number,
+        help="make only this folder (default: a launcher's share of them, or else all)",
+    )
+
+
+def run(options: argparse.Namespace) -> None:
+    from genarray.load.split import split_files
+
+    folders = split_files(options.loader, options.output, rank=options.rank)
+    say(
+        options,
+        f"made {counted(len(folders), 'folder')} in {options.output}; copy partition_R to rank "
+        "R's host, and in it run: genarray load loader.json --rank R",
+    )

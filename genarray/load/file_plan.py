@@ -1,0 +1,113 @@
+"""Plans the load of the files that a loader's callsets name."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+
+from genarray.config.settings import Callset, Loader
+from genarray.load.headers import HeaderUnion
+from genarray.load.plan import Member, Plan, assemble_plan, digest
+from genarray.model.errors import ConfigError, abridged
+from genarray.sources.csv import CsvTable
+from genarray.sources.csv_layout import CsvLayout
+from genarray.sources.files import InputFile
+from genarray.sources.header import Header, read_header
+from genarray.sources.index import find_index
+from genarray.sources.source import CsvSource, FileSource
+from genarray.storage.entries import Source
+
+
+def plan_files(loader: Loader, rank: int = 0) -> Plan:
+    """Every rank gets the same plan, unless it says `only_rank`."""
+    by_file = callsets_by_file(loader)
+    rows = loader.partitions[rank].rows
+    away = {
+        path
+        for path, callsets in by_file.items()
+        if rows and not any(rows[0] <= callset.row < rows[1] for callset in callsets)
+    }
+    # With row partitions, a host needs only the files of its own rows.
+    if not all(map(os.path.exists, away)):
+        loader = replace(loader, only_rank=rank)
+    headers, members = HeaderUnion(), list[Member]()
+    csv_layout = cache(lambda: CsvLayout.of(loader.vid))
+    seen: set[tuple[str, int, str]] = set()
+    for path, callsets in by_file.items():
+        if path in away and loader.only_rank is not None:
+            members.append((Source(path, ""), callsets))
+            continue
+        file = open_input(loader, path, callsets[0])
+        # A copy of a file that the sample already has would only repeat its records.
+        fresh = [c for c in callsets if (file.fingerprint, c.index_in_file, c.name) not in seen]
+        seen.update((file.fingerprint, c.index_in_file, c.name) for c in fresh)
+        if callsets[0].kind == "vcf":
+            header = read_header(file)
+            _check_columns(loader, file, header, callsets)
+            headers.add(path, header)
+            members.append((FileSource(file, find_index(file), header.slim()), fresh))
+        else:
+            headers.add(path, Header((), (), csv_layout().declarations, {}, {}))
+            members += _csv_members(loader, file, csv_layout(), fresh)
+    return assemble_plan(loader, headers, members)
+
+
+def callsets_by_file(loader: Loader) -> dict[str, list[Callset]]:
+    """Those within the loader's bounds on rows."""
+    by_file = defaultdict(list)
+    wanted = [callset for callset in loader.callsets if loader.takes_row(callset.row)]
+    for callset in wanted:
+        for path in callset.sources if callset.kind != "stream" else ():
+            by_file[path].append(callset)
+    if wanted and not by_file:
+        raise ConfigError(f"{streams_note(loader)}; it has no files to load")
+    if not by_file:
+        upper = "the last" if loader.ub_row is None else loader.ub_row
+        raise ConfigError(
+            f"{loader.origin}: there is no callset from row {loader.lb_row} to {upper}"
+        )
+    return by_file
+
+
+def streams_note(loader: Loader) -> str | None:
+    names = [c.name for c in loader.callsets if c.kind == "stream" and loader.takes_row(c.row)]
+    if not names:
+        return None
+    return f"{loader.origin}: only genarray.Importer can load the streams of {abridged(names)}"
+
+
+def open_input(loader: Loader, path: str, callset: Callset) -> InputFile:
+    try:
+        return InputFile(path)
+    except FileNotFoundError:
+        raise ConfigError(
+            f"{loader.origin}: the filename of callset {callset.name}, {path}, does not exist "
+            "(a relative path starts from the working directory)"
+        ) from None
+
+
+def _check_columns(loader: Loader, file: InputFile, header: Header, members: list[Callset]) -> None:
+    for callset in members:
+        if callset.index_in_file >= len(header.callset_names):
+            raise ConfigError(
+                f"{loader.origin}: the callset {callset.name} has idx_in_file "
+                f"{callset.index_in_file}, but {file.path} has {len(header.samples)} samples"
+            )
+
+
+def _csv_members(
+    loader: Loader, file: InputFile, layout: CsvLayout, callsets: list[Callset]
+) -> Iterator[Member]:
+    if loader.no_mandatory_vcf_fields:
+        raise ConfigError(
+            f"{loader.origin}: under no_mandatory_VCF_fields, {file.path} would have no alleles; "
+            "a CSV needs its REF, ALT, QUAL and FILTER"
+        )
+    known = {callset.row for callset in loader.callsets if file.path in callset.sources}
+    is_sorted = any(callset.kind == "sorted_csv" for callset in callsets)
+    table = CsvTable(file, layout, is_sorted, known, {callset.row for callset in callsets})
+    reading = digest((loader.vid.fields, is_sorted, sorted(known)))
+    for row, callset in {callset.row: callset for callset in callsets}.items():
+        header = Header((callset.name,), (callset.name,), (), {}, {})
+        yield CsvSource(table, row, header, reading), [replace(callset, index_in_file=0)]

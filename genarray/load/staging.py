@@ -1,0 +1,86 @@
+"""Reads a partition's sources, and writes what they give as segments."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from genarray.load.batches import Haul
+from genarray.load.plan import Plan
+from genarray.model.fields import merge_fields
+from genarray.model.intervals import Intervals
+from genarray.model.sizes import Sizes
+from genarray.sources.block_templates import ShapeTable
+from genarray.sources.reader import Chunk, Reader, Target
+from genarray.sources.scope import Scope
+from genarray.sources.selection import Selection
+from genarray.storage.entries import Ranges, Stage
+from genarray.storage.segments import write_segment
+
+
+def as_ranges(callsets: Sequence[int]) -> Ranges:
+    numbers = np.array(callsets, np.int64)
+    return list(Intervals.covering(numbers, numbers + 1))
+
+
+class Stager:
+    def __init__(
+        self, plan: Plan, rank: int, callsets: Sequence[int], sizes: Sizes, threads: int
+    ) -> None:
+        self._plan, self._rank, self._sizes, self._threads = plan, rank, sizes, threads
+        self._ranges = as_ranges(callsets)
+        self._fields = {field.key: field for field in plan.vocabulary.fields}
+        self._shapes = ShapeTable()
+        self._targets = defaultdict(list)
+        for number in callsets:
+            callset = plan.load.callsets[number]
+            self._targets[callset.source].append(Target(callset.index_in_file, callset.row, number))
+
+    @property
+    def sources(self) -> list[int]:
+        return list(self._targets)
+
+    def open_batch(self, scopes: Mapping[int, Scope]) -> dict[int, Iterator[Chunk]]:
+        """The sources that will share the next segments."""
+        self._shapes = ShapeTable()
+        return {source: self._chunks(source, scope) for source, scope in scopes.items()}
+
+    def write(self, haul: Haul, step: int, taken: Mapping[int, int]) -> Stage:
+        partition, segment = self._plan.loader.partitions[self._rank], None
+        if haul.records or haul.blocks:
+            segment = write_segment(
+                partition.workspace,
+                partition.array,
+                haul.records,
+                haul.blocks,
+                self._shapes.shapes(),
+                haul.spans,
+                self._sizes,
+                self._threads,
+            )
+        chunks = haul.latest.values()
+        return Stage(
+            load=self._plan.load.id,
+            rank=self._rank,
+            step=step,
+            callsets=self._ranges,
+            segment=segment,
+            taken={source: taken[source] for source in haul.latest},
+            finished=haul.finished,
+            fields=list(merge_fields(field for chunk in chunks for field in chunk.fields).values()),
+            dropped=sorted({key for chunk in chunks for key in chunk.dropped}),
+        )
+
+    def _chunks(self, number: int, scope: Scope) -> Iterator[Chunk]:
+        source, vid = self._plan.sources[number], self._plan.loader.vid
+        selection = Selection(vid.contigs, self._fields, vid.keep_unlisted_fields)
+        reader = Reader(
+            source.origin,
+            source.header,
+            self._targets[number],
+            selection,
+            self._shapes,
+            scope,
+            self._sizes,
+        )
+        return reader.chunks(source.stretches(selection, scope, self._sizes))

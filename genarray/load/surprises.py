@@ -1,0 +1,29 @@
+"""What a load tells of the ways in which its records differed from their headers."""
+
+from collections.abc import Collection
+
+from genarray.load.plan import Plan, dropped_note
+from genarray.model.errors import abridged
+from genarray.model.fields import FieldType
+from genarray.storage.entries import Part
+
+
+def surprise_notes(plan: Plan, parts: Collection[Part], miscounted: Collection[str]) -> list[str]:
+    notes = []
+    if dropped := {key for part in parts for key in part.dropped} - {*plan.dropped_fields}:
+        notes.append(dropped_note(plan.loader.vid, sorted(dropped)))
+    declared = {field.key: field for field in plan.vocabulary.fields}
+    learnt = {field.key: field for part in parts for field in part.fields}
+    if undeclared := learnt.keys() - declared.keys():
+        notes.append(f"no header declares {abridged(sorted(undeclared))}; kept as text or flags")
+    changed = [(declared[key], field) for key, field in learnt.items() if key in declared]
+    if keys := {*miscounted, *(old.key for old, new in changed if old.number != new.number)}:
+        notes.append(
+            f"fewer or more values than declared in {abridged(sorted(keys))}; kept as they are"
+        )
+    floats = [
+        old.key for old, new in changed if old.type.is_integer and new.type is FieldType.FLOAT
+    ]
+    if floats:
+        notes.append(f"fractions in {abridged(floats)}, declared as Integer; kept as Float")
+    return notes

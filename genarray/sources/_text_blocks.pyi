@@ -1,0 +1,3 @@
+from genarray.sources._blocks import BlockBuilder
+
+class TextBlocks(BlockBuilder): ...

@@ -1,0 +1,45 @@
+"""A source whose records come from a Python iterator, and so can be read only once."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+
+from genarray.model.fields import FieldType
+from genarray.model.sizes import Sizes
+from genarray.sources._pull import Puller
+from genarray.sources.files import Piece
+from genarray.sources.header import Header
+from genarray.sources.scope import Scope
+from genarray.sources.selection import Selection
+from genarray.sources.spelling import Speller
+from genarray.sources.stretches import Stretch
+
+_PULL_BYTES = 2**16
+
+
+class StreamSource:
+    size = 1
+    accessories = None
+
+    def __init__(self, origin: str, header: Header, records: Iterable[object]) -> None:
+        self.origin, self.header, self._records = origin, header, iter(records)
+        self._digest = hashlib.sha256()
+        self._is_read = False
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal to no stored one until all the records have been seen."""
+        return self._digest.hexdigest()[:24] if self._is_read else f"unread {self.origin}"
+
+    def stretches(self, selection: Selection, scope: Scope, sizes: Sizes) -> list[Stretch]:
+        fields = (*self.header.fields, *selection.declared.values())
+        floats = {field.key for field in fields if field.type is FieldType.FLOAT}
+        puller = Puller(self._records, Speller(self.origin, self.header.samples, floats))
+        pieces = self._pieces(puller, min(sizes.chunk_bytes, _PULL_BYTES))
+        return [Stretch(pieces, 0, lambda: 1, ", record {}")]
+
+    def _pieces(self, puller: Puller, size: int) -> Iterator[Piece]:
+        while not self._is_read:
+            text = puller.pull(size)
+            self._digest.update(text)
+            self._is_read = len(text) < size
+            yield Piece(text, 0, 0)
