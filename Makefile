@@ -17,9 +17,9 @@ demo: .venv/built
 	@grep -v '^##' demo/slice.vcf
 
 test: .venv/built
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 
-lint: .venv/extra-lint
+lint: .venv/built
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -36,7 +36,7 @@ clean:
 	touch $@
 
 .venv/built: .venv/created pyproject.toml setup.py $(KERNELS)
-	$(BIN)/python -m pip install --quiet --editable '.[mpich,test]'
+	$(BIN)/python -m pip install --quiet --editable '.[lint,mpich,test]'
 	touch $@
 
 .venv/extra-%: pyproject.toml | .venv/built

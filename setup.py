@@ -1,5 +1,6 @@
 """Compiles the inner loops; everything else is in pyproject.toml."""
 
+import os
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -9,7 +10,7 @@ KERNELS = [
     Extension(
         ".".join(path.with_suffix("").parts),
         [str(path)],
-        extra_compile_args=["-O3", "-fwrapv", "-fno-strict-aliasing"],
+        extra_compile_args=["-O3", "-g0", "-fwrapv", "-fno-strict-aliasing"],
     )
     for path in sorted(Path("genarray").rglob("*.pyx"))
 ]
@@ -22,4 +23,7 @@ DIRECTIVES = {
     "cdivision": True,
 }
 
-setup(ext_modules=cythonize(KERNELS, build_dir="build", compiler_directives=DIRECTIVES))
+setup(
+    ext_modules=cythonize(KERNELS, build_dir="build", compiler_directives=DIRECTIVES),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

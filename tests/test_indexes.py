@@ -3,14 +3,23 @@
 import shutil
 
 import pytest
-from support import write_loader, write_vcf
+from support import write_bcf, write_loader, write_vcf
 
 import genarray
+from genarray.load.workspace import init_workspace
 from genarray.sources.files import InputFile
 from genarray.storage.log import Log
 
 CONTIGS = {"1": 2_000_000, "2": 2_000_000, "3": 2_000_000}
-HEADER = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
+HEADER = """\
+##fileformat=VCFv4.2
+##INFO=<ID=END,Number=1,Type=Integer,Description="">
+##contig=<ID=1>
+##contig=<ID=2>
+##contig=<ID=3>
+#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO
+"""
+every_index = pytest.mark.parametrize("form", ["tbi", "csi", "bcf"])
 DELETION = ("2", 500_100, 720_000)
 
 
@@ -23,10 +32,12 @@ def records(step=100):
 def write(path, form, found):
     # Long IDs, because an index merges the bins that have under 64 KiB of the file.
     lines = [f"{name}\t{pos}\t{pos**30:x}\tA\t<DEL>\t.\t.\tEND={end}\n" for name, pos, end in found]
+    if form == "bcf":
+        return write_bcf(path.with_suffix(".bcf"), HEADER + "".join(lines), block_size=4000)
     return write_vcf(path, HEADER + "".join(lines), form, block_size=4000)
 
 
-@pytest.mark.parametrize("form", ["tbi", "csi"])
+@every_index
 @pytest.mark.parametrize(
     ("begin", "stop"),
     [(0, 100_000), (300_050, 400_000), (2_700_000, 2_750_000), (2_900_000, 4_050_000)],
@@ -57,7 +68,7 @@ def test_a_rank_inflates_little_more_than_its_range(tmp_path, monkeypatch, form,
         assert DELETION in wanted
 
 
-@pytest.mark.parametrize("form", ["tbi", "csi"])
+@every_index
 @pytest.mark.parametrize(
     "other",
     [records(5000)[:-40], records(5000)[40:], records(4000)],
@@ -65,9 +76,41 @@ def test_a_rank_inflates_little_more_than_its_range(tmp_path, monkeypatch, form,
 )
 def test_the_index_of_another_file_is_refused(tmp_path, form, other):
     path = write(tmp_path / "in.vcf", form, records(5000))
-    shutil.copy(f"{write(tmp_path / 'other.vcf', form, other)}.{form}", f"{path}.{form}")
-    with pytest.raises(genarray.InputError, match=f"in.vcf.gz.{form} is not the index of"):
+    suffix = "tbi" if form == "tbi" else "csi"
+    shutil.copy(f"{write(tmp_path / 'other.vcf', form, other)}.{suffix}", f"{path}.{suffix}")
+    with pytest.raises(genarray.InputError, match=f"{path.name}.{suffix} is not the index of"):
         genarray.load_files(write_loader(tmp_path, [path], CONTIGS))
 
     write(tmp_path / "in.vcf", form, records(5000))
     assert genarray.load_files(tmp_path / "loader.json").records == len(records(5000))
+
+
+@every_index
+@pytest.mark.parametrize("cut", [{"2": 100}, {"2": 999_000}, {"3": 100}, {"1": 999_000}])
+def test_no_record_is_read_from_two_stretches(tmp_path, form, cut):
+    found = sorted(records(300_000), key=lambda record: -int(record[0]))
+    loader = write_loader(tmp_path, [write(tmp_path / "in.vcf", form, found)], CONTIGS, (0, cut))
+    genarray.load_files(loader)
+    calls = genarray.open(loader).calls().to_pylist()
+    assert [(call["contig"], call["pos"], call["end"]) for call in calls] == sorted(found)
+
+
+@pytest.mark.parametrize("form", ["tbi", "csi", "bcf", "plain"])
+def test_partitions_get_equal_shares(tmp_path, form):
+    found = sorted([*records(), ("1", 2, 900_000)], key=lambda each: (each[0], each[1]))
+    init_workspace(tmp_path / "store", [write(tmp_path / "in.vcf", form, found)], partitions=6)
+    genarray.load_files(tmp_path / "store/loader.json")
+    counts = [each["records"] for each in genarray.open(tmp_path / "store").info()["partitions"]]
+    assert max(counts) < 1.35 * len(found) / 6
+
+
+@pytest.mark.parametrize("form", ["tbi", "csi"])
+def test_a_line_that_was_reached_by_a_seek_has_its_number(tmp_path, form):
+    found = records()
+    bad = found.index(("2", 900_001, 900_150))
+    found[bad] = ("2", 900_001, "900150;END=x")
+    loader = write_loader(
+        tmp_path, [write(tmp_path / "in.vcf", form, found)], CONTIGS, (0, 2_800_000)
+    )
+    with pytest.raises(genarray.InputError, match=f"in.vcf.gz:{bad + 7}: at 2:900001: INFO/END"):
+        genarray.load_files(loader, rank=1)

@@ -21,10 +21,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     samples.add_argument("-S", "--samples-file", metavar="FILE", help="a sample on each line")
     parser.add_argument("--fields", metavar="LIST", help="FORMAT fields besides GT (default: all)")
     parser.add_argument("-H", "--no-header", action="store_true", help="leave the header out")
-    parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="bgzipped if .gz (default: standard output)"
+    )
 
 
 def run(options: argparse.Namespace) -> None:
+    from genarray.export.bgzf import bgzipped
     from genarray.export.output import whole_file
     from genarray.export.vcf import header_text, record_texts
     from genarray.model.fields import is_per_call
@@ -55,4 +58,4 @@ def run(options: argparse.Namespace) -> None:
         sys.stdout.buffer.writelines(texts)
     else:
         with whole_file(options.output) as file:
-            file.writelines(texts)
+            file.writelines(bgzipped(texts) if options.output.endswith((".gz", ".bgz")) else texts)

@@ -35,6 +35,10 @@ def read_json(path: str | os.PathLike[str]) -> Any:
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
         decoded = json.loads(text, object_pairs_hook=build_object)
+    except IsADirectoryError:
+        raise ConfigError(
+            f"{origin}: is a folder; name the JSON file, such as its loader.json"
+        ) from None
     except OSError as error:
         raise ConfigError(f"{origin}: cannot be read: {error.strerror}") from error
     except json.JSONDecodeError as error:

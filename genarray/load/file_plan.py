@@ -50,7 +50,26 @@ def plan_files(loader: Loader, rank: int = 0) -> Plan:
         else:
             headers.add(path, Header((), (), csv_layout().declarations, {}, {}))
             members += _csv_members(loader, file, csv_layout(), fresh)
-    return assemble_plan(loader, headers, members)
+    plan = assemble_plan(loader, headers, members)
+    if swapped := _swapped(members):
+        plan.notes.append(
+            f"{loader.origin}: the callsets seem swapped, but are loaded as it says: "
+            f"{abridged(swapped, 4)}"
+        )
+    return plan
+
+
+def _swapped(members: list[Member]) -> list[str]:
+    """A callset may rename its sample, but hardly to the name that another column has."""
+    files = [(source, callsets) for source, callsets in members if isinstance(source, FileSource)]
+    in_headers = {name for source, _ in files for name in source.header.samples}
+    return [
+        f"{callset.name} is the sample {found} of {source.origin}"
+        for source, callsets in files
+        for callset in callsets
+        if (found := source.header.callset_names[callset.index_in_file]) != callset.name
+        and callset.name in in_headers
+    ]
 
 
 def callsets_by_file(loader: Loader) -> dict[str, list[Callset]]:
@@ -92,7 +111,8 @@ def _check_columns(loader: Loader, file: InputFile, header: Header, members: lis
         if callset.index_in_file >= len(header.callset_names):
             raise ConfigError(
                 f"{loader.origin}: the callset {callset.name} has idx_in_file "
-                f"{callset.index_in_file}, but {file.path} has {len(header.samples)} samples"
+                f"{callset.index_in_file}, but the last of {file.path} is "
+                f"{len(header.callset_names) - 1}"
             )
 
 

@@ -207,7 +207,8 @@ class Importer:
             if not 0 <= callset.index_in_file < len(header.callset_names):
                 raise ConfigError(
                     f"stream {stream}: {callset.name} has the sample index "
-                    f"{callset.index_in_file}, but the header has {len(header.samples)} samples"
+                    f"{callset.index_in_file}, but the header's last is "
+                    f"{len(header.callset_names) - 1}"
                 )
         return sorted(callsets, key=lambda callset: callset.row)
 

@@ -56,10 +56,12 @@ def infer_loader(
         begins = [0, *sorted(partition.begin for partition in earlier.partitions)[1:]]
     else:
         begins = cohort.balance.begins(contigs, partitions or 1)
+    arrays = {claim.array for claim in claims(state)}
+    array = arrays.pop() if len(arrays) == 1 else ARRAY_NAME
     return Loader(
         origin=str(workspace / "loader.json"),
         partitions=tuple(
-            Partition(rank, begin, stop, workspace, ARRAY_NAME)
+            Partition(rank, begin, stop, workspace, array)
             for rank, (begin, stop) in enumerate(
                 zip(begins, [*begins[1:], COLUMN_LIMIT], strict=True)
             )

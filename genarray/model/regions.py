@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from numbers import Integral
 
 from genarray.model.contigs import Contig, ContigMap
 from genarray.model.errors import QueryError, nearest_hint
@@ -21,6 +22,8 @@ def parse_positions(positions: Iterable[tuple[str, int]], contigs: ContigMap) ->
     pairs = []
     for name, pos in positions:
         contig = find_contig(name, contigs)
+        if not isinstance(pos, Integral):
+            raise QueryError(f"a position must be an integer, not {pos!r}")
         if not 1 <= pos <= contig.length:
             raise QueryError(f"position {pos} is outside {name}, which is 1-{contig.length}")
         pairs.append(_columns(contig, pos, pos))

@@ -38,6 +38,8 @@ def make_request(
     if not snapshot.homes and (snapshot.layout or (region, samples, positions) != (None,) * 3):
         ranks = f" (ranks {abridged(range(len(snapshot.layout)))})" if snapshot.layout else ""
         raise IncompleteError(f"nothing is loaded in {snapshot.path}{ranks}; run genarray load")
+    if not snapshot.homes:
+        _warn(f"nothing is loaded in {snapshot.path}; run genarray load")
     if positions is not None:
         if region is not None:
             raise QueryError("give a region or positions, not both")
@@ -50,6 +52,11 @@ def make_request(
         claim.rank for claim in snapshot.elsewhere if columns.clip(claim.begin, claim.stop)
     }:
         _warn(f"{_ranks(away)} went to another workspace; open the loader JSON to see them all")
+    if region is not None or positions is not None:
+        covered = Intervals.of((claim.begin, claim.stop) for claim in snapshot.homes)
+        if uncovered := columns - covered:
+            places = (map(snapshot.contigs.describe, (a, b - 1)) for a, b in uncovered)
+            _warn(f"no partition covers {abridged(map(' to '.join, places), 3)}")
     return Request(
         columns,
         _ready_samples(snapshot, columns, samples),

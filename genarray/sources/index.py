@@ -37,11 +37,14 @@ class IndexedContig:
         """Rising 0-based positions, and roughly the offsets at which they lie."""
         positions, offsets = self._overlap_landmarks()
         end = positions.max(initial=0) + (1 << self.min_shift)
+        starts, sizes = self._bin_extents()
         if self.linear is None:
-            starts, sizes = self._bin_extents()
             end = starts.max() + sizes[starts == starts.max()].min()
-        positions = np.concatenate([positions, self._bin_extents()[0], [end]])
-        offsets = np.concatenate([offsets, self.bins[:, 1], [self.stop]])
+        # A long record holds those offsets back, but not the first of all the bins further right.
+        by_start = np.lexsort((-self.bins[:, 1], starts))
+        firsts = np.minimum.accumulate(self.bins[by_start[::-1], 1])[::-1]
+        positions = np.concatenate([positions, starts[by_start], [end]])
+        offsets = np.concatenate([offsets, firsts, [self.stop]])
         order = np.lexsort((offsets, positions))
         return positions[order], np.maximum.accumulate(offsets[order]).clip(self.start, self.stop)
 

@@ -34,6 +34,7 @@ class _Seek:
     last_contig: str
     last_pos: int | None  # None to read the last contig to its end
     estimated_stop: int
+    next_contig: str | None  # in the file
 
 
 def whole_body(file: InputFile, header: Header) -> Stretch:
@@ -72,7 +73,7 @@ def choose_stretches(
     begin: int,
     stop: int,
 ) -> list[Stretch]:
-    """In the file's order. Each ends with a record beyond the range, which may cut one in it."""
+    """In the file's order."""
     if index_file is None:
         return [whole_body(file, header)]
     index = checked_index(file, header, index_file)
@@ -80,14 +81,15 @@ def choose_stretches(
     knows_ends = index.knows_ends and not header.length_keys
     seeks: list[_Seek] = []
     previous_stop = None
-    for indexed in index.contigs:
+    following = [*(each.name for each in index.contigs), None][1:]
+    for indexed, after in zip(index.contigs, following, strict=True):
         try:
             contig = contig_for(indexed.name)
         except InputError as error:
             raise InputError(f"{file.path}: {error}") from None
         if contig and contig.offset < stop and begin < contig.stop:
             seek = _Seek(
-                indexed.name, indexed.start, indexed.stop, indexed.name, None, indexed.stop
+                indexed.name, indexed.start, indexed.stop, indexed.name, None, indexed.stop, after
             )
             if contig.offset < begin and knows_ends:
                 seek = replace(seek, start=indexed.first_overlapping(begin - contig.offset))
@@ -129,8 +131,10 @@ def _first_record(header: Header, pieces: Iterator[Piece]) -> bytes:
 
 
 def _contig_of(header: Header, record: bytes) -> str | None:
+    if not record:
+        return None
     if header.bcf:
-        return header.bcf.contigs.get(int.from_bytes(record[8:12], "little")) if record else None
+        return header.bcf.contigs.get(int.from_bytes(record[8:12], "little"))
     return record.partition(b"\t")[0].decode(errors="replace")
 
 
@@ -160,41 +164,35 @@ def _from(file: InputFile, offset: int) -> Iterator[Piece]:
 
 
 def _read_seek(file: InputFile, header: Header, index: Index, seek: _Seek) -> Iterator[Piece]:
-    if _contig_of(header, _first_record(header, _from(file, seek.start))) != seek.first_contig:
-        raise _mismatch(file, index)
-    yield from (_read_records if header.bcf else _read_lines)(file, seek)
+    for offset, contig in ((seek.start, seek.first_contig), (seek.stop, seek.next_contig)):
+        if _contig_of(header, _first_record(header, _from(file, offset))) != contig:
+            raise _mismatch(file, index)
+    pieces = _between(file, seek.start, seek.stop)
+    if header.bcf or seek.last_pos is None:
+        yield from pieces
+    else:
+        yield from _until_past(pieces, seek.last_contig, seek.last_pos)
 
 
-def _read_records(file: InputFile, seek: _Seek) -> Iterator[Piece]:
-    for piece in _from(file, seek.start):
-        if piece.start >= seek.stop >> 16:
-            yield piece._replace(text=piece.text[: _stop_within(seek, piece)])
+def _between(file: InputFile, start: int, stop: int) -> Iterator[Piece]:
+    for piece in takewhile(lambda piece: piece.start <= stop >> 16, _from(file, start)):
+        if piece.start == stop >> 16:
+            skipped = start & 0xFFFF if piece.start == start >> 16 else 0
+            yield piece._replace(text=piece.text[: (stop & 0xFFFF) - skipped])
             return
         yield piece
 
 
-def _stop_within(seek: _Seek, piece: Piece) -> int:
-    """Where the seek's last contig stops, in the first piece that reaches there."""
-    if piece.start > seek.stop >> 16:
-        return 0
-    return (seek.stop & 0xFFFF) - (seek.start & 0xFFFF if piece.start == seek.start >> 16 else 0)
-
-
-def _read_lines(file: InputFile, seek: _Seek) -> Iterator[Piece]:
-    last_contig = b"\n" + seek.last_contig.encode() + b"\t"
-    closing = False
-    for piece in _from(file, seek.start):
-        text = piece.text
-        # Where in this piece the line beyond the range is known to have begun.
-        beyond = 0 if closing else None
-        if beyond is None and piece.start >= seek.stop >> 16:
-            beyond = _stop_within(seek, piece)
-        if beyond is None and seek.last_pos is not None and (at := text.rfind(last_contig)) >= 0:
-            pos = _POS.match(text, at + len(last_contig))
-            beyond = at + 1 if pos and int(pos[1]) > seek.last_pos else None
-        if beyond is not None:
-            closing = True
-            if (newline := text.find(b"\n", beyond)) >= 0:
-                yield piece._replace(text=text[: newline + 1])
-                return
+def _until_past(pieces: Iterator[Piece], contig: str, last_pos: int) -> Iterator[Piece]:
+    """Up to the end of a line that starts after the position, since it may cut an earlier one."""
+    line_start = b"\n" + contig.encode() + b"\t"
+    is_past = False
+    for piece in pieces:
+        text, at = piece.text, -1
+        if not is_past and (at := text.rfind(line_start)) >= 0:
+            pos = _POS.match(text, at + len(line_start))
+            is_past = pos is not None and int(pos[1]) > last_pos
+        if is_past and (newline := text.find(b"\n", at + 1)) >= 0:
+            yield piece._replace(text=text[: newline + 1])
+            return
         yield piece
