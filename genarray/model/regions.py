@@ -19,7 +19,7 @@ def parse_regions(regions: Iterable[str], contigs: ContigMap) -> Intervals:
 
 
 def parse_positions(positions: Iterable[tuple[str, int]], contigs: ContigMap) -> Intervals:
-    pairs = []
+    pairs: list[tuple[int, int]] = []
     for name, pos in positions:
         contig = find_contig(name, contigs)
         if not isinstance(pos, Integral):
