@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from benchmarks.jobs import genotypes, load, throughput
+from benchmarks.jobs import bcf, genotypes, iterator, load, throughput
 from benchmarks.report import Row
 from benchmarks.tools import Bench
 from benchmarks.workloads import Cohort
@@ -18,4 +18,6 @@ JOBS = {
     "load": Job(load.measure, ["G", "J"]),
     "genotypes": Job(genotypes.measure, ["G"]),
     "throughput": Job(throughput.measure, ["DeepVariant", "DRAGEN", "Exome", "VEP"]),
+    "bcf": Job(bcf.measure, ["G", "J"]),
+    "iterator": Job(iterator.measure, ["G"]),
 }
