@@ -1,12 +1,12 @@
 """Walks the records of any format: places each on the column axis and hands it to a builder."""
 
 cimport cython
-from libc.stdint cimport int64_t
+from libc.stdint cimport INT64_MAX, int64_t
 from libc.string cimport memset
 
 from genarray.model._buffer cimport append, append_int64, drain, release
 from genarray.model._layout cimport Cell
-from genarray.sources._columns cimport RecordColumns
+from genarray.sources._columns cimport RecordColumns, refuse
 from genarray.sources._numbers cimport SLACK
 
 import numpy as np
@@ -117,6 +117,8 @@ cdef class Walker:
             cell.is_block = last >= 0
             if last < pos:
                 last = pos + max(ref_length, 1) - 1
+            if last - pos == INT64_MAX:
+                refuse("INFO/END makes the record longer than 64 bits can count")
             length = max(contig.offset + min(last, contig.length) - column, 1)
             if column + length <= self.begin and not self.late_lengths:
                 return self.leave_out(line)
@@ -128,7 +130,8 @@ cdef class Walker:
                 cell.overhang = last - pos - (length - 1)
                 cell.shift = pos - (column - contig.offset + 1)
                 if is_followed and (following.pos <= last or self.late_lengths):
-                    cell.cut = following.pos - pos + 1
+                    # An unsorted follower is refused only in its turn, perhaps in a later chunk.
+                    cell.cut = max(following.pos - pos + 1, 0)
                 self.add_record(line, &cell)
             # Variants may overlap the next file of a sample split by region; blocks may not.
             if not cell.is_block:

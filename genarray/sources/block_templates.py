@@ -9,7 +9,8 @@ from typing import ClassVar
 from genarray.model.batch import ANY_ALLELES, GT_SEPARATORS, BlockShape, block_column
 from genarray.model.fields import END, GT, LEN, Field
 
-_GENOTYPE = re.compile(r"[01.](?:[/|][01.])*")
+# The general tokeniser knows the limit on ploidy, so long genotypes are left to it.
+_GENOTYPE = re.compile(r"[01.](?:[/|][01.]){0,63}")
 _INTEGERS = re.compile(r"(?:[0-9]{1,9}|\.)(?:,(?:[0-9]{1,9}|\.))*")
 _QUALS = {".": None, "0": 0.0, "0.0": 0.0, "0.00": 0.0}
 
@@ -106,6 +107,9 @@ def learn_template(
     alt, qual, filters, info, keys, values = columns
     if alt not in (*ANY_ALLELES, ".") or qual not in _QUALS or values.count(":") > keys.count(":"):
         return None
+    names = keys.split(":")
+    if len(set(names)) < len(names):
+        return None
     lesson = _Lesson(field_for)
     try:
         lesson.literal = f"{alt}\t{qual}\t{filters}\t"
@@ -115,9 +119,7 @@ def learn_template(
             if item not in ("", "."):
                 lesson.add_field(f"INFO/{name}", value if equals else None, ";")
         lesson.literal += f"\t{keys}\t"
-        for index, (name, value) in enumerate(
-            zip(keys.split(":"), values.split(":"), strict=False)
-        ):
+        for index, (name, value) in enumerate(zip(names, values.split(":"), strict=False)):
             lesson.literal += ":" if index else ""
             lesson.add_field(f"FORMAT/{name}", value, ":")
     except _Misfit:

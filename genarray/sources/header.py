@@ -81,6 +81,10 @@ def parse_header(
         bcf = Dictionaries(_contig_numbers(contigs), _numbers(ids))
         if max(bcf.names) >= _MAX_BCF_NAMES:
             raise InputError(f"{origin}: the header has an IDX above {_MAX_BCF_NAMES - 1:,}")
+        # A BCF's records take their names from here, and a tab parts columns and samples.
+        for declared, _ in chain(ids, contigs.contig_ids):
+            if "\t" in declared:
+                raise InputError(f"{origin}: the header's ID {declared[:60]!r} holds a tab")
     return Header(
         samples,
         samples or (name,),

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 
+from genarray.model.errors import InputError
 from genarray.model.fields import FieldType
 from genarray.model.sizes import Sizes
 from genarray.sources._pull import Puller
@@ -39,7 +40,14 @@ class StreamSource:
 
     def _pieces(self, puller: Puller, size: int) -> Iterator[Piece]:
         while not self._is_read:
-            text = puller.pull(size)
+            try:
+                text = puller.pull(size)
+            except UnicodeEncodeError as error:
+                if error.encoding != "utf-8":  # and so is the iterator's own
+                    raise
+                # Python decodes bad bytes to lone surrogates, for example on standard input.
+                line = error.object[:60]
+                raise InputError(f"{self.origin}: a line is not UTF-8: {line!r}") from error
             self._digest.update(text)
             self._is_read = len(text) < size
             yield Piece(text, 0, 0)
