@@ -2,11 +2,14 @@
 PYTHON ?= python3
 # Options for the benchmark, as in: make bench BENCH="--scale 0.1 --only G"
 BENCH ?=
+# Options for the fuzzer, as in: make fuzz FUZZ="--seconds 60 --seed 7"
+FUZZ ?= --seconds 900
 
 BIN := .venv/bin
 KERNELS := $(shell find genarray -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi' -o -name '*.h')
+SOURCES := $(KERNELS) $(shell find genarray -name '*.py')
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench fuzz clean
 
 demo: .venv/built
 	rm -rf demo
@@ -27,9 +30,16 @@ lint: .venv/built
 bench: .venv/built .venv/extra-bench
 	$(BIN)/python -m benchmarks $(BENCH)
 
+# Needs gcc on Linux. ASan sees Python's objects only if they come from malloc, and -P keeps the
+# ordinary kernels in this folder from being found first.
+fuzz: build/asan/built
+	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
+	ASAN_OPTIONS=detect_leaks=0:malloc_context_size=2:quarantine_size_mb=64:hard_rss_limit_mb=4096 \
+	PYTHONMALLOC=malloc PYTHONPATH=build/asan/lib:. $(BIN)/python -P -m fuzz --need-asan $(FUZZ)
+
 clean:
 	rm -rf .venv build dist demo benchmarks/work *.egg-info .mypy_cache .pytest_cache .ruff_cache
-	find genarray benchmarks tests \( -name '*.so' -o -name __pycache__ \) -prune -exec rm -r {} +
+	find genarray benchmarks fuzz tests \( -name '*.so' -o -name __pycache__ \) -prune -exec rm -r {} +
 
 .venv/created:
 	$(PYTHON) -m venv .venv
@@ -37,6 +47,15 @@ clean:
 
 .venv/built: .venv/created pyproject.toml setup.py $(KERNELS)
 	$(BIN)/python -m pip install --quiet --editable '.[lint,mpich,test]'
+	touch $@
+
+# From a copy, so that no object file is shared with the ordinary build.
+build/asan/built: pyproject.toml setup.py $(SOURCES) | .venv/built
+	rm -rf build/asan
+	mkdir -p build/asan/source
+	tar -c --exclude='*.so' genarray pyproject.toml setup.py README.md | tar -x -C build/asan/source
+	CC=gcc CFLAGS="-fsanitize=address -fno-omit-frame-pointer" LDFLAGS=-fsanitize=address \
+	$(BIN)/python -m pip install --quiet --no-deps --target build/asan/lib build/asan/source
 	touch $@
 
 .venv/extra-%: pyproject.toml | .venv/built

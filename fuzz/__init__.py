@@ -1,0 +1,1 @@
+"""A seeded mutation fuzzer for genarray's parsers: `python -m fuzz --help`."""

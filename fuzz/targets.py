@@ -1,0 +1,96 @@
+"""Reads a case as a load, a split or `init` would, but writes no store."""
+
+from pathlib import Path
+
+from fuzz.case import CONTIGS, Case, Reading
+from fuzz.csv_seeds import ROWS, layout_of
+from fuzz.invariants import check_blocks, check_records, check_survey, require
+from fuzz.streams import check_float_scan, records_of
+from genarray.model.fields import Field, merge_fields
+from genarray.sources.block_templates import ShapeTable
+from genarray.sources.csv import CsvTable
+from genarray.sources.excerpts import csv_excerpt, vcf_excerpt
+from genarray.sources.files import InputFile
+from genarray.sources.header import Header, read_header
+from genarray.sources.reader import Reader, Target
+from genarray.sources.scope import Scope
+from genarray.sources.selection import Selection
+from genarray.sources.source import CsvSource, FileSource, RecordSource
+from genarray.sources.spelling import header_of
+from genarray.sources.stream import StreamSource
+from genarray.sources.survey import survey
+
+# A reading's `keep_all` also chooses between the two.
+_LAYOUTS = {is_full: layout_of(is_full) for is_full in (False, True)}
+
+
+def read_case(case: Case, folder: Path) -> bool:
+    """Returns whether any record was found. A refusal is a GenarrayError."""
+    if case.target == "stream":
+        return _read_stream(case)
+    index_path = folder / "input.csi"
+    index_path.unlink(missing_ok=True)
+    file = _written(folder / "input", case.data)
+    if case.target == "csv":
+        return _read_csv(file, case.reading)
+    index = None if case.index is None else _written(index_path, case.index)
+    return _read_file(FileSource(file, index, read_header(file)), case.reading)
+
+
+def _written(path: Path, data: bytes) -> InputFile:
+    # Some file systems flush a file that is truncated and written again.
+    path.unlink(missing_ok=True)
+    path.write_bytes(data)
+    return InputFile(str(path))
+
+
+def _read_file(source: FileSource, reading: Reading) -> bool:
+    if reading.action == "survey":
+        check_survey(found := survey(source.file, source.header))
+        return bool(found)
+    if reading.action == "excerpt":
+        selection = _selection(source.header.fields, reading)
+        parts = vcf_excerpt(source, selection, reading.begin, reading.stop, reading.sizes)
+        return sum(map(len, parts)) > source.header.byte_count
+    scope = Scope(reading.begin, reading.stop, reading.skip)
+    return _load(source, source.header.fields, reading, scope)
+
+
+def _read_csv(file: InputFile, reading: Reading) -> bool:
+    layout = _LAYOUTS[reading.keep_all]
+    if reading.action == "excerpt":
+        return bool(b"".join(csv_excerpt(file, layout, reading.begin, reading.stop)))
+    rows = [row for row in ROWS if reading.sample_mask >> row & 1] or [ROWS[0]]
+    table = CsvTable(file, layout, reading.strict, ROWS, rows)
+    header, scope = Header(("S",), ("S",), (), {}, {}), Scope(reading.begin, reading.stop)
+    sources = [CsvSource(table, row, header, None) for row in rows]
+    return sum(_load(source, layout.declarations, reading, scope) for source in sources) > 0
+
+
+def _read_stream(case: Case) -> bool:
+    reading, header = case.reading, header_of("stream", "stream", case.data)
+    lines = case.data[header.byte_count :].removesuffix(b"\n").split(b"\n")
+    check_float_scan(lines)
+    refusal = "it is outside the partition" if reading.strict else None
+    scope = Scope(reading.begin, reading.stop, in_column_order=True, refusal=refusal)
+    return _load(StreamSource("stream", header, records_of(lines)), header.fields, reading, scope)
+
+
+def _selection(fields: tuple[Field, ...], reading: Reading) -> Selection:
+    listed = [field for field in fields if field.key not in reading.unlisted]
+    return Selection(CONTIGS, merge_fields([*listed, *reading.other_fields]), reading.keep_all)
+
+
+def _load(source: RecordSource, fields: tuple[Field, ...], reading: Reading, scope: Scope) -> bool:
+    selection, shapes, sizes = _selection(fields, reading), ShapeTable(), reading.sizes
+    wanted = [n for n in range(len(source.header.samples)) if reading.sample_mask >> n % 32 & 1]
+    targets = [Target(index, at * reading.row_step, at) for at, index in enumerate(wanted or [0])]
+    reader = Reader(source.origin, source.header, targets, selection, shapes, scope, sizes)
+    found = False
+    for chunk in reader.chunks(source.stretches(selection, scope, sizes)):
+        require(0 <= chunk.fraction <= 1, "progress is a fraction")
+        check_records(chunk.records, {**selection.declared, **selection.learnt})
+        if chunk.blocks is not None:
+            check_blocks(chunk.blocks, shapes.shapes())
+        found |= bool(chunk.records or chunk.blocks)
+    return found
