@@ -39,25 +39,26 @@ class Seed:
 
 def make_seed(rng: Random) -> Seed:
     samples = rng.choice([0, 1, 1, 1, 1, 2, 3, 9, 30])
-    writer = _Writer(rng, samples)
+    # More blocks than a builder stages at once, of more forms than it has templates for.
+    is_long = samples == 1 and rng.random() < 0.1
+    writer = _Writer(rng, samples, rng.choice([2, 60]) if is_long else 2)
     contigs = [contig for contig in CONTIGS if rng.random() < 0.7] or [*CONTIGS][:1]
-    # More blocks than a builder stages at once.
-    most = rng.choice([2, 6, 6, 12, 200 if samples == 1 and rng.random() < 0.3 else 3])
-    lines = []
+    most = rng.choice([2, 3, 6, 6, 12])
+    lines: list[bytes] = []
     for contig in contigs:
         pos = rng.choice([0, 1, 1, 1, 40])
-        for _ in range(rng.randint(1, most)):
-            length = rng.choice([1, 1, 2, 9, 40, 20_000 if most < 20 else 300])
+        for _ in range(900 if is_long and not lines else rng.randint(1, most)):
+            length = rng.choice([1, 1, 2, 9, 40, 150 if is_long else 20_000])
             lines.append(f"{contig.name}\t{pos}\t{writer.record(pos, length)}\n".encode())
             pos = min(pos + rng.choice([length] * 6 + [0, 1, length + 5]), contig.length + 1)
     return Seed(writer.header().encode(), lines)
 
 
 class _Writer:
-    def __init__(self, rng: Random, samples: int) -> None:
+    def __init__(self, rng: Random, samples: int, block_forms: int) -> None:
         self._rng, self._samples = rng, samples
         self._has_len, self._block_share = rng.random() < 0.25, rng.choice([0, 0.6, 0.9])
-        self._block_keys = [self._some("DP AD PL SB PID", 0.4) for _ in range(2)]
+        self._block_keys = [self._some("DP AD PL SB PID", 0.4) for _ in range(block_forms)]
         self._is_regular = rng.random() < 0.5
 
     def header(self) -> str:

@@ -75,7 +75,7 @@ def test_unmutated_inputs_load(tmp_path, target):
         ("raise KeyError(7)", "KeyError: 7"),
         ("os.abort()", "Aborted"),
         ("time.sleep(60)", "Timeout"),
-        ("b'x' * 2**29 * 2", "MiB"),
+        ("campaign._peak_bytes = lambda: 2**40", "MiB"),
     ],
 )
 def test_a_finding_is_saved_and_replays(tmp_path, fault, sign):
