@@ -9,6 +9,7 @@ from fuzz.case import CONTIGS
 from genarray.model import batch
 from genarray.model.batch import Batch, Blocks, BlockShape, Records
 from genarray.model.fields import GT, Field, is_per_call
+from genarray.model.intervals import Int64s
 from genarray.model.ragged import PADDING, Ragged
 from genarray.sources.survey import Density, Survey
 
@@ -29,6 +30,7 @@ def check_records(records: Records, fields: Mapping[str, Field]) -> None:
     if not records:
         return
     _check_cells(records)
+    _check_places(records.starts, records.cells["span"])
     cells, sizes = records.cells, records.cells["size"]
     require((cells["overhang"] <= 2**63 - 1 - cells["span"]).all(), "a length fits in 64 bits")
     require((cells["span"] + cells["overhang"] >= 1).all(), "a record has a length")
@@ -62,6 +64,9 @@ def check_blocks(blocks: Blocks, shapes: Sequence[BlockShape]) -> None:
     )
     spans = np.add.reduceat(gaps + lengths.values, lengths.offsets[:-1])
     require((gaps >= 0).all() and (spans == blocks.cells["span"]).all(), "blocks fill their run")
+    # A run may go on into the next contig, but none of its blocks may.
+    run_starts = np.repeat(blocks.starts - (spans.cumsum() - spans), lengths.lengths)
+    _check_places(run_starts + (gaps + lengths.values).cumsum() - lengths.values, lengths.values)
     require(((refs >= ord("A")) & (refs < 128)).all(), "a block's REF is ASCII")
     require(((numbers >= 0) & (numbers < len(shapes))).all(), "a block's shape exists")
     for shape in shapes:
@@ -82,14 +87,17 @@ def check_survey(survey: Survey) -> None:
 def _check_cells(found: Batch) -> None:
     require((found.cells["span"] >= 1).all(), "a span is at least 1")
     require((found.cells["size"] >= 1).all(), "a band has a sample")
-    contigs = CONTIGS.locate(found.starts)[0]
-    room = CONTIGS.stops[contigs] - found.starts
-    require(((contigs >= 0) & (found.cells["span"] <= room)).all(), "a cell is within a contig")
     for column in found.columns.values():
         offsets = column.offsets
         require(len(column) == len(found), "a column has an entry per cell")
         require(offsets[0] == 0 and offsets[-1] == len(column.values), "offsets span the values")
         require((column.lengths >= 0).all(), "offsets rise")
+
+
+def _check_places(starts: Int64s, spans: Int64s) -> None:
+    contigs = CONTIGS.locate(starts)[0]
+    room = CONTIGS.stops[contigs] - starts
+    require(((contigs >= 0) & (spans <= room)).all(), "a record is within a contig")
 
 
 def _check_text(column: Ragged, sizes: list[int]) -> None:

@@ -146,3 +146,13 @@ def test_a_length_past_64_bits(tmp_path):
 def test_a_length_that_just_fits(tmp_path, pos):
     end = 2**63 - 2 + pos
     assert [call["end"] for call in load(tmp_path, line(pos, "<DEL>", f"END={end}"))] == [end]
+
+
+def test_a_run_of_blocks_may_cross_into_the_next_contig(tmp_path):
+    header = HEADER.replace("##FILTER", "##contig=<ID=chr2,length=300>\n##FILTER")
+    text = header + line(199_990, info="END=200000") + "chr2" + line(1, info="END=9")[1:]
+    assert read_case(Case("vcf", text.encode()), tmp_path)
+    genarray.add_files(tmp_path / "store", [write_vcf(tmp_path / "in.vcf", text)])
+    calls = genarray.open(tmp_path / "store").calls().to_pylist()
+    places = [(call["contig"], call["pos"], call["end"]) for call in calls]
+    assert places == [("1", 199_990, 200_000), ("chr2", 1, 9)]
