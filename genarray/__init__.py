@@ -20,6 +20,7 @@ from genarray.model.errors import (
 from genarray.model.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from genarray.compat.query import Query
     from genarray.load.add import add_files
     from genarray.load.importer import Importer, SampleInfo, fill_sample_map
     from genarray.load.partition_info import PartitionInfo
@@ -37,6 +38,7 @@ _HOMES = {
     "Importer": "load.importer",
     "LoadReport": "load.run",
     "PartitionInfo": "load.partition_info",
+    "Query": "compat.query",
     "Record": "sources.record",
     "SampleInfo": "load.importer",
     "Store": "query.store",
@@ -62,6 +64,7 @@ __all__ = [
     "LoadReport",
     "OutsidePartitionError",
     "PartitionInfo",
+    "Query",
     "QueryError",
     "Record",
     "SampleInfo",

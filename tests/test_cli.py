@@ -360,7 +360,7 @@ def test_view_equals_the_naive_reading(cli, store):
     assert result.err == ""
     assert result.out.startswith("##fileformat=VCFv4.")
     assert sites_in(result.out) == naive_sites()
-    assert "\nchr1\t503\t.\tT\tA,*\t50\tPASS\t.\tGT:" in result.out
+    assert "\nchr1\t503\t.\tT\tA,*\t50\tPASS\tAC=1,1;AN=6;AF=0.166667,0.166667\tGT:" in result.out
 
 
 def test_bcftools_reads_what_view_writes(cli, store, program):

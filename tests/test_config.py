@@ -89,7 +89,6 @@ def test_defaults() -> None:
         ("ignore_cells_not_in_partition", "ignore_cells_not_in_partition", True),
         ("produce_tiledb_array", "produce_tiledb_array", False),
         ("produce_combined_vcf", "produce_combined_vcf", True),
-        ("reference_genome", "reference_genome", "/ref.fa"),
     ],
 )
 def test_options(key: str, attribute: str, value: object) -> None:
@@ -360,7 +359,7 @@ def test_an_unknown_key_warns_once() -> None:
     [
         ({"column_partitions": None}, "the key 'column_partitions' is missing"),
         ({"column_partitions": []}, "column_partitions: expected at least one partition"),
-        ({"row_based_partitioning": True}, "contradicts the loader's column_partitions"),
+        ({"row_based_partitioning": True}, "row_based_partitioning: contradicts the loader's"),
         ({"row_partitions": [{"begin": 0}]}, "row_partitions: a loader cannot also have column_"),
         (
             {"column_partitions": None, "row_partitions": [{"begin": {"1": 5}}]},
@@ -368,7 +367,7 @@ def test_an_unknown_key_warns_once() -> None:
         ),
         (
             {"column_partitions": None, "row_partitions": [{"begin": 4, "end": 3}]},
-            "row 3 is before the partition's begin, row 4",
+            "row_partitions[0].end: row 3 is before the partition's begin, row 4",
         ),
         ({"workspace": None}, "column_partitions[0]: the key 'workspace' is missing"),
         ({"workspace": "s3://bucket/ws"}, "workspace: URLs are not supported"),

@@ -144,7 +144,8 @@ def test_an_annotator_that_reuses_one_record(loader, workspace):
 
     importer = Importer(loader)
     add(importer, "A", 0, records())
-    importer.import_batch()
+    with pytest.warns(genarray.GenarrayWarning, match="no header declares FILTER/a, FILTER/b"):
+        importer.import_batch()
     calls = genarray.open(workspace).calls().to_pydict()
     assert (calls["pos"], calls["end"]) == ([5, 6, 7], [5, 6, 9])
     assert calls["gt"] == [[-1, 2], [-1, 2], [0, 0]]

@@ -24,7 +24,9 @@ from support import callset_mapping, run_genarray, write_loader, write_vcf
 import genarray
 from genarray.cli.main import main
 from genarray.load import ranks
-from genarray.load.ranks import Resources, World
+from genarray.load.ranks import Resources
+from genarray.model import launcher
+from genarray.model.launcher import World
 from genarray.model.sizes import MIB, Sizes
 
 GENARRAY = Path(sys.executable).with_name("genarray")
@@ -369,4 +371,4 @@ def test_less_memory_means_smaller_segments():
 )
 def test_only_the_ranks_on_this_node_share_it(monkeypatch, names):
     set_variables(monkeypatch, dict(zip(names, (5, 64, 4), strict=True)))
-    assert ranks.launched_world() == World(rank=5, size=64, on_node=4)
+    assert launcher.launched_world() == World(rank=5, size=64, on_node=4)

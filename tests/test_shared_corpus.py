@@ -161,3 +161,11 @@ def test_csv_and_streams_give_what_their_vcfs_do(corpus_folder, case):
     # GenomicsDB's CSV has no ID under this vid.
     columns = [name for name in theirs.column_names if name != "id" or "streams" in case]
     assert ours.select(columns).to_pylist() == theirs.select(columns).to_pylist()
+
+
+@pytest.mark.parametrize("half", [0, 1])
+def test_genomicsdb_s_answers(shared, half):
+    names = [case["name"] for case in read_json("cases.json")][half::2]
+    command = [sys.executable, shared / "tools/check_genomicsdb.py", *names]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=900, check=False)
+    assert done.stdout == f"{(78, 47)[half]} passed, 0 failed\n", done.stdout + done.stderr

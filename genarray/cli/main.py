@@ -7,13 +7,21 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from genarray.cli import add, info, init, load, split, view
+from genarray.cli import add, info, init, load, query, split, view
 from genarray.cli.messages import say
 from genarray.cli.process import tune_process
 from genarray.model.errors import GenarrayError, GenarrayWarning
 from genarray.model.version import VERSION
 
-_COMMANDS = {"init": init, "load": load, "add": add, "split": split, "info": info, "view": view}
+_COMMANDS = {
+    "init": init,
+    "load": load,
+    "add": add,
+    "split": split,
+    "info": info,
+    "view": view,
+    "query": query,
+}
 
 
 def build_parser() -> argparse.ArgumentParser:

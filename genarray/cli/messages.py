@@ -4,8 +4,8 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from genarray.load.ranks import stated_world
 from genarray.model.errors import abridged
+from genarray.model.launcher import stated_world
 
 if TYPE_CHECKING:
     from genarray.load.progress import Progress

@@ -37,7 +37,7 @@ def read_json(path: str | os.PathLike[str]) -> Any:
         decoded = json.loads(text, object_pairs_hook=build_object)
     except IsADirectoryError:
         raise ConfigError(
-            f"{origin}: is a folder; name the JSON file, such as its loader.json"
+            f"{origin}: cannot be read: it is a folder, not its loader.json"
         ) from None
     except OSError as error:
         raise ConfigError(f"{origin}: cannot be read: {error.strerror}") from error

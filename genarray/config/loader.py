@@ -5,9 +5,10 @@ import os
 
 from genarray.config.callsets import parse_callsets
 from genarray.config.document import Section, read_document
+from genarray.config.gvcf import parse_gvcf_options
 from genarray.config.keys import CALLSET_SOURCES, LOADER_KEYS, MAPPING_KEYS
 from genarray.config.partitions import parse_partitions
-from genarray.config.settings import Callset, Loader, Partition
+from genarray.config.settings import Callset, Loader, Partition, Vid
 from genarray.config.vid import parse_contigs, parse_vid
 from genarray.model.contigs import ContigMap
 
@@ -43,7 +44,7 @@ def read_loader(path: str | os.PathLike[str], rank: int = 0) -> Loader:
         ignore_cells_not_in_partition=loader.flag("ignore_cells_not_in_partition"),
         produce_tiledb_array=loader.flag("produce_tiledb_array", default=True),
         produce_combined_vcf=loader.flag("produce_combined_vcf"),
-        reference_genome=loader.optional_path("reference_genome", rank),
+        gvcf=parse_gvcf_options(loader, rank),
         only_rank=rank if per_rank else None,
     )
 
@@ -60,6 +61,14 @@ def read_layout(path: str | os.PathLike[str]) -> tuple[Partition, ...]:
         return parse_contigs(_read_mapping(loader, _vid_key(loader), rank))
 
     return parse_partitions(loader, read_contigs)
+
+
+def read_vid(holder: Section, rank: int) -> Vid:
+    return parse_vid(_read_mapping(holder, _vid_key(holder), rank))
+
+
+def read_loader_vid(path: str | os.PathLike[str], rank: int) -> Vid:
+    return read_vid(read_document(path, quiet=True).as_section(LOADER_KEYS), rank)
 
 
 def _vid_key(loader: Section) -> str:

@@ -24,6 +24,13 @@ class VidField:
     delimiters: tuple[str, ...] = ()
     remap_missing_with_non_ref: bool = True
 
+    @property
+    def numbered_names(self) -> list[str]:
+        """GenomicsDB also numbers the FORMAT twin of an INFO field, and each part of a tuple."""
+        twins = 2 if {"INFO", "FORMAT"} <= {*self.classes} else 1
+        parts = len(self.types) if len(self.types) > 1 else 0
+        return [self.vcf_name, *[""] * (twins * (1 + parts) - 1)]
+
 
 @dataclass(frozen=True)
 class Vid:
@@ -60,6 +67,22 @@ class Partition:
 
 
 @dataclass(frozen=True)
+class GvcfOptions:
+    reference: str | None = None
+    header_template: str | None = None
+    output: str | None = None
+    output_format: str | None = None  # v, z, b or u, as in bcftools
+    writes_index: bool = False
+    produce_gt: bool = False
+    least_pl_gt: bool = False
+    produce_filter: bool = False
+    sites_only: bool = False
+    max_alts: int = 50
+    max_genotypes: int = 2**31 - 1
+    is_faithful: bool = False  # `view`'s genotypes and digits, not GenomicsDB's
+
+
+@dataclass(frozen=True)
 class Loader:
     origin: str
     partitions: tuple[Partition, ...]
@@ -75,7 +98,7 @@ class Loader:
     ignore_cells_not_in_partition: bool = False
     produce_tiledb_array: bool = True
     produce_combined_vcf: bool = False
-    reference_genome: str | None = None
+    gvcf: GvcfOptions = GvcfOptions()
     only_rank: int | None = None  # set if other ranks load from other sources
 
     def takes_row(self, row: int) -> bool:

@@ -73,7 +73,7 @@ def parse_vid(mapping: Section) -> Vid:
     return Vid(
         origin=mapping.node.document.origin,
         contigs=parse_contigs(mapping),
-        fields=_parse_fields(mapping),
+        fields=parse_fields(mapping),
         keep_unlisted_fields=mapping.flag("keep_unlisted_fields"),
     )
 
@@ -105,7 +105,7 @@ def _claim_name(entries: dict[str, Node], name: str, entry: Node) -> None:
         raise entry.error(f"{name!r} is already the name of {first.key_path}")
 
 
-def _parse_fields(mapping: Section) -> tuple[VidField, ...]:
+def parse_fields(mapping: Section) -> tuple[VidField, ...]:
     listed = mapping.get("fields")
     fields = []
     entries: dict[str, Node] = {}

@@ -5,8 +5,10 @@ import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
-from genarray.config.document import read_json
-from genarray.config.settings import Callset, Loader
+from genarray.config.document import Document, Node, read_json
+from genarray.config.keys import MAPPING_KEYS
+from genarray.config.settings import Callset, Loader, VidField
+from genarray.config.vid import parse_fields
 from genarray.model.contigs import COLUMN_LIMIT
 from genarray.model.fields import GT, Field, FieldType
 
@@ -20,6 +22,33 @@ _TYPES = {
     FieldType.FLOAT: "float",
     FieldType.STRING: "char",
 }
+_BY_ALLELE: dict[str, object] = {
+    "length": ["R", "VAR"],
+    "vcf_type": "string",
+    "vcf_delimiter": ["|", ","],
+}
+_OPERATION = "VCF_field_combine_operation"
+# How GATK has its raw annotations combined, without which joint calling cannot finish them.
+_GATK_INFO: dict[str, dict[str, object]] = {
+    **{name: {_OPERATION: "sum"} for name in ("QUALapprox", "VarDP")},
+    **{name: {_OPERATION: "element_wise_sum"} for name in ("RAW_MQandDP", "RAW_GT_COUNT")},
+    **{
+        name: {"type": "float" if "MQ" in name else "int", _OPERATION: "element_wise_sum"}
+        | _BY_ALLELE
+        for name in ("AS_RAW_MQ", "AS_SB_TABLE", "AS_QUALapprox", "AS_VarDP")
+    },
+    **{
+        f"AS_RAW_{name}RankSum": {"type": ["float", "int"], _OPERATION: "histogram_sum"}
+        | _BY_ALLELE
+        for name in ("BaseQ", "MQ", "ReadPos")
+    },
+}
+
+
+def inferred_fields(fields: Iterable[Field]) -> tuple[VidField, ...]:
+    """As `init` would list them."""
+    mapping = Node({"fields": _fields(fields, ())}, Document("the store's fields"))
+    return parse_fields(mapping.as_section(MAPPING_KEYS))
 
 
 def foreign_files(workspace: Path) -> list[Path]:
@@ -74,10 +103,11 @@ def _fields(fields: Iterable[Field], filters: Iterable[str]) -> list[dict[str, o
     def enter(kind: str, vcf_name: str, value_type: str, length: str | int) -> None:
         # One entry serves several classes only if they agree on the type and the length.
         name, shape = vcf_name, (vcf_name, value_type, length)
-        while shapes.setdefault(name, shape) != shape:
+        while name == "ID" or shapes.setdefault(name, shape) != shape:
             name += f"_{kind}"
         classes.setdefault(name, []).append(kind)
 
+    shapes["ID"], classes["ID"] = ("ID", "char", "VAR"), []
     for name in dict.fromkeys(["PASS", *filters]):
         enter("FILTER", name, "int", 1)
     for field in fields:
@@ -91,8 +121,17 @@ def _fields(fields: Iterable[Field], filters: Iterable[str]) -> list[dict[str, o
     return [
         {"name": name, "vcf_field_class": classes[name], "type": value_type, "length": length}
         | ({} if name == vcf_name else {"vcf_name": vcf_name})
-        for name, (vcf_name, value_type, length) in shapes.items()
+        | _combining(vcf_name, value_type, classes[name])
+        # ID goes last, so that PASS is the filter numbered 0.
+        for name, (vcf_name, value_type, length) in sorted(
+            shapes.items(), key=lambda p: p[0] == "ID"
+        )
     ]
+
+
+def _combining(name: str, value_type: str, classes: list[str]) -> dict[str, object]:
+    keys = _GATK_INFO.get(name, {}) if classes == ["INFO"] else {}
+    return keys if (value_type == "char") == ("vcf_type" in keys) else {}
 
 
 def write_json(path: Path, content: dict[str, object]) -> None:

@@ -1,11 +1,18 @@
 """Output files that appear whole or not at all."""
 
 import os
+import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from genarray.export.bgzf import bgzipped
+from genarray.export.htslib import write_bcf, write_index
+from genarray.model.errors import QueryError
+
+_FORMATS = {".gz": "z", ".bgz": "z", ".bcf": "b"}
 
 
 @contextmanager
@@ -24,3 +31,39 @@ def whole_file(name: str) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_text(texts: Iterable[bytes], path: str | None) -> None:
+    with _opened(path) as file:
+        file.writelines(texts)
+
+
+def format_of(path: str | None, stated: str | None) -> str:
+    """`v`, `z`, `b` or `u`, as in bcftools; by default, that of the path's suffix."""
+    return stated or _FORMATS.get(Path(path or "").suffix.lower(), "v")
+
+
+def write_vcf(
+    texts: Iterable[bytes], path: str | None, output_format: str | None, writes_index: bool
+) -> None:
+    output_format = format_of(path, output_format)
+    if writes_index and (path in (None, "-") or output_format not in "zb"):
+        raise QueryError("an index needs an output file that is compressed: format z or b")
+    with _opened(path) as file:
+        if output_format in "bu":
+            write_bcf(texts, file, compresses=output_format == "b")
+        else:
+            file.writelines(bgzipped(texts) if output_format == "z" else texts)
+    if writes_index and path:
+        write_index(path, is_bcf=output_format == "b")
+
+
+@contextmanager
+def _opened(path: str | None) -> Iterator[BinaryIO]:
+    if path is None or path == "-":
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+        sys.stdout.flush()
+    else:
+        with whole_file(path) as file:
+            yield file

@@ -1,96 +1,84 @@
 """A genotype slice as multi-sample VCF text."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
-import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from genarray.export import _vcf_text
-from genarray.model.batch import FILTER, ID
-from genarray.model.contigs import ContigMap
-from genarray.model.fields import END, GT, GT_FIELD, Field, FieldType
+from genarray.export.header import COUNT_FIELDS, END_FIELD, header_text
+from genarray.model.arrow import as_lists, as_ragged, concatenated, item_texts
+from genarray.model.fields import END, GT, GT_FIELD, Field, FieldType, is_per_call
 from genarray.model.ragged import Ragged
 from genarray.model.sizes import MIB, Sizes
-from genarray.model.version import VERSION
-from genarray.query.merge import MergedSites, merge_sites
+from genarray.query.expression.evaluate import Expression
 from genarray.query.request import Request
+from genarray.query.site_table import SiteTable, site_tables
 from genarray.query.snapshot import Snapshot
 
-_COLUMNS = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
 
+def vcf_texts(
+    snapshot: Snapshot, request: Request, sizes: Sizes, where: Expression | None
+) -> Iterator[bytes]:
+    """The header, then whole lines. The request's fields must all be FORMAT's."""
+    info = [field for key, field in snapshot.fields.items() if not is_per_call(key) and key != END]
+    fields = [END_FIELD, *COUNT_FIELDS, *info, GT_FIELD, *request.fields.values()]
+    yield header_text(snapshot.contigs, fields, snapshot.labels, request.samples)
 
-def header_text(snapshot: Snapshot, request: Request) -> bytes:
-    lines = ["##fileformat=VCFv4.2", f"##source=genarray {VERSION}"]
-    for key, description in ({"FILTER/PASS": "All filters passed"} | snapshot.labels).items():
-        kind, _, name = key.partition("/")
-        lines.append(f"##{kind}=<ID={name},Description={_quoted(description)}>")
-    end = Field(END, FieldType.INTEGER, "1", "Last position of the record")
-    for field in {f.key: f for f in (end, GT_FIELD, *request.fields.values())}.values():
-        vcf_type = "Integer" if field.type.is_integer else field.type.value
-        lines.append(
-            f"##{field.key.partition('/')[0]}=<ID={field.name},Number={field.number},"
-            f"Type={vcf_type},Description={_quoted(field.description)}>"
-        )
-    for contig in snapshot.contigs:
-        length = f",length={contig.length}" if contig.known_length else ""
-        lines.append(f"##contig=<ID={contig.name}{length}>")
-    lines.append("\t".join([*_COLUMNS, *request.samples] if request.samples else _COLUMNS[:8]))
-    return "".join(f"{line}\n" for line in lines).encode()
-
-
-def record_texts(snapshot: Snapshot, request: Request, sizes: Sizes) -> Iterator[bytes]:
-    """Whole lines, a few megabytes at a time. The request's fields must all be FORMAT's."""
     names = {GT: "GT"} | {field.key: field.name for field in request.fields.values()}
-    for merged in merge_sites(snapshot, request, sizes, texts=(ID, FILTER)):
-        prefixes = Ragged.from_texts(_site_columns(merged, snapshot.contigs))
-        columns = {name: merged.columns[key] for key, name in names.items()}
+    unmerged = (
+        [*info, snapshot.fields[END]]
+        if request.samples and snapshot.share_a_source(request.samples)
+        else []
+    )
+    for table, kept in site_tables(snapshot, request, sizes, where, unmerged):
+        prefixes = as_ragged(_site_columns(table, unmerged)).take(kept)
+        columns = {
+            name: table.merged.columns[key].take_unless_all(kept) for key, name in names.items()
+        }
         site = 0
         while site < len(prefixes):
-            text, site = _vcf_text.format_lines(
-                prefixes, columns, len(request.samples), site, 4 * MIB
-            )
+            text, site = _vcf_text.format_lines(prefixes, columns, table.samples, site, MIB // 2)
             yield text
 
 
-def _site_columns(merged: MergedSites, contigs: ContigMap) -> Iterator[str]:
-    sites, count = merged.sites, len(merged.pos)
-    cells = merged.records.cells.take(sites.cells)
-    quals = np.full(count, np.nan, np.float32)
-    np.fmax.at(quals, sites.site_of_cell, cells["qual"])
-    lengths = np.zeros(count, np.int64)
-    is_symbolic = np.array([each.is_symbolic for each in sites.layouts])[sites.layout_of_site]
-    np.maximum.at(lengths, sites.site_of_cell, cells["span"] + cells["overhang"])
-    ids, filters = _unions(merged, ID), _unions(merged, FILTER)
-    for site, (contig, pos, (ref, *alts)) in enumerate(
-        zip(merged.contig.tolist(), merged.pos.tolist(), merged.alleles, strict=True)
-    ):
-        failed = [name for name in filters[site] if name != "PASS"]
-        states_end = is_symbolic[site] or lengths[site] > len(ref)
-        yield "\t".join(
-            (
-                contigs.names[contig],
-                str(pos),
-                ";".join(ids[site]) or ".",
-                ref,
-                ",".join(alts) or ".",
-                "." if np.isnan(quals[site]) else str(quals[site]).removesuffix(".0"),
-                ";".join(failed or filters[site]) or ".",
-                f"END={pos + lengths[site] - 1}" if states_end else ".",
-            )
-        )
+def _site_columns(table: SiteTable, info: list[Field]) -> pa.Array:
+    def joined(name: str, separator: str) -> pa.Array:
+        return pc.binary_join(table.lists(name), separator).fill_null(".")
+
+    return pc.binary_join_element_wise(
+        table.fixed("CHROM").items,
+        table.fixed("POS").items.cast(pa.string()),
+        joined("ID", ";"),
+        joined("REF", ","),
+        joined("ALT", ","),
+        table.fixed("QUAL").items.cast(pa.string()).fill_null("."),
+        joined("FILTER", ";"),
+        _info(table, info),
+        "\t",
+    )
 
 
-def _unions(merged: MergedSites, name: str) -> defaultdict[int, dict[str, None]]:
-    """By site, the `;`-separated items of its records' column, in order of appearance."""
-    column, sites = merged.records.columns[name].take(merged.sites.cells), merged.sites.site_of_cell
-    filled = np.flatnonzero(column.lengths)
-    unions: defaultdict[int, dict[str, None]] = defaultdict(dict)
-    for site, text in dict.fromkeys(
-        zip(sites[filled].tolist(), column.take(filled).texts(), strict=True)
-    ):
-        unions[site] |= dict.fromkeys(text.split(";"))
-    return unions
+def _info(table: SiteTable, fields: list[Field]) -> pa.Array:
+    """A site that is one record for every sample keeps that record's INFO."""
+    items = {field.key: _item(field, table.own_info(field)) for field in fields}
+    end = table.fixed("END").items.cast(pa.string())
+    implied = pc.if_else(table.states_end, concatenated(";END=", end), None)
+    items = {END: pc.coalesce(implied, items.pop(END, implied))} | items
+    if not table.is_verbatim.all():
+        for field in COUNT_FIELDS:
+            counted = _item(field, table.counts[field.key])
+            stored = items.get(field.key, pa.nulls(table.count, pa.string()))
+            items[field.key] = pc.if_else(table.is_verbatim, stored, counted)
+    text = concatenated(*(item.fill_null("") for item in items.values()))
+    return pc.if_else(pc.equal(text, ""), ".", pc.utf8_slice_codeunits(text, 1))
 
 
-def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+def _item(field: Field, column: Ragged) -> pa.Array:
+    """With a separator before it; null where it is absent."""
+    if field.type is FieldType.FLAG:
+        return pc.if_else(column.lengths > 0, f";{field.name}", None)
+    lists = as_lists(item_texts(column).fill_null("."), column.lengths)
+    values = pc.binary_join(lists, ",")
+    # An empty token is a key that had no value.
+    return concatenated(f";{field.name}", pc.if_else(pc.equal(values, ""), "", "="), values)

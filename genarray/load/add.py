@@ -9,9 +9,10 @@ from genarray.load.file_plan import plan_files
 from genarray.load.infer import Cohort, infer_loader, survey_cohort
 from genarray.load.plan import Plan
 from genarray.load.progress import Progress
-from genarray.load.ranks import launched_world, share_resources
+from genarray.load.ranks import share_resources
 from genarray.load.run import LoadReport, own_ranks, run_plans
 from genarray.load.workspace import StrPath, earlier_loader, workspace_folder, write_merged
+from genarray.model.launcher import launched_world
 from genarray.model.sizes import DEFAULT_SIZES, MIB, Sizes
 from genarray.sources.files import InputFile
 from genarray.sources.index import find_index

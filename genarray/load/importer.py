@@ -5,18 +5,19 @@ import os
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, MutableMapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import NamedTuple, Self
 
 from genarray.config.loader import read_layout
-from genarray.config.settings import Callset
+from genarray.config.settings import Callset, Loader
 from genarray.load.file_plan import plan_files
 from genarray.load.headers import HeaderUnion
 from genarray.load.partition_info import PartitionInfo
 from genarray.load.plan import Member, assemble_plan
 from genarray.load.progress import Progress
-from genarray.load.ranks import launched_world, share_resources, stated_world
-from genarray.load.run import LoadReport, own_ranks, read_settings, run_plans
+from genarray.load.ranks import share_resources
+from genarray.load.run import LoadReport, combining, own_ranks, read_settings, run_plans
 from genarray.load.streams import StreamLoader
 from genarray.model.contigs import COLUMN_LIMIT
 from genarray.model.errors import (
@@ -27,6 +28,7 @@ from genarray.model.errors import (
     abridged,
     nearest_hint,
 )
+from genarray.model.launcher import launched_world, stated_world
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.sources.header import Header
 from genarray.sources.spelling import header_of
@@ -134,8 +136,9 @@ class Importer:
     def write(self) -> LoadReport:
         """Load the partition from the files of the callset mapping, as `genarray load` does."""
         self._check_open()
-        plans = {self.rank: plan_files(self._loader, self.rank)}
-        report = run_plans(plans, self._threads, self._memory, self._sizes, Progress())
+        with self._combining() as loaders:
+            plans = {self.rank: plan_files(loaders[self.rank], self.rank)}
+            report = run_plans(plans, self._threads, self._memory, self._sizes, Progress())
         # Streams that follow belong with these files, and must neither erase them nor mind them.
         self._loader = replace(self._loader, delete_and_create=False, fail_if_updating=False)
         self._is_done = not self._streams
@@ -159,17 +162,19 @@ class Importer:
                 members.append((source, kept))
         if not members:
             raise ConfigError(f"{self._loader.origin}: no stream has a sample in the rows to load")
-        loader, world = replace(self._loader, only_rank=self.rank), stated_world()
+        world = stated_world()
         resources = share_resources(1, world.on_node if world else 1, self._threads, self._memory)
         sizes = resources.fitted(self._sizes)
         # Each stream holds on to some of its latest turn.
         share = max(sizes.segment_bytes // len(members), _LEAST_TURN_BYTES)
-        report = StreamLoader(
-            lambda: assemble_plan(loader, headers, members),
-            self.rank,
-            replace(sizes, chunk_bytes=min(sizes.chunk_bytes, self._turn_bytes, share)),
-            resources.threads,
-        ).run()
+        with self._combining() as loaders:
+            loader = replace(loaders[self.rank], only_rank=self.rank)
+            report = StreamLoader(
+                lambda: assemble_plan(loader, headers, members),
+                self.rank,
+                replace(sizes, chunk_bytes=min(sizes.chunk_bytes, self._turn_bytes, share)),
+                resources.threads,
+            ).run()
         self._ended, self._is_done = "import_batch() has been called", True
         return report
 
@@ -183,6 +188,9 @@ class Importer:
         if names:
             note = f"{abridged(names)} not loaded: the importer was closed before import_batch()"
             warnings.warn(note, GenarrayWarning, stacklevel=2)
+
+    def _combining(self) -> AbstractContextManager[dict[int, Loader]]:
+        return combining(self._loader, {self.rank: self._loader}, False, self._sizes)
 
     def _check_open(self) -> None:
         if self._ended:

@@ -47,7 +47,9 @@ def assemble_plan(loader: Loader, headers: HeaderUnion, members: list[Member]) -
         id="",
         vocabulary=digest(vocabulary),
         sources=[
-            each if isinstance(each, Source) else Source(each.origin, each.fingerprint)
+            each
+            if isinstance(each, Source)
+            else Source(each.origin, each.fingerprint, len(each.header.samples))
             for each, _ in members
         ],
         callsets=[
@@ -94,8 +96,6 @@ def _notes(loader: Loader, headers: HeaderUnion, load: Load, dropped: list[str])
             f"{loader.vid.origin} and the headers disagree on the length of "
             f"{abridged(other_lengths, 3)}; are they of one reference?"
         )
-    if loader.produce_combined_vcf:
-        notes.append(f"{loader.origin}: produce_combined_vcf is not supported; none is written")
     if ranges := [partition.rows for partition in loader.partitions if partition.rows]:
         rows = np.array([callset.row for callset in load.callsets], np.int64)
         if left := np.flatnonzero(~Intervals.of(ranges).overlap(rows, rows + 1)).tolist():

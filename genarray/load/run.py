@@ -5,10 +5,14 @@ import threading
 import time
 import warnings
 from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from genarray.config.document import read_document
+from genarray.config.keys import LOADER_KEYS
 from genarray.config.loader import read_layout, read_loader
 from genarray.config.settings import Loader
 from genarray.load import rules
@@ -16,9 +20,10 @@ from genarray.load.file_plan import plan_files, streams_note
 from genarray.load.partition import CancelledError, PartitionLoader
 from genarray.load.plan import Plan
 from genarray.load.progress import Progress
-from genarray.load.ranks import launched_world, share_resources, stated_world
+from genarray.load.ranks import share_resources
 from genarray.load.surprises import surprise_notes
 from genarray.model.errors import ConfigError, ConflictError, GenarrayWarning, InputError
+from genarray.model.launcher import launched_world, stated_world
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.storage.entries import Abort, Part, State
 from genarray.storage.holdings import Claim, claims
@@ -54,16 +59,43 @@ def load_files(
     partitions = len(read_layout(loader))
     ranks = own_ranks(partitions, rank, os.fspath(loader))
 
-    def plan_for(rank: int) -> Plan:
-        return plan_files(read_settings(loader, rank, lb_row_idx, ub_row_idx), rank)
-
     if not ranks:
+        # A spare rank has nothing to load, but the others may be waiting for it to join them.
+        if read_document(loader, quiet=True).as_section(LOADER_KEYS).flag("produce_combined_vcf"):
+            with combining(read_settings(loader, 0, None, None), {}, True, sizes):
+                pass
         return LoadReport(partitions)
-    first = plan_for(ranks[0])
-    if note := streams_note(first.loader):
-        warnings.warn(f"{note}, which are left out", GenarrayWarning, stacklevel=2)
-    plans = {n: first if first.loader.only_rank in (None, n) else plan_for(n) for n in ranks}
-    return run_plans(plans, threads, memory, sizes, progress or Progress())
+    first = read_settings(loader, ranks[0], lb_row_idx, ub_row_idx)
+    loaders = {
+        n: first
+        if first.only_rank in (None, n)
+        else read_settings(loader, n, lb_row_idx, ub_row_idx)
+        for n in ranks
+    }
+    with combining(first, loaders, rank is None, sizes) as loaders:
+        plan = plan_files(loaders[ranks[0]], ranks[0])
+        if note := streams_note(first):
+            warnings.warn(f"{note}, which are left out", GenarrayWarning, stacklevel=2)
+        plans = {
+            n: plan if plan.loader.only_rank in (None, n) else plan_files(loaders[n], n)
+            for n in ranks
+        }
+        return run_plans(plans, threads, memory, sizes, progress or Progress())
+
+
+@contextmanager
+def combining(
+    settings: Loader, loaders: dict[int, Loader], joins_launcher: bool, sizes: Sizes
+) -> Iterator[dict[int, Loader]]:
+    """Writes the combined gVCF after the block, if the loader asks for one."""
+    if not settings.produce_combined_vcf:
+        yield loaders
+        return
+    from genarray.load.combined import CombinedVcf  # needs all that a query does
+
+    combined = CombinedVcf(settings, launched_world() if joins_launcher else None, sizes)
+    with combined.after(loaders) as chosen:
+        yield chosen
 
 
 def read_settings(
@@ -74,7 +106,7 @@ def read_settings(
         settings = replace(settings, lb_row=lb_row_idx)
     if ub_row_idx is not None:
         settings = replace(settings, ub_row=ub_row_idx)
-    if not settings.produce_tiledb_array:
+    if not (settings.produce_tiledb_array or settings.produce_combined_vcf):
         raise ConfigError(f"{loader}: produce_tiledb_array is false, so there is nothing to do")
     return settings
 

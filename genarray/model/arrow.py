@@ -1,10 +1,14 @@
-"""Columns of text, as Arrow sees them."""
+"""Columns as text, and as Arrow sees them."""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from genarray.model.batch import GT_SEPARATORS
 from genarray.model.intervals import Int64s
-from genarray.model.ragged import Ragged
+from genarray.model.ragged import Array, Ragged, decode, offsets_of
 
 
 def as_arrow_strings(text: Ragged) -> pa.Array:
@@ -16,3 +20,62 @@ def distinct_texts(text: Ragged) -> tuple[list[str], Int64s]:
     """Each different text, and which of them each cell has."""
     encoded = as_arrow_strings(text).dictionary_encode()
     return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.int64)
+
+
+def as_ragged(strings: pa.Array) -> Ragged:
+    strings = strings.cast(pa.large_string())
+    _, offsets, text = strings.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(strings) + 1, 8 * strings.offset)
+    return Ragged(bounds, np.frombuffer(text or b"", np.uint8))
+
+
+def lines_of(strings: pa.Array) -> bytes:
+    lines = as_ragged(concatenated(strings, "\n"))
+    return lines.values[lines.offsets[0] : lines.offsets[-1]].tobytes()
+
+
+def as_lists(items: pa.Array, counts: Array) -> pa.Array:
+    """A list without items is null."""
+    offsets = pa.array(offsets_of(counts), pa.int32())
+    return pa.ListArray.from_arrays(offsets, items, mask=pa.array(counts == 0))
+
+
+def concatenated(*parts: pa.Array | str) -> pa.Array:
+    """Row by row; null where any part is."""
+    return _compute().binary_join_element_wise(*parts, "")
+
+
+def mapped(items: pa.Array, spell: Callable[[Any], str | None]) -> pa.Array:
+    """`spell` is asked once about each different item."""
+    encoded = items.dictionary_encode()
+    texts = pa.array(map(spell, encoded.dictionary.to_pylist()), pa.string())
+    return texts.take(encoded.indices)
+
+
+def item_texts(
+    column: Ragged, spell_float: Callable[[float], str | None] | None = None
+) -> pa.Array:
+    """Of a column's coded values; null for `.`. By default a float has the digits that it needs."""
+    numbers, absent = decode(column.values)
+    items = pa.array(numbers, mask=absent)
+    if column.tokens is not None:
+        items = as_arrow_strings(column.tokens).take(items)
+    elif spell_float and numbers.dtype.kind == "f":
+        return mapped(items, spell_float)
+    return items.cast(pa.string())
+
+
+def genotype_texts(column: Ragged) -> pa.Array:
+    """As they were written; null for a call without GT."""
+
+    def spell(code: int) -> str:
+        return GT_SEPARATORS[code & 3] + ("." if code < 4 else str(code // 4 - 1))
+
+    alleles = mapped(pa.array(column.values), spell)
+    return _compute().binary_join(as_lists(alleles, column.lengths), "")
+
+
+def _compute() -> Any:
+    import pyarrow.compute  # slow to import, and of no use to a load
+
+    return pyarrow.compute

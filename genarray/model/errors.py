@@ -1,7 +1,7 @@
 """The errors and warnings that genarray raises on purpose. Each takes one message."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 class GenarrayError(Exception):
@@ -57,6 +57,14 @@ def nearest_hint(name: str, known: Iterable[str]) -> str:
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     matches = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
     return f"; did you mean {by_lower_case[matches[0]]!r}?" if matches else ""
+
+
+def contig_hint(name: str, known: Collection[str]) -> str:
+    """The same for a contig, which may only be spelled as another reference does."""
+    bare = name.removeprefix("chr")
+    spellings = ["MT", "chrM", "M", "chrMT"] if bare in ("M", "MT") else [f"chr{name}", bare]
+    respelled = [other for other in spellings if other in known]
+    return f"; did you mean {respelled[0]!r}?" if respelled else nearest_hint(name, known)
 
 
 def abridged(names: Iterable[object], limit: int = 8) -> str:

@@ -85,6 +85,10 @@ class Ragged:
         _ragged.gather(self, np.ascontiguousarray(cells, np.int64), taken)
         return taken
 
+    def take_unless_all(self, cells: Int64s) -> "Ragged":
+        """`cells` are in order, and none comes twice."""
+        return self if len(cells) == len(self) else self.take(cells)
+
     def texts(self) -> list[str]:
         data = self.values.tobytes()
         return [data[start:stop].decode() for start, stop in pairwise(self.offsets.tolist())]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from numbers import Integral
 
 from genarray.model.contigs import Contig, ContigMap
-from genarray.model.errors import QueryError, nearest_hint
+from genarray.model.errors import QueryError, contig_hint
 from genarray.model.intervals import Intervals
 
 _RANGE = re.compile(r"(\d[\d,]{0,30})(?:(-)(\d[\d,]{0,30})?)?")
@@ -33,9 +33,7 @@ def parse_positions(positions: Iterable[tuple[str, int]], contigs: ContigMap) ->
 def find_contig(name: str, contigs: ContigMap) -> Contig:
     if contig := contigs.get(name):
         return contig
-    respelled = [other for other in (f"chr{name}", name.removeprefix("chr")) if contigs.get(other)]
-    hint = f"; did you mean {respelled[0]!r}?" if respelled else nearest_hint(name, contigs.names)
-    raise QueryError(f"the store has no contig {name!r}{hint}")
+    raise QueryError(f"the store has no contig {name!r}{contig_hint(name, contigs.names)}")
 
 
 def _parse_region(region: str, contigs: ContigMap) -> tuple[int, int]:

@@ -5,3 +5,6 @@ def spread_values(column: Ragged, out: Array) -> None:
 
 def spread_genotypes(column: Ragged, out: Array, phased: Array) -> None:
     """A sample without a genotype gets -1 throughout."""
+
+def count_alleles(column: Ragged, counts: Ragged) -> None:
+    """Add to `counts`, which has an int64 for each allele of each site."""

@@ -6,6 +6,10 @@ from genarray.model._buffer cimport Buffer, extend, release
 from genarray.model._layout cimport (
     MAX_PLOIDY, MISSING, PADDING, Cell, View, address, allele_of, length_of, load, store, view_of
 )
+from genarray.query._remap cimport (
+    COPY, MAX_VALUES, PER_ALT, PER_GENOTYPE,
+    Mode, genotype_count, implied_ploidy, mode_of, plan_sources,
+)
 
 import numpy as np
 
@@ -13,11 +17,7 @@ from genarray.model.errors import QueryError
 from genarray.model.ragged import Ragged, narrowest_type, offsets_of
 
 cdef enum:
-    MAX_VALUES = 1 << 28  # of one field at one site, over all samples
     ANY_ALLELE = -2  # in a forward map
-
-cdef enum Mode:
-    COPY, PER_ALT, PER_ALLELE, PER_GENOTYPE
 
 # The columns of a table of shares; contributions.py describes them.
 cdef struct Share:
@@ -27,16 +27,6 @@ cdef struct Share:
 cdef struct Band:
     int64_t first, stride, step, width
     const int32_t* samples
-
-
-cdef inline int64_t genotype_count(int64_t alleles, int64_t ploidy) noexcept nogil:
-    """Stops counting just past MAX_VALUES."""
-    cdef int64_t count = 1, k
-    for k in range(1, ploidy + 1):
-        count = count * (alleles + k - 1) // k
-        if count > MAX_VALUES:
-            return MAX_VALUES + 1
-    return count
 
 
 cdef inline int64_t value_count(View view, Band* band, int64_t j) noexcept nogil:
@@ -135,7 +125,7 @@ cdef class Filler:
         return result, np.asarray(callers)
 
     def field(self, column, bint per_call, str number, const int64_t[::1] allele_counts, genotypes):
-        cdef Mode mode = {"A": PER_ALT, "R": PER_ALLELE, "G": PER_GENOTYPE}.get(number, COPY)
+        cdef Mode mode = mode_of(number)
         cdef View read = view_of(column), gt = view_of(genotypes), write
         cdef int64_t[::1] widths = np.zeros(self.site_count, np.int64)
         cdef const Share* share
@@ -235,52 +225,24 @@ cdef class Filler:
         self, const Share* share, Mode mode, int64_t count, View gt, int64_t j
     ) noexcept nogil:
         """That which the number of values implies, else GT's. Other modes are haploid's equal."""
-        cdef int64_t ploidy = 1
         cdef Band band
         if mode != PER_GENOTYPE:
             return 1
-        if share.allele_count > 1:
-            while ploidy < MAX_PLOIDY and genotype_count(share.allele_count, ploidy) < count:
-                ploidy += 1
-            if genotype_count(share.allele_count, ploidy) == count:
-                return ploidy
+        cdef int64_t ploidy = implied_ploidy(share.allele_count, count)
+        if ploidy:
+            return ploidy
         band = self.band_of(share, gt, True)
         return min(value_count(gt, &band, j), MAX_PLOIDY) or 2
 
     cdef int64_t plan(self, const Share* share, int64_t alleles, int64_t ploidy) except -1 nogil:
         """Set `sources` to the record's index, or -1, for each of the site's genotypes."""
-        cdef int64_t count = genotype_count(alleles, ploidy), number, k, i, allele, index
-        cdef int64_t genotype[MAX_PLOIDY]
-        cdef int64_t mapped[MAX_PLOIDY]
-        self.inverse.size = self.sources.size = 0
+        cdef int64_t k
+        self.inverse.size = 0
         cdef int64_t* inverse = <int64_t*>extend(&self.inverse, alleles * sizeof(int64_t))
-        cdef int64_t* sources = <int64_t*>extend(&self.sources, count * sizeof(int64_t))
         for k in range(alleles):
             inverse[k] = share.any_allele
         for k in range(share.allele_count - 1, -1, -1):
             if self.forward[share.forward + k] >= 0:
                 inverse[self.forward[share.forward + k]] = k
         inverse[self.forward[share.forward + share.carried]] = share.carried
-
-        for k in range(ploidy):
-            genotype[k] = 0
-        for number in range(count):
-            for k in range(ploidy):
-                allele, i = inverse[genotype[k]], k
-                while i and mapped[i - 1] > allele:
-                    mapped[i] = mapped[i - 1]
-                    i -= 1
-                mapped[i] = allele
-            index = -1
-            if mapped[0] >= 0:
-                index = 0
-                for k in range(ploidy):
-                    index += genotype_count(mapped[k], k + 1)
-            sources[number] = index
-            # The next genotype in VCF's order: raise the first allele that has room.
-            k = 0
-            while k + 1 < ploidy and genotype[k] == genotype[k + 1]:
-                genotype[k] = 0
-                k += 1
-            genotype[k] += 1
-        return count
+        return plan_sources(inverse, alleles, ploidy, &self.sources)

@@ -50,12 +50,14 @@ class SliceBuilder:
         self._alleles = [np.empty(0, object)]
         self._evidence = [np.empty((0, len(request.samples)), np.uint8)]
 
-    def add(self, merged: MergedSites) -> "SliceBuilder":
-        self._columns.append(merged.columns)
-        self._contig.append(merged.contig)
-        self._pos.append(merged.pos)
-        self._alleles.append(merged.alleles)
-        self._evidence.append(merged.evidence)
+    def add(self, merged: MergedSites, sites: Int64s | None = None) -> "SliceBuilder":
+        """By default, all its sites."""
+        sites = np.arange(len(merged.pos)) if sites is None else sites
+        self._columns.append({key: c.take_unless_all(sites) for key, c in merged.columns.items()})
+        self._contig.append(merged.contig[sites])
+        self._pos.append(merged.pos[sites])
+        self._alleles.append(merged.alleles[sites])
+        self._evidence.append(merged.evidence[sites])
         return self
 
     def build(self) -> GenotypeSlice:

@@ -12,7 +12,7 @@ from genarray.model.ragged import MISSING, Array, Ragged, expand
 from genarray.model.sizes import Sizes
 from genarray.query._fill import Filler
 from genarray.query.alleles import SPANNING_DELETION, Alleles
-from genarray.query.contributions import find_contributions
+from genarray.query.contributions import Contributions, find_contributions
 from genarray.query.request import Request
 from genarray.query.scan import Scan
 from genarray.query.sites import AlleleTable, Sites, find_sites
@@ -30,6 +30,8 @@ class MergedSites:
     columns: dict[str, Ragged]
     records: Records  # what the sites were made from
     sites: Sites
+    contributions: Contributions
+    scan: Scan
 
 
 def merge_sites(
@@ -38,10 +40,11 @@ def merge_sites(
     sizes: Sizes,
     every_position: bool = False,
     texts: Iterable[str] = (),
+    unmerged: Iterable[Field] = (),
 ) -> Iterator[MergedSites]:
     """With `every_position`, each column of the request is a site, variant or not."""
     fields = [field for field in request.fields.values() if field.key != GT]
-    scan = Scan(snapshot, request, [GT_FIELD, *fields], texts)
+    scan = Scan(snapshot, request, [GT_FIELD, *unmerged, *fields], texts)
     sample_count = len(request.samples)
     most = max(sizes.slice_calls // max(sample_count, 1), 1)
     for step in scan.steps(sizes.step_bytes):
@@ -61,7 +64,7 @@ def merge_sites(
             sites = find_sites(near, table, _variants_in(near, points))
             if every_position:
                 sites = _with_invariant_sites(sites, chunk, near, table)
-            yield _fill(snapshot, near, table, sites, fields, scan.sample_of, sample_count)
+            yield _fill(snapshot, near, table, sites, fields, scan, sample_count)
 
 
 def _variants_in(records: Records, columns: Intervals) -> Int64s:
@@ -102,9 +105,10 @@ def _fill(
     table: AlleleTable,
     sites: Sites,
     fields: list[Field],
-    sample_of: Array,
+    scan: Scan,
     sample_count: int,
 ) -> MergedSites:
+    sample_of = scan.sample_of
     found = find_contributions(records, table, sites, sample_of, sample_count)
     filler = Filler(records.cells, found.shares, found.forward, sample_of, *found.evidence.shape)
     layouts = np.fromiter(((each.ref, *each.alts) for each in sites.layouts), object)
@@ -132,4 +136,4 @@ def _fill(
             columns[LAA] = filler.renumber(columns[LAA], any_index)
     contig, pos = snapshot.contigs.locate(sites.places >> 2)
     pos += (sites.places & 3) - 1
-    return MergedSites(contig, pos, alleles, found.evidence, columns, records, sites)
+    return MergedSites(contig, pos, alleles, found.evidence, columns, records, sites, found, scan)

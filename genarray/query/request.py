@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -48,10 +48,8 @@ def make_request(
         columns = parse_regions(_listed(region), snapshot.contigs)
     else:
         columns = Intervals.of([(0, snapshot.contigs.stop)])
-    if away := {
-        claim.rank for claim in snapshot.elsewhere if columns.clip(claim.begin, claim.stop)
-    }:
-        _warn(f"{_ranks(away)} went to another workspace; open the loader JSON to see them all")
+    if note := elsewhere_note(snapshot, columns):
+        _warn(note)
     if region is not None or positions is not None:
         covered = Intervals.of((claim.begin, claim.stop) for claim in snapshot.homes)
         if uncovered := columns - covered:
@@ -59,9 +57,16 @@ def make_request(
             _warn(f"no partition covers {abridged(map(' to '.join, places), 3)}")
     return Request(
         columns,
-        _ready_samples(snapshot, columns, samples),
+        ready_samples(snapshot, columns, samples),
         {name: _find_field(snapshot, name) for name in _listed(fields or ())},
     )
+
+
+def elsewhere_note(snapshot: Snapshot, columns: Intervals) -> str | None:
+    away = {claim.rank for claim in snapshot.elsewhere if columns.clip(claim.begin, claim.stop)}
+    if not away:
+        return None
+    return f"{_ranks(away)} went to another workspace; open the loader JSON to see them all"
 
 
 def _listed(names: str | Iterable[str]) -> list[str]:
@@ -76,7 +81,13 @@ def _find_field(snapshot: Snapshot, name: str) -> Field:
     raise QueryError(f"the store has no field {name!r}{nearest_hint(name, known)}")
 
 
-def _ready_samples(snapshot: Snapshot, columns: Intervals, asked: Names) -> list[str]:
+def ready_samples(
+    snapshot: Snapshot,
+    columns: Intervals,
+    asked: Names,
+    takes_row: Callable[[int], bool] | None = None,
+) -> list[str]:
+    """Those asked for by name, or else all that are complete and on the rows taken."""
     waits: list[tuple[int, np.ndarray]] = []  # a rank, and the samples that it lacks
     unready = np.zeros(len(snapshot.names), bool)
     for claim in snapshot.owed:
@@ -90,7 +101,10 @@ def _ready_samples(snapshot: Snapshot, columns: Intervals, asked: Names) -> list
         return f"{names} in this range: {_ranks(ranks)} must still be loaded"
 
     if asked is None:
-        ready = np.flatnonzero(snapshot.loaded[0] & ~unready)
+        taken = np.ones(len(snapshot.names), bool)
+        if takes_row:
+            taken[:] = [takes_row(snapshot.rows[name]) for name in snapshot.names]
+        ready, unready = np.flatnonzero(snapshot.loaded[0] & ~unready & taken), unready & taken
         if unready.any():
             if not len(ready):
                 raise IncompleteError(f"no sample is complete; {explain(np.flatnonzero(unready))}")

@@ -3,20 +3,22 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from genarray.model.batch import ALLELES, Records, default_cells
+from genarray.model.batch import ALLELES, Batch, BlockShape, Records, default_cells
 from genarray.model.contigs import COLUMN_LIMIT
 from genarray.model.fields import Field
-from genarray.model.intervals import Intervals
+from genarray.model.intervals import Int64s, Intervals
 from genarray.model.ragged import Array, Ragged, offsets_of
 from genarray.query.blocks import block_records, is_needed
 from genarray.query.crossings import Crossings, reach_of
 from genarray.query.request import Request
 from genarray.query.snapshot import Snapshot
 from genarray.query.values import blank_column, conformed
+from genarray.storage.entries import Load
 from genarray.storage.holdings import Claim
 from genarray.storage.segments import Segment
 
@@ -35,6 +37,17 @@ class _Reading:
     floor: int  # records that start before this column were returned from an earlier claim
 
 
+@dataclass(frozen=True)
+class Runs:
+    """Of the `chosen` cells, what lies in the columns and starts at `floor` or later is wanted."""
+
+    batch: Batch
+    chosen: Int64s
+    shapes: list[BlockShape]
+    columns: Intervals
+    floor: int
+
+
 class Scan:
     """In what it returns, sample `j` of a cell is the request's `sample_of[callset + j]`, or -1."""
 
@@ -50,6 +63,8 @@ class Scan:
         stored = Intervals.of((claim.begin, claim.stop) for claim in snapshot.filled)
         self.columns = request.columns & stored
         self._readings: list[_Reading] = []
+        self.loads: list[Load] = []
+        """Their callsets, end to end, are those that `sample_of` has."""
         extents = []
 
         places = np.full(len(snapshot.names), -1, np.int32)
@@ -73,6 +88,7 @@ class Scan:
                     lookups.append(np.full(len(roster.rows), -1, np.int32))
                     lookups[-1][chosen] = places[roster.samples[chosen]]
                     size += len(roster.rows)
+                    self.loads.append(claim.load)
                 for each in claim.part.segments:
                     first, stop = chosen.searchsorted([each.first_callset, each.stop_callset])
                     if first < stop and columns.clip(each.start, each.stop):
@@ -90,6 +106,25 @@ class Scan:
         first = cells["callset"]
         counts: Array = self._chosen_before[first + cells["size"]] - self._chosen_before[first]
         return counts
+
+    def shares(self) -> Int64s:
+        """For each callset: its place among its source's samples, and their number."""
+        return np.column_stack([self.origins[:, 1], self.origins[:, 2].clip(1)])
+
+    @cached_property
+    def origins(self) -> Int64s:
+        """For each callset: a number for its source, its place there, and the source's samples."""
+        numbers: dict[str, int] = {}
+        rows = [
+            (
+                numbers.setdefault(load.sources[each.source].fingerprint, len(numbers)),
+                each.index_in_file,
+                load.sources[each.source].samples,
+            )
+            for load in self.loads
+            for each in load.callsets
+        ]
+        return np.array(rows, np.int64).reshape(-1, 3)
 
     def steps(self, step_bytes: int) -> Iterator[Intervals]:
         """Cut the request's columns so that about `step_bytes` are stored under each piece."""
@@ -114,11 +149,26 @@ class Scan:
         With `covering`, all that overlaps it. Only a variant that starts in the step is then sure
         to come just once.
         """
-        return list(self._read(step, covering, blocks=False))
+        again = step.start if covering else None
+        return [
+            self._taken(
+                Records(each.batch.cells, each.batch.columns).take(each.chosen), each, again
+            )
+            for each in self._read(step, blocks=False)
+        ]
 
     def blocks(self, step: Intervals, covering: bool = False) -> list[Records]:
         """The same for the `blocks` arrays."""
-        return list(self._read(step, covering, blocks=True))
+        return [self.expanded(runs, step.start if covering else None) for runs in self.runs(step)]
+
+    def runs(self, step: Intervals) -> Iterator[Runs]:
+        """The `blocks` arrays as they are stored."""
+        return self._read(step, blocks=True)
+
+    def expanded(self, runs: Runs, again_before: int | None = None) -> Records:
+        keys = {*self._texts, *self._fields}
+        parts = runs.batch, runs.chosen, runs.columns, runs.shapes
+        return self._taken(block_records(*parts, keys, self._contigs), runs, again_before)
 
     def merge(self, parts: Iterable[Records]) -> Records:
         """One batch, with every wanted column."""
@@ -129,7 +179,13 @@ class Scan:
             return filled[0]
         return Records.merge([Records(default_cells(0), blank), *filled])
 
-    def _read(self, step: Intervals, covering: bool, blocks: bool) -> Iterator[Records]:
+    def _taken(self, records: Records, runs: Runs, again_before: int | None) -> Records:
+        kept = records.starts >= runs.floor
+        if again_before is not None:
+            kept |= (records.starts < again_before) | (records.cells["is_block"] > 0)
+        return conformed(records.take(np.flatnonzero(kept)), self._fields)
+
+    def _read(self, step: Intervals, blocks: bool) -> Iterator[Runs]:
         keys = {*self._texts, *self._fields}
         wanted = (lambda name: is_needed(name, keys)) if blocks else keys.__contains__
         for number in np.flatnonzero(step.overlap(self._extents[:, 0], self._extents[:, 1])):
@@ -148,15 +204,4 @@ class Scan:
                 kept = (self.chosen_counts(batch.cells) > 0) & columns.overlap(
                     batch.starts, batch.stops
                 )
-                if blocks:
-                    shapes = segment.manifest.shapes
-                    records = block_records(
-                        batch, np.flatnonzero(kept), columns, shapes, keys, self._contigs
-                    )
-                    kept = np.ones(len(records), bool)
-                else:
-                    records = Records(batch.cells, batch.columns)
-                starts = records.starts
-                wanted_again = covering and (starts < step.start) | (records.cells["is_block"] > 0)
-                kept &= (starts >= floor) | wanted_again
-                yield conformed(records.take(np.flatnonzero(kept)), self._fields)
+                yield Runs(batch, np.flatnonzero(kept), segment.manifest.shapes, columns, floor)

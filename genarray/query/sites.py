@@ -77,8 +77,8 @@ def find_sites(records: Records, table: AlleleTable, variants: Int64s) -> Sites:
     keys = [places, kind, end]
     repeats = bool(cells["ordinal"].any())
     if repeats:  # a sample's second record with the same alleles goes to a second group
-        keys.append(_groups([*keys, cells["callset"]])[2])
-    group_of_cell, firsts, _ = _groups(keys)
+        keys.append(first_appearances([*keys, cells["callset"]])[2])
+    group_of_cell, firsts, _ = first_appearances(keys)
 
     group_places, layout = places[firsts], kind[firsts]
     site_of_group = np.arange(len(firsts))  # as the first group of that site
@@ -120,7 +120,7 @@ def _settle(groups: dict[int, _Site], site_of_group: Int64s) -> dict[int, _Site]
     return sites
 
 
-def _groups(keys: list[Array]) -> tuple[Int64s, Int64s, Int64s]:
+def first_appearances(keys: list[Array]) -> tuple[Int64s, Int64s, Int64s]:
     """Number the distinct keys by first appearance.
 
     Returns each item's group, each group's first item, and each item's place in its group.

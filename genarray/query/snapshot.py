@@ -1,6 +1,7 @@
 """What a reader sees: the claims of one or more workspaces, as of one moment."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -59,10 +60,12 @@ class Snapshot:
         in_use = {claim.load.vocabulary for claim in self.filled} or vocabularies.keys()
         used = [vocabulary for name, vocabulary in vocabularies.items() if name in in_use]
         learnt = [field for claim in self.filled if claim.part for field in claim.part.fields]
+        self.labels = {field.key: "" for field in learnt if field.key.startswith("FILTER/")}
+        learnt = [field for field in learnt if field.key not in self.labels]
         self.fields = merge_fields(
             [*(f for vocabulary in used for f in vocabulary.fields), *learnt]
         )
-        self.labels = {key: text for vocabulary in used for key, text in vocabulary.labels.items()}
+        self.labels |= {key: text for vocabulary in used for key, text in vocabulary.labels.items()}
         self._number_samples()
         self._segments: dict[tuple[Path, str], Segment] = {}
 
@@ -97,6 +100,7 @@ class Snapshot:
         )
         self.names = list(dict.fromkeys(name for _, name in placed))
         """Every sample that is loaded or announced, in row order."""
+        self.rows = {name: row for row, name in placed}
         self.numbers = {name: number for number, name in enumerate(self.names)}
         keys: dict[tuple[str, int, str], int] = {}
         self._rosters = {
@@ -114,6 +118,15 @@ class Snapshot:
 
     def roster(self, load: Load) -> Roster:
         return self._rosters[load.id]
+
+    def share_a_source(self, samples: Sequence[str]) -> bool:
+        """Whether some one source has all these samples."""
+        wanted = {*samples}
+        for load in {claim.load.id: claim.load for claim in self.filled}.values():
+            counts = Counter(each.source for each in load.callsets if each.name in wanted)
+            if max(counts.values(), default=-1) >= len(wanted):
+                return True
+        return False
 
     def held(self, among: Sequence[Claim]) -> tuple[np.ndarray, np.ndarray]:
         """For each sample, and for each key, whether one of the claims holds it."""

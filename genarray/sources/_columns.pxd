@@ -41,6 +41,7 @@ cdef class RecordColumns:
     cdef list samples, keys
     cdef const int64_t[::1] slots, band_sizes
     cdef int64_t sample_count, slot_count, count, serial, held_bytes, reshapes, alts
+    cdef int64_t record_values
     cdef Buffer cells, columns, table, format_columns
     cdef Column* fixed[3]
     cdef Column* genotypes

@@ -19,6 +19,7 @@ from genarray.model.ragged import Ragged
 cdef enum:
     MAX_FIELDS = 20_000
     MAX_VALUES = 1 << 25  # of one field in one record, over all samples
+    MAX_RECORD_VALUES = 1 << 26  # of all its fields
 
 NUMBERS = {"A": PER_ALT, "R": PER_ALLELE, "G": PER_GENOTYPE}
 
@@ -178,6 +179,12 @@ cdef class RecordColumns:
                     f"FORMAT/{column.name.data[:column.name.size].decode()} has more than "
                     f"{<int>MAX_VALUES:,} values in one record, padding included"
                 )
+        self.record_values += slot_count
+        if self.record_values > MAX_RECORD_VALUES:
+            with gil:
+                raise InputError(
+                    f"the record has more than {<int>MAX_RECORD_VALUES:,} values, padding included"
+                )
         if column.kind == GENOTYPE and column.width == MAX_PLOIDY:
             with gil:
                 raise InputError(f"a genotype has a ploidy above {<int>MAX_PLOIDY:,}")
@@ -263,7 +270,7 @@ cdef class RecordColumns:
         for index in range(key_count):
             self.add_bands(keys[index])
         append(&self.cells, cell, sizeof(Cell))
-        self.count += 1
+        self.count, self.record_values = self.count + 1, 0
         self.held_bytes += self.columns.size * self.band_sizes.shape[0]
         return 0
 

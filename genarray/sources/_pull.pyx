@@ -33,7 +33,7 @@ cdef class Puller:
                 self.spell, self.restore = self.speller.methods_for(type(record))
                 self.record_type = type(record)
             # At once, because an iterator may change a record and yield it again.
-            text = self.spell(record)
+            text = str(record) if self.restore is not None else self.spell(record)
             line = PyUnicode_AsUTF8AndSize(text, &length)
             if self.restore is not None and self.may_have_floats(line, line + length):
                 text = self.restore(record, text)

@@ -48,7 +48,7 @@ class CsvLayout:
             tuple(f for entry in vid.fields for f in entry.declarations if f.key in keys),
             np.array(cells, np.int64).reshape(-1, 3),
             Ragged.from_texts(entry.vcf_name for _, entry in listed),
-            Ragged.from_texts(name for entry in vid.fields for name in _numbered(entry)),
+            Ragged.from_texts(name for entry in vid.fields for name in entry.numbered_names),
             vid.contigs,
             Ragged.from_texts(vid.contigs.names),
         )
@@ -64,10 +64,3 @@ def _cells(kind: str, entry: VidField) -> tuple[Kind, int]:
     if entry.types[0] in ("string", "flag") or len(entry.types) > 1 or len(entry.lengths) > 1:
         return Kind.TEXT, 1
     return Kind.NUMBERS, count
-
-
-def _numbered(entry: VidField) -> list[str]:
-    """GenomicsDB also numbers the FORMAT twin of an INFO field, and each part of a tuple."""
-    twins = 2 if {"INFO", "FORMAT"} <= {*entry.classes} else 1
-    parts = len(entry.types) if len(entry.types) > 1 else 0
-    return [entry.vcf_name, *[""] * (twins * (1 + parts) - 1)]

@@ -64,7 +64,7 @@ def _block_lengths(
     cells["is_block"][starts_block] = 1
     if is_joint:
         # The next line is another sample's, and END is that of the line's longest block.
-        cells["cut"][starts_block] = 0
+        cells["cut"] = 0
         is_filler = (highest_allele < 0) & ~_has_values(records)
         cells["is_block"][is_filler] = FILLER
         is_symbolic = np.array([any(map(_SPANS_REFERENCE.match, each)) for each in alleles])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from genarray.model.batch import BlockShape, Records
+from genarray.model.batch import FILTER, BlockShape, Records
 from genarray.model.contigs import Contig, ContigMap
 from genarray.model.errors import OutsidePartitionError
 from genarray.model.fields import Field, FieldType, is_per_call
@@ -16,7 +16,7 @@ class Selection:
     def __init__(self, contigs: ContigMap, fields: Mapping[str, Field], keep_all: bool) -> None:
         self.contigs, self.declared, self._keep_all = contigs, fields, keep_all
         self.learnt: dict[str, Field] = {}
-        """Fields that are undeclared, or wider than declared."""
+        """Fields that are undeclared or wider than declared, and as `FILTER/<id>`, the filters."""
         self.dropped: set[str] = set()
         """Field keys, and `contig/<name>`."""
         self.miscounted: set[str] = set()
@@ -45,6 +45,10 @@ class Selection:
         return self.learnt.setdefault(key, Field(key, FieldType.FLAG, "0"))
 
     def observe(self, records: Records, shapes: Iterable[BlockShape]) -> None:
+        filters = records.columns.get(FILTER)
+        # Most records pass, so that is looked for first.
+        if filters and filters.values.tobytes().replace(b"PASS", b""):
+            self._learn_filters({*filters.texts()})
         for key, column in records.columns.items():
             field = self.field_for(key)
             if field is None:
@@ -60,12 +64,17 @@ class Selection:
                 if not field.is_list and (column.lengths > one_each).any():
                     self._widen(field, field.type, ".")
         for shape in shapes:
+            self._learn_filters([shape.filter])
             for key, count in shape.integers:
                 field = self.field_for(key) if count > 1 else None
                 if field and not field.is_list:
                     self._widen(field, field.type, ".")
                 elif field and count != _block_count(field.number, shape, count):
                     self.miscounted.add(key)
+
+    def _learn_filters(self, texts: Iterable[str]) -> None:
+        for name in {name for text in texts for name in text.split(";")} - {"", "PASS"}:
+            self.learnt.setdefault(f"FILTER/{name}", Field(f"FILTER/{name}", FieldType.FLAG, "0"))
 
     def _widen(self, field: Field, field_type: FieldType, number: str) -> None:
         if (field_type, number) != (field.type, field.number):

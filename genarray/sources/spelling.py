@@ -1,7 +1,8 @@
 """How each kind of record and header that a program may hand over becomes VCF text."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
 from typing import Any
 
 from genarray.model.errors import InputError
@@ -26,7 +27,8 @@ def header_of(origin: str, name: str, header: object) -> Header:
             f"{origin}: the header must be text, or cyvcf2's or pysam's, "
             f"not a {type(header).__name__}"
         )
-    return parse_header(origin, name, [header.encode() if isinstance(header, str) else header])
+    text = header.encode(errors="surrogatepass") if isinstance(header, str) else header
+    return parse_header(origin, name, [text])
 
 
 class Speller:
@@ -35,6 +37,8 @@ class Speller:
     def __init__(self, origin: str, samples: Sequence[str], floats: Collection[str]) -> None:
         """`floats` are the keys of the Float fields."""
         self._origin, self._samples, self._floats = origin, samples, floats
+        self._info_floats = {key.removeprefix("INFO/") for key in floats if key.startswith("INFO/")}
+        self.float_places = lru_cache(maxsize=64)(self._float_places)
 
     def methods_for(self, kind: type) -> tuple[Callable[[Any], str], _Restore | None]:
         """How to print such a record, and how to restore the floats of what was printed."""
@@ -51,7 +55,7 @@ class Speller:
             f"or a pysam VariantRecord, not a {kind.__name__}"
         )
 
-    def float_places(self, format_keys: str) -> list[tuple[int, str]]:
+    def _float_places(self, format_keys: str) -> list[tuple[int, str]]:
         keys = enumerate(format_keys.split(":"))
         return [(place, key) for place, key in keys if f"FORMAT/{key}" in self._floats]
 
@@ -92,7 +96,7 @@ class Speller:
         items = columns[7].split(";")
         for place, item in enumerate(items):
             key, equals, text = item.partition("=")
-            if equals and f"INFO/{key}" in self._floats:
+            if equals and key in self._info_floats:
                 items[place] = f"{key}={_exact(text, info.get(key))}"
         columns[7] = ";".join(items)
         if len(columns) > 9 and (places := self.float_places(columns[8])):
@@ -109,7 +113,7 @@ def _exact(text: str, value: Any) -> str:
     """Nine digits tell any two 32-bit floats apart."""
     if isinstance(value, float):
         return f"{value:.9g}" if math.isfinite(value) and "," not in text else text
-    if not isinstance(value, Iterable) or isinstance(value, str):
+    if not isinstance(value, (list, tuple)):
         return text
     texts = text.split(",")
     exact = [_exact(*pair) for pair in zip(texts, value, strict=False)]

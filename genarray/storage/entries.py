@@ -21,6 +21,7 @@ class Vocabulary(msgspec.Struct, frozen=True):
 class Source(msgspec.Struct, frozen=True, array_like=True):
     path: str
     fingerprint: str
+    samples: int = 1  # in its header, loaded or not
 
 
 class LoadCallset(msgspec.Struct, frozen=True, array_like=True):

@@ -1,0 +1,1 @@
+"""GenomicsDB's queries: its calls, variants, CSV and combined gVCF."""

@@ -1,0 +1,3 @@
+from genarray.compat._site import Site
+
+class InfoWriter(Site): ...

@@ -1,0 +1,3 @@
+from genarray.compat._sweep import Sweep
+
+class Site(Sweep): ...

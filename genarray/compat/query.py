@@ -1,0 +1,174 @@
+"""`Query`: a GenomicsDB query file, answered from a store."""
+
+import json
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from functools import cache
+from pathlib import Path
+from typing import Any, get_args
+
+from genarray.compat.answer import Answer
+from genarray.compat.parts import Output, Part
+from genarray.compat.world import Communicator
+from genarray.config.loader import read_layout, read_loader_vid
+from genarray.config.query import QueryFile
+from genarray.config.settings import Partition
+from genarray.model.contigs import COLUMN_LIMIT
+from genarray.model.errors import ConfigError, GenarrayWarning, IncompleteError, QueryError
+from genarray.model.intervals import Intervals
+from genarray.model.launcher import launched_world
+from genarray.model.sizes import DEFAULT_SIZES, Sizes
+from genarray.query.request import elsewhere_note
+from genarray.query.snapshot import Snapshot
+
+StrPath = str | os.PathLike[str]
+
+
+class Query:
+    """`query` is a query file or its content. `loader` supplies the partitions and the vid.
+
+    With `rank`, it answers for that partition alone. Otherwise it answers for all; under a launcher
+    the ranks share them out, every rank must make the same calls, and only rank 0 gets the results.
+    An output is `calls`, `variants`, `csv` or `gvcf`.
+    """
+
+    def __init__(
+        self,
+        query: StrPath | Mapping[str, Any],
+        loader: StrPath | None = None,
+        *,
+        rank: int | None = None,
+        sizes: Sizes = DEFAULT_SIZES,
+    ) -> None:
+        self._loader, self._rank, self._sizes = loader, rank, sizes
+        self._launched = launched_world() if rank is None else None
+        self._world = None
+        if self._launched and self._launched.size > 1:
+            self._world = Communicator.join(self._launched.size)
+        with self._all_or_none():
+            self._file = QueryFile(query)
+            self._layout = read_layout(loader) if loader else ()
+        self._open = cache(lambda location, array: Snapshot(location, array, None))
+        self._read_vid = cache(lambda path, rank: read_loader_vid(path, rank))
+
+    def calls(self) -> Iterator[dict[str, Any]]:
+        """Each call, as `--print-calls` has it."""
+        return self._objects("calls")
+
+    def variants(self) -> Iterator[dict[str, Any]]:
+        return self._objects("variants")
+
+    def texts(self, output: Output) -> Iterator[bytes]:
+        """The output in pieces, so that it is never held whole."""
+        with self._all_or_none():
+            if answer := self._answer(output):
+                yield from answer.texts()
+
+    def write(
+        self, output: Output, path: StrPath | None = None, output_format: str | None = None
+    ) -> None:
+        """To `path`, else a gVCF's `vcf_output_filename`, else standard output."""
+        with self._all_or_none():
+            if output == "gvcf" and path is None and self._file.has_own_outputs:
+                for part in self._parts(self._ranks(shared_out=True)):
+                    Answer([part], output, self._sizes).write(None, output_format)
+            elif answer := self._answer(output):
+                answer.write(None if path is None else os.fspath(path), output_format)
+
+    @contextmanager
+    def _all_or_none(self) -> Iterator[None]:
+        with self._world.all_or_none() if self._world else nullcontext():
+            yield
+
+    def _objects(self, output: Output) -> Iterator[dict[str, Any]]:
+        with self._all_or_none():
+            for fragment in answer.fragments() if (answer := self._answer(output)) else ():
+                yield from map(json.loads, fragment.text.splitlines())
+
+    def _answer(self, output: Output) -> Answer | None:
+        if output not in get_args(Output):
+            raise QueryError(f"an output is one of {', '.join(get_args(Output))}, not {output!r}")
+        if self._launched and self._launched.size > 1 and not self._world:
+            if self._launched.rank:
+                return None
+            warnings.warn(
+                "rank 0 answers alone, for want of an mpi4py that works with this launcher",
+                GenarrayWarning,
+                stacklevel=4,
+            )
+        ranks = self._ranks(shared_out=self._world is not None)
+        return Answer(self._parts(ranks), output, self._sizes, self._world)
+
+    def _ranks(self, shared_out: bool) -> list[int]:
+        ranks = [partition.rank for partition in self._layout if self._is_asked_for(partition)]
+        if not ranks:
+            self._layout, ranks = (), list(range(self._file.rank_count))
+        if self._rank is not None:
+            if self._layout and not 0 <= self._rank < len(self._layout):
+                last = len(self._layout) - 1
+                raise ConfigError(
+                    f"{self._loader}: there is no rank {self._rank}, only 0 to {last}"
+                )
+            return [self._rank]
+        if self._layout and self._layout[0].rows:  # a record needs every row
+            ranks = ranks[:1]
+        if shared_out and self._launched:
+            return ranks[self._launched.rank :: self._launched.size]
+        return ranks
+
+    def _is_asked_for(self, partition: Partition) -> bool:
+        """A query may name a workspace or an array of its own, which then wins."""
+        if partition.rank >= self._file.rank_count > 1:
+            raise ConfigError(
+                f"{self._file.origin} has entries for {self._file.rank_count} ranks, "
+                f"but {self._loader} has {len(self._layout)} partitions"
+            )
+        workspace, array = self._file.workspace(partition.rank), self._file.array(partition.rank)
+        return workspace in (None, partition.workspace) and array in (None, partition.array)
+
+    def _parts(self, ranks: list[int]) -> list[Part]:
+        return [self._part(rank) for rank in ranks]
+
+    def _part(self, rank: int) -> Part:
+        file, partition = self._file, self._layout[rank] if self._layout else None
+        if partition and self._loader and self._is_asked_for(partition):
+            snapshot = self._open(Path(self._loader), None)
+            begin, stop = partition.begin, partition.stop
+        else:
+            workspace = file.workspace(rank) or (partition and partition.workspace)
+            if not workspace:
+                raise ConfigError(
+                    f"{file.origin}: the key 'workspace' is missing; or give a loader"
+                )
+            snapshot, partition = self._open(workspace, file.array(rank)), None
+            here = [claim for claim in snapshot.homes if claim.here]
+            ranges = file.columns(rank, snapshot.contigs)
+            asked = Intervals.of((first, min(last, COLUMN_LIMIT) + 1) for first, last in ranges)
+            is_all = file.rank_count == 1 and self._rank is None
+            if is_all and (note := elsewhere_note(snapshot, asked)):
+                warnings.warn(note, GenarrayWarning, stacklevel=5)
+            begin = min((claim.begin for claim in here), default=0)
+            stop = max((claim.stop for claim in here), default=0)
+        if not snapshot.homes:
+            raise IncompleteError(f"nothing is loaded in {snapshot.path}; run genarray load")
+        rows = file.rows(rank)
+        if partition and partition.rows and (self._rank is not None or file.has_own_outputs):
+            low, high = partition.rows
+            clipped = ((max(a, low), min(b, high - 1)) for a, b in rows or [(low, high)])
+            rows = [(first, last) for first, last in clipped if first <= last]
+        return Part(
+            rank,
+            snapshot,
+            file.vid(rank) or (self._read_vid(Path(self._loader), rank) if self._loader else None),
+            file.columns(rank, snapshot.contigs),
+            file.gvcf(rank),
+            begin,
+            stop,
+            rows,
+            file.sample_names(),
+            file.attributes,
+            file.filter,
+            file.skips_earlier_calls,
+        )

@@ -1,0 +1,69 @@
+"""The reference genome, for the records at which no call begins."""
+
+import os
+import warnings
+
+import numpy as np
+import pysam
+
+from genarray.model.contigs import Contig, ContigMap
+from genarray.model.errors import GenarrayWarning, QueryError, abridged, contig_hint
+
+_WINDOW = 2**16
+_BASES = bytes(
+    ord(letter) if (letter := chr(code).upper()) in ("A", "C", "G", "T") else ord("N")
+    for code in range(256)
+)
+
+
+class Reference:
+    """A plain or bgzipped FASTA. htslib makes its index beside it if it has none."""
+
+    def __init__(self, path: str, contigs: ContigMap) -> None:
+        self._path, self._contigs = path, contigs
+        if not os.path.isfile(path):
+            raise QueryError(f"the reference {path} does not exist")
+        try:
+            self._file = pysam.FastaFile(path)
+        except (OSError, ValueError):
+            raise QueryError(
+                f"cannot read the reference {path}: it must be FASTA, plain or bgzipped, with "
+                "its index (samtools faidx) or in a folder where that can be made"
+            ) from None
+        self._lengths = dict(zip(self._file.references, self._file.lengths, strict=True))
+        self._checked: set[str] = set()
+
+    def contig_at(self, column: int) -> Contig:
+        """That of a record which is about to be written."""
+        name = self._contigs.names[self._contigs.locate(np.array([column]))[0][0]]
+        contig = self._contigs.get(name)
+        assert contig
+        length = self._lengths.get(name)
+        if length and name not in self._checked and contig.known_length not in (None, length):
+            warnings.warn(
+                f"contig {name} has length {contig.length} in the store, but "
+                f"{length} in the reference {self._path}",
+                GenarrayWarning,
+                stacklevel=2,
+            )
+        self._checked.add(name)
+        return contig
+
+    def bases_from(self, column: int) -> bytes:
+        contig = self.contig_at(column)
+        if contig.name not in self._lengths:
+            hint = contig_hint(contig.name, self._lengths) or f"; it has {abridged(self._lengths)}"
+            raise QueryError(f"the reference {self._path} has no contig {contig.name!r}{hint}")
+        start, length = column - contig.offset, self._lengths[contig.name]
+        if start >= length:
+            raise QueryError(
+                f"the reference {self._path} has no base {contig.name}:{start + 1}; "
+                f"its contig has length {length}"
+            )
+        try:
+            bases = self._file.fetch(contig.name, start, min(start + _WINDOW, contig.length))
+        except (OSError, ValueError):
+            bases = ""
+        if not bases:
+            raise QueryError(f"the reference {self._path} is damaged, or does not fit its index")
+        return bases.encode().translate(_BASES)

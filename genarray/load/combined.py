@@ -1,0 +1,79 @@
+"""`produce_combined_vcf`: the combined gVCF of what a load's ranks have stored."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from genarray.compat.answer import Answer
+from genarray.compat.parts import Part
+from genarray.compat.reference import Reference
+from genarray.compat.world import Communicator
+from genarray.config.query import EVERYTHING
+from genarray.config.settings import Loader
+from genarray.model.contigs import COLUMN_LIMIT
+from genarray.model.errors import ConfigError
+from genarray.model.launcher import World
+from genarray.model.sizes import Sizes
+from genarray.query.snapshot import Snapshot
+
+
+class CombinedVcf:
+    """Is made before the load, so that a mistake in its settings does not wait for hours."""
+
+    def __init__(self, loader: Loader, launched: World | None, sizes: Sizes) -> None:
+        self._sizes, self._world = sizes, None
+        outputs = {partition.vcf_output_filename for partition in loader.partitions}
+        self._is_one_file = len(outputs) == 1
+        if not self._is_one_file and len(outputs) < len(loader.partitions):
+            raise ConfigError(
+                f"{loader.origin}: give all partitions one vcf_output_filename, or each its own"
+            )
+        if self._is_one_file and len(loader.partitions) > 1 and loader.partitions[0].rows:
+            raise ConfigError(f"{loader.origin}: each row partition needs a vcf_output_filename")
+        if self._is_one_file and launched and launched.size > 1:
+            self._world = Communicator.join(launched.size)
+            if not self._world:
+                raise ConfigError(
+                    f"{loader.origin}: the ranks can write one combined VCF only with an mpi4py "
+                    "that works with this launcher; install it, or give each partition a "
+                    "vcf_output_filename"
+                )
+        if loader.gvcf.reference is None:
+            raise ConfigError(f"{loader.origin}: produce_combined_vcf needs reference_genome")
+
+    @contextmanager
+    def after(self, loaders: dict[int, Loader]) -> Iterator[dict[int, Loader]]:
+        """Gives the settings to load with, and writes once the block has loaded them."""
+        guard = self._world.all_or_none() if self._world else nullcontext()
+        with guard, TemporaryDirectory() as scratch:
+            for loader in loaders.values():
+                Reference(loader.gvcf.reference or "", loader.vid.contigs)
+            if not all(loader.produce_tiledb_array for loader in loaders.values()):
+                loaders = {n: _moved(loader, Path(scratch)) for n, loader in loaders.items()}
+            yield loaders
+            parts = [_part(loader, rank) for rank, loader in loaders.items()]
+            for group in [parts] if self._is_one_file else [[part] for part in parts]:
+                Answer(group, "gvcf", self._sizes, self._world).write()
+
+
+def _moved(loader: Loader, workspace: Path) -> Loader:
+    partitions = tuple(replace(each, workspace=workspace) for each in loader.partitions)
+    return replace(loader, partitions=partitions)
+
+
+def _part(loader: Loader, rank: int) -> Part:
+    partition = loader.partitions[rank]
+    low, high = partition.rows or (0, COLUMN_LIMIT)
+    last = high - 1 if loader.ub_row is None else min(high - 1, loader.ub_row)
+    options = replace(
+        loader.gvcf,
+        output=partition.vcf_output_filename,
+        header_template=partition.vcf_header_filename,
+    )
+    snapshot = Snapshot(partition.workspace, partition.array, None)
+    rows = [(max(low, loader.lb_row), last)]
+    return Part(
+        rank, snapshot, loader.vid, [EVERYTHING], options, partition.begin, partition.stop, rows
+    )

@@ -1,0 +1,1 @@
+"""The one expression engine, behind `where=`, `view -i` and `query_filter`."""
