@@ -29,8 +29,7 @@ class Load(NamedTuple):
     peak_bytes: Figure
     store_bytes: Figure
 
-    def memory_row(self, workload: str) -> Row:
-        measurement = "Peak memory of a rank"
+    def memory_row(self, workload: str, measurement: str = "Peak memory of a rank") -> Row:
         return Row(workload, measurement, "bytes", self.peak_bytes, "the limit", MEMORY_LIMIT, 1)
 
 

@@ -147,6 +147,13 @@ def test_a_last_line_without_its_end(add, last, cause):
             add(text)
 
 
+def test_the_line_before_tells_whether_the_last_is_whole(add):
+    with pytest.raises(genarray.InputError, match="fewer alleles than on the line before"):
+        add(text_of("A", "1 1 A C . GT 0|1", "1 5 A C . GT 0|1")[:-3])
+    store = add(text_of("A", "1 1 A C . GT:AD 0/0", "1 5 A C . GT:AD 0/1")[:-1])
+    assert store.calls()["gt"].to_pylist() == [[0, 0], [0, 1]]
+
+
 def test_a_header_past_the_limit(add, monkeypatch):
     monkeypatch.setattr(headers, "MAX_HEADER_BYTES", 2**20)
     with pytest.raises(genarray.InputError, match="header is longer than 1 MiB"):

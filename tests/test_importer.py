@@ -224,7 +224,7 @@ def test_ranks_under_mpirun_iterate_over_their_partitions(tmp_path, workspace, p
 def test_a_rank_that_has_not_run_is_named(tmp_path, workspace):
     loader = write_loader(tmp_path, [], CONTIGS, BEGINS, ignore_cells_not_in_partition=True)
     partition = Importer(loader, 1).partition
-    assert (list(partition), partition.intervals) == (["chr1:501-1000", "chr2:1-200"], RANGES[1])
+    assert (list(partition), partition.intervals) == (["chr1:501-", "chr2:1-200"], RANGES[1])
     import_samples(loader, "AB", rank=1)
     assert_answers(workspace, twin_of(["A", "B"]), RANGES[1])
     with pytest.raises(genarray.IncompleteError, match="ranks 0, 2 must still be loaded"):
@@ -376,3 +376,11 @@ def test_a_record_longer_than_any_buffer(loader, workspace, capacity):
     importer.add_sorted_iterator("s", header("A"), records, capacity, "VCF", {0: ("A", 0)})
     importer.import_batch()
     assert genarray.open(workspace).calls()["alt"].to_pylist() == [[alt], [alt]]
+
+
+def test_a_header_with_the_records_samples_in_another_order(tmp_path, loader):
+    path = write_vcf(tmp_path / "in.vcf", header("A\tB") + "chr1\t5\t.\tA\tC\t.\t.\t.\tGT\t0\t1\n")
+    importer, infos = Importer(loader), {0: SampleInfo("B", 0)}
+    importer.add_sorted_iterator("s", header("B\tA"), pysam.VariantFile(path), 0, "vcf", infos)
+    with pytest.raises(genarray.InputError, match="A is sample 0 of the records, but sample 1"):
+        importer.import_batch()

@@ -1,5 +1,6 @@
 """With an index, a rank inflates only its own range, and misses nothing that reaches into it."""
 
+import os
 import shutil
 
 import pytest
@@ -114,3 +115,17 @@ def test_a_line_that_was_reached_by_a_seek_has_its_number(tmp_path, form):
     )
     with pytest.raises(genarray.InputError, match=f"in.vcf.gz:{bad + 7}: at 2:900001: INFO/END"):
         genarray.load_files(loader, rank=1)
+
+
+def test_an_index_from_before_positions_were_edited(tmp_path):
+    def written(name, positions):
+        lines = (f"1\t{pos}00000\t.\tA\tC\t.\t.\t.\n" for pos in positions)
+        return write_vcf(tmp_path / name, HEADER + "".join(lines), "tbi")
+
+    path, old = written("new.vcf", "1555569"), written("old.vcf", "1234569")
+    os.utime(shutil.copy(f"{old}.tbi", f"{path}.tbi"), (0, 0))
+    with (
+        pytest.warns(genarray.GenarrayWarning, match="the index is older than the file"),
+        pytest.raises(genarray.InputError, match="is not the index of"),
+    ):
+        genarray.load_files(write_loader(tmp_path, [path], CONTIGS, (0, 450_000)))

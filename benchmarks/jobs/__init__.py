@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from benchmarks.jobs import bcf, genotypes, iterator, load, throughput
+from benchmarks.jobs import bcf, export, genotypes, iterator, load, throughput
 from benchmarks.report import Row
 from benchmarks.tools import Bench
 from benchmarks.workloads import Cohort
@@ -20,4 +20,6 @@ JOBS = {
     "throughput": Job(throughput.measure, ["DeepVariant", "DRAGEN", "Exome", "VEP"]),
     "bcf": Job(bcf.measure, ["G", "J"]),
     "iterator": Job(iterator.measure, ["G"]),
+    "gvcf": Job(export.measure_gvcf, ["G"]),
+    "view": Job(export.measure_view, ["J"]),
 }

@@ -1,5 +1,6 @@
 """Settings for the whole process, which a command may change but a library should not."""
 
+import atexit
 import ctypes
 import gc
 import os
@@ -13,6 +14,7 @@ def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and hardly any garbage.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     # Each segment or step reuses the last one's memory; fresh pages would take a tenth of the time.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_TRIM_THRESHOLD, 2**30)

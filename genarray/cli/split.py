@@ -20,12 +20,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=arguments.whole_number,
         help="make only this folder (default: a launcher's share of them, or else all)",
     )
+    parser.add_argument("-q", "--quiet", action="store_true", help="show only warnings and errors")
 
 
 def run(options: argparse.Namespace) -> None:
     from genarray.load.split import split_files
 
     folders = split_files(options.loader, options.output, rank=options.rank)
+    if options.quiet:
+        return
     say(
         options,
         f"made {counted(len(folders), 'folder')} in {options.output}; copy partition_R to rank "

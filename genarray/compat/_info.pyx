@@ -172,19 +172,23 @@ cdef class InfoWriter(Site):
 
     @cython.final
     cdef int put_depth(self) except -1 nogil:
-        """Each call gives the first that it has of INFO/DP, MIN_DP and FORMAT/DP."""
+        """Each call gives the first that it has of INFO/DP, MIN_DP and FORMAT/DP; one must have a DP."""
         cdef int64_t index, choice, field, code, total = 0
+        cdef const Slot* slot
+        cdef bint has_dp = False
         for index in range(self.member_count):
+            slot = self.member[index]
+            has_dp |= count_of(slot, self.depths[0]) + count_of(slot, self.depths[2]) > 0
             for choice in range(3):
                 field = self.depths[choice]
-                if count_of(self.member[index], field) and self.fields[field].type != TEXT:
-                    code = values_of(self.member[index], field)[0]
+                if count_of(slot, field) and self.fields[field].type != TEXT:
+                    code = values_of(slot, field)[0]
                     if code != MISSING:
                         if self.fields[field].type == FLOAT:
                             code = coded(<int64_t>as_float(code))
                         total += decoded(code)
                         break
-        if total > 0:
+        if has_dp and total > 0:
             append(&self.out, <const char*>"DP=", 3)
             put_code(&self.out, total)
             put(&self.out, c';')

@@ -64,7 +64,7 @@ class GvcfWriter:
     def fragments(self, range_: Range, columns: Intervals, first: int) -> Iterator[Fragment]:
         """`first` concerns only the outputs that list calls."""
         whole = Fetch(self._selection, columns)
-        step_bytes = self._sizes.step_bytes // (_EXPANSION if whole.drops_calls else 2)
+        step_bytes = self._sizes.step_bytes // (_EXPANSION if whole.drops_calls else 1)
         for step in whole.scan.steps(max(step_bytes, 1)):
             for bounds in step:
                 yield from self._sweep(range_, Fetch(self._selection, Intervals.of([bounds])))

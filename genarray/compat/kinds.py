@@ -1,5 +1,6 @@
 """The distinct allele lists of a stretch's calls, and how those of one record merge."""
 
+import warnings
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from genarray.compat.nested import AlleleOrder
 from genarray.model.batch import ANY_ALLELES
+from genarray.model.errors import GenarrayWarning
 from genarray.model.intervals import Int64s
 from genarray.query.alleles import SPANNING_DELETION, Alleles, merge_alleles, parse_alleles
 
@@ -73,6 +75,15 @@ class Merger:
         entries = np.frombuffer(keys, np.int64).reshape(-1, 3).tolist()
         parts = [self._part(kind, distance, star, base) for kind, distance, star in entries]
         site = merge_alleles([*(part for part in parts if part.alts), Alleles(base, ())])
+        if any(
+            part.alts and part.ref != "N" and not site.ref.startswith(part.ref) for part in parts
+        ):
+            warnings.warn(
+                "records at one position have REFs that contradict each other, and are merged "
+                "under the longest; were the samples called against one reference?",
+                GenarrayWarning,
+                stacklevel=1,
+            )
         if site.ref == "N":
             site = Alleles(base, site.alts)
         has_any = any(self._kinds[kind].any_index > 0 for kind, _, _ in entries)

@@ -42,6 +42,8 @@ class Query:
         rank: int | None = None,
         sizes: Sizes = DEFAULT_SIZES,
     ) -> None:
+        if rank is not None and rank < 0:
+            raise ConfigError(f"there is no rank {rank}")
         self._loader, self._rank, self._sizes = loader, rank, sizes
         self._launched = launched_world() if rank is None else None
         self._world = None
@@ -49,7 +51,7 @@ class Query:
             self._world = Communicator.join(self._launched.size)
         with self._all_or_none():
             self._file = QueryFile(query)
-            self._layout = read_layout(loader) if loader else ()
+            self._listed = self._layout = read_layout(loader) if loader else ()
         self._open = cache(lambda location, array: Snapshot(location, array, None))
         self._read_vid = cache(lambda path, rank: read_loader_vid(path, rank))
 
@@ -120,7 +122,7 @@ class Query:
 
     def _is_asked_for(self, partition: Partition) -> bool:
         """A query may name a workspace or an array of its own, which then wins."""
-        if partition.rank >= self._file.rank_count > 1:
+        if self._file.rank_count not in (1, len(self._layout)) and not self._file.workspace(0):
             raise ConfigError(
                 f"{self._file.origin} has entries for {self._file.rank_count} ranks, "
                 f"but {self._loader} has {len(self._layout)} partitions"
@@ -137,7 +139,8 @@ class Query:
             snapshot = self._open(Path(self._loader), None)
             begin, stop = partition.begin, partition.stop
         else:
-            workspace = file.workspace(rank) or (partition and partition.workspace)
+            listed = self._listed[min(rank, len(self._listed) - 1)] if self._listed else None
+            workspace = file.workspace(rank) or (listed and listed.workspace)
             if not workspace:
                 raise ConfigError(
                     f"{file.origin}: the key 'workspace' is missing; or give a loader"

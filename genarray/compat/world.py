@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from genarray.compat.fragments import Fragment
 T = TypeVar("T")
 
 _PAUSE_SECONDS = 0.002
+_JOIN_SECONDS = 300
 
 
 class Communicator:
@@ -27,10 +29,14 @@ class Communicator:
         is_open_mpi = "OMPI_COMM_WORLD_RANK" in os.environ
         if is_open_mpi:  # another library would abort under this launcher
             os.environ.setdefault("MPI4PY_MPIABI", "openmpi")
+        # MPI waits for ever for a rank that never starts it, and only a signal can end that.
+        earlier = signal.alarm(_JOIN_SECONDS)
         try:
             from mpi4py import MPI
         except (ImportError, RuntimeError):
             return None
+        finally:
+            signal.alarm(earlier)
         if MPI.Is_finalized() or not MPI.Is_initialized() or MPI.COMM_WORLD.size != size:
             return None
         return cls(MPI.COMM_WORLD)

@@ -1,5 +1,6 @@
 """The query file."""
 
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -33,8 +34,12 @@ class QueryFile:
     """Most keys may have an entry for each rank, and ranges need the store's contigs."""
 
     def __init__(self, query: str | os.PathLike[str] | Mapping[str, Any]) -> None:
-        is_given = isinstance(query, Mapping)
-        node = Node(dict(query), Document("the query")) if is_given else read_document(query)  # type: ignore[arg-type]
+        if isinstance(query, Mapping):
+            node = Node(
+                json.loads(json.dumps(dict(query), default=os.fspath)), Document("the query")
+            )
+        else:
+            node = read_document(query)
         self.origin = node.document.origin
         self._section = section = node.as_section(LOADER_KEYS)
         self._scans_all = section.flag("scan_full")
@@ -51,7 +56,11 @@ class QueryFile:
         self.filter: str | None = expression.value.strip() or None if expression else None
         self.skips_earlier_calls = section.flag("bypass_intersecting_intervals_phase")
         self.rank_count = max(1, *(len(section.many(key)) for key in _PER_RANK))
-        self.has_own_outputs = len(section.many("vcf_output_filename")) > 1
+        outputs = [each.as_path() for each in section.many("vcf_output_filename") if each.value]
+        self.has_own_outputs = len({*outputs}) > 1
+        if self.has_own_outputs and len({*outputs}) < len(outputs):
+            raise section["vcf_output_filename"].error("give all ranks one file, or each its own")
+        self.rank_count = max(self.rank_count, len(outputs) * self.has_own_outputs)
 
     def workspace(self, rank: int) -> Path | None:
         path = self._section.optional_path("workspace", rank)

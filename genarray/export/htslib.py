@@ -1,11 +1,13 @@
 """What htslib does for an output: encoding BCF, and making an index."""
 
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from signal import SIGPIPE
+from subprocess import PIPE
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
@@ -14,31 +16,34 @@ from genarray.model.errors import GenarrayError
 # In a process of its own, which works while the next records are made. Its messages are errors:
 # htslib only warns when it drops a value that BCF cannot hold.
 _ENCODER = """
-import signal, sys, pysam
-signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-source = pysam.VariantFile("-")
-with pysam.VariantFile("-", sys.argv[1], header=source.header) as target:
-    for record in source:
-        target.write(record)
+import os, sys, pysam.bcftools
+target = f"/dev/fd/{os.dup(1)}"
+pysam.bcftools.view("--no-version", sys.argv[1], "-o", target, "-", catch_stdout=False)
 """
 _HARMLESS = ("should be declared as", "Invalid tag name", "Invalid contig name")
 
 
 def write_bcf(texts: Iterable[bytes], file: BinaryIO, compresses: bool) -> None:
-    command = [sys.executable, "-P", "-c", _ENCODER, "wb" if compresses else "wbu"]
+    command = [sys.executable, "-P", "-c", _ENCODER, "-Ob" if compresses else "-Ou"]
     with (
         TemporaryFile("w+", errors="replace") as log,
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=file, stderr=log) as encoder,
+        subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=log) as encoder,
+        ThreadPoolExecutor(1) as pool,
     ):
         assert encoder.stdin
-        try:
-            with suppress(BrokenPipeError), encoder.stdin as pipe:
+        assert encoder.stdout
+        copying = pool.submit(shutil.copyfileobj, encoder.stdout, file)
+        copying.add_done_callback(lambda done: encoder.kill() if done.exception() else None)
+        with suppress(BrokenPipeError), encoder.stdin as pipe:
+            try:
                 pipe.writelines(texts)
-        except BaseException:
-            encoder.kill()  # or it would end the file as if it were whole
-            raise
-        if encoder.wait() == -SIGPIPE:
-            raise BrokenPipeError
+            except BrokenPipeError:
+                raise
+            except BaseException:
+                encoder.kill()  # or it would end the file as if it were whole
+                raise
+        copying.result()
+        encoder.wait()
         log.seek(0)
         messages = [line.strip() for line in log if not any(each in line for each in _HARMLESS)]
     if encoder.returncode or messages:

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from genarray.export import _vcf_text
 from genarray.export.header import COUNT_FIELDS, END_FIELD, header_text
-from genarray.model.arrow import as_lists, as_ragged, concatenated, item_texts
+from genarray.model.arrow import as_lists, as_ragged, compute, concatenated, item_texts
 from genarray.model.fields import END, GT, GT_FIELD, Field, FieldType, is_per_call
 from genarray.model.ragged import Ragged
 from genarray.model.sizes import MIB, Sizes
@@ -44,9 +44,10 @@ def vcf_texts(
 
 def _site_columns(table: SiteTable, info: list[Field]) -> pa.Array:
     def joined(name: str, separator: str) -> pa.Array:
-        return pc.binary_join(table.lists(name), separator).fill_null(".")
+        return compute("binary_join", table.lists(name), separator).fill_null(".")
 
-    return pc.binary_join_element_wise(
+    return compute(
+        "binary_join_element_wise",
         table.fixed("CHROM").items,
         table.fixed("POS").items.cast(pa.string()),
         joined("ID", ";"),
@@ -61,24 +62,27 @@ def _site_columns(table: SiteTable, info: list[Field]) -> pa.Array:
 
 def _info(table: SiteTable, fields: list[Field]) -> pa.Array:
     """A site that is one record for every sample keeps that record's INFO."""
-    items = {field.key: _item(field, table.own_info(field)) for field in fields}
+    present = (field for field in fields if len(table.merged.records.columns[field.key].values))
+    items = {field.key: _item(field, table.own_info(field)) for field in present}
     end = table.fixed("END").items.cast(pa.string())
-    implied = pc.if_else(table.states_end, concatenated(";END=", end), None)
-    items = {END: pc.coalesce(implied, items.pop(END, implied))} | items
+    implied = compute("if_else", table.states_end, concatenated(";END=", end), None)
+    items = {END: compute("coalesce", implied, items.pop(END, implied))} | items
     if not table.is_verbatim.all():
         for field in COUNT_FIELDS:
             counted = _item(field, table.counts[field.key])
             stored = items.get(field.key, pa.nulls(table.count, pa.string()))
-            items[field.key] = pc.if_else(table.is_verbatim, stored, counted)
+            items[field.key] = compute("if_else", table.is_verbatim, stored, counted)
     text = concatenated(*(item.fill_null("") for item in items.values()))
-    return pc.if_else(pc.equal(text, ""), ".", pc.utf8_slice_codeunits(text, 1))
+    return compute("if_else", compute("equal", text, ""), ".", pc.utf8_slice_codeunits(text, 1))
 
 
 def _item(field: Field, column: Ragged) -> pa.Array:
     """With a separator before it; null where it is absent."""
     if field.type is FieldType.FLAG:
-        return pc.if_else(column.lengths > 0, f";{field.name}", None)
+        return compute("if_else", column.lengths > 0, f";{field.name}", None)
     lists = as_lists(item_texts(column).fill_null("."), column.lengths)
-    values = pc.binary_join(lists, ",")
+    values = compute("binary_join", lists, ",")
     # An empty token is a key that had no value.
-    return concatenated(f";{field.name}", pc.if_else(pc.equal(values, ""), "", "="), values)
+    return concatenated(
+        f";{field.name}", compute("if_else", compute("equal", values, ""), "", "="), values
+    )

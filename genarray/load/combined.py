@@ -1,5 +1,6 @@
 """`produce_combined_vcf`: the combined gVCF of what a load's ranks have stored."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -13,7 +14,7 @@ from genarray.compat.world import Communicator
 from genarray.config.query import EVERYTHING
 from genarray.config.settings import Loader
 from genarray.model.contigs import COLUMN_LIMIT
-from genarray.model.errors import ConfigError
+from genarray.model.errors import ConfigError, GenarrayWarning
 from genarray.model.launcher import World
 from genarray.model.sizes import Sizes
 from genarray.query.snapshot import Snapshot
@@ -48,6 +49,7 @@ class CombinedVcf:
         """Gives the settings to load with, and writes once the block has loaded them."""
         guard = self._world.all_or_none() if self._world else nullcontext()
         with guard, TemporaryDirectory() as scratch:
+            self._warn_if_partial(loaders)
             for loader in loaders.values():
                 Reference(loader.gvcf.reference or "", loader.vid.contigs)
             if not all(loader.produce_tiledb_array for loader in loaders.values()):
@@ -56,6 +58,13 @@ class CombinedVcf:
             parts = [_part(loader, rank) for rank, loader in loaders.items()]
             for group in [parts] if self._is_one_file else [[part] for part in parts]:
                 Answer(group, "gvcf", self._sizes, self._world).write()
+
+    def _warn_if_partial(self, loaders: dict[int, Loader]) -> None:
+        for loader in list(loaders.values())[:1] if self._is_one_file and not self._world else ():
+            path = loader.partitions[0].vcf_output_filename
+            if path and len(loaders) < len(loader.partitions):
+                note = f"{path} gets this rank's records alone, in place of any other's"
+                warnings.warn(note, GenarrayWarning, stacklevel=2)
 
 
 def _moved(loader: Loader, workspace: Path) -> Loader:

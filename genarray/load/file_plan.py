@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from typing import TypeGuard
 
 from genarray.config.settings import Callset, Loader
 from genarray.load.headers import HeaderUnion
@@ -17,6 +18,9 @@ from genarray.sources.header import Header, read_header
 from genarray.sources.index import find_index
 from genarray.sources.source import CsvSource, FileSource
 from genarray.storage.entries import Source
+
+# An index that was copied just before its file is not out of date.
+_COPYING_NANOSECONDS = 3600 * 10**9
 
 
 def plan_files(loader: Loader, rank: int = 0) -> Plan:
@@ -56,7 +60,17 @@ def plan_files(loader: Loader, rank: int = 0) -> Plan:
             f"{loader.origin}: the callsets seem swapped, but are loaded as it says: "
             f"{abridged(swapped, 4)}"
         )
+    if stale := [each.origin for each, _ in members if _has_older_index(each)]:
+        plan.notes.append(
+            f"the index is older than the file, and may hide records, for {abridged(stale)}"
+        )
     return plan
+
+
+def _has_older_index(source: object) -> TypeGuard[FileSource]:
+    if not (isinstance(source, FileSource) and source.index):
+        return False
+    return source.file.modified - source.index.modified > _COPYING_NANOSECONDS
 
 
 def _swapped(members: list[Member]) -> list[str]:

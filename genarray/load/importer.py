@@ -160,6 +160,12 @@ class Importer:
             if kept := self._in_bounds(callsets):
                 headers.add(source.origin, source.header)
                 members.append((source, kept))
+        vid = self._loader.vid
+        if vid.keep_unlisted_fields and (
+            new := [n for n in headers.lengths if not vid.contigs.get(n)]
+        ):
+            note = f"no partition has the contigs {abridged(new)}, which {vid.origin} lacks"
+            warnings.warn(note, GenarrayWarning, stacklevel=2)
         if not members:
             raise ConfigError(f"{self._loader.origin}: no stream has a sample in the rows to load")
         world = stated_world()

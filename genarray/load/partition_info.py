@@ -13,7 +13,7 @@ class PartitionInfo:
 
     rank: int
     regions: list[str]
-    """In column order, as bcftools, cyvcf2 and pysam take them: `chr1` or `chr1:100-200`."""
+    """In column order, as bcftools, cyvcf2 and pysam take them: `chr1`, `chr1:9-` or `chr1:1-8`."""
     intervals: list[tuple[str, int, int]]
     """The same as contig, first and last position: 1-based and inclusive."""
     rows: range | None
@@ -27,7 +27,7 @@ class PartitionInfo:
             last = min(partition.stop - contig.offset, contig.length)
             if first <= last:
                 is_whole = (first, last) == (1, contig.length)
-                stated = last if last < contig.length or contig.known_length else ""
+                stated = last if last < contig.length else ""  # and so the telomere too
                 regions.append(contig.name if is_whole else f"{contig.name}:{first}-{stated}")
                 intervals.append((contig.name, first, last))
         rows = range(*partition.rows) if partition.rows else None

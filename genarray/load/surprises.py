@@ -14,7 +14,8 @@ def surprise_notes(plan: Plan, parts: Collection[Part], miscounted: Collection[s
         notes.append(dropped_note(plan.loader.vid, sorted(dropped)))
     declared = {field.key: field for field in plan.vocabulary.fields}
     learnt = {field.key: field for part in parts for field in part.fields}
-    if undeclared := learnt.keys() - declared.keys() - plan.vocabulary.labels.keys():
+    filters = {*plan.vocabulary.labels, *(f"FILTER/{f.vcf_name}" for f in plan.loader.vid.fields)}
+    if undeclared := learnt.keys() - declared.keys() - filters:
         notes.append(f"no header declares {abridged(sorted(undeclared))}; kept as text or flags")
     changed = [(declared[key], field) for key, field in learnt.items() if key in declared]
     if keys := {*miscounted, *(old.key for old, new in changed if old.number != new.number)}:

@@ -42,7 +42,7 @@ def as_lists(items: pa.Array, counts: Array) -> pa.Array:
 
 def concatenated(*parts: pa.Array | str) -> pa.Array:
     """Row by row; null where any part is."""
-    return _compute().binary_join_element_wise(*parts, "")
+    return compute("binary_join_element_wise", *parts, "")
 
 
 def mapped(items: pa.Array, spell: Callable[[Any], str | None]) -> pa.Array:
@@ -72,10 +72,12 @@ def genotype_texts(column: Ragged) -> pa.Array:
         return GT_SEPARATORS[code & 3] + ("." if code < 4 else str(code // 4 - 1))
 
     alleles = mapped(pa.array(column.values), spell)
-    return _compute().binary_join(as_lists(alleles, column.lengths), "")
+    return compute("binary_join", as_lists(alleles, column.lengths), "")
 
 
-def _compute() -> Any:
+def compute(function: str, *arguments: Any) -> pa.Array:
+    """Strings and None are given their type, which Arrow is slow to infer."""
     import pyarrow.compute  # slow to import, and of no use to a load
 
-    return pyarrow.compute
+    typed = [pa.scalar(a, pa.string()) if a is None or isinstance(a, str) else a for a in arguments]
+    return pyarrow.compute.call_function(function, typed)

@@ -21,7 +21,7 @@ class Sizes:
     """The longest record of the first length class."""
     mark_bytes: int = MIB // 4
     """Data between the marks by which a scan plans its steps."""
-    step_bytes: int = 32 * MIB
+    step_bytes: int = 16 * MIB
     """Stored data that a scan decodes at once."""
     slice_calls: int = 2**19
     """Calls in one streamed genotype slice."""

@@ -1,6 +1,7 @@
 """Copies records' values into a sites-by-samples matrix, renumbering alleles on the way."""
 
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
 
 from genarray.model._buffer cimport Buffer, extend, release
 from genarray.model._layout cimport (
@@ -34,6 +35,24 @@ cdef inline int64_t value_count(View view, Band* band, int64_t j) noexcept nogil
     while count and load(view, band.first + (count - 1) * band.stride + j * band.step) == PADDING:
         count -= 1
     return count
+
+
+cdef bint copy_band(
+    View read, Band* band, int64_t count, View write, int64_t target, int64_t width, int64_t stride
+) noexcept nogil:
+    """Copy whole planes, if the band's samples are neighbours in the result too."""
+    cdef int64_t j, element, breaks = band.samples[0] < 0, size = read.itemsize
+    if band.step == 0 or size != write.itemsize:
+        return False
+    for j in range(count):
+        breaks |= band.samples[j] - band.samples[0] - j
+    for element in range(0 if breaks else width):
+        memcpy(
+            write.values + (target + element * stride + band.samples[0]) * size,
+            read.values + (band.first + element * band.stride) * size,
+            count * size,
+        )
+    return not breaks
 
 
 cdef class Filler:
@@ -93,7 +112,7 @@ cdef class Filler:
         cdef const Share* share
         cdef const int64_t* forward
         cdef Band band
-        cdef int64_t i, j, element, code, allele, source, target, any_here
+        cdef int64_t i, j, element, code, allele, source, target, any_here, width
         with nogil:
             for i in range(self.share_count):
                 share = self.shares + i
@@ -108,7 +127,12 @@ cdef class Filler:
                 share = self.shares + i
                 band = self.band_of(share, read, True)
                 forward, any_here = &self.forward[share.forward], any_index[share.site]
-                for element in range(min(band.width, widths[share.site])):
+                width, target = min(band.width, widths[share.site]), write.offsets[share.site]
+                # Only under ALT `.` can a GT call an allele that its record lacks.
+                if share.allele_count > 1 and self.keeps_order(share, share.allele_count):
+                    if copy_band(read, &band, share.count, write, target, width, self.sample_count):
+                        continue
+                for element in range(width):
                     source = band.first + element * band.stride
                     target = write.offsets[share.site] + element * self.sample_count
                     for j in range(share.count):
@@ -156,7 +180,10 @@ cdef class Filler:
                 share, alleles = self.shares + i, allele_counts[self.shares[i].site]
                 band = self.band_of(share, read, per_call)
                 if mode == COPY or self.keeps_order(share, alleles):
-                    for element in range(min(band.width, widths[share.site])):
+                    count, target = min(band.width, widths[share.site]), write.offsets[share.site]
+                    if copy_band(read, &band, share.count, write, target, count, self.sample_count):
+                        continue
+                    for element in range(count):
                         source = band.first + element * band.stride
                         target = write.offsets[share.site] + element * self.sample_count
                         for j in range(share.count):

@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from genarray.model.arrow import as_lists
+from genarray.model.arrow import as_arrow_strings, as_lists
 from genarray.model.batch import FILTER, ID
 from genarray.model.contigs import ContigMap
 from genarray.model.fields import GT, Field, is_per_call
@@ -112,6 +113,10 @@ class SiteTable:
         if name in ("REF", "ALT"):
             part = slice(1) if name == "REF" else slice(1, None)
             lists = [alleles[part] for alleles in self.merged.alleles]
+        elif np.array_equal(self._sites, np.arange(self.count)):
+            column = self.merged.records.columns[name].take(self.merged.sites.cells[self._firsts])
+            texts = pc.split_pattern(as_arrow_strings(column).cast(pa.string()), ";")
+            return pc.if_else(column.lengths > 0, texts, pa.scalar(None, texts.type))
         else:
             unions = self._unions(name)
             lists = [
@@ -125,7 +130,9 @@ class SiteTable:
         merged = self.merged
         if name == "CHROM":
             used, contig = np.unique(merged.contig, return_inverse=True)
-            return Values.single(pa.array([self._contigs.names[n] for n in used]).take(contig))
+            return Values.single(
+                pa.array([self._contigs.names[n] for n in used], pa.string()).take(contig)
+            )
         if name in ("POS", "END"):
             return Values.single(pa.array(merged.pos + (self._lengths - 1 if name == "END" else 0)))
         if name == "QUAL":

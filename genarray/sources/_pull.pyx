@@ -30,7 +30,7 @@ cdef class Puller:
             if record is self:
                 break
             if type(record) is not self.record_type:
-                self.spell, self.restore = self.speller.methods_for(type(record))
+                self.spell, self.restore = self.speller.methods_for(record)
                 self.record_type = type(record)
             # At once, because an iterator may change a record and yield it again.
             text = str(record) if self.restore is not None else self.spell(record)

@@ -52,8 +52,9 @@ class Feeder:
                 held = len(self._pending[0])
                 # So that a long record is not copied once for every piece of it.
                 enough = max(min(step, _FEED_BYTES), held + held // 2)
-        last_line = b"".join(self._pending)[-unfinished:] if unfinished else b""
-        problem = why_cut_off(last_line, self._fields)
+        lines = b"".join(self._pending).rsplit(b"\n", 2) if unfinished else []
+        *_, earlier, last_line = b"", b"", *lines
+        problem = why_cut_off(last_line, earlier, self._fields)
         if last_line and not problem:
             self._pending.append(b"\n")
         while self._feed(final=True):

@@ -1,7 +1,7 @@
 """How each kind of record and header that a program may hand over becomes VCF text."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -40,8 +40,9 @@ class Speller:
         self._info_floats = {key.removeprefix("INFO/") for key in floats if key.startswith("INFO/")}
         self.float_places = lru_cache(maxsize=64)(self._float_places)
 
-    def methods_for(self, kind: type) -> tuple[Callable[[Any], str], _Restore | None]:
+    def methods_for(self, record: Any) -> tuple[Callable[[Any], str], _Restore | None]:
         """How to print such a record, and how to restore the floats of what was printed."""
+        kind = type(record)
         if issubclass(kind, str | bytes):
             return self._line, None
         if issubclass(kind, Record):
@@ -49,11 +50,22 @@ class Speller:
         if _is_a(kind, "cyvcf2", "Variant"):
             return str, self._restore_cyvcf2
         if _is_a(kind, "pysam", "VariantRecord"):
+            self._check_order(record.header.samples)
             return str, self._restore_pysam
         raise InputError(
             f"{self._origin}: a record must be a VCF line, a genarray.Record, a cyvcf2 Variant "
             f"or a pysam VariantRecord, not a {kind.__name__}"
         )
+
+    def _check_order(self, samples: Iterable[str]) -> None:
+        """A header may rename the samples, but hardly give one the name of another."""
+        places = {name: place for place, name in enumerate(self._samples)}
+        for place, name in enumerate(samples):
+            if places.get(name, place) != place:
+                raise InputError(
+                    f"{self._origin}: {name} is sample {place} of the records, "
+                    f"but sample {places[name]} of the header"
+                )
 
     def _float_places(self, format_keys: str) -> list[tuple[int, str]]:
         keys = enumerate(format_keys.split(":"))

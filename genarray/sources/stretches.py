@@ -35,6 +35,7 @@ class _Seek:
     last_pos: int | None  # None to read the last contig to its end
     estimated_stop: int
     next_contig: str | None  # in the file
+    first_pos: int | None = None  # of the range, if records are skipped to reach it
 
 
 def whole_body(file: InputFile, header: Header) -> Stretch:
@@ -92,7 +93,8 @@ def choose_stretches(
                 indexed.name, indexed.start, indexed.stop, indexed.name, None, indexed.stop, after
             )
             if contig.offset < begin and knows_ends:
-                seek = replace(seek, start=indexed.first_overlapping(begin - contig.offset))
+                start = indexed.first_overlapping(begin - contig.offset)
+                seek = replace(seek, start=start, first_pos=begin - contig.offset + 1)
             if stop < contig.stop:
                 positions, offsets = indexed.landmarks()
                 beyond = offsets[positions >= stop - contig.offset].min(initial=indexed.stop)
@@ -167,11 +169,24 @@ def _read_seek(file: InputFile, header: Header, index: Index, seek: _Seek) -> It
     for offset, contig in ((seek.start, seek.first_contig), (seek.stop, seek.next_contig)):
         if _contig_of(header, _first_record(header, _from(file, offset))) != contig:
             raise _mismatch(file, index)
+    if not header.bcf and _skips_a_record(file, seek):
+        raise _mismatch(file, index)
     pieces = _between(file, seek.start, seek.stop)
     if header.bcf or seek.last_pos is None:
         yield from pieces
     else:
         yield from _until_past(pieces, seek.last_contig, seek.last_pos)
+
+
+def _skips_a_record(file: InputFile, seek: _Seek) -> bool:
+    """Whether the line before the seek's first, if it starts in the same block, is in the range."""
+    if seek.first_pos is None:
+        return False
+    before = next(file.bgzf_blocks(seek.start >> 16)).text[: seek.start & 0xFFFF]
+    line_start = b"\n" + seek.first_contig.encode() + b"\t"
+    at = before.rfind(line_start)
+    pos = _POS.match(before, at + len(line_start)) if at >= 0 else None
+    return pos is not None and int(pos[1]) >= seek.first_pos
 
 
 def _between(file: InputFile, start: int, stop: int) -> Iterator[Piece]:

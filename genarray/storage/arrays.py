@@ -38,6 +38,8 @@ def _context(threads: int, read_buffer_bytes: int = _READ_BUFFER_BYTES) -> Any:
         "sm.compute_concurrency_level": threads,
         "sm.io_concurrency_level": threads,
         "sm.mem.total_budget": max(2**30, 16 * read_buffer_bytes),
+        # Or else each read hands its memory back, and the next one faults it in again.
+        "sm.mem.malloc_trim": "false",
         "sm.check_coord_dups": "false",
         "py.init_buffer_bytes": read_buffer_bytes,
     }

@@ -116,6 +116,7 @@ def _compare_items(symbol: str, one: Values, other: Values) -> Array:
 
 
 def _match_text(symbol: str, values: Values, text: str) -> Array:
+    symbol = "=" if (symbol, values.style) == ("&=", "GT") else symbol
     is_genotype = values.style == "BASES" and symbol in _EQUALITY and re.search("[/|]", text)
     if symbol == "&=" or is_genotype:
         return np.asarray(_match_bases(values, text) != (symbol == "!="))
