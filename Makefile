@@ -20,7 +20,7 @@ demo: .venv/built
 	@grep -v '^##' demo/slice.vcf
 
 test: .venv/built
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 lint: .venv/built
 	$(BIN)/ruff check

@@ -30,26 +30,44 @@ if TYPE_CHECKING:
     from genarray.query.genotypes import GenotypeSlice
     from genarray.query.store import Store, open
     from genarray.sources.record import Record
+    from genarray.upkeep.compact import CompactReport, compact
+    from genarray.upkeep.history import history
+    from genarray.upkeep.samples import remove_samples, rename_sample
+    from genarray.upkeep.status import PartitionStatus, status
+    from genarray.upkeep.vacuum import VacuumReport, vacuum
+    from genarray.upkeep.verify import VerifyReport, verify
 
 # Imported on first use, so that each command pays only for the libraries that it needs.
 _HOMES = {
+    "CompactReport": "upkeep.compact",
     "Evidence": "query.contributions",
     "GenotypeSlice": "query.genotypes",
     "Importer": "load.importer",
     "LoadReport": "load.run",
     "PartitionInfo": "load.partition_info",
+    "PartitionStatus": "upkeep.status",
     "Query": "compat.query",
     "Record": "sources.record",
     "SampleInfo": "load.importer",
     "Store": "query.store",
+    "VacuumReport": "upkeep.vacuum",
+    "VerifyReport": "upkeep.verify",
     "add_files": "load.add",
+    "compact": "upkeep.compact",
     "fill_sample_map": "load.importer",
+    "history": "upkeep.history",
     "load_files": "load.run",
     "open": "query.store",
+    "remove_samples": "upkeep.samples",
+    "rename_sample": "upkeep.samples",
     "split_files": "load.split",
+    "status": "upkeep.status",
+    "vacuum": "upkeep.vacuum",
+    "verify": "upkeep.verify",
 }
 
 __all__ = [
+    "CompactReport",
     "ConfigError",
     "ConflictError",
     "DuplicateError",
@@ -64,6 +82,7 @@ __all__ = [
     "LoadReport",
     "OutsidePartitionError",
     "PartitionInfo",
+    "PartitionStatus",
     "Query",
     "QueryError",
     "Record",
@@ -71,12 +90,21 @@ __all__ = [
     "Store",
     "StoreError",
     "UnsortedError",
+    "VacuumReport",
+    "VerifyReport",
     "__version__",
     "add_files",
+    "compact",
     "fill_sample_map",
+    "history",
     "load_files",
     "open",
+    "remove_samples",
+    "rename_sample",
     "split_files",
+    "status",
+    "vacuum",
+    "verify",
 ]
 
 

@@ -6,6 +6,7 @@ Each `load_*` takes the files' texts and each sample's row, and returns what ope
 import contextlib
 import re
 import shutil
+from datetime import timedelta
 
 import naive
 from cohorts import UNDECLARED
@@ -21,6 +22,7 @@ from support import (
 )
 
 import genarray
+from genarray.model.sizes import Sizes
 
 BLOCK_SIZES = [23, 300, FULL_BLOCK]
 
@@ -92,6 +94,21 @@ def load_files(rng, case, files, rows, write=write_vcfs):
             threads = rng.choice([None, 1, 2])
             genarray.load_files(loader, rank=rank, threads=threads, sizes=case.sizes, **arguments)
     return rng.choice([workspace, loader]) if len(row_ranges) == 1 else workspace
+
+
+def load_appends(rng, case, files, rows):
+    """A sample or two at a time, compacted now and then."""
+    paths, workspace = write_vcfs(rng, case, files), case.folder / "workspace"
+    begins = choose_begins(rng, case, most=3)
+    loader = write_loader(case.folder, paths, case.contigs, begins, rows=rows)
+    for row in rng.sample(rows, len(rows)):
+        bounds = {"lb_row_idx": row, "ub_row_idx": row + rng.choice([0, 0, 1])}
+        genarray.load_files(loader, sizes=case.sizes, **bounds)
+        if rng.random() < 0.3:
+            genarray.compact(workspace, sizes=case.sizes)
+    genarray.compact(workspace, sizes=rng.choice([case.sizes, Sizes()]))
+    genarray.vacuum(workspace, keep=timedelta(0))
+    return rng.choice([workspace, loader])
 
 
 def load_bcf(rng, case, files, rows):

@@ -102,6 +102,7 @@ def write_loader(
     begins=(0,),
     *,
     shared_array=True,
+    array="calls",
     axis="column",
     rows=None,
     fields=None,
@@ -122,7 +123,7 @@ def write_loader(
         {
             "begin": begin,
             "workspace": str(workspace or folder / "workspace"),
-            "array": "calls" if shared_array else f"calls{rank}",
+            "array": array if shared_array else f"{array}{rank}",
         }
         for rank, begin in enumerate(begins)
     ]

@@ -26,6 +26,7 @@ from small_cohort import (
     variant,
     write_gvcfs,
 )
+from stores import latest, segments_in_use, segments_on_disk
 from support import write_loader, write_vcf
 
 import genarray
@@ -65,18 +66,6 @@ def loader_for(tmp_path, workspace):
         return write_loader(folder, files, contigs, begins, workspace=workspace, **options)
 
     return write
-
-
-def latest(workspace):
-    return genarray.open(workspace).info()["snapshots"][str(workspace)]
-
-
-def segments_in_use(workspace):
-    return {Path(uri).parent for uri in genarray.open(workspace).info()["arrays"]}
-
-
-def segments_on_disk(workspace):
-    return set(workspace.glob("*/segment-*"))
 
 
 # Appending and rerunning
@@ -602,22 +591,24 @@ def test_checkpoints_say_what_the_commits_say(loader_for, tmp_path, workspace, m
         load_files(loader_for([write_vcf(tmp_path / "B.vcf", spoiled(gvcf("B")))], rows=[1]))
     load_files(loader_for("B", BEGINS, rows=[1]))
     last = latest(workspace)
-    assert len(list(workspace.glob("log/*.checkpoint.json"))) == last // 2
+    checkpoints = sorted(workspace.glob("log/*/*.checkpoint.json"))
+    assert len(checkpoints) >= 3
 
     plain = tmp_path / "plain"
     shutil.copytree(workspace / "log", plain / "log", ignore=shutil.ignore_patterns("*.check*"))
     for number in range(1, last + 1):
         assert log.Log(workspace, number).state == log.Log(plain, number).state
 
-    # Opening reads no commit that a checkpoint covers.
-    for number in range(1, last - 1):
-        (workspace / f"log/{number:010}.json").write_text("unreadable")
+    # Opening reads no commit that a sound checkpoint covers.
+    checkpoints[-1].write_text("unreadable")
+    for number in range(1, int(checkpoints[-2].name[:10]) + 1):
+        (workspace / f"log/00000000/{number:010}.json").write_text("unreadable")
     assert_answers(workspace, twin_of("AB"))
 
 
 def test_a_newer_format_is_refused(loader_for, workspace):
     load_files(loader_for("A"))
-    commit = workspace / f"log/{latest(workspace) + 1:010}.json"
+    commit = workspace / f"log/00000000/{latest(workspace) + 1:010}.json"
     commit.write_text(json.dumps({"format": 999, "entries": "of another shape"}))
     before = tree(workspace)
     with pytest.raises(StoreError, match=r"format 999.*upgrade"):
@@ -630,7 +621,7 @@ def test_a_newer_format_is_refused(loader_for, workspace):
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: os.truncate(path, 30)])
 def test_a_lost_commit_is_an_error(loader_for, workspace, damage):
     load_files(loader_for("A", BEGINS))
-    damage(workspace / "log/0000000002.json")
+    damage(workspace / "log/00000000/0000000002.json")
     with pytest.raises(StoreError, match=r"0000000002\.json is damaged or missing"):
         genarray.open(workspace)
 

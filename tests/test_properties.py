@@ -6,8 +6,10 @@ GENARRAY_TEST_SEEDS sets the number of cohorts. A failure names its seed.
 import math
 import os
 import random
+import shutil
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from itertools import zip_longest
 from pathlib import Path
 
@@ -23,7 +25,7 @@ from genarray.model.sizes import Sizes
 SEEDS = int(os.environ.get("GENARRAY_TEST_SEEDS", "24"))
 CASES = [("files", seed) for seed in range(SEEDS)] + [
     (route, 1000 * number + seed)
-    for number, route in enumerate(["bcf", "streams", "split", "rows"], 1)
+    for number, route in enumerate(["bcf", "streams", "split", "rows", "appends"], 1)
     for seed in range(SEEDS // 4)
 ]
 EVIDENCE = ["NONE", "REFERENCE", "DELETION", "RECORD"]
@@ -287,3 +289,25 @@ def test_genotypes_in_regions(case, method, number):
 def test_genotypes_at_positions(case, method, number):
     for query in position_queries(case, f"{method} positions", number):
         check_genotypes(case, method, *query)
+
+
+def test_removing_samples_and_compacting_changes_no_other_s_answers(case):
+    rng, names = random.Random(f"remove {case.seed}"), case.twin.samples
+    kept = rng.sample(names, rng.randint(1, len(names)))
+    copy = shutil.copytree(case.folder / "workspace", case.folder / "copy", copy_function=os.link)
+    genarray.remove_samples(copy, [name for name in names if name not in kept])
+    genarray.compact(copy, sizes=rng.choice([case.sizes, Sizes()]))
+    assert genarray.vacuum(copy, keep=timedelta(0)).uncompacted == []
+    assert genarray.verify(copy).problems == []
+    case = replace(case, store=genarray.open(copy, sizes=case.sizes))
+    assert case.store.samples == [name for name in names if name in kept]
+    # A field goes with the last load that had it, and so may its width.
+    earlier = genarray.open(case.folder / "workspace").info()["fields"]
+    fields = [
+        field["key"]
+        for field in case.store.info()["fields"]
+        if field["key"] in plain_fields(case.twin) and field in earlier
+    ]
+    arguments = {"samples": kept, "fields": fields}
+    check_calls(case, "calls", arguments, arguments)
+    check_genotypes(case, "genotypes", arguments, arguments)

@@ -19,6 +19,7 @@ from small_cohort import (
     twin_of,
     write_gvcfs,
 )
+from stores import GENARRAY, launcher_command
 from support import callset_mapping, run_genarray, write_loader, write_vcf
 
 import genarray
@@ -29,7 +30,6 @@ from genarray.model import launcher
 from genarray.model.launcher import World
 from genarray.model.sizes import MIB, Sizes
 
-GENARRAY = Path(sys.executable).with_name("genarray")
 TWIN = twin_of("ABC")
 
 pytestmark = pytest.mark.filterwarnings("error::genarray.GenarrayWarning")
@@ -53,12 +53,8 @@ def workspace(tmp_path):
 @pytest.fixture
 def mpirun(program):
     def run(count, *arguments, launcher="mpirun"):
-        path = program(launcher)
-        version = subprocess.run([path, "--version"], capture_output=True, text=True, check=True)
-        is_open_mpi = re.search("Open MPI|OpenRTE", version.stdout)
-        flags = ["--allow-run-as-root", "--oversubscribe"] if is_open_mpi else []
         return subprocess.run(
-            [path, *flags, "-n", str(count), GENARRAY, *arguments],
+            [*launcher_command(program(launcher)), "-n", str(count), GENARRAY, *arguments],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

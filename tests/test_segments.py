@@ -7,7 +7,7 @@ from support import write_loader, write_vcf
 from test_tokeniser import HEADER, block, line
 
 import genarray
-from genarray.storage import segments
+from genarray.storage.arrays import ArrayReader
 
 
 def load(folder, lines, begins=(0,), length=100_000):
@@ -56,13 +56,13 @@ def test_a_record_that_crosses_into_a_partition_knows_its_cut_on_both_sides(tmp_
 def test_a_long_deletion_does_not_widen_the_search_among_short_records(tmp_path, monkeypatch):
     snps = [line(pos) for pos in range(1000, 50_000_000, 10_000)]
     store = load(tmp_path, [line(5, alt="<DEL>", info="END=50000000"), *snps], length=10**8)
-    cells_read, read_array = [], segments.read_array
+    cells_read, read_array = [], ArrayReader.read
 
     def counted(*arguments):
         batch = read_array(*arguments)
         cells_read.append(len(batch))
         return batch
 
-    monkeypatch.setattr(segments, "read_array", counted)
+    monkeypatch.setattr(ArrayReader, "read", counted)
     assert store.calls("1:40001000")["pos"].to_pylist() == [5, 40_001_000]
     assert cells_read == [1, 1]

@@ -5,6 +5,7 @@ import re
 
 from genarray.cli.lists import read_lines
 from genarray.load.ranks import MIN_MEMORY
+from genarray.model.sizes import DEFAULT_PATIENCE
 
 MAX_PARTITIONS = 100_000
 
@@ -32,7 +33,7 @@ def memory_size(text: str) -> int:
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE", help="the workspace's folder")
+    parser.add_argument("store", metavar="STORE", help="the workspace's folder or URL")
     parser.add_argument(
         "files", metavar="FILE", nargs="*", help="a VCF (plain, gzipped or bgzipped) or a BCF"
     )
@@ -76,3 +77,23 @@ def add_store(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("store", metavar="STORE", help="a workspace, or a loader JSON")
     parser.add_argument("--array", metavar="NAME", help="keep to one array")
     parser.add_argument("--snapshot", metavar="N", type=whole_number, help="as of that commit")
+
+
+def add_upkeep_store(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("store", metavar="STORE", help="a workspace, or a loader JSON")
+    parser.add_argument(
+        "--rank",
+        metavar="R",
+        type=whole_number,
+        help="keep to this partition's share (default: a launcher's share, or else all)",
+    )
+
+
+def add_patience(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--patience",
+        metavar="SECONDS",
+        type=count,
+        default=DEFAULT_PATIENCE,
+        help="without a heartbeat, after which a worker counts as crashed (default: %(default)g)",
+    )

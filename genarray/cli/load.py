@@ -18,6 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=number,
         help="load only this partition (default: a launcher's share of them, or else all)",
     )
+    parser.add_argument(
+        "--claim",
+        action="store_true",
+        help="take whichever partitions no live worker has, until all are loaded",
+    )
+    arguments.add_patience(parser)
     parser.add_argument("--lb-row-idx", metavar="A", type=number, help="the first row to load")
     parser.add_argument("--ub-row-idx", metavar="B", type=number, help="the last row to load")
     arguments.add_load_limits(parser)
@@ -31,6 +37,8 @@ def run(options: argparse.Namespace) -> None:
         rank=options.rank,
         lb_row_idx=options.lb_row_idx,
         ub_row_idx=options.ub_row_idx,
+        claim=options.claim,
+        patience=options.patience,
         threads=options.threads,
         memory=options.memory,
         progress=shown_progress(options),

@@ -7,7 +7,22 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from genarray.cli import add, info, init, load, query, split, view
+from genarray.cli import (
+    add,
+    compact,
+    info,
+    init,
+    load,
+    log,
+    query,
+    remove,
+    rename,
+    split,
+    status,
+    vacuum,
+    verify,
+    view,
+)
 from genarray.cli.messages import say
 from genarray.cli.process import tune_process
 from genarray.model.errors import GenarrayError, GenarrayWarning
@@ -21,6 +36,13 @@ _COMMANDS = {
     "info": info,
     "view": view,
     "query": query,
+    "status": status,
+    "log": log,
+    "remove": remove,
+    "rename": rename,
+    "compact": compact,
+    "vacuum": vacuum,
+    "verify": verify,
 }
 
 

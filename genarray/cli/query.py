@@ -27,6 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=arguments.whole_number,
         help="answer for this partition alone (default: for all)",
     )
+    parser.add_argument(
+        "--snapshot", metavar="N", type=arguments.whole_number, help="as of that commit"
+    )
     outputs = parser.add_argument_group("outputs (default: variants, as JSON)")
     choice = outputs.add_mutually_exclusive_group()
     for flag, (output, meaning) in _OUTPUTS.items():
@@ -49,5 +52,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from genarray.compat.query import Query
 
-    query = Query(options.json_config, options.loader_json_config, rank=options.rank)
+    query = Query(
+        options.json_config,
+        options.loader_json_config,
+        rank=options.rank,
+        snapshot=options.snapshot,
+    )
     query.write(options.kind, options.output, options.output_format and options.output_format[-1])

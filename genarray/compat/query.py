@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from functools import cache
-from pathlib import Path
 from typing import Any, get_args
 
 from genarray.compat.answer import Answer
@@ -19,6 +18,7 @@ from genarray.model.contigs import COLUMN_LIMIT
 from genarray.model.errors import ConfigError, GenarrayWarning, IncompleteError, QueryError
 from genarray.model.intervals import Intervals
 from genarray.model.launcher import launched_world
+from genarray.model.places import place_of
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.query.request import elsewhere_note
 from genarray.query.snapshot import Snapshot
@@ -40,6 +40,7 @@ class Query:
         loader: StrPath | None = None,
         *,
         rank: int | None = None,
+        snapshot: int | None = None,
         sizes: Sizes = DEFAULT_SIZES,
     ) -> None:
         if rank is not None and rank < 0:
@@ -52,7 +53,7 @@ class Query:
         with self._all_or_none():
             self._file = QueryFile(query)
             self._listed = self._layout = read_layout(loader) if loader else ()
-        self._open = cache(lambda location, array: Snapshot(location, array, None))
+        self._open = cache(lambda location, array: Snapshot(location, array, snapshot))
         self._read_vid = cache(lambda path, rank: read_loader_vid(path, rank))
 
     def calls(self) -> Iterator[dict[str, Any]]:
@@ -136,7 +137,7 @@ class Query:
     def _part(self, rank: int) -> Part:
         file, partition = self._file, self._layout[rank] if self._layout else None
         if partition and self._loader and self._is_asked_for(partition):
-            snapshot = self._open(Path(self._loader), None)
+            snapshot = self._open(place_of(self._loader), None)
             begin, stop = partition.begin, partition.stop
         else:
             listed = self._listed[min(rank, len(self._listed) - 1)] if self._listed else None
@@ -164,7 +165,8 @@ class Query:
         return Part(
             rank,
             snapshot,
-            file.vid(rank) or (self._read_vid(Path(self._loader), rank) if self._loader else None),
+            file.vid(rank)
+            or (self._read_vid(place_of(self._loader), rank) if self._loader else None),
             file.columns(rank, snapshot.contigs),
             file.gvcf(rank),
             begin,

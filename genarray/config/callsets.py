@@ -18,7 +18,9 @@ _KIND_LISTS: dict[str, SourceKind] = {
 def parse_callsets(mapping: Section) -> tuple[Callset, ...]:
     """Return the callsets in row order; a sample has one for each `idx_in_file`."""
     kinds = {
-        node.as_path(): kind for key, kind in _KIND_LISTS.items() for node in mapping.many(key)
+        node.as_path(or_url=True): kind
+        for key, kind in _KIND_LISTS.items()
+        for node in mapping.many(key)
     }
     roster = _Roster()
     for name, entry in mapping["callsets"].as_named_sections(_CALLSET_KEYS):
@@ -42,7 +44,7 @@ def _parse_sources(entry: Section, kinds: dict[str, SourceKind]) -> list[tuple[s
         raise entry[key].mismatch("at least one file")
     sources: list[tuple[str, SourceKind]] = []
     for node in nodes:
-        path = node.as_path()
+        path = node.as_path(or_url=True)
         kind = kinds.get(path, "vcf")
         sources.append((node.as_text() if kind == "stream" else path, kind))
     return sources

@@ -7,10 +7,10 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, TypeVar
 
 from genarray.model.errors import ConfigError, GenarrayWarning, nearest_hint
+from genarray.model.places import Named, place_of
 
 T = TypeVar("T")
 
@@ -20,9 +20,9 @@ _UNWRITABLE_CHARACTER = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 _URL_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 
 
-def read_json(path: str | os.PathLike[str]) -> Any:
+def read_json(path: Named) -> Any:
     """Decode a JSON file. A key given twice is an error, because one value would be lost."""
-    origin = os.fspath(path)
+    origin = str(path)
     repeats: list[tuple[dict[str, Any], str]] = []
 
     def build_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -33,8 +33,10 @@ def read_json(path: str | os.PathLike[str]) -> Any:
         return members
 
     try:
-        text = Path(path).read_text(encoding="utf-8-sig")
+        text = place_of(path).read_bytes().decode("utf-8-sig")
         decoded = json.loads(text, object_pairs_hook=build_object)
+    except ConfigError:
+        raise
     except IsADirectoryError:
         raise ConfigError(
             f"{origin}: cannot be read: it is a folder, not its loader.json"
@@ -57,9 +59,9 @@ def read_json(path: str | os.PathLike[str]) -> Any:
     return decoded
 
 
-def read_document(path: str | os.PathLike[str], *, quiet: bool = False) -> "Node":
+def read_document(path: Named, *, quiet: bool = False) -> "Node":
     """Return a file's top-level value. A quiet document gives no warnings."""
-    return Node(read_json(path), Document(os.fspath(path), quiet))
+    return Node(read_json(path), Document(str(path), quiet))
 
 
 @dataclass
@@ -175,13 +177,18 @@ class Node:
                 return choice
         raise self.mismatch(f"one of {', '.join(choices)}", nearest_hint(word, choices))
 
-    def as_path(self) -> str:
+    def as_path(self, *, or_url: bool = False) -> str:
         """An absolute path. As in GenomicsDB, a relative one starts at the working directory."""
         text = self.as_text()
         if text.startswith("file:///"):
             text = text.removeprefix("file://")
         elif "://" in text and _URL_SCHEME.match(text):
-            raise self.error(f"URLs are not supported; expected a local path, found {text!r}")
+            if not or_url:
+                raise self.error(f"expected a local path, found the URL {text!r}")
+            try:
+                return str(place_of(text))
+            except ConfigError as error:
+                raise self.error(str(error)) from None
         path = text if text[0] == "/" else os.path.join(self.document.working_directory, text)
         # Folding `link/..` away would name another file.
         return path if ".." in text else os.path.normpath(path)
@@ -277,10 +284,10 @@ class Section:
         """The values of an optional key that takes one value or a list."""
         return self[name].as_one_or_many() if name in self else []
 
-    def optional_path(self, name: str, rank: int) -> str | None:
+    def optional_path(self, name: str, rank: int, *, or_url: bool = False) -> str | None:
         """A partition's path under an optional key, where GenomicsDB takes "" for none."""
         entry = self[name].for_rank(rank) if name in self else None
-        return entry.as_path() if entry and entry.value != "" else None
+        return entry.as_path(or_url=or_url) if entry and entry.value != "" else None
 
     def preferred(self, *names: str) -> str | None:
         """The first of several alternative keys that is present. The others get a warning."""

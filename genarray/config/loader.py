@@ -1,7 +1,6 @@
 """The loader file, and the vid and callset mappings that it names or holds."""
 
 import functools
-import os
 
 from genarray.config.callsets import parse_callsets
 from genarray.config.document import Section, read_document
@@ -11,9 +10,10 @@ from genarray.config.partitions import parse_partitions
 from genarray.config.settings import Callset, Loader, Partition, Vid
 from genarray.config.vid import parse_contigs, parse_vid
 from genarray.model.contigs import ContigMap
+from genarray.model.places import Named, place_of
 
 
-def read_loader(path: str | os.PathLike[str], rank: int = 0) -> Loader:
+def read_loader(path: Named, rank: int = 0) -> Loader:
     """Read a loader file with its vid and callsets.
 
     `rank` matters only where the mapping files are per-rank lists: it picks that rank's files.
@@ -25,12 +25,12 @@ def read_loader(path: str | os.PathLike[str], rank: int = 0) -> Loader:
     holder = loader if any(loader.get(key) for key in CALLSET_SOURCES) else vid_mapping
     callsets = _read_callsets(holder, rank)
     per_rank = any(
-        len({node.as_path() for node in section.many(key)}) > 1
+        len({node.as_path(or_url=True) for node in section.many(key)}) > 1
         for section, key in ((loader, "vid_mapping_file"), (holder, "callset_mapping_file"))
     )
     lb_row, ub_row = _parse_row_bounds(loader)
     return Loader(
-        origin=os.fspath(path),
+        origin=str(path),
         partitions=partitions,
         vid=vid,
         callsets=callsets,
@@ -49,7 +49,7 @@ def read_loader(path: str | os.PathLike[str], rank: int = 0) -> Loader:
     )
 
 
-def read_layout(path: str | os.PathLike[str]) -> tuple[Partition, ...]:
+def read_layout(path: Named) -> tuple[Partition, ...]:
     """Read only a loader's partitions, without warnings, and without its vid if possible."""
     loader = read_document(path, quiet=True).as_section(LOADER_KEYS)
 
@@ -57,7 +57,9 @@ def read_layout(path: str | os.PathLike[str]) -> tuple[Partition, ...]:
     def read_contigs() -> ContigMap:
         # Ranks share their contigs, so any rank's vid that is on this host will do.
         files = enumerate(loader.many("vid_mapping_file"))
-        rank = next((rank for rank, file in files if os.path.exists(file.as_path())), 0)
+        rank = next(
+            (rank for rank, file in files if place_of(file.as_path(or_url=True)).exists()), 0
+        )
         return parse_contigs(_read_mapping(loader, _vid_key(loader), rank))
 
     return parse_partitions(loader, read_contigs)
@@ -67,7 +69,7 @@ def read_vid(holder: Section, rank: int) -> Vid:
     return parse_vid(_read_mapping(holder, _vid_key(holder), rank))
 
 
-def read_loader_vid(path: str | os.PathLike[str], rank: int) -> Vid:
+def read_loader_vid(path: Named, rank: int) -> Vid:
     return read_vid(read_document(path, quiet=True).as_section(LOADER_KEYS), rank)
 
 
@@ -88,9 +90,9 @@ def _read_mapping(holder: Section, key: str, rank: int) -> Section:
     if not key.endswith("_file"):
         return holder[key].as_section(MAPPING_KEYS)
     reference = holder[key].for_rank(rank)
-    path = reference.as_path()
-    if not os.path.exists(path):
-        is_relative = not reference.as_text().startswith(("/", "file:"))
+    path = reference.as_path(or_url=True)
+    if not place_of(path).exists():
+        is_relative = not (reference.as_text().startswith("/") or "://" in reference.as_text())
         hint = "; a relative path starts at the working directory" if is_relative else ""
         raise reference.error(f"there is no file {path}{hint}")
     return read_document(path, quiet=reference.document.quiet).as_section(MAPPING_KEYS)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from genarray.config.document import Keys, Node, Section
 from genarray.config.settings import Partition
 from genarray.model.contigs import COLUMN_LIMIT, ContigMap
 from genarray.model.errors import nearest_hint
+from genarray.model.places import place_of
 
 _GENERATE_NAME = "generate_array_name_from_partition_bounds"
 _PARTITION_KEYS = Keys(
@@ -60,13 +60,16 @@ def parse_partitions(loader: Section, contigs: ContigSource) -> tuple[Partition,
             array_node = _holder("array", entry, loader)["array"].for_rank(rank)
             array = array_node.as_text()
         _check_array_name(array, array_node)
-        workspace = _holder("workspace", entry, loader)["workspace"].for_rank(rank).as_path()
+        home = _holder("workspace", entry, loader)["workspace"].for_rank(rank)
+        workspace = home.as_path(or_url=True)
+        if workspace.startswith("http"):
+            raise home.mismatch("a folder, or a URL on s3://, gs:// or az://")
         output, header = (
             _holder(key, entry, loader).optional_path(key, rank)
             for key in ("vcf_output_filename", "vcf_header_filename")
         )
         partitions.append(
-            Partition(rank, begin, stop, Path(workspace), array, output, header, rows)
+            Partition(rank, begin, stop, place_of(workspace), array, output, header, rows)
         )
     return tuple(sorted(partitions, key=lambda partition: partition.rank))
 

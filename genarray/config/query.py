@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from genarray.config.document import Document, Node, read_document
@@ -18,6 +17,7 @@ from genarray.config.ranges import (
 )
 from genarray.config.settings import GvcfOptions, Vid
 from genarray.model.contigs import ContigMap
+from genarray.model.places import Named, Place, place_of
 
 EVERYTHING: Range = (0, 2**63 - 2)
 
@@ -33,7 +33,7 @@ _SELECTIONS = (
 class QueryFile:
     """Most keys may have an entry for each rank, and ranges need the store's contigs."""
 
-    def __init__(self, query: str | os.PathLike[str] | Mapping[str, Any]) -> None:
+    def __init__(self, query: Named | Mapping[str, Any]) -> None:
         if isinstance(query, Mapping):
             node = Node(
                 json.loads(json.dumps(dict(query), default=os.fspath)), Document("the query")
@@ -62,9 +62,9 @@ class QueryFile:
             raise section["vcf_output_filename"].error("give all ranks one file, or each its own")
         self.rank_count = max(self.rank_count, len(outputs) * self.has_own_outputs)
 
-    def workspace(self, rank: int) -> Path | None:
-        path = self._section.optional_path("workspace", rank)
-        return Path(path) if path else None
+    def workspace(self, rank: int) -> Place | None:
+        path = self._section.optional_path("workspace", rank, or_url=True)
+        return place_of(path) if path else None
 
     def array(self, rank: int) -> str | None:
         node = self._section.get("array")

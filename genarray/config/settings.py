@@ -1,11 +1,11 @@
 """What the three configuration files say, whichever of their forms they were written in."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from genarray.model.contigs import ContigMap
 from genarray.model.fields import Field
+from genarray.model.places import Place
 
 SourceKind = Literal["vcf", "sorted_csv", "unsorted_csv", "stream"]
 
@@ -59,7 +59,7 @@ class Partition:
     rank: int
     begin: int
     stop: int
-    workspace: Path  # absolute
+    workspace: Place  # absolute
     array: str
     vcf_output_filename: str | None = None
     vcf_header_filename: str | None = None

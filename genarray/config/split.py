@@ -1,6 +1,5 @@
 """The configuration of one rank's folder, as `genarray split` makes it."""
 
-import shutil
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from genarray.config.keys import CALLSET_SOURCES, LOADER_KEYS
 from genarray.config.partitions import partitions_key
 from genarray.config.settings import Loader
 from genarray.config.write import LOADER, VID, callset_entry, write_json
+from genarray.model.places import place_of
 
 
 def write_rank_config(folder: Path, loader: Loader, rank: int, names: Mapping[str, str]) -> None:
@@ -23,7 +23,7 @@ def write_rank_config(folder: Path, loader: Loader, rank: int, names: Mapping[st
         for entry, partition in zip(settings[key], loader.partitions, strict=True)
     ]
     if "vid_mapping_file" in settings:
-        shutil.copyfile(loader.vid.origin, folder / VID)
+        (folder / VID).write_bytes(place_of(loader.vid.origin).read_bytes())
         settings["vid_mapping_file"] = VID
     # A file for each rank says that the ranks have different inputs.
     mappings = [f"callsets_{each.rank}.json" for each in loader.partitions]

@@ -1,9 +1,7 @@
 """Writes a workspace's loader, vid and callset JSON, in forms that GenomicsDB reads too."""
 
 import json
-import uuid
 from collections.abc import Iterable
-from pathlib import Path
 
 from genarray.config.document import Document, Node, read_json
 from genarray.config.keys import MAPPING_KEYS
@@ -11,6 +9,7 @@ from genarray.config.settings import Callset, Loader, VidField
 from genarray.config.vid import parse_fields
 from genarray.model.contigs import COLUMN_LIMIT
 from genarray.model.fields import GT, Field, FieldType
+from genarray.model.places import Place, overwrite
 
 FILE_NAMES = LOADER, VID, CALLSETS = "loader.json", "vid.json", "callsets.json"
 
@@ -51,9 +50,9 @@ def inferred_fields(fields: Iterable[Field]) -> tuple[VidField, ...]:
     return parse_fields(mapping.as_section(MAPPING_KEYS))
 
 
-def foreign_files(workspace: Path) -> list[Path]:
+def foreign_files(workspace: Place) -> list[Place]:
     """Files that `write_config` would replace, but that genarray did not write."""
-    present = {path: read_json(path) for name in FILE_NAMES if (path := workspace / name).exists()}
+    present = {path: read_json(path) for name in FILE_NAMES if (path := workspace / name).is_file()}
     return [
         path
         for path, content in present.items()
@@ -62,9 +61,8 @@ def foreign_files(workspace: Path) -> list[Path]:
 
 
 def write_config(
-    workspace: Path, loader: Loader, fields: Iterable[Field], filters: Iterable[str]
+    workspace: Place, loader: Loader, fields: Iterable[Field], filters: Iterable[str]
 ) -> None:
-    workspace.mkdir(parents=True, exist_ok=True)
     contigs = [
         {"name": contig.name, "length": contig.length, "tiledb_column_offset": contig.offset}
         for contig in loader.vid.contigs
@@ -134,14 +132,14 @@ def _combining(name: str, value_type: str, classes: list[str]) -> dict[str, obje
     return keys if (value_type == "char") == ("vcf_type" in keys) else {}
 
 
-def write_json(path: Path, content: dict[str, object]) -> None:
-    """With a line for each entry of a list, and by rename, since ranks may be reading it."""
+def write_json(path: Place, content: dict[str, object]) -> None:
+    """With a line for each entry of a list. A file that already says so is left alone."""
     members = []
     for key, value in {"written_by": _AUTHOR, **content}.items():
         text = json.dumps(value)
         if isinstance(value, list):
             text = "[\n" + ",\n".join(f"    {json.dumps(item)}" for item in value) + "\n  ]"
         members.append(f'  "{key}": {text}')
-    draft = path.with_name(f".{uuid.uuid4().hex}")
-    draft.write_text("{\n" + ",\n".join(members) + "\n}\n")
-    draft.replace(path)
+    data = ("{\n" + ",\n".join(members) + "\n}\n").encode()
+    if not (path.is_file() and path.read_bytes() == data):
+        overwrite(path, data)

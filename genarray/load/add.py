@@ -1,9 +1,9 @@
 """`add`: infers a load's configuration and runs it, in one step."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+import dataclasses
+from collections.abc import Iterable, Sequence
 
-from genarray.config.write import foreign_files
+from genarray.config.settings import Loader
 from genarray.load import rules
 from genarray.load.file_plan import plan_files
 from genarray.load.infer import Cohort, infer_loader, survey_cohort
@@ -11,57 +11,137 @@ from genarray.load.plan import Plan
 from genarray.load.progress import Progress
 from genarray.load.ranks import share_resources
 from genarray.load.run import LoadReport, own_ranks, run_plans
-from genarray.load.workspace import StrPath, earlier_loader, workspace_folder, write_merged
+from genarray.load.workspace import earlier_loader, refresh_config, workspace_folder
+from genarray.model.errors import ConfigError, ConflictError
 from genarray.model.launcher import launched_world
+from genarray.model.places import Named
 from genarray.model.sizes import DEFAULT_SIZES, MIB, Sizes
-from genarray.sources.files import InputFile
 from genarray.sources.index import find_index
-from genarray.storage.entries import Entry, State
+from genarray.sources.remote import input_file
+from genarray.storage.entries import Entry
+from genarray.storage.holdings import claims, live_callsets, visible_claims
 from genarray.storage.log import Log
+from genarray.storage.state import State
 
 
 def add_files(
-    store: StrPath,
-    files: Iterable[StrPath],
+    store: Named,
+    files: Iterable[Named],
     *,
+    replace: bool = False,
+    force: bool = False,
     partitions: int | None = None,
     threads: int | None = None,
     memory: int | None = None,
     sizes: Sizes = DEFAULT_SIZES,
     progress: Progress | None = None,
+    listed_in: Sequence[str] = (),
 ) -> LoadReport:
-    """Infer the configuration and load the files, as `genarray add` does."""
+    """Infer the configuration and load the files, as `genarray add` does.
+
+    With `replace`, the files take the place of all that the store has of their samples; with
+    `force` as well, even if that came from the very same files.
+    `listed_in` are arguments that stand for the files in the command that `status` suggests.
+    """
+    if force and not replace:
+        raise ConfigError("force only goes with replace")
     workspace, world = workspace_folder(store), launched_world()
     cores = share_resources(1, 1, threads, memory).threads
-    cohort, log, earlier = survey_cohort(files), Log(workspace), earlier_loader(workspace)
+    cohort, log = survey_cohort(files), Log(workspace)
+    earlier = earlier_loader(workspace, log.state)
     wanted = world.size if world else cores if _gains_from_partitions(cohort, cores) else 1
     if partitions is None and wanted > len(earlier.partitions if earlier else ()):
         partitions = wanted
+    words = [
+        "add",
+        workspace,
+        *(listed_in or cohort.samples),
+        *["--replace"] * replace,
+        *["--force"] * force,
+    ]
     plans: list[Plan] = []
 
     # Rows and columns are chosen inside the commit, so that two adds cannot choose the same.
     def reserve(state: State) -> list[Entry]:
-        plans[:] = [plan_files(infer_loader(workspace, cohort, state, earlier, partitions))]
+        loader = infer_loader(
+            workspace, cohort, state, earlier_loader(workspace, state), partitions
+        )
+        replaces = _replacement(loader, cohort, state, force) if replace else 0
+        plans[:] = [plan_files(loader, 0, replaces).finished_by(words)]
+        plans[0].notes.extend(_namesake_notes(loader, state))
         return rules.begin(plans[0], workspace, ranks(), state)
 
     def ranks() -> list[int]:
         return own_ranks(len(plans[0].loader.partitions), None, str(workspace))
 
     log.commit(reserve)
+    plan = plans[0]
     if not ranks():
-        return LoadReport(len(plans[0].loader.partitions))
-    shares = dict.fromkeys(ranks(), plans[0])
-    report = run_plans(shares, threads, memory, sizes, progress or Progress())
-    # Last, so that the configuration never names a file that was refused.
-    if report.loaded and not foreign_files(workspace):
-        state, earlier = Log(workspace).state, earlier_loader(workspace)
+        return LoadReport(len(plan.loader.partitions))
+    had_samples = plan.as_of(log.state).has_samples
+    report = run_plans(dict.fromkeys(ranks(), plan), threads, memory, sizes, progress or Progress())
+    if had_samples and not log.look(plan.as_of).has_samples:
+        raise ConflictError(
+            "another command removed or replaced these samples as they were loading"
+        )
+
+    def added(state: State, earlier: Loader | None) -> Loader:
+        live = {
+            (c.name, load.sources[c.source].path)
+            for load, c in live_callsets(visible_claims(state))
+        }
         loader = infer_loader(workspace, cohort, state, earlier, None)
-        loader = replace(loader, partitions=plans[0].loader.partitions)
-        write_merged(workspace, loader, earlier, cohort, state)
+        callsets = (
+            dataclasses.replace(c, sources=tuple(p for p in c.sources if (c.name, p) in live))
+            for c in loader.callsets
+        )
+        cuts = plan.loader.partitions if report.loaded or not earlier else earlier.partitions
+        listed = tuple(callset for callset in callsets if callset.sources)
+        return dataclasses.replace(loader, partitions=cuts, callsets=listed)
+
+    # Last, so that the configuration never names a file that was refused.
+    if report.loaded or _is_unlisted(plan.as_of(log.state), earlier):
+        refresh_config(workspace, added, cohort.headers)
     return report
+
+
+def _is_unlisted(plan: Plan, listing: Loader | None) -> bool:
+    """As after an add that was killed between its last commit and writing the files."""
+    listed = {(c.row, path) for c in (listing.callsets if listing else ()) for path in c.sources}
+    load = plan.load
+    return any(
+        (c.row, load.sources[c.source].path) not in listed for c in load.callsets if not c.gone
+    )
+
+
+def _replacement(loader: Loader, cohort: Cohort, state: State, force: bool) -> int:
+    """The load's `replaces`: 0 if the store has nothing of its samples but these very files."""
+    given = {
+        (callset.row, callset.index_in_file, cohort.fingerprints[path])
+        for callset in loader.callsets
+        for path in callset.sources
+    }
+    rows = {callset.row for callset in loader.callsets}
+    if not force and all(
+        (each.row, each.index_in_file, load.sources[each.source].fingerprint) in given
+        for load, each in live_callsets(claims(state))
+        if each.row in rows
+    ):
+        return 0
+    return 1 + max((state.pasts[row].replaced_in for row in rows & state.pasts.keys()), default=0)
+
+
+def _namesake_notes(loader: Loader, state: State) -> list[str]:
+    new = {callset.name for callset in loader.callsets if callset.row >= state.free_row}
+    return [
+        f"{name} is added as a new sample; the store's earlier {name} was "
+        + ("removed" if past.is_removed else f"renamed to {past.name}")
+        for past in state.pasts.values()
+        for name in new.intersection([past.name, *past.former_names])
+    ]
 
 
 def _gains_from_partitions(cohort: Cohort, cores: int) -> bool:
     """Threads read one file each, so a few large files fill the cores only if they are cut up."""
-    files = [InputFile(path) for path in cohort.samples] if len(cohort.samples) < cores else []
+    files = [input_file(path) for path in cohort.samples] if len(cohort.samples) < cores else []
     return sum(file.size for file in files) > 32 * MIB and all(map(find_index, files))

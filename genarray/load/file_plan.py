@@ -1,6 +1,5 @@
 """Plans the load of the files that a loader's callsets name."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,11 +10,13 @@ from genarray.config.settings import Callset, Loader
 from genarray.load.headers import HeaderUnion
 from genarray.load.plan import Member, Plan, assemble_plan, digest
 from genarray.model.errors import ConfigError, abridged
+from genarray.model.places import place_of
 from genarray.sources.csv import CsvTable
 from genarray.sources.csv_layout import CsvLayout
 from genarray.sources.files import InputFile
 from genarray.sources.header import Header, read_header
 from genarray.sources.index import find_index
+from genarray.sources.remote import input_file
 from genarray.sources.source import CsvSource, FileSource
 from genarray.storage.entries import Source
 
@@ -23,7 +24,7 @@ from genarray.storage.entries import Source
 _COPYING_NANOSECONDS = 3600 * 10**9
 
 
-def plan_files(loader: Loader, rank: int = 0) -> Plan:
+def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
     """Every rank gets the same plan, unless it says `only_rank`."""
     by_file = callsets_by_file(loader)
     rows = loader.partitions[rank].rows
@@ -33,7 +34,7 @@ def plan_files(loader: Loader, rank: int = 0) -> Plan:
         if rows and not any(rows[0] <= callset.row < rows[1] for callset in callsets)
     }
     # With row partitions, a host needs only the files of its own rows.
-    if not all(map(os.path.exists, away)):
+    if not all(place_of(path).exists() for path in away):
         loader = replace(loader, only_rank=rank)
     headers, members = HeaderUnion(), list[Member]()
     csv_layout = cache(lambda: CsvLayout.of(loader.vid))
@@ -54,7 +55,7 @@ def plan_files(loader: Loader, rank: int = 0) -> Plan:
         else:
             headers.add(path, Header((), (), csv_layout().declarations, {}, {}))
             members += _csv_members(loader, file, csv_layout(), fresh)
-    plan = assemble_plan(loader, headers, members)
+    plan = assemble_plan(loader, headers, members, replaces)
     if swapped := _swapped(members):
         plan.notes.append(
             f"{loader.origin}: the callsets seem swapped, but are loaded as it says: "
@@ -112,7 +113,7 @@ def streams_note(loader: Loader) -> str | None:
 
 def open_input(loader: Loader, path: str, callset: Callset) -> InputFile:
     try:
-        return InputFile(path)
+        return input_file(path)
     except FileNotFoundError:
         raise ConfigError(
             f"{loader.origin}: the filename of callset {callset.name}, {path}, does not exist "

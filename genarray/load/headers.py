@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from genarray.model.errors import InputError
 from genarray.model.fields import Field, merge_fields
 from genarray.sources.header import Header
+from genarray.storage.header_book import HeaderBook
 
 
 class HeaderUnion:
@@ -14,12 +15,14 @@ class HeaderUnion:
         self.length_keys: set[str] = set()
         self.lengths: dict[str, tuple[int | None, str]] = {}
         """Each contig's length, if any header states it, and the source that did."""
+        self.book = HeaderBook()
         self._latest_contigs: object = None
 
     def add(self, origin: str, header: Header) -> None:
         self.fields = merge_fields([*self.fields.values(), *header.fields])
         for key, description in header.labels.items():
             self.labels.setdefault(key, description)
+        self.book.add(origin, header.text)
         self.length_keys.update(header.length_keys)
         if header.contigs is not self._latest_contigs:
             self._latest_contigs = header.contigs

@@ -17,7 +17,14 @@ from genarray.load.partition_info import PartitionInfo
 from genarray.load.plan import Member, assemble_plan
 from genarray.load.progress import Progress
 from genarray.load.ranks import share_resources
-from genarray.load.run import LoadReport, combining, own_ranks, read_settings, run_plans
+from genarray.load.run import (
+    LoadReport,
+    combining,
+    load_command,
+    own_ranks,
+    read_settings,
+    run_plans,
+)
 from genarray.load.streams import StreamLoader
 from genarray.model.contigs import COLUMN_LIMIT
 from genarray.model.errors import (
@@ -74,6 +81,7 @@ class Importer:
             rank = world.rank if (world := launched_world()) else 0
         [self.rank] = own_ranks(len(read_layout(loader)), rank, os.fspath(loader))
         self._loader = read_settings(loader, self.rank, lb_row_idx, ub_row_idx)
+        self._command = load_command(loader, lb_row_idx, ub_row_idx)
         self._threads, self._memory, self._sizes = threads, memory, sizes
         self._listed: defaultdict[str, list[Callset]] = defaultdict(list)
         for callset in self._loader.callsets:
@@ -137,7 +145,9 @@ class Importer:
         """Load the partition from the files of the callset mapping, as `genarray load` does."""
         self._check_open()
         with self._combining() as loaders:
-            plans = {self.rank: plan_files(loaders[self.rank], self.rank)}
+            plans = {
+                self.rank: plan_files(loaders[self.rank], self.rank).finished_by(self._command)
+            }
             report = run_plans(plans, self._threads, self._memory, self._sizes, Progress())
         # Streams that follow belong with these files, and must neither erase them nor mind them.
         self._loader = replace(self._loader, delete_and_create=False, fail_if_updating=False)

@@ -1,20 +1,20 @@
 """Infers a workspace's configuration from headers: `init` and `add`."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from genarray.config.settings import Callset, Loader, Partition, Vid
 from genarray.load.balance import Balance
 from genarray.load.headers import HeaderUnion, two_lengths
 from genarray.model.contigs import COLUMN_LIMIT, UNKNOWN_LENGTH, Contig, ContigMap
 from genarray.model.errors import GenarrayError, InputError
-from genarray.sources.files import InputFile
+from genarray.model.places import Named, Place, place_of
 from genarray.sources.header import read_header
+from genarray.sources.remote import input_file
 from genarray.sources.survey import survey
-from genarray.storage.entries import State
-from genarray.storage.holdings import claims, contig_clash, loads_of
+from genarray.storage.entries import Load
+from genarray.storage.holdings import claims, contig_clash, live_callsets, loads_of, still_owed
+from genarray.storage.state import State
 
 ARRAY_NAME = "variants"
 
@@ -24,17 +24,18 @@ class Cohort:
     """What a list of files says of itself."""
 
     samples: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by path
+    fingerprints: dict[str, str] = field(default_factory=dict)
     headers: HeaderUnion = field(default_factory=HeaderUnion)
     balance: Balance = field(default_factory=Balance)
 
 
-def survey_cohort(paths: Iterable[str | os.PathLike[str]]) -> Cohort:
+def survey_cohort(paths: Iterable[Named]) -> Cohort:
     cohort = Cohort()
-    for path in dict.fromkeys(map(os.path.abspath, paths)):
-        file = InputFile(path)
+    for path in dict.fromkeys(str(place_of(each)) for each in paths):
+        file = input_file(path)
         header = read_header(file)
         densities = survey(file, header)
-        cohort.samples[path] = header.callset_names
+        cohort.samples[path], cohort.fingerprints[path] = header.callset_names, file.fingerprint
         cohort.headers.add(path, header)
         undeclared = (name for name in densities if name not in header.contigs)
         cohort.headers.add_contigs(path, ((name, None) for name in undeclared))
@@ -45,14 +46,17 @@ def survey_cohort(paths: Iterable[str | os.PathLike[str]]) -> Cohort:
 
 
 def infer_loader(
-    workspace: Path, cohort: Cohort, state: State, earlier: Loader | None, partitions: int | None
+    workspace: Place, cohort: Cohort, state: State, earlier: Loader | None, partitions: int | None
 ) -> Loader:
     """A loader for the cohort's files alone, that agrees with the log and an earlier `init`.
 
-    Without a number of partitions, the earlier ones are kept.
+    Without a number of partitions, the earlier ones are kept. An unfinished load of the same files
+    always keeps its own, so that it can resume.
     """
     contigs = _place_contigs(workspace, cohort, state, earlier)
-    if earlier and partitions is None:
+    if unfinished := _unfinished_load(cohort, state):
+        begins = [partition.begin for partition in unfinished.partitions]
+    elif earlier and partitions is None:
         begins = [0, *sorted(partition.begin for partition in earlier.partitions)[1:]]
     else:
         begins = cohort.balance.begins(contigs, partitions or 1)
@@ -71,8 +75,20 @@ def infer_loader(
     )
 
 
+def _unfinished_load(cohort: Cohort, state: State) -> Load | None:
+    fingerprints = {*cohort.fingerprints.values()}
+    for load in loads_of(still_owed(state)):
+        begins = [partition.begin for partition in load.partitions]
+        is_by_column = (
+            begins[0] == 0 and begins == sorted({*begins}) and not load.partitions[0].rows
+        )
+        if is_by_column and {source.fingerprint for source in load.sources} == fingerprints:
+            return load
+    return None
+
+
 def _place_contigs(
-    workspace: Path, cohort: Cohort, state: State, earlier: Loader | None
+    workspace: Place, cohort: Cohort, state: State, earlier: Loader | None
 ) -> ContigMap:
     vocabularies = {load.vocabulary for load in loads_of(claims(state))}
     placed = {c.name: c for name in vocabularies for c in state.vocabularies[name].contigs}
@@ -94,16 +110,26 @@ def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> tuple[
     # A row stays with its name even if that load was aborted or erased; the log outranks the JSON.
     names: dict[int, str] = {}
     for load in state.loads.values():
-        names |= {callset.row: callset.name for callset in load.callsets}
+        names |= {callset.row: callset.name for callset in load.callsets if not callset.gone}
     names |= {callset.row: callset.name for callset in (earlier.callsets if earlier else ())}
-    live = {c.name: c.row for load in loads_of(claims(state)) for c in load.callsets}
+    held = list(live_callsets(claims(state)))
+    live = {callset.name: callset.row for _, callset in held}
     names |= {row: name for name, row in live.items()}
-    rows = {name: row for row, name in names.items()} | live
-    free_row = max(names, default=-1) + 1
+    retired = {row for row, past in state.pasts.items() if past.is_removed}
+    rows = {name: row for row, name in names.items() if row not in retired} | live
+    free_row = max(max(names, default=-1) + 1, state.free_row)
+    # A file that is added again is the same sample, whatever that is called by now.
+    present_names = {
+        (load.sources[callset.source].fingerprint, callset.index_in_file, former): callset.name
+        for load, callset in held
+        if callset.row in state.pasts
+        for former in state.pasts[callset.row].former_names
+    }
 
     callsets: dict[tuple[str, int], Callset] = {}
     for path, samples in cohort.samples.items():
-        for index, name in enumerate(samples):
+        for index, written in enumerate(samples):
+            name = present_names.get((cohort.fingerprints[path], index, written), written)
             if name not in rows:
                 rows[name], free_row = free_row, free_row + 1
             known = callsets.get((name, index), Callset(name, rows[name], index, ()))

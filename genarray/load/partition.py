@@ -8,22 +8,28 @@ from genarray.load.batches import Haul, read_hauls
 from genarray.load.plan import Plan
 from genarray.load.progress import Progress
 from genarray.load.staging import Stager, as_ranges
-from genarray.model.errors import GenarrayError
-from genarray.model.sizes import Sizes
+from genarray.model.errors import ConflictError, GenarrayError
+from genarray.model.sizes import DEFAULT_PATIENCE, Sizes
 from genarray.sources.reader import Chunk
 from genarray.sources.scope import Scope
-from genarray.storage.entries import Entry, Part, Publish, State
-from genarray.storage.holdings import claims
+from genarray.storage import workers
+from genarray.storage.entries import Abort, Entry, Publish, Take
+from genarray.storage.holdings import visible_claims
 from genarray.storage.log import Log
-from genarray.storage.segments import discard_segment
+from genarray.storage.segment_writer import discard_segment
+from genarray.storage.state import Part, State
 
 
 class CancelledError(Exception):
     """Another partition of this process failed, or the user interrupted."""
 
 
+class BusyError(Exception):
+    """A live worker is loading the partition, which therefore cannot be claimed."""
+
+
 class _OvertakenError(Exception):
-    """Another process is loading the same partition, and committed first."""
+    """Another process has committed to the partition, or has changed its samples."""
 
 
 @dataclass
@@ -35,22 +41,37 @@ class PartitionLoader:
     threads: int
     progress: Progress
     cancelled: threading.Event
+    patience: float | None = None
+    """If partitions are claimed: the seconds of silence after which a worker's may be taken."""
     miscounted: set[str] = field(default_factory=set)
+    _seen_holder: str | None = field(default=None, init=False)
 
     def run(self) -> Part | None:
         """Returns what it published, or None if the partition already had it all."""
-        while True:
-            try:
-                return self._attempt()
-            except _OvertakenError:
-                continue
+        workspace, task = self.log.workspace, (self.plan.load.id, self.rank)
+        array = self.plan.load.partitions[self.rank].array
+        while self.log.look(self._take_up):
+            self._worker = workers.Worker(
+                workspace, *task, array, self.patience or DEFAULT_PATIENCE
+            )
+            with self._worker:
+                try:
+                    published = self._attempt()
+                except _OvertakenError:
+                    continue
+            workers.forget_dead(workspace, task)
+            return published
+        self.progress.advance(self.rank, 1.0, 0)
+        return None
 
-    def _attempt(self) -> Part | None:
-        if not self.log.look(self._take_up):
-            self.progress.advance(self.rank, 1.0, 0)
-            return None
+    def _attempt(self) -> Part:
+        if self.patience is not None:
+            self.log.commit(self._take)
+            self._seen_holder = self._worker.id
         partition = self.plan.load.partitions[self.rank]
-        stager = Stager(self.plan, self.rank, self._callsets, self.sizes, self.threads)
+        stager = Stager(
+            self.plan, self.rank, self._worker.id, self._callsets, self.sizes, self.threads
+        )
         sizes = {source: max(self.plan.sources[source].size, 1) for source in stager.sources}
         total = sum(sizes.values())
         self._shares = {source: size / total for source, size in sizes.items()}
@@ -70,34 +91,54 @@ class PartitionLoader:
             for count, haul in enumerate(hauls):
                 self._stage(stager, haul)
                 if count == 0:  # so that a sample loaded twice is refused now, not hours later
-                    self.log.look(self._check_draft)
+                    self._commit_if_sound([])
         if self._step == 0:
             self._stage(stager, Haul())
-        self.log.commit(self._publish)
-        return self._published
+        return self._commit_if_sound([Publish(self.plan.load.id, self.rank)])
 
     def _take_up(self, state: State) -> bool:
         """Find what is left to do, and how far an earlier run got with it."""
         rules.check_not_aborted(self.plan, state)
-        found = claims(state)
-        self._callsets = rules.missing_callsets(self.plan, self.rank, found)
+        plan, found = self.plan.as_of(state), visible_claims(state, self.plan.load.id)
+        if not rules.has_work(plan, self.rank, found):
+            return False
+        if plan.load.id not in state.loads:
+            raise GenarrayError("another rank abandoned this load; run it again")
+        self._seen_holder = self._holder(state)
+        if self.patience is not None:
+            self._check_unattended(self.patience)
+        self._callsets = rules.missing_callsets(plan, self.rank, found)
         self._ranges = as_ranges(self._callsets)
-        draft = state.draft(self.plan.load.id, self.rank)
-        self._seen_steps = draft.steps if draft else 0
-        self._seen_parts = self._count_published(state)
+        draft = state.draft(plan.load.id, self.rank)
+        self._seen_draft = draft.commit if draft else None
+        self._seen_standing = self._standing(state)
         resumed = draft if draft and draft.callsets == self._ranges else None
         self._step = resumed.steps if resumed else 0
         self._taken = dict(resumed.taken) if resumed else {}
         self._finished = set(resumed.finished) if resumed else set()
-        begun = self.plan.load.id in state.loads
-        return begun and rules.has_work(self.plan, self.rank, found)
+        return True
 
-    def _count_published(self, state: State) -> int:
-        return sum((part.load, part.rank) == (self.plan.load.id, self.rank) for part in state.parts)
+    def _check_unattended(self, patience: float) -> None:
+        found = workers.heartbeats(self.log.workspace, (self.plan.load.id, self.rank))
+        if any(heartbeat.why_dead(patience) is None for heartbeat in found):
+            raise BusyError
+
+    def _holder(self, state: State) -> str | None:
+        return state.holders.get(self.plan.load.id, {}).get(self.rank)
+
+    def _take(self, state: State) -> list[Entry]:
+        self._check_still_ours(state)
+        return [Take(self.plan.load.id, self.rank, self._worker.id)]
+
+    def _standing(self, state: State) -> tuple[int | None, int]:
+        """Changes when the partition is published, or a sample is removed or replaced."""
+        load = state.loads[self.plan.load.id]
+        published = state.published.get(load.id, {}).get(self.rank)
+        return published, sum(callset.gone for callset in load.callsets)
 
     def _on_chunk(self, source: int, chunk: Chunk) -> None:
         if self.cancelled.is_set():
-            raise CancelledError
+            raise CancelledError("it was interrupted, or another partition of its process failed")
         self.miscounted |= chunk.miscounted
         self._fraction += self._shares[source] * (chunk.fraction - self._fractions.get(source, 0))
         self._fractions[source] = chunk.fraction
@@ -107,10 +148,15 @@ class PartitionLoader:
         # A record that crosses in is counted by the partition in which it starts.
         crossed = chunk.crossing - self._crossing.get(source, 0)
         self._crossing[source] = chunk.crossing
+        self._worker.heartbeat.fraction = self._fraction
         self.progress.advance(self.rank, self._fraction, max(fresh - crossed, 0))
 
     def _stage(self, stager: Stager, haul: Haul) -> None:
-        stage = stager.write(haul, self._step, self._taken)
+        try:
+            stage = stager.write(haul, self._step, self._taken)
+        except OSError:
+            self.log.look(self._check_still_ours)  # a vacuum may have deleted it half-written
+            raise
 
         def propose(state: State) -> list[Entry]:
             try:
@@ -121,27 +167,38 @@ class PartitionLoader:
                 raise
             return [stage]
 
-        self.log.commit(propose)
-        self._seen_steps = self._step = self._step + 1
+        self._seen_draft = self.log.commit(propose)
+        self._step += 1
 
     def _check_still_ours(self, state: State) -> Part | None:
         rules.check_not_aborted(self.plan, state)
-        if self.plan.load.id not in state.loads:
-            raise GenarrayError("another rank abandoned this load; run it again")
+        if self.plan.load.id not in state.loads or self._worker.id in self.log.given_up:
+            raise _OvertakenError
         draft = state.draft(self.plan.load.id, self.rank)
-        moved = (draft.steps if draft else 0) != self._seen_steps
-        replaced = draft and self._step and draft.callsets != self._ranges
-        if moved or replaced or self._count_published(state) != self._seen_parts:
+        moved = (draft.commit if draft else None) != self._seen_draft
+        taken_over = self.patience is not None and self._holder(state) != self._seen_holder
+        if moved or taken_over or self._standing(state) != self._seen_standing:
             raise _OvertakenError
         return draft
 
-    def _check_draft(self, state: State) -> Part:
-        draft, found = self._check_still_ours(state), claims(state)
-        assert draft
-        rules.check_may_update(self.plan, self.rank, found)
-        rules.check_no_overlap(self.plan, self.log.workspace, draft, found)
-        return draft
+    def _commit_if_sound(self, entries: list[Entry]) -> Part:
+        """A clash is committed as it is found, so that of two loads only one gives way."""
+        outcome: list[Part | ConflictError] = []
 
-    def _publish(self, state: State) -> list[Entry]:
-        self._published = self._check_draft(state)
-        return [Publish(self.plan.load.id, self.rank)]
+        def propose(state: State) -> list[Entry]:
+            draft, plan = self._check_still_ours(state), self.plan.as_of(state)
+            found = visible_claims(state, plan.load.id)
+            assert draft
+            try:
+                rules.check_may_update(plan, self.rank, found)
+                rules.check_no_overlap(plan, self.log.workspace, draft, found)
+            except ConflictError as error:
+                outcome[:] = [error]
+                return [Abort(plan.load.id, str(error), clashed=True)]
+            outcome[:] = [draft]
+            return entries
+
+        self.log.commit(propose)
+        if isinstance(outcome[0], ConflictError):
+            raise outcome[0]
+        return outcome[0]

@@ -1,8 +1,10 @@
 """Turns a loader's settings and its sources' headers into a load that every rank names alike."""
 
 import hashlib
-from dataclasses import dataclass
-from pathlib import Path
+import os
+import shlex
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
@@ -12,9 +14,12 @@ from genarray.load.headers import HeaderUnion
 from genarray.model.errors import abridged
 from genarray.model.fields import END, Field, FieldType, merge_fields
 from genarray.model.intervals import Intervals
-from genarray.model.version import VERSION
+from genarray.model.places import Place
+from genarray.model.version import PARSER_VERSION, VERSION
 from genarray.sources.source import RecordSource
 from genarray.storage.entries import Load, LoadCallset, LoadPartition, Source, Vocabulary
+from genarray.storage.header_book import HeaderBook
+from genarray.storage.state import Past, State
 
 Member = tuple[RecordSource | Source, list[Callset]]
 """A source and its callsets in row order. One that only another rank reads is just its name."""
@@ -28,8 +33,14 @@ class Plan:
     load: Load
     dropped_fields: list[str]  # declared by a header, but not listed in the vid
     notes: list[str]  # for the user
+    headers: HeaderBook
+    published: Collection[int] = ()  # its ranks, as of some state
 
-    def load_in(self, workspace: Path) -> Load:
+    @property
+    def has_samples(self) -> bool:
+        return not all(callset.gone for callset in self.load.callsets)
+
+    def load_in(self, workspace: Place) -> Load:
         """The load as that workspace's log records it."""
         partitions = [
             msgspec.structs.replace(recorded, here=each.workspace == workspace)
@@ -37,8 +48,36 @@ class Plan:
         ]
         return msgspec.structs.replace(self.load, partitions=partitions)
 
+    def as_of(self, state: State) -> "Plan":
+        """Under its samples' present names, and without those since removed or replaced."""
+        if known := state.loads.get(self.load.id):
+            callsets = known.callsets
+        else:
+            callsets = [
+                self._updated(each, state.pasts.get(each.row)) for each in self.load.callsets
+            ]
+        load = msgspec.structs.replace(self.load, callsets=callsets)
+        return replace(self, load=load, published={*state.published.get(load.id, ())})
 
-def assemble_plan(loader: Loader, headers: HeaderUnion, members: list[Member]) -> Plan:
+    def finished_by(self, words: Sequence[object]) -> "Plan":
+        """`words` follow `genarray` in a command that makes this plan again."""
+        command = shlex.join(["genarray", *map(str, words)])
+        load = msgspec.structs.replace(self.load, command=command, folder=os.getcwd())
+        return replace(self, load=load)
+
+    def _updated(self, callset: LoadCallset, past: Past | None) -> LoadCallset:
+        if not past or callset.name not in (past.name, *past.former_names):
+            return callset
+        if self.load.erases:
+            return msgspec.structs.replace(callset, gone=past.is_removed)
+        is_old = self.load.sources[callset.source].fingerprint in past.replaced
+        gone = past.is_removed or (is_old and not self.load.replaces)
+        return msgspec.structs.replace(callset, name=past.name, gone=gone)
+
+
+def assemble_plan(
+    loader: Loader, headers: HeaderUnion, members: list[Member], replaces: int = 0
+) -> Plan:
     kept = _kept_fields(headers, loader.vid)
     dropped = [key for key in headers.fields if key not in kept]
     vocabulary = Vocabulary(list(loader.vid.contigs), list(kept.values()), headers.labels)
@@ -49,8 +88,13 @@ def assemble_plan(loader: Loader, headers: HeaderUnion, members: list[Member]) -
         sources=[
             each
             if isinstance(each, Source)
-            else Source(each.origin, each.fingerprint, len(each.header.samples))
-            for each, _ in members
+            else Source(
+                each.origin,
+                each.fingerprint,
+                len(each.header.samples),
+                callsets[0].kind if callsets else "vcf",
+            )
+            for each, callsets in members
         ],
         callsets=[
             LoadCallset(callset.name, callset.row, number, callset.index_in_file)
@@ -69,6 +113,8 @@ def assemble_plan(loader: Loader, headers: HeaderUnion, members: list[Member]) -
             "discard_missing_GTs": loader.discard_missing_gts,
             "no_mandatory_VCF_fields": loader.no_mandatory_vcf_fields,
         },
+        replaces=replaces,
+        parser=PARSER_VERSION,
     )
     # An aborted id stays aborted, so it covers everything whose change could mend the load.
     identity = (
@@ -79,7 +125,15 @@ def assemble_plan(loader: Loader, headers: HeaderUnion, members: list[Member]) -
         VERSION,
     )
     load = msgspec.structs.replace(load, id=digest(identity))
-    return Plan(loader, sources, vocabulary, load, dropped, _notes(loader, headers, load, dropped))
+    return Plan(
+        loader,
+        sources,
+        vocabulary,
+        load,
+        dropped,
+        _notes(loader, headers, load, dropped),
+        headers.book,
+    )
 
 
 def _notes(loader: Loader, headers: HeaderUnion, load: Load, dropped: list[str]) -> list[str]:

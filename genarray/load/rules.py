@@ -2,19 +2,27 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 
 from genarray.load.plan import Plan
 from genarray.model.contigs import ContigMap
 from genarray.model.errors import ConflictError, InputError, abridged
-from genarray.model.intervals import Intervals
-from genarray.storage.entries import Begin, Define, Entry, Load, Part, State
-from genarray.storage.holdings import Claim, claims, contig_clash, loads_of, surviving
+from genarray.model.places import Place
+from genarray.storage.entries import Begin, Define, Entry
+from genarray.storage.holdings import (
+    Claim,
+    claims,
+    contig_clash,
+    leave_a_gap,
+    live_callsets,
+    loads_of,
+    surviving,
+    visible_claims,
+)
 from genarray.storage.segments import Segment
+from genarray.storage.state import Part, State
 
 _START_AFRESH = "set delete_and_create_tiledb_array to start afresh"
 
@@ -26,17 +34,19 @@ def check_not_aborted(plan: Plan, state: State) -> None:
         )
 
 
-def begin(plan: Plan, workspace: Path, ranks: Iterable[int], state: State) -> list[Entry]:
+def begin(plan: Plan, workspace: Place, ranks: Iterable[int], state: State) -> list[Entry]:
     """The entries that must precede loading these ranks; none if that is announced or needless."""
     check_not_aborted(plan, state)
-    load, found = plan.load_in(workspace), claims(state)
+    plan = plan.as_of(state)
+    load, found = plan.load_in(workspace), visible_claims(state, plan.load.id)
     busy = [rank for rank in ranks if has_work(plan, rank, found)]
     if not busy and load.id in state.loads:
         return []
     for rank in busy:
         check_may_update(plan, rank, found)
-    others = loads_of(surviving(found, load))
-    _check_rows(plan, workspace, others)
+    lasting = surviving(claims(state), load)
+    others = loads_of(lasting)
+    _check_rows(plan, workspace, lasting, state)
     for vocabulary in {other.vocabulary for other in others} - {load.vocabulary}:
         if clash := contig_clash(state.vocabularies[vocabulary].contigs, plan.vocabulary.contigs):
             places = " and ".join(f"{c.name} (offset {c.offset}, length {c.length})" for c in clash)
@@ -46,14 +56,22 @@ def begin(plan: Plan, workspace: Path, ranks: Iterable[int], state: State) -> li
             )
     if load.id in state.loads or not busy:
         return []
-    known = load.vocabulary in state.vocabularies
-    return [Begin(load)] if known else [Define(load.vocabulary, plan.vocabulary), Begin(load)]
+    entries: list[Entry] = [Begin(load, plan.headers.packed())]
+    if load.vocabulary not in state.vocabularies:
+        entries.insert(0, Define(load.vocabulary, plan.vocabulary))
+    return entries
 
 
-def _check_rows(plan: Plan, workspace: Path, others: list[Load]) -> None:
-    names = {callset.row: callset.name for callset in plan.load.callsets}
+def _check_rows(plan: Plan, workspace: Place, lasting: list[Claim], state: State) -> None:
+    names = {callset.row: callset.name for callset in plan.load.callsets if not callset.gone}
     rows = {name: row for row, name in names.items()}
-    for held in (callset for other in others for callset in other.callsets):
+    for row in () if plan.load.erases else names.keys() & state.pasts.keys():
+        if state.pasts[row].is_removed:
+            raise ConflictError(
+                f"{plan.loader.origin} puts {names[row]} on row {row}, which a sample had that was "
+                f"removed from {workspace}; rows are never reused, and {state.free_row} is free"
+            )
+    for _, held in live_callsets(lasting):
         name, row = names.get(held.row, held.name), rows.get(held.name, held.row)
         if (name, row) != (held.name, held.row):
             asked = f"{name} on row {held.row}" if name != held.name else f"{name} on row {row}"
@@ -78,8 +96,11 @@ def _of_other_loads(plan: Plan, rank: int, found: Iterable[Claim]) -> list[Claim
 
 
 def has_work(plan: Plan, rank: int, found: list[Claim]) -> bool:
-    erases = plan.load.erases and bool(_of_other_loads(plan, rank, found))
-    return erases or bool(missing_callsets(plan, rank, found))
+    if missing_callsets(plan, rank, found):
+        return True
+    if rank in plan.published or not plan.has_samples:
+        return False
+    return bool(plan.load.replaces or (plan.load.erases and _of_other_loads(plan, rank, found)))
 
 
 def check_may_update(plan: Plan, rank: int, found: list[Claim]) -> None:
@@ -98,26 +119,25 @@ def missing_callsets(plan: Plan, rank: int, found: list[Claim]) -> list[int]:
     filled = [
         (claim, claim.part)
         for claim in _in_partition(plan, rank, found)
-        if claim.part and (claim.load.id == load.id or not load.erases)
+        if claim.part and (claim.load.id == load.id or not (load.erases or load.replaces))
     ]
     numbers: list[int] = Claim.whole(load, rank, None).callsets.tolist()
     if not filled:
         return numbers
     wanted = {load.key(number): number for number in numbers}
+    names = {load.callsets[number].name for number in numbers}
     held: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
     for claim, part in filled:
+        if names.isdisjoint(callset.name for callset in claim.load.callsets):
+            continue
         keys = (claim.load.key(number) for number in claim.callsets.tolist())
         shared = [wanted[key] for key in keys if key in wanted]
         if shared:
             _check_nothing_was_dropped(plan, part, load.callsets[shared[0]].name)
         for number in shared:
             held[number].append((claim.begin, claim.stop))
-
-    @cache
-    def leaves_a_gap(pairs: tuple[tuple[int, int], ...]) -> bool:
-        return bool(Intervals.of([(partition.begin, partition.stop)]) - Intervals.of(pairs))
-
-    return [number for number in wanted.values() if leaves_a_gap(tuple(held[number]))]
+    bounds = partition.begin, partition.stop
+    return [number for number in wanted.values() if leave_a_gap(tuple(held[number]), *bounds)]
 
 
 def _check_nothing_was_dropped(plan: Plan, part: Part, sample: str) -> None:
@@ -134,12 +154,17 @@ def _check_nothing_was_dropped(plan: Plan, part: Part, sample: str) -> None:
         )
 
 
-def check_no_overlap(plan: Plan, workspace: Path, draft: Part, found: list[Claim]) -> None:
+def check_no_overlap(plan: Plan, workspace: Place, draft: Part, found: list[Claim]) -> None:
     """A sample's sources must keep to separate stretches of each contig."""
     load = plan.load
     own = Claim.whole(load, draft.rank, draft)
-    holders = [own, *(claim for claim in surviving(found, load) if claim.part)]
-    keys = {each.key(n) for each in loads_of(holders) for n in range(len(each.callsets))}
+    # What a load replaces is hidden in the commit that shows the load.
+    rivals = (c for c in surviving(found, load) if c.load.id == load.id or not load.replaces)
+    holders = [own, *(claim for claim in rivals if claim.part)]
+    keys = {
+        (each.sources[callset.source].fingerprint, callset.index_in_file, callset.name)
+        for each, callset in live_callsets(holders)
+    }
     source_counts = Counter(name for _, _, name in keys)
     contested = {callset.name for callset in load.callsets if source_counts[callset.name] > 1}
     if not contested:
@@ -179,7 +204,7 @@ def check_no_overlap(plan: Plan, workspace: Path, draft: Part, found: list[Claim
                 raise (InputError if is_own and other_is_own else ConflictError)(
                     f"the sample {sample} is in {files} over the same range, from "
                     f"{contigs.describe(start)}; give one of them another name in the callset "
-                    f"file, or {_START_AFRESH}"
+                    "file, or keep only the new one with genarray add --replace"
                 )
 
 

@@ -1,12 +1,10 @@
 """Runs this process's share of a load."""
 
-import os
 import threading
 import time
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -17,17 +15,19 @@ from genarray.config.loader import read_layout, read_loader
 from genarray.config.settings import Loader
 from genarray.load import rules
 from genarray.load.file_plan import plan_files, streams_note
-from genarray.load.partition import CancelledError, PartitionLoader
+from genarray.load.partition import PartitionLoader
 from genarray.load.plan import Plan
+from genarray.load.pool import run_loaders
 from genarray.load.progress import Progress
 from genarray.load.ranks import share_resources
-from genarray.load.surprises import surprise_notes
-from genarray.model.errors import ConfigError, ConflictError, GenarrayWarning, InputError
+from genarray.load.surprises import absence_notes, surprise_notes
+from genarray.model.errors import ConfigError, GenarrayWarning
 from genarray.model.launcher import launched_world, stated_world
-from genarray.model.sizes import DEFAULT_SIZES, Sizes
-from genarray.storage.entries import Abort, Part, State
-from genarray.storage.holdings import Claim, claims
+from genarray.model.places import Named, place_of
+from genarray.model.sizes import DEFAULT_PATIENCE, DEFAULT_SIZES, Sizes
+from genarray.storage.holdings import Claim, visible_claims
 from genarray.storage.log import Log
+from genarray.storage.state import State
 
 
 @dataclass(frozen=True)
@@ -45,19 +45,27 @@ class LoadReport:
 
 
 def load_files(
-    loader: str | os.PathLike[str],
+    loader: Named,
     *,
     rank: int | None = None,
     lb_row_idx: int | None = None,
     ub_row_idx: int | None = None,
+    claim: bool = False,
+    patience: float = DEFAULT_PATIENCE,
     threads: int | None = None,
     memory: int | None = None,
     sizes: Sizes = DEFAULT_SIZES,
     progress: Progress | None = None,
 ) -> LoadReport:
-    """Load the files that a loader JSON names, as `genarray load` does. `memory` is in bytes."""
+    """Load the files that a loader JSON names, as `genarray load` does. `memory` is in bytes.
+
+    With `claim`, it takes whichever partitions no live worker has, until all are loaded. A worker
+    is live until it has been silent for `patience` seconds.
+    """
     partitions = len(read_layout(loader))
-    ranks = own_ranks(partitions, rank, os.fspath(loader))
+    ranks = own_ranks(partitions, rank, str(loader))
+    if claim and rank is None:
+        ranks = list(range(partitions))
 
     if not ranks:
         # A spare rank has nothing to load, but the others may be waiting for it to join them.
@@ -66,6 +74,8 @@ def load_files(
                 pass
         return LoadReport(partitions)
     first = read_settings(loader, ranks[0], lb_row_idx, ub_row_idx)
+    if claim and first.produce_combined_vcf:
+        raise ConfigError(f"{loader}: produce_combined_vcf needs fixed ranks, not claimed ones")
     loaders = {
         n: first
         if first.only_rank in (None, n)
@@ -73,14 +83,28 @@ def load_files(
         for n in ranks
     }
     with combining(first, loaders, rank is None, sizes) as loaders:
-        plan = plan_files(loaders[ranks[0]], ranks[0])
+        words = load_command(loader, lb_row_idx, ub_row_idx)
+        plan = plan_files(loaders[ranks[0]], ranks[0]).finished_by(words)
         if note := streams_note(first):
             warnings.warn(f"{note}, which are left out", GenarrayWarning, stacklevel=2)
         plans = {
-            n: plan if plan.loader.only_rank in (None, n) else plan_files(loaders[n], n)
+            n: plan
+            if plan.loader.only_rank in (None, n)
+            else plan_files(loaders[n], n).finished_by(words)
             for n in ranks
         }
-        return run_plans(plans, threads, memory, sizes, progress or Progress())
+        return run_plans(
+            plans, threads, memory, sizes, progress or Progress(), patience if claim else None
+        )
+
+
+def load_command(loader: Named, lb_row_idx: int | None, ub_row_idx: int | None) -> list[object]:
+    bounds = {"--lb-row-idx": lb_row_idx, "--ub-row-idx": ub_row_idx}
+    return [
+        "load",
+        place_of(loader),
+        *(f"{k}={row}" for k, row in bounds.items() if row is not None),
+    ]
 
 
 @contextmanager
@@ -99,7 +123,7 @@ def combining(
 
 
 def read_settings(
-    loader: str | os.PathLike[str], rank: int, lb_row_idx: int | None, ub_row_idx: int | None
+    loader: Named, rank: int, lb_row_idx: int | None, ub_row_idx: int | None
 ) -> Loader:
     settings = read_loader(loader, rank)
     if lb_row_idx is not None:
@@ -129,6 +153,7 @@ def run_plans(
     memory: int | None,
     sizes: Sizes,
     progress: Progress,
+    patience: float | None = None,
 ) -> LoadReport:
     """Load the given ranks. They share one plan, unless each has mapping files of its own."""
     started, world = time.monotonic(), stated_world()
@@ -145,24 +170,29 @@ def run_plans(
         log.commit(partial(rules.begin, plan, log.workspace, ranks))
 
     cancelled = threading.Event()
-    settings = (resources.fitted(sizes), resources.threads, progress, cancelled)
+    settings = (resources.fitted(sizes), resources.threads, progress, cancelled, patience)
     loaders = [PartitionLoader(plan, n, logs[homes[n]], *settings) for n, plan in plans.items()]
     progress.start(list(plans))
     try:
-        parts = _run_loaders(loaders, resources.workers, cancelled)
+        parts = run_loaders(loaders, resources.workers, cancelled)
     finally:
         progress.close()
 
     first = next(iter(plans.values()))
     for note in surprise_notes(first, parts, {key for each in loaders for key in each.miscounted}):
         warnings.warn(note, GenarrayWarning, stacklevel=3)
-    loaded = [part.rank for part in parts]
+    for plan, log in shares if world is None or world.rank == 0 or parts else ():
+        for note in absence_notes(plan, log.state):
+            warnings.warn(note, GenarrayWarning, stacklevel=3)
+    loaded = sorted(part.rank for part in parts)
     return LoadReport(
         samples=len(
             {
                 plan.load.callsets[number].name
                 for rank, plan in plans.items()
-                for number in Claim.whole(plan.load, rank, None).callsets.tolist()
+                for number in Claim.whole(
+                    plan.as_of(logs[homes[rank]].state).load, rank, None
+                ).callsets.tolist()
             }
         ),
         partitions=len(first.loader.partitions),
@@ -175,32 +205,7 @@ def run_plans(
     )
 
 
-def _run_loaders(
-    loaders: list[PartitionLoader], workers: int, cancelled: threading.Event
-) -> list[Part]:
-    with ThreadPoolExecutor(workers) as pool:
-        futures = [pool.submit(loader.run) for loader in loaders]
-        try:
-            wait(futures, return_when=FIRST_EXCEPTION)
-        finally:
-            cancelled.set()
-            pool.shutdown(cancel_futures=True)
-    for loader, future in zip(loaders, futures, strict=True):
-        error = None if future.cancelled() else future.exception()
-        if isinstance(error, InputError | ConflictError):
-            abort = Abort(loader.plan.load.id, str(error), isinstance(error, ConflictError))
-            for log in {each.log for each in loaders}:
-                log.commit(partial(_abort_if_live, abort))
-        if error and not isinstance(error, CancelledError):
-            raise error
-    return [part for future in futures if (part := future.result())]
-
-
-def _abort_if_live(abort: Abort, state: State) -> list[Abort]:
-    return [abort] if abort.load in state.loads and abort.load not in state.aborted else []
-
-
 def unfinished_ranks(plan: Plan, state: State) -> list[int]:
-    found = claims(state)
+    plan, found = plan.as_of(state), visible_claims(state, plan.load.id)
     owed = {c.rank for c in found if c.load.id == plan.load.id and c.part is None and c.own}
     return [rank for rank in owed if rules.has_work(plan, rank, found)]

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import warnings
 from collections import Counter
 from collections.abc import Iterable
@@ -24,12 +23,14 @@ from genarray.model.fields import merge_fields
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.sources.csv_layout import CsvLayout
 from genarray.sources.excerpts import csv_excerpt, vcf_excerpt
+from genarray.sources.files import InputFile
 from genarray.sources.header import read_header
 from genarray.sources.index import find_index
 from genarray.sources.selection import Selection
 from genarray.sources.source import FileSource
 
 _MAX_THREADS = 8
+_COPY_BYTES = 2**23
 
 
 def split_files(
@@ -91,7 +92,7 @@ def _write(
     partition, vid = loader.partitions[rank], loader.vid
     if partition.rows:
         if any(callset.row in range(*partition.rows) for callset in callsets):
-            shutil.copy2(open_input(loader, path, callsets[0]).path, target)
+            _copy(open_input(loader, path, callsets[0]), target)
         return set()
     file = open_input(loader, path, callsets[0])
     dropped: set[str] = set()
@@ -107,3 +108,9 @@ def _write(
     with target.open("wb") as output:
         output.writelines(bgzipped(texts))
     return dropped
+
+
+def _copy(file: InputFile, target: Path) -> None:
+    with target.open("wb") as output:
+        output.writelines(file.read(at, _COPY_BYTES) for at in range(0, file.size, _COPY_BYTES))
+    os.utime(target, ns=(file.modified, file.modified))  # a part of its fingerprint

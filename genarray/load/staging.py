@@ -15,7 +15,7 @@ from genarray.sources.reader import Chunk, Reader, Target
 from genarray.sources.scope import Scope
 from genarray.sources.selection import Selection
 from genarray.storage.entries import Ranges, Stage
-from genarray.storage.segments import write_segment
+from genarray.storage.segment_writer import write_segment
 
 
 def as_ranges(callsets: Sequence[int]) -> Ranges:
@@ -25,10 +25,16 @@ def as_ranges(callsets: Sequence[int]) -> Ranges:
 
 class Stager:
     def __init__(
-        self, plan: Plan, rank: int, callsets: Sequence[int], sizes: Sizes, threads: int
+        self,
+        plan: Plan,
+        rank: int,
+        worker: str,
+        callsets: Sequence[int],
+        sizes: Sizes,
+        threads: int,
     ) -> None:
         self._plan, self._rank, self._sizes, self._threads = plan, rank, sizes, threads
-        self._ranges = as_ranges(callsets)
+        self._worker, self._ranges = worker, as_ranges(callsets)
         self._fields = {field.key: field for field in plan.vocabulary.fields}
         self._shapes = ShapeTable()
         self._targets = defaultdict(list)
@@ -51,6 +57,7 @@ class Stager:
             segment = write_segment(
                 partition.workspace,
                 partition.array,
+                self._worker,
                 haul.records,
                 haul.blocks,
                 self._shapes.shapes(),
@@ -66,6 +73,7 @@ class Stager:
             callsets=self._ranges,
             segment=segment,
             taken={source: taken[source] for source in haul.latest},
+            crossing={source: c.crossing for source, c in haul.latest.items() if c.crossing},
             finished=haul.finished,
             fields=list(merge_fields(field for chunk in chunks for field in chunk.fields).values()),
             dropped=sorted({key for chunk in chunks for key in chunk.dropped}),

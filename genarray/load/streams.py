@@ -16,15 +16,17 @@ from genarray.load.batches import Haul, read_hauls
 from genarray.load.plan import Plan
 from genarray.load.run import LoadReport
 from genarray.load.staging import Stager, as_ranges
-from genarray.load.surprises import surprise_notes
-from genarray.model.errors import GenarrayWarning
+from genarray.load.surprises import absence_notes, surprise_notes
+from genarray.model.errors import GenarrayWarning, StoreError
 from genarray.model.sizes import Sizes
 from genarray.sources.reader import Chunk
 from genarray.sources.scope import Scope
-from genarray.storage.entries import Entry, Part, Publish, Stage, State
-from genarray.storage.holdings import Claim, claims
+from genarray.storage.entries import Entry, Publish, Stage
+from genarray.storage.holdings import Claim, visible_claims
 from genarray.storage.log import Log
-from genarray.storage.segments import discard_segment
+from genarray.storage.segment_writer import discard_segment
+from genarray.storage.state import Part, State
+from genarray.storage.workers import Worker, forget_dead
 
 
 class StreamLoader:
@@ -37,6 +39,9 @@ class StreamLoader:
         self._plan = make_plan()
         self._log = Log(self._plan.loader.partitions[rank].workspace)
         self._callsets = Claim.whole(self._plan.load, rank, None).callsets.tolist()
+        self._worker = Worker(
+            self._log.workspace, "stream", rank, self._plan.load.partitions[rank].array
+        )
         self._stages: list[Stage] = []
         self._taken: dict[int, int] = {}
         self._crossing: dict[int, int] = {}
@@ -48,6 +53,13 @@ class StreamLoader:
         # What the store would refuse in the end is refused before any record is pulled.
         self._log.look(self._begin)
         self._warn(self._plan.notes)
+        self._worker.tells_why = False  # the caller is told, and nothing is left to resume
+        with self._worker:
+            report = self._load(started)
+        forget_dead(self._log.workspace, ("stream", self._rank))
+        return report
+
+    def _load(self, started: float) -> LoadReport:
         with ExitStack() as on_failure:
             on_failure.callback(self._discard)
             self._write_segments()
@@ -56,6 +68,7 @@ class StreamLoader:
             # Warnings may be set to raise, and must then leave nothing committed.
             parts = [self._published] if self._published else []
             self._warn(surprise_notes(self._plan, parts, self._miscounted))
+            self._warn(absence_notes(self._plan, self._log.state))
             on_failure.pop_all()
         try:
             self._log.commit(self._propose)
@@ -89,7 +102,9 @@ class StreamLoader:
             in_column_order=True,
             refusal=None if loader.ignore_cells_not_in_partition else refusal,
         )
-        stager = Stager(self._plan, self._rank, self._callsets, self._sizes, self._threads)
+        stager = Stager(
+            self._plan, self._rank, self._worker.id, self._callsets, self._sizes, self._threads
+        )
         # All side by side and in this thread, since iterators may share a producer or a file.
         chunks = stager.open_batch(dict.fromkeys(stager.sources, scope))
         for haul in read_hauls(chunks, self._sizes.segment_bytes, 1, self._on_chunk):
@@ -105,11 +120,15 @@ class StreamLoader:
         return rules.begin(self._plan, self._log.workspace, [self._rank], state)
 
     def _propose(self, state: State) -> list[Entry]:
-        plan, rank, found = self._plan, self._rank, claims(state)
+        plan, rank, found = self._plan.as_of(state), self._rank, visible_claims(state)
         self._published = None
         entries = self._begin(state)
         if not rules.has_work(plan, rank, found):
             return []
+        if self._worker.id in self._log.given_up:
+            raise StoreError(
+                "this import was silent so long that a vacuum deleted its segments; run it again"
+            )
         # Samples that the store has from the very same records are left out of the claim.
         callsets = as_ranges(rules.missing_callsets(plan, rank, found))
         draft = Part(plan.load.id, rank, callsets)

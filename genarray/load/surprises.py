@@ -5,7 +5,22 @@ from collections.abc import Collection
 from genarray.load.plan import Plan, dropped_note
 from genarray.model.errors import abridged
 from genarray.model.fields import FieldType
-from genarray.storage.entries import Part
+from genarray.storage.state import Part, State
+
+
+def absence_notes(plan: Plan, state: State) -> list[str]:
+    """Of the samples that the load names, but that have been removed or replaced."""
+    gone = [callset for callset in plan.as_of(state).load.callsets if callset.gone]
+    pasts = {each.name: state.pasts.get(each.row) for each in gone}
+    notes = []
+    if removed := [name for name, past in pasts.items() if past and past.is_removed]:
+        notes.append(f"left out, having been removed from the store: {abridged(removed)}")
+    if replaced := [name for name, past in pasts.items() if past and not past.is_removed]:
+        notes.append(
+            f"left out, having been replaced by another version: {abridged(replaced)}; "
+            "genarray add --replace would bring this one back"
+        )
+    return notes
 
 
 def surprise_notes(plan: Plan, parts: Collection[Part], miscounted: Collection[str]) -> list[str]:

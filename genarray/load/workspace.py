@@ -1,25 +1,25 @@
 """`init`: the configuration files that genarray keeps in a workspace."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from pathlib import Path
 
 from genarray.config.loader import read_loader
 from genarray.config.settings import Callset, Loader
 from genarray.config.write import LOADER, foreign_files, write_config
-from genarray.load.infer import Cohort, infer_loader, survey_cohort
+from genarray.load.headers import HeaderUnion
+from genarray.load.infer import infer_loader, survey_cohort
 from genarray.model.errors import ConfigError, abridged
 from genarray.model.fields import merge_fields
-from genarray.storage.entries import State
-from genarray.storage.holdings import claims
-from genarray.storage.log import Log, local_workspace
-
-StrPath = str | os.PathLike[str]
+from genarray.model.places import Named, Place
+from genarray.storage.disk import store_place
+from genarray.storage.entries import Commit, Publish, Remove, Rename
+from genarray.storage.holdings import claims, live_callsets, still_owed, visible_claims
+from genarray.storage.log import Log
+from genarray.storage.state import State
 
 
 def init_workspace(
-    store: StrPath, files: Iterable[StrPath], *, partitions: int | None = None, append: bool = False
+    store: Named, files: Iterable[Named], *, partitions: int | None = None, append: bool = False
 ) -> Loader:
     """Write the configuration that loads the files, as `genarray init` does."""
     workspace = workspace_folder(store)
@@ -32,54 +32,120 @@ def init_workspace(
     if claims(log.state) and not append:
         raise ConfigError(f"{workspace} already holds a store; use --append to add samples to it")
     cohort = survey_cohort(files)
-    earlier = earlier_loader(workspace) if append else None
+    earlier = earlier_loader(workspace, log.state) if append else None
     loader = infer_loader(workspace, cohort, log.state, earlier, partitions)
-    return write_merged(workspace, loader, earlier, cohort, log.state)
+    return write_merged(workspace, loader, earlier, cohort.headers, log.state)
 
 
-def workspace_folder(store: StrPath) -> Path:
-    workspace = local_workspace(store)
-    if workspace.exists() and not workspace.is_dir():
+def workspace_folder(store: Named) -> Place:
+    workspace = store_place(store)
+    if workspace.is_file():
         raise ConfigError(f"{store} is a file; the store's folder comes first, then the VCFs")
     return workspace
 
 
-def earlier_loader(workspace: Path) -> Loader | None:
-    if (workspace / LOADER).exists() and not foreign_files(workspace):
-        return read_loader(workspace / LOADER)
-    return None
+def earlier_loader(workspace: Place, state: State) -> Loader | None:
+    """The workspace's own loader, with its callsets brought up to date with the log."""
+    if not (workspace / LOADER).is_file() or foreign_files(workspace):
+        return None
+    loader = read_loader(workspace / LOADER)
+    live = {
+        (c.row, load.sources[c.source].path) for load, c in live_callsets(visible_claims(state))
+    }
+    callsets = []
+    for callset in loader.callsets:
+        past = state.pasts.get(callset.row)
+        if past and callset.name in (past.name, *past.former_names):
+            old = {path for path in past.replaced.values() if (callset.row, path) not in live}
+            sources = tuple(
+                path for path in callset.sources if path not in old and not past.is_removed
+            )
+            callset = replace(callset, name=past.name, sources=sources)
+        callsets += [callset] if callset.sources else []
+    return replace(loader, callsets=tuple(callsets))
+
+
+def refresh_config(
+    workspace: Place,
+    added: Callable[[State, Loader | None], Loader] | None = None,
+    headers: HeaderUnion | None = None,
+) -> None:
+    """Bring genarray's own files up to date with the log, and list what was `added`."""
+    log = Log(workspace)
+    # Another process may be doing the same. Whichever writes last has seen every commit.
+    while True:
+        state, seen = log.state, log.state.commit
+        earlier = earlier_loader(workspace, state)
+        if added and not foreign_files(workspace):
+            write_merged(workspace, added(state, earlier), earlier, headers or HeaderUnion(), state)
+        elif earlier:
+            listed = tuple(each for each in earlier.callsets if each.row >= earlier.lb_row)
+            loader = replace(earlier, callsets=listed or earlier.callsets[-1:])
+            write_merged(workspace, loader, earlier, HeaderUnion(), state)
+        if not _has_changed_samples(log, seen):
+            return
+
+
+def _has_changed_samples(log: Log, since: int) -> bool:
+    later = range(since + 1, log.look(lambda state: state.commit) + 1)
+    entries = (entry for number in later for entry in log.files.read(number, Commit)[0].entries)
+    return any(isinstance(entry, Publish | Remove | Rename) for entry in entries)
 
 
 def write_merged(
-    workspace: Path, loader: Loader, earlier: Loader | None, cohort: Cohort, state: State
+    workspace: Place, loader: Loader, earlier: Loader | None, headers: HeaderUnion, state: State
 ) -> Loader:
     """The files list every callset, but load only from the first row that has work left."""
-    loaded = {
-        (callset.name, claim.load.sources[callset.source].path)
-        for claim in {claim.load.id: claim for claim in claims(state) if claim.part}.values()
-        for callset in claim.load.callsets
+    found = visible_claims(state)
+    filled = [claim for claim in found if claim.part]
+    stored = [
+        (
+            load,
+            Callset(each.name, each.row, each.index_in_file, (load.sources[each.source].path,)),
+            load.sources[each.source].kind,
+        )
+        for load, each in live_callsets(filled)
+    ]
+    loaded = {(callset.name, *callset.sources) for _, callset, _ in stored}
+    owed = {
+        name
+        for claim, names in still_owed(state).items()
+        if claim.load.id not in state.pending
+        for name in names
     }
-    owed = {c.name for claim in claims(state) if not claim.part for c in claim.load.callsets}
+    listed = earlier.callsets if earlier else ()
+    unfinished = [
+        callset.row
+        for callset in listed
+        if callset.name in owed
+        or any((callset.name, path) not in loaded for path in callset.sources)
+    ]
+    # Those of an add that ran beside this one, or was killed before it could list them.
+    others = [
+        c
+        for load, c, kind in stored
+        if kind == "vcf" and not load.is_per_rank and c.name not in owed
+    ]
+    taken = {key for each in (*listed, *loader.callsets) for key in (each.name, each.row)}
     callsets: dict[tuple[int, int], Callset] = {}
-    first_row = loader.callsets[0].row
-    for callset in earlier.callsets if earlier else ():
-        callsets[callset.row, callset.index_in_file] = callset
-        if callset.name in owed or any(
-            (callset.name, path) not in loaded for path in callset.sources
-        ):
-            first_row = min(first_row, callset.row)
-    for callset in loader.callsets:
+    for callset in (
+        *listed,
+        *loader.callsets,
+        *(c for c in others if taken.isdisjoint((c.name, c.row))),
+    ):
         known = callsets.get((callset.row, callset.index_in_file), callset)
         sources = tuple(dict.fromkeys(known.sources + callset.sources))
         callsets[callset.row, callset.index_in_file] = replace(callset, sources=sources)
     merged = replace(
-        loader, callsets=tuple(callsets[key] for key in sorted(callsets)), lb_row=first_row
+        loader,
+        callsets=tuple(callsets[key] for key in sorted(callsets)),
+        lb_row=min([*unfinished, *(callset.row for callset in loader.callsets)], default=0),
     )
 
     entries = earlier.vid.fields if earlier else ()
     fields = merge_fields(field for entry in entries for field in entry.declarations)
     filters = [entry.vcf_name for entry in entries if "FILTER" in entry.classes]
-    labels = (label.partition("/") for label in cohort.headers.labels)
+    labels = (label.partition("/") for label in headers.labels)
     filters += [name for kind, _, name in labels if kind == "FILTER"]
-    write_config(workspace, merged, (fields | cohort.headers.fields).values(), filters)
+    write_config(workspace, merged, (fields | headers.fields).values(), filters)
     return merged

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 MIB = 2**20
 
+DEFAULT_PATIENCE = 60.0
+"""Seconds without a heartbeat, after which a worker is taken for dead."""
+
 
 @dataclass(frozen=True)
 class Sizes:

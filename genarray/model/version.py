@@ -1,3 +1,6 @@
-"""The version of the package."""
+"""The versions of the package and of its parsers."""
 
 VERSION = "0.1.0"
+
+PARSER_VERSION = 1
+"""Rises whenever the same input would be stored as other values."""

@@ -49,6 +49,7 @@ def describe(snapshot: Snapshot, samples: list[str]) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         "snapshots": {str(workspace): log.state.commit for workspace, log in snapshot.logs.items()},
         "samples": samples,
+        "rows": [snapshot.rows[name] for name in samples],
         "contigs": [
             {"name": contig.name, "length": contig.known_length, "offset": contig.offset}
             for contig in snapshot.contigs

@@ -4,12 +4,10 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from genarray.model.batch import ALLELES, Batch, BlockShape, Records, default_cells
-from genarray.model.contigs import COLUMN_LIMIT
 from genarray.model.fields import Field
 from genarray.model.intervals import Int64s, Intervals
 from genarray.model.ragged import Array, Ragged, offsets_of
@@ -20,7 +18,7 @@ from genarray.query.snapshot import Snapshot
 from genarray.query.values import blank_column, conformed
 from genarray.storage.entries import Load
 from genarray.storage.holdings import Claim
-from genarray.storage.segments import Segment
+from genarray.storage.segments import Segment, cut_by_size
 
 _MAX_THREADS = 8
 
@@ -130,16 +128,8 @@ class Scan:
         """Cut the request's columns so that about `step_bytes` are stored under each piece."""
         if not self.columns:
             return
-        marks, weights = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-        for reading in self._readings:
-            found = reading.segment.marks()
-            marks.append(found[(self.columns.start < found) & (found < self.columns.stop)])
-            weights.append(np.full(len(marks[-1]), reading.segment.manifest.mark_bytes))
-        columns = np.concatenate(marks)
-        order = columns.argsort()
-        step_numbers = np.concatenate(weights)[order].cumsum() // step_bytes
-        cuts = np.unique(columns[order][np.flatnonzero(np.diff(step_numbers, prepend=0))])
-        for start, stop in pairwise([0, *cuts.tolist(), COLUMN_LIMIT]):
+        segments = (reading.segment for reading in self._readings)
+        for start, stop in cut_by_size(segments, self.columns.start, self.columns.stop, step_bytes):
             if step := self.columns.clip(start, stop):
                 yield step
 

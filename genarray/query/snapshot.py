@@ -1,11 +1,9 @@
 """What a reader sees: the claims of one or more workspaces, as of one moment."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
@@ -16,9 +14,11 @@ from genarray.model.contigs import Contig, ContigMap
 from genarray.model.errors import StoreError, abridged
 from genarray.model.fields import merge_fields
 from genarray.model.intervals import Int64s
+from genarray.model.places import Named, Place
+from genarray.storage.disk import store_place
 from genarray.storage.entries import Load, SegmentRef, Vocabulary
-from genarray.storage.holdings import Claim, claims, contig_clash
-from genarray.storage.log import Log, local_workspace
+from genarray.storage.holdings import Claim, contig_clash, visible_claims
+from genarray.storage.log import Log
 from genarray.storage.segments import Segment
 
 
@@ -26,28 +26,28 @@ from genarray.storage.segments import Segment
 class Roster:
     """A load's callsets, as arrays."""
 
-    samples: Int64s  # places in `Snapshot.names`
+    samples: Int64s  # places in `Snapshot.names`; meaningless for a callset that is gone
     keys: Int64s  # equal for the same data in any two loads
     rows: Int64s
 
 
 class Snapshot:
-    def __init__(
-        self, store: str | os.PathLike[str], array: str | None, commit: int | None
-    ) -> None:
-        self.path = local_workspace(store)
+    def __init__(self, store: Named, array: str | None, commit: int | None) -> None:
+        self.path = store_place(store)
         self.layout = read_layout(self.path) if self.path.is_file() else None
         workspaces = [each.workspace for each in self.layout] if self.layout else [self.path]
         self.logs = {workspace: Log(workspace, commit) for workspace in dict.fromkeys(workspaces)}
         if not self.layout and not (
-            self.logs[self.path].state.commit or (self.path / LOADER).exists()
+            self.logs[self.path].state.commit or (self.path / LOADER).is_file()
         ):
             problem = "is not a genarray store" if self.path.exists() else "does not exist"
             raise StoreError(f"{store} {problem}")
 
-        homes: dict[Claim, Path] = {}
+        homes: dict[Claim, Place] = {}
         for workspace, log in self.logs.items():
-            homes |= dict.fromkeys(_within(claims(log.state), workspace, self.layout), workspace)
+            homes |= dict.fromkeys(
+                _within(visible_claims(log.state), workspace, self.layout), workspace
+            )
         arrays = sorted({claim.array for claim in homes})
         if array is not None and array not in arrays:
             raise StoreError(f"{store} has no array {array!r}, only {abridged(arrays) or 'none'}")
@@ -67,7 +67,7 @@ class Snapshot:
         )
         self.labels |= {key: text for vocabulary in used for key, text in vocabulary.labels.items()}
         self._number_samples()
-        self._segments: dict[tuple[Path, str], Segment] = {}
+        self._segments: dict[tuple[Place, str], Segment] = {}
 
     def _settle_contigs(self) -> dict[str, Vocabulary]:
         """Set `contigs`, and return the vocabularies that agree with them, oldest first.
@@ -96,7 +96,12 @@ class Snapshot:
     def _number_samples(self) -> None:
         loads = {claim.load.id: claim.load for claim in (*self.filled, *self.owed)}
         placed = sorted(
-            {(each.row, each.name) for load in loads.values() for each in load.callsets}
+            {
+                (each.row, each.name)
+                for load in loads.values()
+                for each in load.callsets
+                if not each.gone
+            }
         )
         self.names = list(dict.fromkeys(name for _, name in placed))
         """Every sample that is loaded or announced, in row order."""
@@ -105,7 +110,9 @@ class Snapshot:
         keys: dict[tuple[str, int, str], int] = {}
         self._rosters = {
             load.id: Roster(
-                np.array([self.numbers[callset.name] for callset in load.callsets], np.int64),
+                np.array(
+                    [self.numbers.get(callset.name, 0) for callset in load.callsets], np.int64
+                ),
                 np.array(
                     [keys.setdefault(load.key(n), len(keys)) for n in range(len(load.callsets))],
                     np.int64,
@@ -123,7 +130,9 @@ class Snapshot:
         """Whether some one source has all these samples."""
         wanted = {*samples}
         for load in {claim.load.id: claim.load for claim in self.filled}.values():
-            counts = Counter(each.source for each in load.callsets if each.name in wanted)
+            counts = Counter(
+                each.source for each in load.callsets if each.name in wanted and not each.gone
+            )
             if max(counts.values(), default=-1) >= len(wanted):
                 return True
         return False
@@ -146,7 +155,7 @@ class Snapshot:
 
 
 def _within(
-    found: list[Claim], workspace: Path, layout: Sequence[Partition] | None
+    found: list[Claim], workspace: Place, layout: Sequence[Partition] | None
 ) -> Iterator[Claim]:
     """Cut the claims down to the partitions that a loader names."""
     if layout is None:

@@ -1,6 +1,5 @@
 """The way in for readers."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -10,6 +9,7 @@ import pyarrow as pa
 
 from genarray.model.fields import GT
 from genarray.model.intervals import Int64s
+from genarray.model.places import Named
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.query.calls import scan_calls
 from genarray.query.expression.evaluate import Expression
@@ -40,6 +40,11 @@ class Store:
     def samples(self) -> list[str]:
         """In row order."""
         return [self._snapshot.names[number] for number in np.flatnonzero(self._snapshot.loaded[0])]
+
+    @property
+    def sample_rows(self) -> dict[str, int]:
+        """Each sample's row: an id that it keeps when it is renamed or replaced."""
+        return {name: self._snapshot.rows[name] for name in self.samples}
 
     def info(self) -> dict[str, Any]:
         """Samples, contigs, fields, partitions, size, and the URIs of the TileDB arrays."""
@@ -124,7 +129,7 @@ class Store:
 
 
 def open(
-    store: str | os.PathLike[str],
+    store: Named,
     *,
     array: str | None = None,
     snapshot: int | None = None,

@@ -33,6 +33,8 @@ class Piece(NamedTuple):
 class InputFile:
     """A file that is opened for each read, so that thousands can be in use at once."""
 
+    read_ahead = 2 * _READ_BYTES
+
     def __init__(self, path: str) -> None:
         self.path = path
         status = os.stat(path)
@@ -58,8 +60,12 @@ class InputFile:
         digest.update(str(self.size).encode())
         if self.size > 2 * _SAMPLED_BYTES:
             # Only the time can tell of an edit in the middle, which was not read.
-            digest.update(str(self.modified).encode())
+            digest.update(self.edition.encode())
         return digest.hexdigest()
+
+    @property
+    def edition(self) -> str:
+        return str(self.modified)
 
     @cached_property
     def is_bgzf(self) -> bool:
@@ -75,9 +81,10 @@ class InputFile:
         """The blocks from byte `offset` of the file on."""
         data, at = b"", 0
         while offset < self.size:
-            if len(data) - at < 2**16 and offset + len(data) - at < self.size:
-                data, at = self.read(offset, _READ_BYTES * 2), 0
-            size = int.from_bytes(data[at + 16 : at + 18], "little") + 1
+            if at + max(_block_size(data, at), _BGZF_HEADER_BYTES) > len(data):
+                # Little at first, since a check of the index wants only a block.
+                data, at = self.read(offset, min(max(4 * len(data), 2**16), self.read_ahead)), 0
+            size = _block_size(data, at)
             block = memoryview(data)[at : at + size]
             try:
                 if not _starts_bgzf_block(data, at) or not 28 <= size == len(block):
@@ -129,6 +136,10 @@ class _Stream(io.RawIOBase):
 def check_line_length(origin: str, length: int) -> None:
     if length > MAX_LINE_BYTES:
         raise InputError(f"{origin}: a line is longer than {MAX_LINE_BYTES >> 20} MiB")
+
+
+def _block_size(data: bytes, at: int) -> int:
+    return int.from_bytes(data[at + 16 : at + 18], "little") + 1
 
 
 def _starts_bgzf_block(data: bytes, at: int) -> bool:

@@ -44,10 +44,11 @@ class Header:
     line_count: int = 0
     byte_count: int = 0
     bcf: Dictionaries | None = None
+    text: bytes = b""
 
     def slim(self) -> "Header":
         """Only what reading the records needs, since thousands may be held."""
-        return replace(self, contigs={}, fields=(), labels={})
+        return replace(self, contigs={}, fields=(), labels={}, text=b"")
 
 
 def read_header(file: InputFile) -> Header:
@@ -95,6 +96,7 @@ def parse_header(
         line_count,
         byte_count,
         bcf,
+        meta + columns + b"\n",
     )
 
 

@@ -3,9 +3,9 @@
 A virtual offset is a BGZF block's place in the file, times 65,536, plus a place in its text.
 """
 
-import os
 import struct
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from genarray.model.errors import InputError
 from genarray.model.intervals import Int64s
 from genarray.sources import _index
 from genarray.sources.files import InputFile
+from genarray.sources.remote import input_file
 
 _VCF_PRESET = 2
 
@@ -68,8 +69,10 @@ class Index:
 
 
 def find_index(file: InputFile) -> InputFile | None:
-    paths = [file.path + suffix for suffix in (".tbi", ".csi")]
-    found = [InputFile(path) for path in paths if file.is_bgzf and os.path.exists(path)]
+    found = []
+    for suffix in (".tbi", ".csi") if file.is_bgzf else ():
+        with suppress(FileNotFoundError):
+            found.append(input_file(file.path + suffix))
     return max(found, key=lambda index: index.modified, default=None)
 
 

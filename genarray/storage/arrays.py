@@ -5,7 +5,7 @@ The public TileDB API makes a Python object of every variable-length cell, so th
 """
 
 from collections.abc import Iterable, Mapping
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,9 @@ from tiledb.main import PyQuery
 
 from genarray.model.batch import CELL, Batch, default_cells
 from genarray.model.contigs import COLUMN_LIMIT
-from genarray.model.errors import StoreError
 from genarray.model.intervals import Intervals
 from genarray.model.ragged import Array, Ragged, narrowed
+from genarray.storage.checksums import DamageError
 
 DIMENSIONS = ("column", "row")
 CELL_FIELDS: tuple[str, ...] = CELL.names or ()
@@ -46,8 +46,8 @@ def _context(threads: int, read_buffer_bytes: int = _READ_BUFFER_BYTES) -> Any:
     return tiledb.Ctx(tiledb.Config(settings))
 
 
-def write_array(uri: str, batch: Batch, threads: int) -> list[str]:
-    """Write cells that are sorted by column and row. Returns the names of the attributes."""
+def write_array(uri: str, batch: Batch, threads: int) -> tuple[list[str], int]:
+    """Write cells that are sorted by column and row. Returns the attributes, and a tile's cells."""
     context, default = _context(threads), default_cells(1)
     scalars = {name: np.ascontiguousarray(batch.cells[name]) for name in DIMENSIONS}
     for name in CELL_FIELDS[len(DIMENSIONS) :]:
@@ -70,8 +70,8 @@ def write_array(uri: str, batch: Batch, threads: int) -> list[str]:
                 _submit(query, scalars, ragged, first, first + step)
             query.finalize()
     except tiledb.TileDBError as error:
-        raise StoreError(f"cannot write {uri}: {error}") from error
-    return [name for name in (*scalars, *ragged) if name not in DIMENSIONS]
+        raise OSError(f"cannot write {uri}: {error}") from error
+    return [name for name in (*scalars, *ragged) if name not in DIMENSIONS], capacity
 
 
 def _submit(
@@ -125,36 +125,40 @@ def _schema(
     )
 
 
-# A segment never changes and its name is never used again, so an open array cannot go stale.
-@lru_cache(maxsize=64)
-def _open(uri: str, context: Any) -> Any:
-    array = tiledb.open(uri, "r", ctx=context)
-    if array.nonempty_domain() is None:
-        raise tiledb.TileDBError("its cells are gone")
-    return array
+class ArrayReader:
+    def __init__(self, uri: str) -> None:
+        self._uri = uri
+        self._arrays: dict[Any, Any] = {}  # by context
 
+    def read(
+        self, columns: Intervals, rows: tuple[int, int], attributes: Iterable[str], threads: int
+    ) -> Batch:
+        """The cells whose column is in `columns` and whose row is in the half-open `rows`."""
+        names, buffer_bytes = tuple(attributes), _READ_BUFFER_BYTES
+        try:
+            while buffer_bytes < _MAX_READ_BUFFER_BYTES:
+                context = _context(threads, buffer_bytes)
+                parts = _read_parts(self._opened(context), columns, rows, names, context)
+                if parts is not None:
+                    return Batch.merge(parts)
+                buffer_bytes *= 4
+            raise DamageError("a cell is too large to read")
+        except tiledb.TileDBError as error:
+            raise DamageError(str(error)) from error
 
-def read_array(
-    uri: str, columns: Intervals, rows: tuple[int, int], attributes: Iterable[str], threads: int
-) -> Batch:
-    """The cells whose column is in `columns` and whose row is in the half-open `rows`."""
-    names, buffer_bytes = tuple(attributes), _READ_BUFFER_BYTES
-    try:
-        while buffer_bytes < _MAX_READ_BUFFER_BYTES:
-            parts = _read_parts(uri, columns, rows, names, _context(threads, buffer_bytes))
-            if parts is not None:
-                return Batch.merge(parts)
-            buffer_bytes *= 4
-        raise tiledb.TileDBError("a cell is too large to read")
-    except tiledb.TileDBError as error:
-        raise StoreError(f"the segment {uri} is damaged or missing: {error}") from error
+    def _opened(self, context: Any) -> Any:
+        if context not in self._arrays:
+            array = tiledb.open(self._uri, "r", ctx=context)
+            if array.nonempty_domain() is None:
+                raise DamageError("its cells are gone")
+            self._arrays[context] = array
+        return self._arrays[context]
 
 
 def _read_parts(
-    uri: str, columns: Intervals, rows: tuple[int, int], names: tuple[str, ...], context: Any
+    array: Any, columns: Intervals, rows: tuple[int, int], names: tuple[str, ...], context: Any
 ) -> list[Batch] | None:
     """None if a cell is larger than the context's buffers."""
-    array = _open(uri, context)
     subarray = tiledb.Subarray(array, context)
     for start, stop in columns:
         subarray.add_dim_range(0, (start, stop - 1))

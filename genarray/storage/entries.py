@@ -1,9 +1,9 @@
-"""What the log records, and the state that its entries add up to."""
+"""What the log records."""
 
 import msgspec
 
 from genarray.model.contigs import Contig
-from genarray.model.fields import Field, merge_fields
+from genarray.model.fields import Field
 
 FORMAT_VERSION = 1
 
@@ -22,6 +22,7 @@ class Source(msgspec.Struct, frozen=True, array_like=True):
     path: str
     fingerprint: str
     samples: int = 1  # in its header, loaded or not
+    kind: str = "vcf"  # or `sorted_csv`, `unsorted_csv` or `stream`
 
 
 class LoadCallset(msgspec.Struct, frozen=True, array_like=True):
@@ -31,6 +32,7 @@ class LoadCallset(msgspec.Struct, frozen=True, array_like=True):
     row: int
     source: int
     index_in_file: int
+    gone: bool = False  # removed or replaced
 
 
 class LoadPartition(msgspec.Struct, frozen=True, array_like=True):
@@ -50,10 +52,19 @@ class Load(msgspec.Struct, frozen=True):
     partitions: list[LoadPartition]  # by rank
     erases: bool  # delete_and_create_tiledb_array
     query_rules: dict[str, bool]  # GenomicsDB's lossy options, which storing ignores
+    replaces: int = 0  # if it replaces its samples: 1 + the last commit that replaced one of them
+    parser: int = 0
+    command: str = ""  # a shell command that finishes it
+    folder: str = ""  # in which that was run
 
     @property
     def is_per_rank(self) -> bool:
         return not all(partition.own for partition in self.partitions)
+
+    @property
+    def own_ranks(self) -> list[int]:
+        """Those that this very load fills, in this workspace."""
+        return [rank for rank, each in enumerate(self.partitions) if each.here and each.own]
 
     def key(self, callset: int) -> tuple[str, int, str]:
         """Equal, in any two loads, for the same data under the same name."""
@@ -68,6 +79,8 @@ class SegmentRef(msgspec.Struct, frozen=True, array_like=True):
     first_callset: int
     stop_callset: int
     bytes: int
+    raw_bytes: int  # in memory
+    manifest_sum: int
 
 
 class Define(msgspec.Struct, frozen=True, tag=True):
@@ -79,6 +92,15 @@ class Begin(msgspec.Struct, frozen=True, tag=True):
     """Reserves the load's rows and contigs, and announces its partitions."""
 
     load: Load
+    headers: bytes = b""  # a packed HeaderBook
+
+
+class Take(msgspec.Struct, frozen=True, tag=True):
+    """Of the workers that claim partitions, only this one may go on with that partition."""
+
+    load: str
+    rank: int
+    worker: str
 
 
 class Stage(msgspec.Struct, frozen=True, tag=True):
@@ -90,6 +112,7 @@ class Stage(msgspec.Struct, frozen=True, tag=True):
     callsets: Ranges
     segment: SegmentRef | None
     taken: dict[int, int]  # by source: its records in the partition so far
+    crossing: dict[int, int]  # those of them that start left of it
     finished: list[int]
     fields: list[Field]
     dropped: list[str]
@@ -110,85 +133,72 @@ class Abort(msgspec.Struct, frozen=True, tag=True):
     clashed: bool  # with another load's data, and so only until some data is hidden
 
 
-Entry = Define | Begin | Stage | Publish | Abort
+class Remove(msgspec.Struct, frozen=True, tag=True):
+    """Hides the samples in every load, and retires their rows."""
+
+    samples: dict[str, int]  # their rows
+
+
+class Rename(msgspec.Struct, frozen=True, tag=True):
+    old: str
+    new: str
+    row: int
+
+
+class Rewrite(msgspec.Struct, frozen=True, tag=True):
+    """Swaps some segments of a part, which is known by the commit that published it."""
+
+    part: int
+    old: list[str]
+    new: list[SegmentRef]
+    purged: Ranges  # the callsets of which the part now stores nothing
+
+
+class Merge(msgspec.Struct, frozen=True, tag=True):
+    """Swaps parts of several loads for one, under a load that has all their callsets."""
+
+    parts: list[int]
+    load: Load
+    rank: int
+    callsets: Ranges
+    purged: Ranges
+    segments: list[SegmentRef]
+
+
+class Forget(msgspec.Struct, frozen=True, tag=True):
+    """Drops loads that hold nothing and are owed nothing, so that opening need not read them."""
+
+    loads: list[str]
+
+
+class Vacuum(msgspec.Struct, frozen=True, tag=True):
+    """Comes before any file is deleted."""
+
+    oldest: int  # the first snapshot that can still be opened
+    drafts: list[tuple[str, int]]  # given up, by load and rank
+    parts: list[int]  # that no kept snapshot reads
+    workers: list[str]  # taken for dead: what they have written and not committed is lost
+
+
+Entry = (
+    Define
+    | Begin
+    | Take
+    | Stage
+    | Publish
+    | Abort
+    | Remove
+    | Rename
+    | Rewrite
+    | Merge
+    | Forget
+    | Vacuum
+)
 
 
 class Commit(msgspec.Struct, frozen=True):
-    format: int
+    id: str  # random, so that a writer knows its own
     time: str
     user: str
     version: str
     entries: list[Entry]
-
-
-class Part(msgspec.Struct):
-    """One load's data in one partition: a draft until it is published."""
-
-    load: str
-    rank: int
-    callsets: Ranges
-    commit: int = 0
-    steps: int = 0
-    records: int = 0
-    segments: list[SegmentRef] = []
-    fields: list[Field] = []
-    dropped: list[str] = []
-    taken: dict[int, int] = {}
-    finished: list[int] = []
-
-    def add(self, stage: Stage) -> None:
-        self.steps += 1
-        self.records += sum(n - self.taken.get(source, 0) for source, n in stage.taken.items())
-        self.segments += [stage.segment] if stage.segment else []
-        self.fields = list(merge_fields([*self.fields, *stage.fields]).values())
-        self.dropped = sorted({*self.dropped, *stage.dropped})
-        self.taken |= stage.taken
-        self.finished += stage.finished
-
-
-class State(msgspec.Struct):
-    format: int = FORMAT_VERSION
-    commit: int = 0
-    vocabularies: dict[str, Vocabulary] = {}
-    loads: dict[str, Load] = {}
-    began: dict[str, int] = {}
-    aborted: dict[str, Abort] = {}
-    drafts: dict[str, dict[int, Part]] = {}
-    parts: list[Part] = []
-
-    def draft(self, load: str, rank: int) -> Part | None:
-        return self.drafts.get(load, {}).get(rank)
-
-    def apply(self, commit: Commit) -> None:
-        self.commit += 1
-        for entry in commit.entries:
-            match entry:
-                case Define():
-                    self.vocabularies[entry.id] = entry.vocabulary
-                case Begin(load):
-                    self.loads[load.id], self.began[load.id] = load, self.commit
-                case Stage():
-                    self._stage(entry)
-                case Publish(load, rank):
-                    part = self.drafts[load].pop(rank)
-                    part.commit, part.taken, part.finished = self.commit, {}, []
-                    self.parts.append(part)
-                    if self.loads[load].erases:
-                        self._forget_clashes()
-                case Abort(load):
-                    if not entry.clashed:
-                        self._forget_clashes()
-                    self.aborted[load] = entry
-                    self.drafts.pop(load, None)
-
-    def _forget_clashes(self) -> None:
-        """What those loads clashed with may be gone now, so they may try again."""
-        for load in [abort.load for abort in self.aborted.values() if abort.clashed]:
-            del self.aborted[load], self.loads[load], self.began[load]
-            self.parts = [part for part in self.parts if part.load != load]
-
-    def _stage(self, stage: Stage) -> None:
-        drafts = self.drafts.setdefault(stage.load, {})
-        if stage.step == 0:
-            drafts[stage.rank] = Part(stage.load, stage.rank, stage.callsets)
-        drafts[stage.rank].add(stage)

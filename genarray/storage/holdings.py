@@ -1,16 +1,17 @@
-"""What a workspace holds, and what it is still owed, once aborts and erasures are counted."""
+"""What a workspace holds, and what it is still owed, once what is hidden is counted out."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
 
 from genarray.model.contigs import COLUMN_LIMIT, Contig, ContigMap
 from genarray.model.intervals import Int64s, Intervals
-from genarray.storage.entries import Load, LoadPartition, Part, State
+from genarray.storage.entries import Load, LoadCallset, LoadPartition
+from genarray.storage.state import Part, State
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,15 +40,20 @@ class Claim:
     def callsets(self) -> Int64s:
         """Those that it holds or is owed, as numbered by its load."""
         ranges = self.part.callsets if self.part else [(0, len(self.load.callsets))]
-        numbers = np.concatenate([np.empty(0, np.int64), *(np.arange(*pair) for pair in ranges)])
+        callsets = self.load.callsets
+        numbers = np.array(
+            [n for pair in ranges for n in range(*pair) if not callsets[n].gone], np.int64
+        )
         if self.rows is None:
             return numbers
-        rows = np.array([self.load.callsets[number].row for number in numbers.tolist()], np.int64)
+        rows = np.array([callsets[number].row for number in numbers.tolist()], np.int64)
         return numbers[self.rows.overlap(rows, rows + 1)]
 
     @property
     def is_void(self) -> bool:
-        return self.rows is not None and not len(self.callsets)
+        if self.rows is None:
+            return all(callset.gone for callset in self.load.callsets)
+        return not len(self.callsets)
 
     @property
     def array(self) -> str:
@@ -63,18 +69,17 @@ class Claim:
         return self.here and self.load.partitions[self.rank].own
 
 
-def claims(state: State) -> list[Claim]:
-    """In the order in which they were made."""
-    parts = [part for part in state.parts if part.load not in state.aborted]
-    published = {(part.load, part.rank) for part in parts}
+def claims(state: State, doubted: Collection[str] = ()) -> list[Claim]:
+    """In the order in which they were made. The `doubted` loads erase nothing."""
     events: list[tuple[int, Load, int, Part | None]] = [
-        (part.commit, state.loads[part.load], part.rank, part) for part in parts
+        (part.commit, state.loads[part.load], part.rank, part)
+        for part in state.parts
+        if part.load not in state.aborted
     ]
     for load in state.loads.values():
-        if load.id not in state.aborted:
-            owed = (
-                rank for rank in range(len(load.partitions)) if (load.id, rank) not in published
-            )
+        published = state.published.get(load.id, ())
+        if load.id not in state.aborted and len(published) < len(load.partitions):
+            owed = (rank for rank in range(len(load.partitions)) if rank not in published)
             events += [(state.began[load.id], load, rank, None) for rank in owed]
 
     found: list[Claim] = []
@@ -83,13 +88,60 @@ def claims(state: State) -> list[Claim]:
         partition = load.partitions[rank]
         later = [erased for eraser, erased in erasures[partition.array] if eraser != load.id]
         found += reversed(_less(Claim.whole(load, rank, part), later))
-        if part and load.erases:
+        if part and load.erases and load.id not in doubted:
             erasures[partition.array].append((load.id, partition))
     return found[::-1]
 
 
+def visible_claims(state: State, viewer: str = "") -> list[Claim]:
+    """A load that replaces samples is seen only by itself, until it is whole."""
+    hidden = {*state.pending} - {viewer}
+    return [claim for claim in claims(state) if claim.load.id not in hidden]
+
+
+def still_owed(state: State) -> dict[Claim, list[str]]:
+    """This workspace's unfilled claims, with the samples that no other load has made up for."""
+    found = claims(state)
+    owed = [claim for claim in found if claim.here and not claim.part]
+    names = {
+        callset.name
+        for load in {c.load.id: c.load for c in owed}.values()
+        for callset in load.callsets
+    }
+    held: defaultdict[object, list[tuple[int, int]]] = defaultdict(list)
+    for claim in found if owed else ():
+        is_seen = claim.part and claim.load.id not in state.pending
+        for number in claim.callsets.tolist() if is_seen else ():
+            if (name := claim.load.callsets[number].name) in names:
+                for key in (name, claim.load.key(number)):
+                    held[claim.array, key].append((claim.begin, claim.stop))
+
+    def lacks(claim: Claim, number: int) -> bool:
+        if claim.own and (claim.load.erases or claim.load.replaces):
+            return True
+        # Another rank may have been given another source for the same sample.
+        key = claim.load.key(number) if claim.own else claim.load.callsets[number].name
+        return leave_a_gap(tuple(held[claim.array, key]), claim.begin, claim.stop)
+
+    lacking = {
+        claim: [claim.load.callsets[n].name for n in claim.callsets.tolist() if lacks(claim, n)]
+        for claim in owed
+    }
+    return {claim: list(dict.fromkeys(names)) for claim, names in lacking.items() if names}
+
+
+@lru_cache(maxsize=1024)
+def leave_a_gap(pairs: tuple[tuple[int, int], ...], begin: int, stop: int) -> bool:
+    return bool(Intervals.of([(begin, stop)]) - Intervals.of(pairs))
+
+
+def unsettled_loads(state: State) -> set[str]:
+    """Those that may yet be abandoned, which would hide their data and undo their erasing."""
+    return {claim.load.id for claim in still_owed(state) if claim.own}
+
+
 def surviving(found: Iterable[Claim], load: Load) -> list[Claim]:
-    """The claims that will be left when all of `load` is published."""
+    """The claims that `load` will not have erased when all of it is published."""
     if not load.erases:
         return list(found)
     by_array = defaultdict(list)
@@ -117,6 +169,10 @@ def _less(claim: Claim, erased: Sequence[LoadPartition]) -> list[Claim]:
 def loads_of(found: Iterable[Claim]) -> list[Load]:
     """The loads that have, or are owed, something in this workspace."""
     return list({claim.load.id: claim.load for claim in found if claim.own}.values())
+
+
+def live_callsets(found: Iterable[Claim]) -> Iterator[tuple[Load, LoadCallset]]:
+    return ((load, each) for load in loads_of(found) for each in load.callsets if not each.gone)
 
 
 def contig_clash(known: Iterable[Contig], others: Iterable[Contig]) -> tuple[Contig, Contig] | None:

@@ -1,53 +1,51 @@
 """The log: numbered, immutable commits that are the only truth about a workspace."""
 
 import os
-import re
 import socket
 import threading
+import uuid
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
+from itertools import chain
 from typing import TypeVar
 
-import msgspec
-
 from genarray.model.errors import StoreError
+from genarray.model.places import Place
 from genarray.model.version import VERSION
-from genarray.storage import disk
-from genarray.storage.entries import FORMAT_VERSION, Commit, Entry, State
+from genarray.storage.entries import Commit, Entry, Vacuum
+from genarray.storage.log_files import CHECKPOINT, COMMIT, DamagedLogError, LogFiles
+from genarray.storage.state import State
 
-CHECKPOINT_INTERVAL = 200
+CHECKPOINT_INTERVAL = 16
+"""The fewest commits between two checkpoints."""
+# Reading a commit costs as much as this many bytes of a checkpoint, besides its own.
+_COMMIT_BYTES = 4096
 
-_NAME = re.compile(r"(\d{10})(\.checkpoint)?\.json")
-_Decoded = TypeVar("_Decoded", Commit, State)
 _Result = TypeVar("_Result")
-
-
-class _Versioned(msgspec.Struct):
-    format: int
 
 
 class Log:
     """A workspace's state as of `snapshot`, or of its latest commit. Threads may share one."""
 
-    def __init__(self, workspace: Path, snapshot: int | None = None) -> None:
-        self.workspace = workspace
-        self._folder = workspace / "log"
+    def __init__(self, workspace: Place, snapshot: int | None = None) -> None:
+        self.workspace, self.files = workspace, LogFiles(workspace)
+        self.given_up: set[str] = set()
+        """The workers that a vacuum has taken for dead, since this was opened."""
         self._lock = threading.Lock()
-        names = os.listdir(self._folder) if self._folder.is_dir() else []
-        found = [(int(m[1]), bool(m[2])) for name in names if (m := _NAME.fullmatch(name))]
-        latest = max((number for number, _ in found), default=0)
-        if snapshot is not None and not 1 <= snapshot <= latest:
-            raise StoreError(f"{workspace} has no snapshot {snapshot}; its latest is {latest}")
-        target = snapshot or latest
-        checkpoint = max(
-            (n for n, is_checkpoint in found if is_checkpoint and n <= target), default=0
-        )
-        self.state = State()
-        if checkpoint:
-            self.state = self._read(self._path(checkpoint, ".checkpoint"), State)
-        while self.state.commit < target:
-            self._apply_next()
+        self._replay(None)
+        if snapshot is None or snapshot == self.state.commit > 0:
+            return
+        if not 1 <= snapshot <= self.state.commit:
+            raise StoreError(
+                f"{workspace} has no snapshot {snapshot}; its latest is {self.state.commit}"
+            )
+        if snapshot < self.state.oldest:
+            raise StoreError(
+                f"snapshot {snapshot} of {workspace} has been vacuumed; "
+                f"the oldest that is kept is {self.state.oldest}"
+            )
+        self._replay(snapshot)
 
     def look(self, inspect: Callable[[State], _Result]) -> _Result:
         """Call `inspect` on the latest state."""
@@ -55,52 +53,73 @@ class Log:
             self._catch_up()
             return inspect(self.state)
 
-    def commit(self, propose: Callable[[State], Sequence[Entry]]) -> None:
-        """Append what `propose` returns for the latest state, asking again after a lost race."""
+    def commit(self, propose: Callable[[State], Sequence[Entry]]) -> int | None:
+        """Append what `propose` returns for the latest state, asking again after a lost race.
+
+        Returns the commit's number, or None if nothing was proposed.
+        """
         with self._lock:
             while True:
                 self._catch_up()
                 entries = list(propose(self.state))
                 if not entries:
-                    return
-                user = f"{os.environ.get('USER', os.getuid())}@{socket.gethostname()}"
+                    return None
                 time = datetime.now(UTC).isoformat(timespec="seconds")
-                commit = Commit(FORMAT_VERSION, time, user, VERSION, entries)
-                disk.make_folder(self._folder)
-                path = self._path(self.state.commit + 1)
-                if disk.create_exclusively(path, msgspec.json.encode(commit)):
+                commit = Commit(uuid.uuid4().hex[:16], time, _user(), VERSION, entries)
+                if size := self.files.create(self.state.commit + 1, COMMIT, commit):
                     break
                 self._apply_next()
-            self.state.apply(commit)
-            if self.state.commit % CHECKPOINT_INTERVAL == 0:
-                path = self._path(self.state.commit, ".checkpoint")
-                disk.create_exclusively(path, msgspec.json.encode(self.state))
+            self._apply(commit, size)
+            if self._is_checkpoint_due():
+                # The commit stands, and a checkpoint only saves time.
+                with suppress(OSError):
+                    self._note_checkpoint(
+                        self.files.create(self.state.commit, CHECKPOINT, self.state)
+                    )
+            return self.state.commit
 
-    def _path(self, number: int, kind: str = "") -> Path:
-        return self._folder / f"{number:010}{kind}.json"
+    def _replay(self, target: int | None) -> None:
+        found = self.files.newest_first()
+        newest = next(found, (0, COMMIT))
+        target = target or newest[0]
+        self.state, size = State(), 0
+        for number, kind in chain([newest], found):
+            if kind == CHECKPOINT and number <= target:
+                with suppress(DamagedLogError):  # the commits say the same
+                    self.state, size = self.files.read(number, State)
+                    break
+        self._note_checkpoint(size)
+        while self.state.commit < target:
+            self._apply_next()
+
+    def _note_checkpoint(self, size: int) -> None:
+        self._checkpoint, self._checkpoint_bytes, self._bytes_since = self.state.commit, size, 0
+
+    def _is_checkpoint_due(self) -> bool:
+        """Once the commits since cost as much to read, so that the log grows linearly."""
+        if self.state.commit - self._checkpoint < CHECKPOINT_INTERVAL:
+            return False
+        if self._bytes_since < self._checkpoint_bytes:
+            return False
+        # Another writer may have made one meanwhile.
+        newest = next((n for n, kind in self.files.newest_first() if kind == CHECKPOINT), 0)
+        if newest > self._checkpoint:
+            self._note_checkpoint(self._checkpoint_bytes)
+        return self._bytes_since > 0
 
     def _catch_up(self) -> None:
-        while self._path(self.state.commit + 1).exists():
+        while self.files.path(self.state.commit + 1).is_file():
             self._apply_next()
 
     def _apply_next(self) -> None:
-        self.state.apply(self._read(self._path(self.state.commit + 1), Commit))
+        self._apply(*self.files.read(self.state.commit + 1, Commit))
 
-    def _read(self, path: Path, kind: type[_Decoded]) -> _Decoded:
-        try:
-            content = path.read_bytes()
-            found = msgspec.json.decode(content, type=_Versioned).format
-            if found > FORMAT_VERSION:
-                raise StoreError(
-                    f"{self.workspace} has format {found}, but this genarray reads only up to "
-                    f"{FORMAT_VERSION}; upgrade genarray"
-                )
-            return msgspec.json.decode(content, type=kind)
-        except (FileNotFoundError, msgspec.DecodeError) as error:
-            raise StoreError(f"the commit {path} is damaged or missing: {error}") from None
+    def _apply(self, commit: Commit, size: int) -> None:
+        self.state.apply(commit)
+        self._bytes_since += size + _COMMIT_BYTES
+        for entry in commit.entries:
+            self.given_up.update(entry.workers if isinstance(entry, Vacuum) else ())
 
 
-def local_workspace(store: str | os.PathLike[str]) -> Path:
-    if re.match(r"\w+://", os.fspath(store)):
-        raise StoreError(f"{store}: a store must be a folder on a mounted file system, not a URL")
-    return Path(os.path.abspath(store))
+def _user() -> str:
+    return f"{os.environ.get('USER', os.getuid())}@{socket.gethostname()}"

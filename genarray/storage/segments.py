@@ -1,152 +1,43 @@
-"""A segment: a folder of TileDB arrays that is written once, and its manifest."""
+"""Reads a segment: a folder of TileDB arrays that was written once."""
 
-import os
-import shutil
-import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
-from pathlib import Path
-from typing import TypeVar
+from itertools import pairwise
 
+import deflate
 import msgspec
 import numpy as np
 
-from genarray.model.batch import Batch, Blocks, BlockShape, Records
-from genarray.model.errors import StoreError
+from genarray.model.batch import Batch
+from genarray.model.contigs import COLUMN_LIMIT
+from genarray.model.errors import StoreError, abridged
 from genarray.model.intervals import Int64s, Intervals
-from genarray.model.sizes import Sizes
+from genarray.model.places import Place
 from genarray.storage import disk
-from genarray.storage.arrays import CELL_FIELDS, read_array, write_array
+from genarray.storage.arrays import CELL_FIELDS
+from genarray.storage.checked import checked_array
+from genarray.storage.checksums import DamageError
 from genarray.storage.entries import SegmentRef
+from genarray.storage.manifest import ArrayInfo, Manifest, Spans
 
-_CLASS_RATIO = 32  # between the longest spans of successive length classes
 _MAX_RANGES = 256
-
-Spans = dict[int, list[tuple[int, int]]]
-"""For each source of a load: on each contig, the columns from its first record to its last."""
-_Decoded = TypeVar("_Decoded")
-
-
-class ArrayInfo(msgspec.Struct, frozen=True):
-    name: str  # `calls` or `blocks`, with `-1`, `-2`, ... for the longer classes
-    start: int
-    stop: int
-    longest_span: int
-    largest_band: int
-    attributes: list[str]
-    marks: list[int]  # the columns at which each further `mark_bytes` of data begin
-
-    @property
-    def holds_blocks(self) -> bool:
-        return self.name.startswith("blocks")
-
-
-class Manifest(msgspec.Struct, frozen=True):
-    arrays: list[ArrayInfo]
-    shapes: list[BlockShape]
-    mark_bytes: int
-
-
-def write_segment(
-    workspace: Path,
-    array: str,
-    records: list[Records],
-    blocks: list[Blocks],
-    shapes: list[BlockShape],
-    spans: Spans,
-    sizes: Sizes,
-    threads: int,
-) -> SegmentRef:
-    """Write the batches, which are used up, and return once the segment is durable."""
-    cells = [batch.cells for batch in (*records, *blocks)]
-    name = f"{array}/segment-{uuid.uuid4().hex[:20]}"
-    folder = workspace / name
-    disk.make_folder(folder)
-    try:
-        arrays: list[ArrayInfo] = []
-        if records:
-            arrays += _write_classes(folder, "calls", Records.merge(records), sizes, threads)
-        if blocks:
-            arrays += _write_classes(folder, "blocks", Blocks.merge(blocks), sizes, threads)
-        manifest = Manifest(arrays, shapes, sizes.mark_bytes)
-        disk.write_synced(folder / "manifest.json", msgspec.json.encode(manifest))
-        disk.write_synced(folder / "spans.json", msgspec.json.encode(spans))
-        size = 0
-        # TileDB syncs its files, but not every folder that names them.
-        for parent, _, files in os.walk(folder):
-            disk.sync_folder(parent)
-            size += sum(os.path.getsize(os.path.join(parent, file)) for file in files)
-    except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
-    return SegmentRef(
-        path=name,
-        start=min(info.start for info in arrays),
-        stop=max(info.stop for info in arrays),
-        first_callset=min(int(part["callset"].min()) for part in cells),
-        stop_callset=max(int((part["callset"] + part["size"]).max()) for part in cells),
-        bytes=size,
-    )
-
-
-def discard_segment(workspace: Path, segment: SegmentRef) -> None:
-    """Only for a segment that no commit names."""
-    shutil.rmtree(workspace / segment.path, ignore_errors=True)
-
-
-def _write_classes(
-    folder: Path, kind: str, batch: Batch, sizes: Sizes, threads: int
-) -> Iterator[ArrayInfo]:
-    """Long cells go apart, so that a query looks far back only among the few that are long."""
-    limit = sizes.short_span + (4 * sizes.window if kind == "blocks" else 0)
-    classes = np.zeros(len(batch), np.int64)
-    while (longer := batch.cells["span"] > limit).any():
-        classes += longer
-        limit *= _CLASS_RATIO
-    order = np.lexsort((batch.cells["row"], batch.cells["column"]))
-    members = {number: order[classes[order] == number] for number in np.unique(classes).tolist()}
-    parts = {number: Batch(batch.cells.take(cells), {}) for number, cells in members.items()}
-    in_order = len(members) == 1 and bool((np.diff(order) > 0).all())
-    while batch.columns:  # a column at a time, so that memory does not double
-        name, column = batch.columns.popitem()
-        for number, cells in members.items():
-            parts[number].columns[name] = column if in_order else column.take(cells)
-    for number, part in parts.items():
-        name = f"{kind}-{number}" if number else kind
-        yield ArrayInfo(
-            name=name,
-            start=int(part.starts[0]),
-            stop=int(part.stops.max()),
-            longest_span=int(part.cells["span"].max()),
-            largest_band=int(part.cells["size"].max()),
-            attributes=write_array(str(folder / name), part, threads),
-            marks=_marks(part, sizes.window if kind == "blocks" else 1, sizes.mark_bytes),
-        )
-
-
-def _marks(batch: Batch, window: int, mark_bytes: int) -> list[int]:
-    totals = np.arange(1, len(batch) + 1) * (batch.cells.itemsize + 8 * len(batch.columns))
-    for column in batch.columns.values():
-        totals += column.offsets[1:] * column.values.itemsize
-    columns = batch.starts[totals.searchsorted(np.arange(0, totals[-1], mark_bytes))]
-    # A step that began inside a window would decode that window's runs a second time.
-    marks: list[int] = (columns - columns % window).tolist()
-    return marks
+_ALL = 0, COLUMN_LIMIT
 
 
 class Segment:
-    """A written segment, for reading."""
-
-    def __init__(self, workspace: Path, reference: SegmentRef) -> None:
-        self.folder = workspace / reference.path
+    def __init__(self, workspace: Place, reference: SegmentRef) -> None:
+        self.folder, self._reference = workspace / reference.path, reference
+        self.raw_bytes = reference.raw_bytes
 
     @cached_property
     def manifest(self) -> Manifest:
-        return self._decode("manifest.json", Manifest)
+        content = self._content("manifest.json", self._reference.manifest_sum)
+        return msgspec.json.decode(content, type=Manifest)
 
     @cached_property
     def spans(self) -> Spans:
-        return self._decode("spans.json", Spans)
+        return msgspec.json.decode(self._content("spans.json", self.manifest.spans_sum), type=Spans)
 
     def marks(self) -> Int64s:
         return np.array([mark for info in self.manifest.arrays for mark in info.marks], np.int64)
@@ -168,13 +59,75 @@ class Segment:
         ranges = _coarsened(Intervals.covering(starts, columns.stops))
         rows = max(rows[0] - (info.largest_band - 1), 0), rows[1]
         names = [name for name in info.attributes if name in CELL_FIELDS or wanted(name)]
-        return read_array(str(self.folder / info.name), ranges, rows, names, threads)
+        with self._naming_damage():
+            return checked_array(self.folder / info.name).read(info, ranges, rows, names, threads)
 
-    def _decode(self, name: str, kind: type[_Decoded]) -> _Decoded:
+    def starting_in(self, info: ArrayInfo, columns: Intervals, threads: int) -> Batch | None:
+        """The cells whose first column is there, with all their attributes."""
+        with self._naming_damage():
+            array = checked_array(self.folder / info.name)
+            return array.read(info, columns, _ALL, info.attributes, threads)
+
+    def verify(self) -> None:
+        """Check every byte, and that TileDB finds every cell."""
+        expected = {"manifest.json": None, "spans.json": None} | {
+            f"{info.name}/{file.path}": file.size
+            for info in self.manifest.arrays
+            for file in info.files
+        }
+        self._content("spans.json", self.manifest.spans_sum)
+        with self._naming_damage():
+            found = disk.sizes_in(self.folder)
+            if missing := expected.keys() - found.keys():
+                raise DamageError(f"it lacks {abridged(sorted(missing), 3)}")
+            if extra := found.keys() - expected.keys():
+                raise DamageError(f"genarray did not write {abridged(sorted(extra), 3)}")
+            if resized := [
+                name for name, size in found.items() if expected[name] not in (None, size)
+            ]:
+                raise DamageError(f"the size has changed of {abridged(resized, 3)}")
+            for info in self.manifest.arrays:
+                cells = self.starting_in(info, Intervals.of([_ALL]), 1)
+                if len(cells or ()) != info.cells:
+                    raise DamageError(f"{info.name} does not have its {info.cells} cells")
+
+    def _content(self, name: str, checksum: int) -> bytes:
+        with self._naming_damage():
+            content = (self.folder / name).read_bytes()
+            if deflate.crc32(content) != checksum:
+                raise DamageError(f"{name} is not as it was written")
+        return content
+
+    @contextmanager
+    def _naming_damage(self) -> Iterator[None]:
         try:
-            return msgspec.json.decode((self.folder / name).read_bytes(), type=kind)
-        except (FileNotFoundError, msgspec.DecodeError) as error:
+            yield
+        except FileNotFoundError as error:
+            name = str(error.filename).removeprefix(f"{self.folder}/")
+            raise StoreError(
+                f"the segment {self.folder} is damaged or missing: it lacks {name}; "
+                "if the store was vacuumed since it was opened, open it again"
+            ) from None
+        except DamageError as error:
             raise StoreError(f"the segment {self.folder} is damaged or missing: {error}") from None
+        except OSError as error:
+            raise StoreError(f"the segment {self.folder} cannot be read: {error}") from error
+
+
+def cut_by_size(
+    segments: Iterable[Segment], start: int, stop: int, size: int
+) -> Iterator[tuple[int, int]]:
+    """Cut the columns so that about `size` bytes of the segments' cells start in each piece."""
+    marks, weights = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    for segment in segments:
+        found = segment.marks()
+        marks.append(found[(start < found) & (found < stop)])
+        weights.append(np.full(len(marks[-1]), segment.manifest.mark_bytes))
+    columns = np.concatenate(marks)
+    order = columns.argsort()
+    numbers = np.concatenate(weights)[order].cumsum() // size
+    cuts = np.unique(columns[order][np.flatnonzero(np.diff(numbers, prepend=0))])
+    return pairwise([start, *cuts.tolist(), stop])
 
 
 def _coarsened(ranges: Intervals) -> Intervals:

@@ -1,0 +1,23 @@
+"""Give a sample another name. It keeps its row."""
+
+import argparse
+
+from genarray.cli import arguments
+from genarray.cli.messages import say
+
+EXAMPLE = "genarray rename cohort NA12878 daughter"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_upkeep_store(parser)
+    parser.add_argument("old", metavar="OLD")
+    parser.add_argument("new", metavar="NEW")
+
+
+def run(options: argparse.Namespace) -> None:
+    from genarray.upkeep.samples import rename_sample
+
+    if rename_sample(options.store, options.old, options.new, rank=options.rank):
+        say(options, f"renamed {options.old} to {options.new}")
+    else:
+        say(options, f"nothing to do: the sample is already called {options.new}")

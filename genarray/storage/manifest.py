@@ -1,0 +1,40 @@
+"""What a segment says of its own arrays."""
+
+import msgspec
+import numpy as np
+
+from genarray.model.batch import BlockShape
+from genarray.model.intervals import Int64s, Intervals
+from genarray.storage.checksums import FileSums
+
+Spans = dict[int, list[tuple[int, int]]]
+"""For each source of a load: on each contig, the columns from its first record to its last."""
+
+
+class ArrayInfo(msgspec.Struct, frozen=True):
+    name: str  # `calls` or `blocks`, with `-1`, `-2`, ... for the longer classes
+    start: int
+    stop: int
+    cells: int
+    longest_span: int
+    largest_band: int
+    attributes: list[str]
+    marks: list[int]  # the columns at which each further `mark_bytes` of data begin
+    tile_firsts: list[int]  # the column of each tile's first cell
+    tile_lasts: list[int]
+    files: list[FileSums]
+
+    @property
+    def holds_blocks(self) -> bool:
+        return self.name.startswith("blocks")
+
+    def tiles_in(self, columns: Intervals) -> Int64s:
+        stops = np.array(self.tile_lasts) + 1
+        return np.flatnonzero(columns.overlap(np.array(self.tile_firsts), stops))
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    arrays: list[ArrayInfo]
+    shapes: list[BlockShape]
+    mark_bytes: int
+    spans_sum: int  # of spans.json

@@ -1,0 +1,1 @@
+"""Looking after a store: status, history, removal, compaction, vacuum and verification."""

@@ -1,0 +1,197 @@
+"""`status`: how far each partition's load has got, and what finishes it."""
+
+import os
+import shlex
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Literal
+
+from genarray.config.loader import read_loader
+from genarray.config.settings import Loader, Partition
+from genarray.config.write import LOADER, foreign_files
+from genarray.model.errors import ConfigError
+from genarray.model.places import Named, Place
+from genarray.model.sizes import DEFAULT_PATIENCE
+from genarray.storage import workers
+from genarray.storage.disk import store_place
+from genarray.storage.entries import Load
+from genarray.storage.holdings import Claim, claims, leave_a_gap, still_owed, visible_claims
+from genarray.storage.log import Log
+from genarray.storage.state import State
+from genarray.storage.workers import Heartbeat
+from genarray.upkeep.targets import find_targets
+
+
+@dataclass
+class PartitionStatus:
+    workspace: str
+    array: str
+    rank: int
+    state: Literal["pending", "running", "crashed", "done"]
+    samples_left: list[str] = field(default_factory=list)
+    host: str | None = None
+    progress: float | None = None  # 0 to 1
+    heartbeat: str | None = None  # the time of the last
+    reason: str | None = None  # for a crash, if it is known
+    command: str | None = None  # that finishes it
+
+
+def status(
+    store: Named, *, rank: int | None = None, patience: float = DEFAULT_PATIENCE
+) -> list[PartitionStatus]:
+    """An entry for each partition and unfinished load, or else one that says it is done.
+
+    A worker that has been silent for `patience` seconds counts as crashed.
+    """
+    place, found = store_place(store), []
+    for target in find_targets(store, rank, may_be_empty=True):
+        log = target.log
+        loader = _loader(
+            place if place.is_file() else None,
+            log.workspace,
+            min(filter(target.takes, target.named), default=0),
+        )
+        beats = workers.heartbeats(log.workspace)
+        state = log.look(lambda state: state)  # after them, since a worker that is done has none
+        entries = [
+            *_owed(log, beats, patience),
+            *_abandoned(log),
+            *_streaming(log, beats, patience),
+        ]
+        if loader:
+            entries += _not_begun(loader, log, entries)
+        busy = {(entry.array, entry.rank) for entry in entries}
+        layout = [p for p in loader.partitions if p.workspace == log.workspace] if loader else []
+        known = [(p.array, p.rank) for p in layout] or [
+            (c.array, c.rank) for c in claims(state) if c.part
+        ]
+        home = str(log.workspace)
+        entries += [
+            PartitionStatus(home, *key, "done") for key in dict.fromkeys(known) if key not in busy
+        ]
+        found += [entry for entry in entries if target.takes(entry.rank)]
+    return sorted(found, key=lambda entry: entry.rank)
+
+
+def _loader(given: Place | None, workspace: Place, rank: int) -> Loader | None:
+    if not given and not ((workspace / LOADER).is_file() and not foreign_files(workspace)):
+        return None
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return read_loader(given or workspace / LOADER, rank)
+        except ConfigError:
+            if given:
+                raise
+            return None  # as in a store that has been moved, whose log still tells
+
+
+def _owed(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[PartitionStatus]:
+    owed = still_owed(log.state)
+    taken_up = {(c.array, c.rank, name) for c, names in owed.items() if c.own for name in names}
+    by_task = defaultdict(list)
+    for beat in beats:
+        by_task[beat.load, beat.rank].append(beat)
+    for claim, names in owed.items():
+        if not claim.own:  # many ranks' loads may be waiting for the same one
+            names = [name for name in names if (claim.array, claim.rank, name) not in taken_up]
+            taken_up |= {(claim.array, claim.rank, name) for name in names}
+        if not names:
+            continue
+        entry = PartitionStatus(str(log.workspace), claim.array, claim.rank, "pending", names)
+        entry.command = _command(claim.load, claim.rank)
+        if own := by_task[claim.load.id, claim.rank]:
+            _tell(entry, max(own, key=lambda b: (b.why_dead(patience) is None, b.time)), patience)
+        elif log.state.draft(claim.load.id, claim.rank):
+            entry.state = "crashed"
+        yield entry
+
+
+def _abandoned(log: Log) -> Iterator[PartitionStatus]:
+    """The latest load, if bad data ended it."""
+    state = log.state
+    loads = [load for load in state.loads.values() if load.command]
+    if loads and (abort := state.aborted.get(loads[-1].id)):
+        load = loads[-1]
+        names = list(dict.fromkeys(each.name for each in load.callsets if not each.gone))
+        for rank in load.own_ranks:
+            yield PartitionStatus(
+                str(log.workspace),
+                load.partitions[rank].array,
+                rank,
+                "crashed",
+                names,
+                reason=f"abandoned, and must be corrected: {abort.reason}",
+                command=_command(load, rank),
+            )
+
+
+def _streaming(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[PartitionStatus]:
+    """An importer commits nothing until it is done, so only its heartbeat tells of it."""
+    latest = {beat.rank: beat for beat in beats if beat.load == "stream"}
+    for beat in latest.values():
+        entry = PartitionStatus(str(log.workspace), beat.array, beat.rank, "running")
+        _tell(entry, beat, patience)
+        entry.progress = None
+        yield entry
+
+
+def _not_begun(loader: Loader, log: Log, entries: list[PartitionStatus]) -> list[PartitionStatus]:
+    """The loader's samples of which the log has not heard."""
+    named = {(entry.array, name) for entry in entries for name in entry.samples_left}
+    held = _held_rows(log.state)
+    found = []
+    for partition in (each for each in loader.partitions if each.workspace == log.workspace):
+        names = [
+            callset.name
+            for callset in loader.callsets
+            if loader.takes_row(callset.row)
+            and _lacks(partition, callset.row, held, log.state)
+            and (partition.array, callset.name) not in named
+        ]
+        if names:
+            entry = PartitionStatus(str(log.workspace), partition.array, partition.rank, "pending")
+            entry.samples_left = list(dict.fromkeys(names))
+            if any(callset.kind != "stream" for callset in loader.callsets):
+                entry.command = shlex.join(["genarray", "load", loader.origin])
+            found.append(entry)
+    return found
+
+
+def _held_rows(state: State) -> dict[tuple[str, int], list[Claim]]:
+    held = defaultdict(list)
+    for claim in visible_claims(state):
+        for number in claim.callsets.tolist() if claim.part else ():
+            held[claim.array, claim.load.callsets[number].row].append(claim)
+    return held
+
+
+def _lacks(
+    partition: Partition, row: int, held: dict[tuple[str, int], list[Claim]], state: State
+) -> bool:
+    is_removed = row in state.pasts and state.pasts[row].is_removed
+    if is_removed or (partition.rows and row not in range(*partition.rows)):
+        return False
+    pairs = tuple((claim.begin, claim.stop) for claim in held.get((partition.array, row), ()))
+    return leave_a_gap(pairs, partition.begin, partition.stop)
+
+
+def _tell(entry: PartitionStatus, beat: Heartbeat, patience: float) -> None:
+    entry.reason = beat.why_dead(patience)
+    entry.state = "running" if entry.reason is None else "crashed"
+    entry.host, entry.progress = beat.host, min(beat.fraction, 1.0)
+    entry.heartbeat = datetime.fromtimestamp(beat.time, UTC).isoformat(timespec="seconds")
+
+
+def _command(load: Load, rank: int) -> str | None:
+    if not load.command:
+        return None
+    command = f"{load.command} --rank {rank}" if load.is_per_rank else load.command
+    # A loader's relative paths start at the working directory.
+    return (
+        command
+        if load.folder in ("", os.getcwd())
+        else f"cd {shlex.quote(load.folder)} && {command}"
+    )

@@ -1,0 +1,129 @@
+"""Servers on loopback: S3, and a web server that answers ranges."""
+
+import json
+import os
+import re
+import socket
+import subprocess
+import threading
+from contextlib import ExitStack, contextmanager, suppress
+from email.utils import formatdate
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import unquote
+
+from stores import wait_until
+
+HOST = "127.0.0.1"
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(socket.create_server((HOST, 0))) for _ in range(count)]
+        return [each.getsockname()[1] for each in sockets]
+
+
+def s3_environment(port):
+    return {
+        "AWS_ENDPOINT_URL": f"http://{HOST}:{port}",
+        "AWS_ACCESS_KEY_ID": "dummy",
+        "AWS_SECRET_ACCESS_KEY": "dummy",
+        "AWS_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+
+
+@contextmanager
+def s3_server(program, folder, bucket):
+    """`program` is SeaweedFS's `weed` or moto's `moto_server`. Gives the port."""
+    port, *others = free_ports(8)
+    arguments = ["-H", HOST, "-p", str(port)]
+    if program.name == "weed":
+        parts = "master.port", "volume.port", "filer.port"
+        names = [*parts, *(f"{part}.grpc" for part in (*parts, "s3.port"))]
+        arguments = [
+            "server",
+            "-s3",
+            f"-dir={folder}",
+            f"-ip={HOST}",
+            f"-ip.bind={HOST}",
+            f"-s3.port={port}",
+        ]
+        arguments += [f"-{name}={other}" for name, other in zip(names, others, strict=True)]
+        arguments += [
+            "-s3.port.iceberg=0",
+            "-master.telemetry=false",
+            "-master.volumeSizeLimitMB=256",
+            "-volume.max=64",
+        ]
+        # Unsigned requests make the bucket, for which the product has no call.
+        keys = [{"accessKey": "dummy", "secretKey": "dummy"}]
+        users = [{"name": "dummy", "credentials": keys}, {"name": "anonymous"}]
+        identities = [user | {"actions": ["Admin", "Read", "Write", "List"]} for user in users]
+        (folder / "s3.json").write_text(json.dumps({"identities": identities}))
+        arguments.append(f"-s3.config={folder / 's3.json'}")
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("AWS_")}
+    environment["AWS_EC2_METADATA_DISABLED"] = "true"
+
+    def accepts(path):
+        with suppress(OSError):
+            connection = HTTPConnection(HOST, port, timeout=20)
+            connection.request("PUT", path, b"x" if path.count("/") > 1 else b"")
+            return connection.getresponse().status in (200, 409)
+
+    with (
+        (folder / "server.log").open("w") as log,
+        subprocess.Popen(
+            [program, *arguments], stdout=log, stderr=log, env=environment, cwd=folder
+        ) as server,
+    ):
+        try:
+            wait_until(lambda: accepts(f"/{bucket}") and accepts(f"/{bucket}/ready"))
+            yield port
+        finally:
+            server.kill()
+            for each in port, *others:
+                for leftover in Path("/tmp").glob(f"seaweedfs-*-{each}.sock"):
+                    leftover.unlink()
+
+
+class RangeHandler(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        path = self.server.folder / unquote(self.path).lstrip("/")
+        if not path.is_file():
+            self.send_error(404)
+            return b""
+        data, status = path.read_bytes(), path.stat()
+        asked = self.server.has_ranges and re.fullmatch(
+            r"bytes=(\d+)-(\d+)", self.headers.get("Range", "")
+        )
+        self.send_response(206 if asked else 200)
+        if asked:
+            data = data[int(asked[1]) : int(asked[2]) + 1]
+            self.send_header("Content-Range", f"bytes {asked[1]}-{asked[2]}/{status.st_size}")
+        self.send_header("Content-Length", str(len(data)))
+        self.send_header("Last-Modified", formatdate(status.st_mtime, usegmt=True))
+        self.send_header("ETag", f'"{status.st_mtime_ns}"')
+        self.end_headers()
+        return data
+
+    def do_GET(self):
+        data = self.do_HEAD()
+        self.server.bytes_sent += len(data)
+        self.wfile.write(data)
+
+    def log_message(self, *_):
+        """The tests' output is no place for these."""
+
+
+@contextmanager
+def web_server(folder):
+    with ThreadingHTTPServer((HOST, 0), RangeHandler) as server:
+        server.folder, server.has_ranges, server.bytes_sent = folder, True, 0
+        server.url = f"http://{HOST}:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
