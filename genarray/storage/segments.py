@@ -106,7 +106,7 @@ class Segment:
             name = str(error.filename).removeprefix(f"{self.folder}/")
             raise StoreError(
                 f"the segment {self.folder} is damaged or missing: it lacks {name}; "
-                "if the store was vacuumed since it was opened, open it again"
+                "if a vacuum has run since the store was opened, open it again"
             ) from None
         except DamageError as error:
             raise StoreError(f"the segment {self.folder} is damaged or missing: {error}") from None

@@ -69,6 +69,7 @@ class _Vacuum:
         )
         self._oldest = max(self._expired, log.look(lambda state: state.oldest))
         self._retention = Retention(log, self._oldest)
+        self._kept_so_far = Retention(log, log.state.oldest).segments(log.state).keys()
 
     def run(self, report: VacuumReport, dry_run: bool) -> None:
         log = self._log
@@ -105,9 +106,9 @@ class _Vacuum:
         old = needed.keys() - live_segments(state).keys()
         self._kept_bytes = sum(needed[path].segment.bytes for path in old)
         emptied = [
-            p.commit for p in state.parts if any(s.path in self._garbage for s in p.segments)
+            p.commit for p in state.parts if any(s.path not in needed for s in p.segments)
         ]
-        if not (self._garbage or stale):
+        if not (self._garbage or stale or self._kept_so_far - needed.keys()):
             return []
         given_up = sorted({self._owners[path] for path in self._garbage})
         oldest = max(self._oldest, state.oldest)
