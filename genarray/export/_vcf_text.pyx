@@ -1,7 +1,7 @@
 """Writes merged sites as VCF lines."""
 
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from genarray.export._digits cimport ROOM, put_float, put_integer
 from genarray.model._buffer cimport Buffer, append, extend, release
@@ -13,8 +13,8 @@ cdef enum Kind:
     GENOTYPE, INTEGER, FLOAT, TEXT
 
 cdef enum:
-    TILE = 64  # samples whose short numbers are spelled at once, and stay in the cache
-    MAX_PLANES = 56  # not a power of two, which would crowd a few sets of the cache
+    TILE = 128  # samples whose short numbers are looked up at once, and stay in the cache
+    MAX_PLANES = 64
     CODES = 10_002  # that have a spelling
 
 cdef struct Column:
@@ -99,70 +99,86 @@ cdef void fill_spellings() noexcept:
 fill_spellings()
 
 
-cdef inline void spell(
-    const Code* codes, int64_t count, const Spelling* table, Spelling* spelled, uint8_t* is_long
+cdef inline void place_codes(
+    const Code* codes, int64_t count, uint16_t table, uint16_t* places, uint8_t* is_long
 ) noexcept nogil:
+    """Find each code's place in SPELLINGS. The first loop is one that compilers vectorise."""
     cdef int64_t sample
-    cdef size_t place
+    cdef Code lowest = 0, highest = 0
     for sample in range(count):
-        place = codes[sample] - PADDING
-        if place < CODES:
-            spelled[sample * MAX_PLANES] = table[place]
-        else:
-            is_long[sample] = True
+        lowest, highest = min(lowest, codes[sample]), max(highest, codes[sample])
+        places[sample] = codes[sample] + <uint16_t>(table * CODES - PADDING)
+    if lowest < PADDING or highest >= CODES + PADDING:
+        for sample in range(count):
+            is_long[sample] |= not PADDING <= codes[sample] < CODES + PADDING
+
+
+cdef inline char* put_spelling(char* p, uint16_t place) noexcept nogil:
+    cdef Spelling spelled = (<const Spelling*>SPELLINGS)[place]
+    memcpy(p, &spelled, 8)
+    return p + (spelled >> 56)
 
 
 cdef int put_samples(
     Buffer* out, const Column* columns, int64_t count, int64_t samples
 ) except -1 nogil:
-    """Integers are looked up a plane at a time, so that no branch depends on their length."""
-    cdef Spelling spelled[TILE * MAX_PLANES]
+    """Integers are looked up in a table, so that no branch depends on their length."""
+    cdef uint16_t places[MAX_PLANES + 3][TILE]
     cdef uint8_t is_long[TILE]
     cdef const Column* column
-    cdef const Spelling* table
     cdef const char* codes
     cdef char* p
-    cdef int64_t tile, first, size, index, element, sample, plane, planes = 0, code
+    cdef uint16_t table
+    cdef int64_t tile, first, size, index, element, sample, plane, planes = 0
     cdef bint is_short = columns[0].width > 0
     for index in range(count):
         planes += columns[index].width
         is_short &= columns[index].kind <= INTEGER or columns[index].width == 0
     is_short &= planes <= MAX_PLANES
+    # Planes are written four at a time, and the spare ones have the spelling that is empty.
+    for plane in range(planes, planes + 3 * is_short):
+        for sample in range(min(TILE, samples)):
+            places[plane][sample] = CODES
     for tile in range((samples + TILE - 1) // TILE):
         first = tile * TILE
         size, plane = min(TILE, samples - first), 0
-        for sample in range(size):
-            is_long[sample] = not is_short
-            if is_short:  # no GT, or a phase mark before its first allele
-                code = load(columns[0].values, columns[0].first + first + sample)
-                is_long[sample] = code & 3 != 0
+        memset(is_long, not is_short, size)
         for index in range(count if is_short else 0):
             column = columns + index
             for element in range(column.width):
-                table = SPELLINGS[2 * (index == 0) + (element > 0)]
+                table = 2 * (index == 0) + (element > 0)
                 codes = column.values.values + column.values.itemsize * (
                     column.first + element * samples + first
                 )
                 if column.values.itemsize == 1:
-                    spell(<int8_t*>codes, size, table, spelled + plane, is_long)
+                    place_codes(<int8_t*>codes, size, table, places[plane], is_long)
                 elif column.values.itemsize == 2:
-                    spell(<int16_t*>codes, size, table, spelled + plane, is_long)
+                    place_codes(<int16_t*>codes, size, table, places[plane], is_long)
                 elif column.values.itemsize == 4:
-                    spell(<int32_t*>codes, size, table, spelled + plane, is_long)
+                    place_codes(<int32_t*>codes, size, table, places[plane], is_long)
                 else:
-                    spell(<int64_t*>codes, size, table, spelled + plane, is_long)
+                    place_codes(<int64_t*>codes, size, table, places[plane], is_long)
                 plane += 1
-        for sample in range(size):
+        for sample in range(size if is_short else 0):
+            # No GT, or a phase mark before its first allele.
+            is_long[sample] |= <uint16_t>(places[0][sample] - (2 * CODES - PADDING)) & 3 != 0
+        sample = 0
+        while sample < size:
             if is_long[sample]:
                 for index in range(count):
                     if index == 0 or columns[index].width:
                         extend(out, 1)[0] = c':' if index else c'\t'
                         put_values(out, columns + index, first + sample, samples)
+                sample += 1
                 continue
-            p, table = extend(out, 8 * planes), spelled + sample * MAX_PLANES
-            for plane in range(planes):
-                memcpy(p, table + plane, 8)
-                p += table[plane] >> 56
+            p = extend(out, 8 * (planes + 3) * (size - sample))
+            while sample < size and not is_long[sample]:
+                for plane in range(0, planes, 4):
+                    p = put_spelling(p, places[plane][sample])
+                    p = put_spelling(p, places[plane + 1][sample])
+                    p = put_spelling(p, places[plane + 2][sample])
+                    p = put_spelling(p, places[plane + 3][sample])
+                sample += 1
             out.size = p - out.data
     return 0
 

@@ -82,6 +82,14 @@ class Batch:
         columns = {name: column.take(cells) for name, column in self.columns.items()}
         return type(self)(self.cells.take(cells), columns)
 
+    def borrow(self, cells: Int64s) -> Self:
+        """As `take` of rising cells, but neighbours are not copied, and keep the batch alive."""
+        if not len(cells) or cells[-1] - cells[0] >= len(cells):
+            return self.take(cells)
+        first, stop = int(cells[0]), int(cells[-1]) + 1
+        columns = {name: column.between(first, stop) for name, column in self.columns.items()}
+        return type(self)(self.cells[first:stop], columns)
+
     def column_or_blank(self, name: str, dtype: np.dtype[Any] | type) -> Ragged:
         return self.columns[name] if name in self.columns else self._blank(dtype)
 

@@ -85,6 +85,10 @@ class Ragged:
         _ragged.gather(self, np.ascontiguousarray(cells, np.int64), taken)
         return taken
 
+    def between(self, first: int, stop: int) -> "Ragged":
+        offsets = self.offsets[first : stop + 1]
+        return Ragged(offsets - offsets[0], self.values[offsets[0] : offsets[-1]], self.tokens)
+
     def take_unless_all(self, cells: Int64s) -> "Ragged":
         """`cells` are in order, and none comes twice."""
         return self if len(cells) == len(self) else self.take(cells)

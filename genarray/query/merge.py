@@ -58,7 +58,7 @@ def merge_sites(
         for first in range(0, len(columns), most):
             chunk = columns[first : first + most]
             points = Intervals.covering(chunk, chunk + 1)
-            near = records.take(np.flatnonzero(points.overlap(starts, stops)))
+            near = records.borrow(np.flatnonzero(points.overlap(starts, stops)))
             near = scan.merge([near, *scan.blocks(points, covering=True)])
             table = AlleleTable.of(near)
             sites = find_sites(near, table, _variants_in(near, points))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -165,8 +165,10 @@ class Scan:
         blank = {key: blank_column(field) for key, field in self._fields.items()}
         blank |= {name: Ragged.empty(0, np.uint8) for name in self._texts}
         filled = [Records(part.cells, dict(part.columns)) for part in parts if len(part)]
-        if len(filled) == 1 and filled[0].columns.keys() == blank.keys():
-            return filled[0]
+        if len(filled) == 1:
+            offsets = np.zeros(len(filled[0]) + 1, np.int64)
+            lacking = {name: replace(column, offsets=offsets) for name, column in blank.items()}
+            return Records(filled[0].cells, lacking | filled[0].columns)
         return Records.merge([Records(default_cells(0), blank), *filled])
 
     def _taken(self, records: Records, runs: Runs, again_before: int | None) -> Records:

@@ -1,7 +1,7 @@
 """Writes and reads one sparse TileDB array as flat buffers.
 
 The public TileDB API makes a Python object of every variable-length cell, so this module alone uses
-`libtiledb.Query` and `main.PyQuery`. pyproject.toml bounds the version for that reason.
+`libtiledb.Query`. pyproject.toml bounds the version for that reason.
 """
 
 from collections.abc import Iterable, Mapping
@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 import tiledb
 from tiledb import libtiledb
-from tiledb.main import PyQuery
 
 from genarray.model.batch import CELL, Batch, default_cells
 from genarray.model.contigs import COLUMN_LIMIT
-from genarray.model.intervals import Intervals
+from genarray.model.intervals import Int64s, Intervals
 from genarray.model.ragged import Array, Ragged, narrowed
 from genarray.storage.checksums import DamageError
+from genarray.storage.manifest import ArrayInfo
 
 DIMENSIONS = ("column", "row")
 CELL_FIELDS: tuple[str, ...] = CELL.names or ()
@@ -26,29 +26,28 @@ _TILE_BYTES = 2**19
 # Each attribute's tile costs a write. With bands, a few attributes hold nearly all the bytes.
 _BANDED_TILE_BYTES = 2**21
 _SUBMIT_BYTES = 2**23
-# Just under the size from which numpy asks for huge pages, which are slow to clear.
-_READ_BUFFER_BYTES = 2**22 - 8
-_MAX_READ_BUFFER_BYTES = 2**31
 
 
 @cache
-def _context(threads: int, read_buffer_bytes: int = _READ_BUFFER_BYTES) -> Any:
-    # TileDB's defaults are every core and 10 GB, for each rank.
+def _context(threads: int, for_reading: bool) -> Any:
+    # TileDB's default is every core, for each rank.
     settings = {
         "sm.compute_concurrency_level": threads,
         "sm.io_concurrency_level": threads,
-        "sm.mem.total_budget": max(2**30, 16 * read_buffer_bytes),
+        # The caller bounds each read, and a read must finish in one go.
+        "sm.mem.total_budget": 2**40,
         # Or else each read hands its memory back, and the next one faults it in again.
         "sm.mem.malloc_trim": "false",
         "sm.check_coord_dups": "false",
-        "py.init_buffer_bytes": read_buffer_bytes,
     }
+    if for_reading:  # as Ragged has them
+        settings |= {"sm.var_offsets.mode": "elements", "sm.var_offsets.extra_element": "true"}
     return tiledb.Ctx(tiledb.Config(settings))
 
 
 def write_array(uri: str, batch: Batch, threads: int) -> tuple[list[str], int]:
     """Write cells that are sorted by column and row. Returns the attributes, and a tile's cells."""
-    context, default = _context(threads), default_cells(1)
+    context, default = _context(threads, for_reading=False), default_cells(1)
     scalars = {name: np.ascontiguousarray(batch.cells[name]) for name in DIMENSIONS}
     for name in CELL_FIELDS[len(DIMENSIONS) :]:
         values = np.ascontiguousarray(batch.cells[name])
@@ -126,25 +125,56 @@ def _schema(
 
 
 class ArrayReader:
-    def __init__(self, uri: str) -> None:
-        self._uri = uri
+    def __init__(self, uri: str, info: ArrayInfo) -> None:
+        self._uri, self._info = uri, info
         self._arrays: dict[Any, Any] = {}  # by context
+        self._dtypes: dict[str, np.dtype[Any]] = dict.fromkeys(DIMENSIONS, np.dtype(np.int64))
 
     def read(
         self, columns: Intervals, rows: tuple[int, int], attributes: Iterable[str], threads: int
     ) -> Batch:
         """The cells whose column is in `columns` and whose row is in the half-open `rows`."""
-        names, buffer_bytes = tuple(attributes), _READ_BUFFER_BYTES
+        context = _context(threads, for_reading=True)
         try:
-            while buffer_bytes < _MAX_READ_BUFFER_BYTES:
-                context = _context(threads, buffer_bytes)
-                parts = _read_parts(self._opened(context), columns, rows, names, context)
-                if parts is not None:
-                    return Batch.merge(parts)
-                buffer_bytes *= 4
-            raise DamageError("a cell is too large to read")
+            array = self._opened(context)
+            subarray = tiledb.Subarray(array, context)
+            for start, stop in columns:
+                subarray.add_dim_range(0, (start, stop - 1))
+            subarray.add_dim_range(1, (rows[0], rows[1] - 1))
+            query = libtiledb.Query(context, array.array, libtiledb.QueryType.READ)
+            query.layout = libtiledb.LayoutType.UNORDERED
+            query.set_subarray(subarray)
+            names = [*DIMENSIONS, *attributes]
+            for name in set(names) - self._dtypes.keys():
+                self._dtypes[name] = array.schema.attr(name).dtype
+            return self._submit(query, names, self._info.tiles_in(columns))
         except tiledb.TileDBError as error:
             raise DamageError(str(error)) from error
+
+    def _submit(self, query: Any, names: list[str], tiles: Int64s) -> Batch:
+        """With room for all of the tiles: TileDB would decompress them again to go on."""
+        room, numbers = len(tiles) * self._info.tile_cells + 1, tiles.tolist()
+        values, offsets = {}, {}
+        for name in names:
+            size = room
+            if counts := self._info.tile_values.get(name):
+                size = sum(counts[tile] for tile in numbers) + 1
+                offsets[name] = np.zeros(room + 1, np.int64)
+                query.set_offsets_buffer(name, offsets[name], room + 1)
+            values[name] = np.empty(size, self._dtypes[name])
+            query.set_data_buffer(name, values[name], size)
+        # The binding does not say how many cells came, but no cell has this column.
+        values["column"].fill(-1)
+        if query._submit() != libtiledb.QueryStatus.COMPLETE:
+            raise DamageError("it has more data than its manifest says")
+        count = int(np.count_nonzero(values["column"] >= 0))
+        cells = default_cells(count)
+        for name in values.keys() - offsets.keys():
+            cells[name] = values[name][:count]
+        for name, bounds in offsets.items():  # a slice would keep all the room
+            bounds.resize(count + 1, refcheck=False)
+            values[name].resize(bounds[count], refcheck=False)
+        return Batch(cells, {name: Ragged(offsets[name], values[name]) for name in offsets})
 
     def _opened(self, context: Any) -> Any:
         if context not in self._arrays:
@@ -153,35 +183,3 @@ class ArrayReader:
                 raise DamageError("its cells are gone")
             self._arrays[context] = array
         return self._arrays[context]
-
-
-def _read_parts(
-    array: Any, columns: Intervals, rows: tuple[int, int], names: tuple[str, ...], context: Any
-) -> list[Batch] | None:
-    """None if a cell is larger than the context's buffers."""
-    subarray = tiledb.Subarray(array, context)
-    for start, stop in columns:
-        subarray.add_dim_range(0, (start, stop - 1))
-    subarray.add_dim_range(1, (rows[0], rows[1] - 1))
-    query = PyQuery(context, array, names, DIMENSIONS, libtiledb.LayoutType.UNORDERED, False)
-    query.set_subarray(subarray)
-    # PyQuery's own way of going on after an incomplete read can reuse buffers that hold results.
-    query._return_incomplete = True
-    parts = []
-    while True:
-        query.submit()
-        results = query.results()
-        cells = default_cells(len(results["column"][0]) // 8)
-        ragged = {}
-        for name, (data, offsets, _) in results.items():
-            values = data.view(query.buffer_dtype(name))
-            if name in CELL_FIELDS:
-                cells[name] = values
-            else:
-                starts = offsets.view(np.int64) // values.itemsize
-                ragged[name] = Ragged(np.append(starts, len(values)), values)
-        parts.append(Batch(cells, ragged))
-        if not query.is_incomplete:
-            return parts
-        if not len(cells):
-            return None

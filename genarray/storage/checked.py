@@ -51,7 +51,7 @@ class _CheckedArray:
             metadata = [f for f in info.files if f.attribute == METADATA and not is_mirrored]
             try:
                 self._check([*metadata, *data], tiles)
-                self._reader = self._reader or ArrayReader(str(self._folder))
+                self._reader = self._reader or ArrayReader(str(self._folder), info)
                 return self._reader.read(columns, rows, attributes, threads)
             finally:
                 for file in data if isinstance(self._place, Url) else ():

@@ -20,6 +20,8 @@ class ArrayInfo(msgspec.Struct, frozen=True):
     largest_band: int
     attributes: list[str]
     marks: list[int]  # the columns at which each further `mark_bytes` of data begin
+    tile_cells: int  # of each tile but the last
+    tile_values: dict[str, list[int]]  # for each attribute of variable length, in each tile
     tile_firsts: list[int]  # the column of each tile's first cell
     tile_lasts: list[int]
     files: list[FileSums]

@@ -93,7 +93,7 @@ def _write_classes(
     for number, part in parts.items():
         name = f"{kind}-{number}" if number else kind
         attributes, capacity = write_array(str(folder / name), part, threads)
-        starts, firsts = part.starts, np.arange(0, len(part), capacity)
+        starts, bounds = part.starts, np.r_[0 : len(part) : capacity, len(part)]
         yield ArrayInfo(
             name=name,
             start=int(starts[0]),
@@ -103,8 +103,14 @@ def _write_classes(
             largest_band=int(part.cells["size"].max()),
             attributes=attributes,
             marks=_marks(part, sizes.window if kind == "blocks" else 1, sizes.mark_bytes),
-            tile_firsts=starts[firsts].tolist(),
-            tile_lasts=starts[np.minimum(firsts + capacity, len(part)) - 1].tolist(),
+            tile_cells=capacity,
+            tile_values={
+                key: np.diff(column.offsets[bounds]).tolist()
+                for key, column in part.columns.items()
+                if key in attributes
+            },
+            tile_firsts=starts[bounds[:-1]].tolist(),
+            tile_lasts=starts[bounds[1:] - 1].tolist(),
             files=sum_files(folder / name),
         )
 
