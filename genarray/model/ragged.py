@@ -80,9 +80,9 @@ class Ragged:
         return self.values.dtype == np.uint8
 
     def take(self, cells: Int64s) -> "Ragged":
-        offsets = offsets_of(self.offsets[1:][cells] - self.offsets[cells])
+        starts, offsets = _ragged.locate(self.offsets, np.ascontiguousarray(cells, np.int64))
         taken = Ragged(offsets, np.empty(offsets[-1], self.values.dtype), self.tokens)
-        _ragged.gather(self, np.ascontiguousarray(cells, np.int64), taken)
+        _ragged.gather(self, starts, taken)
         return taken
 
     def between(self, first: int, stop: int) -> "Ragged":
@@ -96,6 +96,9 @@ class Ragged:
     def texts(self) -> list[str]:
         data = self.values.tobytes()
         return [data[start:stop].decode() for start, stop in pairwise(self.offsets.tolist())]
+
+    def text_set(self) -> set[str]:
+        return _ragged.text_set(self)
 
 
 def offsets_of(lengths: Array) -> Int64s:

@@ -45,10 +45,8 @@ class Selection:
         return self.learnt.setdefault(key, Field(key, FieldType.FLAG, "0"))
 
     def observe(self, records: Records, shapes: Iterable[BlockShape]) -> None:
-        filters = records.columns.get(FILTER)
-        # Most records pass, so that is looked for first.
-        if filters and filters.values.tobytes().replace(b"PASS", b""):
-            self._learn_filters({*filters.texts()})
+        if FILTER in records.columns:
+            self._learn_filters(records.columns[FILTER].text_set())
         for key, column in records.columns.items():
             field = self.field_for(key)
             if field is None:

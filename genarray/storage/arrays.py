@@ -23,7 +23,9 @@ DIMENSIONS = ("column", "row")
 CELL_FIELDS: tuple[str, ...] = CELL.names or ()
 
 _TILE_BYTES = 2**19
-# Each attribute's tile costs a write. With bands, a few attributes hold nearly all the bytes.
+# Each attribute's tile costs several system calls, so more attributes call for larger tiles.
+_ATTRIBUTE_TILE_BYTES = 2**18
+# With bands, a few attributes hold nearly all the bytes.
 _BANDED_TILE_BYTES = 2**21
 _SUBMIT_BYTES = 2**23
 
@@ -39,6 +41,7 @@ def _context(threads: int, for_reading: bool) -> Any:
         # Or else each read hands its memory back, and the next one faults it in again.
         "sm.mem.malloc_trim": "false",
         "sm.check_coord_dups": "false",
+        "sm.check_global_order": "false",  # the writer has just sorted the cells
     }
     if for_reading:  # as Ragged has them
         settings |= {"sm.var_offsets.mode": "elements", "sm.var_offsets.extra_element": "true"}
@@ -57,6 +60,7 @@ def write_array(uri: str, batch: Batch, threads: int) -> tuple[list[str], int]:
     ragged = {name: column for name, column in batch.columns.items() if len(column.values)}
     size = sum(column.values.nbytes + column.offsets.nbytes for column in ragged.values())
     tile_bytes = _BANDED_TILE_BYTES if batch.cells["size"].mean() > 16 else _TILE_BYTES
+    tile_bytes = min(max(tile_bytes, len(ragged) * _ATTRIBUTE_TILE_BYTES), _SUBMIT_BYTES)
     capacity = min(max(len(batch) * tile_bytes // (size + batch.cells.nbytes), 1), len(batch))
     step = capacity * (_SUBMIT_BYTES // tile_bytes)
     try:
@@ -95,7 +99,7 @@ def _schema(
         return tiledb.FilterList(chain, chunksize=2 * _TILE_BYTES, ctx=context)
 
     plain, shuffled = filters(), filters(tiledb.ByteShuffleFilter)
-    rising = filters(tiledb.PositiveDeltaFilter, tiledb.ByteShuffleFilter)
+    rising = filters(tiledb.DeltaFilter, tiledb.ByteShuffleFilter)
     dimensions = [
         tiledb.Dim(
             name, (0, COLUMN_LIMIT - 1), COLUMN_LIMIT, dtype=np.int64, filters=f, ctx=context
@@ -119,7 +123,7 @@ def _schema(
         sparse=True,
         allows_duplicates=True,
         capacity=capacity,
-        offsets_filters=rising,
+        offsets_filters=shuffled,
         ctx=context,
     )
 

@@ -105,9 +105,7 @@ class _Vacuum:
         }
         old = needed.keys() - live_segments(state).keys()
         self._kept_bytes = sum(needed[path].segment.bytes for path in old)
-        emptied = [
-            p.commit for p in state.parts if any(s.path not in needed for s in p.segments)
-        ]
+        emptied = [p.commit for p in state.parts if any(s.path not in needed for s in p.segments)]
         if not (self._garbage or stale or self._kept_so_far - needed.keys()):
             return []
         given_up = sorted({self._owners[path] for path in self._garbage})
