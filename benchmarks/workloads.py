@@ -40,6 +40,18 @@ WORKLOADS = {
         ("VEP", "vep"),
     ]
 }
+_G = WORKLOADS["G"]
+WORKLOADS |= {
+    workload.name: workload
+    for workload in [
+        replace(_G, name="G-long", size=10 * _G.size),
+        replace(_G, name="G-wide", samples=10 * _G.samples),
+        replace(_G, name="Small", samples=5000, size=5000),
+        replace(_G, name="Appended", samples=200),
+        # Each append makes three commits.
+        replace(_G, name="Tiny", samples=1667, size=1000),
+    ]
+}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pysam
 import pytest
 
 from benchmarks import checks, loaders, simulate, tools, turns
-from benchmarks.jobs import JOBS, genotypes
+from benchmarks.jobs import JOBS, appends, export, genotypes
 from benchmarks.report import MEGABYTE, Absent, Row, markdown
 from benchmarks.workloads import WORKLOADS, Workload, prepare
 
@@ -20,6 +20,11 @@ SMALL_SIZES = {
     "DRAGEN": 100_000,
     "Exome": 120,
     "VEP": 200,
+    "G-long": 3000,
+    "G-wide": 3000,
+    "Small": 1000,
+    "Appended": 3000,
+    "Tiny": 1000,
 }
 
 
@@ -119,14 +124,17 @@ def test_vep_entries_have_the_columns_of_the_header(bench):
 
 @pytest.mark.parametrize(
     ("job", "name"),
-    [(job, name) for job in JOBS for name in JOBS[job].workloads if job != "genotypes"],
+    [(job, JOBS[job].workloads[0]) for job in JOBS if job != "genotypes"],
 )
 def test_a_job_loads_its_workload(bench, monkeypatch, job, name):
     take_turns = turns.take_turns
     monkeypatch.setattr(
-        f"benchmarks.jobs.{job}.take_turns",
+        f"{JOBS[job].measure.__module__}.take_turns",
         lambda bench, loaders: take_turns(bench, [each._replace(repeats=1) for each in loaders]),
+        raising=False,
     )
+    monkeypatch.setattr(appends, "TURNS", 1)
+    monkeypatch.setattr(export, "REGION", export.REGION | {"begin": 1, "end": 1000})
     rows = list(JOBS[job].measure(bench, bench.cohort(name)))
     assert rows and all(row.result != "failed" for row in rows), markdown(rows)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from benchmarks.jobs import bcf, export, genotypes, iterator, load, throughput
+from benchmarks.jobs import appends, bcf, export, genotypes, iterator, load, scale, throughput
 from benchmarks.report import Row
 from benchmarks.tools import Bench
 from benchmarks.workloads import Cohort
@@ -22,4 +22,9 @@ JOBS = {
     "iterator": Job(iterator.measure, ["G"]),
     "gvcf": Job(export.measure_gvcf, ["G"]),
     "view": Job(export.measure_view, ["J"]),
+    "growth": Job(scale.measure_growth, ["G-long", "G-wide"]),
+    "files": Job(scale.measure_open_files, ["Small"]),
+    "memory": Job(scale.measure_memory, ["G", "J", "DRAGEN", "Exome", "VEP", "G-wide"]),
+    "appends": Job(appends.measure_queries, ["Appended"]),
+    "commits": Job(appends.measure_opening, ["Tiny"]),
 }
