@@ -10,7 +10,7 @@ cdef struct Entry:
 
 
 cdef class Site(Sweep):
-    cdef object merger, merged
+    cdef object cached_merge, merged
     cdef Buffer members, keys, inverse, plan, remapped
     cdef Slot** member  # the calls of the current record
     cdef int64_t member_count, allele_count

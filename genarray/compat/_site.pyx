@@ -1,6 +1,8 @@
 """The merged alleles of the sweep's current record, and each call's values under them."""
 
 cimport cython
+from functools import lru_cache
+
 from libc.stdint cimport INT64_MAX, int64_t
 from libc.string cimport memcmp, memcpy
 
@@ -31,7 +33,8 @@ cdef inline double likelihood(const Field* field, int64_t code) noexcept nogil:
 cdef class Site(Sweep):
     def __init__(self, stretch, roles, merger):
         super().__init__(stretch, roles)
-        self.merger, self.is_faithful = merger, merger.is_faithful
+        self.cached_merge = lru_cache(maxsize=256)(merger.merge)
+        self.is_faithful = merger.is_faithful
         self.gt, self.pl = roles.place("FORMAT/GT"), roles.place("FORMAT/PL")
         self.member = <Slot**>extend(&self.members, self.sample_count * sizeof(Slot*))
 
@@ -75,7 +78,7 @@ cdef class Site(Sweep):
                     entries += 1
             slot.entry = entry
         with gil:
-            self.merged = self.merger.merge(self.keys.data[: self.keys.size], chr(base))
+            self.merged = self.cached_merge(self.keys.data[: self.keys.size], chr(base))
             maps = self.merged.maps
             self.maps, self.allele_count = <const int64_t*>maps, self.merged.allele_count
         return 0

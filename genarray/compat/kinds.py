@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -48,7 +47,6 @@ class Merger:
         self._numbers: dict[tuple[str, bool], int] = {}
         self._kinds: list[Alleles] = []
         self._are_blocks: list[bool] = []
-        self.merge = lru_cache(maxsize=256)(self._merge)
 
     def number(self, text: str, is_block: bool) -> int:
         if (text, is_block) not in self._numbers:
@@ -70,7 +68,7 @@ class Merger:
             rows.append((flags, base, len(kind.alts) + 1, kind.any_index, first, len(cuts)))
         return np.array(rows, np.int64), np.array(cuts, np.int64)
 
-    def _merge(self, keys: bytes, base: str) -> Merged:
+    def merge(self, keys: bytes, base: str) -> Merged:
         """`keys` are the Key structures of _site.pyx, in the order of their first rows."""
         entries = np.frombuffer(keys, np.int64).reshape(-1, 3).tolist()
         parts = [self._part(kind, distance, star, base) for kind, distance, star in entries]

@@ -1,6 +1,6 @@
 """Lays out a stretch of columns for the sweep. Blocks stay in their runs, where they are small."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -25,7 +25,6 @@ class Stretch:
         self.low, self.high = scan.columns.start, scan.columns.stop
         self.sample_count, self.sample_of, self.shares = sample_count, scan.sample_of, scan.shares()
         self._texts: dict[str, int] = {}
-        self.union = lru_cache(maxsize=1024)(self._union)
 
         parts, runs = scan.records(scan.columns), list(scan.runs(scan.columns))
         shapes = {shape for each in runs for shape in each.shapes}
@@ -50,11 +49,8 @@ class Stretch:
         self.first_runs = self.runs[:, 0].searchsorted(np.arange(sample_count + 1))
         self.shapes, self.sources = (np.array(x, np.int64) for x in (self._shapes, self._sources))
         self.kinds, self.cuts = merger.tables()
-        self._by_number = list(self._texts)
-
-    def _union(self, numbers: bytes) -> bytes:
-        texts = (self._by_number[number] for number in np.frombuffer(numbers, np.int64).tolist())
-        return ";".join(sorted({item for text in texts for item in text.split(";")})).encode()
+        # Not a method: that cycle would keep every stretch's data until the collector next ran.
+        self.union = lru_cache(maxsize=1024)(partial(_union, list(self._texts)))
 
     def _text_number(self, text: str) -> int:
         return self._texts.setdefault(text, len(self._texts))
@@ -113,6 +109,11 @@ class Stretch:
         kind = self._merger.number(f"N,{shape.alt}" if shape.alt else "N", True)
         self._sources += sources
         return [kind, len(self._sources) - len(sources), len(sources), 0, *extents]
+
+
+def _union(texts: list[str], numbers: bytes) -> bytes:
+    chosen = (texts[number] for number in np.frombuffer(numbers, np.int64).tolist())
+    return ";".join(sorted({item for text in chosen for item in text.split(";")})).encode()
 
 
 def _fits(shape: BlockShape, role: Role) -> bool:
