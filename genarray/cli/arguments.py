@@ -76,6 +76,10 @@ def add_load_limits(parser: argparse.ArgumentParser) -> None:
 def add_store(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("store", metavar="STORE", help="a workspace, or a loader JSON")
     parser.add_argument("--array", metavar="NAME", help="keep to one array")
+    add_snapshot(parser)
+
+
+def add_snapshot(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--snapshot", metavar="N", type=whole_number, help="as of that commit")
 
 

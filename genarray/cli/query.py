@@ -27,9 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=arguments.whole_number,
         help="answer for this partition alone (default: for all)",
     )
-    parser.add_argument(
-        "--snapshot", metavar="N", type=arguments.whole_number, help="as of that commit"
-    )
+    arguments.add_snapshot(parser)
     outputs = parser.add_argument_group("outputs (default: variants, as JSON)")
     choice = outputs.add_mutually_exclusive_group()
     for flag, (output, meaning) in _OUTPUTS.items():

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
 if TYPE_CHECKING:
+    from obstore import ObjectMeta
     from obstore.store import ObjectStore
 
 BUCKET_SCHEMES = ("s3", "gs", "az")
@@ -20,6 +21,10 @@ class ObjectStatus(NamedTuple):
     size: int
     modified: int  # nanoseconds
     tag: str | None
+
+    @classmethod
+    def of(cls, meta: "ObjectMeta") -> "ObjectStatus":
+        return cls(meta["size"], int(meta["last_modified"].timestamp()) * 10**9, meta["e_tag"])
 
 
 @dataclass(frozen=True)
@@ -45,10 +50,7 @@ class Url:
 
     def stat(self) -> ObjectStatus:
         with self._client() as client:
-            found = client.head(self._path)
-        return ObjectStatus(
-            found["size"], int(found["last_modified"].timestamp()) * 10**9, found["e_tag"]
-        )
+            return ObjectStatus.of(client.head(self._path))
 
     def is_file(self) -> bool:
         try:
@@ -70,9 +72,8 @@ class Url:
         """Also tells which version of the object the bytes are from."""
         with self._client() as client:
             answer = client.get(self._path, options={"range": (start, stop)})
-            found = answer.meta
-            modified = int(found["last_modified"].timestamp()) * 10**9
-            return bytes(answer.bytes()), ObjectStatus(found["size"], modified, found["e_tag"])
+            status = ObjectStatus.of(answer.meta)
+            return bytes(answer.bytes()), status
 
     def read_ranges(self, ranges: Sequence[tuple[int, int]]) -> list[bytes]:
         starts, stops = zip(*ranges, strict=True)

@@ -135,9 +135,14 @@ class ArrayReader:
         self._dtypes: dict[str, np.dtype[Any]] = dict.fromkeys(DIMENSIONS, np.dtype(np.int64))
 
     def read(
-        self, columns: Intervals, rows: tuple[int, int], attributes: Iterable[str], threads: int
+        self,
+        columns: Intervals,
+        rows: tuple[int, int],
+        tiles: Int64s,
+        attributes: Iterable[str],
+        threads: int,
     ) -> Batch:
-        """The cells whose column is in `columns` and whose row is in the half-open `rows`."""
+        """The cells in `columns` and the half-open `rows`. `tiles` are those under the columns."""
         context = _context(threads, for_reading=True)
         try:
             array = self._opened(context)
@@ -151,7 +156,7 @@ class ArrayReader:
             names = [*DIMENSIONS, *attributes]
             for name in set(names) - self._dtypes.keys():
                 self._dtypes[name] = array.schema.attr(name).dtype
-            return self._submit(query, names, self._info.tiles_in(columns))
+            return self._submit(query, names, tiles)
         except tiledb.TileDBError as error:
             raise DamageError(str(error)) from error
 

@@ -52,7 +52,7 @@ class _CheckedArray:
             try:
                 self._check([*metadata, *data], tiles)
                 self._reader = self._reader or ArrayReader(str(self._folder), info)
-                return self._reader.read(columns, rows, attributes, threads)
+                return self._reader.read(columns, rows, tiles, attributes, threads)
             finally:
                 for file in data if isinstance(self._place, Url) else ():
                     (self._folder / file.path).unlink(missing_ok=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 from genarray.model.intervals import Intervals
 from genarray.model.sizes import Sizes
 from genarray.storage.entries import SegmentRef
-from genarray.storage.holdings import still_owed
+from genarray.storage.holdings import unsettled_loads
 from genarray.storage.state import Part, State
 from genarray.upkeep.liveness import dead_callsets, live_callsets_by_part
 
@@ -40,7 +40,7 @@ class Tidying(NamedTuple):
 
 def plan_merges(state: State, takes: Callable[[int], bool], sizes: Sizes) -> list[list[Member]]:
     """Parts of few samples or few bytes, in groups as large as a bulk load's batches."""
-    unsettled = {claim.load.id for claim in still_owed(state) if claim.own}
+    unsettled = unsettled_loads(state)
     erasers = [
         load for load in state.loads.values() if load.erases and load.id not in state.aborted
     ]
@@ -93,7 +93,7 @@ def spent_loads(state: State) -> list[str]:
     """Those that hold nothing, are owed nothing and erase nothing."""
     live = live_callsets_by_part(state)
     kept = {part.load for part in state.parts if part.segments or part.commit in live}
-    kept |= {claim.load.id for claim in still_owed(state) if claim.own}
+    kept |= unsettled_loads(state)
     kept |= {load for load, drafts in state.drafts.items() if drafts} | state.aborted.keys()
     return [
         load.id
