@@ -124,7 +124,7 @@ def test_vep_entries_have_the_columns_of_the_header(bench):
 
 @pytest.mark.parametrize(
     ("job", "name"),
-    [(job, JOBS[job].workloads[0]) for job in JOBS if job != "genotypes"],
+    [(job, name) for job in JOBS for name in JOBS[job].workloads if job != "genotypes"],
 )
 def test_a_job_loads_its_workload(bench, monkeypatch, job, name):
     take_turns = turns.take_turns
