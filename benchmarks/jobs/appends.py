@@ -54,7 +54,7 @@ def measure_queries(bench: Bench, cohort: Cohort) -> Iterator[Row]:
 
 
 def measure_opening(bench: Bench, cohort: Cohort) -> Iterator[Row]:
-    """The short log has either few samples, or the same ones from a few large loads."""
+    """The short log has either few samples, or the same ones from one load."""
     grown, few, same = (bench.scratch / name for name in ("grown", "few", "same"))
 
     def prepare() -> None:
