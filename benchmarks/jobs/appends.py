@@ -1,6 +1,7 @@
 """A store that grew by one sample at a time, against one that loaded them all at once."""
 
 import json
+import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -17,12 +18,18 @@ from benchmarks.workloads import Cohort
 
 QUERY_TARGET, OPENING_TARGET = 1.3, 3
 TURNS = 5
-FEW_APPENDS = 3
+FEW_APPENDS, COMMITS_OF_APPEND = 3, 3
 
 APPEND = """
 import sys, genarray
 for path in sys.argv[2:]:
     genarray.add_files(sys.argv[1], [path])
+"""
+RENAME = """
+import sys, genarray
+names = [genarray.open(sys.argv[1]).samples[0], "renamed"]
+for turn in range(int(sys.argv[2])):
+    genarray.rename_sample(sys.argv[1], names[turn % 2], names[1 - turn % 2])
 """
 OPEN = "import sys, genarray; genarray.open(sys.argv[1]).samples"
 TIME_OPENING = """
@@ -54,26 +61,32 @@ def measure_queries(bench: Bench, cohort: Cohort) -> Iterator[Row]:
 
 
 def measure_opening(bench: Bench, cohort: Cohort) -> Iterator[Row]:
-    """The short log has either few samples, or the same ones from one load."""
-    grown, few, same = (bench.scratch / name for name in ("grown", "few", "same"))
+    """A long log comes from renames, which add nothing else, or from appends."""
+    names = "few", "renamed", "same", "grown", "compacted"
+    few, renamed, same, grown, compacted = (bench.scratch / name for name in names)
 
     def prepare() -> None:
-        append(grown, cohort.files)
-        append(few, cohort.files[:FEW_APPENDS])
+        for store, renames in (few, 1), (renamed, COMMITS_OF_APPEND * len(cohort.files)):
+            append(store, cohort.files[:FEW_APPENDS])
+            python_output("-c", RENAME, store, str(renames))
         loaders.genarray(cohort, same)
+        append(grown, cohort.files)
+        shutil.copytree(grown, compacted)
+        output_of("genarray", "compact", compacted)
 
-    row = partial(Row, cohort.workload.name, unit="overhead", target=OPENING_TARGET)
+    row = partial(Row, cohort.workload.name, unit="overhead")
     if absent := bench.attempt("genarray", prepare):
         yield row("Opening", ours=absent, against="a short log", theirs=absent)
         return
-    for what, measure, short in [
-        ("Process that opens", time_process, few),
-        ("`open`", time_open, same),
+    for what, measure, long, short, target in [
+        ("`open` after renames", time_open, renamed, few, OPENING_TARGET),
+        ("Process that opens, after appends", time_process, grown, few, OPENING_TARGET),
+        ("`open` after appends", time_open, grown, same, None),
+        ("`open` after appends and `compact`", time_open, compacted, same, OPENING_TARGET),
     ]:
-        ours, theirs = in_turns(bench, measure, [grown, short])
-        yield row(
-            f"{what} of {described(grown)}", ours=ours, against=described(short), theirs=theirs
-        )
+        ours, theirs = in_turns(bench, measure, [long, short])
+        what = f"{what}: {described(long)}"
+        yield row(what, ours=ours, against=described(short), theirs=theirs, target=target)
 
 
 def time_process(store: Path) -> float:
