@@ -20,6 +20,7 @@ Argument = str | Path
 PROGRAMS = {
     "genarray": "genarray",
     "bcftools": "bcftools",
+    "tabix": "tabix",
     "genomicsdb": "vcf2genomicsdb",
     "bio2zarr": "vcf2zarr",
 }

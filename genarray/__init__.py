@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from genarray.model.errors import (
+    CatalogError,
     ConfigError,
     ConflictError,
     DuplicateError,
@@ -20,6 +21,8 @@ from genarray.model.errors import (
 from genarray.model.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from genarray.catalog.annotate import AnnotationReport
+    from genarray.catalog.update import CatalogReport
     from genarray.compat.query import Query
     from genarray.load.add import add_files
     from genarray.load.importer import Importer, SampleInfo, fill_sample_map
@@ -28,8 +31,9 @@ if TYPE_CHECKING:
     from genarray.load.split import split_files
     from genarray.query.contributions import Evidence
     from genarray.query.genotypes import GenotypeSlice
-    from genarray.query.store import Store, open
     from genarray.sources.record import Record
+    from genarray.store import Store, open
+    from genarray.upkeep.catalog import annotate, build_catalog, drop_annotation, drop_catalog
     from genarray.upkeep.compact import CompactReport, compact
     from genarray.upkeep.history import history
     from genarray.upkeep.samples import remove_samples, rename_sample
@@ -39,6 +43,8 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that each command pays only for the libraries that it needs.
 _HOMES = {
+    "AnnotationReport": "catalog.annotate",
+    "CatalogReport": "catalog.update",
     "CompactReport": "upkeep.compact",
     "Evidence": "query.contributions",
     "GenotypeSlice": "query.genotypes",
@@ -49,15 +55,19 @@ _HOMES = {
     "Query": "compat.query",
     "Record": "sources.record",
     "SampleInfo": "load.importer",
-    "Store": "query.store",
+    "Store": "store",
     "VacuumReport": "upkeep.vacuum",
     "VerifyReport": "upkeep.verify",
     "add_files": "load.add",
+    "annotate": "upkeep.catalog",
+    "build_catalog": "upkeep.catalog",
     "compact": "upkeep.compact",
+    "drop_annotation": "upkeep.catalog",
+    "drop_catalog": "upkeep.catalog",
     "fill_sample_map": "load.importer",
     "history": "upkeep.history",
     "load_files": "load.run",
-    "open": "query.store",
+    "open": "store",
     "remove_samples": "upkeep.samples",
     "rename_sample": "upkeep.samples",
     "split_files": "load.split",
@@ -67,6 +77,9 @@ _HOMES = {
 }
 
 __all__ = [
+    "AnnotationReport",
+    "CatalogError",
+    "CatalogReport",
     "CompactReport",
     "ConfigError",
     "ConflictError",
@@ -94,7 +107,11 @@ __all__ = [
     "VerifyReport",
     "__version__",
     "add_files",
+    "annotate",
+    "build_catalog",
     "compact",
+    "drop_annotation",
+    "drop_catalog",
     "fill_sample_map",
     "history",
     "load_files",

@@ -111,6 +111,7 @@ class Cohort:
     contigs: dict
     files: dict = field(default_factory=dict)
     samples: list = field(default_factory=list)
+    genome: "Genome" = None
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,12 @@ class Genome:
     def bases(self, contig, pos, size=1):
         stop = min(pos + size, self.lengths[contig] + 1)
         return "".join(self.motif[p % len(self.motif)] for p in range(pos, stop))
+
+    def sequences(self):
+        motif = self.motif
+        return {
+            n: (motif * (size // len(motif) + 2))[1 : size + 1] for n, size in self.lengths.items()
+        }
 
     def spots(self, length, num_clusters):
         rng = self.rng
@@ -368,6 +375,7 @@ def make_cohort(seed):
     genome = Genome(rng)
     # An unused contig in front takes the columns past 32 bits.
     cohort = Cohort(({"unused": 2**32 - 50} if rng.random() < 0.2 else {}) | genome.lengths)
+    cohort.genome = genome
     single = ["gvcf"] * 5 + ["variants", "split"]
     kinds = rng.choice([single, single, [*single, "joint", "joint", "joint gvcf", "sites"] * 2])
     kinds = rng.choices(kinds, k=rng.randint(1, 5))

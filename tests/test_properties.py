@@ -14,10 +14,12 @@ from itertools import zip_longest
 from pathlib import Path
 
 import naive
+import naive_catalog
 import naive_matrix
 import pytest
 import routes
 from cohorts import make_cohort
+from repeats import write_fasta
 
 import genarray
 from genarray.model.sizes import Sizes
@@ -44,6 +46,8 @@ class Case:
     landmarks: list
     store: object = None
     sizes: Sizes = None
+    location: Path = None
+    genome: object = None
 
 
 def find_landmarks(twin, contigs):
@@ -70,6 +74,7 @@ def choose_sizes(rng, files):
         "mark_bytes": [1, 50, 500],
         "step_bytes": [1, 200, 2000],
         "slice_calls": [1, 10, 50],
+        "page_rows": [5, 20],
     }
     return Sizes(**{key: rng.choice(some) for key, some in choices.items() if rng.random() < 0.8})
 
@@ -93,6 +98,7 @@ def case(request, tmp_path_factory):
         warnings.simplefilter("ignore", genarray.GenarrayWarning)
         location = getattr(routes, f"load_{route}")(rng, case, cohort.files, rows)
     case.store = genarray.open(location, sizes=case.sizes)
+    case.location, case.genome = location, cohort.genome
     return case
 
 
@@ -289,6 +295,28 @@ def test_genotypes_in_regions(case, method, number):
 def test_genotypes_at_positions(case, method, number):
     for query in position_queries(case, f"{method} positions", number):
         check_genotypes(case, method, *query)
+
+
+@pytest.mark.filterwarnings("ignore:the catalog skips|REF differs")
+def test_the_catalog(case):
+    rng, bases = random.Random(f"catalog {case.seed}"), case.genome.sequences()
+    genarray.build_catalog(
+        case.location, write_fasta(case.folder / "ref.fa", bases), sizes=case.sizes
+    )
+    store, twin = (
+        genarray.open(case.location, sizes=case.sizes),
+        naive_catalog.Catalog(case.twin, bases),
+    )
+    assert naive_catalog.without_ids(store.variants()) == twin.variants()
+
+    text, interval = choose_interval(rng, case)
+    samples = rng.sample(case.twin.samples, rng.randint(1, len(case.twin.samples)))
+    min_gq = 20 if "FORMAT/GQ" in case.twin.fields else None
+    if interval[0] in bases:
+        found = naive_catalog.without_ids(store.variants(text, samples, min_gq=min_gq))
+        assert found == twin.variants([interval], samples, min_gq)
+    for row in store.stats(samples=samples).to_pylist():
+        assert naive_catalog.counts_of(row) == twin.stats(row["sample"], row["calls"] == "pass")
 
 
 def test_removing_samples_and_compacting_changes_no_other_s_answers(case):

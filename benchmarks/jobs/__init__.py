@@ -3,7 +3,17 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from benchmarks.jobs import appends, bcf, export, genotypes, iterator, load, scale, throughput
+from benchmarks.jobs import (
+    appends,
+    bcf,
+    catalog,
+    export,
+    genotypes,
+    iterator,
+    load,
+    scale,
+    throughput,
+)
 from benchmarks.report import Row
 from benchmarks.tools import Bench
 from benchmarks.workloads import Cohort
@@ -22,6 +32,8 @@ JOBS = {
     "iterator": Job(iterator.measure, ["G"]),
     "gvcf": Job(export.measure_gvcf, ["G"]),
     "view": Job(export.measure_view, ["J"]),
+    "catalog": Job(catalog.measure_building, ["J"]),
+    "lookup": Job(catalog.measure_lookup, ["G"]),
     "growth": Job(scale.measure_growth, ["G-long", "G-wide"]),
     "files": Job(scale.measure_open_files, ["Small"]),
     "memory": Job(scale.measure_memory, ["G", "J", "DRAGEN", "Exome", "VEP", "G-wide"]),

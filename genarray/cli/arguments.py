@@ -3,8 +3,8 @@
 import argparse
 import re
 
-from genarray.cli.lists import read_lines
 from genarray.load.ranks import MIN_MEMORY
+from genarray.model.lines import read_lines
 from genarray.model.sizes import DEFAULT_PATIENCE
 
 MAX_PARTITIONS = 100_000
@@ -70,6 +70,10 @@ def add_load_limits(parser: argparse.ArgumentParser) -> None:
         type=memory_size,
         help="for this process, such as 2G (default: 512M for each partition loaded at once)",
     )
+    add_quiet(parser)
+
+
+def add_quiet(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="show only warnings and errors")
 
 

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.query.store import open as open_store
+    from genarray.store import open as open_store
 
     info = open_store(options.store, array=options.array, snapshot=options.snapshot).info()
     if options.json:
@@ -40,6 +40,13 @@ def run(options: argparse.Namespace) -> None:
             f"{counted(each['records'], 'record')}, {size_text(each['bytes'])}"
             + ("" if each["complete"] else ", INCOMPLETE")
         )
+    if catalog := info["catalog"]:
+        standing = "" if catalog["is_current"] else ", BEHIND THE STORE"
+        print(f"Catalog: on {catalog['reference']}, {size_text(catalog['bytes'])}{standing}")
+        for source in catalog["annotations"]:
+            standing = "" if source["is_current"] else "; BEHIND THE CATALOG"
+            columns = abridged(source["columns"], 20)
+            print(f"  {source['name']} {source['version']}: {columns}{standing}")
     print(f"TileDB arrays ({len(info['arrays']):,}):")
     for uri in info["arrays"][:_MOST_ARRAYS]:
         print(f"  {uri}")

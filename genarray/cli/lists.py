@@ -2,22 +2,13 @@
 
 import re
 from collections.abc import Callable, Container
-from pathlib import Path
 
 from genarray.model.errors import GenarrayError
+from genarray.model.lines import read_lines
 
 _MOST_COMMAS = 12  # in one item
 _NUMBER = r"(?:[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+)"
 _BOUNDS = re.compile(rf"{_NUMBER}(?:-{_NUMBER}?)?")
-
-
-def read_lines(path: str) -> list[str]:
-    """Those that are not blank, as they are."""
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise GenarrayError(f"{path}: not a list in UTF-8 text") from None
-    return [line for line in text.split("\n") if line.strip()]
 
 
 def split_samples(text: str, known: Container[str]) -> list[str]:

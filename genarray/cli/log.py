@@ -64,3 +64,13 @@ def _lines(event: dict[str, Any]) -> Iterator[str]:
             yield f"compacted the data of {loads} in one partition, writing {segments}"
         case "vacuum":
             yield f"vacuumed, keeping the snapshots from {event['oldest']} on"
+        case "reference":
+            yield f"set the catalog's reference to {event['path']}"
+        case "catalog":
+            yield f"catalogued {counted(event['parts'], 'load')} in partition {event['rank']}"
+        case "annotate":
+            yield f"annotated with {event['source']} {event['edition']}, from {event['path']}"
+        case "drop":
+            yield f"dropped {event['source'] or 'the catalog'}"
+        case "prune":
+            yield "pruned the catalog"

@@ -3,9 +3,9 @@
 import argparse
 
 from genarray.cli import arguments
-from genarray.cli.lists import read_lines
 from genarray.cli.messages import say
 from genarray.model.errors import abridged
+from genarray.model.lines import read_lines
 
 EXAMPLE = "genarray remove cohort NA12878 NA12891"
 

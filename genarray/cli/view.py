@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from genarray.cli import arguments, lists
+from genarray.cli import arguments, selection
 from genarray.model.errors import QueryError
 
 if TYPE_CHECKING:
@@ -17,17 +17,10 @@ EXAMPLE = "genarray view cohort -r chr20:100000-101000 -s A,B,C"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_store(parser)
-    regions, samples = parser.add_mutually_exclusive_group(), parser.add_mutually_exclusive_group()
-    regions.add_argument("-r", "--regions", metavar="LIST", help="such as chr1,chr2:100-200")
-    regions.add_argument(
-        "-R", "--regions-file", metavar="FILE", help="lines of regions, CHROM POS [END], or a .bed"
-    )
-    samples.add_argument("-s", "--samples", metavar="LIST", help="such as A,B,C, in that order")
-    samples.add_argument("-S", "--samples-file", metavar="FILE", help="a sample on each line")
+    selection.add_regions(parser)
+    selection.add_samples(parser)
     parser.add_argument("--fields", metavar="LIST", help="FORMAT fields besides GT (default: all)")
-    sites = parser.add_mutually_exclusive_group()
-    sites.add_argument("-i", "--include", metavar="EXPR", help="keep the sites that match")
-    sites.add_argument("-e", "--exclude", metavar="EXPR", help="leave out the sites that match")
+    sites = selection.add_filter(parser, "sites")
     sites.add_argument("--gvcf", action="store_true", help="add the reference blocks; needs -f")
     parser.add_argument("-f", "--fasta-ref", metavar="REF", help="FASTA, plain or bgzipped")
     parts = parser.add_mutually_exclusive_group()
@@ -56,21 +49,10 @@ def run(options: argparse.Namespace) -> None:
     ):
         options.parser.error("BCF and an index need the header; leave out -H")
     snapshot = Snapshot(options.store, options.array, options.snapshot)
-    regions = samples = None
-    if options.regions is not None:
-        regions = lists.split_regions(options.regions, snapshot.contigs.get)
-    elif options.regions_file is not None:
-        regions = lists.read_regions(options.regions_file, snapshot.contigs.get)
-    listed = options.samples_file if options.samples is None else options.samples
-    if listed is not None:
-        # As in bcftools, a ^ before the list or the file's name asks for all the other samples.
-        is_inverted = listed.startswith("^") and listed not in snapshot.numbers
-        read = lists.read_samples if options.samples is None else lists.split_samples
-        samples = read(listed[is_inverted:], snapshot.numbers)
-        if is_inverted:
-            left_out = {*make_request(snapshot, [], samples, None).samples}
-            everyone = make_request(snapshot, regions, None, None).samples
-            samples = [name for name in everyone if name not in left_out]
+    regions = selection.regions(options, snapshot.contigs.get)
+    samples = selection.samples(
+        options, snapshot, lambda: make_request(snapshot, regions, None, None).samples
+    )
     fields = [key for key in snapshot.fields if is_per_call(key)]
     if options.fields is not None:
         fields = [name for name in options.fields.split(",") if name]
@@ -96,8 +78,8 @@ def _texts(
         from genarray.compat.view import gvcf_texts
 
         return gvcf_texts(snapshot, request, options.fasta_ref, DEFAULT_SIZES)
-    text, where = options.include if options.exclude is None else options.exclude, None
+    (text, excludes), where = selection.expression(options), None
     if text is not None:
         names = Names(snapshot.fields, is_strict=True)
-        where = Expression(text, names, excludes=options.exclude is not None)
+        where = Expression(text, names, excludes=excludes)
     return vcf_texts(snapshot, request, DEFAULT_SIZES, where)

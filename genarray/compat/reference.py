@@ -1,13 +1,12 @@
 """The reference genome, for the records at which no call begins."""
 
-import os
 import warnings
 
 import numpy as np
-import pysam
 
 from genarray.model.contigs import Contig, ContigMap
 from genarray.model.errors import GenarrayWarning, QueryError, abridged, contig_hint
+from genarray.sources.fasta import Fasta
 
 _WINDOW = 2**16
 _BASES = bytes(
@@ -17,20 +16,9 @@ _BASES = bytes(
 
 
 class Reference:
-    """A plain or bgzipped FASTA. htslib makes its index beside it if it has none."""
-
     def __init__(self, path: str, contigs: ContigMap) -> None:
-        self._path, self._contigs = path, contigs
-        if not os.path.isfile(path):
-            raise QueryError(f"the reference {path} does not exist")
-        try:
-            self._file = pysam.FastaFile(path)
-        except (OSError, ValueError):
-            raise QueryError(
-                f"cannot read the reference {path}: it must be FASTA, plain or bgzipped, with "
-                "its index (samtools faidx) or in a folder where that can be made"
-            ) from None
-        self._lengths = dict(zip(self._file.references, self._file.lengths, strict=True))
+        self._path, self._contigs, self._fasta = path, contigs, Fasta(path)
+        self._lengths = self._fasta.lengths
         self._checked: set[str] = set()
 
     def contig_at(self, column: int) -> Contig:
@@ -60,10 +48,5 @@ class Reference:
                 f"the reference {self._path} has no base {contig.name}:{start + 1}; "
                 f"its contig has length {length}"
             )
-        try:
-            bases = self._file.fetch(contig.name, start, min(start + _WINDOW, contig.length))
-        except (OSError, ValueError):
-            bases = ""
-        if not bases:
-            raise QueryError(f"the reference {self._path} is damaged, or does not fit its index")
-        return bases.encode().translate(_BASES)
+        stop = min(start + _WINDOW, contig.length, length)
+        return self._fasta.bases(contig.name, start, stop).translate(_BASES)

@@ -34,7 +34,7 @@ def whole_file(name: str) -> Iterator[BinaryIO]:
 
 
 def write_text(texts: Iterable[bytes], path: str | None) -> None:
-    with _opened(path) as file:
+    with opened(path) as file:
         file.writelines(texts)
 
 
@@ -49,7 +49,7 @@ def write_vcf(
     output_format = format_of(path, output_format)
     if writes_index and (path in (None, "-") or output_format not in "zb"):
         raise QueryError("an index needs an output file that is compressed: format z or b")
-    with _opened(path) as file:
+    with opened(path) as file:
         if output_format in "bu":
             write_bcf(texts, file, compresses=output_format == "b")
         else:
@@ -59,7 +59,7 @@ def write_vcf(
 
 
 @contextmanager
-def _opened(path: str | None) -> Iterator[BinaryIO]:
+def opened(path: str | None) -> Iterator[BinaryIO]:
     if path is None or path == "-":
         sys.stdout.flush()
         yield sys.stdout.buffer

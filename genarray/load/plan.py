@@ -93,6 +93,7 @@ def assemble_plan(
                 each.fingerprint,
                 len(each.header.samples),
                 callsets[0].kind if callsets else "vcf",
+                each.header.caller,
             )
             for each, callsets in members
         ],

@@ -14,6 +14,7 @@ from genarray.config.keys import LOADER_KEYS
 from genarray.config.loader import read_layout, read_loader
 from genarray.config.settings import Loader
 from genarray.load import rules
+from genarray.load.cataloguing import keep_catalog_current
 from genarray.load.file_plan import plan_files, streams_note
 from genarray.load.partition import PartitionLoader
 from genarray.load.plan import Plan
@@ -177,6 +178,8 @@ def run_plans(
         parts = run_loaders(loaders, resources.workers, cancelled)
     finally:
         progress.close()
+    for (_, log), ranks in shares.items():
+        keep_catalog_current(log, ranks, sizes)
 
     first = next(iter(plans.values()))
     for note in surprise_notes(first, parts, {key for each in loaders for key in each.miscounted}):

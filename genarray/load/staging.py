@@ -1,5 +1,6 @@
 """Reads a partition's sources, and writes what they give as segments."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -37,6 +38,7 @@ class Stager:
         self._worker, self._ranges = worker, as_ranges(callsets)
         self._fields = {field.key: field for field in plan.vocabulary.fields}
         self._shapes = ShapeTable()
+        self._reading_since = time.time()
         self._targets = defaultdict(list)
         for number in callsets:
             callset = plan.load.callsets[number]
@@ -53,6 +55,7 @@ class Stager:
 
     def write(self, haul: Haul, step: int, taken: Mapping[int, int]) -> Stage:
         partition, segment = self._plan.loader.partitions[self._rank], None
+        began = self._reading_since, time.time()
         if haul.records or haul.blocks:
             segment = write_segment(
                 partition.workspace,
@@ -65,7 +68,7 @@ class Stager:
                 self._sizes,
                 self._threads,
             )
-        chunks = haul.latest.values()
+        chunks, self._reading_since = haul.latest.values(), time.time()
         return Stage(
             load=self._plan.load.id,
             rank=self._rank,
@@ -77,6 +80,7 @@ class Stager:
             finished=haul.finished,
             fields=list(merge_fields(field for chunk in chunks for field in chunk.fields).values()),
             dropped=sorted({key for chunk in chunks for key in chunk.dropped}),
+            times=(*began, self._reading_since),
         )
 
     def _chunks(self, number: int, scope: Scope) -> Iterator[Chunk]:

@@ -13,6 +13,7 @@ import msgspec
 
 from genarray.load import rules
 from genarray.load.batches import Haul, read_hauls
+from genarray.load.cataloguing import keep_catalog_current
 from genarray.load.plan import Plan
 from genarray.load.run import LoadReport
 from genarray.load.staging import Stager, as_ranges
@@ -57,6 +58,7 @@ class StreamLoader:
         with self._worker:
             report = self._load(started)
         forget_dead(self._log.workspace, ("stream", self._rank))
+        keep_catalog_current(self._log, [self._rank], self._sizes)
         return report
 
     def _load(self, started: float) -> LoadReport:

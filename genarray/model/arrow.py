@@ -1,6 +1,6 @@
 """Columns as text, and as Arrow sees them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,18 @@ def as_ragged(strings: pa.Array) -> Ragged:
     _, offsets, text = strings.buffers()
     bounds = np.frombuffer(offsets, np.int64, len(strings) + 1, 8 * strings.offset)
     return Ragged(bounds, np.frombuffer(text or b"", np.uint8))
+
+
+def in_one_piece(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def names_at(names: Sequence[str], places: Array) -> pa.Array:
+    """For a list of which few may be used."""
+    used, places = np.unique(places, return_inverse=True)
+    return pa.array([names[number] for number in used.tolist()], pa.string()).take(places)
 
 
 def lines_of(strings: pa.Array) -> bytes:

@@ -44,6 +44,10 @@ class IncompleteError(StoreError):
     """A query for samples whose load has not finished in the queried range."""
 
 
+class CatalogError(StoreError):
+    """A catalog that is absent, or behind the store."""
+
+
 class QueryError(GenarrayError, ValueError):
     """A region, sample or field that the store cannot answer for."""
 

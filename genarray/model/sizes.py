@@ -28,6 +28,8 @@ class Sizes:
     """Stored data that a scan decodes at once."""
     slice_calls: int = 2**19
     """Calls in one streamed genotype slice."""
+    page_rows: int = 2**15
+    """Spellings in one page of the catalog."""
 
 
 DEFAULT_SIZES = Sizes()

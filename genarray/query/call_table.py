@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.model.arrow import as_arrow_strings, distinct_texts
+from genarray.model.arrow import as_arrow_strings, distinct_texts, names_at
 from genarray.model.batch import ALLELES, FILTER, ID, Records
 from genarray.model.contigs import ContigMap
 from genarray.model.fields import GT, Field, is_per_call
@@ -64,6 +64,14 @@ class CallTable:
             slots, sizes = np.zeros_like(slots), np.ones_like(sizes)
         return _unband.call_values(self._records.columns[key], self._cell, slots, sizes)
 
+    def reach(self, key: str, least: float) -> Array:
+        """Whether each call has a first value of the numeric field, and that is at least so."""
+        column = self.values(key)
+        numbers, absent = decode(column.values)
+        passes = np.append((numbers >= least) & ~absent, False)
+        reached: Array = passes[column.offsets[:-1]] & (column.lengths > 0)
+        return reached
+
     def are_listed(self, key: str) -> Array:
         """Whether any sample of each call's band has a value of the field."""
         column = self._records.columns[key]
@@ -86,8 +94,7 @@ class CallTable:
     def fixed(self, name: str) -> Values:
         cells, (contig, pos) = self._records.cells, self._places
         if name == "CHROM":
-            used, contig = np.unique(contig, return_inverse=True)
-            items = pa.array([self._contigs.names[n] for n in used], pa.string()).take(contig)
+            items = names_at(self._contigs.names, contig)
         elif name in ("POS", "END"):
             lengths = cells["span"] + cells["overhang"] if name == "END" else 1
             items = pa.array(pos + cells["shift"] + lengths - 1)

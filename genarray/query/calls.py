@@ -45,7 +45,7 @@ def scan_calls(
     snapshot: Snapshot, request: Request, sizes: Sizes, where: Expression | None
 ) -> pa.RecordBatchReader:
     fields = list({field.key: field for field in request.fields.values()}.values())
-    schema = pa.schema(_FIXED_COLUMNS | {field.key: _arrow_type(field) for field in fields})
+    schema = pa.schema(_FIXED_COLUMNS | {field.key: arrow_type(field) for field in fields})
     scan = Scan(
         snapshot, request, [GT_FIELD, *(where.fields if where else ()), *fields], [ID, FILTER]
     )
@@ -92,7 +92,7 @@ def _field_column(table: CallTable, field: Field) -> pa.Array:
     if field.type is FieldType.FLAG:
         return pa.array(counts > 0)
     if not len(column.values):
-        return pa.nulls(len(counts), _arrow_type(field))
+        return pa.nulls(len(counts), arrow_type(field))
     if field.key == GT:
         return genotype_texts(column)
     numbers, absent = decode(column.values)
@@ -109,5 +109,5 @@ def _field_column(table: CallTable, field: Field) -> pa.Array:
     return as_lists(values, counts)
 
 
-def _arrow_type(field: Field) -> pa.DataType:
+def arrow_type(field: Field) -> pa.DataType:
     return pa.list_(_ARROW_TYPES[field.type]) if field.is_list else _ARROW_TYPES[field.type]

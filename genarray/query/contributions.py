@@ -45,7 +45,7 @@ def find_contributions(
 ) -> Contributions:
     evidence = np.zeros((len(sites.places), sample_count), np.uint8)
     _cover.mark_records(records.cells, sites.cells, sites.site_of_cell, sample_of, evidence)
-    counts = np.array([len(each.alts) + 1 for each in table.distinct], np.int64)
+    counts = table.counts
     any_index = np.array([each.any_index for each in table.distinct], np.int64)
 
     kind = table.of_cell[sites.cells]
@@ -73,16 +73,10 @@ def find_contributions(
     if evidence.all():
         return Contributions(evidence, shares, forward, np.zeros(len(evidence), bool))
 
-    first_alleles = offsets_of(counts)
-    deleted = np.array([pair for each in table.distinct for pair in each.deleted], np.int64)
-    deleted = deleted.reshape(-1, 2)
+    first_alleles, deleted = offsets_of(counts), table.deleted
     positions = (sites.places >> 2) + (sites.places & 3) - 1
     winners = np.empty((*evidence.shape, 3), np.int32)
-    cell, first_site, stop_site = _candidates(records, sites)
-    kind = table.of_cell[cell]
-    candidates = np.column_stack((cell, first_site, stop_site, first_alleles[kind], counts[kind]))
-    gt = records.columns[GT]
-    _cover.cover(records.cells, gt, candidates, deleted, positions, sample_of, evidence, winners)
+    cover_positions(records, table, sites.places >> 2, positions, sample_of, evidence, winners)
 
     filled = np.flatnonzero((evidence == Evidence.REFERENCE) | (evidence == Evidence.DELETION))
     site = filled // max(sample_count, 1)
@@ -137,14 +131,25 @@ def _forward_map(record: Alleles, site: Alleles) -> list[int]:
     return [0, *(numbers.get(alt, _ANY_ALLELE) for alt in record.extended(site.ref))]
 
 
-def _candidates(records: Records, sites: Sites) -> tuple[Int64s, Int64s, Int64s]:
-    """The cells that may cover a site, earliest first, and the range of sites under each."""
-    cells, columns = records.cells, sites.places >> 2
-    first_site, stop_site = (
-        columns.searchsorted(records.starts),
-        columns.searchsorted(records.stops),
-    )
+def cover_positions(
+    records: Records,
+    table: AlleleTable,
+    columns: Int64s,
+    positions: Int64s,
+    sample_of: Array,
+    evidence: Array,
+    winners: Array,
+) -> None:
+    """Find the blocks and upstream records that speak for samples without a record of their own.
+
+    The columns rise. A position differs from its column only at a telomere.
+    """
+    cells = records.cells
+    first, stop = columns.searchsorted(records.starts), columns.searchsorted(records.stops)
     reaches = cells["is_block"].astype(bool) | (cells["span"] + cells["overhang"] > 1)
-    cell = np.flatnonzero(reaches & (cells["is_block"] != FILLER) & (first_site < stop_site))
+    cell = np.flatnonzero(reaches & (cells["is_block"] != FILLER) & (first < stop))
     cell = cell[np.lexsort((cells["ordinal"][cell], places_of(cells)[cell]))]
-    return cell, first_site[cell], stop_site[cell]
+    kind, gt = table.of_cell[cell], records.columns[GT]
+    alleles = offsets_of(table.counts)[kind], table.counts[kind]
+    candidates = np.column_stack((cell, first[cell], stop[cell], *alleles))
+    _cover.cover(cells, gt, candidates, table.deleted, positions, sample_of, evidence, winners)

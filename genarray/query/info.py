@@ -61,4 +61,31 @@ def describe(snapshot: Snapshot, samples: list[str]) -> dict[str, Any]:
         "partitions": [partitions[key] for key in sorted(partitions)],
         "bytes": sum(sizes.values()),
         "arrays": list(arrays),
+        "catalog": _catalog(snapshot),
+    }
+
+
+def _catalog(snapshot: Snapshot) -> dict[str, Any] | None:
+    states = {home: log.state.catalog for home, log in snapshot.logs.items()}
+    if not (catalogs := [each for each in states.values() if each.reference]):
+        return None
+    return {
+        "reference": catalogs[0].reference,
+        "is_current": all(
+            claim.part and states[snapshot.homes[claim]].covers(claim.part)
+            for claim in snapshot.filled
+        ),
+        "bytes": sum(page.bytes for each in catalogs for page in each.all_pages().values()),
+        "annotations": [
+            {
+                "name": name,
+                "version": source.version,
+                "path": source.path,
+                "columns": [f"{name}.{column.key}" for column in source.columns],
+                "watermark": source.watermark,
+                "is_current": source.watermark == each.next_id,
+            }
+            for each in catalogs
+            for name, source in each.annotations.items()
+        ],
     }

@@ -45,7 +45,7 @@ def make_request(
             raise QueryError("give a region or positions, not both")
         columns = parse_positions(positions, snapshot.contigs)
     elif region is not None:
-        columns = parse_regions(_listed(region), snapshot.contigs)
+        columns = parse_regions(listed(region), snapshot.contigs)
     else:
         columns = Intervals.of([(0, snapshot.contigs.stop)])
     if note := elsewhere_note(snapshot, columns):
@@ -58,7 +58,7 @@ def make_request(
     return Request(
         columns,
         ready_samples(snapshot, columns, samples),
-        {name: _find_field(snapshot, name) for name in _listed(fields or ())},
+        {name: _find_field(snapshot, name) for name in listed(fields or ())},
     )
 
 
@@ -69,7 +69,7 @@ def elsewhere_note(snapshot: Snapshot, columns: Intervals) -> str | None:
     return f"{_ranks(away)} went to another workspace; open the loader JSON to see them all"
 
 
-def _listed(names: str | Iterable[str]) -> list[str]:
+def listed(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else [str(name) for name in names]
 
 
@@ -111,7 +111,7 @@ def ready_samples(
             _warn(f"left out, as incomplete, {explain(np.flatnonzero(unready))}")
         return [snapshot.names[number] for number in ready]
 
-    names = _listed(asked)
+    names = listed(asked)
     for name, count in Counter(names).items():
         if name not in snapshot.numbers:
             raise QueryError(

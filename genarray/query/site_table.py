@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.model.arrow import as_arrow_strings, as_lists
+from genarray.model.arrow import as_arrow_strings, as_lists, names_at
 from genarray.model.batch import FILTER, ID
 from genarray.model.contigs import ContigMap
 from genarray.model.fields import GT, Field, is_per_call
@@ -129,10 +129,7 @@ class SiteTable:
     def fixed(self, name: str) -> Values:
         merged = self.merged
         if name == "CHROM":
-            used, contig = np.unique(merged.contig, return_inverse=True)
-            return Values.single(
-                pa.array([self._contigs.names[n] for n in used], pa.string()).take(contig)
-            )
+            return Values.single(names_at(self._contigs.names, merged.contig))
         if name in ("POS", "END"):
             return Values.single(pa.array(merged.pos + (self._lengths - 1 if name == "END" else 0)))
         if name == "QUAL":

@@ -1,6 +1,7 @@
 """Gathers variant records into sites."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -28,6 +29,17 @@ class AlleleTable:
     def of(cls, records: Records) -> "AlleleTable":
         texts, of_cell = distinct_texts(records.columns[ALLELES])
         return cls([parse_alleles(text) for text in texts], of_cell)
+
+    @cached_property
+    def counts(self) -> Int64s:
+        """Of each list's alleles."""
+        return np.array([len(each.alts) + 1 for each in self.distinct], np.int64)
+
+    @cached_property
+    def deleted(self) -> Int64s:
+        """For the lists' alleles, end to end."""
+        pairs = [pair for each in self.distinct for pair in each.deleted]
+        return np.array(pairs, np.int64).reshape(-1, 2)
 
 
 @dataclass(frozen=True)

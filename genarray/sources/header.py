@@ -21,6 +21,7 @@ _COLUMNS = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORM
 # Of a line that is neither blank nor `##`.
 _OTHER_LINE = re.compile(rb"\n(?!##)[ \t\r]*+[^\n]")
 _VERSION = re.compile(rb"##fileformat=VCFv([0-9]{1,3})\.([0-9]{1,3})")
+_CALLER = re.compile(rb"\n##source=([^\r\n]*)")
 _SUFFIX = re.compile(r"(\.g)?(\.g?vcf|\.bcf)?(\.b?gz)?$", re.I)
 _BCF_MAGIC = b"BCF\2\2"
 _MAX_BCF_NAMES = 2**20
@@ -45,6 +46,7 @@ class Header:
     byte_count: int = 0
     bcf: Dictionaries | None = None
     text: bytes = b""
+    caller: str = ""
 
     def slim(self) -> "Header":
         """Only what reading the records needs, since thousands may be held."""
@@ -97,6 +99,7 @@ def parse_header(
         byte_count,
         bcf,
         meta + columns + b"\n",
+        b"; ".join(_CALLER.findall(meta))[:200].decode(errors="replace"),
     )
 
 

@@ -7,6 +7,7 @@ import struct
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from genarray.sources import _index
 from genarray.sources.files import InputFile
 from genarray.sources.remote import input_file
 
-_VCF_PRESET = 2
+_VCF_PRESET, _ZERO_BASED = 2, 0x10000
+_MAX_COLUMNS = 2**20
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,23 @@ class IndexedContig:
         return (self.bins[:, 0] - first_bins[levels]) * sizes, sizes
 
 
+class TableLayout(NamedTuple):
+    """What tabix was told of a file. Columns count from 0."""
+
+    contig: int = 0
+    begin: int = 1
+    end: int = -1  # none
+    is_zero_based: bool = False
+    comment: int = ord("#")
+    skipped: int = 0  # lines at the top
+
+
 @dataclass(frozen=True)
 class Index:
     path: str
     contigs: list[IndexedContig]  # those with records, in the file's order
     knows_ends: bool  # false if it was not made for VCF, and so ignores REF and END
+    layout: TableLayout
 
 
 def find_index(file: InputFile) -> InputFile | None:
@@ -100,11 +114,18 @@ def _parse(path: str, data: bytes, bcf_contigs: Mapping[int, str] | None) -> Ind
     names: Iterable[str]
     if bcf_contigs is None:
         tabix_header = 16 if is_csi else 8
-        preset, *_, name_bytes = struct.unpack_from("<6iI", data, tabix_header)
+        preset, *columns, comment, skipped, name_bytes = struct.unpack_from(
+            "<6iI", data, tabix_header
+        )
+        contig, begin, end = (number - 1 for number in columns)
+        if min(contig, begin, skipped) < 0 or max(columns) > _MAX_COLUMNS or not 0 <= comment < 256:
+            raise ValueError("its columns are impossible")
+        layout = TableLayout(contig, begin, end, bool(preset & _ZERO_BASED), comment, skipped)
         at = tabix_header + 28 + name_bytes
         names = data[at - name_bytes : at].decode().split("\0")[:-1]
     else:
         preset, (count,) = _VCF_PRESET, struct.unpack_from("<I", data, 16 + extra_bytes)
+        layout = TableLayout()
         names = (bcf_contigs.get(number, "") for number in range(count))
     if is_csi:
         at = 16 + extra_bytes + 4
@@ -122,4 +143,4 @@ def _parse(path: str, data: bytes, bcf_contigs: Mapping[int, str] | None) -> Ind
                 raise ValueError(f"its offsets for {name} are impossible")
             contigs.append(IndexedContig(name, start, stop, bins, linear, min_shift, depth))
     contigs.sort(key=lambda contig: contig.start)
-    return Index(path, contigs, preset & 0xFFFF == _VCF_PRESET)
+    return Index(path, contigs, preset & 0xFFFF == _VCF_PRESET, layout)

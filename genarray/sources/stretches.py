@@ -56,8 +56,8 @@ def checked_index(file: InputFile, header: Header, index_file: InputFile) -> Ind
             start, stop = index.contigs[0].start, index.contigs[-1].stop
             belongs = (
                 _contig_of(header, first_record) == index.contigs[0].name
-                and _first_record(header, _from(file, start)) == first_record
-                and not _first_record(header, _from(file, stop))
+                and _first_record(header, pieces_from(file, start)) == first_record
+                and not _first_record(header, pieces_from(file, stop))
             )
     except InputError as error:
         raise InputError(f"{error}, or else {_mismatch(file, index)}") from None
@@ -155,7 +155,7 @@ def _after(pieces: Iterator[Piece], skipped: int) -> Iterator[Piece]:
         skipped = max(skipped - len(piece.text), 0)
 
 
-def _from(file: InputFile, offset: int) -> Iterator[Piece]:
+def pieces_from(file: InputFile, offset: int) -> Iterator[Piece]:
     blocks = file.bgzf_blocks(offset >> 16)
     first = next(blocks, None)
     if offset >> 16 > file.size or offset & 0xFFFF > (len(first.text) if first else 0):
@@ -167,11 +167,11 @@ def _from(file: InputFile, offset: int) -> Iterator[Piece]:
 
 def _read_seek(file: InputFile, header: Header, index: Index, seek: _Seek) -> Iterator[Piece]:
     for offset, contig in ((seek.start, seek.first_contig), (seek.stop, seek.next_contig)):
-        if _contig_of(header, _first_record(header, _from(file, offset))) != contig:
+        if _contig_of(header, _first_record(header, pieces_from(file, offset))) != contig:
             raise _mismatch(file, index)
     if not header.bcf and _skips_a_record(file, seek):
         raise _mismatch(file, index)
-    pieces = _between(file, seek.start, seek.stop)
+    pieces = pieces_between(file, seek.start, seek.stop)
     if header.bcf or seek.last_pos is None:
         yield from pieces
     else:
@@ -189,8 +189,8 @@ def _skips_a_record(file: InputFile, seek: _Seek) -> bool:
     return pos is not None and int(pos[1]) >= seek.first_pos
 
 
-def _between(file: InputFile, start: int, stop: int) -> Iterator[Piece]:
-    for piece in takewhile(lambda piece: piece.start <= stop >> 16, _from(file, start)):
+def pieces_between(file: InputFile, start: int, stop: int) -> Iterator[Piece]:
+    for piece in takewhile(lambda piece: piece.start <= stop >> 16, pieces_from(file, start)):
         if piece.start == stop >> 16:
             skipped = start & 0xFFFF if piece.start == start >> 16 else 0
             yield piece._replace(text=piece.text[: (stop & 0xFFFF) - skipped])

@@ -28,6 +28,8 @@ _ATTRIBUTE_TILE_BYTES = 2**18
 # With bands, a few attributes hold nearly all the bytes.
 _BANDED_TILE_BYTES = 2**21
 _SUBMIT_BYTES = 2**23
+# A look-up decodes a whole tile for a few of its cells.
+_TILE_CELLS = 2**11
 
 
 @cache
@@ -63,6 +65,8 @@ def write_array(uri: str, batch: Batch, threads: int) -> tuple[list[str], int]:
     tile_bytes = min(max(tile_bytes, len(ragged) * _ATTRIBUTE_TILE_BYTES), _SUBMIT_BYTES)
     capacity = min(max(len(batch) * tile_bytes // (size + batch.cells.nbytes), 1), len(batch))
     step = capacity * (_SUBMIT_BYTES // tile_bytes)
+    capacity = min(capacity, _TILE_CELLS)
+    step -= step % capacity
     try:
         tiledb.Array.create(uri, _schema(scalars, ragged, capacity, context), ctx=context)
         with tiledb.open(uri, "w", ctx=context) as array:

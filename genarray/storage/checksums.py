@@ -42,7 +42,7 @@ class FileSums(msgspec.Struct, frozen=True, array_like=True):
     def read(self, array: Place, pages: list[int]) -> Iterator[tuple[int, bytes]]:
         """Each page's offset and bytes."""
         ranges = [(self.stops[page - 1] if page else 0, self.stops[page]) for page in pages]
-        found = disk.read_ranges(array / self.path, ranges) if ranges else iter(())
+        found = disk.read_ranges(array, self.path, ranges) if ranges else iter(())
         for page, (start, stop), data in zip(pages, ranges, found, strict=True):
             if len(data) != stop - start or deflate.crc32(data) != self.sums[page]:
                 name = f"{array.name}/{self.path}"

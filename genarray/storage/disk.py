@@ -82,11 +82,12 @@ def sizes_in(folder: Place) -> dict[str, int]:
     return {path[len(str(folder)) + 1 :]: os.path.getsize(path) for path in paths}
 
 
-def read_ranges(path: Place, ranges: Sequence[tuple[int, int]]) -> Iterator[bytes]:
-    if isinstance(path, Url):
-        yield from path.read_ranges(ranges)
+def read_ranges(folder: Place, name: str, ranges: Sequence[tuple[int, int]]) -> Iterator[bytes]:
+    if isinstance(folder, Url):
+        yield from (folder / name).read_ranges(ranges)
         return
-    with open(path, "rb", buffering=0) as file:
+    # A query reads many small files, and joining paths would take as long as reading them.
+    with open(f"{folder}/{name}", "rb", buffering=0) as file:
         for start, stop in ranges:
             yield os.pread(file.fileno(), stop - start, start)
 

@@ -4,6 +4,7 @@ import msgspec
 
 from genarray.model.contigs import Contig
 from genarray.model.fields import Field
+from genarray.storage.catalog_entries import CatalogEntry
 
 FORMAT_VERSION = 1
 
@@ -23,6 +24,7 @@ class Source(msgspec.Struct, frozen=True, array_like=True):
     fingerprint: str
     samples: int = 1  # in its header, loaded or not
     kind: str = "vcf"  # or `sorted_csv`, `unsorted_csv` or `stream`
+    caller: str = ""  # its header's `##source`
 
 
 class LoadCallset(msgspec.Struct, frozen=True, array_like=True):
@@ -116,6 +118,7 @@ class Stage(msgspec.Struct, frozen=True, tag=True):
     finished: list[int]
     fields: list[Field]
     dropped: list[str]
+    times: tuple[float, float, float]  # at which reading began, writing began, and that ended
 
 
 class Publish(msgspec.Struct, frozen=True, tag=True):
@@ -193,6 +196,7 @@ Entry = (
     | Merge
     | Forget
     | Vacuum
+    | CatalogEntry
 )
 
 

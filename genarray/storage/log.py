@@ -13,7 +13,7 @@ from typing import TypeVar
 from genarray.model.errors import StoreError
 from genarray.model.places import Place
 from genarray.model.version import VERSION
-from genarray.storage.entries import Commit, Entry, Vacuum
+from genarray.storage.entries import Commit, Entry, Forget, Vacuum
 from genarray.storage.log_files import CHECKPOINT, COMMIT, DamagedLogError, LogFiles
 from genarray.storage.state import State
 
@@ -70,7 +70,9 @@ class Log:
                     break
                 self._apply_next()
             self._apply(commit, size)
-            if self._is_checkpoint_due():
+            # After a `Forget`, the last checkpoint is mostly of loads that are gone.
+            is_outdated = self._checkpoint and any(isinstance(each, Forget) for each in entries)
+            if is_outdated or self._is_checkpoint_due():
                 # The commit stands, and a checkpoint only saves time.
                 with suppress(OSError):
                     self._note_checkpoint(

@@ -20,8 +20,15 @@ from genarray.storage.entries import SegmentRef
 from genarray.storage.manifest import ArrayInfo, Manifest, Spans
 
 SEGMENT_NAME = re.compile(r"segment-(?P<worker>[0-9a-f]{12})[0-9a-f]{8}")
+CATALOG = "catalog"
+"""The folder of the catalog's pages, which are named as segments are."""
 
 _CLASS_RATIO = 32  # between the longest spans of successive length classes
+
+
+def new_segment_name(array: str, worker: str) -> str:
+    """By the worker's id, vacuum knows whose segment it is before any commit names it."""
+    return f"{array}/segment-{worker}{uuid.uuid4().hex[:8]}"
 
 
 def write_segment(
@@ -41,8 +48,7 @@ def write_segment(
         batch.cells.nbytes + sum(c.offsets.nbytes + c.values.nbytes for c in batch.columns.values())
         for batch in (*records, *blocks)
     )
-    # By the worker's id, vacuum knows whose segment it is before any commit names it.
-    name = f"{array}/segment-{worker}{uuid.uuid4().hex[:8]}"
+    name = new_segment_name(array, worker)
     with disk.new_folder(workspace / name) as folder:
         arrays: list[ArrayInfo] = []
         if records:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from genarray.model.fields import Field, merge_fields
 from genarray.model.intervals import Intervals
 from genarray.storage import entries
+from genarray.storage.catalog_state import CatalogState
 from genarray.storage.entries import Abort, Load, LoadCallset, Ranges, SegmentRef, Vocabulary
 
 
@@ -26,6 +27,7 @@ class Part(msgspec.Struct, omit_defaults=True):
     taken: dict[int, int] = {}
     finished: list[int] = []
     purged: Ranges = []
+    catalogued_in: list[int] = []  # commits; a merged part has those of its members
 
     def add(self, stage: entries.Stage) -> None:
         self.steps += 1
@@ -63,6 +65,7 @@ class State(msgspec.Struct):
     parts: list[Part] = []
     published: dict[str, dict[int, int]] = {}  # the commit of each rank that a load is not owed
     pasts: dict[int, Past] = {}  # by row
+    catalog: CatalogState = msgspec.field(default_factory=CatalogState)
 
     def draft(self, load: str, rank: int) -> Part | None:
         return self.drafts.get(load, {}).get(rank)
@@ -101,6 +104,8 @@ class State(msgspec.Struct):
                     self._forget(loads)
                 case entries.Vacuum():
                     self._vacuum(entry)
+                case _:
+                    self.catalog.apply(entry, self.commit, self.parts)
 
     def _begin(self, load: Load) -> None:
         self.loads[load.id], self.began[load.id] = load, self.commit
@@ -214,6 +219,8 @@ class State(msgspec.Struct):
         merged.segments, merged.dropped = list(entry.segments), members[0].dropped
         merged.records = sum(part.records for part in members)
         merged.fields = list(merge_fields(f for part in members for f in part.fields).values())
+        if all(part.catalogued_in for part in members):
+            merged.catalogued_in = sorted({n for part in members for n in part.catalogued_in})
         self.parts = [*(part for part in self.parts if part.commit not in commits), merged]
         self.loads[load.id], self.began[load.id], self.final = load, self.commit, self.commit
         self.published[load.id] = dict.fromkeys(load.own_ranks, self.commit)

@@ -13,6 +13,7 @@ from genarray.model.intervals import Int64s, Intervals
 from genarray.model.launcher import stated_world
 from genarray.model.places import Named
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
+from genarray.storage.catalog_entries import PageRef
 from genarray.storage.entries import Entry, Forget, Rewrite, SegmentRef
 from genarray.storage.rewriting import Input, rewritten
 from genarray.storage.segment_writer import discard_segment, write_segment
@@ -79,6 +80,11 @@ class _Compactor:
             except _OutdatedError:
                 continue
         log.commit(lambda state: [Forget(loads)] if (loads := spent_loads(state)) else [])
+        if log.state.catalog.reference and self.target.leads:
+            from genarray.catalog.tidy import merge_pages  # slow to import
+
+            for old, new in merge_pages(log, self.sizes):
+                self._count(old, new)
 
     def _merge(self, members: list[Member], erasers: object) -> None:
         log = self.target.log
@@ -175,10 +181,15 @@ class _Compactor:
             return proposed
 
         self.target.log.commit(propose)
+        self._count(old, self._written)
+
+    def _count(
+        self, old: Sequence[SegmentRef | PageRef], new: Sequence[SegmentRef | PageRef]
+    ) -> None:
         self.report.old_segments += len(old)
         self.report.old_bytes += sum(segment.bytes for segment in old)
-        self.report.new_segments += len(self._written)
-        self.report.new_bytes += sum(segment.bytes for segment in self._written)
+        self.report.new_segments += len(new)
+        self.report.new_bytes += sum(segment.bytes for segment in new)
         if self.on_commit:
             self.on_commit(self.report)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from genarray.model.places import Named
+from genarray.storage import catalog_entries as catalog
 from genarray.storage import entries
 from genarray.storage.header_book import unpack_headers
 from genarray.storage.log import Log
@@ -70,6 +71,18 @@ class _Reader:
                 }
             case entries.Vacuum():
                 return {"action": "vacuum", "oldest": entry.oldest}
+            case catalog.SetReference(path):
+                return {"action": "reference", "path": path}
+            case catalog.Catalogued(parts, _, rank):
+                return {"action": "catalog", "rank": rank, "parts": len(parts)}
+            case catalog.Annotate(name, catalog.Annotation(version, path)):
+                return {"action": "annotate", "source": name, "edition": version, "path": path}
+            case catalog.Annotate(name):
+                return {"action": "drop", "source": name}
+            case catalog.DropCatalog():
+                return {"action": "drop", "source": None}
+            case catalog.Pruned():
+                return {"action": "prune"}
         return None
 
     def _begun(self, entry: entries.Begin) -> Event:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from genarray.model.intervals import Intervals
+from genarray.storage.catalog_entries import PageRef, pages_in
 from genarray.storage.entries import Commit, Load, Merge, Publish, Rewrite, SegmentRef
 from genarray.storage.holdings import claims, unsettled_loads
 from genarray.storage.log import Log
@@ -53,13 +54,26 @@ def staged_segments(state: State) -> dict[str, Stored]:
 
 
 class Retention:
-    """The segments that some snapshot from `oldest` on reads."""
+    """The segments and pages that some snapshot from `oldest` on reads."""
 
     def __init__(self, log: Log, oldest: int) -> None:
         self._files, self._state = log.files, Log(log.workspace, oldest).state
-        self._segments = live_segments(self._state)
+        self._segments, self._pages = live_segments(self._state), self._state.catalog.all_pages()
+
+    def sizes(self, latest: State) -> dict[str, int]:
+        """Of both, by path."""
+        sizes = {path: each.segment.bytes for path, each in self.segments(latest).items()}
+        return sizes | {path: page.bytes for path, page in self.pages(latest).items()}
+
+    def pages(self, latest: State) -> dict[str, PageRef]:
+        self._catch_up(latest)
+        return self._pages
 
     def segments(self, latest: State) -> dict[str, Stored]:
+        self._catch_up(latest)
+        return self._segments | live_segments(latest)
+
+    def _catch_up(self, latest: State) -> None:
         state = self._state
         while state.commit < latest.commit:
             commit, _ = self._files.read(state.commit + 1, Commit)
@@ -69,4 +83,4 @@ class Retention:
                     part = state.part(entry.part if isinstance(entry, Rewrite) else state.commit)
                     found = segments_of(state, part) if part else iter(())
                     self._segments |= {each.segment.path: each for each in found}
-        return self._segments | live_segments(latest)
+                self._pages |= {page.path: page for page in pages_in(entry)}

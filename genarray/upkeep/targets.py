@@ -20,6 +20,11 @@ class Target:
     rank: int | None
     world: World | None
 
+    @property
+    def leads(self) -> bool:
+        """Whether work that the workspace has only once falls to this process."""
+        return self.rank is not None or self.takes(min(self.named, default=0))
+
     def takes(self, rank: int) -> bool:
         """Whether data that was loaded by that rank falls to this process."""
         if self.named and rank not in self.named:  # from a load with other partitions

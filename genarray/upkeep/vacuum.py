@@ -13,7 +13,7 @@ from genarray.storage import disk, workers
 from genarray.storage.entries import Commit, Entry, Vacuum
 from genarray.storage.log import Log
 from genarray.storage.log_files import CHECKPOINT
-from genarray.storage.segment_writer import SEGMENT_NAME
+from genarray.storage.segment_writer import CATALOG, SEGMENT_NAME
 from genarray.storage.state import State
 from genarray.upkeep.liveness import (
     Retention,
@@ -54,7 +54,8 @@ def vacuum(
 class _Vacuum:
     def __init__(self, log: Log, keep: timedelta) -> None:
         self._log, self._keep = log, keep
-        arrays = {*log.state.arrays, *(each.array for each in workers.heartbeats(log.workspace))}
+        beating = (each.array for each in workers.heartbeats(log.workspace))
+        arrays = {CATALOG, *log.state.arrays, *beating}
         # In this order: a worker beats from before its first segment until after its last commit.
         self._owners = {
             f"{array}/{name}": match["worker"]
@@ -69,7 +70,7 @@ class _Vacuum:
         )
         self._oldest = max(self._expired, log.look(lambda state: state.oldest))
         self._retention = Retention(log, self._oldest)
-        self._kept_so_far = Retention(log, log.state.oldest).segments(log.state).keys()
+        self._kept_so_far = Retention(log, log.state.oldest).sizes(log.state).keys()
 
     def run(self, report: VacuumReport, dry_run: bool) -> None:
         log = self._log
@@ -97,14 +98,14 @@ class _Vacuum:
             d for d in drafts if d.commit <= self._expired and (d.load, d.rank) not in attended
         ]
         staged = staged_segments(state).keys() - {s.path for draft in stale for s in draft.segments}
-        needed, living = self._retention.segments(state), {each.worker for each in self._living}
+        needed, living = self._retention.sizes(state), {each.worker for each in self._living}
         self._garbage = {
             path
             for path, worker in self._owners.items()
             if path not in needed and path not in staged and worker not in living
         }
-        old = needed.keys() - live_segments(state).keys()
-        self._kept_bytes = sum(needed[path].segment.bytes for path in old)
+        old = needed.keys() - live_segments(state).keys() - state.catalog.all_pages().keys()
+        self._kept_bytes = sum(needed[path] for path in old)
         emptied = [p.commit for p in state.parts if any(s.path not in needed for s in p.segments)]
         if not (self._garbage or stale or self._kept_so_far - needed.keys()):
             return []

@@ -7,6 +7,7 @@ from genarray.model.places import Named
 from genarray.storage.entries import Commit
 from genarray.storage.log import Log
 from genarray.storage.log_files import CHECKPOINT, DamagedLogError
+from genarray.storage.pages import page_content
 from genarray.storage.segments import Segment
 from genarray.storage.state import State
 from genarray.upkeep.liveness import Retention, live_segments, staged_segments
@@ -58,7 +59,16 @@ def _verify_log(log: Log, report: VerifyReport) -> bool:
 def _verify_segments(target: Target, has_history: bool, report: VerifyReport) -> None:
     log, state = target.log, target.log.state
     current, staged = live_segments(state), staged_segments(state)
-    kept = Retention(log, state.oldest).segments(state) if has_history else current
+    retention = Retention(log, state.oldest) if has_history else None
+    kept = retention.segments(state) if retention else current
+    pages = retention.pages(state) if retention else state.catalog.all_pages()
+    for page in pages.values() if target.leads else ():
+        report.segments += 1
+        report.bytes += page.bytes
+        try:
+            page_content(log.workspace, page)
+        except StoreError as error:
+            report.problems.append(str(error))
     for path, (reference, load, rank) in (kept | staged).items():
         if not target.takes(rank):
             continue

@@ -40,9 +40,13 @@ class Values:
         return cls.of_counts(counts, lists.flatten())
 
     @classmethod
+    def of_flags(cls, are_set: Array) -> "Values":
+        return replace(cls.single(pa.array(are_set.astype(np.int64))), style="FLAG")
+
+    @classmethod
     def of_column(cls, column: Ragged, field: Field, per_sample: bool = False) -> "Values":
         if field.type is FieldType.FLAG:
-            return replace(cls.single(pa.array(column.lengths.clip(0, 1))), style="FLAG")
+            return cls.of_flags(column.lengths > 0)
         numbers, absent = decode(column.values)
         items = pa.array(numbers, mask=absent)
         if column.tokens is not None:

@@ -1,8 +1,10 @@
 """The way in for readers."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +22,11 @@ from genarray.query.merge import MergedSites, merge_sites
 from genarray.query.request import Names, Positions, Request, make_request
 from genarray.query.site_table import site_tables
 from genarray.query.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from genarray.catalog.lookup import Variant
+    from genarray.catalog.reader import Catalog
+    from genarray.catalog.variants import Zygosities
 
 
 class Store:
@@ -106,6 +113,106 @@ class Store:
             SliceBuilder(request, self._snapshot.contigs).add(merged, sites).build()
             for merged, sites in self._sites(request, positions is not None, where)
         )
+
+    def variants(
+        self,
+        region: Names = None,
+        samples: Names = None,
+        *,
+        where: str | None = None,
+        zygosity: "Zygosities | None" = None,
+        min_gq: float | None = None,
+    ) -> pa.Table:
+        """The catalog's variants that overlap the region, counted among the samples.
+
+        `zygosity` keeps those for which each sample that it names is `het`, `hom_alt`, `hom_ref`,
+        `no_call` or a `carrier`, or one of a list of these. A call below `min_gq` is no call.
+        """
+        scan = self.scan_variants(region, samples, where=where, zygosity=zygosity, min_gq=min_gq)
+        return scan.read_all()
+
+    def scan_variants(
+        self,
+        region: Names = None,
+        samples: Names = None,
+        *,
+        where: str | None = None,
+        zygosity: "Zygosities | None" = None,
+        min_gq: float | None = None,
+    ) -> pa.RecordBatchReader:
+        """`variants`, streamed in bounded memory."""
+        from genarray.catalog.variants import scan_variants
+
+        columns = self._catalog.columns(region)
+        return scan_variants(self._catalog, columns, samples, where, zygosity, min_gq)
+
+    def carriers(
+        self,
+        variant: "Variant | Iterable[Variant]",
+        samples: Names = None,
+        *,
+        zygosity: str | Iterable[str] = "carrier",
+        min_gq: float | None = None,
+    ) -> pa.Table:
+        """A row for each sample that has the variant, or any of a list of them.
+
+        A variant is an id, `"chr7:100:G:T"` or `("chr7", 100, "G", "T")`, in any spelling.
+        """
+        from genarray.catalog.carriers import carriers
+        from genarray.catalog.lookup import find_variants
+
+        found = find_variants(self._catalog, variant)
+        return carriers(self._catalog, found, samples, zygosity, min_gq)
+
+    def modified(self, region: Names = None, samples: Names = None) -> pa.Table:
+        """A row for each ALT of a record that the catalog split, left-aligned or trimmed."""
+        from genarray.catalog.carriers import scan_modified
+
+        return scan_modified(self._catalog, self._catalog.columns(region), samples).read_all()
+
+    def tallies(self, samples: Names = None) -> pa.Table:
+        """What the catalog kept, changed and skipped: by file, contig and outcome."""
+        from genarray.catalog.tallies import tallies
+
+        return tallies(self._catalog, samples)
+
+    def stats(
+        self, region: Names = None, samples: Names = None, *, by: str | None = None
+    ) -> pa.Table:
+        """For each sample, a row for all its calls and one for those that pass their filters.
+
+        With `by`, an annotation's column, the variants that it carries with each value of that.
+        """
+        from genarray.catalog.stats import sample_stats, stats_by
+
+        if by is None:
+            return sample_stats(self._catalog, region, samples)
+        return stats_by(self._catalog, region, samples, by)
+
+    def write_sites(
+        self, path: str | os.PathLike[str], source: str | None = None, version: str | None = None
+    ) -> None:
+        """A VCF of the variants that an annotation source lacks; for a new one or version, all."""
+        from genarray.export.output import write_vcf
+        from genarray.export.sites import sites_texts
+
+        write_vcf(sites_texts(self._catalog, source, version), os.fspath(path), None, False)
+
+    def write_report(
+        self, path: str | os.PathLike[str], region: Names = None, samples: Names = None
+    ) -> None:
+        """One HTML page: sample QC, frequencies, what was skipped, and the loads' timeline."""
+        from genarray.export.output import opened
+        from genarray.export.report.page import report_html
+
+        with opened(os.fspath(path)) as file:
+            file.write(report_html(self._catalog, region, samples))
+
+    @cached_property
+    def _catalog(self) -> "Catalog":
+        from genarray.catalog.reader import Catalog
+
+        return Catalog(self._snapshot, self._sizes)
 
     def _sites(
         self, request: Request, every_position: bool, where: str | None

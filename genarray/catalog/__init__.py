@@ -1,0 +1,1 @@
+"""The variant catalog: each variant once, whatever its spelling, and who has it."""

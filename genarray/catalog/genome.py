@@ -1,0 +1,85 @@
+"""The reference's contigs, on which the catalog lies, and the other names that they go by."""
+
+import re
+from collections import Counter
+from collections.abc import Container, Iterable, Mapping, Sequence
+from itertools import accumulate
+from typing import TypeVar
+
+import numpy as np
+
+from genarray.model.contigs import Contig, ContigMap
+from genarray.model.errors import ConfigError
+from genarray.model.intervals import Int64s
+
+T = TypeVar("T")
+
+_NCBI_HEADING = "# Sequence-Name"
+_NCBI_NAMES = 0, 4, 6, 9  # its other columns name the chromosome that a scaffold belongs to
+
+
+class Genome(ContigMap):
+    """`get` knows a contig by any of its names."""
+
+    def __init__(self, lengths: Mapping[str, int], aliases: Mapping[str, str]) -> None:
+        # A spare column between contigs keeps the intervals of two from joining.
+        offsets = accumulate((length + 1 for length in lengths.values()), initial=0)
+        super().__init__(map(Contig, lengths, offsets, lengths.values()))
+        meanings = {name: name for name in lengths} | dict(aliases)
+        pairs = {(_plain(name), meant) for name, meant in meanings.items()}
+        counts = Counter(plain for plain, _ in pairs)
+        self._meanings = meanings
+        self._plain_meanings = {plain: meant for plain, meant in pairs if counts[plain] == 1}
+        self._numbers = {name: number for number, name in enumerate(self.names)}
+
+    def get(self, name: str) -> Contig | None:
+        return super().get(self._meanings.get(name) or self._plain_meanings.get(_plain(name), ""))
+
+    def numbers_of(self, names: Sequence[str]) -> Int64s:
+        """Places in `names`; -1 for a contig that the reference lacks."""
+        found = map(self.get, names)
+        return np.array([self._numbers[each.name] if each else -1 for each in found], np.int64)
+
+    def namesakes(self, names: Sequence[str], items: Iterable[T]) -> dict[int, list[T]]:
+        """An item for each name, gathered under `numbers_of` them."""
+        found: dict[int, list[T]] = {}
+        for number, item in zip(self.numbers_of(names).tolist(), items, strict=True):
+            found.setdefault(number, []).append(item)
+        return found
+
+
+def is_chromosome_x(name: str) -> bool:
+    return _plain(name) == "x" or name.startswith("NC_000023.")
+
+
+def _plain(name: str) -> str:
+    bare = name.lower().removeprefix("chr")
+    return "mt" if bare == "m" else bare
+
+
+def parse_aliases(origin: str, lines: Sequence[str], lengths: Mapping[str, int]) -> dict[str, str]:
+    """Each line lists the names of one contig. Returns the reference's name for each other one."""
+    genome, aliases = Genome(lengths, {}), dict[str, str]()
+    is_report = any(line.startswith(_NCBI_HEADING) for line in lines)
+    for line in (line for line in lines if not line.lstrip().startswith("#")):
+        names = re.findall(r'[^\s,;"]+', line)
+        if is_report:
+            cells = enumerate(line.strip().split("\t"))
+            names = [name for n, name in cells if n in _NCBI_NAMES and name != "na"]
+        meant = _meant_by(names, lengths) or {c.name for c in map(genome.get, names) if c}
+        meant |= {aliases[name] for name in names if name in aliases}
+        if len(meant) > 1:
+            raise ConfigError(
+                f"{origin}: the line {line[:80]!r} would make one contig of the reference's "
+                f"{' and '.join(sorted(meant))}"
+            )
+        aliases |= {name: each for each in meant for name in names if name != each}
+    if not aliases:
+        raise ConfigError(
+            f"{origin}: no line has both a contig of the reference and another name for it"
+        )
+    return aliases
+
+
+def _meant_by(names: Sequence[str], contigs: Container[str]) -> set[str]:
+    return {name for name in names if name in contigs}

@@ -1,0 +1,183 @@
+"""Reads the catalog's variants, of one workspace or several, with their annotations."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec.structs import replace
+
+from genarray.catalog.genome import Genome
+from genarray.catalog.spellings import firsts_of, spelling_keys, variant_keys
+from genarray.catalog.update import rows_at
+from genarray.model.contigs import COLUMN_LIMIT
+from genarray.model.errors import StoreError
+from genarray.model.fields import Field, FieldType
+from genarray.model.intervals import Int64s, Intervals
+from genarray.model.places import Place
+from genarray.storage.catalog_entries import PageRef
+from genarray.storage.catalog_state import CatalogState
+from genarray.storage.pages import pages_under, read_page
+
+WORKSPACE_IDS = 2**40
+"""The ids of a workspace start above its first rank times this."""
+
+ITEM_TYPES = {
+    FieldType.FLAG: pa.bool_(),
+    FieldType.INTEGER64: pa.int64(),
+    FieldType.FLOAT: pa.float64(),  # a p-value can be too small for single precision
+    FieldType.STRING: pa.string(),
+}
+
+_MARKS = 8  # of a page, by which steps are planned
+_SPELLED = ["at_contig", "at_pos", "at_ref", "at_alt"]
+
+
+@dataclass(frozen=True)
+class Variants:
+    """Distinct variants in order, and the ways in which records spell them."""
+
+    rows: pa.Table  # column, stop, ref, alt, variant_id, seen and the annotations
+    spellings: pa.Table  # at_contig, at_pos, at_ref and at_alt
+    spelled: Int64s  # the row of each spelling, rising
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def columns(self) -> Int64s:
+        columns: Int64s = self.rows["column"].to_numpy()
+        return columns
+
+    @property
+    def spans(self) -> Int64s:
+        spans: Int64s = self.rows["stop"].to_numpy() - self.columns
+        return spans
+
+    def between(self, first: int, stop: int) -> "Variants":
+        if stop - first == len(self):
+            return self
+        start, end = self.spelled.searchsorted([first, stop]).tolist()
+        spellings = self.spellings.slice(start, end - start)
+        return Variants(
+            self.rows.slice(first, stop - first), spellings, self.spelled[start:end] - first
+        )
+
+    def where(self, marks: np.ndarray) -> "Variants":
+        if marks.all():
+            return self
+        kept, places = marks[self.spelled], marks.cumsum() - 1
+        return Variants(
+            self.rows.filter(marks), self.spellings.filter(kept), places[self.spelled[kept]]
+        )
+
+
+class Listing:
+    def __init__(self, catalogs: Mapping[Place, CatalogState], page_rows: int) -> None:
+        self.catalogs, self._page_rows = catalogs, page_rows
+        first, *others = catalogs.values()
+        if any(list(each.lengths.items()) != list(first.lengths.items()) for each in others):
+            raise StoreError("the workspaces' catalogs were made with different references")
+        if len({each.next_id // WORKSPACE_IDS for each in catalogs.values()}) < len(catalogs):
+            raise StoreError("the workspaces are of different loaders, so their variant ids clash")
+        self.genome = Genome(first.lengths, first.aliases)
+        self.fields: dict[str, Field] = {}
+        """The annotations' columns, by `source.column`."""
+        for name, annotation in (pair for c in catalogs.values() for pair in c.annotations.items()):
+            for field in annotation.columns:
+                key = f"{name}.{field.key}"
+                if self.fields.setdefault(key, replace(field, key=key)).type != field.type:
+                    raise StoreError(f"the workspaces disagree on the type of {key}")
+
+    def steps(self, columns: Intervals, from_id: int = 0) -> Iterator[Variants]:
+        """Those that overlap the columns, in bounded steps. A column is never cut."""
+        pages = {
+            home: [p for p in c.pages if p.last_id >= from_id and columns.clip(p.start, p.stop)]
+            for home, c in self.catalogs.items()
+        }
+        for start, stop in self._cuts([page for found in pages.values() for page in found]):
+            step, parts = Intervals.of([(start, stop)]), []
+            for home, found in pages.items():
+                for rows in (read_page(home, page) for page in pages_under(found, step)):
+                    starts, ids = rows["column"].to_numpy(), rows["variant_id"].to_numpy()
+                    kept = (start <= starts) & (starts < stop) & (ids >= from_id)
+                    kept &= columns.overlap(starts, rows["stop"].to_numpy())
+                    parts += [self._annotated(home, rows.filter(kept))] if kept.any() else []
+            if parts:
+                yield _distinct(pa.concat_tables(parts))
+
+    def keys_of_ids(self, ids: Iterable[int]) -> dict[int, tuple[int, bytes]]:
+        """Each variant's column and key. No index leads to an id, so the pages are searched."""
+        left, found = {*ids}, dict[int, tuple[int, bytes]]()
+        for home, catalog in self.catalogs.items():
+            for page in sorted(catalog.pages, key=lambda page: page.last_id):
+                if left and min(left) <= page.last_id:
+                    rows = read_page(home, page)
+                    rows = rows.filter(pc.is_in(rows["variant_id"], pa.array(left, pa.int64())))
+                    places = zip(
+                        rows["column"].to_pylist(), variant_keys(rows).tolist(), strict=True
+                    )
+                    found |= dict(zip(rows["variant_id"].to_pylist(), places, strict=True))
+                    left -= found.keys()
+        return found
+
+    def unannotated(self, ids: Int64s) -> list[str]:
+        """The sources in which some of these variants have not been looked up."""
+        names = dict.fromkeys(name for c in self.catalogs.values() for name in c.annotations)
+        return [
+            name
+            for name in names
+            if any(
+                ((watermark_of(catalog, name) <= ids) & (ids < catalog.next_id)).any()
+                for catalog in self.catalogs.values()
+            )
+        ]
+
+    def _cuts(self, pages: list[PageRef]) -> Iterator[tuple[int, int]]:
+        bounds = np.array([(page.start, page.last, page.rows) for page in pages]).reshape(-1, 3)
+        shares = np.arange(_MARKS) * ((bounds[:, 1:2] - bounds[:, :1]) // _MARKS)
+        marks, weights = (bounds[:, :1] + shares).ravel(), np.repeat(bounds[:, 2] / _MARKS, _MARKS)
+        order = marks.argsort()
+        numbers = (weights[order].cumsum() - weights[order]) // self._page_rows
+        cuts = np.unique(marks[order][np.flatnonzero(np.diff(numbers, prepend=0))])
+        return pairwise([0, *cuts.tolist(), COLUMN_LIMIT])
+
+    def _annotated(self, home: Place, rows: pa.Table) -> pa.Table:
+        if not self.fields:
+            return rows
+        columns = {key: pa.nulls(len(rows), annotation_type(f)) for key, f in self.fields.items()}
+        for name, annotation in self.catalogs[home].annotations.items():
+            if parts := rows_at(home, annotation.pages, rows["column"]):
+                found = pa.concat_tables(parts)
+                found = found.take(pc.index_in(rows["variant_id"], found["variant_id"]))
+                columns |= {f"{name}.{f.key}": found[f".{f.key}"] for f in annotation.columns}
+        return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | columns)
+
+
+def annotation_type(field: Field) -> pa.DataType:
+    return pa.list_(ITEM_TYPES[field.type]) if field.is_list else ITEM_TYPES[field.type]
+
+
+def first_id_of(catalog: CatalogState) -> int:
+    return catalog.next_id // WORKSPACE_IDS * WORKSPACE_IDS + 1
+
+
+def watermark_of(catalog: CatalogState, name: str | None, version: str | None = None) -> int:
+    found = catalog.annotations.get(name or "")
+    return found.watermark if found and version in (None, found.version) else first_id_of(catalog)
+
+
+def _distinct(rows: pa.Table) -> Variants:
+    """Two workspaces may each have given a variant an id. The earlier one stands."""
+    order = ("column", "ref", "alt", "stop", "seen", "variant_id")
+    rows = rows.sort_by([(key, "ascending") for key in order]).combine_chunks()
+    firsts, spelled = firsts_of(variant_keys(rows))
+    spellings = firsts_of(spelling_keys(rows))[0]
+    return Variants(
+        rows.drop_columns(_SPELLED).take(firsts),
+        rows.select(_SPELLED).take(spellings),
+        spelled[spellings],
+    )

@@ -1,0 +1,195 @@
+"""Decomposes records, and brings each ALT to the one form that the catalog has for it."""
+
+import enum
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from genarray.catalog import _align
+from genarray.catalog.genome import Genome
+from genarray.model.arrow import as_arrow_strings, as_ragged, in_one_piece
+from genarray.model.batch import ANY_ALLELES
+from genarray.model.intervals import Int64s, Intervals
+from genarray.model.ragged import Array, Ragged, expand, offsets_of
+from genarray.sources.fasta import Fasta
+
+SYMBOLS = ("<DEL>", "<DUP>", "<INS>", "<CNV>")
+
+_SEPARATOR = pa.scalar(b"\t", pa.binary())
+_CONTRADICTS, _NEEDS_MORE = 1, 2
+_MARGIN = 512  # bases fetched to the left, at the first attempt
+_BATCH_BASES = 2**24
+
+
+class Outcome(enum.IntEnum):
+    """What became of an allele. Those up to WRONG_REF are in the catalog."""
+
+    UNCHANGED = 0
+    NORMALISED = 1
+    WRONG_REF = 2
+    UNKNOWN_CONTIG = 3
+    OFF_CONTIG = 4
+    ODD_REF = 5
+    ANY_ALLELE = 6
+    STAR = 7
+    ODD_ALT = 8
+    SAME_AS_REF = 9
+
+
+REASONS = {
+    Outcome.UNKNOWN_CONTIG: "the reference lacks the contig",
+    Outcome.OFF_CONTIG: "the position is off the reference's contig",
+    Outcome.ODD_REF: "REF is not A, C, G and T",
+    Outcome.ANY_ALLELE: "ALT is <NON_REF> or <*>",
+    Outcome.STAR: "ALT is *",
+    Outcome.ODD_ALT: "ALT is not A, C, G and T, <DEL>, <DUP>, <INS> or <CNV>",
+    Outcome.SAME_AS_REF: "ALT equals REF",
+}
+
+
+@dataclass(frozen=True)
+class Split:
+    """A row for each ALT of some records, in upper case."""
+
+    record: Int64s
+    allele: Int64s  # its number in the record, from 1
+    ref: pa.Array
+    alt: pa.Array
+
+    @classmethod
+    def of(cls, alleles: pa.Array) -> "Split":
+        """From each record's REF and ALTs, joined by commas."""
+        lists = pc.split_pattern(pc.ascii_upper(alleles.cast(pa.string())), ",")
+        counts = lists.value_lengths().to_numpy().astype(np.int64)
+        record, place = expand(counts - 1)
+        items, firsts = lists.flatten(), offsets_of(counts)[record]
+        return cls(record, place + 1, items.take(firsts), items.take(firsts + place + 1))
+
+    def spans(self, record_lengths: Int64s) -> Int64s:
+        """Only END tells two symbolic alleles apart; any other is as long as its REF."""
+        is_symbolic = np.asarray(pc.starts_with(self.alt, "<"))
+        lengths = np.where(is_symbolic, record_lengths[self.record], pc.binary_length(self.ref))
+        return lengths.clip(1).astype(np.int64)
+
+    def were_split(self) -> Array:
+        """By row. A gVCF's `<NON_REF>` alone does not make a record multi-allelic."""
+        counts: Array = np.bincount(self.record, ~_is_one_of(self.alt, ANY_ALLELES))
+        return counts[self.record] > 1
+
+
+@dataclass(frozen=True)
+class Normalised:
+    """Only the outcome means anything for an allele that is skipped."""
+
+    outcome: Array
+    column: Int64s
+    span: Int64s
+    ref: pa.Array
+    alt: pa.Array
+
+    @property
+    def kept(self) -> Int64s:
+        return np.flatnonzero(self.outcome <= Outcome.WRONG_REF)
+
+    def keys(self) -> pa.Array:
+        return keys_of([self.column, self.span], self.ref, self.alt)
+
+
+def keys_of(numbers: Sequence[Array], *texts: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Bytes for each row, that are equal for equal rows."""
+    packed = np.column_stack(numbers).astype(np.int64, copy=False)
+    offsets = np.arange(len(packed) + 1, dtype=np.int32) * np.int32(8 * len(numbers))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(packed)]
+    parts = [pa.Array.from_buffers(pa.binary(), len(packed), buffers)]
+    parts += [in_one_piece(each).view(pa.binary()) for each in texts]
+    return pc.binary_join_element_wise(*parts, _SEPARATOR)
+
+
+def key_of(numbers: Sequence[int], *texts: str) -> bytes:
+    """The same for one row."""
+    return b"\t".join([np.array(numbers, np.int64).tobytes(), *map(str.encode, texts)])
+
+
+def normalise(
+    genome: Genome, fasta: Fasta, contig: Int64s, pos: Int64s, split: Split, span: Int64s
+) -> Normalised:
+    """`contig` has places in the genome, or -1. It and `pos` are by record."""
+    contig, pos, ref, alt = contig[split.record], pos[split.record], split.ref, split.alt
+    is_symbolic = _is_one_of(alt, SYMBOLS)
+    column, stop = genome.offsets[contig] + pos - 1, genome.stops[contig]
+    checks = {
+        Outcome.ANY_ALLELE: _is_one_of(alt, ANY_ALLELES),
+        Outcome.UNKNOWN_CONTIG: contig < 0,
+        Outcome.OFF_CONTIG: (pos < 1) | (column + np.asarray(pc.binary_length(ref)) > stop),
+        Outcome.ODD_REF: ~_are_bases(ref),
+        Outcome.STAR: _is_one_of(alt, ("*",)),
+        Outcome.ODD_ALT: ~(_are_bases(alt) | is_symbolic),
+        Outcome.SAME_AS_REF: np.asarray(pc.equal(ref, alt)),
+    }
+    outcome = np.select(list(checks.values()), list(checks), Outcome.UNCHANGED)
+    result = Normalised(outcome, column, span.copy(), ref, alt)
+    # A symbolic allele ends in `>`, so it is only checked against the reference.
+    pending, margin = np.flatnonzero(outcome == Outcome.UNCHANGED), _MARGIN
+    places, refs, alts = np.arange(len(outcome)), [ref], [alt]
+    while len(pending):
+        left = []
+        for rows in np.array_split(pending, -(-len(pending) // max(_BATCH_BASES // margin, 1))):
+            old = as_ragged(ref.take(rows)), as_ragged(alt.take(rows))
+            results, *texts = _aligned(genome, fasta, column[rows], pos[rows], *old, margin)
+            status, shift, length = results[:, 0], results[:, 1], results[:, 2]
+            changed = (status != _NEEDS_MORE) & ((shift != 0) | (length != old[0].lengths))
+            changed = np.flatnonzero(changed & ~is_symbolic[rows])
+            outcome[rows[status == _CONTRADICTS]] = Outcome.WRONG_REF
+            left.append(rows[status == _NEEDS_MORE])
+            if not len(changed):
+                continue
+            outcome[rows[changed]] = Outcome.NORMALISED
+            result.column[rows[changed]] += shift[changed]
+            result.span[rows[changed]] = length[changed]
+            places[rows[changed]] = sum(map(len, refs)) + np.arange(len(changed))
+            for found, text in zip((refs, alts), texts, strict=True):
+                found.append(as_arrow_strings(text.take(changed)).cast(pa.string()))
+        pending, margin = np.concatenate(left), 8 * margin
+    return replace(
+        result, ref=pa.concat_arrays(refs).take(places), alt=pa.concat_arrays(alts).take(places)
+    )
+
+
+def _aligned(
+    genome: Genome,
+    fasta: Fasta,
+    column: Int64s,
+    pos: Int64s,
+    refs: Ragged,
+    alts: Ragged,
+    margin: int,
+) -> tuple[Int64s, Ragged, Ragged]:
+    windows = Intervals.covering(column - np.minimum(pos - 1, margin), column + refs.lengths)
+    contigs, firsts = genome.locate(windows.starts)
+    sizes = windows.stops - windows.starts
+    bases = b"".join(
+        fasta.bases(genome.names[contig], first - 1, first - 1 + size)
+        for contig, first, size in zip(
+            contigs.tolist(), firsts.tolist(), sizes.tolist(), strict=True
+        )
+    )
+    window = windows.starts.searchsorted(column, "right") - 1
+    room, results = column - windows.starts[window], np.empty((len(pos), 4), np.int64)
+    origins = offsets_of(sizes)[window] + room
+    ref, alt = _align.align(refs, alts, np.frombuffer(bases, np.uint8), origins, room, pos, results)
+    return results, Ragged.from_lengths(results[:, 2], ref), Ragged.from_lengths(results[:, 3], alt)
+
+
+def _is_one_of(alleles: pa.Array, known: tuple[str, ...]) -> Array:
+    return np.asarray(pc.is_in(alleles, pa.array(known, pa.string())))
+
+
+def _are_bases(alleles: pa.Array) -> Array:
+    lengths, others = (
+        np.asarray(pc.binary_length(a)) for a in (alleles, pc.ascii_trim(alleles, "ACGT"))
+    )
+    are_bases: Array = (lengths > 0) & (others == 0)
+    return are_bases

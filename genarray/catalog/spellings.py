@@ -1,0 +1,168 @@
+"""Reads how the stored records spell their variants."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from genarray.catalog.genome import Genome
+from genarray.catalog.normalise import REASONS, Outcome, Split, keys_of, normalise
+from genarray.model.arrow import as_arrow_strings
+from genarray.model.batch import ALLELES, Batch
+from genarray.model.contigs import COLUMN_LIMIT, ContigMap
+from genarray.model.errors import QueryError
+from genarray.model.intervals import Int64s, Intervals
+from genarray.model.places import Place
+from genarray.model.ragged import Array, offsets_of
+from genarray.query.sites import first_appearances, places_of
+from genarray.sources.fasta import Fasta
+from genarray.storage.catalog_entries import Tally
+from genarray.storage.catalog_state import CatalogState
+from genarray.storage.holdings import Claim
+from genarray.storage.segments import Segment, cut_by_size
+from genarray.storage.state import State
+
+RECORDS = "variant records"
+SPLIT = "records split"
+CHANGES = {
+    Outcome.NORMALISED: "alleles left-aligned or trimmed",
+    Outcome.WRONG_REF: "alleles kept as written, as REF differs from the reference",
+}
+NO_ALT = "the record has no ALT"
+SKIPPED = [*REASONS.values(), NO_ALT]
+
+_LABELS = CHANGES | REASONS
+
+
+def open_reference(catalog: CatalogState) -> Fasta:
+    advice = "if it has moved, run genarray catalog with --reference"
+    try:
+        fasta = Fasta(catalog.reference)
+    except QueryError as error:
+        raise QueryError(f"{error}; {advice}") from None
+    if fasta.lengths != catalog.lengths:
+        raise QueryError(f"the reference {fasta.path} is no longer the catalog's; {advice}")
+    return fasta
+
+
+def spelling_keys(rows: pa.Table) -> pa.Array:
+    """The span is that of the variant, which also tells a symbolic allele's END."""
+    spans = rows["stop"].to_numpy() - rows["column"].to_numpy()
+    return keys_of(
+        [spans, rows["at_pos"].to_numpy()], rows["at_contig"], rows["at_ref"], rows["at_alt"]
+    )
+
+
+def variant_keys(rows: pa.Table) -> pa.Array:
+    columns = rows["column"].to_numpy()
+    return keys_of([columns, rows["stop"].to_numpy() - columns], rows["ref"], rows["alt"])
+
+
+def firsts_of(keys: pa.Array) -> tuple[Int64s, Int64s]:
+    """The first row with each distinct key, and which of those each row has."""
+    numbers = keys.dictionary_encode().indices.to_numpy().astype(np.int64)
+    return np.unique(numbers, return_index=True)[1], numbers
+
+
+class Sweep:
+    """Goes once through the variant records of some parts that have one partition and vid."""
+
+    def __init__(
+        self, workspace: Place, state: State, claims: Sequence[Claim], genome: Genome, fasta: Fasta
+    ) -> None:
+        self._genome, self._fasta = genome, fasta
+        self._begin, self._stop = claims[0].begin, claims[0].stop
+        self._contigs = ContigMap(state.vocabularies[claims[0].load.vocabulary].contigs)
+        self._names = pa.array(self._contigs.names, pa.string())
+        self._in_genome = genome.numbers_of(self._contigs.names)
+        self._sources: dict[str, int] = {}
+        self._counts: Counter[tuple[int, int, str]] = Counter()
+        self._segments: list[tuple[Segment, Intervals, Int64s, Int64s]] = []
+        for claim in claims:
+            load, is_live = claim.load, np.zeros(len(claim.load.callsets), bool)
+            is_live[claim.callsets] = True
+            fingerprints = (load.sources[each.source].fingerprint for each in load.callsets)
+            sources = [self._sources.setdefault(each, len(self._sources)) for each in fingerprints]
+            numbering = offsets_of(is_live), np.array(sources, np.int64)
+            for each in claim.part.segments if claim.part else ():
+                extent = Intervals.of([(each.start, each.stop)])
+                self._segments.append((Segment(workspace, each), extent, *numbering))
+
+    def steps(self, step_bytes: int) -> Iterator[tuple[pa.Table, float]]:
+        """Distinct spellings, as rows of a page without ids, and the share that is then done."""
+        segments = (segment for segment, *_ in self._segments)
+        cuts = list(cut_by_size(segments, 0, COLUMN_LIMIT, step_bytes))
+        for done, (start, stop) in enumerate(cuts, 1):
+            if batches := list(self._read(start, stop)):
+                yield self._spellings(Batch.merge(batches)), done / len(cuts)
+
+    def tallies(self) -> list[Tally]:
+        counts: defaultdict[int, dict[str, dict[str, int]]] = defaultdict(dict)
+        for (source, contig, label), count in sorted(self._counts.items()):
+            counts[source].setdefault(self._contigs.names[contig], {})[label] = count
+        return [
+            Tally(fingerprint, self._begin, self._stop, counts[source])
+            for fingerprint, source in self._sources.items()
+            if source in counts
+        ]
+
+    def _read(self, start: int, stop: int) -> Iterator[Batch]:
+        """A cell's callset becomes the number of its source."""
+        for segment, extent, live_before, sources in self._segments:
+            columns = extent.clip(start, stop)
+            for info in segment.manifest.arrays if columns else ():
+                if info.holds_blocks:
+                    continue
+                if batch := segment.read(info, columns, (0, COLUMN_LIMIT), ALLELES.__eq__, 1):
+                    cells, first = batch.cells, batch.cells["callset"]
+                    is_live = live_before[first + cells["size"]] > live_before[first]
+                    cells["callset"] = sources[first]
+                    kept = is_live & (cells["is_block"] == 0) & (start <= batch.starts)
+                    if kept.any():
+                        yield batch.take(np.flatnonzero(kept))
+
+    def _spellings(self, batch: Batch) -> pa.Table:
+        # The bands of a joint file's record are one record.
+        cells = batch.cells
+        batch = batch.take(
+            first_appearances([places_of(cells), cells["callset"], cells["ordinal"]])[1]
+        )
+        cells, (contig, pos) = batch.cells, self._contigs.locate(batch.starts)
+        pos += cells["shift"]
+        split = Split.of(as_arrow_strings(batch.columns[ALLELES]))
+        spans = split.spans(cells["span"] + cells["overhang"])
+        found = normalise(self._genome, self._fasta, self._in_genome[contig], pos, split, spans)
+        self._tally(batch, contig, split, found.outcome)
+        rows = pa.table(
+            {
+                "column": found.column,
+                "stop": found.column + found.span,
+                "ref": found.ref,
+                "alt": found.alt,
+                "at_contig": self._names.take(contig[split.record]),
+                "at_pos": pos[split.record],
+                "at_ref": split.ref,
+                "at_alt": split.alt,
+            }
+        ).take(found.kept)
+        return rows.take(firsts_of(spelling_keys(rows))[0])
+
+    def _tally(self, batch: Batch, contig: Int64s, split: Split, outcome: Array) -> None:
+        every = np.arange(len(batch))
+        records = {
+            RECORDS: every,
+            NO_ALT: np.setdiff1d(every, split.record),
+            SPLIT: split.record[split.were_split() & (split.allele == 1)],
+        } | {label: split.record[outcome == each] for each, label in _LABELS.items()}
+        # A contig that is skipped is counted in records.
+        unknown = REASONS[Outcome.UNKNOWN_CONTIG]
+        records[unknown] = np.unique(records[unknown])
+        places = batch.cells["callset"].astype(np.int64) * len(self._contigs) + contig
+        # A record that crosses in is counted by the partition in which it starts.
+        is_own = batch.starts >= self._begin
+        for label, chosen in records.items():
+            distinct, counts = np.unique(places[chosen[is_own[chosen]]], return_counts=True)
+            for place, count in zip(distinct.tolist(), counts.tolist(), strict=True):
+                source, number = divmod(place, len(self._contigs))
+                self._counts[source, number, label] += count

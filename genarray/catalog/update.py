@@ -1,0 +1,207 @@
+"""Brings the catalog up to date with the parts that it lacks, and gives new variants their ids."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec.structs import replace
+
+from genarray.catalog.drafts import Drafts, OutdatedError, drafting
+from genarray.catalog.genome import Genome
+from genarray.catalog.normalise import REASONS, Outcome
+from genarray.catalog.spellings import (
+    CHANGES,
+    RECORDS,
+    Sweep,
+    firsts_of,
+    open_reference,
+    spelling_keys,
+    variant_keys,
+)
+from genarray.model.errors import abridged
+from genarray.model.intervals import Intervals
+from genarray.model.places import Place
+from genarray.model.sizes import Sizes
+from genarray.storage.catalog_entries import AddVariants, Catalogued, PageRef
+from genarray.storage.entries import Entry
+from genarray.storage.holdings import Claim, claims
+from genarray.storage.log import Log
+from genarray.storage.pages import cut_into_pages, pages_under, read_page
+from genarray.storage.state import State
+
+
+@dataclass
+class CatalogReport:
+    """What one process did."""
+
+    parts: int = 0
+    """A part is one load's data in one partition."""
+    new_variants: int = 0
+    counts: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """By contig and outcome."""
+
+    def total(self, outcome: str) -> int:
+        return sum(count for (_, each), count in self.counts.items() if each == outcome)
+
+    def doubts(self) -> list[str]:
+        """Signs that the reference does not fit the calls."""
+        notes, unknown = [], REASONS[Outcome.UNKNOWN_CONTIG]
+        if contigs := [contig for contig, outcome in self.counts if outcome == unknown]:
+            notes.append(
+                f"the catalog skips the records on {abridged(contigs)} ({self.total(unknown):,}), "
+                "which its reference lacks; for other names, see genarray catalog --aliases"
+            )
+        if wrong := self.total(CHANGES[Outcome.WRONG_REF]):
+            notes.append(
+                f"REF differs from the catalog's reference for {wrong:,} of the alleles in "
+                f"{self.total(RECORDS):,} records; they are kept as written"
+            )
+        return notes
+
+
+def update_catalog(
+    log: Log,
+    takes: Callable[[int], bool],
+    sizes: Sizes,
+    report: CatalogReport,
+    on_step: Callable[[int, float], None] = lambda rank, fraction: None,
+) -> None:
+    """Does nothing for a workspace without a catalog. `takes` chooses among the ranks."""
+
+    def lacking(state: State) -> list[list[Claim]]:
+        found = whole_parts(state) if state.catalog.reference else []
+        return in_sweeps(
+            c for c in found if c.part and takes(c.rank) and not state.catalog.covers(c.part)
+        )
+
+    # Again, since compact may have merged a part meanwhile.
+    while groups := log.look(lacking):
+        with suppress(OutdatedError):
+            update = _Update(log, sizes, report)
+            for group in groups:
+                update.add(group, on_step)
+
+
+def whole_parts(state: State) -> list[Claim]:
+    """With what other loads have erased of them, since an abort may bring that back."""
+    parts = {claim.part.commit: claim for claim in claims(state) if claim.part}
+    return [Claim.whole(claim.load, claim.rank, claim.part) for claim in parts.values()]
+
+
+def in_sweeps(found: Iterable[Claim]) -> list[list[Claim]]:
+    groups = defaultdict(list)
+    for claim in found:
+        groups[claim.begin, claim.stop, claim.load.vocabulary].append(claim)
+    return [groups[key] for key in sorted(groups)]
+
+
+def in_pages(steps: Iterable[pa.Table], page_rows: int) -> Iterator[pa.Table]:
+    """Regroups rows that are nearly in order."""
+    held: list[pa.Table] = []
+    for rows in steps:
+        held.append(rows)
+        if sum(map(len, held)) > page_rows:
+            *full, rest = cut_into_pages(pa.concat_tables(held), page_rows)
+            yield from full
+            held = [rest]
+    if held:
+        yield from cut_into_pages(pa.concat_tables(held), page_rows)
+
+
+def rows_at(workspace: Place, pages: Sequence[PageRef], columns: pa.ChunkedArray) -> list[pa.Table]:
+    """Of each page, the rows that start in one of the columns."""
+    starts = np.unique(columns.to_numpy())
+    points, found = Intervals.covering(starts, starts + 1), []
+    for page in pages_under(pages, points):
+        rows = read_page(workspace, page)
+        firsts = rows["column"].to_numpy()
+        found.append(rows.filter(points.overlap(firsts, firsts + 1)))
+    return found
+
+
+class _Update:
+    def __init__(self, log: Log, sizes: Sizes, report: CatalogReport) -> None:
+        self._log, self._sizes, self._report = log, sizes, report
+        catalog = log.state.catalog
+        self._edition = catalog.defined_in, catalog.pruned_in
+        self._genome, self._fasta = (
+            Genome(catalog.lengths, catalog.aliases),
+            open_reference(catalog),
+        )
+
+    def add(self, group: list[Claim], on_step: Callable[[int, float], None]) -> None:
+        log, rank, began = self._log, group[0].rank, time.time()
+        sweep = Sweep(log.workspace, log.state, group, self._genome, self._fasta)
+
+        def steps() -> Iterator[pa.Table]:
+            for rows, fraction in sweep.steps(self._sizes.step_bytes):
+                yield rows
+                on_step(rank, fraction)
+
+        with drafting(log, self._sizes.page_rows, rank) as drafts:
+            for rows in in_pages(steps(), self._sizes.page_rows):
+                while not self._register(rows, drafts):
+                    drafts.discard()
+        parts, tallies = [claim.part.commit for claim in group if claim.part], sweep.tallies()
+
+        def propose(state: State) -> list[Entry]:
+            self._check_edition(state)
+            return [Catalogued(parts, tallies, rank, began, time.time())]
+
+        log.commit(propose)
+        self._report.parts += len(parts)
+        # Each row partition reads all the records of a file that it has samples of.
+        for tally in {each.fingerprint: each for each in tallies}.values():
+            for contig, counts in tally.counts.items():
+                self._report.counts.update({(contig, label): n for label, n in counts.items()})
+
+    def _register(self, rows: pa.Table, drafts: Drafts) -> bool:
+        """False if another process came first with variants that these may be."""
+        self._log.look(self._check_edition)
+        pages = list(self._log.state.catalog.pages)
+        rows, new_ids = _with_ids(rows, rows_at(self._log.workspace, pages, rows["column"]))
+        if not len(rows):
+            return True
+        page, seen = drafts.write_page(rows), {each.path for each in pages}
+
+        def propose(state: State) -> list[Entry]:
+            self._check_edition(state)
+            near = pages_under(state.catalog.pages, Intervals.of([(page.start, page.last + 1)]))
+            if any(each.path not in seen for each in near):
+                raise OutdatedError
+            first = state.catalog.next_id
+            last = first + new_ids - 1 if new_ids else page.last_id
+            return [AddVariants(replace(page, first_new_id=first, last_id=last), new_ids)]
+
+        try:
+            drafts.commit(propose)
+        except OutdatedError:
+            if drafts.is_given_up:
+                raise
+            return False
+        self._report.new_variants += new_ids
+        return True
+
+    def _check_edition(self, state: State) -> None:
+        if (state.catalog.defined_in, state.catalog.pruned_in) != self._edition:
+            raise OutdatedError
+
+
+def _with_ids(rows: pa.Table, known: list[pa.Table]) -> tuple[pa.Table, int]:
+    """The spellings that are not known, and the number of new variants: -1, -2 and so on."""
+    ids, seen = np.zeros(len(rows), np.int64), np.full(len(rows), time.time_ns() // 10**6)
+    if known:
+        earlier = pa.concat_tables(known)
+        is_new = ~np.asarray(pc.is_in(spelling_keys(rows), spelling_keys(earlier)))
+        rows, ids, seen = rows.filter(is_new), ids[is_new], seen[is_new]
+        places = pc.index_in(variant_keys(rows), variant_keys(earlier))
+        ids[np.asarray(places.is_valid())] = earlier["variant_id"].take(places.drop_null())
+        seen[ids > 0] = earlier["seen"].take(places.drop_null())
+    firsts, numbers = firsts_of(variant_keys(rows).filter(ids == 0))
+    ids[ids == 0] = -1 - numbers
+    return rows.append_column("variant_id", [ids]).append_column("seen", [seen]), len(firsts)

@@ -1,0 +1,140 @@
+"""The table of variants: counts, annotations, and the filters on them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from genarray.catalog.listing import Variants, annotation_type
+from genarray.catalog.reader import IDENTITY, Catalog
+from genarray.catalog.zygosity import Calls, Genotyper, Zygosity
+from genarray.model.errors import QueryError, nearest_hint
+from genarray.model.fields import Field, FieldType
+from genarray.model.intervals import Intervals
+from genarray.model.ragged import Array, Ragged
+from genarray.query.expression.evaluate import Expression
+from genarray.query.expression.names import Names as FieldNames
+from genarray.query.expression.values import Values
+from genarray.query.request import Names, listed
+
+Zygosities = Mapping[str, str | Iterable[str]]
+
+_TOTALS = {"het": 2, "hom_alt": 3, "hom_ref": 1, "no_call": 0, "ac": 4, "an": 5}
+_COUNTS = {name: Field(name, FieldType.INTEGER, "1") for name in _TOTALS}
+_COUNTS["af"] = Field("af", FieldType.FLOAT, "1")
+_KINDS = {each.name.lower(): [each] for each in Zygosity}
+_KINDS["carrier"] = [Zygosity.HET, Zygosity.HOM_ALT]
+
+
+def scan_variants(
+    catalog: Catalog,
+    columns: Intervals,
+    samples: Names,
+    where: str | None = None,
+    zygosity: Zygosities | None = None,
+    min_gq: float | None = None,
+    *,
+    excludes: bool = False,
+    steps: Iterable[Variants] | None = None,
+) -> pa.RecordBatchReader:
+    """`steps` are the variants, if they are not all those in the columns."""
+    genotyper = Genotyper(catalog, catalog.samples(columns, samples), min_gq=min_gq)
+    schema = pa.schema(
+        [
+            *IDENTITY,
+            *((name, pa.int64()) for name in _TOTALS),
+            ("af", pa.float64()),
+            ("end", pa.int64()),
+            *((key, annotation_type(field)) for key, field in catalog.listing.fields.items()),
+        ]
+    )
+    steps = catalog.warning_of_gaps(catalog.listing.steps(columns) if steps is None else steps)
+    expression = None if where is None else _expression(catalog, schema, where, excludes)
+    # Whatever can be decided without counting every sample is decided first.
+    if expression and not any(field.key in _COUNTS for field in expression.fields):
+        early, expression = expression, None
+        steps = (v.where(early.matches(_Rows(_described(catalog, v)))) for v in steps)
+    if zygosity:
+        steps = _with_zygosities(catalog, columns, steps, zygosity, min_gq)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for calls in genotyper.calls(steps):
+            table = _described(catalog, calls.variants) | _counts(calls)
+            batch = pa.record_batch([table[name] for name in schema.names], schema=schema)
+            yield batch.filter(expression.matches(_Rows(table))) if expression else batch
+
+    return pa.RecordBatchReader.from_batches(schema, batches())
+
+
+def zygosity_mask(kinds: str | Iterable[str]) -> Array:
+    """For each Zygosity, whether it is one of the kinds."""
+    mask = np.zeros(len(Zygosity), bool)
+    for kind in listed(kinds):
+        if not (found := _KINDS.get(kind.lower().replace("-", "_"))):
+            raise QueryError(
+                f"{kind!r} is no zygosity, which is one of {', '.join(_KINDS)}"
+                f"{nearest_hint(kind, _KINDS)}"
+            )
+        mask[found] = True
+    return mask
+
+
+def _with_zygosities(
+    catalog: Catalog,
+    columns: Intervals,
+    steps: Iterable[Variants],
+    zygosity: Zygosities,
+    min_gq: float | None,
+) -> Iterator[Variants]:
+    masks = np.array([zygosity_mask(kinds) for kinds in zygosity.values()])
+    genotyper = Genotyper(catalog, catalog.samples(columns, list(zygosity)), min_gq=min_gq)
+    return (
+        calls.variants.where(np.asarray(masks[np.arange(len(masks)), calls.zygosities].all(axis=1)))
+        for calls in genotyper.calls(steps)
+    )
+
+
+def _described(catalog: Catalog, variants: Variants) -> dict[str, pa.Array]:
+    columns = dict(zip(IDENTITY.names, catalog.identity(variants).columns, strict=True))
+    columns["end"] = pa.array(columns["pos"].to_numpy() + variants.spans - 1)
+    return columns | {key: variants.rows[key].combine_chunks() for key in catalog.listing.fields}
+
+
+def _counts(calls: Calls) -> dict[str, pa.Array]:
+    counts = {name: calls.totals[:, place] for name, place in _TOTALS.items()}
+    shares = pa.array(counts["ac"] / counts["an"].clip(1), mask=counts["an"] == 0)
+    return {name: pa.array(each) for name, each in counts.items()} | {"af": shares}
+
+
+def _expression(catalog: Catalog, schema: pa.Schema, text: str, excludes: bool) -> Expression:
+    own = {"variant_id": FieldType.INTEGER64, "contig": FieldType.STRING}
+    aliases = {name: Field(name, kind, "1") for name, kind in own.items()}
+    as_info = {f"INFO/{name.upper()}": _COUNTS[name] for name in ("ac", "an", "af")}
+    names = FieldNames(as_info, aliases | _COUNTS | catalog.listing.fields)
+    expression = Expression(text, names, excludes=excludes)
+    # So that a name that only calls have is refused at once.
+    expression.matches(_Rows({field.name: pa.array([], field.type) for field in schema}))
+    return expression
+
+
+class _Rows:
+    """As an expression sees them."""
+
+    samples = 0
+
+    def __init__(self, columns: Mapping[str, pa.Array]) -> None:
+        self._columns, self.count = columns, len(columns["pos"])
+
+    def fixed(self, name: str) -> Values:
+        if (key := "contig" if name == "CHROM" else name.lower()) not in self._columns:
+            raise QueryError(f"a variant has no {name}; that belongs to each sample's record")
+        return Values.single(self._columns[key])
+
+    def field(self, field: Field) -> Values:
+        column = self._columns[field.key]
+        if field.type is FieldType.FLAG:
+            return Values.of_flags(np.asarray(column.fill_null(False)))
+        return Values.of_lists(column) if field.is_list else Values.single(column)
+
+    def genotypes(self) -> Ragged:
+        raise QueryError("a variant has counts, not genotypes; ask for a sample's zygosity instead")

@@ -1,0 +1,68 @@
+"""Attach columns of an indexed VCF or TSV, such as ClinVar, to the catalog's variants."""
+
+import argparse
+
+from genarray.cli import arguments
+from genarray.cli.messages import counted, say
+
+EXAMPLE = "genarray annotate cohort clinvar.vcf.gz --version 2026-12 --columns CLNSIG,CLNDN"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_upkeep_store(parser)
+    parser.add_argument(
+        "file", metavar="FILE", nargs="?", help="without it, the sources catch up from their files"
+    )
+    parser.add_argument("--name", help="of the source (default: FILE's, up to its first dot)")
+    parser.add_argument("--version", help="under a new one, every variant is looked up again")
+    parser.add_argument(
+        "-c", "--columns", metavar="LIST", help="such as AF,CSQ.IMPACT; a TSV's may be NAME:String"
+    )
+    others = parser.add_mutually_exclusive_group()
+    others.add_argument(
+        "--write-sites",
+        metavar="VCF",
+        help="instead, write the variants that the source lacks, for an outside annotator",
+    )
+    others.add_argument("--drop", action="store_true", help="instead, delete the source")
+    arguments.add_quiet(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    from genarray.upkeep.catalog import annotate, drop_annotation
+
+    if (options.write_sites or options.drop) and (options.file or options.columns):
+        options.parser.error("--write-sites and --drop take no FILE and no columns")
+    if options.drop and not options.name:
+        options.parser.error("--drop needs --name")
+    if options.drop:
+        return drop_annotation(options.store, options.name, rank=options.rank)
+    if options.write_sites:
+        return _write_sites(options)
+    columns = options.columns and [n.strip() for n in options.columns.split(",") if n.strip()]
+    reports = annotate(
+        options.store,
+        options.file,
+        name=options.name,
+        version=options.version,
+        columns=columns,
+        rank=options.rank,
+    )
+    for each in reports:
+        source = f"{each.name} {each.version}"
+        if not options.quiet:
+            say(
+                options,
+                f"{source}: found {each.found:,} of {counted(each.looked_up, 'new variant')}",
+            )
+        if each.is_behind:
+            say(options, f"warning: {source} lacks newer variants; --write-sites lists them")
+    if not (reports or options.quiet):
+        say(options, "nothing to do")
+
+
+def _write_sites(options: argparse.Namespace) -> None:
+    from genarray.store import open as open_store
+
+    store = open_store(options.store)
+    store.write_sites(options.write_sites, source=options.name, version=options.version)

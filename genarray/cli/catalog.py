@@ -1,0 +1,77 @@
+"""Make the catalog of a store's variants, or bring it up to date."""
+
+import argparse
+import time
+from typing import TYPE_CHECKING
+
+from genarray.cli import arguments
+from genarray.cli.messages import counted, say
+from genarray.model.errors import abridged
+
+if TYPE_CHECKING:
+    from genarray.catalog.update import CatalogReport
+
+EXAMPLE = "mpirun -n 8 genarray catalog cohort --reference GRCh38.fa"
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_upkeep_store(parser)
+    parser.add_argument(
+        "-f", "--reference", metavar="REF", help="FASTA, plain or bgzipped; needed the first time"
+    )
+    parser.add_argument("--aliases", metavar="FILE", help="a contig's names on each line")
+    ends = parser.add_mutually_exclusive_group()
+    ends.add_argument(
+        "--prune", action="store_true", help="forget the variants that only removed samples had"
+    )
+    ends.add_argument(
+        "--drop", action="store_true", help="delete the catalog, its ids and its annotations"
+    )
+    arguments.add_quiet(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    from genarray.upkeep.catalog import build_catalog, drop_catalog
+
+    if options.drop:
+        if options.reference or options.aliases:
+            options.parser.error("--drop takes no reference; make the new catalog afterwards")
+        drop_catalog(options.store, rank=options.rank)
+        return say(options, "the store now has no catalog")
+    told = time.monotonic()
+
+    def tell(rank: int, fraction: float) -> None:
+        nonlocal told
+        if not options.quiet and time.monotonic() > told + _SECONDS_BETWEEN_LINES:
+            told = time.monotonic()
+            say(options, f"partition {rank}: {fraction:.0%}")
+
+    report = build_catalog(
+        options.store,
+        options.reference,
+        aliases=options.aliases,
+        prune=options.prune,
+        rank=options.rank,
+        on_step=tell,
+    )
+    if not options.quiet:
+        _summarise(options, report)
+
+
+def _summarise(options: argparse.Namespace, report: "CatalogReport") -> None:
+    from genarray.catalog.spellings import RECORDS, SKIPPED
+
+    if report.parts:
+        records = counted(report.total(RECORDS), "variant record")
+        say(options, f"catalogued {records}: {counted(report.new_variants, 'new variant')}")
+    elif not options.prune:
+        say(options, "nothing to do: the catalog is up to date")
+    outcomes = {each for _, each in report.counts} - {RECORDS}
+    for outcome in sorted(outcomes, key=lambda each: (each in SKIPPED, each)):
+        contigs = abridged((contig for contig, each in report.counts if each == outcome), 4)
+        what = f"skipped, as {outcome}" if outcome in SKIPPED else outcome
+        say(options, f"  {report.total(outcome):,} {what} ({contigs})")
+    if options.prune:
+        say(options, "pruned; genarray vacuum --now deletes the old pages")

@@ -1,0 +1,77 @@
+"""Say whether a variant has been seen, and in whom."""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from genarray.cli import arguments, catalog_options, selection
+from genarray.cli.messages import say
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+EXAMPLE = "genarray lookup cohort chr7:117559590:ATCT:A"
+
+_COUNTS = "het", "hom_alt", "hom_ref", "no_call", "ac", "an", "af"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_store(parser)
+    parser.add_argument(
+        "variants", metavar="VARIANT", nargs="+", help="CHROM:POS:REF:ALT in any spelling, or an id"
+    )
+    selection.add_samples(parser)
+    parser.add_argument("--all", action="store_true", help="also the samples that are no carriers")
+    catalog_options.add_min_gq(parser)
+    catalog_options.add_output(parser, "table")
+
+
+def run(options: argparse.Namespace) -> None:
+    from genarray.catalog.carriers import carriers
+    from genarray.catalog.lookup import find_variants
+    from genarray.catalog.reader import IDENTITY
+    from genarray.catalog.variants import scan_variants
+    from genarray.export.output import write_text
+    from genarray.export.tables import json_texts
+
+    catalog = catalog_options.open_catalog(options)
+    found, samples = (
+        find_variants(catalog, options.variants),
+        catalog_options.chosen(options, catalog)[1],
+    )
+    kinds = ["carrier", *["hom_ref", "no_call"] * options.all]
+    calls = carriers(catalog, found, samples, kinds, options.min_gq)
+    for text in found.unseen:
+        say(options, f"{text} has not been seen")
+    if (form := catalog_options.format_of(options)) == "tsv":
+        return catalog_options.write_rows(options, calls.to_reader())
+    counted = scan_variants(
+        catalog, found.columns, samples, min_gq=options.min_gq, steps=found.steps
+    )
+    variants, rows = counted.read_all().to_pylist(), defaultdict(list)
+    for row, number in enumerate(calls["variant_id"].to_pylist()):
+        rows[number].append(row)
+    details = calls.drop_columns(IDENTITY.names)
+    tables = [
+        details.take(own) if (own := rows[each["variant_id"]]) else details[:0] for each in variants
+    ]
+    pairs = zip(variants, tables, strict=True)
+    if form == "json":
+        texts = json_texts(each | {"carriers": table.to_pylist()} for each, table in pairs)
+    else:
+        texts = (text for n, pair in enumerate(pairs) for text in (b"\n" * (n > 0), *_shown(*pair)))
+    write_text(texts, options.output)
+
+
+def _shown(variant: dict[str, Any], calls: "pa.Table") -> Iterator[bytes]:
+    from genarray.export.tables import aligned_text, shown
+
+    end = f"-{variant['end']}" if variant["alt"].startswith("<") else ""
+    lines = ["{contig}:{pos}{0}:{ref}:{alt}  id {variant_id}".format(end, **variant)]
+    lines.append("  ".join(f"{name} {shown(variant[name])}" for name in _COUNTS))
+    lines += [f"{key} {shown(value)}" for key, value in variant.items() if "." in key]
+    yield "".join(f"{line}\n" for line in lines).encode()
+    if len(calls):
+        filled = [name for name in calls.column_names if calls[name].null_count < len(calls)]
+        yield aligned_text(calls.select([name for name in filled if name != "file"]))

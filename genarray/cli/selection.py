@@ -1,0 +1,62 @@
+"""The regions, samples and filter that a command is asked for, with bcftools' flags."""
+
+import argparse
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from genarray.cli import lists
+
+if TYPE_CHECKING:
+    from genarray.query.snapshot import Snapshot
+
+
+def add_regions(parser: argparse.ArgumentParser) -> None:
+    regions = parser.add_mutually_exclusive_group()
+    regions.add_argument("-r", "--regions", metavar="LIST", help="such as chr1,chr2:100-200")
+    regions.add_argument(
+        "-R", "--regions-file", metavar="FILE", help="lines of regions, CHROM POS [END], or a .bed"
+    )
+
+
+def add_samples(parser: argparse.ArgumentParser) -> None:
+    samples = parser.add_mutually_exclusive_group()
+    samples.add_argument("-s", "--samples", metavar="LIST", help="such as A,B,C, in that order")
+    samples.add_argument("-S", "--samples-file", metavar="FILE", help="a sample on each line")
+
+
+def add_filter(parser: argparse.ArgumentParser, noun: str) -> "argparse._MutuallyExclusiveGroup":
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("-i", "--include", metavar="EXPR", help=f"keep the {noun} that match")
+    group.add_argument("-e", "--exclude", metavar="EXPR", help=f"leave out the {noun} that match")
+    return group
+
+
+def regions(options: argparse.Namespace, is_contig: Callable[[str], object]) -> list[str] | None:
+    if options.regions is not None:
+        return lists.split_regions(options.regions, is_contig)
+    if options.regions_file is not None:
+        return lists.read_regions(options.regions_file, is_contig)
+    return None
+
+
+def samples(
+    options: argparse.Namespace, snapshot: "Snapshot", everyone: Callable[[], list[str]]
+) -> list[str] | None:
+    """As in bcftools, a ^ before the list or the file's name asks for all the other samples."""
+    from genarray.query.request import make_request
+
+    listed = options.samples_file if options.samples is None else options.samples
+    if listed is None:
+        return None
+    is_inverted = listed.startswith("^") and listed not in snapshot.numbers
+    read = lists.read_samples if options.samples is None else lists.split_samples
+    names = read(listed[is_inverted:], snapshot.numbers)
+    if not is_inverted:
+        return names
+    left_out = {*make_request(snapshot, [], names, None).samples}
+    return [name for name in everyone() if name not in left_out]
+
+
+def expression(options: argparse.Namespace) -> tuple[str | None, bool]:
+    """Its text, and whether it excludes."""
+    return (options.include, False) if options.exclude is None else (options.exclude, True)

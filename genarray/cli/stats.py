@@ -1,0 +1,27 @@
+"""Show what each sample carries: kinds of variant, zygosities, Ti/Tv, X, and coverage."""
+
+import argparse
+
+from genarray.cli import arguments, catalog_options, selection
+
+EXAMPLE = "genarray stats cohort -s A,B --by clinvar.CLNSIG"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_store(parser)
+    selection.add_regions(parser)
+    selection.add_samples(parser)
+    parser.add_argument("--by", metavar="COLUMN", help="instead, count by an annotation's values")
+    catalog_options.add_output(parser, "table")
+
+
+def run(options: argparse.Namespace) -> None:
+    from genarray.catalog.stats import sample_stats, stats_by
+
+    catalog = catalog_options.open_catalog(options)
+    regions, samples = catalog_options.chosen(options, catalog)
+    if options.by is None:
+        table = sample_stats(catalog, regions, samples)
+    else:
+        table = stats_by(catalog, regions, samples, options.by)
+    catalog_options.write_rows(options, table.to_reader())

@@ -1,0 +1,1 @@
+"""The cohort's quality report: one HTML page that needs nothing else."""

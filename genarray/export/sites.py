@@ -1,0 +1,31 @@
+"""The catalog's variants as a sites VCF, for an outside annotator."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from genarray.catalog.annotation_files import ID_RANGE
+from genarray.catalog.listing import watermark_of
+from genarray.catalog.reader import Catalog
+from genarray.export.header import END_FIELD, header_text
+from genarray.model.arrow import compute, concatenated, lines_of
+from genarray.model.intervals import Intervals
+
+
+def sites_texts(catalog: Catalog, source: str | None, version: str | None) -> Iterator[bytes]:
+    """Those past the source's watermark, with their ids as ID."""
+    catalog.samples(catalog.columns(None), None)
+    states = catalog.listing.catalogs.values()
+    ranges = [(watermark_of(each, source, version), each.next_id) for each in states]
+    marks = [f"{ID_RANGE}{first},{stop}" for first, stop in ranges]
+    yield header_text(catalog.genome, [END_FIELD], {}, (), marks)
+    wanted = Intervals.of(ranges)
+    for variants in catalog.listing.steps(catalog.columns(None), min(ranges)[0]):
+        ids = variants.rows["variant_id"].to_numpy()
+        variants = variants.where(wanted.overlap(ids, ids + 1))
+        ids, contig, pos, ref, alt = catalog.identity(variants).columns
+        end = pa.array(pos.to_numpy() + variants.spans - 1).cast(pa.string())
+        info = compute("if_else", pc.starts_with(alt, "<"), concatenated("END=", end), ".")
+        columns = contig, pos.cast(pa.string()), ids.cast(pa.string()), ref, alt, ".", ".", info
+        yield lines_of(compute("binary_join_element_wise", *columns, "\t"))

@@ -1,0 +1,73 @@
+"""Arrow tables as text: aligned for reading, as TSV, or as JSON."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from genarray.model.arrow import compute, lines_of
+
+# A spreadsheet takes such a cell for a formula, or for the start of a quoted one.
+_UNSAFE = r"""^(\s*[=+@"'-])"""
+
+
+def tsv_texts(names: list[str], batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
+    """Null is an empty cell, and a list is joined by commas."""
+    yield "\t".join(_as_text(pa.array(names, pa.string())).tolist()).encode() + b"\n"
+    for batch in batches:
+        cells = (_as_text(column).fill_null("") for column in batch.columns)
+        yield lines_of(compute("binary_join_element_wise", *cells, "\t"))
+
+
+def json_texts(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
+    """An array, with an object on each line."""
+    separator = "[\n"
+    for row in rows:
+        yield (separator + json.dumps(_finite(row), ensure_ascii=False)).encode()
+        separator = ",\n"
+    yield b"[]\n" if separator == "[\n" else b"\n]\n"
+
+
+def aligned_text(table: pa.Table) -> bytes:
+    columns = []
+    for field, column in zip(table.schema, table.columns, strict=True):
+        cells = [field.name, *map(shown, column.to_pylist())]
+        is_number = pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
+        width = max(map(len, cells))
+        columns.append([cell.rjust(width) if is_number else cell.ljust(width) for cell in cells])
+    return "".join("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True)).encode()
+
+
+def shown(value: object) -> str:
+    """For a person, and harmless to a terminal."""
+    if isinstance(value, list):
+        return ",".join(map(shown, value)) or "."
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    text = "." if value is None else str(value)
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
+def _as_text(column: pa.Array) -> pa.Array:
+    is_list = pa.types.is_list(column.type)
+    is_text = pa.types.is_string(column.type.value_type if is_list else column.type)
+    if is_list:
+        items = column.values.cast(pa.string()).fill_null(".")
+        lists = pa.ListArray.from_arrays(column.offsets, items)
+        column = compute("if_else", column.is_valid(), compute("binary_join", lists, ","), None)
+    if not is_text:
+        return column.cast(pa.string())
+    column = pc.replace_substring_regex(column, r"[\t\r\n]", " ")
+    return pc.replace_substring_regex(column, _UNSAFE, r"'\1", max_replacements=1)
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN and no infinity."""
+    if isinstance(value, dict):
+        return {key: _finite(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_finite(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

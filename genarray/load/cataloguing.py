@@ -1,0 +1,24 @@
+"""Keeps a workspace's catalog current as loads finish."""
+
+import warnings
+from collections.abc import Collection
+
+from genarray.model.errors import GenarrayError, GenarrayWarning
+from genarray.model.sizes import Sizes
+from genarray.storage.log import Log
+
+
+def keep_catalog_current(log: Log, ranks: Collection[int], sizes: Sizes) -> None:
+    """The load stands if this fails, and queries of the catalog then say that it is behind."""
+    if not log.look(lambda state: state.catalog.reference):
+        return
+    from genarray.catalog.update import CatalogReport, update_catalog  # slow to import
+
+    report = CatalogReport()
+    try:
+        update_catalog(log, ranks.__contains__, sizes, report)
+        notes = report.doubts()
+    except (GenarrayError, OSError) as error:
+        notes = [f"the samples are loaded, but the catalog is now behind the store: {error}"]
+    for note in notes:
+        warnings.warn(note, GenarrayWarning, stacklevel=4)

@@ -1,0 +1,156 @@
+"""`catalog` and `annotate`, for each workspace that falls to this process."""
+
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import PurePath
+
+from genarray.catalog.annotate import AnnotationReport, Wish, annotate_workspace
+from genarray.catalog.genome import Genome, parse_aliases
+from genarray.catalog.listing import WORKSPACE_IDS
+from genarray.catalog.tidy import prune as prune_workspace
+from genarray.catalog.update import CatalogReport, update_catalog
+from genarray.model.errors import (
+    CatalogError,
+    ConflictError,
+    GenarrayWarning,
+    QueryError,
+    abridged,
+    nearest_hint,
+)
+from genarray.model.lines import read_lines
+from genarray.model.places import Named, Place, place_of
+from genarray.model.sizes import DEFAULT_SIZES, Sizes
+from genarray.query.request import listed
+from genarray.sources.fasta import Fasta
+from genarray.storage.catalog_entries import Annotate, DropCatalog, SetReference
+from genarray.storage.entries import Entry
+from genarray.storage.log import Log
+from genarray.storage.state import State
+from genarray.upkeep.targets import find_targets
+
+_AFRESH = "to start afresh, with new ids, run genarray catalog --drop"
+
+
+def build_catalog(
+    store: Named,
+    reference: str | os.PathLike[str] | None = None,
+    *,
+    aliases: str | os.PathLike[str] | None = None,
+    prune: bool = False,
+    rank: int | None = None,
+    sizes: Sizes = DEFAULT_SIZES,
+    on_step: Callable[[int, float], None] = lambda rank, fraction: None,
+) -> CatalogReport:
+    """Make the catalog, or bring it up to date. Only the first call needs the reference FASTA.
+
+    With `prune`, it also forgets the variants that no present sample has a record of.
+    """
+    report = CatalogReport()
+    for target in find_targets(store, rank):
+        log = target.log
+        if reference is None:
+            _check_has_catalog(log)
+        if reference is not None or aliases is not None:
+            fasta = Fasta(os.path.abspath(reference or log.state.catalog.reference))
+            names = (
+                parse_aliases(str(aliases), read_lines(aliases), fasta.lengths) if aliases else {}
+            )
+            log.commit(partial(_setting, log.workspace, fasta, names))
+        update_catalog(log, (lambda _: True) if prune else target.takes, sizes, report, on_step)
+        if prune and target.leads:
+            prune_workspace(log, sizes)
+    for note in report.doubts():
+        warnings.warn(note, GenarrayWarning, stacklevel=2)
+    return report
+
+
+def drop_catalog(store: Named, *, rank: int | None = None) -> None:
+    """With its annotations. Its ids are never given again."""
+    for target in find_targets(store, rank):
+        target.log.commit(lambda state: [DropCatalog()] if state.catalog.reference else [])
+
+
+def annotate(
+    store: Named,
+    file: Named | None = None,
+    *,
+    name: str | None = None,
+    version: str | None = None,
+    columns: str | Iterable[str] | None = None,
+    rank: int | None = None,
+    sizes: Sizes = DEFAULT_SIZES,
+) -> list[AnnotationReport]:
+    """Attach columns of an indexed VCF or TSV. Without a file, catch up from the earlier ones."""
+    path = None if file is None else str(place_of(file))
+    if path and name is None:
+        name = re.sub(r"\W", "_", PurePath(path).name.partition(".")[0])
+    if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name):
+        raise QueryError(f"a source's name is letters, digits and _, which {name!r} is not")
+    if name is None and (version or columns):
+        raise QueryError("a version or columns need the file, or the source's name")
+    reports: dict[str, AnnotationReport] = {}
+    for log in (target.log for target in find_targets(store, rank) if target.leads):
+        _check_has_catalog(log)
+        if name and not path:
+            _check_has_source(log, name)
+        for each in [name] if name else list(log.state.catalog.annotations):
+            wish = Wish(each, path, version, None if columns is None else listed(columns))
+            annotate_workspace(log, wish, sizes, reports.setdefault(each, AnnotationReport(each)))
+    return list(reports.values())
+
+
+def drop_annotation(store: Named, name: str, *, rank: int | None = None) -> None:
+    for log in (target.log for target in find_targets(store, rank) if target.leads):
+        _check_has_source(log, name)
+        log.commit(lambda state: [Annotate(name, None)] * (name in state.catalog.annotations))
+
+
+def _check_has_catalog(log: Log) -> None:
+    if not log.state.catalog.reference:
+        raise CatalogError(
+            f"{log.workspace} has no catalog; make one with genarray catalog --reference REF"
+        )
+
+
+def _check_has_source(log: Log, name: str) -> None:
+    if name not in (known := log.state.catalog.annotations):
+        raise QueryError(f"the catalog has no source {name!r}{nearest_hint(name, known)}")
+
+
+def _setting(workspace: Place, fasta: Fasta, aliases: dict[str, str], state: State) -> list[Entry]:
+    catalog, aliases = state.catalog, state.catalog.aliases | aliases
+    if list(fasta.lengths.items())[: len(catalog.lengths)] != list(catalog.lengths.items()):
+        raise ConflictError(
+            f"the catalog of {workspace} was made with {catalog.reference}, and {fasta.path} does "
+            f"not begin with the same contigs; {_AFRESH}"
+        )
+    contigs = {c.name: c for each in state.vocabularies.values() for c in each.contigs}
+    before, genome = Genome(catalog.lengths, catalog.aliases), Genome(fasta.lengths, aliases)
+    for name in (*contigs, *catalog.aliases):
+        if before.get(name) not in (None, genome.get(name)):
+            raise ConflictError(f"{name} would become another contig of the catalog; {_AFRESH}")
+    if (fasta.path, fasta.lengths, aliases) == (
+        catalog.reference,
+        catalog.lengths,
+        catalog.aliases,
+    ):
+        return []
+    shared = {contig: found for contig in contigs.values() if (found := genome.get(contig.name))}
+    if contigs and not shared:
+        raise ConflictError(
+            f"the reference {fasta.path} has {abridged(fasta.lengths, 3)}, and none of the store's "
+            f"contigs, {abridged(contigs, 3)}; if they only go by other names, give --aliases"
+        )
+    if others := [c.name for c, own in shared.items() if c.known_length not in (None, own.length)]:
+        warnings.warn(
+            f"the store and {fasta.path} disagree on the length of {abridged(others, 3)}; "
+            "are they of one build?",
+            GenarrayWarning,
+            stacklevel=2,
+        )
+    ranks = (n for load in state.loads.values() for n, p in enumerate(load.partitions) if p.here)
+    first_id = min(ranks, default=0) * WORKSPACE_IDS + 1
+    return [SetReference(fasta.path, fasta.lengths, aliases, first_id)]
