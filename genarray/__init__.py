@@ -13,6 +13,7 @@ from genarray.model.errors import (
     ImporterStateError,
     IncompleteError,
     InputError,
+    MissingExtraError,
     OutsidePartitionError,
     QueryError,
     StoreError,
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from genarray.load.split import split_files
     from genarray.query.contributions import Evidence
     from genarray.query.genotypes import GenotypeSlice
+    from genarray.query.lazy import LazyTable
     from genarray.sources.record import Record
     from genarray.store import Store, open
     from genarray.upkeep.catalog import annotate, build_catalog, drop_annotation, drop_catalog
@@ -49,6 +51,7 @@ _HOMES = {
     "Evidence": "query.contributions",
     "GenotypeSlice": "query.genotypes",
     "Importer": "load.importer",
+    "LazyTable": "query.lazy",
     "LoadReport": "load.run",
     "PartitionInfo": "load.partition_info",
     "PartitionStatus": "upkeep.status",
@@ -92,7 +95,9 @@ __all__ = [
     "ImporterStateError",
     "IncompleteError",
     "InputError",
+    "LazyTable",
     "LoadReport",
+    "MissingExtraError",
     "OutsidePartitionError",
     "PartitionInfo",
     "PartitionStatus",

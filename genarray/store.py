@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,14 +12,15 @@ import pyarrow as pa
 from genarray.model.fields import GT
 from genarray.model.intervals import Int64s
 from genarray.model.places import Named
-from genarray.model.sizes import DEFAULT_SIZES, Sizes
+from genarray.model.sizes import DEFAULT_SIZES, MIB, Sizes
 from genarray.query.calls import scan_calls
 from genarray.query.expression.evaluate import Expression
 from genarray.query.expression.names import Names as FieldNames
 from genarray.query.genotypes import GenotypeSlice, SliceBuilder
 from genarray.query.info import describe
+from genarray.query.lazy import LazyTable
 from genarray.query.merge import MergedSites, merge_sites
-from genarray.query.request import Names, Positions, Request, make_request
+from genarray.query.request import Names, Positions, Request, listed, make_request
 from genarray.query.site_table import site_tables
 from genarray.query.snapshot import Snapshot
 
@@ -39,6 +40,9 @@ class Store:
 
     def __init__(self, snapshot: Snapshot, sizes: Sizes) -> None:
         self._snapshot, self._sizes = snapshot, sizes
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Store, (self._snapshot, self._sizes)
 
     def __repr__(self) -> str:
         return f"<genarray.Store {self._snapshot.path}: {len(self.samples)} samples>"
@@ -66,8 +70,7 @@ class Store:
         where: str | None = None,
     ) -> pa.Table:
         """A row for each record and sample that overlaps the region; all fields by default."""
-        request = make_request(self._snapshot, region, samples, fields)
-        return self._scan_calls(request, fields, where).read_all()
+        return self._scan_calls(self._call_request(region, samples, fields), where).read_all()
 
     def scan_calls(
         self,
@@ -78,8 +81,57 @@ class Store:
         where: str | None = None,
     ) -> pa.RecordBatchReader:
         """`calls`, streamed in bounded memory."""
-        return self._scan_calls(
-            make_request(self._snapshot, region, samples, fields), fields, where
+        return self._scan_calls(self._call_request(region, samples, fields), where)
+
+    def lazy_calls(
+        self,
+        region: Names = None,
+        samples: Names = None,
+        fields: Names = None,
+        *,
+        where: str | None = None,
+    ) -> LazyTable:
+        """`calls`, for DuckDB or Polars to query any number of times."""
+        request = self._call_request(region, samples, fields)
+        return LazyTable(partial(self._scan_calls, request, where))
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """All the calls."""
+        return self.scan_calls().__arrow_c_stream__(requested_schema)
+
+    def to_dask(
+        self,
+        region: Names = None,
+        samples: Names = None,
+        fields: Names = None,
+        *,
+        where: str | None = None,
+        partition_bytes: int = 8 * MIB,
+    ) -> Any:
+        """`calls` as a lazy Dask dataframe, cut by region into pieces of so much stored data."""
+        from genarray.export.dask import to_dask
+
+        request = self._call_request(region, samples, fields)
+        return to_dask(self._snapshot, request, self._sizes, where, partition_bytes)
+
+    def export(
+        self,
+        format: str,
+        output: str | os.PathLike[str],
+        region: Names = None,
+        samples: Names = None,
+        fields: Names = None,
+        *,
+        where: str | None = None,
+        rank: int | None = None,
+        **options: Any,
+    ) -> list[Path]:
+        """As `genarray export`, with the format's own options. Returns what it made."""
+        from genarray.export.run import export
+
+        choice = region, samples, fields
+        return export(
+            self._snapshot, self._sizes, format, output, *choice, where=where, rank=rank, **options
         )
 
     def genotypes(
@@ -145,6 +197,21 @@ class Store:
 
         columns = self._catalog.columns(region)
         return scan_variants(self._catalog, columns, samples, where, zygosity, min_gq)
+
+    def lazy_variants(
+        self,
+        region: Names = None,
+        samples: Names = None,
+        *,
+        where: str | None = None,
+        zygosity: "Zygosities | None" = None,
+        min_gq: float | None = None,
+    ) -> LazyTable:
+        """`variants`, for DuckDB or Polars to query any number of times."""
+        chosen = (None if names is None else listed(names) for names in (region, samples))
+        return LazyTable(
+            partial(self.scan_variants, *chosen, where=where, zygosity=zygosity, min_gq=min_gq)
+        )
 
     def carriers(
         self,
@@ -224,12 +291,13 @@ class Store:
         tables = site_tables(snapshot, request, sizes, expression, (), every_position)
         return ((table.merged, sites) for table, sites in tables if len(sites))
 
-    def _scan_calls(
-        self, request: Request, asked: Names, where: str | None
-    ) -> pa.RecordBatchReader:
-        if asked is None:
-            everything = {key: field for key, field in self._snapshot.fields.items() if key != GT}
-            request = replace(request, fields=everything)
+    def _call_request(self, region: Names, samples: Names, fields: Names) -> Request:
+        everything = [key for key in self._snapshot.fields if key != GT]
+        return make_request(
+            self._snapshot, region, samples, everything if fields is None else fields
+        )
+
+    def _scan_calls(self, request: Request, where: str | None) -> pa.RecordBatchReader:
         names = FieldNames(self._snapshot.fields)
         expression = None if where is None else Expression(where, names, per_call=True)
         return scan_calls(self._snapshot, request, self._sizes, expression)

@@ -74,9 +74,8 @@ def copy(trio, tmp_path):
 
 
 @pytest.fixture
-def command(capfd, monkeypatch):
+def command(capfd):
     """Runs it in this process, and gives its status, output and messages."""
-    monkeypatch.setattr("genarray.cli.main.tune_process", lambda: None)
     return lambda *words: (main([str(word) for word in words]), *capfd.readouterr())
 
 

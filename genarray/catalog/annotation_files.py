@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from genarray.catalog.listing import ITEM_TYPES
 from genarray.catalog.normalise import Split
-from genarray.model.arrow import as_lists, compute, concatenated
+from genarray.model.arrow import as_lists, compute, concatenated, lengths_of
 from genarray.model.errors import InputError, abridged, nearest_hint
 from genarray.model.fields import Field, FieldType
 from genarray.model.intervals import Int64s, Intervals
@@ -107,7 +107,7 @@ class AnnotationFile:
         if number == "1" and key not in self._parts:
             return self._typed(field, text)
         lists = pc.split_pattern(text, ",")
-        counts = lists.value_lengths().fill_null(0).to_numpy().astype(np.int64)
+        counts = lengths_of(lists)
         items, owner = lists.flatten(), expand(counts)[0]
         if key in self._parts:
             is_own = _are_of_allele(items, self._parts[key], lines.split, rows[owner])

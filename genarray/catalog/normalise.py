@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from genarray.catalog import _align
 from genarray.catalog.genome import Genome
-from genarray.model.arrow import as_arrow_strings, as_ragged, in_one_piece
+from genarray.model.arrow import as_arrow_strings, as_ragged, in_one_piece, lengths_of
 from genarray.model.batch import ANY_ALLELES
 from genarray.model.intervals import Int64s, Intervals
 from genarray.model.ragged import Array, Ragged, expand, offsets_of
@@ -63,7 +63,7 @@ class Split:
     def of(cls, alleles: pa.Array) -> "Split":
         """From each record's REF and ALTs, joined by commas."""
         lists = pc.split_pattern(pc.ascii_upper(alleles.cast(pa.string())), ",")
-        counts = lists.value_lengths().to_numpy().astype(np.int64)
+        counts = lengths_of(lists)
         record, place = expand(counts - 1)
         items, firsts = lists.flatten(), offsets_of(counts)[record]
         return cls(record, place + 1, items.take(firsts), items.take(firsts + place + 1))

@@ -78,6 +78,16 @@ class Catalog:
                 stops.append(np.minimum(inside.stops - offset + contig.offset, contig.stop))
         return Intervals.covering(np.concatenate(starts), np.concatenate(stops))
 
+    def columns_of(self, begin: int, stop: int) -> Intervals:
+        """The catalog's, for a range of the store's. Of a contig's names, the first decides."""
+        pairs = []
+        for number, (contig, *_) in self.namesakes.items():
+            if number >= 0 and contig.offset < stop and begin < contig.stop:
+                offset, end = int(self.genome.offsets[number]), int(self.genome.stops[number])
+                last = end if contig.stop <= stop else min(offset + stop - contig.offset, end)
+                pairs.append((offset + max(begin - contig.offset, 0), last))
+        return Intervals.of(pairs)
+
     def ready(self, columns: Intervals, asked: Names) -> list[str]:
         """The samples asked for, or else all whose loads are complete there."""
         stored = self.store_columns(columns)

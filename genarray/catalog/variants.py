@@ -8,6 +8,7 @@ import pyarrow as pa
 from genarray.catalog.listing import Variants, annotation_type
 from genarray.catalog.reader import IDENTITY, Catalog
 from genarray.catalog.zygosity import Calls, Genotyper, Zygosity
+from genarray.model.arrow import as_arrow_strings
 from genarray.model.errors import QueryError, nearest_hint
 from genarray.model.fields import Field, FieldType
 from genarray.model.intervals import Intervals
@@ -36,8 +37,12 @@ def scan_variants(
     *,
     excludes: bool = False,
     steps: Iterable[Variants] | None = None,
+    with_zygosities: bool = False,
 ) -> pa.RecordBatchReader:
-    """`steps` are the variants, if they are not all those in the columns."""
+    """`steps` are the variants, if they are not all those in the columns.
+
+    `with_zygosities` adds a last column, with a letter for each sample.
+    """
     genotyper = Genotyper(catalog, catalog.samples(columns, samples), min_gq=min_gq)
     schema = pa.schema(
         [
@@ -46,6 +51,7 @@ def scan_variants(
             ("af", pa.float64()),
             ("end", pa.int64()),
             *((key, annotation_type(field)) for key, field in catalog.listing.fields.items()),
+            *[("zygosities", pa.string())] * with_zygosities,
         ]
     )
     steps = catalog.warning_of_gaps(catalog.listing.steps(columns) if steps is None else steps)
@@ -60,6 +66,7 @@ def scan_variants(
     def batches() -> Iterator[pa.RecordBatch]:
         for calls in genotyper.calls(steps):
             table = _described(catalog, calls.variants) | _counts(calls)
+            table |= {"zygosities": _letters(calls)} if with_zygosities else {}
             batch = pa.record_batch([table[name] for name in schema.names], schema=schema)
             yield batch.filter(expression.matches(_Rows(table))) if expression else batch
 
@@ -104,6 +111,12 @@ def _counts(calls: Calls) -> dict[str, pa.Array]:
     counts = {name: calls.totals[:, place] for name, place in _TOTALS.items()}
     shares = pa.array(counts["ac"] / counts["an"].clip(1), mask=counts["an"] == 0)
     return {name: pa.array(each) for name, each in counts.items()} | {"af": shares}
+
+
+def _letters(calls: Calls) -> pa.Array:
+    letters = np.frombuffer(b"UREO", np.uint8)[calls.zygosities]
+    offsets = np.arange(len(letters) + 1) * letters.shape[1]
+    return as_arrow_strings(Ragged(offsets, letters.ravel())).cast(pa.string())
 
 
 def _expression(catalog: Catalog, schema: pa.Schema, text: str, excludes: bool) -> Expression:

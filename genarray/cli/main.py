@@ -12,6 +12,7 @@ from genarray.cli import (
     annotate,
     catalog,
     compact,
+    export,
     info,
     init,
     load,
@@ -42,6 +43,7 @@ _COMMANDS = {
     "info": info,
     "view": view,
     "query": query,
+    "export": export,
     "catalog": catalog,
     "variants": variants,
     "lookup": lookup,
@@ -88,7 +90,8 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    tune_process()
+    if arguments is None:
+        tune_process()
     options = _parse(arguments)
     try:
         with warnings.catch_warnings():

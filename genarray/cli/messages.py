@@ -8,8 +8,8 @@ from genarray.model.errors import abridged
 from genarray.model.launcher import stated_world
 
 if TYPE_CHECKING:
-    from genarray.load.progress import Progress
     from genarray.load.run import LoadReport
+    from genarray.model.progress import Progress
 
 
 def say(options: argparse.Namespace, message: str) -> None:
@@ -25,14 +25,14 @@ def _label(options: argparse.Namespace) -> str:
     return "genarray: " if rank is None else f"genarray: rank {rank}: "
 
 
-def shown_progress(options: argparse.Namespace) -> "Progress":
-    from genarray.load.progress import Progress, ShownProgress
+def shown_progress(options: argparse.Namespace, verb: str = "loading") -> "Progress":
+    from genarray.model.progress import Progress, ShownProgress
 
     if options.quiet:
         return Progress()
     world = stated_world()
     alone = world is None or world.size == 1
-    return ShownProgress(sys.stderr, _label(options), as_bar=alone and sys.stderr.isatty())
+    return ShownProgress(sys.stderr, _label(options), verb, as_bar=alone and sys.stderr.isatty())
 
 
 def summarise(options: argparse.Namespace, report: "LoadReport") -> None:

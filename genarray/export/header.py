@@ -48,8 +48,12 @@ def header_text(
     for key, rest in declarations.items():
         kind, _, name = key.partition("/")
         lines.append(f"##{kind}=<ID={name}{rest}>")
-    lines.append("\t".join([*_COLUMNS, *samples] if samples else _COLUMNS[:8]))
+    lines.append(heading_line(samples))
     return "".join(f"{line}\n" for line in lines).encode()
+
+
+def heading_line(samples: Sequence[str]) -> str:
+    return "\t".join([*_COLUMNS, *samples] if samples else _COLUMNS[:8])
 
 
 def _quoted(text: str) -> str:

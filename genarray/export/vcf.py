@@ -11,6 +11,7 @@ from genarray.model.arrow import as_lists, as_ragged, compute, concatenated, ite
 from genarray.model.fields import END, GT, GT_FIELD, Field, FieldType, is_per_call
 from genarray.model.ragged import Ragged
 from genarray.model.sizes import MIB, Sizes
+from genarray.query.call_table import CallTable
 from genarray.query.expression.evaluate import Expression
 from genarray.query.request import Request
 from genarray.query.site_table import SiteTable, site_tables
@@ -32,7 +33,7 @@ def vcf_texts(
         else []
     )
     for table, kept in site_tables(snapshot, request, sizes, where, unmerged):
-        prefixes = as_ragged(_site_columns(table, unmerged)).take(kept)
+        prefixes = as_ragged(site_texts(table, _info(table, unmerged))).take(kept)
         columns = {
             name: table.merged.columns[key].take_unless_all(kept) for key, name in names.items()
         }
@@ -42,9 +43,11 @@ def vcf_texts(
             yield text
 
 
-def _site_columns(table: SiteTable, info: list[Field]) -> pa.Array:
+def site_texts(table: SiteTable | CallTable, info: pa.Array) -> pa.Array:
+    """The first eight columns."""
+
     def joined(name: str, separator: str) -> pa.Array:
-        return compute("binary_join", table.lists(name), separator).fill_null(".")
+        return _or_dot(compute("binary_join", table.lists(name), separator).fill_null(""))
 
     return compute(
         "binary_join_element_wise",
@@ -55,7 +58,7 @@ def _site_columns(table: SiteTable, info: list[Field]) -> pa.Array:
         joined("ALT", ","),
         table.fixed("QUAL").items.cast(pa.string()).fill_null("."),
         joined("FILTER", ";"),
-        _info(table, info),
+        info,
         "\t",
     )
 
@@ -63,20 +66,29 @@ def _site_columns(table: SiteTable, info: list[Field]) -> pa.Array:
 def _info(table: SiteTable, fields: list[Field]) -> pa.Array:
     """A site that is one record for every sample keeps that record's INFO."""
     present = (field for field in fields if len(table.merged.records.columns[field.key].values))
-    items = {field.key: _item(field, table.own_info(field)) for field in present}
+    items = {field.key: info_item(field, table.own_info(field)) for field in present}
     end = table.fixed("END").items.cast(pa.string())
     implied = compute("if_else", table.states_end, concatenated(";END=", end), None)
     items = {END: compute("coalesce", implied, items.pop(END, implied))} | items
     if not table.is_verbatim.all():
         for field in COUNT_FIELDS:
-            counted = _item(field, table.counts[field.key])
+            counted = info_item(field, table.counts[field.key])
             stored = items.get(field.key, pa.nulls(table.count, pa.string()))
             items[field.key] = compute("if_else", table.is_verbatim, stored, counted)
-    text = concatenated(*(item.fill_null("") for item in items.values()))
-    return compute("if_else", compute("equal", text, ""), ".", pc.utf8_slice_codeunits(text, 1))
+    return joined_items(list(items.values()), table.count)
 
 
-def _item(field: Field, column: Ragged) -> pa.Array:
+def joined_items(items: list[pa.Array], count: int) -> pa.Array:
+    """Each has its separator before it, and is null where it is absent."""
+    texts = [item.fill_null("") for item in items or [pa.nulls(count, pa.string())]]
+    return _or_dot(pc.utf8_slice_codeunits(concatenated(*texts), 1))
+
+
+def _or_dot(texts: pa.Array) -> pa.Array:
+    return compute("if_else", compute("equal", texts, ""), ".", texts)
+
+
+def info_item(field: Field, column: Ragged) -> pa.Array:
     """With a separator before it; null where it is absent."""
     if field.type is FieldType.FLAG:
         return compute("if_else", column.lengths > 0, f";{field.name}", None)

@@ -8,13 +8,13 @@ from genarray.load import rules
 from genarray.load.file_plan import plan_files
 from genarray.load.infer import Cohort, infer_loader, survey_cohort
 from genarray.load.plan import Plan
-from genarray.load.progress import Progress
 from genarray.load.ranks import share_resources
 from genarray.load.run import LoadReport, own_ranks, run_plans
 from genarray.load.workspace import earlier_loader, refresh_config, workspace_folder
 from genarray.model.errors import ConfigError, ConflictError
 from genarray.model.launcher import launched_world
 from genarray.model.places import Named
+from genarray.model.progress import Progress
 from genarray.model.sizes import DEFAULT_SIZES, MIB, Sizes
 from genarray.sources.index import find_index
 from genarray.sources.remote import input_file

@@ -15,7 +15,6 @@ from genarray.load.file_plan import plan_files
 from genarray.load.headers import HeaderUnion
 from genarray.load.partition_info import PartitionInfo
 from genarray.load.plan import Member, assemble_plan
-from genarray.load.progress import Progress
 from genarray.load.ranks import share_resources
 from genarray.load.run import (
     LoadReport,
@@ -36,6 +35,7 @@ from genarray.model.errors import (
     nearest_hint,
 )
 from genarray.model.launcher import launched_world, stated_world
+from genarray.model.progress import Progress
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.sources.header import Header
 from genarray.sources.spelling import header_of

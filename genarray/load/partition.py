@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from genarray.load import rules
 from genarray.load.batches import Haul, read_hauls
 from genarray.load.plan import Plan
-from genarray.load.progress import Progress
 from genarray.load.staging import Stager, as_ranges
 from genarray.model.errors import ConflictError, GenarrayError
+from genarray.model.progress import Progress
 from genarray.model.sizes import DEFAULT_PATIENCE, Sizes
 from genarray.sources.reader import Chunk
 from genarray.sources.scope import Scope

@@ -19,12 +19,12 @@ from genarray.load.file_plan import plan_files, streams_note
 from genarray.load.partition import PartitionLoader
 from genarray.load.plan import Plan
 from genarray.load.pool import run_loaders
-from genarray.load.progress import Progress
 from genarray.load.ranks import share_resources
 from genarray.load.surprises import absence_notes, surprise_notes
 from genarray.model.errors import ConfigError, GenarrayWarning
 from genarray.model.launcher import launched_world, stated_world
 from genarray.model.places import Named, place_of
+from genarray.model.progress import Progress
 from genarray.model.sizes import DEFAULT_PATIENCE, DEFAULT_SIZES, Sizes
 from genarray.storage.holdings import Claim, visible_claims
 from genarray.storage.log import Log

@@ -52,6 +52,17 @@ def as_lists(items: pa.Array, counts: Array) -> pa.Array:
     return pa.ListArray.from_arrays(offsets, items, mask=pa.array(counts == 0))
 
 
+def whole_lists(items: pa.Array, counts: Array) -> pa.Array:
+    """A list without items is empty."""
+    return pa.ListArray.from_arrays(pa.array(offsets_of(counts), pa.int32()), items)
+
+
+def lengths_of(lists: pa.Array) -> Int64s:
+    """0 for a null."""
+    lengths: Int64s = lists.value_lengths().fill_null(0).to_numpy().astype(np.int64)
+    return lengths
+
+
 def concatenated(*parts: pa.Array | str) -> pa.Array:
     """Row by row; null where any part is."""
     return compute("binary_join_element_wise", *parts, "")

@@ -52,6 +52,10 @@ class QueryError(GenarrayError, ValueError):
     """A region, sample or field that the store cannot answer for."""
 
 
+class MissingExtraError(GenarrayError, ImportError):
+    """A feature whose optional library is not installed."""
+
+
 class GenarrayWarning(UserWarning):
     """Something was left out or ignored, and the work went on."""
 

@@ -58,6 +58,11 @@ class Intervals:
     def stop(self) -> int:
         return int(self.stops[-1])
 
+    @property
+    def size(self) -> int:
+        """The number of columns."""
+        return int((self.stops - self.starts).sum())
+
     def clip(self, start: int, stop: int) -> "Intervals":
         first = self.stops.searchsorted(start, side="right")
         last = self.starts.searchsorted(stop) if start < stop else first

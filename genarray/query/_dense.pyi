@@ -1,6 +1,6 @@
 from genarray.model.ragged import Array, Ragged
 
-def spread_values(column: Ragged, out: Array) -> None:
+def spread_values(column: Ragged, out: Array, first: int = 0) -> None:
     """The values stay coded; a float's bits go into int32."""
 
 def spread_genotypes(column: Ragged, out: Array, phased: Array) -> None:

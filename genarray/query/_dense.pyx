@@ -13,16 +13,17 @@ ctypedef fused integer:
     int64_t
 
 
-def spread_values(column, integer[:, :, ::1] out):
+def spread_values(column, integer[:, :, ::1] out, Py_ssize_t first=0):
     cdef View view = view_of(column)
-    cdef Py_ssize_t site, sample, element, width, samples = out.shape[1]
+    cdef Py_ssize_t site, sample, element, width, start, samples = out.shape[1]
     with nogil:
         for site in range(out.shape[0] if samples else 0):
-            width = length_of(view, site) // samples
+            width = length_of(view, site) // samples - first
+            start = view.offsets[site] + first * samples
             for element in range(out.shape[2]):
                 for sample in range(samples):
                     out[site, sample, element] = (
-                        <integer>load(view, view.offsets[site] + element * samples + sample)
+                        <integer>load(view, start + element * samples + sample)
                         if element < width
                         else PADDING
                     )

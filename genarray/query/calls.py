@@ -1,14 +1,14 @@
 """Records as an Arrow table, with a row for each record and sample."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 
-from genarray.model.arrow import as_arrow_strings, as_lists, genotype_texts
+from genarray.model.arrow import as_arrow_strings, as_lists, genotype_texts, names_at
 from genarray.model.batch import FILTER, ID
 from genarray.model.fields import GT, GT_FIELD, Field, FieldType
-from genarray.model.ragged import decode
+from genarray.model.ragged import Array, Ragged, decode
 from genarray.model.sizes import Sizes
 from genarray.query.call_table import CallTable, calls_in_order
 from genarray.query.expression.evaluate import Expression
@@ -45,49 +45,71 @@ def scan_calls(
     snapshot: Snapshot, request: Request, sizes: Sizes, where: Expression | None
 ) -> pa.RecordBatchReader:
     fields = list({field.key: field for field in request.fields.values()}.values())
-    schema = pa.schema(_FIXED_COLUMNS | {field.key: arrow_type(field) for field in fields})
-    scan = Scan(
-        snapshot, request, [GT_FIELD, *(where.fields if where else ()), *fields], [ID, FILTER]
-    )
-    samples = pa.array(request.samples, pa.string())
+    schema, tables = call_schema(fields), call_tables(snapshot, request, sizes, where)
+    batches = (call_batch(*each, request.samples, fields, schema) for each in tables)
+    return pa.RecordBatchReader.from_batches(schema, batches)
 
-    def batches() -> Iterator[pa.RecordBatch]:
-        for step in scan.steps(max(sizes.step_bytes // _EXPANSION, 1)):
-            records = scan.merge([*scan.records(step), *scan.blocks(step)])
-            cell, slot, sample = calls_in_order(records, scan.sample_of)
-            rows = max(sizes.slice_calls // _EXPANSION, 1)
-            for first in range(0, len(cell), rows):
-                part = np.arange(first, min(first + rows, len(cell)))
+
+def call_tables(
+    snapshot: Snapshot, request: Request, sizes: Sizes, where: Expression | None
+) -> Iterator[tuple[CallTable, Array]]:
+    """The calls that match, some at a time, and the sample of each."""
+    fields = [GT_FIELD, *(where.fields if where else ()), *request.fields.values()]
+    scan = Scan(snapshot, request, fields, [ID, FILTER])
+    for step in scan.steps(max(sizes.step_bytes // _EXPANSION, 1)):
+        records = scan.merge([*scan.records(step), *scan.blocks(step)])
+        cell, slot, sample = calls_in_order(records, scan.sample_of)
+        rows = max(sizes.slice_calls // _EXPANSION, 1)
+        for first in range(0, len(cell), rows):
+            part = np.arange(first, min(first + rows, len(cell)))
+            table = CallTable.of(records, cell[part], slot[part], snapshot.contigs)
+            if where:
+                part = part[where.matches(table)]
                 table = CallTable.of(records, cell[part], slot[part], snapshot.contigs)
-                if where:
-                    part = part[where.matches(table)]
-                    table = CallTable.of(records, cell[part], slot[part], snapshot.contigs)
-                columns = [samples.take(sample[part]), *_fixed_columns(table)]
-                columns += [_field_column(table, field) for field in fields]
-                yield pa.RecordBatch.from_arrays(columns, schema=schema)
-
-    return pa.RecordBatchReader.from_batches(schema, batches())
+            if len(part):
+                yield table, sample[part]
 
 
-def _fixed_columns(table: CallTable) -> list[pa.Array]:
-    genotypes = table.genotypes()
-    codes, counts = genotypes.values, genotypes.lengths
-    owners = np.repeat(np.arange(len(counts)), counts)
-    slashes, pipes = (np.bincount(owners[codes & 3 == n], minlength=len(counts)) for n in (1, 2))
-    return [
+def call_schema(fields: Iterable[Field]) -> pa.Schema:
+    return pa.schema(_FIXED_COLUMNS | {field.key: arrow_type(field) for field in fields})
+
+
+def call_batch(
+    table: CallTable, sample: Array, names: list[str], fields: Iterable[Field], schema: pa.Schema
+) -> pa.RecordBatch:
+    columns = [
+        names_at(names, sample),
         *(table.fixed(name).items for name in ("CHROM", "POS", "END")),
         Values.of_lists(table.lists(ID)).items,
         table.lists("REF").flatten(),
         table.lists("ALT"),
         table.fixed("QUAL").items,
         table.lists(FILTER),
-        as_lists(pa.array((codes >> 2).astype(np.int32) - 1), counts),
-        pa.array((pipes > 0) & (slashes == 0)),
+        *genotype_columns(table.genotypes()),
+        *(arrow_column(table.values(field.key), field) for field in fields),
     ]
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
-def _field_column(table: CallTable, field: Field) -> pa.Array:
-    column = table.values(field.key)
+def genotype_columns(genotypes: Ragged) -> tuple[pa.Array, pa.Array]:
+    """Each call's alleles, and whether they are all phased."""
+    codes, counts = genotypes.values, genotypes.lengths
+    owners = np.repeat(np.arange(len(counts)), counts)
+    slashes, pipes = (np.bincount(owners[codes & 3 == n], minlength=len(counts)) for n in (1, 2))
+    alleles = as_lists(pa.array((codes >> 2).astype(np.int32) - 1), counts)
+    return alleles, pa.array((pipes > 0) & (slashes == 0))
+
+
+def arrow_items(column: Ragged, field: Field) -> pa.Array:
+    """All its values, with null for `.`."""
+    numbers, absent = decode(column.values)
+    values = pa.array(numbers, mask=absent)
+    if column.tokens is not None:
+        values = as_arrow_strings(column.tokens).take(values)
+    return values.cast(_ARROW_TYPES[field.type])
+
+
+def arrow_column(column: Ragged, field: Field) -> pa.Array:
     counts = column.lengths
     if field.type is FieldType.FLAG:
         return pa.array(counts > 0)
@@ -95,15 +117,11 @@ def _field_column(table: CallTable, field: Field) -> pa.Array:
         return pa.nulls(len(counts), arrow_type(field))
     if field.key == GT:
         return genotype_texts(column)
-    numbers, absent = decode(column.values)
-    values = pa.array(numbers, mask=absent)
-    if column.tokens is not None:
-        values = as_arrow_strings(column.tokens).take(values)
-    values = values.cast(_ARROW_TYPES[field.type])
-    firsts = column.offsets[:-1]
+    values, firsts = arrow_items(column, field), column.offsets[:-1]
     if not field.is_list:
-        return values if counts.all() else values.take(pa.array(firsts, mask=counts == 0))
-    is_dot = (counts == 1) & np.append(absent, True)[firsts]
+        is_one_each = len(values) == len(counts) and counts.all()
+        return values if is_one_each else values.take(pa.array(firsts, mask=counts == 0))
+    is_dot = (counts == 1) & np.append(np.asarray(values.is_null()), True)[firsts]
     if is_dot.any():  # Parquet cannot write a null list that has items
         values, counts = values.filter(~np.repeat(is_dot, counts)), counts - is_dot
     return as_lists(values, counts)

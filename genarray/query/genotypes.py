@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from genarray.model.contigs import ContigMap
 from genarray.model.fields import GT, Field, FieldType
 from genarray.model.intervals import Int64s
 from genarray.model.ragged import MISSING, Array, Ragged, decode, narrowest_type
-from genarray.query import _dense
+from genarray.query import _dense, slice_forms
 from genarray.query.merge import MergedSites
 from genarray.query.request import Request
 
@@ -31,6 +33,8 @@ class GenotypeSlice:
     """Sites by samples, as `Evidence`."""
     fields: dict[str, Array]
     """Missing values and padding are -1, NaN or None."""
+    coded: dict[str, tuple[Field, list[Ragged]]]
+    """The fields as they were merged, from which `to_arrow` tells a real -1. Not for users."""
 
     def __len__(self) -> int:
         return len(self.pos)
@@ -38,6 +42,20 @@ class GenotypeSlice:
     def __repr__(self) -> str:
         size = f"{len(self)} sites, {len(self.samples)} samples"
         return f"<GenotypeSlice: {size}, fields {list(self.fields)}>"
+
+    def dosage(self, allele: int | None = None) -> Array:
+        """Sites by samples: the copies of that allele, or of any but REF. NaN if one is missing."""
+        copies = self.gt > 0 if allele is None else self.gt == allele
+        is_missing = (self.gt == MISSING).any(axis=2)
+        return np.where(is_missing, np.float32(np.nan), copies.sum(axis=2, dtype=np.float32))
+
+    def to_arrow(self) -> pa.Table:
+        """A row for each site and sample, with nulls for what is missing."""
+        return slice_forms.to_arrow(self)
+
+    def to_xarray(self) -> Any:
+        """A Dataset with sgkit's names."""
+        return slice_forms.to_xarray(self)
 
 
 class SliceBuilder:
@@ -80,6 +98,10 @@ class SliceBuilder:
             evidence=evidence,
             fields={
                 name: gt if field.key == GT else self._matrix(field, evidence.shape, most_alleles)
+                for name, field in self._request.fields.items()
+            },
+            coded={
+                name: (field, [columns[field.key] for columns in self._columns])
                 for name, field in self._request.fields.items()
             },
         )

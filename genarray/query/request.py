@@ -3,11 +3,12 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
+from genarray.model.contigs import COLUMN_LIMIT
 from genarray.model.errors import (
     GenarrayWarning,
     IncompleteError,
@@ -30,6 +31,7 @@ class Request:
     columns: Intervals
     samples: list[str]
     fields: dict[str, Field]  # by the name asked for
+    floor: int = 0  # records that start before this column belong to an earlier piece
 
 
 def make_request(
@@ -60,6 +62,19 @@ def make_request(
         ready_samples(snapshot, columns, samples),
         {name: _find_field(snapshot, name) for name in listed(fields or ())},
     )
+
+
+def ready_request(
+    snapshot: Snapshot, request: Request, samples: Names, rows: tuple[int, int] | None
+) -> Request:
+    """With the samples that are ready in its columns, and are on those half-open rows."""
+    first, stop = rows or (0, COLUMN_LIMIT)
+    if samples is not None:
+        samples = [
+            name for name in listed(samples) if first <= snapshot.rows.get(name, first) < stop
+        ]
+    names = ready_samples(snapshot, request.columns, samples, lambda row: first <= row < stop)
+    return replace(request, samples=names)
 
 
 def elsewhere_note(snapshot: Snapshot, columns: Intervals) -> str | None:

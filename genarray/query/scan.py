@@ -54,7 +54,7 @@ class Scan:
     ) -> None:
         """`texts` are the fixed columns that are wanted besides the alleles."""
         self._fields = {field.key: field for field in fields}
-        self._contigs = snapshot.contigs
+        self._contigs, self._floor = snapshot.contigs, request.floor
         self._texts = {ALLELES, *texts}
         cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(_MAX_THREADS)
         self._threads = min(len(cores), _MAX_THREADS)
@@ -133,6 +133,11 @@ class Scan:
             if step := self.columns.clip(start, stop):
                 yield step
 
+    def marks(self) -> Int64s:
+        """Rising columns of the request, between which about as much data is stored."""
+        marks = np.concatenate([self.columns.starts, *(r.segment.marks() for r in self._readings)])
+        return np.sort(marks[self.columns.overlap(marks, marks + 1)])
+
     def records(self, step: Intervals, covering: bool = False) -> list[Records]:
         """What overlaps the step in the `calls` arrays, and was not in an earlier step.
 
@@ -185,7 +190,7 @@ class Scan:
             claim, segment = reading.claim, reading.segment
             columns = step.clip(claim.begin, reading.reach)
             passed = self.columns.clip(claim.begin, min(reading.reach, step.start))
-            floor = max(reading.floor, passed.stop if passed else 0)
+            floor = max(self._floor, reading.floor, passed.stop if passed else 0)
             for info in segment.manifest.arrays:
                 if info.holds_blocks != blocks:
                     continue

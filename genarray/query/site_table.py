@@ -141,7 +141,7 @@ class SiteTable:
     def field(self, field: Field) -> Values:
         """An INFO field has the values of all the site's records."""
         if is_per_call(field.key):
-            return Values.of_column(self._by_call(field.key), field, per_sample=True)
+            return Values.of_column(self.by_call(field.key), field, per_sample=True)
         column = self.merged.records.columns[field.key].take(self.merged.sites.cells[self._firsts])
         firsts = offsets_of(np.bincount(self._sites, minlength=self.count))
         column = Ragged(column.offsets[firsts], column.values, column.tokens)
@@ -152,10 +152,12 @@ class SiteTable:
         return Values.of_column(column, field)
 
     def genotypes(self) -> Ragged:
-        return self._by_call(GT)
+        return self.by_call(GT)
 
-    def _by_call(self, key: str) -> Ragged:
-        site, sample = expand(np.full(self.count, self.samples))
+    def by_call(self, key: str, sites: Int64s | None = None) -> Ragged:
+        """A cell for each sample of each site; by default, of all the sites."""
+        sites = np.arange(self.count) if sites is None else sites
+        site, sample = np.repeat(sites, self.samples), np.tile(np.arange(self.samples), len(sites))
         sizes = np.full(len(site), self.samples)
         return _unband.call_values(self.merged.columns[key], site, sample, sizes)
 

@@ -1,7 +1,7 @@
 """What a reader sees: the claims of one or more workspaces, as of one moment."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,7 +18,7 @@ from genarray.model.places import Named, Place
 from genarray.storage.disk import store_place
 from genarray.storage.entries import Load, SegmentRef, Vocabulary
 from genarray.storage.holdings import Claim, contig_clash, visible_claims
-from genarray.storage.log import Log
+from genarray.storage.log import EMPTY, Log
 from genarray.storage.segments import Segment
 
 
@@ -32,11 +32,17 @@ class Roster:
 
 
 class Snapshot:
-    def __init__(self, store: Named, array: str | None, commit: int | None) -> None:
-        self.path = store_place(store)
+    def __init__(
+        self, store: Named, array: str | None, commit: int | Mapping[str, int] | None
+    ) -> None:
+        """`commit` may be given for each workspace."""
+        self.path, self._array = store_place(store), array
         self.layout = read_layout(self.path) if self.path.is_file() else None
         workspaces = [each.workspace for each in self.layout] if self.layout else [self.path]
-        self.logs = {workspace: Log(workspace, commit) for workspace in dict.fromkeys(workspaces)}
+        self.logs = {
+            each: Log(each, commit[str(each)] if isinstance(commit, Mapping) else commit)
+            for each in dict.fromkeys(workspaces)
+        }
         if not self.layout and not (
             self.logs[self.path].state.commit or (self.path / LOADER).is_file()
         ):
@@ -68,6 +74,11 @@ class Snapshot:
         self.labels |= {key: text for vocabulary in used for key, text in vocabulary.labels.items()}
         self._number_samples()
         self._segments: dict[tuple[Place, str], Segment] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process reads the same commits, whatever has been added since."""
+        commits = tuple((str(workspace), log.state.commit) for workspace, log in self.logs.items())
+        return _reopened, (str(self.path), self._array, commits)
 
     def _settle_contigs(self) -> dict[str, Vocabulary]:
         """Set `contigs`, and return the vocabularies that agree with them, oldest first.
@@ -152,6 +163,10 @@ class Snapshot:
     def segment(self, claim: Claim, reference: SegmentRef) -> Segment:
         home = self.homes[claim]
         return self._segments.setdefault((home, reference.path), Segment(home, reference))
+
+
+def _reopened(path: str, array: str | None, commits: tuple[tuple[str, int], ...]) -> Snapshot:
+    return Snapshot(path, array, {workspace: commit or EMPTY for workspace, commit in commits})
 
 
 def _within(

@@ -1,8 +1,12 @@
 """The headers of a load's sources, as its commit keeps them."""
 
 import gzip
+from collections.abc import Container, Iterable
 
 import msgspec
+
+from genarray.storage.entries import Begin, Commit
+from genarray.storage.log import Log
 
 
 class HeaderBook:
@@ -22,13 +26,43 @@ class HeaderBook:
         return gzip.compress(msgspec.msgpack.encode([list(self._pieces), self._headers]), 1)
 
 
-def unpack_headers(packed: bytes) -> dict[str, str]:
+def unpack_headers(packed: bytes, paths: Container[str] | None = None) -> dict[str, bytes]:
     """Each header's text, by its source's path."""
     if not packed:
         return {}
     kind = tuple[list[bytes], dict[str, list[int]]]
     pieces, headers = msgspec.msgpack.decode(gzip.decompress(packed), type=kind)
     return {
-        path: b"".join(pieces[number] for number in numbers).decode(errors="replace")
+        path: b"".join(pieces[number] for number in numbers)
         for path, numbers in headers.items()
+        if paths is None or path in paths
     }
+
+
+class HeaderFinder:
+    """A merged load has no headers of its own, so the whole log is searched, once."""
+
+    def __init__(self, logs: Iterable[Log]) -> None:
+        self._places: dict[str, tuple[Log, int, str]] = {}
+        for log in logs:
+            for number in range(1, log.state.commit + 1):
+                for begin in self._begins(log, number):
+                    self._places |= {
+                        s.fingerprint: (log, number, s.path) for s in begin.load.sources
+                    }
+
+    def headers(self, fingerprints: Iterable[str]) -> dict[str, bytes]:
+        """By fingerprint. A source that had no header has an empty one."""
+        places = {each: self._places[each] for each in fingerprints}
+        paths, found = {path for _, _, path in places.values()}, dict[object, bytes]()
+        for log, number in {place[:2] for place in places.values()}:
+            for begin in self._begins(log, number):
+                texts = unpack_headers(begin.headers, paths)
+                found |= {(log, number, path): text for path, text in texts.items()}
+        return {fingerprint: found.get(place, b"") for fingerprint, place in places.items()}
+
+    @staticmethod
+    def _begins(log: Log, number: int) -> list[Begin]:
+        return [
+            each for each in log.files.read(number, Commit)[0].entries if isinstance(each, Begin)
+        ]

@@ -17,6 +17,8 @@ from genarray.storage.entries import Commit, Entry, Forget, Vacuum
 from genarray.storage.log_files import CHECKPOINT, COMMIT, DamagedLogError, LogFiles
 from genarray.storage.state import State
 
+EMPTY = -1
+"""The snapshot of a workspace that had no commit yet."""
 CHECKPOINT_INTERVAL = 16
 """The fewest commits between two checkpoints."""
 # Reading a commit costs as much as this many bytes of a checkpoint, besides its own.
@@ -33,6 +35,9 @@ class Log:
         self.given_up: set[str] = set()
         """The workers that a vacuum has taken for dead, since this was opened."""
         self._lock = threading.Lock()
+        if snapshot == EMPTY:
+            self.state = State()
+            return
         self._replay(None)
         if snapshot is None or snapshot == self.state.commit > 0:
             return

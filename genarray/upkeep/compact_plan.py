@@ -61,8 +61,7 @@ def plan_merges(state: State, takes: Callable[[int], bool], sizes: Sizes) -> lis
         return samples <= sizes.batch_sources or size <= sizes.segment_bytes
 
     def weigh(member: Member) -> tuple[int, int]:
-        samples = int((member.live.stops - member.live.starts).sum())
-        return samples, sum(segment.raw_bytes for segment in member.segments)
+        return member.live.size, sum(segment.raw_bytes for segment in member.segments)
 
     return [group for members in alike.values() for group in _groups(members, weigh, fits)]
 

@@ -90,7 +90,11 @@ class _Reader:
         headers = unpack_headers(entry.headers) if self._with_headers else {}
         files: list[Event] = [
             {"path": source.path, "fingerprint": source.fingerprint, "samples": [], "records": 0}
-            | ({"header": headers.get(source.path, "")} if self._with_headers else {})
+            | (
+                {"header": headers.get(source.path, b"").decode(errors="replace")}
+                if self._with_headers
+                else {}
+            )
             for source in load.sources
         ]
         for callset in load.callsets:

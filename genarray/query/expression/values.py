@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from genarray.model.arrow import as_arrow_strings
+from genarray.model.arrow import as_arrow_strings, lengths_of
 from genarray.model.fields import Field, FieldType
 from genarray.model.intervals import Int64s
 from genarray.model.ragged import Array, Ragged, decode, expand, offsets_of
@@ -36,8 +36,7 @@ class Values:
 
     @classmethod
     def of_lists(cls, lists: pa.Array) -> "Values":
-        counts = lists.value_lengths().fill_null(0).to_numpy().astype(np.int64)
-        return cls.of_counts(counts, lists.flatten())
+        return cls.of_counts(lengths_of(lists), lists.flatten())
 
     @classmethod
     def of_flags(cls, are_set: Array) -> "Values":

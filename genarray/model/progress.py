@@ -1,8 +1,8 @@
-"""How a load tells of its progress."""
+"""How a load or an export tells of its progress."""
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from datetime import timedelta
 from typing import Any, TextIO
 
@@ -16,16 +16,16 @@ class Progress:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._fractions: dict[int, float] = {}
+        self._fractions: dict[Hashable, float] = {}
         self.records = 0
 
-    def start(self, ranks: Sequence[int]) -> None:
-        self._fractions = dict.fromkeys(ranks, 0.0)
+    def start(self, parts: Sequence[Hashable]) -> None:
+        self._fractions = dict.fromkeys(parts, 0.0)
 
-    def advance(self, rank: int, fraction: float, records: int) -> None:
-        """That partition is now `fraction` done, and `records` more were read."""
+    def advance(self, part: Hashable, fraction: float, records: int) -> None:
+        """That part is now `fraction` done, and `records` more were read."""
         with self._lock:
-            self._fractions[rank] = fraction
+            self._fractions[part] = fraction
             self.records += records
             self._show(min(sum(self._fractions.values()) / len(self._fractions), 1.0))
 
@@ -39,20 +39,20 @@ class Progress:
 class ShownProgress(Progress):
     """A bar on a terminal, and plain lines anywhere else."""
 
-    def __init__(self, stream: TextIO, label: str, as_bar: bool) -> None:
+    def __init__(self, stream: TextIO, label: str, verb: str, as_bar: bool) -> None:
         super().__init__()
-        self._stream, self._label, self._as_bar = stream, label, as_bar
+        self._stream, self._label, self._verb, self._as_bar = stream, label, verb, as_bar
         self._bar: Any = None
         self._started = time.monotonic()
         self._next_line = _FIRST_LINE_SECONDS
 
-    def start(self, ranks: Sequence[int]) -> None:
-        super().start(ranks)
+    def start(self, parts: Sequence[Hashable]) -> None:
+        super().start(parts)
         self._started = time.monotonic()
         if self._as_bar:
             from tqdm import tqdm  # slow to import, and of no use to a rank in a batch job
 
-            layout = "loading {percentage:3.0f}% |{bar}| {desc}"
+            layout = self._verb + " {percentage:3.0f}% |{bar}| {desc}"
             self._bar = tqdm(total=1.0, file=self._stream, bar_format=layout, leave=False)
 
     def close(self) -> None:

@@ -1,0 +1,104 @@
+"""Write a store's calls for BigQuery, Parquet, PLINK, VCF Zarr, PostgreSQL, or as samples' VCFs."""
+
+import argparse
+import signal
+
+from genarray.cli import arguments, selection
+from genarray.cli.messages import say, shown_progress
+from genarray.export.formats import FORMATS
+from genarray.model.errors import abridged
+
+EXAMPLE = "genarray export cohort --format plink -o cohort -i 'AF > 0.01'"
+
+# By the name of the option in Python.
+_FORMAT_OF = {
+    "table": "parquet",
+    "split_alternate_allele_info_fields": "bigquery",
+    "null_numeric_value_replacement": "bigquery",
+    "allow_malformed_records": "bigquery",
+    "max_row_bytes": "bigquery",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_store(parser)
+    parser.add_argument("--format", required=True, type=str.lower, choices=FORMATS)
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="OUT",
+        required=True,
+        help="a file; for plink a prefix; for zarr, postgres and samples a new folder",
+    )
+    selection.add_regions(parser)
+    selection.add_samples(parser)
+    selection.add_filter(parser, "sites, calls or variants")
+    parser.add_argument("--fields", metavar="LIST", help="such as DP,INFO/MQ (default: all)")
+    parser.add_argument(
+        "--rank",
+        metavar="R",
+        type=arguments.whole_number,
+        help="write this partition's shard (default: a launcher's share, or else one whole output)",
+    )
+    arguments.add_quiet(parser)
+    parquet = parser.add_argument_group("parquet", argument_default=argparse.SUPPRESS)
+    parquet.add_argument("--table", choices=["calls", "variants"], help="default: calls")
+    bigquery = parser.add_argument_group("bigquery", argument_default=argparse.SUPPRESS)
+    bigquery.add_argument(
+        "--no-split-alt-info",
+        dest="split_alternate_allele_info_fields",
+        action="store_false",
+        help="keep Number=A fields out of alternate_bases",
+    )
+    bigquery.add_argument(
+        "--null-numeric-value-replacement",
+        metavar="N",
+        type=int,
+        help="for . in a list of numbers (default: -2147483648)",
+    )
+    bigquery.add_argument(
+        "--allow-malformed-records",
+        action="store_true",
+        help="only warn of a Number=A field with too few or too many values",
+    )
+    bigquery.add_argument(
+        "--max-row-bytes", metavar="N", type=arguments.whole_number, help="default: 10000000"
+    )
+
+
+def run(options: argparse.Namespace) -> None:
+    from genarray.export.run import export
+    from genarray.model.sizes import DEFAULT_SIZES
+    from genarray.query.request import make_request
+    from genarray.query.snapshot import Snapshot
+
+    given = {name: value for name, value in vars(options).items() if name in _FORMAT_OF}
+    if others := {_FORMAT_OF[name] for name in given} - {options.format}:
+        options.parser.error(f"an option of {min(others)} does not go with {options.format}")
+    snapshot = Snapshot(options.store, options.array, options.snapshot)
+    regions = selection.regions(options, snapshot.contigs.get)
+    samples = selection.samples(
+        options, snapshot, lambda: make_request(snapshot, regions, None, None).samples
+    )
+    where, excludes = selection.expression(options)
+    # A scheduler's time limit then leaves no draft behind.
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        made = export(
+            snapshot,
+            DEFAULT_SIZES,
+            options.format,
+            options.output,
+            regions,
+            samples,
+            fields=None if options.fields is None else filter(None, options.fields.split(",")),
+            where=where,
+            excludes=excludes,
+            rank=options.rank,
+            progress=shown_progress(options, "exporting"),
+            **given,
+        )
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+    if not options.quiet:
+        say(options, f"wrote {abridged(made)}" if made else "nothing to do: no partition is left")

@@ -1,0 +1,152 @@
+"""What every export format is given: one shard of a request, and the scans of it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from genarray.export.header import COUNT_FIELDS
+from genarray.model.fields import GT, Field, is_per_call
+from genarray.model.intervals import Int64s, Intervals
+from genarray.model.progress import Progress
+from genarray.model.ragged import Ragged
+from genarray.model.sizes import Sizes
+from genarray.query.call_table import CallTable
+from genarray.query.calls import call_tables
+from genarray.query.expression.evaluate import Expression
+from genarray.query.expression.names import Names as FieldNames
+from genarray.query.pieces import Shard, piece_of
+from genarray.query.request import Request, make_request, ready_request
+from genarray.query.scan import Scan
+from genarray.query.site_table import SiteTable, site_tables
+from genarray.query.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from genarray.catalog.listing import Variants
+    from genarray.catalog.reader import Catalog
+
+
+@dataclass(frozen=True)
+class Job:
+    snapshot: Snapshot
+    sizes: Sizes
+    region: list[str] | None
+    samples: list[str] | None
+    fields: list[str] | None
+    where: str | None
+    excludes: bool
+    shard: Shard
+    progress: Progress
+
+    @cached_property
+    def request(self) -> Request:
+        """With every field, unless some were chosen."""
+        fields = list(self.snapshot.fields) if self.fields is None else self.fields
+        whole = make_request(self.snapshot, self.region, [], fields)
+        fields_by_key = {field.key: field for field in whole.fields.values() if field.key != GT}
+        piece = piece_of(replace(whole, fields=fields_by_key), self.shard.begin, self.shard.stop)
+        return ready_request(self.snapshot, piece, self.samples, self.shard.rows)
+
+    @property
+    def call_fields(self) -> list[Field]:
+        return [field for key, field in self.request.fields.items() if is_per_call(key)]
+
+    @cached_property
+    def info_fields(self) -> list[Field]:
+        """Those that are the sites' own, which they are only if one file has all the samples."""
+        fields = [field for key, field in self.request.fields.items() if not is_per_call(key)]
+        return fields if self.is_joint else []
+
+    @property
+    def site_fields(self) -> list[Field]:
+        """Those, or else the counts of the samples' alleles."""
+        return self.info_fields if self.is_joint else list(COUNT_FIELDS)
+
+    def site_values(self, table: SiteTable, field: Field) -> Ragged:
+        return table.own_info(field) if self.is_joint else table.counts[field.key]
+
+    def also_with(self, key: str) -> "Job":
+        """With that field, if the store has it, whichever were chosen."""
+        if self.fields is None or key not in self.snapshot.fields:
+            return self
+        return replace(self, fields=[key, *self.fields])
+
+    @cached_property
+    def is_joint(self) -> bool:
+        return bool(self.request.samples) and self.snapshot.share_a_source(self.request.samples)
+
+    def sites(
+        self, merged: Iterable[Field] = (), unmerged: Iterable[Field] = ()
+    ) -> Iterator[tuple[SiteTable, Int64s]]:
+        """Each slice that has some, and those of its sites that match."""
+        request = replace(self.request, fields={field.key: field for field in merged})
+        where = self._expression(per_call=False)
+        tables = site_tables(self.snapshot, request, self.sizes, where, unmerged)
+        for table, kept in tables:
+            yield from [(table, kept)] * bool(len(kept))
+            self._advance(self._share_before(table.merged.sites.places[-1] >> 2), len(kept))
+
+    def calls(
+        self, samples: list[str] | None = None, share: tuple[float, float] = (0, 1)
+    ) -> Iterator[tuple[CallTable, Int64s]]:
+        """With each call's sample. `share` is the part of all the work that these samples are."""
+        request = replace(self.request, samples=samples or self.request.samples)
+        where = self._expression(per_call=True)
+        for table, sample in call_tables(self.snapshot, request, self.sizes, where):
+            yield table, sample
+            fraction = self._share_before(table.columns[-1])
+            self._advance(share[0] + fraction * (share[1] - share[0]), table.count)
+
+    @cached_property
+    def catalog(self) -> "Catalog":
+        from genarray.catalog.reader import Catalog
+
+        return Catalog(self.snapshot, self.sizes)
+
+    @cached_property
+    def counted_samples(self) -> list[str]:
+        """Any partition may spell a variant of this one, so they must be whole in them all."""
+        names = self.catalog.samples(self.catalog.columns(self.region), self.samples)
+        first, stop = self.shard.rows or (0, np.inf)
+        return [name for name in names if first <= self.snapshot.rows[name] < stop]
+
+    def variants(self, with_zygosities: bool = False) -> pa.RecordBatchReader:
+        from genarray.catalog.variants import scan_variants
+
+        catalog, wanted = self.catalog, self.catalog.columns(self.region)
+        own = wanted & catalog.columns_of(self.shard.begin, self.shard.stop)
+        passed = wanted & catalog.columns_of(0, self.shard.begin)
+        return scan_variants(
+            catalog,
+            own,
+            self.counted_samples,
+            self.where,
+            excludes=self.excludes,
+            steps=self._variant_steps(own, passed),
+            with_zygosities=with_zygosities,
+        )
+
+    def _variant_steps(self, own: Intervals, passed: Intervals) -> Iterator["Variants"]:
+        for variants in self.catalog.listing.steps(own):
+            starts = variants.columns
+            yield variants.where(~passed.overlap(starts, starts + variants.spans))
+            self._advance(own.clip(0, starts[-1]).size / own.size, len(variants))
+
+    def _expression(self, per_call: bool) -> Expression | None:
+        if self.where is None:
+            return None
+        names = FieldNames(self.snapshot.fields, is_strict=not per_call)
+        return Expression(self.where, names, per_call=per_call, excludes=self.excludes)
+
+    @cached_property
+    def _marks(self) -> Int64s:
+        return Scan(self.snapshot, self.request, (), ()).marks()
+
+    def _share_before(self, column: int) -> float:
+        return int(self._marks.searchsorted(column)) / max(len(self._marks), 1)
+
+    def _advance(self, fraction: float, rows: int) -> None:
+        self.progress.advance(self.shard, fraction, rows)

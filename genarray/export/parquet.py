@@ -1,0 +1,56 @@
+"""The calls, or the catalog's variants, as Parquet."""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from genarray.export.job import Job
+from genarray.model.errors import QueryError
+from genarray.query.calls import call_batch, call_schema
+
+_GROUP_ROWS = 2**17
+
+
+def write(job: Job, path: Path, table: str = "calls") -> None:
+    if table == "calls":
+        fields, samples = list(job.request.fields.values()), job.request.samples
+        schema = call_schema(fields)
+        batches = (call_batch(*each, samples, fields, schema) for each in job.calls())
+    elif table == "variants" and job.fields is None:
+        batches = variants = job.variants()
+        schema = variants.schema
+    else:
+        raise QueryError("the table is calls or variants, and only calls have fields to choose")
+    write_parquet(path, schema, batches, "contig", 2 * job.sizes.step_bytes)
+
+
+def write_parquet(
+    path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch], contig: str, group_bytes: int
+) -> None:
+    """A row group has one contig, so that its statistics let a reader skip by position."""
+    with pq.ParquetWriter(path, schema, compression="zstd", write_page_index=True) as writer:
+        for group in _groups(batches, contig, group_bytes):
+            writer.write_table(pa.Table.from_batches(group))
+
+
+def _groups(
+    batches: Iterable[pa.RecordBatch], contig: str, most_bytes: int
+) -> Iterator[list[pa.RecordBatch]]:
+    group: list[pa.RecordBatch] = []
+    rows = size = 0
+    for batch in filter(len, batches):
+        names = batch[contig]
+        cuts = np.flatnonzero(pc.not_equal(names[1:], names[:-1])) + 1
+        for first, stop in pairwise([0, *cuts.tolist(), len(batch)]):
+            is_full = rows >= _GROUP_ROWS or size >= most_bytes
+            if group and (is_full or group[0][contig][0] != names[first]):
+                yield group
+                group, rows, size = [], 0, 0
+            group.append(batch[first:stop])
+            rows, size = rows + stop - first, size + group[-1].nbytes
+    yield from [group] * bool(group)

@@ -1,0 +1,102 @@
+"""Runs an export: chooses this process's shards, and makes each appear whole or not at all."""
+
+import importlib
+import inspect
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from genarray.export.formats import FORMATS
+from genarray.export.job import Job
+from genarray.model.errors import QueryError, nearest_hint
+from genarray.model.launcher import launched_world
+from genarray.model.places import place_of
+from genarray.model.progress import Progress
+from genarray.model.sizes import Sizes
+from genarray.query.pieces import Shard, shards_of
+from genarray.query.request import Names, listed
+from genarray.query.snapshot import Snapshot
+
+_SUFFIXES = re.compile(r"(\.(parquet|pq|json|jsonl|ndjson|zarr|vcz|gz))*\Z", re.I)
+
+
+def export(
+    snapshot: Snapshot,
+    sizes: Sizes,
+    format: str,
+    output: str | os.PathLike[str],
+    region: Names,
+    samples: Names,
+    fields: Names,
+    *,
+    where: str | None = None,
+    excludes: bool = False,
+    rank: int | None = None,
+    progress: Progress | None = None,
+    **options: object,
+) -> list[Path]:
+    """Returns the files and folders that it made."""
+    if format not in FORMATS:
+        hint = nearest_hint(format, FORMATS) or f"; one is {', '.join(FORMATS)}"
+        raise QueryError(f"there is no format {format!r}{hint}")
+    write = importlib.import_module(f"genarray.export.{format}").write
+    if foreign := options.keys() - inspect.signature(write).parameters.keys():
+        raise QueryError(f"the format {format} has no option {min(foreign)}")
+    if fields is not None and not FORMATS[format].has_fields:
+        raise QueryError(f"the format {format} has no fields to choose")
+    if not isinstance(path := place_of(output), Path):
+        raise QueryError(f"{output}: an export is written to a file system; copy it from there")
+    region, samples, fields = (None if n is None else listed(n) for n in (region, samples, fields))
+    shards, progress, made = _own_shards(snapshot, path, rank), progress or Progress(), list[Path]()
+    for target in shards.values() if FORMATS[format].is_folder else ():
+        if target.exists() and not (target.is_dir() and not any(target.iterdir())):
+            raise QueryError(
+                f"{target} exists and is not an empty folder; delete it, or choose another"
+            )
+    progress.start(list(shards))
+    try:
+        for shard, target in shards.items():
+            job = Job(snapshot, sizes, region, samples, fields, where, excludes, shard, progress)
+            with _drafted(target, made) as draft:
+                write(job, draft, **options)
+            progress.advance(shard, 1, 0)
+    finally:
+        progress.close()
+    return made
+
+
+def _own_shards(snapshot: Snapshot, path: Path, rank: int | None) -> dict[Shard, Path]:
+    world = launched_world() if rank is None else None
+    if rank is None and (world is None or world.size == 1):
+        return {Shard(): path}
+    shards = shards_of(snapshot)
+    if rank is not None and not 0 <= rank < len(shards):
+        raise QueryError(f"there is no rank {rank}; the store's are 0 to {len(shards) - 1}")
+    ranks = range(world.rank, len(shards), world.size) if world else [rank or 0]
+    stem = _SUFFIXES.sub("", path.name, count=1)
+    digits, suffix = max(len(str(len(shards) - 1)), 4), path.name[len(stem) :]
+    return {shards[n]: path.with_name(f"{stem}.{n:0{digits}}{suffix}") for n in ranks}
+
+
+@contextmanager
+def _drafted(target: Path, made: list[Path]) -> Iterator[Path]:
+    """Gives the target's place in a hidden folder, all of which moves out when the block ends."""
+    if not target.parent.is_dir():
+        raise QueryError(f"the folder {target.parent} does not exist")
+    folder = target.with_name(f".{uuid.uuid4().hex}")
+    try:
+        folder.mkdir()
+        yield folder / target.name
+        paths = {draft: target.with_name(draft.name) for draft in sorted(folder.iterdir())}
+        for draft, path in paths.items():
+            if draft.is_file() and path.exists() and not path.is_file():
+                raise QueryError(f"{path} is a folder or a device; name a file")
+        made += [draft.replace(path) for draft, path in paths.items()]
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(target)) from error
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

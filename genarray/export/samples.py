@@ -1,0 +1,99 @@
+"""Each sample's own VCF, with its header and its reference blocks."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+import pyarrow as pa
+
+from genarray.export.bgzf import BgzfFile
+from genarray.export.header import header_text, heading_line
+from genarray.export.htslib import write_index
+from genarray.export.job import Job
+from genarray.export.vcf import info_item, joined_items, site_texts
+from genarray.model.arrow import (
+    as_lists,
+    as_ragged,
+    compute,
+    concatenated,
+    genotype_texts,
+    item_texts,
+)
+from genarray.model.fields import END, Field, is_per_call
+from genarray.model.names import distinct_names
+from genarray.query.call_table import CallTable
+from genarray.query.snapshot import Snapshot
+from genarray.storage.entries import Source
+from genarray.storage.header_book import HeaderFinder
+
+_LONGEST_NAME = 200
+
+
+def write(job: Job, folder: Path) -> None:
+    folder.mkdir()
+    job = job.also_with(END)
+    names, sources = job.request.samples, _sources(job.snapshot)
+    stems = (quote(name, safe="+,=@").replace(".", "%2E", name[0] == ".") for name in names)
+    paths = [folder / f"{stem}.vcf.gz" for stem in distinct_names(s[:_LONGEST_NAME] for s in stems)]
+    finder = HeaderFinder(job.snapshot.logs.values())
+    # So many samples share a segment, which is then decoded once.
+    for first in range(0, len(names), size := job.sizes.batch_sources):
+        group, files = names[first : first + size], list(map(BgzfFile, paths[first : first + size]))
+        wanted = {source.fingerprint for name in group for source in sources[name]}
+        headers = finder.headers(wanted)
+        has_column = np.array([any(source.samples for source in sources[name]) for name in group])
+        for name, file, is_named in zip(group, files, has_column, strict=True):
+            texts = [headers[source.fingerprint] for source in sources[name]]
+            file.write(_header(job.snapshot, texts, [name] * bool(is_named)))
+        share = first / len(names), (first + len(group)) / len(names)
+        for table, sample in job.calls(group, share):
+            order = sample.argsort(kind="stable")
+            lines = as_ragged(
+                _lines(table, job.request.fields.values(), has_column[sample]).take(order)
+            )
+            ends = lines.offsets[sample[order].searchsorted(np.arange(len(group) + 1))]
+            for number in np.flatnonzero(np.diff(ends)).tolist():
+                files[number].write(lines.values[ends[number] : ends[number + 1]].tobytes())
+        for file in files:
+            file.close()
+            write_index(str(file.path), is_bcf=False)
+
+
+def _sources(snapshot: Snapshot) -> dict[str, list[Source]]:
+    found: dict[str, dict[str, Source]] = {name: {} for name in snapshot.names}
+    for claim in snapshot.filled:
+        for callset in (claim.load.callsets[number] for number in claim.callsets.tolist()):
+            source = claim.load.sources[callset.source]
+            found[callset.name][source.fingerprint] = source
+    return {name: list(sources.values()) for name, sources in found.items()}
+
+
+def _header(snapshot: Snapshot, texts: Sequence[bytes], samples: list[str]) -> bytes:
+    """The first file's lines, and those of later files that declare something else."""
+    if not (texts and all(texts)):  # a CSV has none
+        return header_text(snapshot.contigs, snapshot.fields.values(), snapshot.labels, samples)
+    lines, declared = [], set[bytes]()
+    for text in texts:
+        own = [line for line in text.splitlines() if line.startswith(b"##")]
+        keys = [line.partition(b"," if b"=<" in line else b"=")[0] for line in own]
+        lines += [line + b"\n" for line, key in zip(own, keys, strict=True) if key not in declared]
+        declared.update(keys)
+    return b"".join(lines) + heading_line(samples).encode() + b"\n"
+
+
+def _lines(table: CallTable, fields: Iterable[Field], has_column: np.ndarray) -> pa.Array:
+    columns = {f: column for f in fields if len((column := table.values(f.key)).values)}
+    info = [info_item(f, column) for f, column in columns.items() if not is_per_call(f.key)]
+    calls = {"GT": genotype_texts(table.genotypes())}
+    for field, column in columns.items():
+        if is_per_call(field.key):
+            lists = as_lists(item_texts(column).fill_null("."), column.lengths)
+            calls[field.name] = compute("binary_join", lists, ",")
+    keys = [compute("if_else", text.is_valid(), f":{name}", None) for name, text in calls.items()]
+    values = [concatenated(":", text) for text in calls.values()]
+    call = concatenated(
+        "\t", joined_items(keys, table.count), "\t", joined_items(values, table.count)
+    )
+    site = site_texts(table, joined_items(info, table.count))
+    return concatenated(site, compute("if_else", has_column, call, ""), "\n")

@@ -1,0 +1,212 @@
+"""VCF Zarr, as sgkit and vcztools read it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from genarray.export.job import Job
+from genarray.export.zarr_arrays import Group
+from genarray.model.arrow import as_ragged, compute, lengths_of
+from genarray.model.fields import END, GT, Field, FieldType, is_per_call
+from genarray.model.names import distinct_names
+from genarray.model.ragged import MISSING, PADDING, Array, Ragged, decode, expand, narrowed
+from genarray.model.version import VERSION
+from genarray.query import _dense
+from genarray.query.site_table import SiteTable
+from genarray.query.slice_forms import dimension_of
+from genarray.query.values import blank_column
+
+_MOST_SITES_IN_CHUNK, _SLICES_IN_CHUNK = 10_000, 4
+_MISSING_FLOAT, _FILL_FLOAT = np.array([0x7F800001, 0x7F800002], np.int32).view(np.float32)
+_FIXED = [
+    *(
+        f"variant_{name}"
+        for name in ["contig", "position", "length", "id", "id_mask", "allele", "quality", "filter"]
+    ),
+    *(f"call_genotype{end}" for end in ("", "_mask", "_phased")),
+]
+_TEXT = Field("INFO/text", FieldType.STRING, ".")
+
+Columns = dict[str, Ragged]
+
+
+def write(job: Job, folder: Path) -> None:
+    _Writer(job.also_with(END), folder).run()
+
+
+class _Writer:
+    def __init__(self, job: Job, folder: Path) -> None:
+        self._job, self._samples = job, len(job.request.samples)
+        calls = _SLICES_IN_CHUNK * job.sizes.slice_calls
+        chunk_sites = min(max(calls // max(self._samples, 1), 1), _MOST_SITES_IN_CHUNK)
+        attributes = {
+            "vcf_zarr_version": "0.5",
+            "source": f"genarray-{VERSION}",
+            "vcf_meta_information": [["fileformat", "VCFv4.3"]],
+        }
+        self._group = Group(folder, chunk_sites, dict(attributes))
+        fields = [*job.site_fields, *job.call_fields]
+        wished = (("call_" if is_per_call(f.key) else "variant_") + f.name for f in fields)
+        wished = (re.sub(r"[^A-Za-z0-9_.+-]", "_", name) for name in wished)
+        self._fields = dict(zip(distinct_names(wished, _FIXED), fields, strict=True))
+        labels = job.snapshot.labels.items()
+        self._filters = {"PASS": "All filters passed"} | {
+            key.removeprefix("FILTER/"): text for key, text in labels if key.startswith("FILTER/")
+        }
+        self._index: list[tuple[int, ...]] = []
+
+    def run(self) -> None:
+        group, contigs = self._group, self._job.snapshot.contigs
+        for number, columns in enumerate(self._chunks()):
+            self._write_sites(number, columns)
+            self._write_genotypes(columns[GT])
+            for name, field in self._fields.items():
+                self._write_field(name, field, columns[field.key])
+        lengths = np.array([contig.known_length or MISSING for contig in contigs], np.int64)
+        group.put("contig_length", ["contigs"], lengths)
+        for name, dimension, texts in [
+            ("sample_id", "samples", self._job.request.samples),
+            ("contig_id", "contigs", contigs.names),
+            ("filter_id", "filters", list(self._filters)),
+            ("filter_description", "filters", list(self._filters.values())),
+        ]:
+            group.put(name, [dimension], np.array(texts, object))
+        index = np.array(self._index, np.int64).reshape(-1, 6)
+        group.put("region_index", ["region_index_values", "region_index_fields"], index)
+        group.close()
+
+    def _chunks(self) -> Iterator[Columns]:
+        """Of the same number of sites, but for the last. Without any site, an empty one."""
+        held, size, is_first = list[Columns](), self._group.chunk_sites, True
+        for table, kept in self._job.sites(self._job.call_fields, self._job.info_fields):
+            columns = self._columns(table)
+            while len(kept):
+                room = size - sum(len(each[GT]) for each in held)
+                held.append({key: c.take_unless_all(kept[:room]) for key, c in columns.items()})
+                if len(kept) >= room:
+                    yield _joined(held)
+                    held, is_first = [], False
+                kept = kept[room:]
+        if held:
+            yield _joined(held)
+        elif is_first:
+            keys = [GT, *["contig", "pos", "length", "ID", "alleles", "FILTER", "QUAL"]]
+            blank = {field.key: blank_column(field) for field in self._fields.values()}
+            yield dict.fromkeys(keys, Ragged.empty(0, np.int8)) | blank
+
+    def _columns(self, table: SiteTable) -> Columns:
+        merged, each = table.merged, np.arange(table.count + 1)
+        alleles = pa.array(merged.alleles.tolist(), pa.list_(pa.string()))
+        filters, quals = table.lists("FILTER"), table.fixed("QUAL").items.to_numpy(False)
+        places = pc.index_in(filters.flatten(), pa.array(self._filters.keys(), pa.string()))
+        ids = compute("binary_join", table.lists("ID"), ";").fill_null(".")
+        return {
+            GT: merged.columns[GT],
+            "contig": Ragged(each, merged.contig),
+            "pos": Ragged(each, merged.pos),
+            "length": Ragged(each, table.fixed("END").items.to_numpy() - merged.pos + 1),
+            "ID": Ragged(each, np.arange(table.count), as_ragged(ids)),
+            "alleles": _as_tokens(alleles),
+            "FILTER": Ragged.from_lengths(lengths_of(filters), places.to_numpy()),
+            "QUAL": Ragged(each, np.where(np.isnan(quals), _MISSING_FLOAT, quals)),
+        } | {
+            f.key: merged.columns[f.key] if is_per_call(f.key) else self._job.site_values(table, f)
+            for f in self._fields.values()
+        }
+
+    def _write_sites(self, chunk: int, columns: Columns) -> None:
+        contig, pos, length = (columns[key].values for key in ("contig", "pos", "length"))
+        ids = _dense_values(columns["ID"], _TEXT, 1, 0, 1)[:, 0, 0]
+        wide = np.int32 if (pos + length).max(initial=0) < 2**31 else np.int64
+        for name, values, description in [
+            ("contig", contig.astype(np.int32), "CHROM, as a place in contig_id"),
+            ("position", pos.astype(wide), "POS"),
+            ("length", length.astype(wide), "The bases of the reference that it covers"),
+            ("id", ids, "ID"),
+            ("id_mask", ids == ".", "Whether ID is missing"),
+            ("quality", columns["QUAL"].values.astype(np.float32, copy=False), "QUAL"),
+        ]:
+            self._group.append(f"variant_{name}", ["variants"], values, description)
+        filters = np.zeros((len(pos), len(self._filters)), bool)
+        filters[expand(columns["FILTER"].lengths)[0], columns["FILTER"].values] = True
+        self._group.append("variant_filter", ["variants", "filters"], filters, "FILTER")
+        alleles = Field("INFO/allele", FieldType.STRING, "R", "REF and ALT")
+        self._write_field("variant_allele", alleles, columns["alleles"])
+        for number in np.unique(contig).tolist():
+            starts, ends = pos[contig == number], (pos + length - 1)[contig == number]
+            self._index.append((chunk, number, starts[0], starts[-1], ends.max(), len(starts)))
+
+    def _write_genotypes(self, column: Ragged) -> None:
+        ploidy = int(column.lengths.max(initial=0)) // max(self._samples, 1) or 2
+        dtype = np.int8 if column.values.max(initial=0) < 4 * 128 else np.int32
+        gt = np.empty((len(column), self._samples, ploidy), dtype)
+        phased, dimensions = np.empty(gt.shape[:2], bool), ["variants", "samples", "ploidy"]
+        _dense.spread_genotypes(column, gt, phased.view(np.uint8))
+
+        def alleles_at(first: int, stop: int) -> Array:
+            widths = (0, 0), (0, 0), (0, max(stop - ploidy, 0))
+            return np.pad(gt, widths, constant_values=PADDING)[:, :, first:stop]
+
+        append = self._group.append_lists
+        append("call_genotype", dimensions, ploidy, alleles_at, PADDING, "GT")
+        append("call_genotype_mask", dimensions, ploidy, lambda *at: alleles_at(*at) < 0, True, "")
+        self._group.append("call_genotype_phased", dimensions[:2], phased, "")
+
+    def _write_field(self, name: str, field: Field, column: Ragged) -> None:
+        per_call = is_per_call(field.key)
+        samples, dimensions = (
+            (self._samples, ["variants", "samples"]) if per_call else (1, ["variants"])
+        )
+        if field.type.is_integer:
+            column = _plain_integers(column)
+
+        def values_at(first: int, stop: int) -> Array:
+            values = _dense_values(column, field, samples, first, stop)
+            return values if per_call else values[:, 0]
+
+        if field.type is FieldType.FLAG:
+            return self._group.append(name, dimensions, column.lengths > 0, field.description)
+        if not field.is_list:
+            return self._group.append(name, dimensions, values_at(0, 1)[..., 0], field.description)
+        width = int(column.lengths.max(initial=0)) // max(samples, 1)
+        width = max(width, int(field.number) if field.number.isdecimal() else 1)
+        dimensions.append(dimension_of(field.key, field.number, name.partition("_")[2]))
+        padding = {FieldType.FLOAT: _FILL_FLOAT, FieldType.STRING: ""}.get(field.type, PADDING)
+        self._group.append_lists(name, dimensions, width, values_at, padding, field.description)
+
+
+def _joined(parts: list[Columns]) -> Columns:
+    return {key: Ragged.concatenate([each[key] for each in parts]) for key in parts[0]}
+
+
+def _as_tokens(lists: pa.Array) -> Ragged:
+    items = lists.flatten()
+    places = Ragged.from_lengths(lengths_of(lists), np.arange(len(items)))
+    return replace(places, tokens=as_ragged(items))
+
+
+def _plain_integers(column: Ragged) -> Ragged:
+    """VCF Zarr has no way to tell a real -1 or -2 from a missing value or padding."""
+    values = narrowed(decode(column.values)[0])
+    return Ragged(column.offsets, values.astype(np.promote_types(values.dtype, np.int16)))
+
+
+def _dense_values(column: Ragged, field: Field, samples: int, first: int, stop: int) -> Array:
+    """Sites by samples by that range of their values."""
+    codes = np.empty((len(column), samples, stop - first), f"i{column.values.itemsize}")
+    _dense.spread_values(column, codes, first)
+    if first == 0:
+        codes[:, :, :1][codes[:, :, :1] == PADDING] = MISSING
+    if field.type is FieldType.STRING:
+        texts = np.array([*(column.tokens.texts() if column.tokens else ()), "", "."], object)
+        return np.asarray(texts[codes])
+    if field.type is not FieldType.FLOAT:
+        return codes
+    for code, special in (MISSING, _MISSING_FLOAT), (PADDING, _FILL_FLOAT):
+        codes[codes == code] = special.view(np.int32)
+    return codes.view(np.float32)
