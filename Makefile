@@ -19,7 +19,9 @@ demo: .venv/built
 	$(BIN)/genarray view demo/cohort -r chr20:20000-23000 -s S00000,S00001,S00002 > demo/slice.vcf
 	@grep -v '^##' demo/slice.vcf
 
+# Compiled first, since the tests start many processes, which may not be allowed to cache that.
 test: .venv/built
+	$(BIN)/python -m compileall -q genarray benchmarks
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 lint: .venv/built

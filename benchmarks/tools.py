@@ -22,6 +22,7 @@ PROGRAMS = {
     "bcftools": "bcftools",
     "tabix": "tabix",
     "genomicsdb": "vcf2genomicsdb",
+    "plink2": "plink2",
     "bio2zarr": "vcf2zarr",
 }
 PEERS = [tool for tool in PROGRAMS if tool != "genarray"]

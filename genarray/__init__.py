@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from genarray.catalog.annotate import AnnotationReport
     from genarray.catalog.update import CatalogReport
     from genarray.compat.query import Query
-    from genarray.load.add import add_files
+    from genarray.load.add import add_files, resume_adds
     from genarray.load.importer import Importer, SampleInfo, fill_sample_map
     from genarray.load.partition_info import PartitionInfo
     from genarray.load.run import LoadReport, load_files
@@ -73,6 +73,7 @@ _HOMES = {
     "open": "store",
     "remove_samples": "upkeep.samples",
     "rename_sample": "upkeep.samples",
+    "resume_adds": "load.add",
     "split_files": "load.split",
     "status": "upkeep.status",
     "vacuum": "upkeep.vacuum",
@@ -123,6 +124,7 @@ __all__ = [
     "open",
     "remove_samples",
     "rename_sample",
+    "resume_adds",
     "split_files",
     "status",
     "vacuum",

@@ -52,7 +52,17 @@ class Catalog:
             return own[0]
         contig, pos = variant[:2]
         near = [c for c in self.store.records if c.contig == contig and c.pos <= pos <= c.end]
-        starting = [call for call in near if call.pos == pos and not call.is_block]
+        moved = {
+            id(call)
+            for other, by_sample in self.spellings.items()
+            if other[:2] == (contig, pos)
+            for call, _ in by_sample.get(sample, ())
+        }
+        starting = [
+            call
+            for call in self.store.records
+            if id(call) in moved or ((call.contig, call.pos) == (contig, pos) and not call.is_block)
+        ]
         source = find_source(sample, starting, near, pos, "N")
         return source and source.call, None
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import threading
@@ -11,6 +12,7 @@ from email.utils import formatdate
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
 from stores import wait_until
@@ -127,3 +129,36 @@ def web_server(folder):
             yield server
         finally:
             server.shutdown()
+
+
+@contextmanager
+def postgres_server(programs):
+    """`programs` is the folder of `initdb`. Gives the words that run psql on it."""
+    # PostgreSQL refuses to run as root.
+    user = "nobody" if os.getuid() == 0 else None
+    [port] = free_ports(1)
+    with TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+        options = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
+        setup = [
+            "-D",
+            "data",
+            "-U",
+            "test",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--no-locale",
+            "--no-sync",
+        ]
+        subprocess.run([programs / "initdb", *setup], check=True, **options)
+        settings = ["-D", "data", "-h", HOST, "-p", str(port), "-k", "", "-F"]
+        with subprocess.Popen([programs / "postgres", *settings], **options) as server:
+            try:
+                place = ["-h", HOST, "-p", str(port), "-U", "test", "-d", "postgres", "-q"]
+                wait_until(lambda: not subprocess.call([programs / "pg_isready", *place]))
+                yield [programs / "psql", "-X", *place]
+            finally:
+                server.terminate()

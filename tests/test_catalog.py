@@ -255,6 +255,7 @@ def test_a_catalog_that_is_behind_says_so(store):
     assert len(genarray.open(store).carriers("c1:4:TCA:T")) == 1
     with pytest.warns(genarray.GenarrayWarning, match="loaded, but the catalog is now behind"):
         genarray.add_files(store, [sample_vcf(folder, "B", het("c1:2:G:T"))])
+    assert genarray.status(store)[0].command == f"genarray catalog {store}"
     genarray.compact(store)
     opened = genarray.open(store)
     assert not opened.info()["catalog"]["is_current"]

@@ -32,7 +32,7 @@ from support import run_genarray, write_loader, write_vcf
 
 import genarray
 from genarray.cli.main import main
-from genarray.load import progress
+from genarray.model import progress
 
 GENARRAY = Path(sys.executable).with_name("genarray")
 TWIN = twin_of("ABC")

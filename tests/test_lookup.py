@@ -5,6 +5,7 @@ import shutil
 from html.parser import HTMLParser
 
 import numpy as np
+import pyarrow as pa
 import pysam
 import pytest
 from repeats import DECLARATIONS, vcf_text, write_fasta
@@ -13,6 +14,7 @@ from support import bgzf, write_vcf
 import genarray
 from genarray.cli.main import main
 from genarray.export.report.quality import outliers
+from genarray.export.tables import tsv_texts
 
 BASES = {"c1": "GGATCACACACAGTTGACCTAGGCATCG" * 2}
 LENGTHS = {"c1": 56}
@@ -154,8 +156,8 @@ def test_a_question_that_makes_no_sense_is_not_answered_with_no(trio, variant, m
 
 def test_zygosities_across_samples(trio):
     store, de_novo = genarray.open(trio), {"child": "het", "mother": "hom_ref", HOSTILE: "hom-ref"}
-    assert spelled(store.variants(zygosity=de_novo)) == ["2:G:T", "4:T:TCA"]
-    assert spelled(store.variants(zygosity=de_novo, min_gq=20)) == ["4:T:TCA"]
+    assert spelled(store.variants(zygosity=de_novo)) == ["2:G:T"]
+    assert not store.variants(zygosity=de_novo, min_gq=20)
     either = {"child": "carrier", HOSTILE: ["hom_alt", "no_call"]}
     assert spelled(store.variants(zygosity=either, where="af > 0.4 && alt = 'T'")) == ["4:TCA:T"]
     assert spelled(store.variants(where="TYPE='snp' && AN=3")) == ["20:T:C"]
@@ -206,7 +208,7 @@ def test_a_vcf_annotates_whatever_its_spelling(copy):
     ],
 )
 def test_a_tsv_annotates_however_it_is_saved(copy, heading, end, shift, options):
-    rows = [(2, "g\tt\t1.5"), (6, "ACA\tA\tNA\t007"), (20, "T\tC\t\tB"), (20, "T\tC\t9\tC")]
+    rows = [(2, '"g"\tt \t1.5'), (6, "ACA\tA\tNA\t007"), (20, "T\tC\t\tB"), (20, "T\tC\t9\tC")]
     text = end.join([heading, *(f"chrc1\t{pos + shift}\t{rest}" for pos, rest in rows), ""])
     (path := copy.parent / "cadd.tsv.gz").write_bytes(bgzf(text.encode(), 16))
     pysam.tabix_index(str(path), seq_col=0, start_col=1, end_col=1, **options)
@@ -234,14 +236,50 @@ def test_only_variants_past_the_watermark_are_looked_up(copy):
     ]
 
     notes_vcf(copy.parent, ["c1 20 . T C . . SIG=Benign"])
-    with pytest.raises(genarray.ConflictError, match="not the file that clinvar 2026-11 came"):
+    with pytest.raises(genarray.ConflictError, match="not what clinvar 2026-11 came from"):
         genarray.annotate(copy, path)
     with pytest.raises(genarray.ConflictError, match="has the columns SIG"):
         genarray.annotate(copy, path, version="2026-11", columns="AF")
-    assert genarray.annotate(copy, path, version="2026-12")[0].looked_up == 5
+    assert genarray.annotate(copy, path, version=202612)[0].looked_up == 5
     assert spelled(genarray.open(copy).variants(where="clinvar.SIG!='.'")) == ["20:T:C"]
     genarray.drop_annotation(copy, "clinvar")
     assert "clinvar.SIG" not in genarray.open(copy).variants().column_names
+
+
+def test_a_source_has_all_its_files_at_once(copy):
+    first, second = (notes_vcf(copy.parent, [line], f"db.{n}") for n, line in enumerate(NOTES))
+    genarray.annotate(copy, first, columns="ID", version="4")
+    with pytest.raises(genarray.ConflictError, match="give all the source's files at once"):
+        genarray.annotate(copy, second, columns="ID", version="4")
+    assert genarray.annotate(copy, [first, second], version="5")[0].found == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("c1 2 . C T . . .", "another build"), ("c1 3 . A - . . .", "not being spelled as in a VCF")],
+)
+def test_a_file_that_does_not_fit_is_warned_of(copy, line, message):
+    with pytest.warns(genarray.GenarrayWarning, match=message):
+        genarray.annotate(copy, notes_vcf(copy.parent, [line]), columns="ID")
+
+
+@pytest.mark.parametrize("spelling", ["4 . TCACA T", "8 . ACACA A"])
+def test_another_allele_in_the_same_repeat_is_no_reference_call(copy, spelling):
+    lines = ["c1 1 . G <NON_REF> . . END=3 GT 0/0", f"c1 {spelling} . . . GT 1/1"]
+    lines[0] = lines[0].replace("END=3", f"END={int(spelling[0]) - 1}")
+    genarray.add_files(copy, [write_vcf(copy.parent / "p.vcf", vcf_text(LENGTHS, ["p"], lines))])
+    store = genarray.open(copy)
+    assert store.carriers("c1:4:TCA:T", "p", zygosity="no_call")["gt"].to_pylist() == ["1/1"]
+    assert store.variants("c1:6", "p", where="ref='TCA' && CHROM='chrc1'")[
+        "no_call"
+    ].to_pylist() == [1]
+
+
+def test_a_spreadsheet_leaves_sample_names_alone():
+    altered, safe = ["001", "1E5", "MARCH1", "1-2", "true", "@a", "-1"], ["1001", "NA12878", "A-1"]
+    table = pa.table({"sample": altered + safe, "gt": ["1/2"] * 10})
+    lines = b"".join(tsv_texts(table.column_names, table.to_batches())).decode().splitlines()
+    assert lines[1:] == [f"'{n}\t1/2" for n in altered] + [f"{n}\t1/2" for n in safe]
 
 
 def test_an_outside_annotator_gets_the_unannotated_sites(copy, command):

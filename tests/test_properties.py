@@ -79,7 +79,13 @@ def choose_sizes(rng, files):
     return Sizes(**{key: rng.choice(some) for key, some in choices.items() if rng.random() < 0.8})
 
 
-@pytest.fixture(scope="module", params=CASES, ids=lambda case: "{}-seed{}".format(*case))
+def grouped(case):
+    """So that one process runs all the tests of a store, and loads it once."""
+    name = "{}-seed{}".format(*case)
+    return pytest.param(case, id=name, marks=pytest.mark.xdist_group(name))
+
+
+@pytest.fixture(scope="module", params=list(map(grouped, CASES)))
 def case(request, tmp_path_factory):
     route, seed = request.param
     rng, cohort = random.Random(f"load {seed}"), make_cohort(seed)
@@ -297,8 +303,8 @@ def test_genotypes_at_positions(case, method, number):
         check_genotypes(case, method, *query)
 
 
-@pytest.mark.filterwarnings("ignore:the catalog skips|REF differs")
 def test_the_catalog(case):
+    warnings.filterwarnings("ignore", "the catalog skips|REF differs|only the first record")
     rng, bases = random.Random(f"catalog {case.seed}"), case.genome.sequences()
     genarray.build_catalog(
         case.location, write_fasta(case.folder / "ref.fa", bases), sizes=case.sizes

@@ -1,6 +1,7 @@
 """`status`, `load --claim`, and several commands at once."""
 
 import json
+import shutil
 import signal
 import socket
 import subprocess
@@ -8,7 +9,18 @@ import sys
 from contextlib import contextmanager
 
 import pytest
-from small_cohort import BEGINS, CONTIGS, assert_answers, gvcf, spoiled, twin_of, write_gvcfs
+from small_cohort import (
+    BEGINS,
+    CONTIGS,
+    assert_answers,
+    gvcf,
+    header,
+    spoiled,
+    tree,
+    twin_of,
+    variant,
+    write_gvcfs,
+)
 from stores import GENARRAY, launcher_command, segments_in_use, segments_on_disk, states
 from support import run_genarray, write_loader, write_vcf
 
@@ -208,3 +220,45 @@ def test_hosts_that_share_nothing(tmp_path, program):
     on_every_host("vacuum", "loader.json", "--now")
     on_every_host("verify", "loader.json")
     assert on_every_host(*asked, "loader.json") == without_c
+
+
+@pytest.fixture
+def interrupted(tmp_path, monkeypatch):
+    """A is in. The add of B, and of J and K from one file, did only its first partition."""
+    joint = header("J\tK") + variant("chr1", 7).rstrip() + "\t1|1:0,9,0:9:30\n"
+    first, *others = *write_gvcfs(tmp_path, "AB"), write_vcf(tmp_path / "joint.vcf", joint)
+    genarray.add_files(tmp_path / "store", [first])
+    with monkeypatch.context() as patch:
+        patch.setenv("PMI_RANK", "0")
+        patch.setenv("PMI_SIZE", "3")
+        genarray.add_files(tmp_path / "store", others)
+    return tmp_path / "store"
+
+
+@pytest.mark.parametrize("removed", ["B", "K"])
+def test_resuming_brings_back_no_removed_sample(interrupted, removed):
+    assert states(interrupted) == [(0, "done"), (1, "pending"), (2, "pending")]
+    genarray.remove_samples(interrupted, removed)
+    (interrupted.parent / f"{removed}.g.vcf.gz").unlink(missing_ok=True)
+    subprocess.run(genarray.status(interrupted)[1].command, shell=True, check=True)
+    assert genarray.open(interrupted).samples == [name for name in "ABJK" if name != removed]
+    assert {state for _, state in states(interrupted)} == {"done"}
+    assert genarray.resume_adds(interrupted) == []
+    with pytest.raises(genarray.QueryError, match="it was removed"):
+        genarray.open(interrupted).calls(samples=removed)
+
+
+def test_a_copy_of_a_store_never_acts_on_the_original(interrupted):
+    copy, before = shutil.copytree(interrupted, interrupted.with_name("copy")), tree(interrupted)
+    subprocess.run(genarray.status(copy)[1].command, shell=True, check=True)
+    shutil.copy(interrupted / "loader.json", copy)
+    genarray.remove_samples(copy / "loader.json", "A")
+    assert genarray.open(copy / "loader.json").samples == ["B", "J", "K"]
+    assert tree(interrupted) == before
+
+
+def test_a_mistyped_url_or_rank_is_refused(interrupted):
+    with pytest.raises(genarray.ConfigError, match="two slashes"):
+        genarray.add_files("s3:/lab/cohort", [])
+    with pytest.raises(genarray.ConfigError, match="no rank 9"):
+        genarray.compact(interrupted, rank=9)

@@ -1,5 +1,7 @@
 """Looks the catalog's variants up in a file of annotations, from a source's watermark on."""
 
+import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,10 +14,10 @@ from msgspec.structs import replace
 from genarray.catalog.annotation_files import AnnotationFile
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
 from genarray.catalog.listing import Listing, Variants, first_id_of
-from genarray.catalog.normalise import normalise
+from genarray.catalog.normalise import Outcome, normalise
 from genarray.catalog.spellings import firsts_of, open_reference, variant_keys
 from genarray.catalog.update import in_pages
-from genarray.model.errors import ConflictError, InputError, abridged
+from genarray.model.errors import ConflictError, GenarrayWarning, InputError, abridged
 from genarray.model.fields import Field
 from genarray.model.intervals import Intervals
 from genarray.model.sizes import Sizes
@@ -27,6 +29,7 @@ from genarray.storage.state import State
 
 REACH = 1000
 """How far from a variant's own position the file may have spelled it."""
+_USUAL_SHARE = 0.02  # of alleles that cannot be used, or of variants on contigs that the files lack
 
 
 @dataclass
@@ -44,7 +47,7 @@ class Wish:
     """What is left out is as the source has it already."""
 
     name: str
-    path: str | None = None
+    paths: Sequence[str] = ()
     version: str | None = None
     columns: Sequence[str] | None = None
 
@@ -61,24 +64,26 @@ class _Annotator:
         catalog = log.look(lambda state: state.catalog)
         self._basis = self._basis_in(catalog)
         self._earlier = earlier = catalog.annotations.get(wish.name)
-        path = wish.path or (earlier.path if earlier else "")
-        self._file, self._fasta = AnnotationFile(path), open_reference(catalog)
+        paths = list(dict.fromkeys(wish.paths)) or (earlier.paths if earlier else [])
+        self._files, self._fasta = list(map(AnnotationFile, paths)), open_reference(catalog)
+        self._origin = abridged(paths, 2)
         self._listing = Listing({log.workspace: replace(catalog, annotations={})}, sizes.page_rows)
-        self._next_id, self._goal = catalog.next_id, self._settle(path, catalog)
+        self._next_id, self._goal = catalog.next_id, self._settle(paths, catalog)
         self._continues = bool(earlier and earlier.version == self._goal.version)
         self._from_id = earlier.watermark if earlier and self._continues else first_id_of(catalog)
-        if self._file.id_ranges:
-            self._goal = replace(self._goal, watermark=self._reach_of_sites(catalog))
+        reaches = (self._reach_of_sites(file, catalog) for file in self._files if file.id_ranges)
+        self._goal = replace(self._goal, watermark=min(reaches, default=self._goal.watermark))
 
     def run(self, drafts: Drafts, report: AnnotationReport) -> None:
-        genome, contigs = self._listing.genome, list(self._file.table.contigs)
-        self._namesakes = genome.namesakes(contigs, contigs)
+        places = [(file, contig) for file in self._files for contig in file.table.contigs]
+        contigs = [contig for _, contig in places]
+        self._namesakes = self._listing.genome.namesakes(contigs, places)
         if self._namesakes.keys() == {-1}:
             raise InputError(
-                f"{self._goal.path}: the reference has none of its contigs, "
+                f"{self._origin}: the reference has none of its contigs, "
                 f"{abridged(contigs, 3)}; give their other names to genarray catalog --aliases"
             )
-        self._looked_up = 0
+        self._looked_up, self._outcomes, self._lacking = 0, Counter[int](), Counter[str]()
         pages = list(map(drafts.write_page, in_pages(self._found(), self._sizes.page_rows)))
         goal = replace(self._goal, pages=pages)
 
@@ -89,51 +94,73 @@ class _Annotator:
             return [] if is_same else [Annotate(self._wish.name, goal, self._continues)]
 
         drafts.commit(propose)
+        for doubt in self._doubts():
+            warnings.warn(f"{self._origin}: {doubt}", GenarrayWarning, stacklevel=2)
         report.version, report.looked_up = goal.version, report.looked_up + self._looked_up
         report.found += sum(page.rows for page in pages)
         report.is_behind |= goal.watermark < self._next_id
 
-    def _reach_of_sites(self, catalog: CatalogState) -> int:
+    def _reach_of_sites(self, file: AnnotationFile, catalog: CatalogState) -> int:
         """A file that began as our sites VCF says nothing of the variants that were not in that."""
-        for first, stop in self._file.id_ranges:
+        for first, stop in file.id_ranges:
             if first_id_of(catalog) <= first <= stop <= catalog.next_id:
                 if first > self._from_id:
                     raise ConflictError(
-                        f"{self._goal.path} has only the variants from id {first} on, but "
+                        f"{self._origin} has only the variants from id {first} on, but "
                         f"{self._wish.name} {self._goal.version} needs those from {self._from_id}"
                     )
                 return max(stop, self._from_id)
-        raise ConflictError(f"{self._goal.path} was made from the sites of another catalog")
+        raise ConflictError(f"{self._origin} was made from the sites of another catalog")
 
     def _basis_in(self, catalog: CatalogState) -> object:
         earlier = catalog.annotations.get(self._wish.name)
         return catalog.defined_in, catalog.pruned_in, earlier and replace(earlier, pages=[])
 
-    def _settle(self, path: str, catalog: CatalogState) -> Annotation:
-        wish, earlier, file = self._wish, self._earlier, self._file
-        fingerprint = file.table.file.fingerprint
+    def _settle(self, paths: list[str], catalog: CatalogState) -> Annotation:
+        wish, earlier, (file, *others) = self._wish, self._earlier, self._files
+        fingerprints = [each.table.file.fingerprint for each in self._files]
         version = wish.version or (earlier.version if earlier else "1")
-        is_new = not earlier or version != earlier.version
         if wish.columns:
             columns = file.columns(wish.columns)
         elif earlier:
-            columns = file.columns([f"{c.description}:{_type_name(c)}" for c in earlier.columns])
+            columns = file.columns(_as_asked(earlier.columns))
         else:
-            raise InputError(f"{path}: choose some of its columns: {abridged(file.names, 100)}")
-        if earlier and not is_new:
+            offered = abridged(file.names, 100)
+            raise InputError(f"{self._origin}: choose some of its columns: {offered}")
+        if any(each.columns(_as_asked(columns)) != columns for each in others):
+            raise InputError(f"{self._origin}: the files declare these columns differently")
+        if earlier and version == earlier.version:
             if columns != earlier.columns:
                 raise ConflictError(
                     f"{wish.name} {version} has the columns "
                     f"{abridged(each.description for each in earlier.columns)}; for others, or "
                     "other types, give a new --version"
                 )
-            if fingerprint != earlier.fingerprint and not (wish.version or file.id_ranges):
+            is_same = {*fingerprints} == {*earlier.fingerprints}
+            is_vouched_for = wish.version and {*paths} == {*earlier.paths}
+            if not (is_same or is_vouched_for or all(each.id_ranges for each in self._files)):
                 raise ConflictError(
-                    f"{path} is not the file that {wish.name} {version} came from; give a new "
-                    f"--version to look every variant up again, or --version {version} for only "
-                    "the new ones"
+                    f"{self._origin} is not what {wish.name} {version} came from, and its variants "
+                    "would not be looked up again; give all the source's files at once, with a "
+                    "new --version"
                 )
-        return Annotation(version, path, fingerprint, columns, catalog.next_id, [])
+        return Annotation(version, paths, fingerprints, columns, catalog.next_id, [])
+
+    def _doubts(self) -> Iterator[str]:
+        """A null that comes of a file that does not fit would read as "rare"."""
+        read = self._outcomes.total()
+        odd = sum(self._outcomes[each] for each in (Outcome.ODD_REF, Outcome.ODD_ALT))
+        wrong = sum(self._outcomes[each] for each in (Outcome.WRONG_REF, Outcome.OFF_CONTIG))
+        if wrong > _USUAL_SHARE * read:
+            yield f"REF is wrong for {wrong:,} of {read:,} alleles; is it of another build?"
+        if odd > _USUAL_SHARE * read:
+            yield f"{odd:,} of {read:,} alleles cannot be matched, not being spelled as in a VCF"
+        if self._lacking.total() > _USUAL_SHARE * self._looked_up:
+            unknown = abridged((contig for _, contig in self._namesakes.get(-1, ())), 3)
+            yield (
+                f"it has no row on {abridged(self._lacking, 4)}, so the columns are null there"
+                + (f"; the reference does not know its {unknown}" if unknown else "")
+            )
 
     def _found(self) -> Iterator[pa.Table]:
         genome = self._listing.genome
@@ -151,19 +178,25 @@ class _Annotator:
         genome, fields, keys = self._listing.genome, self._goal.columns, variant_keys(variants.rows)
         pos = np.append(genome.locate(variants.columns)[1], variants.spellings["at_pos"])
         ranges = Intervals.covering((pos - REACH).clip(1), pos + REACH + 1)
-        for name in self._namesakes.get(contig, ()):
-            for lines in self._file.lines(name, ranges, fields):
+        if contig not in self._namesakes:
+            self._lacking[genome.names[contig]] += len(variants)
+        for file, name in self._namesakes.get(contig, ()):
+            for lines in file.lines(name, ranges, fields):
                 contigs, spans = np.full(len(lines.pos), contig), lines.split.spans(lines.lengths)
                 found = normalise(genome, self._fasta, contigs, lines.pos, lines.split, spans)
+                self._outcomes.update(dict(enumerate(np.bincount(found.outcome).tolist())))
                 places = pc.index_in(found.keys().take(found.kept), keys)
                 rows = found.kept[np.asarray(places.is_valid())]
                 table = variants.rows.select(["column", "stop", "variant_id"])
                 table = table.take(places.drop_null())
                 for field in fields if len(rows) else ():
-                    values = self._file.values(lines, rows, field)
+                    values = file.values(lines, rows, field)
                     table = table.append_column(f".{field.key}", values)
                 yield from [table] * bool(len(rows))
 
 
-def _type_name(field: Field) -> str:
-    return "Integer" if field.type.is_integer else field.type.value.replace("Flag", "String")
+def _as_asked(columns: Sequence[Field]) -> list[str]:
+    kinds = (
+        "Integer" if c.type.is_integer else c.type.value.replace("Flag", "String") for c in columns
+    )
+    return [f"{column.description}:{kind}" for column, kind in zip(columns, kinds, strict=True)]

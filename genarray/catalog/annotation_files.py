@@ -27,7 +27,7 @@ _CHUNK_BYTES = 4 * MIB
 _ID, _REF, _ALT, _FILTER, _INFO = 2, 3, 4, 6, 7
 _FIXED = {"ID": _ID, "FILTER": _FILTER}
 _ABSENT = ["", "."]
-_ABSENT_NUMBERS = [*_ABSENT, "NA", "N/A", "-"]
+_ABSENT_NUMBERS = [*_ABSENT, "NA", "N/A", "#N/A", "NULL", "None", "-"]
 _TYPES = {"string": FieldType.STRING, "float": FieldType.FLOAT, "integer": FieldType.INTEGER64}
 # As VEP, SnpEff and bcftools csq describe the parts of a consequence.
 _PARTS = re.compile(r"(?:Format|annotations): *'?([^']*\|[^']*)")
@@ -85,6 +85,8 @@ class AnnotationFile:
             found = {
                 n: each.filter(kept).fill_null("") for n, each in zip(columns, cells, strict=True)
             }
+            if not self.table.is_vcf:  # as a spreadsheet or R writes them
+                found = {n: pc.ascii_trim(each, ' "') for n, each in found.items()}
             pos, (ref, alt) = begin[kept] + shift, (found[n] for n in self._alleles)
             lengths = np.ones_like(pos)
             if self.table.is_vcf and pc.any(pc.match_substring(alt, "<")).as_py():

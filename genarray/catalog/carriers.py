@@ -1,6 +1,5 @@
 """The calls behind a variant's counts, and the records that were changed to make it."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
@@ -13,7 +12,6 @@ from genarray.catalog.variants import zygosity_mask
 from genarray.catalog.zygosity import GQ, SPELLED, Calls, Genotyper, Zygosity
 from genarray.model.arrow import distinct_texts, genotype_texts, names_at
 from genarray.model.batch import ALLELES, FILTER
-from genarray.model.errors import GenarrayWarning, abridged
 from genarray.model.fields import Field, FieldType
 from genarray.model.intervals import Int64s, Intervals
 from genarray.model.ragged import Array, decode, expand
@@ -70,13 +68,7 @@ def carriers(
             *details.take(pa.array(has_call.cumsum() - 1, mask=~has_call)).columns,
         ]
         batches.append(pa.record_batch(columns, schema=_CARRIERS))
-        if repeated := [names[number] for number in np.flatnonzero(calls.repeats)]:
-            warnings.warn(
-                f"only the first record counts where a sample has one variant twice, as "
-                f"{abridged(repeated)} does; genarray view shows them all",
-                GenarrayWarning,
-                stacklevel=3,
-            )
+        calls.warn_of_repeats(names)
     return pa.Table.from_batches(batches, _CARRIERS)
 
 

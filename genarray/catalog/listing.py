@@ -41,8 +41,9 @@ class Variants:
     """Distinct variants in order, and the ways in which records spell them."""
 
     rows: pa.Table  # column, stop, ref, alt, variant_id, seen and the annotations
-    spellings: pa.Table  # at_contig, at_pos, at_ref and at_alt
-    spelled: Int64s  # the row of each spelling, rising
+    # Also those of variants that were left out, if they start where one of these does.
+    spellings: pa.Table  # column, stop, at_contig, at_pos, at_ref and at_alt
+    spelled: Int64s  # the row of each spelling, or -1
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -58,18 +59,19 @@ class Variants:
         return spans
 
     def between(self, first: int, stop: int) -> "Variants":
+        """The bounds must not part two variants of one column."""
         if stop - first == len(self):
             return self
-        start, end = self.spelled.searchsorted([first, stop]).tolist()
-        spellings = self.spellings.slice(start, end - start)
-        return Variants(
-            self.rows.slice(first, stop - first), spellings, self.spelled[start:end] - first
-        )
+        bounds = self.columns[first], self.columns[stop - 1] + 1
+        start, end = self.spellings["column"].to_numpy().searchsorted(bounds).tolist()
+        spelled = (self.spelled[start:end] - first).clip(-1)
+        return Variants(self.rows[first:stop], self.spellings[start:end], spelled)
 
     def where(self, marks: np.ndarray) -> "Variants":
         if marks.all():
             return self
-        kept, places = marks[self.spelled], marks.cumsum() - 1
+        kept = np.isin(self.spellings["column"].to_numpy(), self.columns[marks])
+        places = np.append(np.where(marks, marks.cumsum() - 1, -1), -1)
         return Variants(
             self.rows.filter(marks), self.spellings.filter(kept), places[self.spelled[kept]]
         )
@@ -94,20 +96,29 @@ class Listing:
 
     def steps(self, columns: Intervals, from_id: int = 0) -> Iterator[Variants]:
         """Those that overlap the columns, in bounded steps. A column is never cut."""
+
+        def are_wanted(rows: pa.Table) -> np.ndarray:
+            starts, stops, ids = (rows[key].to_numpy() for key in ("column", "stop", "variant_id"))
+            return np.asarray(columns.overlap(starts, stops) & (ids >= from_id))
+
         pages = {
             home: [p for p in c.pages if p.last_id >= from_id and columns.clip(p.start, p.stop)]
             for home, c in self.catalogs.items()
         }
         for start, stop in self._cuts([page for found in pages.values() for page in found]):
-            step, parts = Intervals.of([(start, stop)]), []
+            step, chosen = Intervals.of([(start, stop)]), [np.empty(0, np.int64)]
             for home, found in pages.items():
                 for rows in (read_page(home, page) for page in pages_under(found, step)):
-                    starts, ids = rows["column"].to_numpy(), rows["variant_id"].to_numpy()
-                    kept = (start <= starts) & (starts < stop) & (ids >= from_id)
-                    kept &= columns.overlap(starts, rows["stop"].to_numpy())
-                    parts += [self._annotated(home, rows.filter(kept))] if kept.any() else []
-            if parts:
-                yield _distinct(pa.concat_tables(parts))
+                    starts = rows["column"].to_numpy()
+                    chosen.append(starts[(start <= starts) & (starts < stop) & are_wanted(rows)])
+            if len(starts := np.concatenate(chosen)):
+                parts = (
+                    self._annotated(home, rows)
+                    for home, catalog in self.catalogs.items()
+                    for rows in rows_at(home, catalog.pages, starts)
+                )
+                variants = _distinct(pa.concat_tables(parts))
+                yield variants.where(are_wanted(variants.rows))
 
     def keys_of_ids(self, ids: Iterable[int]) -> dict[int, tuple[int, bytes]]:
         """Each variant's column and key. No index leads to an id, so the pages are searched."""
@@ -150,7 +161,7 @@ class Listing:
             return rows
         columns = {key: pa.nulls(len(rows), annotation_type(f)) for key, f in self.fields.items()}
         for name, annotation in self.catalogs[home].annotations.items():
-            if parts := rows_at(home, annotation.pages, rows["column"]):
+            if parts := rows_at(home, annotation.pages, rows["column"].to_numpy()):
                 found = pa.concat_tables(parts)
                 found = found.take(pc.index_in(rows["variant_id"], found["variant_id"]))
                 columns |= {f"{name}.{f.key}": found[f".{f.key}"] for f in annotation.columns}
@@ -178,6 +189,6 @@ def _distinct(rows: pa.Table) -> Variants:
     spellings = firsts_of(spelling_keys(rows))[0]
     return Variants(
         rows.drop_columns(_SPELLED).take(firsts),
-        rows.select(_SPELLED).take(spellings),
+        rows.select(["column", "stop", *_SPELLED]).take(spellings),
         spelled[spellings],
     )

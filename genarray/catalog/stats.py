@@ -22,6 +22,7 @@ SCOPES = "all", "pass"
 COVERED = f"bases_gq{LEAST_GQ}"
 
 _FEMALE_BELOW, _MALE_ABOVE = 0.2, 0.8
+_FEWEST_ON_X = 10
 _KINDS = "snps", "insertions", "deletions", "other"
 _LEAST_LOCUS_COLUMNS = 3
 
@@ -49,6 +50,7 @@ def sample_stats(catalog: Catalog, region: Names, samples: Names) -> pa.Table:
     x_het, x_hom = column("x_het"), column("x_hom")
     sex = np.where(x_hom > _MALE_ABOVE * x_het, "male", "female")
     is_unclear = (x_hom >= _FEMALE_BELOW * x_het) & (x_hom <= _MALE_ABOVE * x_het)
+    is_unclear |= x_het + x_hom < _FEWEST_ON_X
     most = max([_LEAST_LOCUS_COLUMNS, *(name for name in totals if isinstance(name, int))])
     return pa.table(
         {

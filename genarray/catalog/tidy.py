@@ -74,12 +74,12 @@ def _prune(log: Log, sizes: Sizes, drafts: Drafts) -> None:
 
     def used(group_steps: Iterator[tuple[pa.Table, float]]) -> Iterator[pa.Table]:
         for rows, _ in group_steps:
-            for known in rows_at(log.workspace, catalog.pages, rows["column"]):
+            for known in rows_at(log.workspace, catalog.pages, rows["column"].to_numpy()):
                 yield known.filter(pc.is_in(spelling_keys(known), spelling_keys(rows)))
 
     def of_kept(pages: list[PageRef]) -> Iterator[pa.Table]:
         for rows in (read_page(log.workspace, page) for page in pages):
-            for known in rows_at(log.workspace, kept, rows["column"]):
+            for known in rows_at(log.workspace, kept, rows["column"].to_numpy()):
                 yield rows.filter(pc.is_in(rows["variant_id"], known["variant_id"]))
 
     for group in in_sweeps(found):

@@ -24,7 +24,7 @@ from genarray.catalog.spellings import (
     variant_keys,
 )
 from genarray.model.errors import abridged
-from genarray.model.intervals import Intervals
+from genarray.model.intervals import Int64s, Intervals
 from genarray.model.places import Place
 from genarray.model.sizes import Sizes
 from genarray.storage.catalog_entries import AddVariants, Catalogued, PageRef
@@ -113,10 +113,9 @@ def in_pages(steps: Iterable[pa.Table], page_rows: int) -> Iterator[pa.Table]:
         yield from cut_into_pages(pa.concat_tables(held), page_rows)
 
 
-def rows_at(workspace: Place, pages: Sequence[PageRef], columns: pa.ChunkedArray) -> list[pa.Table]:
+def rows_at(workspace: Place, pages: Sequence[PageRef], columns: Int64s) -> list[pa.Table]:
     """Of each page, the rows that start in one of the columns."""
-    starts = np.unique(columns.to_numpy())
-    points, found = Intervals.covering(starts, starts + 1), []
+    points, found = Intervals.covering(columns, columns + 1), []
     for page in pages_under(pages, points):
         rows = read_page(workspace, page)
         firsts = rows["column"].to_numpy()
@@ -164,7 +163,9 @@ class _Update:
         """False if another process came first with variants that these may be."""
         self._log.look(self._check_edition)
         pages = list(self._log.state.catalog.pages)
-        rows, new_ids = _with_ids(rows, rows_at(self._log.workspace, pages, rows["column"]))
+        rows, new_ids = _with_ids(
+            rows, rows_at(self._log.workspace, pages, rows["column"].to_numpy())
+        )
         if not len(rows):
             return True
         page, seen = drafts.write_page(rows), {each.path for each in pages}

@@ -1,5 +1,6 @@
 """The table of variants: counts, annotations, and the filters on them."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
@@ -13,6 +14,7 @@ from genarray.model.errors import QueryError, nearest_hint
 from genarray.model.fields import Field, FieldType
 from genarray.model.intervals import Intervals
 from genarray.model.ragged import Array, Ragged
+from genarray.model.regions import find_contig
 from genarray.query.expression.evaluate import Expression
 from genarray.query.expression.names import Names as FieldNames
 from genarray.query.expression.values import Values
@@ -23,6 +25,7 @@ Zygosities = Mapping[str, str | Iterable[str]]
 _TOTALS = {"het": 2, "hom_alt": 3, "hom_ref": 1, "no_call": 0, "ac": 4, "an": 5}
 _COUNTS = {name: Field(name, FieldType.INTEGER, "1") for name in _TOTALS}
 _COUNTS["af"] = Field("af", FieldType.FLOAT, "1")
+_CONTIG_TEST = re.compile(r"""(?P<before>\b(?i:chrom|contig) *[!=]?= *)["'](?P<name>[^"',]*)["']""")
 _KINDS = {each.name.lower(): [each] for each in Zygosity}
 _KINDS["carrier"] = [Zygosity.HET, Zygosity.HOM_ALT]
 
@@ -43,7 +46,8 @@ def scan_variants(
 
     `with_zygosities` adds a last column, with a letter for each sample.
     """
-    genotyper = Genotyper(catalog, catalog.samples(columns, samples), min_gq=min_gq)
+    names = catalog.samples(columns, samples)
+    genotyper = Genotyper(catalog, names, min_gq=min_gq)
     schema = pa.schema(
         [
             *IDENTITY,
@@ -64,7 +68,9 @@ def scan_variants(
         steps = _with_zygosities(catalog, columns, steps, zygosity, min_gq)
 
     def batches() -> Iterator[pa.RecordBatch]:
+        has_warned = False
         for calls in genotyper.calls(steps):
+            has_warned = has_warned or calls.warn_of_repeats(names)
             table = _described(catalog, calls.variants) | _counts(calls)
             table |= {"zygosities": _letters(calls)} if with_zygosities else {}
             batch = pa.record_batch([table[name] for name in schema.names], schema=schema)
@@ -93,6 +99,8 @@ def _with_zygosities(
     zygosity: Zygosities,
     min_gq: float | None,
 ) -> Iterator[Variants]:
+    if not isinstance(zygosity, Mapping):
+        raise QueryError('zygosity goes by sample, as in {"child": "het"}')
     masks = np.array([zygosity_mask(kinds) for kinds in zygosity.values()])
     genotyper = Genotyper(catalog, catalog.samples(columns, list(zygosity)), min_gq=min_gq)
     return (
@@ -124,7 +132,14 @@ def _expression(catalog: Catalog, schema: pa.Schema, text: str, excludes: bool) 
     aliases = {name: Field(name, kind, "1") for name, kind in own.items()}
     as_info = {f"INFO/{name.upper()}": _COUNTS[name] for name in ("ac", "an", "af")}
     names = FieldNames(as_info, aliases | _COUNTS | catalog.listing.fields)
-    expression = Expression(text, names, excludes=excludes)
+
+    def as_the_reference_has_it(test: re.Match[str]) -> str:
+        catalog.check_not_skipped(test["name"])
+        return f'{test["before"]}"{find_contig(test["name"], catalog.genome).name}"'
+
+    expression = Expression(
+        _CONTIG_TEST.sub(as_the_reference_has_it, text), names, excludes=excludes
+    )
     # So that a name that only calls have is refused at once.
     expression.matches(_Rows({field.name: pa.array([], field.type) for field in schema}))
     return expression

@@ -1,6 +1,7 @@
 """Finds, in the stored calls, what each sample has of each variant."""
 
 import enum
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -16,7 +17,7 @@ from genarray.catalog.reader import Catalog
 from genarray.model.arrow import as_arrow_strings, compute
 from genarray.model.batch import ALLELES, FILTER, Records
 from genarray.model.contigs import Contig
-from genarray.model.errors import QueryError
+from genarray.model.errors import GenarrayWarning, QueryError, abridged
 from genarray.model.fields import GT, GT_FIELD, Field
 from genarray.model.intervals import Int64s, Intervals
 from genarray.model.ragged import Array, expand
@@ -24,7 +25,7 @@ from genarray.query.call_table import CallTable
 from genarray.query.contributions import cover_positions
 from genarray.query.request import Request
 from genarray.query.scan import Scan
-from genarray.query.sites import AlleleTable, places_of
+from genarray.query.sites import AlleleTable
 
 GQ = "FORMAT/GQ"
 HAS_REF, SPELLED = 4, 8
@@ -58,6 +59,16 @@ class Calls:
     def zygosities(self) -> Array:
         return self.codes & 3
 
+    def warn_of_repeats(self, samples: Sequence[str]) -> bool:
+        if repeated := [samples[number] for number in np.flatnonzero(self.repeats).tolist()]:
+            warnings.warn(
+                f"only the first record counts where a sample has one variant twice, as "
+                f"{abridged(repeated)} does; genarray view shows them all",
+                GenarrayWarning,
+                stacklevel=2,
+            )
+        return bool(repeated)
+
 
 class Genotyper:
     def __init__(
@@ -89,21 +100,18 @@ class Genotyper:
     def _on_contig(self, variants: Variants, namesakes: Sequence[Contig]) -> Iterator[Calls]:
         pos = self._genome.locate(variants.columns)[1]
         homes = [_columns_on(contig, pos) for contig in namesakes]
-        spelled_at = _spelled_columns(variants, namesakes)
-        request = Request(_points([spelled_at, *homes]), self._samples, {})
+        request = Request(
+            _points([_spelled_columns(variants, namesakes), *homes]), self._samples, {}
+        )
         scan = Scan(self._snapshot, request, self._fields, self._texts)
         # A piece ends where the stored data under it, or its matrices, would be too large.
         steps = np.array([step.start for step in scan.steps(self._sizes.step_bytes)], np.int64)
         most = max(_CALLS_IN_SLICE * self._sizes.slice_calls // max(len(self._samples), 1), 1)
         pieces = [pos.searchsorted(pos) // most, *(steps.searchsorted(h, "right") for h in homes)]
         for first, stop in _runs(np.diff(sum(pieces)) != 0):
-            start, end = variants.spelled.searchsorted([first, stop])
-            yield self._read(
-                scan,
-                variants.between(first, stop),
-                spelled_at[start:end],
-                [home[first:stop] for home in homes],
-            )
+            piece = variants.between(first, stop)
+            spelled_at = _spelled_columns(piece, namesakes)
+            yield self._read(scan, piece, spelled_at, [home[first:stop] for home in homes])
 
     def _read(
         self, scan: Scan, variants: Variants, spelled_at: Int64s, homes: list[Int64s]
@@ -116,10 +124,15 @@ class Genotyper:
             parts += scan.blocks(points, covering=True) if points else []
         records, shape = scan.merge(parts), (len(variants), len(self._samples))
         evidence, winners = np.zeros(shape, np.uint8), np.empty((*shape, 3), np.int32)
-        repeats, offers = np.zeros(shape[1], np.int64), _offers(records, variants, spelled_at)
+        repeats, (cell, spelling, allele) = (
+            np.zeros(shape[1], np.int64),
+            _spellers(records, variants, spelled_at),
+        )
+        offers = np.column_stack([cell, variants.spelled[spelling], allele])
+        offers = offers[offers[:, 1] >= 0]
         _zygosity.claim(records.cells, offers, scan.sample_of, evidence, winners, repeats)
-        for home in homes if self._infers and not evidence.all() else ():
-            others = _neighbours(records, home)
+        if self._infers and not evidence.all():
+            others = _neighbours(records, variants, cell, spelling, homes)
             _zygosity.claim(records.cells, others, scan.sample_of, evidence, winners, repeats)
         for home in homes if self._infers and not evidence.all() else ():
             columns, table = home[home >= 0], AlleleTable.of(records)
@@ -174,34 +187,42 @@ def _spelled_columns(variants: Variants, namesakes: Sequence[Contig]) -> Int64s:
 def _variant_cells(records: Records, columns: Int64s) -> Int64s:
     """Those that start in one of the columns, in the order of their files."""
     cells = records.cells
-    chosen = np.flatnonzero((cells["is_block"] == 0) & np.isin(cells["column"], columns))
-    return chosen[np.lexsort((cells["ordinal"][chosen], places_of(cells)[chosen]))]
+    is_variant = (cells["is_block"] == 0) & (cells["shift"] >= 0)
+    chosen = np.flatnonzero(is_variant & np.isin(cells["column"], columns))
+    return chosen[np.lexsort((cells["ordinal"][chosen], cells["column"][chosen]))]
 
 
-def _offers(records: Records, variants: Variants, spelled_at: Int64s) -> Int64s:
-    chosen = _variant_cells(records, spelled_at)
-    chosen = chosen[records.cells["shift"][chosen] >= 0]
+def _spellers(
+    records: Records, variants: Variants, spelled_at: Int64s
+) -> tuple[Int64s, Int64s, Int64s]:
+    """For each ALT that is one of the spellings: its cell, that spelling, and its number."""
+    chosen, spellings = _variant_cells(records, spelled_at), variants.spellings
     cells = records.cells.take(chosen)
     split = Split.of(as_arrow_strings(records.columns[ALLELES].take(chosen)))
-    spans, spellings = split.spans(cells["span"] + cells["overhang"]), variants.spellings
-    is_symbolic = np.asarray(pc.starts_with(spellings["at_alt"], "<"))
+    spans = split.spans(cells["span"] + cells["overhang"])
     spelled_spans = np.where(
-        is_symbolic, variants.spans[variants.spelled], pc.binary_length(spellings["at_ref"])
+        pc.starts_with(spellings["at_alt"], "<"),
+        spellings["stop"].to_numpy() - spellings["column"].to_numpy(),
+        pc.binary_length(spellings["at_ref"]),
     )
     places = pc.index_in(
         keys_of([cells["column"][split.record], spans], split.ref, split.alt),
         keys_of([spelled_at, spelled_spans], spellings["at_ref"], spellings["at_alt"]),
     )
     found = np.asarray(places.is_valid())
-    variant = variants.spelled[places.drop_null().to_numpy()]
-    return np.column_stack([chosen[split.record[found]], variant, split.allele[found]])
+    return chosen[split.record[found]], places.drop_null().to_numpy(), split.allele[found]
 
 
-def _neighbours(records: Records, home: Int64s) -> Int64s:
-    """Offers of the records that start where a variant does, whatever their ALTs."""
-    home = home[home >= 0]
-    chosen = _variant_cells(records, home)
-    chosen = chosen[records.cells["shift"][chosen] == 0]
-    first, stop = (home.searchsorted(records.starts[chosen], side) for side in ("left", "right"))
+def _neighbours(
+    records: Records, variants: Variants, spellers: Int64s, spelling: Int64s, homes: list[Int64s]
+) -> Int64s:
+    """Offers of the records that start where a variant does, as written or once normalised."""
+    cells, columns = [spellers], [variants.spellings["column"].to_numpy()[spelling]]
+    for home in (home[home >= 0] for home in homes):
+        cells.append(_variant_cells(records, home))
+        columns.append(variants.columns[home.searchsorted(records.starts[cells[-1]])])
+    cell, column = np.concatenate(cells), np.concatenate(columns)
+    order = np.lexsort((records.cells["ordinal"][cell], records.cells["column"][cell]))
+    first, stop = (variants.columns.searchsorted(column[order], side) for side in ("left", "right"))
     owner, step = expand(stop - first)
-    return np.column_stack([chosen[owner], first[owner] + step, np.zeros_like(step)])
+    return np.column_stack([cell[order][owner], first[owner] + step, np.zeros_like(step)])

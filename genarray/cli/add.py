@@ -3,7 +3,7 @@
 import argparse
 
 from genarray.cli import arguments
-from genarray.cli.messages import shown_progress, summarise
+from genarray.cli.messages import say, shown_progress, summarise
 
 EXAMPLE = "genarray add cohort A.g.vcf.gz B.g.vcf.gz"
 
@@ -16,12 +16,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--force", action="store_true", help="with --replace: even from the same files, as a repair"
     )
+    parser.add_argument(
+        "--resume", action="store_true", help="instead, finish the adds that are unfinished"
+    )
     arguments.add_load_limits(parser)
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.load.add import add_files
+    from genarray.load.add import add_files, resume_adds
 
+    if options.resume:
+        if options.files or options.file_list or options.partitions or options.replace:
+            options.parser.error("--resume takes its files and options from the store")
+        limits = {"threads": options.threads, "memory": options.memory}
+        reports = resume_adds(options.store, progress=lambda: shown_progress(options), **limits)
+        for each in reports:
+            summarise(options, each)
+        if not (reports or options.quiet):
+            say(options, "nothing to do: no add is unfinished")
+        return
     if options.force and not options.replace:
         options.parser.error("--force only goes with --replace")
     report = add_files(
@@ -29,7 +42,6 @@ def run(options: argparse.Namespace) -> None:
         arguments.input_files(options),
         replace=options.replace,
         force=options.force,
-        listed_in=[*options.files, f"--file-list={options.file_list}"] if options.file_list else (),
         partitions=options.partitions,
         threads=options.threads,
         memory=options.memory,

@@ -11,7 +11,10 @@ EXAMPLE = "genarray annotate cohort clinvar.vcf.gz --version 2026-12 --columns C
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_upkeep_store(parser)
     parser.add_argument(
-        "file", metavar="FILE", nargs="?", help="without it, the sources catch up from their files"
+        "files",
+        metavar="FILE",
+        nargs="*",
+        help="without any, the sources catch up from their files",
     )
     parser.add_argument("--name", help="of the source (default: FILE's, up to its first dot)")
     parser.add_argument("--version", help="under a new one, every variant is looked up again")
@@ -31,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from genarray.upkeep.catalog import annotate, drop_annotation
 
-    if (options.write_sites or options.drop) and (options.file or options.columns):
+    if (options.write_sites or options.drop) and (options.files or options.columns):
         options.parser.error("--write-sites and --drop take no FILE and no columns")
     if options.drop and not options.name:
         options.parser.error("--drop needs --name")
@@ -42,7 +45,7 @@ def run(options: argparse.Namespace) -> None:
     columns = options.columns and [n.strip() for n in options.columns.split(",") if n.strip()]
     reports = annotate(
         options.store,
-        options.file,
+        options.files,
         name=options.name,
         version=options.version,
         columns=columns,

@@ -69,7 +69,8 @@ def _lines(event: dict[str, Any]) -> Iterator[str]:
         case "catalog":
             yield f"catalogued {counted(event['parts'], 'load')} in partition {event['rank']}"
         case "annotate":
-            yield f"annotated with {event['source']} {event['edition']}, from {event['path']}"
+            files = abridged(event["paths"])
+            yield f"annotated with {event['source']} {event['edition']}, from {files}"
         case "drop":
             yield f"dropped {event['source'] or 'the catalog'}"
         case "prune":

@@ -20,8 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     selection.add_regions(parser)
     selection.add_samples(parser)
     others = selection.add_filter(parser, "variants")
+    kinds = parser.add_argument_group("zygosities", "A sample in several lists may be any of them.")
     for flag, meaning in _ZYGOSITIES.items():
-        parser.add_argument(
+        kinds.add_argument(
             f"--{flag}",
             metavar="LIST",
             action="append",

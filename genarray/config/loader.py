@@ -9,6 +9,7 @@ from genarray.config.keys import CALLSET_SOURCES, LOADER_KEYS, MAPPING_KEYS
 from genarray.config.partitions import parse_partitions
 from genarray.config.settings import Callset, Loader, Partition, Vid
 from genarray.config.vid import parse_contigs, parse_vid
+from genarray.config.write import follow_move
 from genarray.model.contigs import ContigMap
 from genarray.model.places import Named, place_of
 
@@ -18,7 +19,7 @@ def read_loader(path: Named, rank: int = 0) -> Loader:
 
     `rank` matters only where the mapping files are per-rank lists: it picks that rank's files.
     """
-    loader = read_document(path).as_section(LOADER_KEYS)
+    loader = _read_settings(path)
     vid_mapping = _read_mapping(loader, _vid_key(loader), rank)
     vid = parse_vid(vid_mapping)
     partitions = parse_partitions(loader, lambda: vid.contigs)
@@ -51,7 +52,7 @@ def read_loader(path: Named, rank: int = 0) -> Loader:
 
 def read_layout(path: Named) -> tuple[Partition, ...]:
     """Read only a loader's partitions, without warnings, and without its vid if possible."""
-    loader = read_document(path, quiet=True).as_section(LOADER_KEYS)
+    loader = _read_settings(path, quiet=True)
 
     @functools.cache
     def read_contigs() -> ContigMap:
@@ -70,7 +71,13 @@ def read_vid(holder: Section, rank: int) -> Vid:
 
 
 def read_loader_vid(path: Named, rank: int) -> Vid:
-    return read_vid(read_document(path, quiet=True).as_section(LOADER_KEYS), rank)
+    return read_vid(_read_settings(path, quiet=True), rank)
+
+
+def _read_settings(path: Named, quiet: bool = False) -> Section:
+    document = read_document(path, quiet=quiet)
+    follow_move(place_of(path), document.value)
+    return document.as_section(LOADER_KEYS)
 
 
 def _vid_key(loader: Section) -> str:

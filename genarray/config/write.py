@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from typing import Any
 
 from genarray.config.document import Document, Node, read_json
 from genarray.config.keys import MAPPING_KEYS
@@ -9,7 +10,7 @@ from genarray.config.settings import Callset, Loader, VidField
 from genarray.config.vid import parse_fields
 from genarray.model.contigs import COLUMN_LIMIT
 from genarray.model.fields import GT, Field, FieldType
-from genarray.model.places import Place, overwrite
+from genarray.model.places import Place, overwrite, place_of
 
 FILE_NAMES = LOADER, VID, CALLSETS = "loader.json", "vid.json", "callsets.json"
 
@@ -58,6 +59,22 @@ def foreign_files(workspace: Place) -> list[Place]:
         for path, content in present.items()
         if not isinstance(content, dict) or content.get("written_by") != _AUTHOR
     ]
+
+
+def follow_move(path: Place, settings: Any) -> None:
+    """Our loader names its store in full. In a copy of the store, make it name the copy."""
+    if not (isinstance(settings, dict) and settings.get("written_by") == _AUTHOR):
+        return
+    old, _, name = str(settings.get("vid_mapping_file")).rpartition("/")
+    new, partitions = path.parent, settings.get("column_partitions")
+    if (name, path.name) != (VID, LOADER) or old in ("", str(new)):
+        return
+    # The files alone may have been copied, to be edited.
+    if (new / "log").exists() or ((new / VID).is_file() and not place_of(f"{old}/{VID}").is_file()):
+        moves = {old: str(new)} | {f"{old}/{each}": str(new / each) for each in FILE_NAMES}
+        for section in (settings, *(partitions if isinstance(partitions, list) else ())):
+            for key, value in section.items() if isinstance(section, dict) else ():
+                section[key] = moves.get(value, value) if isinstance(value, str) else value
 
 
 def write_config(

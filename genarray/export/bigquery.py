@@ -118,7 +118,7 @@ class _Layout:
         """The columns of some sites, and all their calls."""
         job = self._job
         most = max(_CALLS_AT_ONCE // max(len(job.request.samples), 1), 1)
-        for table, kept in job.sites(job.call_fields, job.info_fields):
+        for table, kept in job.sites([*job.call_fields, *job.site_fields]):
             columns = self._site_columns(table, kept)
             for first in range(0, len(kept), most):
                 part = slice(first, first + most)

@@ -1,6 +1,6 @@
 """What every export format is given: one shard of a request, and the scans of it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -54,16 +54,19 @@ class Job:
     def call_fields(self) -> list[Field]:
         return [field for key, field in self.request.fields.items() if is_per_call(key)]
 
-    @cached_property
-    def info_fields(self) -> list[Field]:
-        """Those that are the sites' own, which they are only if one file has all the samples."""
-        fields = [field for key, field in self.request.fields.items() if not is_per_call(key)]
-        return fields if self.is_joint else []
-
     @property
     def site_fields(self) -> list[Field]:
-        """Those, or else the counts of the samples' alleles."""
-        return self.info_fields if self.is_joint else list(COUNT_FIELDS)
+        """INFO is the sites' own if one file has all the samples. Otherwise alleles are counted."""
+        fields = [field for key, field in self.request.fields.items() if not is_per_call(key)]
+        return fields if self.is_joint else list(COUNT_FIELDS)
+
+    def in_use(self, fields: Iterable[Field]) -> list[Field]:
+        """Unless fields were chosen, without those that headers declare and no record has."""
+        keys = {field.key for field in COUNT_FIELDS if not self.is_joint}
+        for claim in self.snapshot.filled:
+            for each in claim.part.segments if claim.part else ():
+                keys |= self.snapshot.segment(claim, each).manifest.keys()
+        return [field for field in fields if field.key in keys or self.fields is not None]
 
     def site_values(self, table: SiteTable, field: Field) -> Ragged:
         return table.own_info(field) if self.is_joint else table.counts[field.key]
@@ -78,11 +81,10 @@ class Job:
     def is_joint(self) -> bool:
         return bool(self.request.samples) and self.snapshot.share_a_source(self.request.samples)
 
-    def sites(
-        self, merged: Iterable[Field] = (), unmerged: Iterable[Field] = ()
-    ) -> Iterator[tuple[SiteTable, Int64s]]:
+    def sites(self, fields: Collection[Field] = ()) -> Iterator[tuple[SiteTable, Int64s]]:
         """Each slice that has some, and those of its sites that match."""
-        request = replace(self.request, fields={field.key: field for field in merged})
+        request = replace(self.request, fields={f.key: f for f in fields if is_per_call(f.key)})
+        unmerged = [field for field in fields if self.is_joint and not is_per_call(field.key)]
         where = self._expression(per_call=False)
         tables = site_tables(self.snapshot, request, self.sizes, where, unmerged)
         for table, kept in tables:

@@ -12,13 +12,20 @@ from genarray.model.arrow import compute, lines_of
 
 # A spreadsheet takes such a cell for a formula, or for the start of a quoted one.
 _UNSAFE = r"""^(\s*[=+@"'-])"""
+# And it would rewrite such a name as a number, a date or a truth value.
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_NUMBER = r"0\d+|\d{12,}|[\d.]+e[+-]?\d+|\d+([-/:.,%]\d*)+"
+_ALTERED = rf"(?i)^({_NUMBER}|{_MONTH}-?\d+|\d+-?{_MONTH}|true|false)$"
 
 
 def tsv_texts(names: list[str], batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
     """Null is an empty cell, and a list is joined by commas."""
     yield "\t".join(_as_text(pa.array(names, pa.string())).tolist()).encode() + b"\n"
     for batch in batches:
-        cells = (_as_text(column).fill_null("") for column in batch.columns)
+        cells = [_as_text(column).fill_null("") for column in batch.columns]
+        if "sample" in names:
+            place = names.index("sample")
+            cells[place] = pc.replace_substring_regex(cells[place], _ALTERED, r"'\0")
         yield lines_of(compute("binary_join_element_wise", *cells, "\t"))
 
 

@@ -50,7 +50,7 @@ class _Writer:
             "vcf_meta_information": [["fileformat", "VCFv4.3"]],
         }
         self._group = Group(folder, chunk_sites, dict(attributes))
-        fields = [*job.site_fields, *job.call_fields]
+        fields = job.in_use([*job.site_fields, *job.call_fields])
         wished = (("call_" if is_per_call(f.key) else "variant_") + f.name for f in fields)
         wished = (re.sub(r"[^A-Za-z0-9_.+-]", "_", name) for name in wished)
         self._fields = dict(zip(distinct_names(wished, _FIXED), fields, strict=True))
@@ -83,7 +83,7 @@ class _Writer:
     def _chunks(self) -> Iterator[Columns]:
         """Of the same number of sites, but for the last. Without any site, an empty one."""
         held, size, is_first = list[Columns](), self._group.chunk_sites, True
-        for table, kept in self._job.sites(self._job.call_fields, self._job.info_fields):
+        for table, kept in self._job.sites(self._fields.values()):
             columns = self._columns(table)
             while len(kept):
                 room = size - sum(len(each[GT]) for each in held)
@@ -203,7 +203,7 @@ def _dense_values(column: Ragged, field: Field, samples: int, first: int, stop: 
     if first == 0:
         codes[:, :, :1][codes[:, :, :1] == PADDING] = MISSING
     if field.type is FieldType.STRING:
-        texts = np.array([*(column.tokens.texts() if column.tokens else ()), "", "."], object)
+        texts = np.array([*(column.tokens.texts() if column.tokens else ()), "", "."], "T")
         return np.asarray(texts[codes])
     if field.type is not FieldType.FLOAT:
         return codes

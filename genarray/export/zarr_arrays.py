@@ -110,7 +110,7 @@ class Group:
             name,
             shape=tuple(shape),
             chunks=tuple(chunks),
-            dtype=str if dtype.kind == "O" else dtype,
+            dtype=str if dtype.kind in "OT" else dtype,
             fill_value=None,
             compressors=self._compressor,
             attributes=attributes,

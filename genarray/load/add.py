@@ -1,7 +1,7 @@
 """`add`: infers a load's configuration and runs it, in one step."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 from genarray.config.settings import Loader
 from genarray.load import rules
@@ -11,7 +11,7 @@ from genarray.load.plan import Plan
 from genarray.load.ranks import share_resources
 from genarray.load.run import LoadReport, own_ranks, run_plans
 from genarray.load.workspace import earlier_loader, refresh_config, workspace_folder
-from genarray.model.errors import ConfigError, ConflictError
+from genarray.model.errors import ConfigError, ConflictError, StoreError
 from genarray.model.launcher import launched_world
 from genarray.model.places import Named
 from genarray.model.progress import Progress
@@ -19,7 +19,14 @@ from genarray.model.sizes import DEFAULT_SIZES, MIB, Sizes
 from genarray.sources.index import find_index
 from genarray.sources.remote import input_file
 from genarray.storage.entries import Entry
-from genarray.storage.holdings import claims, live_callsets, visible_claims
+from genarray.storage.holdings import (
+    claims,
+    last_abandoned,
+    live_callsets,
+    loads_of,
+    still_owed,
+    visible_claims,
+)
 from genarray.storage.log import Log
 from genarray.storage.state import State
 
@@ -35,13 +42,11 @@ def add_files(
     memory: int | None = None,
     sizes: Sizes = DEFAULT_SIZES,
     progress: Progress | None = None,
-    listed_in: Sequence[str] = (),
 ) -> LoadReport:
     """Infer the configuration and load the files, as `genarray add` does.
 
     With `replace`, the files take the place of all that the store has of their samples; with
     `force` as well, even if that came from the very same files.
-    `listed_in` are arguments that stand for the files in the command that `status` suggests.
     """
     if force and not replace:
         raise ConfigError("force only goes with replace")
@@ -52,13 +57,6 @@ def add_files(
     wanted = world.size if world else cores if _gains_from_partitions(cohort, cores) else 1
     if partitions is None and wanted > len(earlier.partitions if earlier else ()):
         partitions = wanted
-    words = [
-        "add",
-        workspace,
-        *(listed_in or cohort.samples),
-        *["--replace"] * replace,
-        *["--force"] * force,
-    ]
     plans: list[Plan] = []
 
     # Rows and columns are chosen inside the commit, so that two adds cannot choose the same.
@@ -67,7 +65,7 @@ def add_files(
             workspace, cohort, state, earlier_loader(workspace, state), partitions
         )
         replaces = _replacement(loader, cohort, state, force) if replace else 0
-        plans[:] = [plan_files(loader, 0, replaces).finished_by(words)]
+        plans[:] = [plan_files(loader, 0, replaces).finished_by(["add", workspace, "--resume"])]
         plans[0].notes.extend(_namesake_notes(loader, state))
         return rules.begin(plans[0], workspace, ranks(), state)
 
@@ -103,6 +101,35 @@ def add_files(
     if report.loaded or _is_unlisted(plan.as_of(log.state), earlier):
         refresh_config(workspace, added, cohort.headers)
     return report
+
+
+def resume_adds(
+    store: Named,
+    *,
+    threads: int | None = None,
+    memory: int | None = None,
+    sizes: Sizes = DEFAULT_SIZES,
+    progress: Callable[[], Progress] = Progress,
+) -> list[LoadReport]:
+    """Finish each `add` that is unfinished, from the files that the log has for its samples."""
+    workspace = workspace_folder(store)
+    if not (state := Log(workspace).state).commit:
+        raise StoreError(f"{store} has no add to resume")
+    loads = [*loads_of(still_owed(state)), *filter(None, [last_abandoned(state)])]
+    return [
+        add_files(
+            workspace,
+            [load.sources[each.source].path for each in load.callsets if not each.gone],
+            replace=bool(load.replaces),
+            force=bool(load.replaces),
+            threads=threads,
+            memory=memory,
+            sizes=sizes,
+            progress=progress(),
+        )
+        for load in loads
+        if load.command[:1] == ["add"]
+    ]
 
 
 def _is_unlisted(plan: Plan, listing: Loader | None) -> bool:

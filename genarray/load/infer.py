@@ -82,7 +82,8 @@ def _unfinished_load(cohort: Cohort, state: State) -> Load | None:
         is_by_column = (
             begins[0] == 0 and begins == sorted({*begins}) and not load.partitions[0].rows
         )
-        if is_by_column and {source.fingerprint for source in load.sources} == fingerprints:
+        needed = {load.sources[each.source].fingerprint for each in load.callsets if not each.gone}
+        if is_by_column and needed <= fingerprints <= {each.fingerprint for each in load.sources}:
             return load
     return None
 
@@ -125,11 +126,20 @@ def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> tuple[
         if callset.row in state.pasts
         for former in state.pasts[callset.row].former_names
     }
+    # Finishing a load must not bring back a sample that was removed while it was unfinished.
+    withdrawn = {
+        (load.sources[callset.source].path, callset.index_in_file): callset
+        for load in loads_of(still_owed(state))
+        for callset in load.callsets
+        if callset.row in retired
+    }
 
     callsets: dict[tuple[str, int], Callset] = {}
     for path, samples in cohort.samples.items():
         for index, written in enumerate(samples):
             name = present_names.get((cohort.fingerprints[path], index, written), written)
+            if (gone := withdrawn.get((path, index))) and name not in rows:
+                name, rows[gone.name] = gone.name, gone.row
             if name not in rows:
                 rows[name], free_row = free_row, free_row + 1
             known = callsets.get((name, index), Callset(name, rows[name], index, ()))

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,6 +9,7 @@ import msgspec
 import numpy as np
 
 from genarray.config.settings import Callset, Loader, Vid
+from genarray.config.write import LOADER
 from genarray.load.headers import HeaderUnion
 from genarray.model.errors import abridged
 from genarray.model.fields import END, Field, FieldType, merge_fields
@@ -17,7 +17,7 @@ from genarray.model.intervals import Intervals
 from genarray.model.places import Place
 from genarray.model.version import PARSER_VERSION, VERSION
 from genarray.sources.source import RecordSource
-from genarray.storage.entries import Load, LoadCallset, LoadPartition, Source, Vocabulary
+from genarray.storage.entries import WORKSPACE, Load, LoadCallset, LoadPartition, Source, Vocabulary
 from genarray.storage.header_book import HeaderBook
 from genarray.storage.state import Past, State
 
@@ -46,7 +46,9 @@ class Plan:
             msgspec.structs.replace(recorded, here=each.workspace == workspace)
             for recorded, each in zip(self.load.partitions, self.loader.partitions, strict=True)
         ]
-        return msgspec.structs.replace(self.load, partitions=partitions)
+        own = {str(workspace): WORKSPACE, str(workspace / LOADER): f"{WORKSPACE}/{LOADER}"}
+        command = [own.get(word, word) for word in self.load.command]
+        return msgspec.structs.replace(self.load, partitions=partitions, command=command)
 
     def as_of(self, state: State) -> "Plan":
         """Under its samples' present names, and without those since removed or replaced."""
@@ -61,7 +63,7 @@ class Plan:
 
     def finished_by(self, words: Sequence[object]) -> "Plan":
         """`words` follow `genarray` in a command that makes this plan again."""
-        command = shlex.join(["genarray", *map(str, words)])
+        command = list(map(str, words))
         load = msgspec.structs.replace(self.load, command=command, folder=os.getcwd())
         return replace(self, load=load)
 

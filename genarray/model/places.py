@@ -19,6 +19,8 @@ def place_of(named: Named) -> Place:
     if isinstance(named, Url):
         return named
     text = re.sub(r"^file://(?=/)", "", os.fspath(named))
+    if re.match(rf"({'|'.join(SCHEMES)}):/(?!/)", text, re.I):
+        raise ConfigError(f"{text}: a URL has two slashes after its scheme")
     if not (match := _URL.fullmatch(text)):
         # Folding `link/..` away would name another file.
         return Path(text).absolute() if ".." in text else Path(os.path.abspath(text))

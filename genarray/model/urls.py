@@ -3,7 +3,7 @@
 import errno
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -39,6 +39,10 @@ class Url:
 
     def __truediv__(self, name: str) -> "Url":
         return Url(self.root, f"{self.key}/{name}".removeprefix("/"))
+
+    @property
+    def parent(self) -> "Url":
+        return replace(self, key=self.key.rpartition("/")[0])
 
     @property
     def name(self) -> str:

@@ -80,7 +80,7 @@ def _catalog(snapshot: Snapshot) -> dict[str, Any] | None:
             {
                 "name": name,
                 "version": source.version,
-                "path": source.path,
+                "paths": source.paths,
                 "columns": [f"{name}.{column.key}" for column in source.columns],
                 "watermark": source.watermark,
                 "is_current": source.watermark == each.next_id,

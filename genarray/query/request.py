@@ -129,9 +129,7 @@ def ready_samples(
     names = listed(asked)
     for name, count in Counter(names).items():
         if name not in snapshot.numbers:
-            raise QueryError(
-                f"the store has no sample {name!r}{nearest_hint(name, snapshot.names)}"
-            )
+            raise QueryError(f"the store has no sample {name!r}{_fate_of(name, snapshot)}")
         if count > 1:
             raise QueryError(f"the sample {name!r} is asked for twice")
     numbers = np.array([snapshot.numbers[name] for name in names], np.int64)
@@ -155,6 +153,15 @@ def lacking_samples(snapshot: Snapshot, owed: Claim, needed: Intervals) -> np.nd
     # Until a further source of a sample has published something, the sample reads as it did.
     samples, keys = snapshot.loaded
     return np.unique(owed_samples[lacks & (keys[owed_keys] | ~samples[owed_samples])])
+
+
+def _fate_of(name: str, snapshot: Snapshot) -> str:
+    for past in (past for log in snapshot.logs.values() for past in log.state.pasts.values()):
+        if past.is_removed and name in (past.name, *past.former_names):
+            return "; it was removed"
+        if name in past.former_names:
+            return f"; it was renamed to {past.name!r}"
+    return nearest_hint(name, snapshot.names)
 
 
 def _ranks(ranks: set[int]) -> str:

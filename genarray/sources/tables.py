@@ -135,7 +135,7 @@ def split_cells(origin: str, text: bytes, columns: Sequence[int], comment: int) 
 def _heading(lines: list[str], *known_columns: int) -> list[str]:
     """The first line that has enough columns; any before it are remarks."""
     rows = (line.removeprefix("#").split("\t") for line in lines)
-    return [name.strip() for name in next((r for r in rows if len(r) > max(known_columns)), [])]
+    return [name.strip(' "') for name in next((r for r in rows if len(r) > max(known_columns)), [])]
 
 
 def _joined(texts: Iterable[bytes], size: int) -> Iterator[bytes]:

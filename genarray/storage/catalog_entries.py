@@ -23,8 +23,8 @@ class Annotation(msgspec.Struct, frozen=True):
     """One version of one source of annotations."""
 
     version: str
-    path: str
-    fingerprint: str
+    paths: list[str]
+    fingerprints: list[str]
     columns: list[Field]  # keyed by their names in the file
     watermark: int  # the lowest id that has not been looked up
     pages: list[PageRef]

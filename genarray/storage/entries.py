@@ -7,6 +7,8 @@ from genarray.model.fields import Field
 from genarray.storage.catalog_entries import CatalogEntry
 
 FORMAT_VERSION = 1
+WORKSPACE = "{workspace}"
+"""Stands for it in a load's command, since a store may be copied or moved."""
 
 Ranges = list[tuple[int, int]]
 
@@ -56,7 +58,7 @@ class Load(msgspec.Struct, frozen=True):
     query_rules: dict[str, bool]  # GenomicsDB's lossy options, which storing ignores
     replaces: int = 0  # if it replaces its samples: 1 + the last commit that replaced one of them
     parser: int = 0
-    command: str = ""  # a shell command that finishes it
+    command: list[str] = []  # the words after `genarray` that finish it; see WORKSPACE
     folder: str = ""  # in which that was run
 
     @property

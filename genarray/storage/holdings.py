@@ -140,6 +140,12 @@ def unsettled_loads(state: State) -> set[str]:
     return {claim.load.id for claim in still_owed(state) if claim.own}
 
 
+def last_abandoned(state: State) -> Load | None:
+    """The latest load of files, if bad data ended it."""
+    latest = next((load for load in reversed(state.loads.values()) if load.command), None)
+    return latest if latest and latest.id in state.aborted else None
+
+
 def surviving(found: Iterable[Claim], load: Load) -> list[Claim]:
     """The claims that `load` will not have erased when all of it is published."""
     if not load.erases:

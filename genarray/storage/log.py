@@ -1,5 +1,6 @@
 """The log: numbered, immutable commits that are the only truth about a workspace."""
 
+import getpass
 import os
 import socket
 import threading
@@ -129,4 +130,8 @@ class Log:
 
 
 def _user() -> str:
-    return f"{os.environ.get('USER', os.getuid())}@{socket.gethostname()}"
+    try:
+        name = getpass.getuser()
+    except (KeyError, OSError):  # as in a container that has no name for its user
+        name = str(os.getuid())
+    return f"{name}@{socket.gethostname()}"

@@ -52,6 +52,8 @@ class LogFiles:
     def create(self, number: int, kind: str, body: Commit | State) -> int:
         """Returns the file's size, or 0 if its name is taken."""
         text = msgspec.json.encode(body)
+        if isinstance(body, Commit):  # one that cannot be read back would shut every reader out
+            msgspec.json.decode(text, type=Commit)
         envelope = _Envelope(FORMAT_VERSION, deflate.crc32(text), msgspec.Raw(text))
         content = msgspec.json.encode(envelope)
         return len(content) * disk.create_exclusively(self.path(number, kind), content)

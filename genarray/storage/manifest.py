@@ -4,6 +4,7 @@ import msgspec
 import numpy as np
 
 from genarray.model.batch import BlockShape
+from genarray.model.fields import END
 from genarray.model.intervals import Int64s, Intervals
 from genarray.storage.checksums import FileSums
 
@@ -40,3 +41,10 @@ class Manifest(msgspec.Struct, frozen=True):
     shapes: list[BlockShape]
     mark_bytes: int
     spans_sum: int  # of spans.json
+
+    def keys(self) -> set[str]:
+        """Of the fields that some record has, among other names."""
+        keys = {name.partition("[")[0] for info in self.arrays for name in info.attributes}
+        for shape in self.shapes:
+            keys.update(shape.flags, dict(shape.integers), [END] * shape.has_end)
+        return keys

@@ -75,29 +75,31 @@ def drop_catalog(store: Named, *, rank: int | None = None) -> None:
 
 def annotate(
     store: Named,
-    file: Named | None = None,
+    files: Named | Iterable[Named] = (),
     *,
     name: str | None = None,
-    version: str | None = None,
+    version: str | int | None = None,
     columns: str | Iterable[str] | None = None,
     rank: int | None = None,
     sizes: Sizes = DEFAULT_SIZES,
 ) -> list[AnnotationReport]:
-    """Attach columns of an indexed VCF or TSV. Without a file, catch up from the earlier ones."""
-    path = None if file is None else str(place_of(file))
-    if path and name is None:
-        name = re.sub(r"\W", "_", PurePath(path).name.partition(".")[0])
+    """Attach columns of indexed VCFs or TSVs. Without files, catch up from the earlier ones."""
+    files = [files] if isinstance(files, str) or not isinstance(files, Iterable) else files
+    paths = [str(place_of(each)) for each in files]
+    if paths and name is None:
+        name = re.sub(r"\W|^(?=\d)", "_", PurePath(paths[0]).name.partition(".")[0])
     if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name):
         raise QueryError(f"a source's name is letters, digits and _, which {name!r} is not")
     if name is None and (version or columns):
         raise QueryError("a version or columns need the file, or the source's name")
+    asked = None if columns is None else listed(columns)
     reports: dict[str, AnnotationReport] = {}
     for log in (target.log for target in find_targets(store, rank) if target.leads):
         _check_has_catalog(log)
-        if name and not path:
+        if name and not paths:
             _check_has_source(log, name)
         for each in [name] if name else list(log.state.catalog.annotations):
-            wish = Wish(each, path, version, None if columns is None else listed(columns))
+            wish = Wish(each, paths, None if version is None else str(version), asked)
             annotate_workspace(log, wish, sizes, reports.setdefault(each, AnnotationReport(each)))
     return list(reports.values())
 

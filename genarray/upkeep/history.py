@@ -75,8 +75,8 @@ class _Reader:
                 return {"action": "reference", "path": path}
             case catalog.Catalogued(parts, _, rank):
                 return {"action": "catalog", "rank": rank, "parts": len(parts)}
-            case catalog.Annotate(name, catalog.Annotation(version, path)):
-                return {"action": "annotate", "source": name, "edition": version, "path": path}
+            case catalog.Annotate(name, catalog.Annotation(version, paths)):
+                return {"action": "annotate", "source": name, "edition": version, "paths": paths}
             case catalog.Annotate(name):
                 return {"action": "drop", "source": name}
             case catalog.DropCatalog():

@@ -64,7 +64,7 @@ class MergedLoad:
                 for (place, number), source in zip(self._kept, self.source_of.tolist(), strict=True)
             ],
             replaces=0,
-            command="",
+            command=[],
         )
         numbers = np.flatnonzero([self.is_live[place][number] for place, number in self._kept])
         live = Intervals.covering(numbers, numbers + 1)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
-from genarray.config.loader import read_loader
+from genarray.config.loader import read_layout, read_loader
 from genarray.config.settings import Loader, Partition
 from genarray.config.write import LOADER, foreign_files
 from genarray.model.errors import ConfigError
@@ -17,8 +17,16 @@ from genarray.model.places import Named, Place
 from genarray.model.sizes import DEFAULT_PATIENCE
 from genarray.storage import workers
 from genarray.storage.disk import store_place
-from genarray.storage.entries import Load
-from genarray.storage.holdings import Claim, claims, leave_a_gap, still_owed, visible_claims
+from genarray.storage.entries import WORKSPACE, Load
+from genarray.storage.holdings import (
+    Claim,
+    claims,
+    last_abandoned,
+    leave_a_gap,
+    loads_of,
+    still_owed,
+    visible_claims,
+)
 from genarray.storage.log import Log
 from genarray.storage.state import State
 from genarray.storage.workers import Heartbeat
@@ -68,12 +76,23 @@ def status(
         known = [(p.array, p.rank) for p in layout] or [
             (c.array, c.rank) for c in claims(state) if c.part
         ]
-        home = str(log.workspace)
-        entries += [
-            PartitionStatus(home, *key, "done") for key in dict.fromkeys(known) if key not in busy
+        known += [
+            (u.partitions[n].array, n) for u in loads_of(still_owed(state)) for n in u.own_ranks
         ]
+        home = str(log.workspace)
+        behind = _uncatalogued(state)
+        for key in (key for key in dict.fromkeys([*known, *behind]) if key not in busy):
+            entries.append(entry := PartitionStatus(home, *key, "done"))
+            if key in behind:
+                entry.state, entry.reason = "pending", "loaded, but the catalog is behind"
+                entry.command = shlex.join(["genarray", "catalog", str(place)])
         found += [entry for entry in entries if target.takes(entry.rank)]
     return sorted(found, key=lambda entry: entry.rank)
+
+
+def _uncatalogued(state: State) -> set[tuple[str, int]]:
+    found = claims(state) if state.catalog.reference else []
+    return {(c.array, c.rank) for c in found if c.part and not state.catalog.covers(c.part)}
 
 
 def _loader(given: Place | None, workspace: Place, rank: int) -> Loader | None:
@@ -82,10 +101,12 @@ def _loader(given: Place | None, workspace: Place, rank: int) -> Loader | None:
     with warnings.catch_warnings(action="ignore"):
         try:
             return read_loader(given or workspace / LOADER, rank)
-        except ConfigError:
+        except ConfigError as error:
+            if given and len({each.workspace for each in read_layout(given)}) > 1:
+                raise ConfigError(f"{error}; on one host of several, give --rank") from None
             if given:
                 raise
-            return None  # as in a store that has been moved, whose log still tells
+            return None  # the log still tells
 
 
 def _owed(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[PartitionStatus]:
@@ -101,7 +122,7 @@ def _owed(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[Partiti
         if not names:
             continue
         entry = PartitionStatus(str(log.workspace), claim.array, claim.rank, "pending", names)
-        entry.command = _command(claim.load, claim.rank)
+        entry.command = _command(claim.load, claim.rank, log.workspace)
         if own := by_task[claim.load.id, claim.rank]:
             _tell(entry, max(own, key=lambda b: (b.why_dead(patience) is None, b.time)), patience)
         elif log.state.draft(claim.load.id, claim.rank):
@@ -110,11 +131,8 @@ def _owed(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[Partiti
 
 
 def _abandoned(log: Log) -> Iterator[PartitionStatus]:
-    """The latest load, if bad data ended it."""
-    state = log.state
-    loads = [load for load in state.loads.values() if load.command]
-    if loads and (abort := state.aborted.get(loads[-1].id)):
-        load = loads[-1]
+    if load := last_abandoned(log.state):
+        abort = log.state.aborted[load.id]
         names = list(dict.fromkeys(each.name for each in load.callsets if not each.gone))
         for rank in load.own_ranks:
             yield PartitionStatus(
@@ -124,7 +142,7 @@ def _abandoned(log: Log) -> Iterator[PartitionStatus]:
                 "crashed",
                 names,
                 reason=f"abandoned, and must be corrected: {abort.reason}",
-                command=_command(load, rank),
+                command=_command(load, rank, log.workspace),
             )
 
 
@@ -185,13 +203,16 @@ def _tell(entry: PartitionStatus, beat: Heartbeat, patience: float) -> None:
     entry.heartbeat = datetime.fromtimestamp(beat.time, UTC).isoformat(timespec="seconds")
 
 
-def _command(load: Load, rank: int) -> str | None:
+def _command(load: Load, rank: int, workspace: Place) -> str | None:
     if not load.command:
         return None
-    command = f"{load.command} --rank {rank}" if load.is_per_rank else load.command
+    words = [
+        word.replace(WORKSPACE, str(workspace), word.startswith(WORKSPACE)) for word in load.command
+    ]
+    command = shlex.join(["genarray", *words, *["--rank", str(rank)] * load.is_per_rank])
     # A loader's relative paths start at the working directory.
     return (
         command
-        if load.folder in ("", os.getcwd())
+        if load.folder in ("", os.getcwd()) or words[0] == "add"
         else f"cd {shlex.quote(load.folder)} && {command}"
     )

@@ -38,7 +38,10 @@ def find_targets(store: Named, rank: int | None, *, may_be_empty: bool = False) 
     """A loader stands for its partitions' workspaces, which a launcher's ranks share out."""
     place, world = store_place(store), launched_world() if rank is None else None
     if not place.is_file():
-        return [Target(_open(place, may_be_empty and (place / LOADER).is_file()), (), rank, world)]
+        log = _open(place, may_be_empty and (place / LOADER).is_file())
+        if partitions := [len(load.partitions) for load in log.state.loads.values()]:
+            own_ranks(max(partitions), rank or 0, str(store))  # refuses one that no load has
+        return [Target(log, (), rank, world)]
     layout = read_layout(place)
     homes = dict.fromkeys(layout[n].workspace for n in own_ranks(len(layout), rank, str(store)))
     advice = "; if it is on another host, run this there with --rank, or under mpirun"

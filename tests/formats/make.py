@@ -50,7 +50,7 @@ def make(folder):
 
 
 if __name__ == "__main__":
-    os.environ["USER"], socket.gethostname = "user", lambda: "host"
+    os.environ["LOGNAME"], socket.gethostname = "user", lambda: "host"
     target = Path(__file__).resolve().with_name(f"{FORMAT_VERSION}.tar.gz")
     with TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         make(Path(scratch))

@@ -1,0 +1,75 @@
+"""Exports, against the tools that convert a VCF: PLINK and VCF Zarr."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from benchmarks import loaders
+from benchmarks.report import Absent, Row
+from benchmarks.tools import Bench, ToolError, Usage, python_output, timed
+from benchmarks.turns import Loader, take_turns
+from benchmarks.workloads import Cohort
+
+PLINK_TARGET, ZARR_TARGET = 1, 8
+
+DIGEST = """
+import hashlib, sys, zarr
+group = zarr.open_group(sys.argv[1], mode="r")
+for name in "variant_position", "call_genotype", "call_DP", "call_GQ":
+    print(hashlib.sha256(group[name][:].astype("i4").tobytes()).hexdigest())
+"""
+
+
+def measure_plink(bench: Bench, cohort: Cohort) -> Iterator[Row]:
+    store, beds = bench.scratch / "loaded", list[bytes]()
+
+    def ours(cohort: Cohort, folder: Path) -> Usage:
+        if isinstance(loaded, Absent):
+            raise ToolError(loaded.reason)
+        folder.mkdir()
+        return timed("genarray", "export", store, "--format", "plink", "-o", folder / "out")
+
+    def theirs(cohort: Cohort, folder: Path) -> Usage:
+        folder.mkdir()
+        options = "--threads", "1", "--make-bed", "--out", folder / "out"
+        return timed("plink2", "--vcf", cohort.files[0], *options)
+
+    def check(cohort: Cohort, folder: Path) -> None:
+        beds.append((folder / "out.bed").read_bytes())
+        if beds[0] != beds[-1]:
+            raise ToolError("its .bed is not genarray's")
+
+    loaded = bench.attempt("genarray", partial(loaders.genarray, cohort, store))
+    own, other = take_turns(
+        bench,
+        [Loader("genarray", ours, cohort, 5, check), Loader("plink2", theirs, cohort, 5, check)],
+    )
+    name, peer = cohort.workload.name, "`plink2 --vcf --make-bed`"
+    yield Row(name, "Export to PLINK", "seconds", own.seconds, peer, other.seconds, PLINK_TARGET)
+    yield own.memory_row(name, "Peak memory of that")
+
+
+def measure_zarr(bench: Bench, cohort: Cohort) -> Iterator[Row]:
+    digests: list[str] = []
+
+    def ours(cohort: Cohort, folder: Path) -> Usage:
+        load = loaders.genarray(cohort, folder / "store")
+        options = "--format", "zarr", "-o", folder / "out.vcz"
+        return load.then(timed("genarray", "export", folder / "store", *options))
+
+    def theirs(cohort: Cohort, folder: Path) -> Usage:
+        folder.mkdir()
+        return loaders.bio2zarr(cohort, folder / "out.vcz")
+
+    def check(cohort: Cohort, folder: Path) -> None:
+        digests.append(python_output("-c", DIGEST, folder / "out.vcz"))
+        if digests[0] != digests[-1]:
+            raise ToolError("its positions, genotypes, DP or GQ are not genarray's")
+
+    own, other = take_turns(
+        bench,
+        [Loader("genarray", ours, cohort, 3, check), Loader("bio2zarr", theirs, cohort, 1, check)],
+    )
+    name, what = cohort.workload.name, "Load, and export to VCF Zarr"
+    yield Row(name, what, "seconds", own.seconds, "`vcf2zarr convert`", other.seconds, ZARR_TARGET)
+    yield own.memory_row(name, "Peak memory of that")
