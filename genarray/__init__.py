@@ -16,6 +16,7 @@ from genarray.model.errors import (
     MissingExtraError,
     OutsidePartitionError,
     QueryError,
+    RecipeError,
     StoreError,
     UnsortedError,
 )
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from genarray.query.contributions import Evidence
     from genarray.query.genotypes import GenotypeSlice
     from genarray.query.lazy import LazyTable
+    from genarray.recipes.run import run_recipe
     from genarray.sources.record import Record
     from genarray.store import Store, open
     from genarray.upkeep.catalog import annotate, build_catalog, drop_annotation, drop_catalog
@@ -74,6 +76,7 @@ _HOMES = {
     "remove_samples": "upkeep.samples",
     "rename_sample": "upkeep.samples",
     "resume_adds": "load.add",
+    "run_recipe": "recipes.run",
     "split_files": "load.split",
     "status": "upkeep.status",
     "vacuum": "upkeep.vacuum",
@@ -104,6 +107,7 @@ __all__ = [
     "PartitionStatus",
     "Query",
     "QueryError",
+    "RecipeError",
     "Record",
     "SampleInfo",
     "Store",
@@ -125,6 +129,7 @@ __all__ = [
     "remove_samples",
     "rename_sample",
     "resume_adds",
+    "run_recipe",
     "split_files",
     "status",
     "vacuum",

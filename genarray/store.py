@@ -225,11 +225,11 @@ class Store:
 
         A variant is an id, `"chr7:100:G:T"` or `("chr7", 100, "G", "T")`, in any spelling.
         """
-        from genarray.catalog.carriers import carriers
+        from genarray.catalog.carriers import scan_carriers
         from genarray.catalog.lookup import find_variants
 
-        found = find_variants(self._catalog, variant)
-        return carriers(self._catalog, found, samples, zygosity, min_gq)
+        columns, steps, _ = find_variants(self._catalog, variant)
+        return scan_carriers(self._catalog, columns, steps, samples, zygosity, min_gq).read_all()
 
     def modified(self, region: Names = None, samples: Names = None) -> pa.Table:
         """A row for each ALT of a record that the catalog split, left-aligned or trimmed."""

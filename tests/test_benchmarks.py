@@ -9,7 +9,7 @@ import pysam
 import pytest
 
 from benchmarks import checks, loaders, simulate, tools, turns
-from benchmarks.jobs import JOBS, appends, export, genotypes
+from benchmarks.jobs import JOBS, appends, export, genotypes, recipes
 from benchmarks.report import MEGABYTE, Absent, Row, markdown
 from benchmarks.workloads import WORKLOADS, Workload, prepare
 
@@ -134,6 +134,8 @@ def test_a_job_loads_its_workload(bench, monkeypatch, job, name):
         raising=False,
     )
     monkeypatch.setattr(appends, "TURNS", 1)
+    monkeypatch.setattr(recipes, "ROWS", 1000)
+    monkeypatch.setattr(recipes, "CLIENTS", 3)
     monkeypatch.setattr(export, "REGION", export.REGION | {"begin": 1, "end": 1000})
     rows = list(JOBS[job].measure(bench, bench.cohort(name)))
     assert rows and all(row.result != "failed" for row in rows), markdown(rows)

@@ -111,7 +111,7 @@ def add_sample(store, name, line):
     ],
 )
 def test_any_spelling_leads_to_the_carriers(trio, variant):
-    rows = genarray.open(trio).carriers(variant).drop_columns("file").to_pylist()
+    rows = genarray.open(trio).carriers(variant).drop_columns(["file", "end"]).to_pylist()
     old = "c1:10:ACA/A/ACACA", "c1:10:ACA/A"
     assert [list(row.values())[:5] for row in rows] == [[2, "c1", 4, "TCA", "T"]] * 2
     assert [list(row.values())[5:] for row in rows] == [
@@ -338,7 +338,7 @@ def test_lookup_in_its_three_forms(trio, command):
     [variant] = json.loads(command("lookup", trio, "2", "--json", "--all")[1])
     assert [each["zygosity"] for each in variant["carriers"]] == ["het", "hom_ref", "hom_alt"]
     rows = [line.split("\t") for line in command("lookup", trio, "2", "--tsv")[1].splitlines()]
-    assert [row[5] for row in rows] == ["sample", "child", f"'{HOSTILE}"]
+    assert [row[6] for row in rows] == ["sample", "child", f"'{HOSTILE}"]
 
 
 def test_variants_and_stats_as_text(trio, command, tmp_path):

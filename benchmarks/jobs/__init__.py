@@ -12,6 +12,7 @@ from benchmarks.jobs import (
     genotypes,
     iterator,
     load,
+    recipes,
     scale,
     throughput,
 )
@@ -37,6 +38,8 @@ JOBS = {
     "lookup": Job(catalog.measure_lookup, ["G"]),
     "plink": Job(formats.measure_plink, ["J"]),
     "zarr": Job(formats.measure_zarr, ["J"]),
+    "join": Job(recipes.measure_join, ["G"]),
+    "clients": Job(recipes.measure_clients, ["G"]),
     "growth": Job(scale.measure_growth, ["G-long", "G-wide"]),
     "files": Job(scale.measure_open_files, ["Small"]),
     "memory": Job(scale.measure_memory, ["G", "J", "DRAGEN", "Exome", "VEP", "G-wide"]),

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.catalog.lookup import Found
+from genarray.catalog.listing import Variants
 from genarray.catalog.reader import IDENTITY, Catalog
 from genarray.catalog.variants import zygosity_mask
 from genarray.catalog.zygosity import GQ, SPELLED, Calls, Genotyper, Zygosity
@@ -17,6 +17,7 @@ from genarray.model.intervals import Int64s, Intervals
 from genarray.model.ragged import Array, decode, expand
 from genarray.query.alleles import Alleles, parse_alleles
 from genarray.query.call_table import CallTable
+from genarray.query.calls import arrow_column, arrow_type
 from genarray.query.request import Names
 from genarray.query.sites import first_appearances
 from genarray.storage.entries import Source
@@ -38,38 +39,52 @@ _DETAILS = pa.schema(
         *_ORIGIN,
     ]
 )
-_CARRIERS = pa.schema([*IDENTITY, ("sample", pa.string()), ("zygosity", pa.string()), *_DETAILS])
+_CARRIERS = pa.schema(
+    [*IDENTITY, ("end", pa.int64()), ("sample", pa.string()), ("zygosity", pa.string())]
+)
 _MODIFIED = pa.schema([*IDENTITY, *_ORIGIN])
 _ZYGOSITIES = pa.array([each.name.lower() for each in Zygosity], pa.string())
 
 
-def carriers(
+def scan_carriers(
     catalog: Catalog,
-    found: Found,
+    columns: Intervals,
+    steps: Iterable[Variants],
     samples: Names,
     zygosity: str | Iterable[str],
     min_gq: float | None,
-) -> pa.Table:
-    wanted, names = zygosity_mask(zygosity), catalog.samples(found.columns, samples)
-    known = catalog.snapshot.fields
+    stored: Iterable[Field] = (),
+) -> pa.RecordBatchReader:
+    """`stored` are further fields, as the calls' records have them."""
+    wanted, names = zygosity_mask(zygosity), catalog.samples(columns, samples)
+    known, extra = catalog.snapshot.fields, {field.key: field for field in stored}
     fields = {key: known[key] for key in _NUMERIC if key in known and not known[key].type.is_text}
     fields |= {_FT: known[_FT]} if _FT in known and known[_FT].type is FieldType.STRING else {}
     infers = bool(wanted[[Zygosity.NO_CALL, Zygosity.HOM_REF]].any())
-    batches = []
-    for calls in Genotyper(catalog, names, fields.values(), min_gq, infers).calls(found.steps):
-        variant, sample = np.nonzero(wanted[calls.zygosities])
-        has_call = calls.has_evidence[variant, sample]
-        details = _details(catalog, calls, variant[has_call], sample[has_call], fields)
-        details = pa.record_batch([details[name] for name in _DETAILS.names], schema=_DETAILS)
-        columns = [
-            *catalog.identity(calls.variants).take(variant).columns,
-            names_at(names, sample),
-            _ZYGOSITIES.take(calls.zygosities[variant, sample]),
-            *details.take(pa.array(has_call.cumsum() - 1, mask=~has_call)).columns,
-        ]
-        batches.append(pa.record_batch(columns, schema=_CARRIERS))
-        calls.warn_of_repeats(names)
-    return pa.Table.from_batches(batches, _CARRIERS)
+    genotyper = Genotyper(catalog, names, (fields | extra).values(), min_gq, infers)
+    of_calls = pa.schema([*_DETAILS, *((key, arrow_type(field)) for key, field in extra.items())])
+    schema = pa.schema([*_CARRIERS, *of_calls])
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        has_warned = False
+        for calls in genotyper.calls(steps):
+            has_warned = has_warned or calls.warn_of_repeats(names)
+            variant, sample = np.nonzero(wanted[calls.zygosities])
+            has_call = calls.has_evidence[variant, sample]
+            found = _details(catalog, calls, variant[has_call], sample[has_call], fields, extra)
+            details = pa.record_batch([found[name] for name in of_calls.names], schema=of_calls)
+            identity = catalog.identity(calls.variants)
+            ends = identity["pos"].to_numpy() + calls.variants.spans - 1
+            arrays = [
+                *identity.take(variant).columns,
+                pa.array(ends[variant]),
+                names_at(names, sample),
+                _ZYGOSITIES.take(calls.zygosities[variant, sample]),
+                *details.take(pa.array(has_call.cumsum() - 1, mask=~has_call)).columns,
+            ]
+            yield pa.record_batch(arrays, schema=schema)
+
+    return pa.RecordBatchReader.from_batches(schema, batches())
 
 
 def scan_modified(catalog: Catalog, region: Intervals, samples: Names) -> pa.RecordBatchReader:
@@ -94,7 +109,12 @@ def scan_modified(catalog: Catalog, region: Intervals, samples: Names) -> pa.Rec
 
 
 def _details(
-    catalog: Catalog, calls: Calls, variant: Int64s, sample: Int64s, fields: dict[str, Field]
+    catalog: Catalog,
+    calls: Calls,
+    variant: Int64s,
+    sample: Int64s,
+    fields: dict[str, Field],
+    extra: dict[str, Field],
 ) -> dict[str, pa.Array]:
     cell, slot, allele = calls.winners[variant, sample].T.astype(np.int64, order="C")
     codes = calls.codes[variant, sample]
@@ -127,6 +147,7 @@ def _details(
     ft = table.field(fields[_FT]) if _FT in fields else None
     columns["ft"] = ft.items.take(ft.offsets[:-1]) if ft else pa.nulls(len(cell), pa.string())
     columns |= {"gt": genotype_texts(genotypes), "filter": table.lists(FILTER)}
+    columns |= {key: arrow_column(table.values(key), field) for key, field in extra.items()}
     return columns | _origins(catalog, calls, cell, variant, allele)
 
 

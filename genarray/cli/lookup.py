@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.catalog.carriers import carriers
+    from genarray.catalog.carriers import scan_carriers
     from genarray.catalog.lookup import find_variants
     from genarray.catalog.reader import IDENTITY
     from genarray.catalog.variants import scan_variants
@@ -41,7 +41,9 @@ def run(options: argparse.Namespace) -> None:
         catalog_options.chosen(options, catalog)[1],
     )
     kinds = ["carrier", *["hom_ref", "no_call"] * options.all]
-    calls = carriers(catalog, found, samples, kinds, options.min_gq)
+    calls = scan_carriers(
+        catalog, found.columns, found.steps, samples, kinds, options.min_gq
+    ).read_all()
     for text in found.unseen:
         say(options, f"{text} has not been seen")
     if (form := catalog_options.format_of(options)) == "tsv":
@@ -52,7 +54,7 @@ def run(options: argparse.Namespace) -> None:
     variants, rows = counted.read_all().to_pylist(), defaultdict(list)
     for row, number in enumerate(calls["variant_id"].to_pylist()):
         rows[number].append(row)
-    details = calls.drop_columns(IDENTITY.names)
+    details = calls.drop_columns([*IDENTITY.names, "end"])
     tables = [
         details.take(own) if (own := rows[each["variant_id"]]) else details[:0] for each in variants
     ]

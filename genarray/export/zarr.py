@@ -53,7 +53,7 @@ class _Writer:
         fields = job.in_use([*job.site_fields, *job.call_fields])
         wished = (("call_" if is_per_call(f.key) else "variant_") + f.name for f in fields)
         wished = (re.sub(r"[^A-Za-z0-9_.+-]", "_", name) for name in wished)
-        self._fields = dict(zip(distinct_names(wished, _FIXED), fields, strict=True))
+        self._fields = dict(zip(distinct_names(wished, _FIXED, fold=str), fields, strict=True))
         labels = job.snapshot.labels.items()
         self._filters = {"PASS": "All filters passed"} | {
             key.removeprefix("FILTER/"): text for key, text in labels if key.startswith("FILTER/")

@@ -22,6 +22,14 @@ def distinct_texts(text: Ragged) -> tuple[list[str], Int64s]:
     return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.int64)
 
 
+def first_seen(groups: Int64s, texts: pa.Array) -> tuple[Int64s, Int64s]:
+    """Number the distinct pairs as they come. Returns each row's number, and each's first row."""
+    codes = texts.dictionary_encode().indices.to_numpy()
+    numbers = pa.array(groups * len(codes) + codes).dictionary_encode().indices.to_numpy()
+    is_first = np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0
+    return numbers.astype(np.int64), np.flatnonzero(is_first)
+
+
 def as_ragged(strings: pa.Array) -> Ragged:
     strings = strings.cast(pa.large_string())
     _, offsets, text = strings.buffers()

@@ -52,6 +52,10 @@ class QueryError(GenarrayError, ValueError):
     """A region, sample or field that the store cannot answer for."""
 
 
+class RecipeError(GenarrayError, ValueError):
+    """A request that cannot be run, or one of its steps that failed."""
+
+
 class MissingExtraError(GenarrayError, ImportError):
     """A feature whose optional library is not installed."""
 

@@ -60,7 +60,7 @@ def make_request(
     return Request(
         columns,
         ready_samples(snapshot, columns, samples),
-        {name: _find_field(snapshot, name) for name in listed(fields or ())},
+        {name: find_field(snapshot, name) for name in listed(fields or ())},
     )
 
 
@@ -88,7 +88,7 @@ def listed(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else [str(name) for name in names]
 
 
-def _find_field(snapshot: Snapshot, name: str) -> Field:
+def find_field(snapshot: Snapshot, name: str) -> Field:
     for key in (name, f"FORMAT/{name}", f"INFO/{name}"):
         if field := snapshot.fields.get(key):
             return field

@@ -70,7 +70,9 @@ def to_xarray(matrix: "GenotypeSlice") -> Any:
     fields = {name: field for name, (field, _) in matrix.coded.items() if field.key != GT}
     wished = (f"call_{'' if is_per_call(f.key) else 'INFO_'}{f.name}" for f in fields.values())
     sizes = {"alleles": alleles.shape[1]}
-    for (asked, field), name in zip(fields.items(), distinct_names(wished, variables), strict=True):
+    for (asked, field), name in zip(
+        fields.items(), distinct_names(wished, variables, str), strict=True
+    ):
         values, dimension = matrix.fields[asked], dimension_of(field.key, field.number, field.name)
         # A field with more values than its Number gives cannot share the dimension.
         if values.ndim == 3 and sizes.setdefault(dimension, values.shape[2]) != values.shape[2]:

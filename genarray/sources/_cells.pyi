@@ -5,5 +5,5 @@ def find_cells(text: Array, slots: Int64s, comment: int, starts: Int64s, lengths
     """Returns the number of lines that are neither empty nor comments.
 
     `slots` has, for each column up to the last one wanted, its row in `starts` and `lengths`, or
-    -1. The length is -1 if the line ends before the column.
+    -1. The length is -1 if nothing but tabs is left of the line.
     """

@@ -17,7 +17,9 @@ def find_cells(
         while at < text.shape[0] and row < starts.shape[1]:
             found = <const uint8_t*>memchr(&text[at], 10, text.shape[0] - at)
             end = found - &text[0] if found else text.shape[0]
-            stop = end - 1 if end > at and text[end - 1] == 13 else end
+            stop = end
+            while stop > at and (text[stop - 1] == 13 or text[stop - 1] == 9):
+                stop -= 1
             if stop > at and text[at] != comment:
                 for column in range(slots.shape[0]):
                     cell_stop = at

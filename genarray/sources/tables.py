@@ -20,7 +20,7 @@ from genarray.sources.stretches import pieces_between, pieces_from
 
 
 class Rows(NamedTuple):
-    """`begin` has the file's own numbers. A cell past the end of its line is null."""
+    """`begin` has the file's own numbers. An empty cell is null if no other follows it."""
 
     begin: Int64s
     cells: list[pa.Array]
@@ -55,10 +55,9 @@ class IndexedTable:
             names, begins, *cells = split_cells(self.file.path, text, wanted, self.layout.comment)
             if not pc.all(compute("equal", names, contig), min_count=0).as_py():
                 raise self._mismatch()
-            is_number = pc.and_(pc.ascii_is_decimal(begins), pc.less(pc.binary_length(begins), 19))
-            if not pc.all(is_number := is_number.fill_null(False), min_count=0).as_py():
-                begins, *cells = (each.filter(is_number) for each in (begins, *cells))
-            begin = begins.cast(pa.int64()).to_numpy()
+            begin = whole_numbers(begins)
+            if (begin < 0).any():
+                begin, cells = begin[begin >= 0], [each.filter(begin >= 0) for each in cells]
             if (np.diff(begin.clip(1), prepend=previous) < 0).any():
                 raise self._mismatch()
             if len(begin):
@@ -107,6 +106,17 @@ class IndexedTable:
         return InputError(
             f"{self._index_path} is not the index of {self.file.path}; make it again with tabix -f"
         )
+
+
+def whole_numbers(texts: pa.Array) -> Int64s:
+    """-1 for what is none."""
+    fits = pc.and_(
+        pc.ascii_is_decimal(texts), pa.array(pc.binary_length(texts).fill_null(0).to_numpy() < 19)
+    )
+    numbers: Int64s = (
+        compute("if_else", fits, texts, None).cast(pa.int64()).fill_null(-1).to_numpy()
+    )
+    return numbers
 
 
 def split_cells(origin: str, text: bytes, columns: Sequence[int], comment: int) -> list[pa.Array]:

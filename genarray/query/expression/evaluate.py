@@ -1,6 +1,6 @@
 """An expression, checked once and then evaluated on whole columns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -36,14 +36,7 @@ class Expression:
 
     def matches(self, table: Table, given: Mapping[str, Values] | None = None) -> Array:
         known: dict[str, Values | Truth] = dict(given or {})
-        stack: list[Operand] = []
-        for step in self._steps:
-            first = len(stack) - step.operands
-            if step.kind == "name":
-                stack.append(self._look_up(step.text, table, known))
-            else:
-                stack[first:] = [_apply(step, stack[first:], table)]
-        rows = operators.as_truth(stack[0], (table.count, table.samples)).rows
+        rows = evaluate(self._steps, lambda name: self._look_up(name, table, known), table).rows
         return np.asarray(rows != self._excludes)
 
     def _look_up(self, text: str, table: Table, known: dict[str, Values | Truth]) -> Operand:
@@ -55,6 +48,17 @@ class Expression:
         shape = table.count, table.samples
         values = operators.as_values(known[name], shape)
         return functions.subscripted(values, subscript, shape, self._per_call)
+
+
+def evaluate(steps: Iterable[Step], look_up: Callable[[str], Operand], table: Table) -> Truth:
+    stack: list[Operand] = []
+    for step in steps:
+        first = len(stack) - step.operands
+        if step.kind == "name":
+            stack.append(look_up(step.text))
+        else:
+            stack[first:] = [_apply(step, stack[first:], table)]
+    return operators.as_truth(stack[0], (table.count, table.samples))
 
 
 def _apply(step: Step, operands: list[Operand], table: Table) -> Operand:
@@ -73,9 +77,25 @@ def _apply(step: Step, operands: list[Operand], table: Table) -> Operand:
             return -operands[0]
         return operators.calculate("-", 0, operands[0], shape)
     left, right = operands
+    if step.kind == "test":
+        is_absent = operators.as_values(left, shape).are_absent()
+        return Truth(
+            operators.compare(step.text, left, right, shape).rows & ~is_absent, None, is_absent
+        )
+    if step.text in ("AND", "OR"):
+        return _in_turn(
+            step.text, operators.as_truth(left, shape), operators.as_truth(right, shape)
+        )
     if step.text in operators.LOGIC:
         sides = operators.as_truth(left, shape), operators.as_truth(right, shape)
         return operators.combine(step.text, *sides)
     if step.text in operators.ARITHMETIC:
         return operators.calculate(step.text, left, right, shape)
     return operators.compare(step.text, left, right, shape)
+
+
+def _in_turn(symbol: str, first: Truth, second: Truth) -> Truth:
+    """The second side counts only where the first does not settle the matter."""
+    goes_on = first.rows if symbol == "AND" else ~(first.rows | first.is_void)
+    rows = np.where(goes_on, second.rows, first.rows)
+    return Truth(rows, None, np.where(goes_on, second.is_void, first.is_void))

@@ -32,11 +32,12 @@ class Table(Protocol):
 
 
 class BlankTable:
-    """Has no rows. Evaluating on it finds an expression's mistakes, and the fields it needs."""
+    """Has no values. Evaluating on it finds an expression's mistakes, and the fields it needs."""
 
-    count, samples = 0, 1
+    samples = 1
 
-    def __init__(self) -> None:
+    def __init__(self, count: int = 0) -> None:
+        self.count = count
         self.fields: dict[str, Field] = {}
 
     def fixed(self, name: str) -> Values:

@@ -22,7 +22,7 @@ _PRECEDENCE = {symbol: level for level, symbols in enumerate(_LEVELS) for symbol
 
 
 class Step(NamedTuple):
-    kind: str  # number, text, name, symbol or call
+    kind: str  # number, text, name, symbol, call, or Lunaris's test
     text: str
     operands: int = 0
 

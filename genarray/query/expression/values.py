@@ -102,6 +102,7 @@ class Truth:
 
     rows: Array
     calls: Array | None = None
+    is_void: Array | np.bool_ = np.False_  # in a Lunaris filter, it reached a field that is absent
 
     @classmethod
     def of_calls(cls, calls: Array) -> "Truth":

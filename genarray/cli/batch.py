@@ -1,0 +1,15 @@
+"""Run a Lunaris request: join tabix files, and a store, as its recipe says."""
+
+import argparse
+
+EXAMPLE = "genarray batch -r request.json"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-r", "--request-file", metavar="FILE", required=True, help="JSON")
+
+
+def run(options: argparse.Namespace) -> None:
+    from genarray.recipes.run import run_recipe
+
+    run_recipe(options.request_file)

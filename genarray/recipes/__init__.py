@@ -1,0 +1,1 @@
+"""Lunaris's requests: streaming joins of tabix files, and of a store."""

@@ -1,0 +1,62 @@
+"""What the steps of a recipe may reach."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from genarray.model.errors import GenarrayError, RecipeError
+from genarray.model.intervals import Intervals
+from genarray.model.places import place_of
+from genarray.model.sizes import DEFAULT_SIZES, MIB, Sizes
+from genarray.query.snapshot import Snapshot
+from genarray.recipes.request import Step
+from genarray.recipes.stream import Stream, Table
+
+
+def _any_store(name: str | None) -> Snapshot:
+    if name is None:
+        raise GenarrayError("it is required")
+    return Snapshot(name, None, None)
+
+
+@dataclass(frozen=True)
+class Access:
+    """A server narrows these."""
+
+    locate: Callable[[str], str] = lambda name: str(place_of(name))
+    open_store: Callable[[str | None], Snapshot] = _any_store
+    table_bytes: int = 256 * MIB
+    on_read: Callable[[], None] = lambda: None
+    """Called before each batch is read. It may raise, to stop the work."""
+    sizes: Sizes = DEFAULT_SIZES
+
+
+@dataclass
+class Context:
+    regions: dict[str, Intervals]
+    access: Access
+    results: dict[str, Stream | Table] = field(default_factory=dict)
+    paths: set[str] = field(default_factory=set)  # that are read
+
+    def locate(self, name: str) -> str:
+        self.paths.add(path := self.access.locate(name))
+        return path
+
+    def stream(self, step: Step, argument: str = "from", name: str | None = None) -> Stream:
+        name = step.text(argument) if name is None else name
+        if isinstance(result := self.results[name], Stream):
+            return result
+        raise step.error(argument, f"{name!r} is a table, which only JoinWithTable's table takes")
+
+
+@contextmanager
+def blaming(step: Step, argument: str) -> Iterator[None]:
+    try:
+        yield
+    except RecipeError:
+        raise
+    except GenarrayError as error:
+        raise step.error(argument, error) from None
+    except OSError as error:
+        problem = f"{step.arguments.get(argument)}: {error.strerror or error}"
+        raise step.error(argument, problem) from None

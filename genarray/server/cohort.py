@@ -1,0 +1,228 @@
+"""The read-only routes of a store."""
+
+import io
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+from starlette.datastructures import QueryParams
+
+from genarray.catalog.carriers import scan_carriers
+from genarray.catalog.listing import Variants
+from genarray.catalog.lookup import find_variants
+from genarray.catalog.reader import Catalog
+from genarray.catalog.variants import scan_variants
+from genarray.export.bgzf import bgzipped
+from genarray.export.json_text import json_object
+from genarray.export.tables import json_texts, tsv_texts
+from genarray.export.vcf import vcf_texts
+from genarray.model.arrow import lengths_of, whole_lists
+from genarray.model.errors import QueryError, nearest_hint
+from genarray.model.fields import GT, is_per_call
+from genarray.model.intervals import Int64s, Intervals
+from genarray.query.calls import arrow_column, genotype_columns
+from genarray.query.genotypes import SliceBuilder
+from genarray.query.merge import merge_sites
+from genarray.query.request import Request, make_request
+from genarray.query.site_table import SiteTable, site_tables
+from genarray.query.snapshot import Snapshot
+from genarray.server.settings import MAX_EXPRESSION, Settings
+from genarray.server.streaming import Answer
+
+_JSON, _ARROW = "application/json", "application/vnd.apache.arrow.stream"
+
+
+class Asked:
+    """One request's parameters. A misspelt one is refused, or it would widen the answer."""
+
+    def __init__(
+        self, settings: Settings, parameters: QueryParams, check: Callable[[], None]
+    ) -> None:
+        self.settings, self._parameters, self.check = settings, parameters, check
+
+    def allow(self, *names: str) -> None:
+        for name in self._parameters.keys() - {*names}:
+            hint = nearest_hint(name, names) or f"; it has {', '.join(names) or 'none'}"
+            raise QueryError(f"the route has no parameter {name!r}{hint}")
+
+    def many(self, name: str) -> list[str] | None:
+        return self._parameters.getlist(name) or None
+
+    def text(self, name: str) -> str | None:
+        if len(values := self._parameters.getlist(name)) > 1:
+            raise QueryError(f"{name} may be given only once")
+        if values and len(values[0]) > MAX_EXPRESSION:
+            raise QueryError(f"{name} may have at most {MAX_EXPRESSION:,} characters")
+        return values[0] if values else None
+
+    def number(self, name: str) -> int | None:
+        if (text := self.text(name)) is not None and not (text.isdecimal() and len(text) < 19):
+            raise QueryError(f"{name} must be a whole number")
+        return None if text is None else int(text)
+
+    def format(self, *forms: str) -> str:
+        if (form := (self.text("format") or forms[0]).lower()) not in forms:
+            raise QueryError(f"format is one of {', '.join(forms)}")
+        return form
+
+
+def info(asked: Asked) -> Answer:
+    asked.allow()
+    if asked.settings.store is None:
+        return _whole({"store": None})
+    snapshot = asked.settings.open_store()
+    return _whole(
+        {
+            "store": snapshot.path.name,
+            "samples": int(snapshot.loaded[0].sum()),
+            "contigs": [{"name": c.name, "length": c.known_length} for c in snapshot.contigs],
+            "fields": list(snapshot.fields),
+            "has_catalog": any(log.state.catalog.reference for log in snapshot.logs.values()),
+            "first_position": first_position(snapshot),
+        }
+    )
+
+
+def first_position(snapshot: Snapshot) -> tuple[str, int] | None:
+    """That has any data."""
+    starts = [segment.start for c in snapshot.filled if c.part for segment in c.part.segments]
+    contig, pos = snapshot.contigs.locate(np.sort(np.array(starts, np.int64))[:1])
+    return (snapshot.contigs.names[contig[0]], int(pos[0])) if starts else None
+
+
+def samples(asked: Asked) -> Answer:
+    asked.allow()
+    snapshot = asked.settings.open_store()
+    names = (snapshot.names[number] for number in np.flatnonzero(snapshot.loaded[0]))
+    return _whole([{"sample_id": snapshot.rows[name], "name": name} for name in names])
+
+
+def variants(asked: Asked) -> Answer:
+    asked.allow("region", "variant", "sample", "where", "min_gq", "format")
+    catalog, columns, steps = _chosen_variants(asked)
+    options = asked.many("sample"), asked.text("where"), None, asked.number("min_gq")
+    return _rows(asked, scan_variants(catalog, columns, *options, steps=steps))
+
+
+def carriers(asked: Asked) -> Answer:
+    asked.allow("region", "variant", "sample", "zygosity", "min_gq", "format")
+    options = asked.many("sample"), asked.many("zygosity") or "carrier", asked.number("min_gq")
+    rows = scan_carriers(*_chosen_variants(asked), *options)
+    # The files' paths are the operator's business.
+    names = [name for name in rows.schema.names if name != "file"]
+    schema = pa.schema([rows.schema.field(name) for name in names])
+    return _rows(asked, pa.RecordBatchReader.from_batches(schema, (b.select(names) for b in rows)))
+
+
+def genotypes(asked: Asked) -> Answer:
+    asked.allow("region", "sample", "field", "limit", "format")
+    snapshot, sizes = asked.settings.open_store(), asked.settings.sizes
+    form, fields = asked.format("json", "vcf", "vcf.gz", "arrow"), asked.many("field")
+    if fields is None and "vcf" in form:
+        fields = [key for key in snapshot.fields if is_per_call(key)]
+    regions = asked.many("region")
+    request = make_request(
+        snapshot, regions and [*filter(None, regions)], asked.many("sample"), fields
+    )
+    if others := [name for name, field in request.fields.items() if not is_per_call(field.key)]:
+        raise QueryError(f"field takes FORMAT fields, and {others[0]} is not one")
+    if form == "json":
+        return Answer(_JSON, _sites_as_json(asked, snapshot, request))
+    if asked.number("limit") is not None:
+        raise QueryError("limit goes only with JSON")
+    if form == "arrow":
+        slices = (
+            SliceBuilder(request, snapshot.contigs).add(m)
+            for m in merge_sites(snapshot, request, sizes)
+        )
+        schema = SliceBuilder(request, snapshot.contigs).build().to_arrow().schema
+        return Answer(_ARROW, _arrow_texts(schema, (each.build().to_arrow() for each in slices)))
+    texts = vcf_texts(snapshot, request, sizes, None)
+    return (
+        Answer("text/x-vcf", texts)
+        if form == "vcf"
+        else Answer("application/gzip", bgzipped(texts))
+    )
+
+
+def _chosen_variants(asked: Asked) -> tuple[Catalog, Intervals, Iterable[Variants]]:
+    catalog = Catalog(asked.settings.open_store(), asked.settings.sizes)
+    if spellings := asked.many("variant"):
+        if asked.many("region"):
+            raise QueryError("give regions or variants, not both")
+        found = find_variants(catalog, spellings)
+        return catalog, found.columns, found.steps
+    columns = catalog.columns(asked.many("region"))
+
+    def steps() -> Iterator[Variants]:
+        for each in catalog.listing.steps(columns):
+            asked.check()
+            yield each
+
+    return catalog, columns, steps()
+
+
+def _whole(value: object) -> Answer:
+    return Answer(_JSON, iter([json.dumps(value).encode()]))
+
+
+def _rows(asked: Asked, rows: pa.RecordBatchReader) -> Answer:
+    def checked() -> Iterator[pa.RecordBatch]:
+        for batch in rows:
+            asked.check()
+            yield batch
+
+    match asked.format("json", "tsv", "arrow"):
+        case "json":
+            return Answer(_JSON, json_texts(row for b in checked() for row in b.to_pylist()))
+        case "tsv":
+            return Answer("text/tab-separated-values", tsv_texts(rows.schema.names, checked()))
+    return Answer(_ARROW, _arrow_texts(rows.schema, checked()))
+
+
+def _arrow_texts(schema: pa.Schema, parts: Iterable[pa.RecordBatch | pa.Table]) -> Iterator[bytes]:
+    sink = io.BytesIO()
+    writer = pa.ipc.new_stream(sink, schema)
+    for part in parts:
+        writer.write(part)
+        yield sink.getvalue()
+        sink.truncate(sink.seek(0))
+    writer.close()
+    yield sink.getvalue()
+
+
+def _sites_as_json(asked: Asked, snapshot: Snapshot, request: Request) -> Iterator[bytes]:
+    left, separator, is_cut = asked.number("limit"), "\n", False
+    yield f'{{"samples": {json.dumps(request.samples)}, "sites": ['.encode()
+    for table, sites in site_tables(snapshot, request, asked.settings.sizes, None):
+        is_cut = left is not None and len(sites) > left
+        if len(sites := sites[:left]):
+            lines: Sequence[str] = json_object(_site_columns(table, sites, request)).tolist()
+            yield (separator + ",\n".join(lines)).encode()
+            separator, left = ",\n", None if left is None else left - len(sites)
+        if is_cut:
+            break
+    yield f'\n], "is_cut": {json.dumps(is_cut)}}}\n'.encode()
+
+
+def _site_columns(table: SiteTable, sites: Int64s, request: Request) -> dict[str, pa.Array]:
+    def by_sample(values: pa.Array) -> pa.Array:
+        return whole_lists(values, np.full(len(sites), table.samples))
+
+    alts, counts = table.lists("ALT").take(sites), table.counts["INFO/AC"].take(sites)
+    gt, phased = genotype_columns(table.by_call(GT, sites))
+    return {
+        **{
+            key: table.fixed(name).items.take(sites)
+            for key, name in [("contig", "CHROM"), ("pos", "POS"), ("ref", "REF")]
+        },
+        "alt": whole_lists(alts.flatten(), lengths_of(alts)),
+        "ac": whole_lists(pa.array(counts.values), counts.lengths),
+        "an": pa.array(table.counts["INFO/AN"].values[sites]),
+        "gt": by_sample(gt),
+        "phased": by_sample(phased),
+    } | {
+        f.key: by_sample(arrow_column(table.by_call(f.key, sites), f))
+        for f in request.fields.values()
+    }

@@ -1,0 +1,91 @@
+"""Requests that work as they are, for the page to start from."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pysam
+
+from genarray.server.settings import EXAMPLE
+
+_FILES = Path(__file__).with_name("example_files")
+_SCORES = {
+    "tool": "IndexedRecordReader",
+    "file": f"{EXAMPLE}scores.tsv.gz",
+    "idFields": ["id", "trait"],
+    "types": {"p": "Float"},
+}
+FILE_REGION = "7", 1, 1000
+
+
+@contextmanager
+def example_folder() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="genarray-") as folder:
+        for path in _FILES.glob("*.tsv"):
+            copy = shutil.copy(path, folder)
+            if path.name != "genes.tsv":
+                pysam.tabix_index(str(copy), seq_col=1, start_col=2, end_col=2)
+        yield Path(folder)
+
+
+def file_recipes(trait: str) -> dict[str, Any]:
+    return {
+        "filter": {
+            "scores": _SCORES,
+            "trait": {
+                "tool": "RecordsFilter",
+                "from": "scores",
+                "field": "trait",
+                "stringValue": trait,
+            },
+            "strong": {"tool": "RecordsFilter", "from": "trait", "filter": "p < 5e-8"},
+            "out": {"tool": "TSVWriter", "from": "strong"},
+        },
+        "join": {
+            "sites": {
+                "tool": "IndexedRecordReader",
+                "file": f"{EXAMPLE}sites.tsv.gz",
+                "idField": "id",
+            },
+            "genes": {"tool": "LoadTSVTable", "file": f"{EXAMPLE}genes.tsv", "idField": "gene"},
+            "named": {
+                "tool": "JoinWithTable",
+                "from": "sites",
+                "table": "genes",
+                "idField": "gene",
+                "path": "about",
+            },
+            "scores": _SCORES,
+            "traits": {
+                "tool": "GroupAsObject",
+                "from": "scores",
+                "groupedFields": ["p"],
+                "path": "traits",
+            },
+            "all": {"tool": "ObjectJoiner", "from": ["named", "traits"]},
+            "out": {"tool": "JSONWriter", "from": "all"},
+        },
+    }
+
+
+STORE_RECIPES = {
+    "frequencies": {
+        "variants": {"tool": "StoreVariantsReader", "fields": ["het", "hom_alt", "af"]},
+        "out": {"tool": "TSVWriter", "from": "variants"},
+    },
+    "carriers": {
+        "variants": {"tool": "StoreVariantsReader", "fields": ["af"]},
+        "calls": {"tool": "StoreCallsReader", "zygosities": ["carrier"], "fields": ["gt", "gq"]},
+        "grouped": {
+            "tool": "GroupAsObject",
+            "from": "calls",
+            "groupedFields": ["gt", "gq"],
+            "path": "carriers",
+        },
+        "all": {"tool": "ObjectJoiner", "from": ["variants", "grouped"]},
+        "out": {"tool": "JSONWriter", "from": "all"},
+    },
+}

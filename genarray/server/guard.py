@@ -1,0 +1,60 @@
+"""Turns away requests from the wrong host, from other sites, or without the token."""
+
+import hmac
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from genarray.server.settings import Settings, is_loopback
+
+PUBLIC = "/", "/lunaris/lunaris.html", "/page.js", "/page.css"
+"""They hold no data, and the page must load before it can ask for the token."""
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app, self._settings = app, settings
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        app = self._app
+        if scope["type"] == "http" and (refusal := self._refusal(scope)):
+            challenge = {"WWW-Authenticate": "Bearer"} if refusal[0] == 401 else {}
+            app = PlainTextResponse(f"ERROR: {refusal[1]}\n", refusal[0], challenge)
+        await app(scope, receive, with_headers)
+
+    def _refusal(self, scope: Scope) -> tuple[int, str] | None:
+        settings, headers = self._settings, Headers(scope=scope)
+        host = headers.get("host", "")
+        try:
+            name = urlsplit(f"//{host}").hostname or ""
+        except ValueError:
+            name = ""
+        # Or else a web page could point a name of its own at 127.0.0.1, and read the answers.
+        is_checked = settings.is_local or settings.hosts
+        if is_checked and ("@" in host or not (is_loopback(name) or name in settings.hosts)):
+            return 403, "the Host header does not name this server; see --allow-host"
+        if "origin" in headers and headers["origin"].partition("://")[2] != host:
+            return 403, "pages of other sites may not use this server"
+        if scope["http_version"] == "1.0":
+            return 505, "HTTP/1.0 cannot show that a response was cut short; use HTTP/1.1"
+        given = headers.get("authorization", "").partition(" ")
+        if settings.token and scope["path"] not in PUBLIC:
+            is_right = hmac.compare_digest(given[2].encode(), settings.token.encode())
+            if not (given[0].lower() == "bearer" and is_right):
+                return 401, "this needs the header Authorization: Bearer TOKEN"
+        return None

@@ -1,0 +1,81 @@
+"""What the operator lets clients reach."""
+
+import ipaddress
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from genarray.model.errors import GenarrayError, InputError, QueryError
+from genarray.model.places import place_of
+from genarray.model.sizes import DEFAULT_SIZES, MIB, Sizes
+from genarray.query.snapshot import Snapshot
+
+MAX_BODY, MAX_TABLE, MAX_EXPRESSION = MIB, 32 * MIB, 2000
+EXAMPLE = "example:"
+"""Starts the name of a file that comes with the server."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    store: str | None
+    root: Path
+    examples: Path
+    allowed: Sequence[str] = ()  # further folders, and prefixes of URLs
+    hosts: Sequence[str] = ()  # further names in the Host header
+    token: str | None = None
+    is_local: bool = True
+    max_result: int = 1024 * MIB
+    sizes: Sizes = DEFAULT_SIZES
+
+    def open_store(self, name: str | None = None) -> Snapshot:
+        """Afresh for each request, which so sees the latest commit."""
+        if self.store is None:
+            raise QueryError("this server has no store")
+        if (
+            name is not None
+            and self.store != name
+            and place_of(self.root / name) != place_of(self.store)
+        ):
+            raise QueryError("a server reads only its own store; leave the argument out")
+        return Snapshot(self.store, None, None)
+
+    def locate(self, name: str) -> str:
+        """The answer never depends on whether something exists where a client may not look."""
+        refusal = InputError(f"{name[:200]!r} is not under the server's data root")
+        if ".." in PurePosixPath(name).parts or not name.isprintable():
+            raise refusal
+        if "://" in name:
+            prefixes = (each.rstrip("/") + "/" for each in self.allowed if "://" in each)
+            # A web server may decode %2e%2e, or take a backslash for a slash.
+            if not name.startswith(tuple(prefixes)) or {*name} & {*"%\\?#"}:
+                raise refusal
+            return name
+        path = (
+            self.examples / name[len(EXAMPLE) :] if name.startswith(EXAMPLE) else self.root / name
+        )
+        real = Path(os.path.realpath(path))
+        further = (Path(each) for each in self.allowed if "://" not in each)
+        for folder in (self.root, self.examples, *further):
+            is_inside = real.is_relative_to(base := os.path.realpath(folder))
+            if is_inside and not any(part[0] == "." for part in real.relative_to(base).parts):
+                return str(path)
+        raise refusal
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def checked_token(token: str | None, host: str) -> str | None:
+    if token is None and not is_loopback(host):
+        raise GenarrayError(
+            f"genotypes are personal data, so serving on {host} needs a token: set GENARRAY_TOKEN "
+            "or give --token-file"
+        )
+    if token is not None and not (len(token) >= 16 and token.isascii() and token.isprintable()):
+        raise GenarrayError("a token must have 16 or more ASCII characters")
+    return token
