@@ -26,7 +26,7 @@ from benchmarks.tools import (
 from benchmarks.workloads import Cohort
 
 BUILDING_TARGET, LOOKUP_TARGET = 3, 20
-TURNS, LOOKUPS = 5, 25
+TURNS, LOOKUPS = 5, 100
 
 # The peer also counts, which genarray does when it is asked.
 BUILD_AND_COUNT = """
@@ -99,8 +99,12 @@ def measure_lookup(bench: Bench, cohort: Cohort) -> Iterator[Row]:
         lines = output_of("genarray", "variants", store, "-i", "TYPE='snp'").splitlines()[1:]
         # SNPs, since tabix finds a variant only where its file spells it.
         chosen = [line.split("\t")[1:5] for line in lines[:: max(len(lines) // LOOKUPS, 1)]]
-        ours = json.loads(python_output("-c", LOOK_UP, store, *map(":".join, chosen[-1:] + chosen)))
-        theirs = [ask_each_file(cohort, *variant) for variant in chosen]
+        spellings, ours, theirs = [":".join(each) for each in chosen], [], []
+        for turn in range(TURNS):
+            # The first, of another variant, pays for the imports.
+            asked = spellings[turn - 1], *spellings[turn::TURNS]
+            ours += json.loads(python_output("-c", LOOK_UP, store, *asked))
+            theirs += [ask_each_file(cohort, *variant) for variant in chosen[turn::TURNS]]
         if [count for _, count in ours] != [count for _, count in theirs]:
             raise ToolError("genarray and tabix disagree on the carriers")
         return median(seconds for seconds, _ in ours), median(seconds for seconds, _ in theirs)

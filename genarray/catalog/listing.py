@@ -183,6 +183,9 @@ def watermark_of(catalog: CatalogState, name: str | None, version: str | None = 
 
 def _distinct(rows: pa.Table) -> Variants:
     """Two workspaces may each have given a variant an id. The earlier one stands."""
+    if len(rows) == 1:
+        spelling = rows.select(["column", "stop", *_SPELLED])
+        return Variants(rows.drop_columns(_SPELLED), spelling, np.zeros(1, np.int64))
     order = ("column", "ref", "alt", "stop", "seen", "variant_id")
     rows = rows.sort_by([(key, "ascending") for key in order]).combine_chunks()
     firsts, spelled = firsts_of(variant_keys(rows))

@@ -188,7 +188,9 @@ def _variant_cells(records: Records, columns: Int64s) -> Int64s:
     """Those that start in one of the columns, in the order of their files."""
     cells = records.cells
     is_variant = (cells["is_block"] == 0) & (cells["shift"] >= 0)
-    chosen = np.flatnonzero(is_variant & np.isin(cells["column"], columns))
+    chosen = np.flatnonzero(
+        is_variant & _points([columns]).overlap(records.starts, records.starts + 1)
+    )
     return chosen[np.lexsort((cells["ordinal"][chosen], cells["column"][chosen]))]
 
 

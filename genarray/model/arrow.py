@@ -50,8 +50,13 @@ def names_at(names: Sequence[str], places: Array) -> pa.Array:
 
 
 def lines_of(strings: pa.Array) -> bytes:
-    lines = as_ragged(concatenated(strings, "\n"))
-    return lines.values[lines.offsets[0] : lines.offsets[-1]].tobytes()
+    return text_of(concatenated(strings, "\n"))
+
+
+def text_of(strings: pa.Array) -> bytes:
+    """End to end."""
+    text = as_ragged(strings)
+    return text.values[text.offsets[0] : text.offsets[-1]].tobytes()
 
 
 def as_lists(items: pa.Array, counts: Array) -> pa.Array:

@@ -32,7 +32,7 @@ class Plain:
 
     def take(self, rows: Int64s) -> "Plain":
         """The field is absent where the row is -1."""
-        values = self.values.take(pa.array(rows, mask=rows < 0))
+        values = self.values.take(_indices(rows))
         return Plain(
             values, None if self.is_present is None else np.append(self.is_present, False)[rows]
         )
@@ -117,7 +117,7 @@ class Nested:
         owner, place = expand(counts)
         places = offsets_of(self.counts)[rows[owner]] + place
         return Nested(
-            self.texts.take(pa.array(rows, mask=rows < 0)),
+            self.texts.take(_indices(rows)),
             np.append(self.is_object, False)[rows],
             counts,
             self.keys.take(places),
@@ -200,6 +200,12 @@ def numbers_of(column: Column) -> pa.Array:
     texts = column.cells()
     texts = compute("if_else", pc.match_substring_regex(texts, _NUMBER), texts, None)
     return pc.ascii_trim_whitespace(texts).cast(pa.float64())
+
+
+def _indices(rows: Int64s) -> pa.Array:
+    """Null for -1. Arrow is slow to convert a mask itself."""
+    valid, rows = np.packbits(rows >= 0, bitorder="little"), np.ascontiguousarray(rows, np.int64)
+    return pa.Array.from_buffers(pa.int64(), len(rows), [pa.py_buffer(valid), pa.py_buffer(rows)])
 
 
 def _no_texts(count: int) -> pa.Array:

@@ -43,7 +43,7 @@ def object_joiner(step: Step, context: Context) -> Stream:
             others = {k: c for k, c in part.columns.items() if k not in core.names}
             columns = _united(columns, {k: c.take(rows) for k, c in others.items()}, fields)
         columns |= core.columns(chromosome, result)
-        return replace(result, columns={name: result.at([name]) for name in fields} | columns)
+        return replace(result, columns={n: columns.get(n) or result.at([n]) for n in fields})
 
     def batches(chromosome: str) -> Iterator[Batch]:
         streams = (s.batches(chromosome) if chromosome in s.chromosomes else () for s in sources)

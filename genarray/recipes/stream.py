@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from genarray.model.arrow import first_seen
 from genarray.model.intervals import Int64s
@@ -41,7 +42,9 @@ class Batch:
         """Absent where the path leads nowhere."""
         if path[0] not in self.columns:
             path = [OPEN, *path]
-        column = self.columns.get(path[0], Plain(pa.nulls(len(self), pa.string())))
+        if path[0] not in self.columns:
+            return Plain(pa.nulls(len(self), pa.string()))
+        column = self.columns[path[0]]
         for key in path[1:]:
             column = Nested.of(column).member(key)
         return column
@@ -49,7 +52,15 @@ class Batch:
     def groups(self) -> tuple[Int64s, Int64s]:
         """Each record's group, by locus and id in order of appearance, and each group's first."""
         is_new = (np.diff(self.begin, prepend=-1) != 0) | (np.diff(self.end, prepend=-1) != 0)
-        return first_seen(is_new.cumsum(), self.ids)
+        locus, differs = is_new.cumsum() - 1, ~is_new
+        differs[1:] &= np.asarray(pc.not_equal(self.ids[1:], self.ids[:-1]))
+        leaders = np.flatnonzero(is_new)[locus]
+        # Most loci have one id, and need no hashing.
+        mixed = np.flatnonzero(np.isin(locus, locus[differs], kind="table"))
+        numbers, firsts = first_seen(locus[mixed], self.ids.take(mixed))
+        leaders[mixed] = mixed[firsts[numbers]]
+        is_first = leaders == np.arange(len(self))
+        return (is_first.cumsum() - 1)[leaders], np.flatnonzero(is_first)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.export.json_text import json_of
-from genarray.model.arrow import as_ragged, concatenated, first_seen, lines_of
+from genarray.model.arrow import concatenated, first_seen, text_of
 from genarray.recipes.columns import Nested, merged
 from genarray.recipes.context import Context
 from genarray.recipes.request import Step
@@ -33,9 +33,9 @@ def tsv_writer(step: Step, context: Context) -> Writer:
     def texts() -> Iterator[bytes]:
         yield ("#" + "\t".join(source.fields) + "\n").encode()
         for batch in _batches(source):
-            cells = (batch.columns[name].cells() for name in source.fields)
-            tab = pa.scalar("\t", pa.string())
-            yield lines_of(pc.binary_join_element_wise(*cells, tab, null_handling="replace"))
+            *cells, last = (batch.columns[name].cells() for name in source.fields)
+            last, tab = concatenated(last.fill_null(""), "\n"), pa.scalar("\t", pa.string())
+            yield text_of(pc.binary_join_element_wise(*cells, last, tab, null_handling="replace"))
 
     return Writer(step, file, "text/tab-separated-values", texts)
 
@@ -55,8 +55,8 @@ def json_writer(step: Step, context: Context) -> Writer:
             named = {name: batch.columns[name] for name in source.fields if name != OPEN}
             records = Nested.of_fields(named, len(batch))
             whole = merged(records, batch.columns[OPEN]) if OPEN in source.fields else records
-            text = as_ragged(concatenated(",\n  ", json_of(batch.ids), ": ", whole.json()))
-            yield b"{" * is_first + text.values[is_first : text.offsets[-1]].tobytes()
+            text = text_of(concatenated(",\n  ", json_of(batch.ids), ": ", whole.json()))
+            yield b"{" + text[1:] if is_first else text
             is_first = False
         yield b"{}\n" if is_first else b"\n}\n"
 

@@ -110,12 +110,10 @@ class IndexedTable:
 
 def whole_numbers(texts: pa.Array) -> Int64s:
     """-1 for what is none."""
-    fits = pc.and_(
-        pc.ascii_is_decimal(texts), pa.array(pc.binary_length(texts).fill_null(0).to_numpy() < 19)
-    )
-    numbers: Int64s = (
-        compute("if_else", fits, texts, None).cast(pa.int64()).fill_null(-1).to_numpy()
-    )
+    lengths = pc.binary_length(texts).fill_null(0).to_numpy()
+    fits = np.asarray(pc.ascii_is_decimal(texts).fill_null(False)) & (lengths < 19)
+    numbers = np.full(len(texts), -1)
+    numbers[fits] = (texts if fits.all() else texts.filter(fits)).cast(pa.int64())
     return numbers
 
 
@@ -124,8 +122,9 @@ def split_cells(origin: str, text: bytes, columns: Sequence[int], comment: int) 
     distinct, places = np.unique(columns, return_inverse=True)
     slots = np.full(distinct[-1] + 1, -1)
     slots[distinct] = range(len(distinct))
-    starts, lengths = np.empty((2, len(distinct), text.count(b"\n") + 1), np.int64)
     source = Ragged(np.array([0, len(text)]), np.frombuffer(text, np.uint8))
+    most = np.count_nonzero(source.values == ord("\n")) + 1
+    (starts, lengths), is_ascii = np.empty((2, len(distinct), most), np.int64), text.isascii()
     count, arrays = _cells.find_cells(source.values, slots, comment, starts, lengths), []
     for first, length in zip(starts[:, :count], lengths[:, :count], strict=True):
         offsets = offsets_of(length.clip(0))
@@ -133,7 +132,7 @@ def split_cells(origin: str, text: bytes, columns: Sequence[int], comment: int) 
         _ragged.gather(source, first, cells)
         strings = as_arrow_strings(cells).cast(pa.string())
         try:
-            strings.validate(full=True)
+            strings.validate(full=not is_ascii)
         except pa.ArrowInvalid:
             raise InputError(f"{origin}: it is not UTF-8 text") from None
         if (length < 0).any():
