@@ -1,6 +1,6 @@
 // Whatever comes from the server is shown through textContent or the canvas, never as markup.
 const $ = (id) => document.getElementById(id);
-const COLOURS = { "hom-ref": "#e4ebf3", het: "#69a7dc", "hom-alt": "#17324f", "no call": "#f3d9a4" };
+const COLOURS = { "hom-ref": "#e4ebf3", het: "#69a7dc", "hom-alt": "#17324f", "in a deletion": "#b9a6d3", "no call": "#f3d9a4" };
 const MOST_SITES = 500, MOST_CELLS = 250000, MOST_SAMPLES = 2000, MOST_TEXT = 200000, MOST_CARRIERS = 200;
 const ROW = 14, LEFT = 300, FLANK = 100, FONT = "11px system-ui, sans-serif";
 const running = {};
@@ -45,9 +45,10 @@ async function task(status, work) {
   }
 }
 
-function kindOf(gt) {
+function kindOf(site, gt) {
   if (!gt || gt.every((allele) => allele < 0)) return "no call";
   if (gt.every((allele) => allele <= 0)) return gt.includes(-1) ? "no call" : "hom-ref";
+  if (gt.every((allele) => allele <= 0 || site.alt[allele - 1] === "*")) return "in a deletion";
   return gt.every((allele) => allele === gt[0]) ? "hom-alt" : "het";
 }
 
@@ -85,7 +86,7 @@ function draw() {
     pen.fillText(cut(siteName(site), 30), 6, y + 11, LEFT - 116);
     pen.fillText(percent(frequency(site)), LEFT - 101, y + 11);
     for (let column = 0; column < count; column++) {
-      pen.fillStyle = COLOURS[kindOf(site.gt[column])];
+      pen.fillStyle = COLOURS[kindOf(site, site.gt[column])];
       pen.fillRect(LEFT + column * width, y, width - (width > 4), ROW - 1);
     }
   });
@@ -100,7 +101,7 @@ function select(row, column) {
   draw();
   const site = slice.sites[cursor[0]], gt = site.gt[cursor[1]], alleles = [site.ref, ...site.alt];
   const call = gt ? gt.map((allele) => alleles[allele] ?? ".").join(site.phased[cursor[1]] ? "|" : "/") : "./.";
-  $("cell").textContent = `${siteName(site)} in ${slice.samples[cursor[1]]}: ${call}, ${kindOf(gt)}`;
+  $("cell").textContent = `${siteName(site)} in ${slice.samples[cursor[1]]}: ${call}, ${kindOf(site, gt)}`;
   const names = slice.samples.filter((_, n) => site.gt[n]?.some((allele) => allele > 0 && alleles[allele] !== "*"));
   const shares = site.alt.map((alt, n) => `${alt} ${percent(site.ac[n] / site.an)}`).join(", ");
   const listed = names.slice(0, MOST_CARRIERS).join(", ") + (names.length > MOST_CARRIERS ? ", …" : "");
