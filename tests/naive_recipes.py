@@ -111,10 +111,9 @@ class Interpreter:
         return sorted(records, key=lambda record: record.locus)
 
     def LoadTSVTable(self, step):
-        return {
-            as_text(row.pop(step["idField"])): row
-            for row in rows_of(self.texts[step["file"]], step)
-        }
+        text, key = self.texts[step["file"]], step["idField"]
+        pairs = zip(rows_of(text, step), rows_of(text, {}), strict=True)
+        return {each: row for row, raw in pairs for each in (as_text(row.pop(key)), raw[key])}
 
     def RecordsFilter(self, step):
         def passes(record):

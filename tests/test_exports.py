@@ -520,3 +520,20 @@ def test_the_tutorial(tmp_path, monkeypatch):
     assert (populations[distances.argmin(axis=1)] == populations).all()
     assert abs(np.subtract(*names["differences"].fetchall()[0][1:])) > 0.6
     assert {"pca.png", "common.bed", "variants.parquet"} <= {*os.listdir()}
+
+
+def test_what_an_export_cannot_keep_is_told(tmp_path):
+    lines = {"A": "3 5 . A <DEL> . . END=90;DB GT:DP 0/1:-1", "B": "3 7 . A C . . . GT 0/1"}
+    texts = {name: vcf_text({"3": 99}, name, [line], RICH) for name, line in lines.items()}
+    genarray.add_files(tmp_path / "s", [write_vcf(tmp_path / n, t) for n, t in texts.items()])
+    store = genarray.open(tmp_path / "s")
+    with pytest.warns(genarray.GenarrayWarning) as warned:
+        store.export("zarr", tmp_path / "o.vcz", fields=["DB", "DP"])
+    assert [str(each.message)[:22] for each in warned] == [
+        "a site has no INFO/DB,",
+        "FORMAT/DP has -1 or -2",
+    ]
+    assert [site[2] for site, _ in records_of(through_vcztools(tmp_path / "o.vcz"))[1]] == [90, 7]
+    (tmp_path / "o.0001.bed").write_text("")
+    with pytest.raises(genarray.QueryError, match="delete the earlier shards"):
+        store.export("plink", tmp_path / "o", rank=0)

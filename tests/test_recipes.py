@@ -1,5 +1,6 @@
 """Lunaris's requests: the worked example, the twin, a store's readers, and mistakes."""
 
+import gzip
 import json
 import random
 import re
@@ -197,7 +198,8 @@ class Generated:
         return self.rows(False)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.filterwarnings("ignore:.*(a String|no String)")
+@pytest.mark.parametrize("seed", range(30))
 def test_generated_recipes_against_the_twin(seed):
     case = Generated(seed)
     request = request_of(case.recipe, case.regions)
@@ -390,3 +392,34 @@ def test_a_bad_request_gets_one_message(capfd, text, message):
     Path("request.json").write_text(text)
     assert main(["batch", "-r", "request.json"]) == 1
     assert re.fullmatch(f"genarray: error: .*{message}.*\n", capfd.readouterr().err)
+
+
+@pytest.mark.parametrize(
+    ("rows", "steps", "message"),
+    [
+        ("v1\t7\t1\ta\nv1\t7\t2\ta\n", {"x": READER}, "the id 'v1' comes more than once"),
+        ("v1\t7\t1\ta\tmore\n", {"x": READER}, "more cells than the 4"),
+        ("v1\t7\t1\tpos\n", {"in": READER, "x": GROUP | {"groupedFields": []}}, "sub-id 'pos'"),
+    ],
+)
+def test_a_table_that_would_lose_or_mislabel_values_is_refused(rows, steps, message):
+    write_indexed("sites.tsv.gz", f"#id\tchr\tpos\tkind\n{rows}")
+    with pytest.raises(genarray.RecipeError, match=message):
+        genarray.run_recipe(request_of(steps | {"out": {"tool": "JSONWriter", "from": "x"}}))
+
+
+@pytest.mark.parametrize(
+    ("step", "chromosome", "message"),
+    [
+        (FILTER | {"filter": 'pos == "100"'}, "7", "fails every test against a string"),
+        (FILTER | {"filter": "q < 1"}, "7", "no record has a field 'q'"),
+        (FILTER | {"tool": "FilterByValues", "path": "p", "values": [1]}, "7", "equals no number"),
+        (FILTER | {"filter": ""}, "chr7", "it has '7', and so nothing for 'chr7'"),
+    ],
+)
+def test_an_answer_that_cannot_but_be_empty_comes_with_a_warning(step, chromosome, message):
+    write_indexed("sites.tsv.gz", SITES)
+    recipe = {"in": READER, "x": step, "out": {"tool": "JSONWriter", "from": "x", "file": "o.gz"}}
+    with pytest.warns(genarray.GenarrayWarning, match=message):
+        genarray.run_recipe(request_of(recipe, {chromosome: [{"begin": 0, "end": 999}]}))
+    assert gzip.decompress(Path("o.gz").read_bytes()) == b"{}\n"

@@ -81,8 +81,12 @@ def run(options: argparse.Namespace) -> None:
         options, snapshot, lambda: make_request(snapshot, regions, None, None).samples
     )
     where, excludes = selection.expression(options)
-    # A scheduler's time limit then leaves no draft behind.
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A scheduler's time limit, or a closed terminal, then leaves no draft behind.
+    earlier = {
+        number: signal.signal(number, signal.default_int_handler)
+        for number in (signal.SIGTERM, signal.SIGHUP)
+        if signal.getsignal(number) is not signal.SIG_IGN  # as under nohup
+    }
     try:
         made = export(
             snapshot,
@@ -99,6 +103,7 @@ def run(options: argparse.Namespace) -> None:
             **given,
         )
     finally:
-        signal.signal(signal.SIGTERM, earlier)
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
     if not options.quiet:
         say(options, f"wrote {abridged(made)}" if made else "nothing to do: no partition is left")

@@ -42,8 +42,8 @@ def write(
     allow_malformed_records: bool = False,
     max_row_bytes: int = DEFAULT_ROW_BYTES,
 ) -> None:
-    if not -(2**63) <= null_numeric_value_replacement < 2**63 or max_row_bytes < 1:
-        raise QueryError("the replacement must fit 64 bits, and a row's limit be positive")
+    if not -(2**63) <= null_numeric_value_replacement < 2**63:
+        raise QueryError("the replacement for a missing number must fit 64 bits")
     layout = _Layout(
         job,
         split_alternate_allele_info_fields,

@@ -59,8 +59,12 @@ def write_index(path: str, is_bcf: bool) -> None:
     for suffix in (".tbi", ".csi"):
         with suppress(FileNotFoundError):
             os.remove(path + suffix)
-    for flag in ["--csi"] if is_bcf else ["--tbi", "--csi"]:
-        with suppress(pysam.utils.SamtoolsError):
-            pysam.bcftools.index(flag, "--", os.path.abspath(path))
-            return
+    verbosity = pysam.set_verbosity(0)  # a first attempt that fails is no news
+    try:
+        for flag in ["--csi"] if is_bcf else ["--tbi", "--csi"]:
+            with suppress(pysam.utils.SamtoolsError):
+                pysam.bcftools.index(flag, "--", os.path.abspath(path))
+                return
+    finally:
+        pysam.set_verbosity(verbosity)
     raise GenarrayError(f"{path} is written, but cannot be indexed; bcftools index tells why")

@@ -1,5 +1,6 @@
 """What every export format is given: one shard of a request, and the scans of it."""
 
+import warnings
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,8 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from genarray.export.header import COUNT_FIELDS
-from genarray.model.fields import GT, Field, is_per_call
+from genarray.export.header import COUNT_FIELDS, END_FIELD
+from genarray.model.errors import GenarrayWarning, abridged
+from genarray.model.fields import END, GT, Field, is_per_call
 from genarray.model.intervals import Int64s, Intervals
 from genarray.model.progress import Progress
 from genarray.model.ragged import Ragged
@@ -54,22 +56,34 @@ class Job:
     def call_fields(self) -> list[Field]:
         return [field for key, field in self.request.fields.items() if is_per_call(key)]
 
-    @property
+    @cached_property
     def site_fields(self) -> list[Field]:
         """INFO is the sites' own if one file has all the samples. Otherwise alleles are counted."""
         fields = [field for key, field in self.request.fields.items() if not is_per_call(key)]
-        return fields if self.is_joint else list(COUNT_FIELDS)
+        if self.is_joint:
+            return fields
+        own = [END_FIELD, *COUNT_FIELDS]
+        lost = {field.key for field in fields} - {field.key for field in own}
+        if lost and self.fields is not None:
+            note = f"a site has no {abridged(sorted(lost))}, as no one file has all these samples"
+            warnings.warn(f"{note}; the calls in Parquet have it", GenarrayWarning, stacklevel=2)
+        return own
 
     def in_use(self, fields: Iterable[Field]) -> list[Field]:
         """Unless fields were chosen, without those that headers declare and no record has."""
-        keys = {field.key for field in COUNT_FIELDS if not self.is_joint}
+        keys = {field.key for field in (END_FIELD, *COUNT_FIELDS) if not self.is_joint}
         for claim in self.snapshot.filled:
             for each in claim.part.segments if claim.part else ():
                 keys |= self.snapshot.segment(claim, each).manifest.keys()
         return [field for field in fields if field.key in keys or self.fields is not None]
 
     def site_values(self, table: SiteTable, field: Field) -> Ragged:
-        return table.own_info(field) if self.is_joint else table.counts[field.key]
+        if self.is_joint:
+            return table.own_info(field)
+        if field.key != END:
+            return table.counts[field.key]
+        ends = table.fixed("END").items.to_numpy()
+        return Ragged.from_lengths(table.states_end, ends[table.states_end])
 
     def also_with(self, key: str) -> "Job":
         """With that field, if the store has it, whichever were chosen."""

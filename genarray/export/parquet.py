@@ -21,11 +21,13 @@ def write(job: Job, path: Path, table: str = "calls") -> None:
         fields, samples = list(job.request.fields.values()), job.request.samples
         schema = call_schema(fields)
         batches = (call_batch(*each, samples, fields, schema) for each in job.calls())
-    elif table == "variants" and job.fields is None:
+    elif table == "variants":
+        if job.fields is not None:
+            raise QueryError("the table of variants has no fields to choose")
         batches = variants = job.variants()
         schema = variants.schema
     else:
-        raise QueryError("the table is calls or variants, and only calls have fields to choose")
+        raise QueryError(f"the table is calls or variants, not {table!r}")
     write_parquet(path, schema, batches, "contig", 2 * job.sizes.step_bytes)
 
 

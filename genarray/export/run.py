@@ -1,5 +1,6 @@
 """Runs an export: chooses this process's shards, and makes each appear whole or not at all."""
 
+import glob
 import importlib
 import inspect
 import os
@@ -48,8 +49,8 @@ def export(
         raise QueryError(f"the format {format} has no option {min(foreign)}")
     if fields is not None and not FORMATS[format].has_fields:
         raise QueryError(f"the format {format} has no fields to choose")
-    if not isinstance(path := place_of(output), Path):
-        raise QueryError(f"{output}: an export is written to a file system; copy it from there")
+    if output == "-" or not isinstance(path := place_of(output), Path):
+        raise QueryError(f"{output}: an export is written to files; copy it from there")
     region, samples, fields = (None if n is None else listed(n) for n in (region, samples, fields))
     shards, progress, made = _own_shards(snapshot, path, rank), progress or Progress(), list[Path]()
     for target in shards.values() if FORMATS[format].is_folder else ():
@@ -79,7 +80,12 @@ def _own_shards(snapshot: Snapshot, path: Path, rank: int | None) -> dict[Shard,
     ranks = range(world.rank, len(shards), world.size) if world else [rank or 0]
     stem = _SUFFIXES.sub("", path.name, count=1)
     digits, suffix = max(len(str(len(shards) - 1)), 4), path.name[len(stem) :]
-    return {shards[n]: path.with_name(f"{stem}.{n:0{digits}}{suffix}") for n in ranks}
+    paths = [path.with_name(f"{stem}.{n:0{digits}}{suffix}") for n in range(len(shards) + 1)]
+    if stale := next(path.parent.glob(f"{glob.escape(paths[-1].name)}*"), None):
+        raise QueryError(
+            f"{stale} would pass for a shard of this export; delete the earlier shards"
+        )
+    return {shards[n]: paths[n] for n in ranks}
 
 
 @contextmanager
@@ -87,7 +93,7 @@ def _drafted(target: Path, made: list[Path]) -> Iterator[Path]:
     """Gives the target's place in a hidden folder, all of which moves out when the block ends."""
     if not target.parent.is_dir():
         raise QueryError(f"the folder {target.parent} does not exist")
-    folder = target.with_name(f".{uuid.uuid4().hex}")
+    folder = target.with_name(f".genarray-export-{uuid.uuid4().hex}")
     try:
         folder.mkdir()
         yield folder / target.name

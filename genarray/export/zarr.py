@@ -1,6 +1,7 @@
 """VCF Zarr, as sgkit and vcztools read it."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 from genarray.export.job import Job
 from genarray.export.zarr_arrays import Group
 from genarray.model.arrow import as_ragged, compute, lengths_of
+from genarray.model.errors import GenarrayWarning
 from genarray.model.fields import END, GT, Field, FieldType, is_per_call
 from genarray.model.names import distinct_names
 from genarray.model.ragged import MISSING, PADDING, Array, Ragged, decode, expand, narrowed
@@ -163,7 +165,7 @@ class _Writer:
             (self._samples, ["variants", "samples"]) if per_call else (1, ["variants"])
         )
         if field.type.is_integer:
-            column = _plain_integers(column)
+            column = _plain_integers(column, field.key)
 
         def values_at(first: int, stop: int) -> Array:
             values = _dense_values(column, field, samples, first, stop)
@@ -190,9 +192,12 @@ def _as_tokens(lists: pa.Array) -> Ragged:
     return replace(places, tokens=as_ragged(items))
 
 
-def _plain_integers(column: Ragged) -> Ragged:
-    """VCF Zarr has no way to tell a real -1 or -2 from a missing value or padding."""
-    values = narrowed(decode(column.values)[0])
+def _plain_integers(column: Ragged, key: str) -> Ragged:
+    values, absent = decode(column.values)
+    if values is not column.values and ((values == MISSING) | (values == PADDING))[~absent].any():
+        note = f"{key} has -1 or -2, which VCF Zarr cannot tell from a missing value"
+        warnings.warn(note, GenarrayWarning, stacklevel=2)
+    values = narrowed(values)
     return Ragged(column.offsets, values.astype(np.promote_types(values.dtype, np.int16)))
 
 

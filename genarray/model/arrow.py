@@ -30,6 +30,12 @@ def first_seen(groups: Int64s, texts: pa.Array) -> tuple[Int64s, Int64s]:
     return numbers.astype(np.int64), np.flatnonzero(is_first)
 
 
+def first_repeat(groups: Int64s, texts: pa.Array) -> int | None:
+    """The first row whose pair an earlier row has."""
+    repeats = np.flatnonzero(first_seen(groups, texts)[0] != np.arange(len(texts)))
+    return int(repeats[0]) if len(repeats) else None
+
+
 def as_ragged(strings: pa.Array) -> Ragged:
     strings = strings.cast(pa.large_string())
     _, offsets, text = strings.buffers()

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.model.arrow import compute, first_seen
+from genarray.model.arrow import compute, first_repeat
 from genarray.model.errors import InputError, abridged
 from genarray.recipes.columns import Nested, Plain
 from genarray.recipes.context import Context, blaming
@@ -64,8 +64,9 @@ def indexed_record_reader(step: Step, context: Context) -> Stream:
     def batches(chromosome: str) -> Iterator[Batch]:
         ranges, size = context.regions[chromosome], context.access.sizes.chunk_bytes
         with blaming(step, "file"):
-            chunks = table.rows(chromosome, ranges, [names.index(name) for name in read], size)
+            chunks = table.rows(chromosome, ranges, [*map(names.index, read), len(names)], size)
             for begin, cells in _whole_positions(chunks, context.access.on_read):
+                _check_width(cells.pop(), names)
                 texts = dict(zip(read, cells, strict=True))
                 ends = whole_numbers(texts[end]) if end else begin + 1
                 has_id = np.asarray(pc.binary_length(texts[id_field]).fill_null(0)) > 0
@@ -84,6 +85,9 @@ def indexed_record_reader(step: Step, context: Context) -> Stream:
                     len(rows)
                 )
 
+    for name in context.regions.keys() - table.contigs.keys():
+        if (other := name[3:] if name.startswith("chr") else f"chr{name}") in table.contigs:
+            step.warn("file", f"it has {other!r}, and so nothing for {name!r}")
     chromosomes = [name for name in table.contigs if name in context.regions]
     return Stream(core, fields, chromosomes, batches, next(iter(sub_id), None))
 
@@ -110,17 +114,16 @@ def load_tsv_table(step: Step, context: Context) -> Table:
                 if len(text) > limit:
                     raise InputError(f"a table may have at most {limit >> 20} MiB of text")
             body = bytes(text.removeprefix(codecs.BOM_UTF8)[heading.end() if heading else 0 :])
-            cells = split_cells(file.path, body, [names.index(name) for name in fields], ord("#"))
+            cells = split_cells(file.path, body, [*map(names.index, fields), len(names)], ord("#"))
+            _check_width(cells.pop(), names)
         keys, *columns = (_typed(step, *pair, types) for pair in zip(fields, cells, strict=True))
         rows = np.flatnonzero(pc.binary_length(keys.cells()).fill_null(0))
         texts = keys.cells().take(rows)
-        numbers, firsts = first_seen(np.zeros(len(rows), np.int64), texts)
-        if len(firsts) < len(rows):
-            repeated = texts[int(firsts[np.bincount(numbers).argmax()])]
-            raise step.error("idField", f"the id {str(repeated)!r} is in the table more than once")
-        return texts, Nested.of_fields(dict(zip(fields[1:], columns, strict=True)), len(keys)).take(
-            rows
-        )
+        if (at := first_repeat(np.zeros(len(rows), np.int64), texts)) is not None:
+            raise step.error("idField", f"the id {str(texts[at])!r} is in the table more than once")
+        table = Nested.of_fields(dict(zip(fields[1:], columns, strict=True)), len(keys))
+        # A typed id is known both by its value and as it is written.
+        return pa.concat_arrays([texts, cells[0].take(rows)]), table.take(np.tile(rows, 2))
 
     return Table(load)
 
@@ -130,11 +133,19 @@ def _checked_names(step: Step, names: list[str]) -> list[str]:
         names = names[:-1]
     if not names:
         raise step.error("file", "it has no line of column names, which starts with one #")
+    if any("\r" in name or "\0" in name for name in names):
+        raise step.error("file", "it must be UTF-8 text, whose lines end with LF or CRLF")
     if odd := [name for name, count in Counter(names).items() if count > 1 or not name]:
         raise step.error(
             "file", f"its columns need distinct names, unlike {abridged(map(repr, odd))}"
         )
     return names
+
+
+def _check_width(surplus: pa.Array, names: list[str]) -> None:
+    """R's row names shift every column by one."""
+    if surplus.null_count < len(surplus):
+        raise InputError(f"a row has more cells than the {len(names)} that the heading names")
 
 
 def _id_fields(step: Step, names: list[str]) -> list[str]:
@@ -175,7 +186,8 @@ def _typed(step: Step, name: str, texts: pa.Array, types: dict[str, str]) -> Pla
             raise pa.ArrowInvalid(f"it has {str(odd[0])[:40]!r}")
         return Plain(given.cast(kind or pa.string()), np.asarray(texts.is_valid()))
     except pa.ArrowInvalid as error:
-        raise step.error("types", f"{name} is not all {types[name]}: {error}") from None
+        advice = "without a type, filters still take its numbers as numbers"
+        raise step.error("types", f"{name} is not all {types[name]}: {error}; {advice}") from None
 
 
 def _whole_positions(chunks: Iterable[Rows], on_read: Callable[[], None]) -> Iterator[Rows]:

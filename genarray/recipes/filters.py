@@ -14,7 +14,7 @@ from genarray.query.expression.evaluate import evaluate
 from genarray.query.expression.lunaris import Filter
 from genarray.query.expression.names import BlankTable
 from genarray.query.expression.values import Values
-from genarray.recipes.columns import numbers_of
+from genarray.recipes.columns import Column, Plain, numbers_of
 from genarray.recipes.context import Context, blaming
 from genarray.recipes.request import Step
 from genarray.recipes.stream import Batch, Stream
@@ -31,7 +31,10 @@ def records_filter(step: Step, context: Context) -> Stream:
     field, wanted = step.text("field"), step.text("stringValue")
     step.doubt_field("field", field, source.fields)
     return _kept(
-        source, lambda batch: compute("equal", batch.at([field]).strings(), wanted).fill_null(False)
+        source,
+        lambda batch: compute(
+            "equal", _strings(step, "field", batch.at([field])), wanted
+        ).fill_null(False),
     )
 
 
@@ -39,9 +42,23 @@ def filter_by_values(step: Step, context: Context) -> Stream:
     step.check_arguments(["from", "path", "values"])
     source, path = context.stream(step), step.path("path")
     step.doubt_field("path", path[0], source.fields)
-    texts = [text for value in step.value("values", list, "a list") for text in _spellings(value)]
-    wanted = pa.array(texts, pa.string())
-    return _kept(source, lambda batch: pc.is_in(batch.at(path).json(), wanted, skip_nulls=True))
+    values = step.value("values", list, "a list")
+    wanted = pa.array([text for value in values for text in _spellings(value)], pa.string())
+    kinds = {isinstance(value, str) for value in values if value is not None}
+
+    def matches(batch: Batch) -> pa.Array:
+        column = batch.at(path)
+        if isinstance(column, Plain) and kinds == {not pa.types.is_string(column.values.type)}:
+            step.warn("values", "none has the field's type: a String equals no number")
+        return pc.is_in(column.json(), wanted, skip_nulls=True)
+
+    return _kept(source, matches)
+
+
+def _strings(step: Step, argument: str, column: Column) -> pa.Array:
+    if isinstance(column, Plain) and not pa.types.is_string(column.values.type):
+        step.warn(argument, "a field that is no String fails every test against a string")
+    return column.strings()
 
 
 def _spellings(value: object) -> list[str]:
@@ -66,7 +83,9 @@ def _expression(step: Step, source: Stream) -> Callable[[Batch], Array]:
         def look_up(place: str) -> Values:
             field, is_number = parsed.operands[int(place)]
             column = batch.at([field])
-            return Values.single(numbers_of(column) if is_number else column.strings())
+            return Values.single(
+                numbers_of(column) if is_number else _strings(step, "filter", column)
+            )
 
         if not parsed.steps:
             return np.ones(len(batch), bool)

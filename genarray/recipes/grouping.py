@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from genarray.export.json_text import json_list
-from genarray.model.arrow import first_seen
+from genarray.model.arrow import first_repeat
 from genarray.model.intervals import Int64s
 from genarray.recipes.columns import Column, Nested, under
 from genarray.recipes.context import Context
@@ -30,13 +30,13 @@ def group_as_object(step: Step, context: Context) -> Stream:
         keys = batch.at([sub_id]).cells()
         rows = np.flatnonzero(keys.is_valid())
         keys, groups = keys.take(rows), groups[rows]
-        numbers, firsts = first_seen(groups, keys)
-        if len(firsts) < len(rows):
-            at = int(firsts[np.bincount(numbers).argmax()])
+        if (at := first_repeat(groups, keys)) is not None:
             problem = (
                 f"the id {str(batch.ids[int(rows[at])])!r} has {str(keys[at])!r} more than once"
             )
             raise step.error("subIdField", problem)
+        if not step.has("path") and (taken := {*keys.unique().tolist()} & {*source.core.names}):
+            raise step.error("path", f"it is needed, as the sub-id {min(taken)!r} is a core field")
         members = Nested.of_fields({name: batch.at([name]) for name in fields}, len(batch))
         return Nested.of_members(np.bincount(groups, minlength=count), keys, members.take(rows))
 

@@ -22,6 +22,9 @@ class Step:
     def error(self, argument: str, problem: object) -> RecipeError:
         return RecipeError(f"step {self.name!r}, argument {argument!r}: {problem}")
 
+    def warn(self, argument: str, doubt: str) -> None:
+        warnings.warn(str(self.error(argument, doubt)), GenarrayWarning, stacklevel=2)
+
     def check_arguments(self, known: Collection[str]) -> None:
         for name in self.arguments.keys() - {"tool", *known}:
             hint = nearest_hint(name, known) or f"; it has {abridged(known)}"
@@ -61,10 +64,8 @@ class Step:
 
     def doubt_field(self, argument: str, name: str, known: Collection[str]) -> None:
         """A filter may name a field that no record has, but hardly on purpose."""
-        try:
-            self.field(argument, name, known)
-        except RecipeError as error:
-            warnings.warn(str(error), GenarrayWarning, stacklevel=2)
+        if not (name in known or "" in known):
+            self.warn(argument, f"no record has a field {name!r}{nearest_hint(name, known)}")
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from genarray.export.bgzf import bgzipped
 from genarray.export.output import write_text
 from genarray.model.errors import RecipeError, nearest_hint
 from genarray.model.places import Named, place_of
@@ -50,8 +51,9 @@ def run_recipe(request: Mapping[str, Any] | Named, *, sizes: Sizes = DEFAULT_SIZ
         if writer.file is None:
             write_text(writer.texts(), None)
         else:
+            is_packed = writer.file.lower().endswith((".gz", ".bgz"))
             with blaming(writer.step, "file"):
-                write_text(writer.texts(), writer.file)
+                write_text(bgzipped(writer.texts()) if is_packed else writer.texts(), writer.file)
 
 
 def plan(request: object, access: Access) -> tuple[list[Writer], set[str]]:

@@ -8,11 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.export.json_text import json_of
-from genarray.model.arrow import concatenated, first_seen, text_of
+from genarray.model.arrow import concatenated, first_repeat, text_of
 from genarray.recipes.columns import Nested, merged
 from genarray.recipes.context import Context
 from genarray.recipes.request import Step
 from genarray.recipes.stream import OPEN, Batch, Stream
+
+_RECENT_IDS = 50_000  # among which a repeat is found; all of them would not fit in memory
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,13 @@ def json_writer(step: Step, context: Context) -> Writer:
     source, file = _arguments(step, context)
 
     def texts() -> Iterator[bytes]:
-        is_first = True
+        is_first, recent = True, pa.array([], pa.string())
         for batch in _batches(source):
-            numbers, firsts = first_seen(np.zeros(len(batch), np.int64), batch.ids)
-            if len(firsts) < len(batch):
-                repeated = str(batch.ids[int(firsts[np.bincount(numbers).argmax()])])
-                raise step.error(
-                    "from", f"the id {repeated!r} comes more than once; group or filter it first"
-                )
+            ids = pa.concat_arrays([recent, batch.ids])
+            if (place := first_repeat(np.zeros(len(ids), np.int64), ids)) is not None:
+                problem = f"the id {str(ids[place])!r} comes more than once"
+                raise step.error("from", f"{problem}; group or filter it first")
+            recent = ids[-_RECENT_IDS:]
             named = {name: batch.columns[name] for name in source.fields if name != OPEN}
             records = Nested.of_fields(named, len(batch))
             whole = merged(records, batch.columns[OPEN]) if OPEN in source.fields else records

@@ -1,6 +1,7 @@
 """Tab-separated files that are bgzipped and have a tabix index, read as columns of text."""
 
 import codecs
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from genarray.model import _ragged
 from genarray.model.arrow import as_arrow_strings, compute
-from genarray.model.errors import InputError
+from genarray.model.errors import GenarrayWarning, InputError
 from genarray.model.intervals import Int64s, Intervals
 from genarray.model.ragged import Ragged, offsets_of
 from genarray.sources import _cells
@@ -57,6 +58,8 @@ class IndexedTable:
                 raise self._mismatch()
             begin = whole_numbers(begins)
             if (begin < 0).any():
+                note = f"{self.file.path}: rows whose position is no whole number are left out"
+                warnings.warn(note, GenarrayWarning, stacklevel=2)
                 begin, cells = begin[begin >= 0], [each.filter(begin >= 0) for each in cells]
             if (np.diff(begin.clip(1), prepend=previous) < 0).any():
                 raise self._mismatch()

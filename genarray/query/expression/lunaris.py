@@ -57,7 +57,9 @@ class Filter:
                 raise self._unexpected("')'")
             return
         if not (test := _TEST.match(self._text, self._at)):
-            raise self._unexpected('a test such as kind == "promoter" or p < 5e-8')
+            raise self._unexpected(
+                'a test such as kind == "promoter" or p < 5e-8 (a number has no ==)'
+            )
         self._at = test.end()
         self.steps.append(Step("name", str(len(self.operands))))
         self.operands.append(Operand(test["plain"] or test["quoted"], bool(test["order"])))

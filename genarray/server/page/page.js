@@ -2,9 +2,9 @@
 const $ = (id) => document.getElementById(id);
 const COLOURS = { "hom-ref": "#e4ebf3", het: "#69a7dc", "hom-alt": "#17324f", "in a deletion": "#b9a6d3", "no call": "#f3d9a4" };
 const MOST_SITES = 500, MOST_CELLS = 250000, MOST_SAMPLES = 2000, MOST_TEXT = 200000, MOST_CARRIERS = 200;
-const ROW = 14, LEFT = 300, FLANK = 100, FONT = "11px system-ui, sans-serif";
+const ROW = 14, FLANK = 100, FONT = "11px system-ui, sans-serif";
 const running = {};
-let info, slice, shown, layout, cursor = [0, 0];
+let left, info, slice, shown, layout, cursor = [0, 0];
 
 function element(name, text = "", ...children) {
   const made = document.createElement(name);
@@ -19,7 +19,7 @@ function tell(id, text, state = "") {
 
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (share) => (share === null || Number.isNaN(share) ? "–" : `${+(100 * share).toPrecision(3)}%`);
-const warnings = (response) => JSON.parse(response.headers.get("genarray-warnings") ?? "[]").map((each) => ` Warning: ${each}.`).join("");
+const warnings = (response) => JSON.parse(response.headers.get("genarray-warnings") ?? "[]").map((each) => ` Warning: ${each}`).join("");
 
 async function ask(path, options = {}) {
   const token = sessionStorage.getItem("token");
@@ -58,9 +58,10 @@ const cut = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…
 
 function draw() {
   const { samples, sites } = slice, count = Math.min(samples.length, MOST_SAMPLES), canvas = $("map");
-  const width = Math.max(2, Math.min(28, Math.floor(($("frame").clientWidth - LEFT - 20) / count)));
+  left = $("frame").clientWidth < 600 ? 210 : 300;
+  const width = Math.max(count <= 40 ? 12 : 2, Math.min(28, Math.floor(($("frame").clientWidth - left - 20) / count)));
   const top = width >= 11 ? 84 : 22, scale = count > 500 ? 1 : Math.min(devicePixelRatio, 2);
-  const size = [LEFT + width * count + 2, top + ROW * sites.length + 2];
+  const size = [left + width * count + 2, top + ROW * sites.length + 2];
   layout = { width, top, count };
   [canvas.width, canvas.height] = size.map((each) => each * scale);
   canvas.style.width = `${size[0]}px`;
@@ -69,11 +70,11 @@ function draw() {
   pen.font = FONT;
   pen.fillStyle = "#4b5868";
   pen.fillText("Site", 6, top - 7);
-  pen.fillText("ALT frequency", LEFT - 104, top - 7);
-  if (width < 11) pen.fillText(`${counted(count, "sample")} →`, LEFT, top - 7);
+  pen.fillText("ALT frequency", left - 104, top - 7);
+  if (width < 11) pen.fillText(`${counted(count, "sample")} →`, left, top - 7);
   for (let column = 0; width >= 11 && column < count; column++) {
     pen.save();
-    pen.translate(LEFT + (column + 0.5) * width + 3, top - 4);
+    pen.translate(left + (column + 0.5) * width + 3, top - 4);
     pen.rotate(-Math.PI / 2);
     pen.fillText(cut(samples[column], 12), 0, 0);
     pen.restore();
@@ -81,18 +82,18 @@ function draw() {
   sites.forEach((site, row) => {
     const y = top + row * ROW;
     pen.fillStyle = "#bcd6ee";
-    pen.fillRect(LEFT - 104, y + 1, 96 * (frequency(site) || 0), ROW - 2);
+    pen.fillRect(left - 104, y + 1, 96 * (frequency(site) || 0), ROW - 2);
     pen.fillStyle = "#1d2733";
-    pen.fillText(cut(siteName(site), 30), 6, y + 11, LEFT - 116);
-    pen.fillText(percent(frequency(site)), LEFT - 101, y + 11);
+    pen.fillText(cut(siteName(site), 30), 6, y + 11, left - 116);
+    pen.fillText(percent(frequency(site)), left - 101, y + 11);
     for (let column = 0; column < count; column++) {
       pen.fillStyle = COLOURS[kindOf(site, site.gt[column])];
-      pen.fillRect(LEFT + column * width, y, width - (width > 4), ROW - 1);
+      pen.fillRect(left + column * width, y, width - (width > 4), ROW - 1);
     }
   });
   pen.strokeStyle = "#c2410c";
   pen.lineWidth = 2;
-  pen.strokeRect(LEFT + cursor[1] * width - 0.5, top + cursor[0] * ROW - 0.5, width, ROW);
+  pen.strokeRect(left + cursor[1] * width - 0.5, top + cursor[0] * ROW - 0.5, width, ROW);
 }
 
 function select(row, column) {
@@ -106,9 +107,9 @@ function select(row, column) {
   const shares = site.alt.map((alt, n) => `${alt} ${percent(site.ac[n] / site.an)}`).join(", ");
   const listed = names.slice(0, MOST_CARRIERS).join(", ") + (names.length > MOST_CARRIERS ? ", …" : "");
   $("carriers").textContent = `${shares} of ${counted(site.an, "called allele")}. ${counted(names.length, "carrier")}${names.length ? `: ${listed}` : ""}`;
-  const frame = $("frame"), x = LEFT + cursor[1] * layout.width, y = layout.top + cursor[0] * ROW;
+  const frame = $("frame"), x = left + cursor[1] * layout.width, y = layout.top + cursor[0] * ROW;
   frame.scrollTop = Math.max(Math.min(frame.scrollTop, y - layout.top), y + 2 * ROW - frame.clientHeight);
-  frame.scrollLeft = Math.max(Math.min(frame.scrollLeft, x - LEFT), x + 2 * layout.width - frame.clientWidth);
+  frame.scrollLeft = Math.max(Math.min(frame.scrollLeft, x - left), x + 2 * layout.width - frame.clientWidth);
 }
 
 function showVariant(variant, carriers) {
@@ -152,7 +153,7 @@ async function search(signal) {
   const response = await ask(`/api/genotypes?${shown}&limit=${limit}`, { signal });
   slice = await response.json();
   notes += warnings(response);
-  if (!slice.sites.length) return `These samples have no variant in ${region}.${notes}`;
+  if (!slice.sites.length) return `These samples have no variant that their files place in ${region}.${notes}`;
   $("slice").hidden = false;
   select(slice.sites.findIndex((site) => site.pos >= pos), 0);
   const part = slice.is_cut || slice.samples.length > MOST_SAMPLES ? " There is more than is drawn; a download has it all." : "";
@@ -224,7 +225,7 @@ $("example").addEventListener("change", () => task("recipe-status", loadExample)
 $("request").addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) $("recipe").requestSubmit();
 });
-$("map").addEventListener("click", (event) => select(Math.floor((event.offsetY - layout.top) / ROW), Math.floor((event.offsetX - LEFT) / layout.width)));
+$("map").addEventListener("click", (event) => select(Math.floor((event.offsetY - layout.top) / ROW), Math.floor((event.offsetX - left) / layout.width)));
 $("map").addEventListener("keydown", (event) => {
   const move = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1], PageUp: [-20, 0], PageDown: [20, 0], Home: [0, -1e9], End: [0, 1e9] }[event.key];
   if (!move) return;
