@@ -1,4 +1,7 @@
-"""A columnar store for the variant calls of a cohort."""
+"""A columnar store for the variant calls of a cohort.
+
+The names in `__all__` are the public API. The submodules are not, and may change.
+"""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -23,46 +26,33 @@ from genarray.model.errors import (
 from genarray.model.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from genarray.catalog.annotate import AnnotationReport
-    from genarray.catalog.update import CatalogReport
     from genarray.compat.query import Query
     from genarray.load.add import add_files, resume_adds
     from genarray.load.importer import Importer, SampleInfo, fill_sample_map
-    from genarray.load.partition_info import PartitionInfo
-    from genarray.load.run import LoadReport, load_files
+    from genarray.load.run import load_files
     from genarray.load.split import split_files
     from genarray.query.contributions import Evidence
     from genarray.query.genotypes import GenotypeSlice
-    from genarray.query.lazy import LazyTable
     from genarray.recipes.run import run_recipe
     from genarray.sources.record import Record
     from genarray.store import Store, open
     from genarray.upkeep.catalog import annotate, build_catalog, drop_annotation, drop_catalog
-    from genarray.upkeep.compact import CompactReport, compact
+    from genarray.upkeep.compact import compact
     from genarray.upkeep.history import history
     from genarray.upkeep.samples import remove_samples, rename_sample
-    from genarray.upkeep.status import PartitionStatus, status
-    from genarray.upkeep.vacuum import VacuumReport, vacuum
-    from genarray.upkeep.verify import VerifyReport, verify
+    from genarray.upkeep.status import status
+    from genarray.upkeep.vacuum import vacuum
+    from genarray.upkeep.verify import verify
 
 # Imported on first use, so that each command pays only for the libraries that it needs.
 _HOMES = {
-    "AnnotationReport": "catalog.annotate",
-    "CatalogReport": "catalog.update",
-    "CompactReport": "upkeep.compact",
     "Evidence": "query.contributions",
     "GenotypeSlice": "query.genotypes",
     "Importer": "load.importer",
-    "LazyTable": "query.lazy",
-    "LoadReport": "load.run",
-    "PartitionInfo": "load.partition_info",
-    "PartitionStatus": "upkeep.status",
     "Query": "compat.query",
     "Record": "sources.record",
     "SampleInfo": "load.importer",
     "Store": "store",
-    "VacuumReport": "upkeep.vacuum",
-    "VerifyReport": "upkeep.verify",
     "add_files": "load.add",
     "annotate": "upkeep.catalog",
     "build_catalog": "upkeep.catalog",
@@ -84,10 +74,7 @@ _HOMES = {
 }
 
 __all__ = [
-    "AnnotationReport",
     "CatalogError",
-    "CatalogReport",
-    "CompactReport",
     "ConfigError",
     "ConflictError",
     "DuplicateError",
@@ -99,12 +86,8 @@ __all__ = [
     "ImporterStateError",
     "IncompleteError",
     "InputError",
-    "LazyTable",
-    "LoadReport",
     "MissingExtraError",
     "OutsidePartitionError",
-    "PartitionInfo",
-    "PartitionStatus",
     "Query",
     "QueryError",
     "RecipeError",
@@ -113,8 +96,6 @@ __all__ = [
     "Store",
     "StoreError",
     "UnsortedError",
-    "VacuumReport",
-    "VerifyReport",
     "__version__",
     "add_files",
     "annotate",

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 class Store:
-    """A cohort as of one snapshot.
+    """A cohort as of one snapshot, as `genarray.open` gives it.
 
     A region is `chr1`, `chr1:100` or `chr1:100-200` (1-based, inclusive), a list of them, or None
     for everything. Results follow the order of `samples`. A bare field name means FORMAT if there
@@ -42,6 +42,7 @@ class Store:
         self._snapshot, self._sizes = snapshot, sizes
 
     def __reduce__(self) -> tuple[object, ...]:
+        """Without the cached catalog, whose open reference file cannot be pickled."""
         return Store, (self._snapshot, self._sizes)
 
     def __repr__(self) -> str:
@@ -70,7 +71,7 @@ class Store:
         where: str | None = None,
     ) -> pa.Table:
         """A row for each record and sample that overlaps the region; all fields by default."""
-        return self._scan_calls(self._call_request(region, samples, fields), where).read_all()
+        return self.scan_calls(region, samples, fields, where=where).read_all()
 
     def scan_calls(
         self,
@@ -127,12 +128,11 @@ class Store:
         **options: Any,
     ) -> list[Path]:
         """As `genarray export`, with the format's own options. Returns what it made."""
+        from genarray.export.job import Choice
         from genarray.export.run import export
 
-        choice = region, samples, fields
-        return export(
-            self._snapshot, self._sizes, format, output, *choice, where=where, rank=rank, **options
-        )
+        choice = Choice.of(region, samples, fields, where)
+        return export(self._snapshot, self._sizes, choice, format, output, options, rank)
 
     def genotypes(
         self,
@@ -250,30 +250,26 @@ class Store:
 
         With `by`, an annotation's column, the variants that it carries with each value of that.
         """
-        from genarray.catalog.stats import sample_stats, stats_by
+        from genarray.catalog.stats import stats
 
-        if by is None:
-            return sample_stats(self._catalog, region, samples)
-        return stats_by(self._catalog, region, samples, by)
+        return stats(self._catalog, region, samples, by)
 
     def write_sites(
-        self, path: str | os.PathLike[str], source: str | None = None, version: str | None = None
+        self, output: str | os.PathLike[str], *, name: str | None = None, version: str | None = None
     ) -> None:
-        """A VCF of the variants that an annotation source lacks; for a new one or version, all."""
+        """A VCF of the variants that the annotation source `name` lacks; for a new one, all."""
         from genarray.export.output import write_vcf
         from genarray.export.sites import sites_texts
 
-        write_vcf(sites_texts(self._catalog, source, version), os.fspath(path), None, False)
+        write_vcf(sites_texts(self._catalog, name, version), os.fspath(output), None, False)
 
     def write_report(
-        self, path: str | os.PathLike[str], region: Names = None, samples: Names = None
+        self, output: str | os.PathLike[str], region: Names = None, samples: Names = None
     ) -> None:
         """One HTML page: sample QC, frequencies, what was skipped, and the loads' timeline."""
-        from genarray.export.output import opened
-        from genarray.export.report.page import report_html
+        from genarray.export.report.page import write_report
 
-        with opened(os.fspath(path)) as file:
-            file.write(report_html(self._catalog, region, samples))
+        write_report(self._catalog, os.fspath(output), region, samples)
 
     @cached_property
     def _catalog(self) -> "Catalog":
@@ -308,10 +304,10 @@ def open(
     *,
     array: str | None = None,
     snapshot: int | None = None,
-    sizes: Sizes = DEFAULT_SIZES,
+    _sizes: Sizes = DEFAULT_SIZES,
 ) -> Store:
     """Open a workspace, or the partitions that a loader JSON names.
 
     `array` keeps to one array. `snapshot` is a commit number; the default is the latest.
     """
-    return Store(Snapshot(store, array, snapshot), sizes)
+    return Store(Snapshot(store, array, snapshot), _sizes)

@@ -92,7 +92,7 @@ def load_files(rng, case, files, rows, write=write_vcfs):
         ranks = rng.sample(range(len(begins)), len(begins)) if rng.random() < 0.8 else [None]
         for rank in ranks:
             threads = rng.choice([None, 1, 2])
-            genarray.load_files(loader, rank=rank, threads=threads, sizes=case.sizes, **arguments)
+            genarray.load_files(loader, rank=rank, threads=threads, _sizes=case.sizes, **arguments)
     return rng.choice([workspace, loader]) if len(row_ranges) == 1 else workspace
 
 
@@ -103,10 +103,10 @@ def load_appends(rng, case, files, rows):
     loader = write_loader(case.folder, paths, case.contigs, begins, rows=rows)
     for row in rng.sample(rows, len(rows)):
         bounds = {"lb_row_idx": row, "ub_row_idx": row + rng.choice([0, 0, 1])}
-        genarray.load_files(loader, sizes=case.sizes, **bounds)
+        genarray.load_files(loader, _sizes=case.sizes, **bounds)
         if rng.random() < 0.3:
-            genarray.compact(workspace, sizes=case.sizes)
-    genarray.compact(workspace, sizes=rng.choice([case.sizes, Sizes()]))
+            genarray.compact(workspace, _sizes=case.sizes)
+    genarray.compact(workspace, _sizes=rng.choice([case.sizes, Sizes()]))
     genarray.vacuum(workspace, keep=timedelta(0))
     return rng.choice([workspace, loader])
 
@@ -125,7 +125,7 @@ def load_rows(rng, case, files, rows):
         load_apart(rng, case, loader, paths)
     else:
         for rank in rng.sample(range(len(begins)), len(begins)):
-            genarray.load_files(loader, rank=rank, sizes=case.sizes)
+            genarray.load_files(loader, rank=rank, _sizes=case.sizes)
     return rng.choice([case.folder / "workspace", loader])
 
 
@@ -138,12 +138,12 @@ def load_split(rng, case, files, rows):
 
 
 def load_apart(rng, case, loader, paths):
-    folders = genarray.split_files(loader, case.folder / "parts", sizes=case.sizes)
+    folders = genarray.split_files(loader, case.folder / "parts", _sizes=case.sizes)
     for path in paths:
         path.unlink()
     for rank, folder in rng.sample(list(enumerate(folders)), len(folders)):
         with contextlib.chdir(shutil.move(folder, case.folder / f"host{rank}")):
-            genarray.load_files("loader.json", rank=rank, sizes=case.sizes)
+            genarray.load_files("loader.json", rank=rank, _sizes=case.sizes)
 
 
 def load_streams(rng, case, files, rows):
@@ -169,7 +169,7 @@ def load_streams(rng, case, files, rows):
             columns, *lines = body.splitlines()
             lines.sort(key=lambda line: offsets[line.split("\t")[0]])
             if not (free := [each for each in importers if each[1].isdisjoint(samples)]):
-                free = [(genarray.Importer(loader, rank, sizes=case.sizes), set())]
+                free = [(genarray.Importer(loader, rank, _sizes=case.sizes), set())]
                 importers += free
             free[0][1].update(samples)
             free[0][0].add_sorted_iterator(

@@ -93,7 +93,7 @@ def check_against_judges(program, store, paths, reference):
         listed |= {variant for variant, _ in judged(piped([vt, "uniq", "-"], text=text))[0]}
         text = piped(known, [bcftools, "norm", "--force", "-m-", "-c", "w", "-f", reference])
         by_bcftools.update(judged(first_rows(text))[0])
-    found = counted(genarray.open(store, sizes=SMALL).variants())
+    found = counted(genarray.open(store, _sizes=SMALL).variants())
     assert {variant for variant, _ in found} == listed != set()
     for judge in by_vt, by_bcftools:
         assert found == {key: min(n, 1) if key[1] == "listed" else n for key, n in judge.items()}
@@ -108,8 +108,8 @@ def test_generated_cohorts_against_vt_and_bcftools(program, tmp_path, seed):
     # Every cut is within a repeat.
     begins = [0, *(start + 2 for start, _, _ in cohort.events["chr1"][2::6])]
     loader = write_loader(tmp_path, paths, cohort.lengths, begins)
-    genarray.load_files(loader, sizes=SMALL)
-    genarray.build_catalog(loader, reference, sizes=SMALL)
+    genarray.load_files(loader, _sizes=SMALL)
+    genarray.build_catalog(loader, reference, _sizes=SMALL)
     origins = check_against_judges(program, loader, paths, reference)
     assert origins == {
         ((r["contig"], r["pos"], r["ref"], r["alt"]), r["old_multiallelic"], r["old_variant"])
@@ -151,17 +151,17 @@ def test_any_sequence_of_changes_gives_the_counts_of_a_rebuild(tmp_path, seed):
             genarray.remove_samples(store, name := rng.choice(list(files)))
             del files[name]
         elif action == "compact":
-            genarray.compact(store, sizes=SMALL)
+            genarray.compact(store, _sizes=SMALL)
             genarray.vacuum(store, keep=NOW)
         else:
             names = [f"S{step}", f"T{step}"][: 1 + (action == "joint")]
             names = [rng.choice(list(files))] if action == "replace" else names
             written = cohort.write(tmp_path, f"f{step}", names, is_gvcf=len(names) == 1)
             options = {"partitions": rng.randint(1, 2), "replace": action == "replace"}
-            genarray.add_files(store, [written[0]], sizes=SMALL, **options)
+            genarray.add_files(store, [written[0]], _sizes=SMALL, **options)
             files |= dict.fromkeys(names, written)
         if step == 0:
-            genarray.build_catalog(store, reference, sizes=SMALL)
+            genarray.build_catalog(store, reference, _sizes=SMALL)
         latest = ids_of(store)
         assert latest.items() >= ids.items()
         assert len({*latest.values()}) == len(ids := latest)
@@ -171,7 +171,7 @@ def test_any_sequence_of_changes_gives_the_counts_of_a_rebuild(tmp_path, seed):
             own = naive.Store({name: text}, cohort.lengths, [name])
             twin.records += [call for call in own.records if call.sample == name]
         expected = naive_catalog.Catalog(twin, cohort.bases).variants()
-        found = without_ids(genarray.open(store, sizes=SMALL).variants())
+        found = without_ids(genarray.open(store, _sizes=SMALL).variants())
         assert [row for row in found if row in expected or row["ac"]] == expected, (step, action)
 
     # A rebuild of the very same store lists only what is still there, as pruning does.
@@ -179,7 +179,7 @@ def test_any_sequence_of_changes_gives_the_counts_of_a_rebuild(tmp_path, seed):
     genarray.drop_catalog(rebuilt)
     genarray.build_catalog(rebuilt, reference)
     assert min(ids_of(rebuilt).values()) > max(ids.values())
-    genarray.build_catalog(store, prune=True, sizes=SMALL)
+    genarray.build_catalog(store, prune=True, _sizes=SMALL)
     assert ids_of(store).items() <= ids.items()
     for each in store, rebuilt:
         assert without_ids(genarray.open(each).variants()) == expected
@@ -218,7 +218,7 @@ def test_simultaneous_adds_give_each_variant_one_id(tmp_path):
     genarray.add_files(store, [files["A"][0]])
     genarray.build_catalog(store, write_fasta(tmp_path / "ref.fa", cohort.bases))
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda n: genarray.add_files(store, [files[n][0]], sizes=SMALL), "BCDE"))
+        list(pool.map(lambda n: genarray.add_files(store, [files[n][0]], _sizes=SMALL), "BCDE"))
     twin = naive.Store({name: text for name, (_, text) in files.items()}, cohort.lengths, files)
     expected = naive_catalog.Catalog(twin, cohort.bases).variants()
     assert without_ids(genarray.open(store).variants()) == expected
@@ -339,7 +339,7 @@ def test_everything_that_is_skipped_or_changed_is_counted(tmp_path):
     ]
     path = write_vcf(tmp_path / "joint.vcf", vcf_text(lengths, "AB", lines))
     loader = write_loader(tmp_path, [path], lengths, (0, 11))
-    genarray.load_files(loader, sizes=Sizes(band=1))
+    genarray.load_files(loader, _sizes=Sizes(band=1))
     with pytest.warns(genarray.GenarrayWarning) as warned:
         genarray.build_catalog(loader, write_fasta(tmp_path / "ref.fa", BASES))
     for text in "disagree on the length of c1", "records on decoy (1)", "REF differs":

@@ -111,9 +111,9 @@ def test_an_unsorted_file_larger_than_memory(tmp_path, splits):
     if splits:
         for rank, folder in enumerate(genarray.split_files(loader, tmp_path / "parts")):
             with contextlib.chdir(folder):
-                genarray.load_files("loader.json", rank=rank, sizes=sizes)
+                genarray.load_files("loader.json", rank=rank, _sizes=sizes)
     else:
-        genarray.load_files(loader, sizes=sizes)
+        genarray.load_files(loader, _sizes=sizes)
     found = genarray.open(tmp_path / "workspace").calls().to_pylist()
     assert [(c["pos"] - 1, int(c["sample"][1]), c["FORMAT/DP"]) for c in found] == sorted(calls)
 

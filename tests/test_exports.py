@@ -75,11 +75,11 @@ class Cohort:
         self.variants = naive_catalog.Catalog(self.twin, repeats.bases)
         begins = 0, repeats.events["chr1"][4][0] + 2, repeats.lengths["chr1"] + 50
         self.loader = write_loader(folder, self.paths, repeats.lengths, begins)
-        genarray.load_files(self.loader, sizes=SMALL)
+        genarray.load_files(self.loader, _sizes=SMALL)
         genarray.build_catalog(
-            self.loader, write_fasta(folder / "ref.fa", repeats.bases), sizes=SMALL
+            self.loader, write_fasta(folder / "ref.fa", repeats.bases), _sizes=SMALL
         )
-        self.store = genarray.open(self.loader, sizes=SMALL)
+        self.store = genarray.open(self.loader, _sizes=SMALL)
 
     def genotypes(self):
         return [
@@ -98,7 +98,7 @@ def rich(tmp_path_factory):
     folder = tmp_path_factory.mktemp("rich")
     path = write_vcf(folder / "in.vcf", vcf_text({"3": 1000}, ["kim", NAMES[2]], RICH_LINES, RICH))
     genarray.add_files(folder / "store", [path])
-    return genarray.open(folder / "store", sizes=Sizes(slice_calls=1)), path
+    return genarray.open(folder / "store", _sizes=Sizes(slice_calls=1)), path
 
 
 def output_of(*command):
@@ -335,7 +335,7 @@ def test_postgres_through_a_real_server(cohort, tmp_path):
     notes = write_vcf(tmp_path / "Lab.vcf", vcf_text({"chr1": 0}, [], [line], declared), "tbi")
     with pytest.warns(genarray.GenarrayWarning, match="no row on chrX"):
         genarray.annotate(store, notes, columns="T")
-    store = genarray.open(store, sizes=SMALL)
+    store = genarray.open(store, _sizes=SMALL)
     with postgres_server(found[-1].parent) as psql:
         for rank in range(3):
             [folder] = store.export("postgres", tmp_path / "dump", rank=rank)
@@ -491,7 +491,7 @@ def test_dask_workers_keep_to_the_snapshot(cohort, tmp_path):
     from distributed import Client, LocalCluster
 
     path = shutil.copytree(cohort.folder / "workspace", tmp_path / "store")
-    store = genarray.open(path, sizes=SMALL)
+    store = genarray.open(path, _sizes=SMALL)
     frame = store.to_dask(where="GQ >= 10", partition_bytes=4000)
     genarray.remove_samples(path, NAMES[0])
     assert pickle.loads(pickle.dumps(store)).samples == NAMES

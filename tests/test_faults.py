@@ -189,7 +189,7 @@ def test_a_disk_that_fills_up(tmp_path):
 LOAD_IN_SMALL_SEGMENTS = """
 import sys, genarray
 from genarray.model.sizes import Sizes
-genarray.load_files(sys.argv[1], sizes=Sizes(chunk_bytes=200, segment_bytes=600))
+genarray.load_files(sys.argv[1], _sizes=Sizes(chunk_bytes=200, segment_bytes=600))
 """
 
 

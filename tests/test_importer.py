@@ -83,7 +83,7 @@ OPENERS = {
 
 @pytest.mark.parametrize("kind", OPENERS)
 def test_each_kind_of_record(tmp_path, loader, workspace, kind):
-    with Importer(loader, sizes=TINY) as importer:
+    with Importer(loader, _sizes=TINY) as importer:
         row = 0
         for path in write_gvcfs(tmp_path, "ABC", "plain"):
             head, records = OPENERS[kind](path)
@@ -249,7 +249,7 @@ def test_streams_are_pulled_side_by_side(loader, workspace):
             leads.append(max(pulled.values()) - min(pulled.values()))
             yield block("chr1", pos, pos)
 
-    importer = Importer(loader, sizes=Sizes(chunk_bytes=1000))
+    importer = Importer(loader, _sizes=Sizes(chunk_bytes=1000))
     for row, sample in enumerate(pulled):
         add(importer, sample, row, records(sample))
     assert not leads
@@ -325,7 +325,7 @@ def raising(error):
     ],
 )
 def test_a_failure_commits_nothing(loader, workspace, more, error, message):
-    importer = Importer(loader, sizes=TINY)
+    importer = Importer(loader, _sizes=TINY)
     add(importer, "A", 0)
     add(importer, "B", 1, itertools.chain(lines_of("B"), more))
     with pytest.raises(error, match=message):

@@ -308,7 +308,7 @@ def test_resume_after_an_exception(
 
     with monkeypatch.context() as patch, pytest.raises(error):
         patch.setattr(staging, "write_segment", fail_later)
-        load_files(loader, threads=1, sizes=Sizes(batch_sources=batch_sources, **SMALL_SEGMENTS))
+        load_files(loader, threads=1, _sizes=Sizes(batch_sources=batch_sources, **SMALL_SEGMENTS))
     assert len(segments_on_disk(workspace)) == 1 + written
     assert_resumes(loader, workspace, segments_on_disk(workspace))
 
@@ -329,7 +329,7 @@ def stall_before_the_second_commit(*arguments, **options):
     return segment
 
 staging.write_segment = stall_before_the_second_commit
-genarray.load_files(sys.argv[1], threads=1, sizes=Sizes(**{SMALL_SEGMENTS}))
+genarray.load_files(sys.argv[1], threads=1, _sizes=Sizes(**{SMALL_SEGMENTS}))
 """
 
 
@@ -550,7 +550,7 @@ def test_of_two_loads_that_race_for_a_row_one_is_refused(loader_for, workspace, 
 
 def test_two_runs_of_one_rank_store_it_once(loader_for, workspace, monkeypatch):
     loader = loader_for("AB")
-    jobs = [lambda: load_files(loader, sizes=Sizes(**SMALL_SEGMENTS))] * 2
+    jobs = [lambda: load_files(loader, _sizes=Sizes(**SMALL_SEGMENTS))] * 2
     assert sorted(job.result().loaded for job in at_once(monkeypatch, jobs, "Stage")) == [[], [0]]
     assert_answers(workspace, twin_of("AB"))
     assert segments_on_disk(workspace) == segments_in_use(workspace)
@@ -586,7 +586,7 @@ def test_keeping_to_one_array(loader_for, workspace):
 def test_checkpoints_say_what_the_commits_say(loader_for, tmp_path, workspace, monkeypatch):
     monkeypatch.setattr(log, "CHECKPOINT_INTERVAL", 2)
     load_files(loader_for("C"))
-    load_files(loader_for("A", **DELETE), sizes=Sizes(**SMALL_SEGMENTS))
+    load_files(loader_for("A", **DELETE), _sizes=Sizes(**SMALL_SEGMENTS))
     with pytest.raises(InputError):
         load_files(loader_for([write_vcf(tmp_path / "B.vcf", spoiled(gvcf("B")))], rows=[1]))
     load_files(loader_for("B", BEGINS, rows=[1]))

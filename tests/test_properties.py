@@ -103,7 +103,7 @@ def case(request, tmp_path_factory):
         # Undeclared fields may be remarked on.
         warnings.simplefilter("ignore", genarray.GenarrayWarning)
         location = getattr(routes, f"load_{route}")(rng, case, cohort.files, rows)
-    case.store = genarray.open(location, sizes=case.sizes)
+    case.store = genarray.open(location, _sizes=case.sizes)
     case.location, case.genome = location, cohort.genome
     return case
 
@@ -307,10 +307,10 @@ def test_the_catalog(case):
     warnings.filterwarnings("ignore", "the catalog skips|REF differs|only the first record")
     rng, bases = random.Random(f"catalog {case.seed}"), case.genome.sequences()
     genarray.build_catalog(
-        case.location, write_fasta(case.folder / "ref.fa", bases), sizes=case.sizes
+        case.location, write_fasta(case.folder / "ref.fa", bases), _sizes=case.sizes
     )
     store, twin = (
-        genarray.open(case.location, sizes=case.sizes),
+        genarray.open(case.location, _sizes=case.sizes),
         naive_catalog.Catalog(case.twin, bases),
     )
     assert naive_catalog.without_ids(store.variants()) == twin.variants()
@@ -330,10 +330,10 @@ def test_removing_samples_and_compacting_changes_no_other_s_answers(case):
     kept = rng.sample(names, rng.randint(1, len(names)))
     copy = shutil.copytree(case.folder / "workspace", case.folder / "copy", copy_function=os.link)
     genarray.remove_samples(copy, [name for name in names if name not in kept])
-    genarray.compact(copy, sizes=rng.choice([case.sizes, Sizes()]))
+    genarray.compact(copy, _sizes=rng.choice([case.sizes, Sizes()]))
     assert genarray.vacuum(copy, keep=timedelta(0)).uncompacted == []
     assert genarray.verify(copy).problems == []
-    case = replace(case, store=genarray.open(copy, sizes=case.sizes))
+    case = replace(case, store=genarray.open(copy, _sizes=case.sizes))
     assert case.store.samples == [name for name in names if name in kept]
     # A field goes with the last load that had it, and so may its width.
     earlier = genarray.open(case.folder / "workspace").info()["fields"]

@@ -27,8 +27,8 @@ OUTPUTS = {
 pytestmark = pytest.mark.filterwarnings("error::genarray.GenarrayWarning")
 
 
-def answer(query, loader, output="gvcf", **options):
-    return b"".join(genarray.Query(query, loader, **options).texts(output)).decode()
+def answer(query, loader, kind="gvcf", **options):
+    return b"".join(genarray.Query(query, loader, **options).texts(kind)).decode()
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -36,7 +36,7 @@ def test_the_combined_gvcf_is_gt_mpi_gather_s(tmp_path, program, seed):
     rng = random.Random(seed)
     theirs = write_cohort(tmp_path / "theirs", seed, size_per_column_partition=10**6)
     ours = write_cohort(tmp_path, seed, sorted({0, *rng.sample(range(450), 3)}))
-    genarray.load_files(ours, sizes=TINY)
+    genarray.load_files(ours, _sizes=TINY)
     pysam.faidx(str(tmp_path / "ref.fa"))
     workspace = tmp_path / "theirs/workspace"
     subprocess.run([program("create_genomicsdb_workspace"), workspace], check=True)
@@ -55,7 +55,7 @@ def test_the_combined_gvcf_is_gt_mpi_gather_s(tmp_path, program, seed):
         query = write_query(tmp_path, **keys)
         command = [program("gt_mpi_gather"), "-l", theirs, "-j", query, "--produce-Broad-GVCF"]
         expected = records_of(subprocess.check_output(command, text=True))
-        found = records_of(answer(query, ours, sizes=rng.choice([TINY, Sizes()])))
+        found = records_of(answer(query, ours, _sizes=rng.choice([TINY, Sizes()])))
         assert expected
         for one, other in zip(found, expected, strict=True):
             assert one == other, keys
@@ -88,7 +88,7 @@ def test_partitions_steps_and_ranks_change_no_byte(whole, per_host, program, out
     query = write_query(whole, f"{output}.json", query_column_ranges=ranges, produce_GT_field=True)
     expected = answer(query, whole / "loader.json", output)
     assert expected.count("\n") > 100
-    assert answer(query, per_host, output, sizes=TINY) == expected
+    assert answer(query, per_host, output, _sizes=TINY) == expected
     ranks = {"gvcf": 3, "calls": 5, "csv": 4, "variants": 2}[output]
     command = [program("genarray"), "query", "-j", query, "-l", per_host, *OUTPUTS[output]]
     command = [program("mpirun"), "-n", str(ranks), *command]

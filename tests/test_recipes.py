@@ -208,7 +208,7 @@ def test_generated_recipes_against_the_twin(seed):
     is_tabular = all("path" in s for s in case.recipe.values() if s["tool"] == "GroupAsObject")
     if is_tabular:
         case.add("TSVWriter", from_=case.last, file="out.tsv")
-    genarray.run_recipe(request, sizes=Sizes(chunk_bytes=case.rng.choice([1, 300, 2**20])))
+    genarray.run_recipe(request, _sizes=Sizes(chunk_bytes=case.rng.choice([1, 300, 2**20])))
     found = json.loads(Path("out.json").read_text())
     assert found == {record.id: record.fields for record in expected}
     for chromosome in CHROMOSOMES:
@@ -270,7 +270,7 @@ def test_a_store_joins_a_file(tmp_path):
     }
     with pytest.warns(genarray.GenarrayWarning, match="only the first record"):
         genarray.run_recipe(
-            request_of(recipe, {"1": [{"begin": 20, "end": 300}]}), sizes=Sizes(slice_calls=8)
+            request_of(recipe, {"1": [{"begin": 20, "end": 300}]}), _sizes=Sizes(slice_calls=8)
         )
         calls = store.carriers(ids, "B", zygosity=["carrier", "hom_ref", "no_call"]).to_pylist()
     assert json.loads(Path("out.json").read_text()) == {

@@ -125,7 +125,7 @@ def test_a_load_into_a_bucket_resumes(store, tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="down"):
         patch.setattr(staging, "write_segment", fail_later)
-        genarray.load_files(loader, threads=1, sizes=Sizes(chunk_bytes=200, segment_bytes=600))
+        genarray.load_files(loader, threads=1, _sizes=Sizes(chunk_bytes=200, segment_bytes=600))
     assert genarray.status(loader)[0].reason == "the network is down"
     assert genarray.load_files(loader, claim=True).records < len(twin_of("AB").records)
     assert_answers(store, twin_of("AB"))

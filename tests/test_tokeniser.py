@@ -112,7 +112,7 @@ def test_fractions_in_an_integer_field(tmp_path, chunk_bytes):
     ]
     path = write_vcf(tmp_path / "in.vcf", HEADER + "".join(lines))
     with pytest.warns(genarray.GenarrayWarning, match="declared as Integer; kept as Float"):
-        genarray.add_files(tmp_path / "store", [path], sizes=Sizes(chunk_bytes=chunk_bytes))
+        genarray.add_files(tmp_path / "store", [path], _sizes=Sizes(chunk_bytes=chunk_bytes))
     store = genarray.open(tmp_path / "store")
     assert column(store, "FORMAT/DP") == [7, -2, 7.5, None]
     assert column(store, "INFO/N") == [None, [-3, None], [2, pytest.approx(0.1), 4], None]
@@ -242,7 +242,7 @@ def test_bad_records_are_located(tmp_path, bad, message):
     )
     loader = write_loader(tmp_path, [path], {"1": 100_000})
     with pytest.raises(genarray.InputError) as error:
-        genarray.load_files(loader, sizes=Sizes(chunk_bytes=50))
+        genarray.load_files(loader, _sizes=Sizes(chunk_bytes=50))
     assert f"in.vcf:{FIRST_LINE + 3}:" in str(error.value)
     assert message in str(error.value)
     assert genarray.open(tmp_path / "workspace").samples == []

@@ -178,7 +178,7 @@ def test_removing_everyone_and_starting_again(store, files):
 def test_a_sample_removed_while_it_loads_is_never_stored(store, files, tmp_path, monkeypatch):
     during(monkeypatch, staging, lambda: remove_samples(store, "D"), nth=1)
     with pytest.warns(GenarrayWarning, match="removed from the store: D"):
-        add_files(store, [files["D"], *write_gvcfs(tmp_path, "E")], sizes=SMALL, threads=1)
+        add_files(store, [files["D"], *write_gvcfs(tmp_path, "E")], _sizes=SMALL, threads=1)
     assert_answers(store, twin_of("ABCE"))
     vacuum(store, keep=NOW)
     assert 3 not in stored_rows(store)
@@ -307,8 +307,8 @@ def test_a_compacted_sample_is_still_not_loaded_twice(appended, tmp_path):
 
 
 def test_large_parts_are_left_as_they_are(appended):
-    assert compact(appended, sizes=Sizes(batch_sources=1, segment_bytes=1000)).old_segments == 0
-    compact(appended, sizes=Sizes(batch_sources=2, segment_bytes=1000))
+    assert compact(appended, _sizes=Sizes(batch_sources=1, segment_bytes=1000)).old_segments == 0
+    compact(appended, _sizes=Sizes(batch_sources=2, segment_bytes=1000))
     assert [len(load.callsets) for load in Log(appended).state.loads.values()] == [2] * 4
     assert_answers(appended, twin_of("ABCD"))
 
@@ -473,7 +473,7 @@ def test_vacuum_spares_a_running_load_and_foreign_files(store, files, monkeypatc
         path.touch()
     reports = []
     during(monkeypatch, staging, lambda: reports.append(vacuum(store, keep=NOW)), nth=1)
-    add_files(store, [files["D"]], sizes=SMALL, threads=1)
+    add_files(store, [files["D"]], _sizes=SMALL, threads=1)
     assert [report.segments for report in reports] == [0]
     assert_answers(store, twin_of("ABCD"))
     assert all(path.exists() for path in foreign)

@@ -46,7 +46,7 @@ def pause(*arguments):
 
 staging.write_segment = pause
 sizes = Sizes(chunk_bytes=200, segment_bytes=600)
-print(genarray.load_files(sys.argv[1], claim=True, threads=1, sizes=sizes).loaded)
+print(genarray.load_files(sys.argv[1], claim=True, threads=1, _sizes=sizes).loaded)
 """
 
 

@@ -27,7 +27,13 @@ _KINDS = "snps", "insertions", "deletions", "other"
 _LEAST_LOCUS_COLUMNS = 3
 
 
-def sample_stats(catalog: Catalog, region: Names, samples: Names) -> pa.Table:
+def stats(catalog: Catalog, region: Names, samples: Names, by: str | None = None) -> pa.Table:
+    if by is None:
+        return _by_sample(catalog, region, samples)
+    return _by_annotation(catalog, region, samples, by)
+
+
+def _by_sample(catalog: Catalog, region: Names, samples: Names) -> pa.Table:
     columns = catalog.columns(region)
     names = catalog.samples(columns, samples)
     genotyper = Genotyper(catalog, names, infers=False)
@@ -72,7 +78,7 @@ def sample_stats(catalog: Catalog, region: Names, samples: Names) -> pa.Table:
     )
 
 
-def stats_by(catalog: Catalog, region: Names, samples: Names, key: str) -> pa.Table:
+def _by_annotation(catalog: Catalog, region: Names, samples: Names, key: str) -> pa.Table:
     """A variant counts once under each value that it has of the annotation, or under null."""
     known = catalog.listing.fields
     if key not in known:

@@ -1,10 +1,9 @@
 """Brings the catalog up to date with the parts that it lacks, and gives new variants their ids."""
 
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -13,17 +12,14 @@ from msgspec.structs import replace
 
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
 from genarray.catalog.genome import Genome
-from genarray.catalog.normalise import REASONS, Outcome
+from genarray.catalog.report import CatalogReport
 from genarray.catalog.spellings import (
-    CHANGES,
-    RECORDS,
     Sweep,
     firsts_of,
     open_reference,
     spelling_keys,
     variant_keys,
 )
-from genarray.model.errors import abridged
 from genarray.model.intervals import Int64s, Intervals
 from genarray.model.places import Place
 from genarray.model.sizes import Sizes
@@ -33,35 +29,6 @@ from genarray.storage.holdings import Claim, claims
 from genarray.storage.log import Log
 from genarray.storage.pages import cut_into_pages, pages_under, read_page
 from genarray.storage.state import State
-
-
-@dataclass
-class CatalogReport:
-    """What one process did."""
-
-    parts: int = 0
-    """A part is one load's data in one partition."""
-    new_variants: int = 0
-    counts: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """By contig and outcome."""
-
-    def total(self, outcome: str) -> int:
-        return sum(count for (_, each), count in self.counts.items() if each == outcome)
-
-    def doubts(self) -> list[str]:
-        """Signs that the reference does not fit the calls."""
-        notes, unknown = [], REASONS[Outcome.UNKNOWN_CONTIG]
-        if contigs := [contig for contig, outcome in self.counts if outcome == unknown]:
-            notes.append(
-                f"the catalog skips the records on {abridged(contigs)} ({self.total(unknown):,}), "
-                "which its reference lacks; for other names, see genarray catalog --aliases"
-            )
-        if wrong := self.total(CHANGES[Outcome.WRONG_REF]):
-            notes.append(
-                f"REF differs from the catalog's reference for {wrong:,} of the alleles in "
-                f"{self.total(RECORDS):,} records; they are kept as written"
-            )
-        return notes
 
 
 def update_catalog(

@@ -29,7 +29,7 @@ def run(options: argparse.Namespace) -> None:
         if options.files or options.file_list or options.partitions or options.replace:
             options.parser.error("--resume takes its files and options from the store")
         limits = {"threads": options.threads, "memory": options.memory}
-        reports = resume_adds(options.store, progress=lambda: shown_progress(options), **limits)
+        reports = resume_adds(options.store, _progress=shown_progress(options), **limits)
         for each in reports:
             summarise(options, each)
         if not (reports or options.quiet):
@@ -45,6 +45,6 @@ def run(options: argparse.Namespace) -> None:
         partitions=options.partitions,
         threads=options.threads,
         memory=options.memory,
-        progress=shown_progress(options),
+        _progress=shown_progress(options),
     )
     summarise(options, report)

@@ -68,4 +68,4 @@ def _write_sites(options: argparse.Namespace) -> None:
     from genarray.store import open as open_store
 
     store = open_store(options.store)
-    store.write_sites(options.write_sites, source=options.name, version=options.version)
+    store.write_sites(options.write_sites, name=options.name, version=options.version)

@@ -9,7 +9,7 @@ from genarray.cli.messages import counted, say
 from genarray.model.errors import abridged
 
 if TYPE_CHECKING:
-    from genarray.catalog.update import CatalogReport
+    from genarray.catalog.report import CatalogReport
 
 EXAMPLE = "mpirun -n 8 genarray catalog cohort --reference GRCh38.fa"
 
@@ -54,7 +54,7 @@ def run(options: argparse.Namespace) -> None:
         aliases=options.aliases,
         prune=options.prune,
         rank=options.rank,
-        on_step=tell,
+        _on_step=tell,
     )
     if not options.quiet:
         _summarise(options, report)

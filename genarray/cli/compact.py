@@ -25,7 +25,7 @@ def run(options: argparse.Namespace) -> None:
 
     limits = {"threads": options.threads, "memory": options.memory}
     report = compact(
-        options.store, rank=options.rank, on_commit=None if options.quiet else tell, **limits
+        options.store, rank=options.rank, _on_commit=None if options.quiet else tell, **limits
     )
     if not options.quiet:
         done = "done; genarray vacuum deletes the old segments"

@@ -67,6 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    from genarray.export.job import Choice
     from genarray.export.run import export
     from genarray.model.sizes import DEFAULT_SIZES
     from genarray.query.request import make_request
@@ -80,7 +81,8 @@ def run(options: argparse.Namespace) -> None:
     samples = selection.samples(
         options, snapshot, lambda: make_request(snapshot, regions, None, None).samples
     )
-    where, excludes = selection.expression(options)
+    fields = None if options.fields is None else [*filter(None, options.fields.split(","))]
+    choice = Choice(regions, samples, fields, *selection.expression(options))
     # A scheduler's time limit, or a closed terminal, then leaves no draft behind.
     earlier = {
         number: signal.signal(number, signal.default_int_handler)
@@ -91,16 +93,12 @@ def run(options: argparse.Namespace) -> None:
         made = export(
             snapshot,
             DEFAULT_SIZES,
+            choice,
             options.format,
             options.output,
-            regions,
-            samples,
-            fields=None if options.fields is None else filter(None, options.fields.split(",")),
-            where=where,
-            excludes=excludes,
-            rank=options.rank,
-            progress=shown_progress(options, "exporting"),
-            **given,
+            given,
+            options.rank,
+            shown_progress(options, "exporting"),
         )
     finally:
         for number, handler in earlier.items():

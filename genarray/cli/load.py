@@ -41,6 +41,6 @@ def run(options: argparse.Namespace) -> None:
         patience=options.patience,
         threads=options.threads,
         memory=options.memory,
-        progress=shown_progress(options),
+        _progress=shown_progress(options),
     )
     summarise(options, report)

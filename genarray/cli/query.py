@@ -56,4 +56,5 @@ def run(options: argparse.Namespace) -> None:
         rank=options.rank,
         snapshot=options.snapshot,
     )
-    query.write(options.kind, options.output, options.output_format and options.output_format[-1])
+    output_format = "u" if options.output_format == "bu" else options.output_format
+    query.write(options.kind, options.output, output_format=output_format)

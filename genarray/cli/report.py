@@ -17,10 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.export.output import opened
-    from genarray.export.report.page import report_html
+    from genarray.export.report.page import write_report
 
     catalog = catalog_options.open_catalog(options)
-    chosen = catalog_options.chosen(options, catalog)
-    with opened(options.output) as file:
-        file.write(report_html(catalog, *chosen))
+    write_report(catalog, options.output, *catalog_options.chosen(options, catalog))

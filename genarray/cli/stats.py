@@ -16,12 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.catalog.stats import sample_stats, stats_by
+    from genarray.catalog.stats import stats
 
     catalog = catalog_options.open_catalog(options)
     regions, samples = catalog_options.chosen(options, catalog)
-    if options.by is None:
-        table = sample_stats(catalog, regions, samples)
-    else:
-        table = stats_by(catalog, regions, samples, options.by)
+    table = stats(catalog, regions, samples, options.by)
     catalog_options.write_rows(options, table.to_reader())

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from genarray.compat.fragments import Fragment, join_calls, join_gvcf, join_variants
 from genarray.compat.gvcf import GvcfWriter
-from genarray.compat.parts import Outline, Output, Part
+from genarray.compat.parts import Outline, OutputKind, Part
 from genarray.compat.world import Communicator
 from genarray.export.output import write_text, write_vcf
 from genarray.model.errors import QueryError
@@ -16,17 +16,21 @@ class Answer:
     """Everything that can be refused beforehand is refused when this is made."""
 
     def __init__(
-        self, parts: Sequence[Part], output: Output, sizes: Sizes, world: Communicator | None = None
+        self,
+        parts: Sequence[Part],
+        kind: OutputKind,
+        sizes: Sizes,
+        world: Communicator | None = None,
     ) -> None:
-        self._parts, self._output, self._world = {part.rank: part for part in parts}, output, world
+        self._parts, self._kind, self._world = {part.rank: part for part in parts}, kind, world
         own = [part.outline() for part in parts]
         by_process = world.exchange(own) if world else [own]
         self._homes = {each.rank: n for n, outlines in enumerate(by_process) for each in outlines}
         self._outlines = sorted((o for each in by_process for o in each), key=lambda o: o[:2])
-        if output == "gvcf" and (samples := _common_samples(self._outlines)) is not None:
+        if kind == "gvcf" and (samples := _common_samples(self._outlines)) is not None:
             for part in parts:
                 part.samples = samples if part.ranges or not self._is_helper else []
-        self._writers = {part.rank: part.writer(output, sizes) for part in parts}
+        self._writers = {part.rank: part.writer(kind, sizes) for part in parts}
 
     @property
     def _is_helper(self) -> bool:
@@ -45,21 +49,21 @@ class Answer:
 
     def texts(self) -> Iterator[bytes]:
         fragments = self.fragments()
-        if self._is_helper or self._output == "csv":
+        if self._is_helper or self._kind == "csv":
             yield from (fragment.text for fragment in fragments)
-        elif self._output == "gvcf":
+        elif self._kind == "gvcf":
             writer = next(iter(self._writers.values()))
             assert isinstance(writer, GvcfWriter)
             yield writer.header()
             yield from join_gvcf(fragments)
         else:
-            yield from (join_calls if self._output == "calls" else join_variants)(fragments)
+            yield from (join_calls if self._kind == "calls" else join_variants)(fragments)
 
     def write(self, path: str | None = None, output_format: str | None = None) -> None:
         """The arguments win over the first part's options."""
         if self._is_helper:
             next(self.fragments(), None)
-        elif self._output == "gvcf":
+        elif self._kind == "gvcf":
             options = next(iter(self._parts.values())).options
             options = replace(options, output=path or options.output)
             output_format = output_format or options.output_format

@@ -32,19 +32,19 @@ _INTEGER_DOT = str(-(2**31))
 
 
 class CallWriter:
-    """`output` is `calls`, `variants` or `csv`."""
+    """`kind` is `calls`, `variants` or `csv`."""
 
     def __init__(
         self,
         selection: Selection,
         attributes: Sequence[Attribute],
         filters: NumberedFilters,
-        output: str,
+        kind: str,
         sizes: Sizes,
     ) -> None:
         self._attributes = [each for each in attributes if each.name != END]
         self._selection = replace(selection, fields=[a.field for a in attributes if a.field])
-        self._filters, self._output, self._sizes = filters, output, sizes
+        self._filters, self._kind, self._sizes = filters, kind, sizes
 
     def fragments(self, range_: Range, columns: Intervals, first: int) -> Iterator[Fragment]:
         """Of the calls that overlap the columns, and begin at `first` or later."""
@@ -70,7 +70,7 @@ class CallWriter:
     def _lines(self, values: CallValues, rows: Int64s) -> pa.Array:
         table = values.table
         row, begin, end = (pa.array(each).cast(pa.string()) for each in (rows, *table.bounds))
-        if self._output == "csv":
+        if self._kind == "csv":
             cells = (self._csv_cells(values, each) for each in self._attributes)
             return pc.binary_join_element_wise(row, begin, end, *cells, ",")
         contig, pos = table.fixed("CHROM").items, table.bounds - table.contig_offsets + 1
@@ -81,7 +81,7 @@ class CallWriter:
         )
         members = {each.name: self._member(values, each) for each in self._attributes}
         calls = concatenated('{"row": ', row, ", ", place, ', "fields": {', _joined(members), "}}")
-        if self._output == "calls":
+        if self._kind == "calls":
             return calls
         group, firsts = _variant_groups(table)
         counts = np.bincount(group)
@@ -96,7 +96,7 @@ class CallWriter:
 
     def _member(self, values: CallValues, attribute: Attribute) -> pa.Array:
         """With a separator before it; null if the call lacks it."""
-        in_lists = self._output == "variants"
+        in_lists = self._kind == "variants"
         lists = values.texts(attribute, "{:.6f}" if in_lists else "{:g}", json_numbers=True)
         is_text, is_list = values.is_text(attribute), values.length(attribute) != "1"
         dots = None

@@ -20,7 +20,7 @@ from genarray.model.sizes import Sizes
 from genarray.query.request import ready_samples
 from genarray.query.snapshot import Snapshot
 
-Output = Literal["calls", "variants", "csv", "gvcf"]
+OutputKind = Literal["calls", "variants", "csv", "gvcf"]
 
 
 class Outline(NamedTuple):
@@ -65,17 +65,17 @@ class Part:
             columns.start, self.rank, self.stop, self.ranges[-1], self.rows, self.samples
         )
 
-    def writer(self, output: Output, sizes: Sizes) -> GvcfWriter | CallWriter:
+    def writer(self, kind: OutputKind, sizes: Sizes) -> GvcfWriter | CallWriter:
         known = known_attributes(self.vid, self.snapshot.fields)
-        attributes = choose_attributes(known, self.attributes, output in ("variants", "gvcf"))
+        attributes = choose_attributes(known, self.attributes, kind in ("variants", "gvcf"))
         call_filter = CallFilter(self.filter, known) if self.filter else None
         selection = Selection(self.snapshot, self.samples, [], call_filter)
-        if output == "gvcf":
+        if kind == "gvcf":
             return GvcfWriter(selection, attributes, self.options, sizes)
         labels = (label.partition("/") for label in self.snapshot.labels)
         declared = [name for kind, _, name in labels if kind == "FILTER"]
         filters = NumberedFilters(self.vid.fields if self.vid else (), declared)
-        return CallWriter(selection, attributes, filters, output, sizes)
+        return CallWriter(selection, attributes, filters, kind, sizes)
 
     def fragments(
         self, writer: GvcfWriter | CallWriter, others: Sequence[Outline]

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, get_args
 
 from genarray.compat.answer import Answer
-from genarray.compat.parts import Output, Part
+from genarray.compat.parts import OutputKind, Part
 from genarray.compat.world import Communicator
 from genarray.config.loader import read_layout, read_loader_vid
 from genarray.config.query import QueryFile
@@ -31,7 +31,7 @@ class Query:
 
     With `rank`, it answers for that partition alone. Otherwise it answers for all; under a launcher
     the ranks share them out, every rank must make the same calls, and only rank 0 gets the results.
-    An output is `calls`, `variants`, `csv` or `gvcf`.
+    A `kind` of output is `calls`, `variants`, `csv` or `gvcf`.
     """
 
     def __init__(
@@ -41,11 +41,11 @@ class Query:
         *,
         rank: int | None = None,
         snapshot: int | None = None,
-        sizes: Sizes = DEFAULT_SIZES,
+        _sizes: Sizes = DEFAULT_SIZES,
     ) -> None:
         if rank is not None and rank < 0:
             raise ConfigError(f"there is no rank {rank}")
-        self._loader, self._rank, self._sizes = loader, rank, sizes
+        self._loader, self._rank, self._sizes = loader, rank, _sizes
         self._launched = launched_world() if rank is None else None
         self._world = None
         if self._launched and self._launched.size > 1:
@@ -54,7 +54,7 @@ class Query:
             self._file = QueryFile(query)
             self._listed = self._layout = read_layout(loader) if loader else ()
         self._open = cache(lambda location, array: Snapshot(location, array, snapshot))
-        self._read_vid = cache(lambda path, rank: read_loader_vid(path, rank))
+        self._read_vid = cache(read_loader_vid)
 
     def calls(self) -> Iterator[dict[str, Any]]:
         """Each call, as `--print-calls` has it."""
@@ -63,36 +63,43 @@ class Query:
     def variants(self) -> Iterator[dict[str, Any]]:
         return self._objects("variants")
 
-    def texts(self, output: Output) -> Iterator[bytes]:
+    def texts(self, kind: OutputKind) -> Iterator[bytes]:
         """The output in pieces, so that it is never held whole."""
         with self._all_or_none():
-            if answer := self._answer(output):
+            if answer := self._answer(kind):
                 yield from answer.texts()
 
     def write(
-        self, output: Output, path: StrPath | None = None, output_format: str | None = None
+        self, kind: OutputKind, output: StrPath | None = None, *, output_format: str | None = None
     ) -> None:
-        """To `path`, else a gVCF's `vcf_output_filename`, else standard output."""
+        """To `output`, else a gVCF's `vcf_output_filename`, else standard output.
+
+        A gVCF's `output_format` is `v`, `z`, `b` or `u`, as in bcftools.
+        """
+        if output_format not in (None, *"vzbu"):
+            raise QueryError(f"an output_format is v, z, b or u, not {output_format!r}")
         with self._all_or_none():
-            if output == "gvcf" and path is None and self._file.has_own_outputs:
+            if kind == "gvcf" and output is None and self._file.has_own_outputs:
                 for part in self._parts(self._ranks(shared_out=True)):
-                    Answer([part], output, self._sizes).write(None, output_format)
-            elif answer := self._answer(output):
-                answer.write(None if path is None else os.fspath(path), output_format)
+                    Answer([part], kind, self._sizes).write(None, output_format)
+            elif answer := self._answer(kind):
+                answer.write(None if output is None else os.fspath(output), output_format)
 
     @contextmanager
     def _all_or_none(self) -> Iterator[None]:
         with self._world.all_or_none() if self._world else nullcontext():
             yield
 
-    def _objects(self, output: Output) -> Iterator[dict[str, Any]]:
+    def _objects(self, kind: OutputKind) -> Iterator[dict[str, Any]]:
         with self._all_or_none():
-            for fragment in answer.fragments() if (answer := self._answer(output)) else ():
+            for fragment in answer.fragments() if (answer := self._answer(kind)) else ():
                 yield from map(json.loads, fragment.text.splitlines())
 
-    def _answer(self, output: Output) -> Answer | None:
-        if output not in get_args(Output):
-            raise QueryError(f"an output is one of {', '.join(get_args(Output))}, not {output!r}")
+    def _answer(self, kind: OutputKind) -> Answer | None:
+        if kind not in get_args(OutputKind):
+            raise QueryError(
+                f"a kind of output is one of {', '.join(get_args(OutputKind))}, not {kind!r}"
+            )
         if self._launched and self._launched.size > 1 and not self._world:
             if self._launched.rank:
                 return None
@@ -102,7 +109,7 @@ class Query:
                 stacklevel=4,
             )
         ranks = self._ranks(shared_out=self._world is not None)
-        return Answer(self._parts(ranks), output, self._sizes, self._world)
+        return Answer(self._parts(ranks), kind, self._sizes, self._world)
 
     def _ranks(self, shared_out: bool) -> list[int]:
         ranks = [partition.rank for partition in self._layout if self._is_asked_for(partition)]

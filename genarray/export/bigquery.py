@@ -37,6 +37,7 @@ _TYPE_NAMES = {pa.bool_(): "BOOLEAN", _FLOAT: "FLOAT", _TEXT: "STRING", _INTEGER
 def write(
     job: Job,
     path: Path,
+    *,
     split_alternate_allele_info_fields: bool = True,
     null_numeric_value_replacement: int = DEFAULT_REPLACEMENT,
     allow_malformed_records: bool = False,

@@ -21,7 +21,7 @@ from genarray.query.calls import call_tables
 from genarray.query.expression.evaluate import Expression
 from genarray.query.expression.names import Names as FieldNames
 from genarray.query.pieces import Shard, piece_of
-from genarray.query.request import Request, make_request, ready_request
+from genarray.query.request import Names, Request, listed, make_request, ready_request
 from genarray.query.scan import Scan
 from genarray.query.site_table import SiteTable, site_tables
 from genarray.query.snapshot import Snapshot
@@ -32,25 +32,37 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Job:
-    snapshot: Snapshot
-    sizes: Sizes
+class Choice:
+    """What the user asked for. None is everything."""
+
     region: list[str] | None
     samples: list[str] | None
     fields: list[str] | None
     where: str | None
-    excludes: bool
+    excludes: bool = False
+
+    @classmethod
+    def of(cls, region: Names, samples: Names, fields: Names, where: str | None) -> "Choice":
+        region, samples, fields = (n if n is None else listed(n) for n in (region, samples, fields))
+        return cls(region, samples, fields, where)
+
+
+@dataclass(frozen=True)
+class Job:
+    snapshot: Snapshot
+    sizes: Sizes
+    choice: Choice
     shard: Shard
     progress: Progress
 
     @cached_property
     def request(self) -> Request:
         """With every field, unless some were chosen."""
-        fields = list(self.snapshot.fields) if self.fields is None else self.fields
-        whole = make_request(self.snapshot, self.region, [], fields)
+        fields = list(self.snapshot.fields) if self.choice.fields is None else self.choice.fields
+        whole = make_request(self.snapshot, self.choice.region, [], fields)
         fields_by_key = {field.key: field for field in whole.fields.values() if field.key != GT}
         piece = piece_of(replace(whole, fields=fields_by_key), self.shard.begin, self.shard.stop)
-        return ready_request(self.snapshot, piece, self.samples, self.shard.rows)
+        return ready_request(self.snapshot, piece, self.choice.samples, self.shard.rows)
 
     @property
     def call_fields(self) -> list[Field]:
@@ -64,7 +76,7 @@ class Job:
             return fields
         own = [END_FIELD, *COUNT_FIELDS]
         lost = {field.key for field in fields} - {field.key for field in own}
-        if lost and self.fields is not None:
+        if lost and self.choice.fields is not None:
             note = f"a site has no {abridged(sorted(lost))}, as no one file has all these samples"
             warnings.warn(f"{note}; the calls in Parquet have it", GenarrayWarning, stacklevel=2)
         return own
@@ -75,7 +87,7 @@ class Job:
         for claim in self.snapshot.filled:
             for each in claim.part.segments if claim.part else ():
                 keys |= self.snapshot.segment(claim, each).manifest.keys()
-        return [field for field in fields if field.key in keys or self.fields is not None]
+        return [field for field in fields if field.key in keys or self.choice.fields is not None]
 
     def site_values(self, table: SiteTable, field: Field) -> Ragged:
         if self.is_joint:
@@ -87,9 +99,9 @@ class Job:
 
     def also_with(self, key: str) -> "Job":
         """With that field, if the store has it, whichever were chosen."""
-        if self.fields is None or key not in self.snapshot.fields:
+        if self.choice.fields is None or key not in self.snapshot.fields:
             return self
-        return replace(self, fields=[key, *self.fields])
+        return replace(self, choice=replace(self.choice, fields=[key, *self.choice.fields]))
 
     @cached_property
     def is_joint(self) -> bool:
@@ -125,22 +137,22 @@ class Job:
     @cached_property
     def counted_samples(self) -> list[str]:
         """Any partition may spell a variant of this one, so they must be whole in them all."""
-        names = self.catalog.samples(self.catalog.columns(self.region), self.samples)
+        names = self.catalog.samples(self.catalog.columns(self.choice.region), self.choice.samples)
         first, stop = self.shard.rows or (0, np.inf)
         return [name for name in names if first <= self.snapshot.rows[name] < stop]
 
     def variants(self, with_zygosities: bool = False) -> pa.RecordBatchReader:
         from genarray.catalog.variants import scan_variants
 
-        catalog, wanted = self.catalog, self.catalog.columns(self.region)
+        catalog, wanted = self.catalog, self.catalog.columns(self.choice.region)
         own = wanted & catalog.columns_of(self.shard.begin, self.shard.stop)
         passed = wanted & catalog.columns_of(0, self.shard.begin)
         return scan_variants(
             catalog,
             own,
             self.counted_samples,
-            self.where,
-            excludes=self.excludes,
+            self.choice.where,
+            excludes=self.choice.excludes,
             steps=self._variant_steps(own, passed),
             with_zygosities=with_zygosities,
         )
@@ -152,10 +164,12 @@ class Job:
             self._advance(own.clip(0, starts[-1]).size / own.size, len(variants))
 
     def _expression(self, per_call: bool) -> Expression | None:
-        if self.where is None:
+        if self.choice.where is None:
             return None
         names = FieldNames(self.snapshot.fields, is_strict=not per_call)
-        return Expression(self.where, names, per_call=per_call, excludes=self.excludes)
+        return Expression(
+            self.choice.where, names, per_call=per_call, excludes=self.choice.excludes
+        )
 
     @cached_property
     def _marks(self) -> Int64s:

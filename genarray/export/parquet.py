@@ -16,13 +16,13 @@ from genarray.query.calls import call_batch, call_schema
 _GROUP_ROWS = 2**17
 
 
-def write(job: Job, path: Path, table: str = "calls") -> None:
+def write(job: Job, path: Path, *, table: str = "calls") -> None:
     if table == "calls":
         fields, samples = list(job.request.fields.values()), job.request.samples
         schema = call_schema(fields)
         batches = (call_batch(*each, samples, fields, schema) for each in job.calls())
     elif table == "variants":
-        if job.fields is not None:
+        if job.choice.fields is not None:
             raise QueryError("the table of variants has no fields to choose")
         batches = variants = job.variants()
         schema = variants.schema

@@ -7,19 +7,18 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from genarray.export.formats import FORMATS
-from genarray.export.job import Job
+from genarray.export.job import Choice, Job
 from genarray.model.errors import QueryError, nearest_hint
 from genarray.model.launcher import launched_world
 from genarray.model.places import place_of
 from genarray.model.progress import Progress
 from genarray.model.sizes import Sizes
 from genarray.query.pieces import Shard, shards_of
-from genarray.query.request import Names, listed
 from genarray.query.snapshot import Snapshot
 
 _SUFFIXES = re.compile(r"(\.(parquet|pq|json|jsonl|ndjson|zarr|vcz|gz))*\Z", re.I)
@@ -28,30 +27,24 @@ _SUFFIXES = re.compile(r"(\.(parquet|pq|json|jsonl|ndjson|zarr|vcz|gz))*\Z", re.
 def export(
     snapshot: Snapshot,
     sizes: Sizes,
+    choice: Choice,
     format: str,
     output: str | os.PathLike[str],
-    region: Names,
-    samples: Names,
-    fields: Names,
-    *,
-    where: str | None = None,
-    excludes: bool = False,
-    rank: int | None = None,
+    options: Mapping[str, object],
+    rank: int | None,
     progress: Progress | None = None,
-    **options: object,
 ) -> list[Path]:
     """Returns the files and folders that it made."""
     if format not in FORMATS:
         hint = nearest_hint(format, FORMATS) or f"; one is {', '.join(FORMATS)}"
         raise QueryError(f"there is no format {format!r}{hint}")
     write = importlib.import_module(f"genarray.export.{format}").write
-    if foreign := options.keys() - inspect.signature(write).parameters.keys():
+    if foreign := options.keys() - inspect.getfullargspec(write).kwonlyargs:
         raise QueryError(f"the format {format} has no option {min(foreign)}")
-    if fields is not None and not FORMATS[format].has_fields:
+    if choice.fields is not None and not FORMATS[format].has_fields:
         raise QueryError(f"the format {format} has no fields to choose")
     if output == "-" or not isinstance(path := place_of(output), Path):
         raise QueryError(f"{output}: an export is written to files; copy it from there")
-    region, samples, fields = (None if n is None else listed(n) for n in (region, samples, fields))
     shards, progress, made = _own_shards(snapshot, path, rank), progress or Progress(), list[Path]()
     for target in shards.values() if FORMATS[format].is_folder else ():
         if target.exists() and not (target.is_dir() and not any(target.iterdir())):
@@ -61,7 +54,7 @@ def export(
     progress.start(list(shards))
     try:
         for shard, target in shards.items():
-            job = Job(snapshot, sizes, region, samples, fields, where, excludes, shard, progress)
+            job = Job(snapshot, sizes, choice, shard, progress)
             with _drafted(target, made) as draft:
                 write(job, draft, **options)
             progress.advance(shard, 1, 0)

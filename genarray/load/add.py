@@ -1,7 +1,7 @@
 """`add`: infers a load's configuration and runs it, in one step."""
 
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from genarray.config.settings import Loader
 from genarray.load import rules
@@ -13,7 +13,7 @@ from genarray.load.run import LoadReport, own_ranks, run_plans
 from genarray.load.workspace import earlier_loader, refresh_config, workspace_folder
 from genarray.model.errors import ConfigError, ConflictError, StoreError
 from genarray.model.launcher import launched_world
-from genarray.model.places import Named
+from genarray.model.places import Named, places_of
 from genarray.model.progress import Progress
 from genarray.model.sizes import DEFAULT_SIZES, MIB, Sizes
 from genarray.sources.index import find_index
@@ -33,15 +33,15 @@ from genarray.storage.state import State
 
 def add_files(
     store: Named,
-    files: Iterable[Named],
+    files: Named | Iterable[Named],
     *,
     replace: bool = False,
     force: bool = False,
     partitions: int | None = None,
     threads: int | None = None,
     memory: int | None = None,
-    sizes: Sizes = DEFAULT_SIZES,
-    progress: Progress | None = None,
+    _sizes: Sizes = DEFAULT_SIZES,
+    _progress: Progress | None = None,
 ) -> LoadReport:
     """Infer the configuration and load the files, as `genarray add` does.
 
@@ -52,7 +52,7 @@ def add_files(
         raise ConfigError("force only goes with replace")
     workspace, world = workspace_folder(store), launched_world()
     cores = share_resources(1, 1, threads, memory).threads
-    cohort, log = survey_cohort(files), Log(workspace)
+    cohort, log = survey_cohort(places_of(files)), Log(workspace)
     earlier = earlier_loader(workspace, log.state)
     wanted = world.size if world else cores if _gains_from_partitions(cohort, cores) else 1
     if partitions is None and wanted > len(earlier.partitions if earlier else ()):
@@ -77,7 +77,9 @@ def add_files(
     if not ranks():
         return LoadReport(len(plan.loader.partitions))
     had_samples = plan.as_of(log.state).has_samples
-    report = run_plans(dict.fromkeys(ranks(), plan), threads, memory, sizes, progress or Progress())
+    report = run_plans(
+        dict.fromkeys(ranks(), plan), threads, memory, _sizes, _progress or Progress()
+    )
     if had_samples and not log.look(plan.as_of).has_samples:
         raise ConflictError(
             "another command removed or replaced these samples as they were loading"
@@ -108,8 +110,7 @@ def resume_adds(
     *,
     threads: int | None = None,
     memory: int | None = None,
-    sizes: Sizes = DEFAULT_SIZES,
-    progress: Callable[[], Progress] = Progress,
+    _progress: Progress | None = None,
 ) -> list[LoadReport]:
     """Finish each `add` that is unfinished, from the files that the log has for its samples."""
     workspace = workspace_folder(store)
@@ -124,8 +125,7 @@ def resume_adds(
             force=bool(load.replaces),
             threads=threads,
             memory=memory,
-            sizes=sizes,
-            progress=progress(),
+            _progress=_progress,
         )
         for load in loads
         if load.command[:1] == ["add"]

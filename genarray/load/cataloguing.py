@@ -12,12 +12,14 @@ def keep_catalog_current(log: Log, ranks: Collection[int], sizes: Sizes) -> None
     """The load stands if this fails, and queries of the catalog then say that it is behind."""
     if not log.look(lambda state: state.catalog.reference):
         return
-    from genarray.catalog.update import CatalogReport, update_catalog  # slow to import
+    # Slow to import.
+    from genarray.catalog.report import CatalogReport, doubts_about
+    from genarray.catalog.update import update_catalog
 
     report = CatalogReport()
     try:
         update_catalog(log, ranks.__contains__, sizes, report)
-        notes = report.doubts()
+        notes = doubts_about(report)
     except (GenarrayError, OSError) as error:
         notes = [f"the samples are loaded, but the catalog is now behind the store: {error}"]
     for note in notes:

@@ -1,7 +1,6 @@
 """`Importer`: one rank's loading from Python, of iterators or of files."""
 
 import operator
-import os
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, MutableMapping
@@ -13,7 +12,7 @@ from genarray.config.loader import read_layout
 from genarray.config.settings import Callset, Loader
 from genarray.load.file_plan import plan_files
 from genarray.load.headers import HeaderUnion
-from genarray.load.partition_info import PartitionInfo
+from genarray.load.partition_info import PartitionInfo, describe_partition
 from genarray.load.plan import Member, assemble_plan
 from genarray.load.ranks import share_resources
 from genarray.load.run import (
@@ -35,6 +34,7 @@ from genarray.model.errors import (
     nearest_hint,
 )
 from genarray.model.launcher import launched_world, stated_world
+from genarray.model.places import Named
 from genarray.model.progress import Progress
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.sources.header import Header
@@ -68,21 +68,21 @@ class Importer:
 
     def __init__(
         self,
-        loader: str | os.PathLike[str],
+        loader: Named,
         rank: int | None = None,
         lb_row_idx: int | None = None,
         ub_row_idx: int | None = None,
         *,
         threads: int | None = None,
         memory: int | None = None,
-        sizes: Sizes = DEFAULT_SIZES,
+        _sizes: Sizes = DEFAULT_SIZES,
     ) -> None:
         if rank is None:
             rank = world.rank if (world := launched_world()) else 0
-        [self.rank] = own_ranks(len(read_layout(loader)), rank, os.fspath(loader))
+        [self.rank] = own_ranks(len(read_layout(loader)), rank, str(loader))
         self._loader = read_settings(loader, self.rank, lb_row_idx, ub_row_idx)
         self._command = load_command(loader, lb_row_idx, ub_row_idx)
-        self._threads, self._memory, self._sizes = threads, memory, sizes
+        self._threads, self._memory, self._sizes = threads, memory, _sizes
         self._listed: defaultdict[str, list[Callset]] = defaultdict(list)
         for callset in self._loader.callsets:
             for name in callset.sources if callset.kind == "stream" else ():
@@ -105,7 +105,7 @@ class Importer:
     def partition(self) -> PartitionInfo:
         """The regions to iterate over."""
         self._check_open()
-        return PartitionInfo.of(self._loader.partitions[self.rank], self._loader.vid.contigs)
+        return describe_partition(self._loader.partitions[self.rank], self._loader.vid.contigs)
 
     def add_sorted_iterator(
         self,

@@ -8,7 +8,7 @@ from genarray.load.balance import Balance
 from genarray.load.headers import HeaderUnion, two_lengths
 from genarray.model.contigs import COLUMN_LIMIT, UNKNOWN_LENGTH, Contig, ContigMap
 from genarray.model.errors import GenarrayError, InputError
-from genarray.model.places import Named, Place, place_of
+from genarray.model.places import Place
 from genarray.sources.header import read_header
 from genarray.sources.remote import input_file
 from genarray.sources.survey import survey
@@ -29,9 +29,9 @@ class Cohort:
     balance: Balance = field(default_factory=Balance)
 
 
-def survey_cohort(paths: Iterable[Named]) -> Cohort:
+def survey_cohort(files: Iterable[Place]) -> Cohort:
     cohort = Cohort()
-    for path in dict.fromkeys(str(place_of(each)) for each in paths):
+    for path in dict.fromkeys(map(str, files)):
         file = input_file(path)
         header = read_header(file)
         densities = survey(file, header)

@@ -19,19 +19,19 @@ class PartitionInfo:
     rows: range | None
     """For a row partition, the rows that it stores."""
 
-    @classmethod
-    def of(cls, partition: Partition, contigs: ContigMap) -> "PartitionInfo":
-        regions, intervals = [], []
-        for contig in contigs:
-            first = max(partition.begin - contig.offset, 0) + 1
-            last = min(partition.stop - contig.offset, contig.length)
-            if first <= last:
-                is_whole = (first, last) == (1, contig.length)
-                stated = last if last < contig.length else ""  # and so the telomere too
-                regions.append(contig.name if is_whole else f"{contig.name}:{first}-{stated}")
-                intervals.append((contig.name, first, last))
-        rows = range(*partition.rows) if partition.rows else None
-        return cls(partition.rank, regions, intervals, rows)
-
     def __iter__(self) -> Iterator[str]:
         return iter(self.regions)
+
+
+def describe_partition(partition: Partition, contigs: ContigMap) -> PartitionInfo:
+    regions, intervals = [], []
+    for contig in contigs:
+        first = max(partition.begin - contig.offset, 0) + 1
+        last = min(partition.stop - contig.offset, contig.length)
+        if first <= last:
+            is_whole = (first, last) == (1, contig.length)
+            stated = last if last < contig.length else ""  # and so the telomere too
+            regions.append(contig.name if is_whole else f"{contig.name}:{first}-{stated}")
+            intervals.append((contig.name, first, last))
+    rows = range(*partition.rows) if partition.rows else None
+    return PartitionInfo(partition.rank, regions, intervals, rows)

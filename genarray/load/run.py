@@ -55,8 +55,8 @@ def load_files(
     patience: float = DEFAULT_PATIENCE,
     threads: int | None = None,
     memory: int | None = None,
-    sizes: Sizes = DEFAULT_SIZES,
-    progress: Progress | None = None,
+    _sizes: Sizes = DEFAULT_SIZES,
+    _progress: Progress | None = None,
 ) -> LoadReport:
     """Load the files that a loader JSON names, as `genarray load` does. `memory` is in bytes.
 
@@ -71,7 +71,7 @@ def load_files(
     if not ranks:
         # A spare rank has nothing to load, but the others may be waiting for it to join them.
         if read_document(loader, quiet=True).as_section(LOADER_KEYS).flag("produce_combined_vcf"):
-            with combining(read_settings(loader, 0, None, None), {}, True, sizes):
+            with combining(read_settings(loader, 0, None, None), {}, True, _sizes):
                 pass
         return LoadReport(partitions)
     first = read_settings(loader, ranks[0], lb_row_idx, ub_row_idx)
@@ -83,7 +83,7 @@ def load_files(
         else read_settings(loader, n, lb_row_idx, ub_row_idx)
         for n in ranks
     }
-    with combining(first, loaders, rank is None, sizes) as loaders:
+    with combining(first, loaders, rank is None, _sizes) as loaders:
         words = load_command(loader, lb_row_idx, ub_row_idx)
         plan = plan_files(loaders[ranks[0]], ranks[0]).finished_by(words)
         if note := streams_note(first):
@@ -95,7 +95,7 @@ def load_files(
             for n in ranks
         }
         return run_plans(
-            plans, threads, memory, sizes, progress or Progress(), patience if claim else None
+            plans, threads, memory, _sizes, _progress or Progress(), patience if claim else None
         )
 
 

@@ -20,6 +20,7 @@ from genarray.load.ranks import core_share
 from genarray.load.run import own_ranks
 from genarray.model.errors import ConfigError, GenarrayWarning
 from genarray.model.fields import merge_fields
+from genarray.model.places import Named
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.sources.csv_layout import CsvLayout
 from genarray.sources.excerpts import csv_excerpt, vcf_excerpt
@@ -34,14 +35,14 @@ _COPY_BYTES = 2**23
 
 
 def split_files(
-    loader: str | os.PathLike[str],
+    loader: Named,
     output: str | os.PathLike[str],
     *,
     rank: int | None = None,
-    sizes: Sizes = DEFAULT_SIZES,
+    _sizes: Sizes = DEFAULT_SIZES,
 ) -> list[Path]:
     """Make `output/partition_<rank>`, as `genarray split` does. Returns the folders."""
-    ranks = own_ranks(len(read_layout(loader)), rank, os.fspath(loader))
+    ranks = own_ranks(len(read_layout(loader)), rank, str(loader))
     folders = {number: Path(output, f"partition_{number}").absolute() for number in ranks}
     if taken := [folder for folder in folders.values() if folder.exists()]:
         raise ConfigError(f"{taken[0]} exists already; remove it, or choose another folder")
@@ -55,7 +56,7 @@ def split_files(
         with TemporaryDirectory(prefix=".split-", dir=folder.parent) as scratch:
             draft = Path(scratch, folder.name)
             draft.mkdir()
-            dropped |= _fill(draft, settings, number, sizes)
+            dropped |= _fill(draft, settings, number, _sizes)
             draft.rename(folder)
     if settings and dropped:
         warnings.warn(dropped_note(settings.vid, sorted(dropped)), GenarrayWarning, stacklevel=2)

@@ -10,7 +10,7 @@ from genarray.load.headers import HeaderUnion
 from genarray.load.infer import infer_loader, survey_cohort
 from genarray.model.errors import ConfigError, abridged
 from genarray.model.fields import merge_fields
-from genarray.model.places import Named, Place
+from genarray.model.places import Named, Place, places_of
 from genarray.storage.disk import store_place
 from genarray.storage.entries import Commit, Publish, Remove, Rename
 from genarray.storage.holdings import claims, live_callsets, still_owed, visible_claims
@@ -31,7 +31,7 @@ def init_workspace(
     log = Log(workspace)
     if claims(log.state) and not append:
         raise ConfigError(f"{workspace} already holds a store; use --append to add samples to it")
-    cohort = survey_cohort(files)
+    cohort = survey_cohort(places_of(files))
     earlier = earlier_loader(workspace, log.state) if append else None
     loader = infer_loader(workspace, cohort, log.state, earlier, partitions)
     return write_merged(workspace, loader, earlier, cohort.headers, log.state)

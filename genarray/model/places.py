@@ -3,6 +3,7 @@
 import os
 import re
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 
 from genarray.model.errors import ConfigError
@@ -33,6 +34,13 @@ def place_of(named: Named) -> Place:
             "would keep; use the bucket's own URL, with its keys in the environment"
         )
     return Url(f"{scheme}://{host}", key)
+
+
+def places_of(named: Named | Iterable[Named]) -> list[Place]:
+    """Of one, or of any number."""
+    if isinstance(named, str | os.PathLike | Url):
+        return [place_of(named)]
+    return [place_of(each) for each in named]
 
 
 def overwrite(place: Place, content: bytes) -> None:

@@ -20,7 +20,7 @@ class Progress:
         self.records = 0
 
     def start(self, parts: Sequence[Hashable]) -> None:
-        self._fractions = dict.fromkeys(parts, 0.0)
+        self._fractions, self.records = dict.fromkeys(parts, 0.0), 0
 
     def advance(self, part: Hashable, fraction: float, records: int) -> None:
         """That part is now `fraction` done, and `records` more were read."""
@@ -48,7 +48,7 @@ class ShownProgress(Progress):
 
     def start(self, parts: Sequence[Hashable]) -> None:
         super().start(parts)
-        self._started = time.monotonic()
+        self._started, self._next_line = time.monotonic(), _FIRST_LINE_SECONDS
         if self._as_bar:
             from tqdm import tqdm  # slow to import, and of no use to a rank in a batch job
 

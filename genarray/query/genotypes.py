@@ -33,8 +33,8 @@ class GenotypeSlice:
     """Sites by samples, as `Evidence`."""
     fields: dict[str, Array]
     """Missing values and padding are -1, NaN or None."""
-    coded: dict[str, tuple[Field, list[Ragged]]]
-    """The fields as they were merged, from which `to_arrow` tells a real -1. Not for users."""
+    _coded: dict[str, tuple[Field, list[Ragged]]]
+    """The fields as they were merged, from which `to_arrow` tells a real -1."""
 
     def __len__(self) -> int:
         return len(self.pos)
@@ -100,7 +100,7 @@ class SliceBuilder:
                 name: gt if field.key == GT else self._matrix(field, evidence.shape, most_alleles)
                 for name, field in self._request.fields.items()
             },
-            coded={
+            _coded={
                 name: (field, [columns[field.key] for columns in self._columns])
                 for name, field in self._request.fields.items()
             },

@@ -39,7 +39,7 @@ def to_arrow(matrix: "GenotypeSlice") -> pa.Table:
         "evidence": names_at([each.name.lower() for each in Evidence], matrix.evidence.ravel()),
     }
     sizes = np.full(len(site), len(matrix.samples))
-    for field, parts in matrix.coded.values():
+    for field, parts in matrix._coded.values():
         column = call_values(Ragged.concatenate(parts), site, sample, sizes) if parts else None
         columns[field.key] = arrow_column(column or Ragged.empty(0, np.int8), field)
     return pa.table(columns)
@@ -67,7 +67,7 @@ def to_xarray(matrix: "GenotypeSlice") -> Any:
         "call_genotype_mask": ((*calls, "ploidy"), matrix.gt < 0),
         "call_genotype_phased": (calls, matrix.phased),
     }
-    fields = {name: field for name, (field, _) in matrix.coded.items() if field.key != GT}
+    fields = {name: field for name, (field, _) in matrix._coded.items() if field.key != GT}
     wished = (f"call_{'' if is_per_call(f.key) else 'INFO_'}{f.name}" for f in fields.values())
     sizes = {"alleles": alleles.shape[1]}
     for (asked, field), name in zip(

@@ -34,11 +34,11 @@ _TOOLS: dict[str, Callable[[Step, Context], Stream | Table | Writer]] = {
 }
 
 
-def run_recipe(request: Mapping[str, Any] | Named, *, sizes: Sizes = DEFAULT_SIZES) -> None:
+def run_recipe(request: Mapping[str, Any] | Named, *, _sizes: Sizes = DEFAULT_SIZES) -> None:
     """Run a request, or that in a JSON file, as `genarray batch` does."""
     if not isinstance(request, Mapping):
         request = decode_request(place_of(request).read_bytes())
-    found, inputs = plan(request, Access(sizes=sizes))
+    found, inputs = plan(request, Access(sizes=_sizes))
     taken = {os.path.realpath(path) for path in inputs}
     for writer in (writer for writer in found if writer.file not in (None, "-")):
         path = os.path.realpath(writer.file or "")

@@ -10,8 +10,9 @@ from pathlib import PurePath
 from genarray.catalog.annotate import AnnotationReport, Wish, annotate_workspace
 from genarray.catalog.genome import Genome, parse_aliases
 from genarray.catalog.listing import WORKSPACE_IDS
+from genarray.catalog.report import CatalogReport, doubts_about
 from genarray.catalog.tidy import prune as prune_workspace
-from genarray.catalog.update import CatalogReport, update_catalog
+from genarray.catalog.update import update_catalog
 from genarray.model.errors import (
     CatalogError,
     ConflictError,
@@ -21,7 +22,7 @@ from genarray.model.errors import (
     nearest_hint,
 )
 from genarray.model.lines import read_lines
-from genarray.model.places import Named, Place, place_of
+from genarray.model.places import Named, Place, places_of
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.query.request import listed
 from genarray.sources.fasta import Fasta
@@ -41,8 +42,8 @@ def build_catalog(
     aliases: str | os.PathLike[str] | None = None,
     prune: bool = False,
     rank: int | None = None,
-    sizes: Sizes = DEFAULT_SIZES,
-    on_step: Callable[[int, float], None] = lambda rank, fraction: None,
+    _sizes: Sizes = DEFAULT_SIZES,
+    _on_step: Callable[[int, float], None] = lambda rank, fraction: None,
 ) -> CatalogReport:
     """Make the catalog, or bring it up to date. Only the first call needs the reference FASTA.
 
@@ -59,10 +60,10 @@ def build_catalog(
                 parse_aliases(str(aliases), read_lines(aliases), fasta.lengths) if aliases else {}
             )
             log.commit(partial(_setting, log.workspace, fasta, names))
-        update_catalog(log, (lambda _: True) if prune else target.takes, sizes, report, on_step)
+        update_catalog(log, (lambda _: True) if prune else target.takes, _sizes, report, _on_step)
         if prune and target.leads:
-            prune_workspace(log, sizes)
-    for note in report.doubts():
+            prune_workspace(log, _sizes)
+    for note in doubts_about(report):
         warnings.warn(note, GenarrayWarning, stacklevel=2)
     return report
 
@@ -81,11 +82,10 @@ def annotate(
     version: str | int | None = None,
     columns: str | Iterable[str] | None = None,
     rank: int | None = None,
-    sizes: Sizes = DEFAULT_SIZES,
+    _sizes: Sizes = DEFAULT_SIZES,
 ) -> list[AnnotationReport]:
     """Attach columns of indexed VCFs or TSVs. Without files, catch up from the earlier ones."""
-    files = [files] if isinstance(files, str) or not isinstance(files, Iterable) else files
-    paths = [str(place_of(each)) for each in files]
+    paths = [str(place) for place in places_of(files)]
     if paths and name is None:
         name = re.sub(r"\W|^(?=\d)", "_", PurePath(paths[0]).name.partition(".")[0])
     if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name):
@@ -100,7 +100,7 @@ def annotate(
             _check_has_source(log, name)
         for each in [name] if name else list(log.state.catalog.annotations):
             wish = Wish(each, paths, None if version is None else str(version), asked)
-            annotate_workspace(log, wish, sizes, reports.setdefault(each, AnnotationReport(each)))
+            annotate_workspace(log, wish, _sizes, reports.setdefault(each, AnnotationReport(each)))
     return list(reports.values())
 
 

@@ -41,14 +41,14 @@ def compact(
     rank: int | None = None,
     threads: int | None = None,
     memory: int | None = None,
-    sizes: Sizes = DEFAULT_SIZES,
-    on_commit: Callable[[CompactReport], None] | None = None,
+    _sizes: Sizes = DEFAULT_SIZES,
+    _on_commit: Callable[[CompactReport], None] | None = None,
 ) -> CompactReport:
     """No answer changes, and nothing is deleted until `vacuum`. `memory` is in bytes."""
     world, report = stated_world(), CompactReport()
     resources = share_resources(1, world.on_node if world else 1, threads, memory)
     for target in find_targets(store, rank):
-        _Compactor(target, resources.fitted(sizes), resources.threads, report, on_commit).run()
+        _Compactor(target, resources.fitted(_sizes), resources.threads, report, _on_commit).run()
     return report
 
 

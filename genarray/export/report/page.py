@@ -14,9 +14,10 @@ from genarray.catalog.carriers import scan_modified
 from genarray.catalog.normalise import Outcome
 from genarray.catalog.reader import Catalog
 from genarray.catalog.spellings import CHANGES, SPLIT
-from genarray.catalog.stats import sample_stats
+from genarray.catalog.stats import stats
 from genarray.catalog.tallies import tallies
 from genarray.catalog.variants import scan_variants
+from genarray.export.output import opened
 from genarray.export.report.charts import stacked_bars
 from genarray.export.report.markup import table, tag
 from genarray.export.report.quality import quality_section
@@ -32,7 +33,12 @@ _EXAMPLES = 10
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
-def report_html(catalog: Catalog, region: Names, samples: Names) -> bytes:
+def write_report(catalog: Catalog, output: str, region: Names, samples: Names) -> None:
+    with opened(output) as file:
+        file.write(_html(catalog, region, samples))
+
+
+def _html(catalog: Catalog, region: Names, samples: Names) -> bytes:
     region = None if region is None else listed(region)
     columns = catalog.columns(region)
     names = catalog.samples(columns, samples)
@@ -50,7 +56,7 @@ def report_html(catalog: Catalog, region: Names, samples: Names) -> bytes:
         "body",
         tag("h1", title),
         _facts(catalog, region, len(names), int(spectrum.sum())),
-        *quality_section(sample_stats(catalog, region, names)),
+        *quality_section(stats(catalog, region, names)),
         *_spectrum_section(spectrum),
         *_changes_section(catalog, region, names),
         *tasks_section(catalog.snapshot.logs.values()),
