@@ -28,15 +28,16 @@ from genarray.model.version import VERSION as __version__
 if TYPE_CHECKING:
     from genarray.compat.query import Query
     from genarray.load.add import add_files, resume_adds
+    from genarray.load.files import load_files
     from genarray.load.importer import Importer, SampleInfo, fill_sample_map
-    from genarray.load.run import load_files
     from genarray.load.split import split_files
     from genarray.query.contributions import Evidence
     from genarray.query.genotypes import GenotypeSlice
     from genarray.recipes.run import run_recipe
     from genarray.sources.record import Record
     from genarray.store import Store, open
-    from genarray.upkeep.catalog import annotate, build_catalog, drop_annotation, drop_catalog
+    from genarray.upkeep.annotations import annotate, drop_annotation
+    from genarray.upkeep.catalog import build_catalog, drop_catalog
     from genarray.upkeep.compact import compact
     from genarray.upkeep.history import history
     from genarray.upkeep.samples import remove_samples, rename_sample
@@ -54,14 +55,14 @@ _HOMES = {
     "SampleInfo": "load.importer",
     "Store": "store",
     "add_files": "load.add",
-    "annotate": "upkeep.catalog",
+    "annotate": "upkeep.annotations",
     "build_catalog": "upkeep.catalog",
     "compact": "upkeep.compact",
-    "drop_annotation": "upkeep.catalog",
+    "drop_annotation": "upkeep.annotations",
     "drop_catalog": "upkeep.catalog",
     "fill_sample_map": "load.importer",
     "history": "upkeep.history",
-    "load_files": "load.run",
+    "load_files": "load.files",
     "open": "store",
     "remove_samples": "upkeep.samples",
     "rename_sample": "upkeep.samples",

@@ -14,8 +14,8 @@ from genarray.model.intervals import Int64s
 from genarray.model.places import Named
 from genarray.model.sizes import DEFAULT_SIZES, MIB, Sizes
 from genarray.query.calls import scan_calls
-from genarray.query.expression.evaluate import Expression
-from genarray.query.expression.names import Names as FieldNames
+from genarray.query.expression.evaluate import Expression, call_test
+from genarray.query.expression.names import FieldNames
 from genarray.query.genotypes import GenotypeSlice, SliceBuilder
 from genarray.query.info import describe
 from genarray.query.lazy import LazyTable
@@ -294,8 +294,7 @@ class Store:
         )
 
     def _scan_calls(self, request: Request, where: str | None) -> pa.RecordBatchReader:
-        names = FieldNames(self._snapshot.fields)
-        expression = None if where is None else Expression(where, names, per_call=True)
+        expression = call_test(where, self._snapshot.fields)
         return scan_calls(self._snapshot, request, self._sizes, expression)
 
 

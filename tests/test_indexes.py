@@ -7,7 +7,7 @@ import pytest
 from support import write_bcf, write_loader, write_vcf
 
 import genarray
-from genarray.load.workspace import init_workspace
+from genarray.load.init import init_workspace
 from genarray.sources.files import InputFile
 from genarray.storage.log import Log
 

@@ -13,10 +13,11 @@ from msgspec.structs import replace
 
 from genarray.catalog.annotation_files import AnnotationFile
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
+from genarray.catalog.genome import open_reference
+from genarray.catalog.keys import number_keys, variant_keys
 from genarray.catalog.listing import Listing, Variants, first_id_of
 from genarray.catalog.normalise import Outcome, normalise
-from genarray.catalog.spellings import firsts_of, open_reference, variant_keys
-from genarray.catalog.update import in_pages
+from genarray.catalog.paging import in_pages
 from genarray.model.errors import ConflictError, GenarrayWarning, InputError, abridged
 from genarray.model.fields import Field
 from genarray.model.intervals import Intervals
@@ -172,7 +173,7 @@ class _Annotator:
             for contig in np.unique(contigs).tolist():
                 if parts := list(self._on_contig(variants.where(contigs == contig), contig)):
                     rows = pa.concat_tables(parts)
-                    yield rows.take(firsts_of(rows["variant_id"].combine_chunks())[0])
+                    yield rows.take(number_keys(rows["variant_id"].combine_chunks())[1])
 
     def _on_contig(self, variants: Variants, contig: int) -> Iterator[pa.Table]:
         genome, fields, keys = self._listing.genome, self._goal.columns, variant_keys(variants.rows)
@@ -192,7 +193,8 @@ class _Annotator:
                 for field in fields if len(rows) else ():
                     values = file.values(lines, rows, field)
                     table = table.append_column(f".{field.key}", values)
-                yield from [table] * bool(len(rows))
+                if len(rows):
+                    yield table
 
 
 def _as_asked(columns: Sequence[Field]) -> list[str]:

@@ -1,48 +1,33 @@
 """The calls behind a variant's counts, and the records that were changed to make it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genarray.catalog.call_details import (
+    DETAILS,
+    ORIGIN,
+    call_details,
+    detail_fields,
+    original_forms,
+)
 from genarray.catalog.listing import Variants
 from genarray.catalog.reader import IDENTITY, Catalog
 from genarray.catalog.variants import zygosity_mask
-from genarray.catalog.zygosity import GQ, SPELLED, Calls, Genotyper, Zygosity
-from genarray.model.arrow import distinct_texts, genotype_texts, names_at
-from genarray.model.batch import ALLELES, FILTER
-from genarray.model.fields import Field, FieldType
-from genarray.model.intervals import Int64s, Intervals
-from genarray.model.ragged import Array, decode, expand
-from genarray.query.alleles import Alleles, parse_alleles
-from genarray.query.call_table import CallTable
-from genarray.query.calls import arrow_column, arrow_type
+from genarray.catalog.zygosity import Genotyper, Zygosity
+from genarray.model.arrow import names_at
+from genarray.model.fields import Field
+from genarray.model.intervals import Intervals
+from genarray.query.calls import arrow_type
 from genarray.query.request import Names
 from genarray.query.sites import first_appearances
-from genarray.storage.entries import Source
 
-_NUMERIC = [f"FORMAT/{name}" for name in ["AD", "CLCAD2", "RO", "AO", "DP", "GQ", "AF", "PL", "GL"]]
-_FT = "FORMAT/FT"
-_ORIGIN = [("old_multiallelic", pa.string()), ("old_variant", pa.string()), ("file", pa.string())]
-_DETAILS = pa.schema(
-    [
-        ("gt", pa.string()),
-        ("ref_depth", pa.int64()),
-        ("alt_depth", pa.int64()),
-        ("dp", pa.int64()),
-        ("allele_fraction", pa.float32()),
-        ("gq", pa.float32()),
-        ("pl", pa.int64()),
-        ("filter", pa.list_(pa.string())),
-        ("ft", pa.string()),
-        *_ORIGIN,
-    ]
-)
 _CARRIERS = pa.schema(
     [*IDENTITY, ("end", pa.int64()), ("sample", pa.string()), ("zygosity", pa.string())]
 )
-_MODIFIED = pa.schema([*IDENTITY, *_ORIGIN])
+_MODIFIED = pa.schema([*IDENTITY, *ORIGIN])
 _ZYGOSITIES = pa.array([each.name.lower() for each in Zygosity], pa.string())
 
 
@@ -57,12 +42,10 @@ def scan_carriers(
 ) -> pa.RecordBatchReader:
     """`stored` are further fields, as the calls' records have them."""
     wanted, names = zygosity_mask(zygosity), catalog.samples(columns, samples)
-    known, extra = catalog.snapshot.fields, {field.key: field for field in stored}
-    fields = {key: known[key] for key in _NUMERIC if key in known and not known[key].type.is_text}
-    fields |= {_FT: known[_FT]} if _FT in known and known[_FT].type is FieldType.STRING else {}
+    fields, extra = detail_fields(catalog.snapshot.fields), {field.key: field for field in stored}
     infers = bool(wanted[[Zygosity.NO_CALL, Zygosity.HOM_REF]].any())
     genotyper = Genotyper(catalog, names, (fields | extra).values(), min_gq, infers)
-    of_calls = pa.schema([*_DETAILS, *((key, arrow_type(field)) for key, field in extra.items())])
+    of_calls = pa.schema([*DETAILS, *((key, arrow_type(field)) for key, field in extra.items())])
     schema = pa.schema([*_CARRIERS, *of_calls])
 
     def batches() -> Iterator[pa.RecordBatch]:
@@ -71,7 +54,7 @@ def scan_carriers(
             has_warned = has_warned or calls.warn_of_repeats(names)
             variant, sample = np.nonzero(wanted[calls.zygosities])
             has_call = calls.has_evidence[variant, sample]
-            found = _details(catalog, calls, variant[has_call], sample[has_call], fields, extra)
+            found = call_details(catalog, calls, variant[has_call], sample[has_call], fields, extra)
             details = pa.record_batch([found[name] for name in of_calls.names], schema=of_calls)
             identity = catalog.identity(calls.variants)
             ends = identity["pos"].to_numpy() + calls.variants.spans - 1
@@ -96,149 +79,11 @@ def scan_modified(catalog: Catalog, region: Intervals, samples: Names) -> pa.Rec
             cells = calls.records.cells.take(offers[:, 0])
             sources = calls.scan.origins[cells["callset"], 0]
             # The bands of a joint file's record are one record.
-            firsts = first_appearances([sources, cells["column"], cells["ordinal"], offers[:, 2]])[
-                1
-            ]
-            cell, variant, allele = offers[firsts].T
-            origins = list(_origins(catalog, calls, cell, variant, allele).values())
+            identities = [sources, cells["column"], cells["ordinal"], offers[:, 2]]
+            cell, variant, allele = offers[first_appearances(identities)[1]].T
+            origins = list(original_forms(catalog, calls, cell, variant, allele).values())
             columns = [*catalog.identity(calls.variants).take(variant).columns, *origins]
             is_changed = pc.or_(origins[0].is_valid(), origins[1].is_valid())
             yield pa.record_batch(columns, schema=_MODIFIED).filter(is_changed)
 
     return pa.RecordBatchReader.from_batches(_MODIFIED, batches())
-
-
-def _details(
-    catalog: Catalog,
-    calls: Calls,
-    variant: Int64s,
-    sample: Int64s,
-    fields: dict[str, Field],
-    extra: dict[str, Field],
-) -> dict[str, pa.Array]:
-    cell, slot, allele = calls.winners[variant, sample].T.astype(np.int64, order="C")
-    codes = calls.codes[variant, sample]
-    allele[codes & SPELLED == 0] = 0
-    table = CallTable.of(calls.records, cell, slot, catalog.snapshot.contigs)
-    numbers = _Numbers(table, fields)
-    callers = (source.caller.lower() for source in _sources(calls, cell))
-    is_freebayes = np.fromiter(("freebayes" in caller for caller in callers), bool, len(cell))
-    ref_depth, alt_depth, total = numbers.depths(allele, is_freebayes)
-    stated = numbers.at("FORMAT/AF", allele - 1)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        fraction = np.where(np.isnan(stated), alt_depth / total, stated)
-    genotypes, first = table.genotypes(), np.zeros_like(allele)
-    called = _likelihood_places(codes & 3, genotypes.lengths, allele)
-    pl = numbers.at("FORMAT/PL", called)
-    # In single precision, as the value is stored: -0.7 must not become 6.
-    scaled = np.trunc(np.float32(-10) * numbers.at("FORMAT/GL", called).astype(np.float32))
-    whole = {
-        "ref_depth": ref_depth,
-        "alt_depth": alt_depth,
-        "dp": numbers.at("FORMAT/DP", first),
-        "pl": np.where(np.isnan(pl), scaled, pl),
-    }
-    columns = {}
-    for name, each in whole.items():
-        is_there = np.abs(each) < 2**62
-        columns[name] = pa.array(np.where(is_there, each, 0).astype(np.int64), mask=~is_there)
-    for name, each in ("allele_fraction", fraction), ("gq", numbers.at(GQ, first)):
-        columns[name] = pa.array(each.astype(np.float32), mask=np.isnan(each))
-    ft = table.field(fields[_FT]) if _FT in fields else None
-    columns["ft"] = ft.items.take(ft.offsets[:-1]) if ft else pa.nulls(len(cell), pa.string())
-    columns |= {"gt": genotype_texts(genotypes), "filter": table.lists(FILTER)}
-    columns |= {key: arrow_column(table.values(key), field) for key, field in extra.items()}
-    return columns | _origins(catalog, calls, cell, variant, allele)
-
-
-def _likelihood_places(zygosity: Array, ploidy: Int64s, allele: Int64s) -> Int64s:
-    """Of the decomposed genotype, among the record's; -1 if it has none, or is polyploid."""
-    before = allele * (allele + 1) // 2
-    diploid = np.choose(zygosity, [-1, 0, before, before + allele])
-    haploid = np.choose(zygosity, [-1, 0, -1, allele])
-    return np.select([ploidy == 2, ploidy == 1], [diploid, haploid], -1)
-
-
-class _Numbers:
-    """Values of calls as floats, with NaN for those that are absent."""
-
-    def __init__(self, table: CallTable, fields: dict[str, Field]) -> None:
-        self._count, self._columns = table.count, {}
-        for key in fields.keys() - {_FT}:
-            column = table.values(key)
-            numbers, absent = decode(column.values)
-            values = np.full(len(numbers) + 1, np.nan)
-            values[:-1][~absent] = numbers[~absent]
-            self._columns[key] = column.offsets[:-1], column.lengths, values
-
-    def at(self, key: str, places: Int64s) -> Array:
-        if key not in self._columns:
-            return np.full(self._count, np.nan)
-        firsts, lengths, values = self._columns[key]
-        found: Array = values[np.where((places >= 0) & (places < lengths), firsts + places, -1)]
-        return found
-
-    def total(self, key: str) -> Array:
-        if key not in self._columns:
-            return np.zeros(self._count)
-        _, lengths, values = self._columns[key]
-        return np.bincount(expand(lengths)[0], np.nan_to_num(values[:-1]), self._count)
-
-    def depths(self, allele: Int64s, is_freebayes: Array) -> Array:
-        """Of REF, of the ALT and of all alleles, from the first fields that the call has."""
-        first, alt = np.zeros_like(allele), np.where(allele > 0, allele, -1)
-        observed = np.array(
-            [
-                self.at("FORMAT/RO", first),
-                self.at("FORMAT/AO", allele - 1),
-                self.total("FORMAT/RO") + self.total("FORMAT/AO"),
-            ]
-        )
-        listed = (
-            np.array([self.at(key, first), self.at(key, alt), self.total(key)])
-            for key in ("FORMAT/CLCAD2", "FORMAT/AD")
-        )
-        depths = np.where(is_freebayes, observed, np.nan)
-        for other in (*listed, observed):
-            depths = np.where(np.isnan(depths[:2]).all(axis=0), other, depths)
-        return depths
-
-
-def _sources(calls: Calls, cell: Int64s) -> list[Source]:
-    sources = [load.sources[each.source] for load in calls.scan.loads for each in load.callsets]
-    return [sources[number] for number in calls.records.cells["callset"][cell].tolist()]
-
-
-def _origins(
-    catalog: Catalog, calls: Calls, cell: Int64s, variant: Int64s, allele: Int64s
-) -> dict[str, pa.Array]:
-    """As vt writes them. A call whose `allele` is 0 is from a record of something else."""
-    contigs, records = catalog.snapshot.contigs, calls.records
-    texts, kind = distinct_texts(records.columns[ALLELES].take(cell))
-    lists = [parse_alleles(text) for text in texts]
-    contig, pos = contigs.locate(records.starts[cell])
-    pos += records.cells["shift"][cell]
-    # Whatever normalising changes, it moves POS or shortens REF.
-    lengths = np.array([len(each.ref) for each in lists], np.int64)[kind]
-    is_moved = pos != catalog.genome.locate(calls.variants.columns)[1][variant]
-    is_moved |= lengths != np.asarray(pc.binary_length(calls.variants.rows["ref"]))[variant]
-    is_split = np.array([len(each.variant.alts) > 1 for each in lists], bool)[kind]
-
-    def forms(is_set: Array, alts_of: Callable[[Alleles, int], Sequence[str]]) -> pa.Array:
-        if not len(rows := np.flatnonzero(is_set & (allele > 0))):
-            return pa.nulls(len(cell), pa.string())
-        group, firsts, _ = first_appearances([each[rows] for each in (contig, pos, kind, allele)])
-        spelled = [
-            f"{contigs.names[contig[n]]}:{pos[n]}:{lists[kind[n]].ref}/"
-            + "/".join(alts_of(lists[kind[n]], allele[n]))
-            for n in rows[firsts].tolist()
-        ]
-        places = np.full(len(cell), len(spelled))
-        places[rows] = group
-        return pa.array([*spelled, None], pa.string()).take(places)
-
-    return {
-        "old_multiallelic": forms(is_split, lambda record, _: record.alts),
-        "old_variant": forms(is_moved, lambda record, number: [record.alts[number - 1]]),
-        "file": pa.array([source.path for source in _sources(calls, cell)], pa.string()),
-    }

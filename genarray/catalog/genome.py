@@ -9,8 +9,10 @@ from typing import TypeVar
 import numpy as np
 
 from genarray.model.contigs import Contig, ContigMap
-from genarray.model.errors import ConfigError
+from genarray.model.errors import ConfigError, QueryError
 from genarray.model.intervals import Int64s
+from genarray.sources.fasta import Fasta
+from genarray.storage.catalog_state import CatalogState
 
 T = TypeVar("T")
 
@@ -83,3 +85,14 @@ def parse_aliases(origin: str, lines: Sequence[str], lengths: Mapping[str, int])
 
 def _meant_by(names: Sequence[str], contigs: Container[str]) -> set[str]:
     return {name for name in names if name in contigs}
+
+
+def open_reference(catalog: CatalogState) -> Fasta:
+    advice = "if it has moved, run genarray catalog with --reference"
+    try:
+        fasta = Fasta(catalog.reference)
+    except QueryError as error:
+        raise QueryError(f"{error}; {advice}") from None
+    if fasta.lengths != catalog.lengths:
+        raise QueryError(f"the reference {fasta.path} is no longer the catalog's; {advice}")
+    return fasta

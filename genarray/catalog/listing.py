@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from genarray.catalog.genome import Genome
-from genarray.catalog.spellings import firsts_of, spelling_keys, variant_keys
-from genarray.catalog.update import rows_at
+from genarray.catalog.keys import number_keys, spelling_keys, variant_keys
+from genarray.catalog.paging import rows_at
 from genarray.model.contigs import COLUMN_LIMIT
 from genarray.model.errors import StoreError
 from genarray.model.fields import Field, FieldType
@@ -188,8 +188,8 @@ def _distinct(rows: pa.Table) -> Variants:
         return Variants(rows.drop_columns(_SPELLED), spelling, np.zeros(1, np.int64))
     order = ("column", "ref", "alt", "stop", "seen", "variant_id")
     rows = rows.sort_by([(key, "ascending") for key in order]).combine_chunks()
-    firsts, spelled = firsts_of(variant_keys(rows))
-    spellings = firsts_of(spelling_keys(rows))[0]
+    spelled, firsts = number_keys(variant_keys(rows))
+    spellings = number_keys(spelling_keys(rows))[1]
     return Variants(
         rows.drop_columns(_SPELLED).take(firsts),
         rows.select(["column", "stop", *_SPELLED]).take(spellings),

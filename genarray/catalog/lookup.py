@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genarray.catalog.keys import key_of
 from genarray.catalog.listing import Variants
-from genarray.catalog.normalise import REASONS, SYMBOLS, Outcome, Split, key_of, normalise
+from genarray.catalog.normalise import REASONS, SYMBOLS, Outcome, Split, normalise
 from genarray.catalog.reader import Catalog
 from genarray.model.errors import QueryError
 from genarray.model.intervals import Intervals

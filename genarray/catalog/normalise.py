@@ -1,7 +1,6 @@
 """Decomposes records, and brings each ALT to the one form that the catalog has for it."""
 
 import enum
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +9,8 @@ import pyarrow.compute as pc
 
 from genarray.catalog import _align
 from genarray.catalog.genome import Genome
-from genarray.model.arrow import as_arrow_strings, as_ragged, in_one_piece, lengths_of
+from genarray.catalog.keys import keys_of
+from genarray.model.arrow import as_arrow_strings, as_ragged, lengths_of
 from genarray.model.batch import ANY_ALLELES
 from genarray.model.intervals import Int64s, Intervals
 from genarray.model.ragged import Array, Ragged, expand, offsets_of
@@ -18,7 +18,6 @@ from genarray.sources.fasta import Fasta
 
 SYMBOLS = ("<DEL>", "<DUP>", "<INS>", "<CNV>")
 
-_SEPARATOR = pa.scalar(b"\t", pa.binary())
 _CONTRADICTS, _NEEDS_MORE = 1, 2
 _MARGIN = 512  # bases fetched to the left, at the first attempt
 _BATCH_BASES = 2**24
@@ -96,21 +95,6 @@ class Normalised:
 
     def keys(self) -> pa.Array:
         return keys_of([self.column, self.span], self.ref, self.alt)
-
-
-def keys_of(numbers: Sequence[Array], *texts: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """Bytes for each row, that are equal for equal rows."""
-    packed = np.column_stack(numbers).astype(np.int64, copy=False)
-    offsets = np.arange(len(packed) + 1, dtype=np.int32) * np.int32(8 * len(numbers))
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(packed)]
-    parts = [pa.Array.from_buffers(pa.binary(), len(packed), buffers)]
-    parts += [in_one_piece(each).view(pa.binary()) for each in texts]
-    return pc.binary_join_element_wise(*parts, _SEPARATOR)
-
-
-def key_of(numbers: Sequence[int], *texts: str) -> bytes:
-    """The same for one row."""
-    return b"\t".join([np.array(numbers, np.int64).tobytes(), *map(str.encode, texts)])
 
 
 def normalise(

@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from genarray.catalog.genome import open_reference
 from genarray.catalog.listing import Listing, Variants
-from genarray.catalog.spellings import open_reference
 from genarray.model.arrow import in_one_piece, names_at
 from genarray.model.errors import CatalogError, GenarrayWarning, QueryError, abridged
 from genarray.model.intervals import Intervals
+from genarray.model.places import Place
 from genarray.model.regions import parse_regions
 from genarray.model.sizes import Sizes
 from genarray.query.request import Names, elsewhere_note, listed, ready_samples
@@ -29,14 +30,16 @@ IDENTITY = pa.schema(
 )
 
 
+def no_catalog(store: Place) -> CatalogError:
+    return CatalogError(f"{store} has no catalog; make one with genarray catalog --reference REF")
+
+
 class Catalog:
     def __init__(self, snapshot: Snapshot, sizes: Sizes) -> None:
         self.snapshot, self.sizes = snapshot, sizes
         states = {home: log.state.catalog for home, log in snapshot.logs.items()}
         if not (catalogs := {home: each for home, each in states.items() if each.reference}):
-            raise CatalogError(
-                f"{snapshot.path} has no catalog; make one with genarray catalog --reference REF"
-            )
+            raise no_catalog(snapshot.path)
         self.listing = Listing(catalogs, sizes.page_rows)
         self.genome = self.listing.genome
         self.namesakes = self.genome.namesakes(snapshot.contigs.names, list(snapshot.contigs))

@@ -4,10 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from genarray.catalog.normalise import REASONS, Outcome
-from genarray.catalog.spellings import (
-    CHANGES,
-    RECORDS,
-)
+from genarray.catalog.outcomes import CHANGES, RECORDS
 from genarray.model.errors import abridged
 
 

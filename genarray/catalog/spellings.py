@@ -7,62 +7,23 @@ import numpy as np
 import pyarrow as pa
 
 from genarray.catalog.genome import Genome
-from genarray.catalog.normalise import REASONS, Outcome, Split, keys_of, normalise
+from genarray.catalog.keys import distinct_spellings
+from genarray.catalog.normalise import REASONS, Outcome, Split, normalise
+from genarray.catalog.outcomes import CHANGES, NO_ALT, RECORDS, SPLIT
 from genarray.model.arrow import as_arrow_strings
 from genarray.model.batch import ALLELES, Batch
 from genarray.model.contigs import COLUMN_LIMIT, ContigMap
-from genarray.model.errors import QueryError
 from genarray.model.intervals import Int64s, Intervals
 from genarray.model.places import Place
 from genarray.model.ragged import Array, offsets_of
 from genarray.query.sites import first_appearances, places_of
 from genarray.sources.fasta import Fasta
 from genarray.storage.catalog_entries import Tally
-from genarray.storage.catalog_state import CatalogState
 from genarray.storage.holdings import Claim
 from genarray.storage.segments import Segment, cut_by_size
 from genarray.storage.state import State
 
-RECORDS = "variant records"
-SPLIT = "records split"
-CHANGES = {
-    Outcome.NORMALISED: "alleles left-aligned or trimmed",
-    Outcome.WRONG_REF: "alleles kept as written, as REF differs from the reference",
-}
-NO_ALT = "the record has no ALT"
-SKIPPED = [*REASONS.values(), NO_ALT]
-
 _LABELS = CHANGES | REASONS
-
-
-def open_reference(catalog: CatalogState) -> Fasta:
-    advice = "if it has moved, run genarray catalog with --reference"
-    try:
-        fasta = Fasta(catalog.reference)
-    except QueryError as error:
-        raise QueryError(f"{error}; {advice}") from None
-    if fasta.lengths != catalog.lengths:
-        raise QueryError(f"the reference {fasta.path} is no longer the catalog's; {advice}")
-    return fasta
-
-
-def spelling_keys(rows: pa.Table) -> pa.Array:
-    """The span is that of the variant, which also tells a symbolic allele's END."""
-    spans = rows["stop"].to_numpy() - rows["column"].to_numpy()
-    return keys_of(
-        [spans, rows["at_pos"].to_numpy()], rows["at_contig"], rows["at_ref"], rows["at_alt"]
-    )
-
-
-def variant_keys(rows: pa.Table) -> pa.Array:
-    columns = rows["column"].to_numpy()
-    return keys_of([columns, rows["stop"].to_numpy() - columns], rows["ref"], rows["alt"])
-
-
-def firsts_of(keys: pa.Array) -> tuple[Int64s, Int64s]:
-    """The first row with each distinct key, and which of those each row has."""
-    numbers = keys.dictionary_encode().indices.to_numpy().astype(np.int64)
-    return np.unique(numbers, return_index=True)[1], numbers
 
 
 class Sweep:
@@ -146,7 +107,7 @@ class Sweep:
                 "at_alt": split.alt,
             }
         ).take(found.kept)
-        return rows.take(firsts_of(spelling_keys(rows))[0])
+        return distinct_spellings(rows)
 
     def _tally(self, batch: Batch, contig: Int64s, split: Split, outcome: Array) -> None:
         every = np.arange(len(batch))

@@ -2,8 +2,8 @@
 
 import pyarrow as pa
 
+from genarray.catalog.outcomes import SKIPPED
 from genarray.catalog.reader import Catalog
-from genarray.catalog.spellings import SKIPPED
 from genarray.query.request import Names
 from genarray.storage.catalog_entries import Catalogued, Tally
 from genarray.storage.entries import Commit

@@ -8,9 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
-from genarray.catalog.genome import Genome
-from genarray.catalog.spellings import Sweep, firsts_of, open_reference, spelling_keys
-from genarray.catalog.update import in_pages, in_sweeps, rows_at, whole_parts
+from genarray.catalog.genome import Genome, open_reference
+from genarray.catalog.keys import distinct_spellings, spelling_keys
+from genarray.catalog.paging import in_pages, rows_at
+from genarray.catalog.spellings import Sweep
+from genarray.catalog.update import in_sweeps, whole_parts
 from genarray.model.errors import IncompleteError
 from genarray.model.sizes import Sizes
 from genarray.storage.catalog_entries import PageRef, Pruned, SwapPages
@@ -29,7 +31,7 @@ def merge_pages(log: Log, sizes: Sizes) -> Iterator[tuple[list[PageRef], list[Pa
             with suppress(OutdatedError), drafting(log, sizes.page_rows) as drafts:
                 rows = pa.concat_tables(read_page(log.workspace, page) for page in group)
                 if name is None:
-                    rows = rows.take(firsts_of(spelling_keys(rows))[0])
+                    rows = distinct_spellings(rows)
                 swap = SwapPages([page.path for page in group], drafts.write(rows), name)
                 drafts.commit(partial(_if_still_there, swap))
                 yield group, swap.new

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -11,23 +11,18 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
-from genarray.catalog.genome import Genome
+from genarray.catalog.genome import Genome, open_reference
+from genarray.catalog.keys import number_keys, spelling_keys, variant_keys
+from genarray.catalog.paging import in_pages, rows_at
 from genarray.catalog.report import CatalogReport
-from genarray.catalog.spellings import (
-    Sweep,
-    firsts_of,
-    open_reference,
-    spelling_keys,
-    variant_keys,
-)
-from genarray.model.intervals import Int64s, Intervals
-from genarray.model.places import Place
+from genarray.catalog.spellings import Sweep
+from genarray.model.intervals import Intervals
 from genarray.model.sizes import Sizes
-from genarray.storage.catalog_entries import AddVariants, Catalogued, PageRef
+from genarray.storage.catalog_entries import AddVariants, Catalogued
 from genarray.storage.entries import Entry
 from genarray.storage.holdings import Claim, claims
 from genarray.storage.log import Log
-from genarray.storage.pages import cut_into_pages, pages_under, read_page
+from genarray.storage.pages import pages_under
 from genarray.storage.state import State
 
 
@@ -65,29 +60,6 @@ def in_sweeps(found: Iterable[Claim]) -> list[list[Claim]]:
     for claim in found:
         groups[claim.begin, claim.stop, claim.load.vocabulary].append(claim)
     return [groups[key] for key in sorted(groups)]
-
-
-def in_pages(steps: Iterable[pa.Table], page_rows: int) -> Iterator[pa.Table]:
-    """Regroups rows that are nearly in order."""
-    held: list[pa.Table] = []
-    for rows in steps:
-        held.append(rows)
-        if sum(map(len, held)) > page_rows:
-            *full, rest = cut_into_pages(pa.concat_tables(held), page_rows)
-            yield from full
-            held = [rest]
-    if held:
-        yield from cut_into_pages(pa.concat_tables(held), page_rows)
-
-
-def rows_at(workspace: Place, pages: Sequence[PageRef], columns: Int64s) -> list[pa.Table]:
-    """Of each page, the rows that start in one of the columns."""
-    points, found = Intervals.covering(columns, columns + 1), []
-    for page in pages_under(pages, points):
-        rows = read_page(workspace, page)
-        firsts = rows["column"].to_numpy()
-        found.append(rows.filter(points.overlap(firsts, firsts + 1)))
-    return found
 
 
 class _Update:
@@ -170,6 +142,6 @@ def _with_ids(rows: pa.Table, known: list[pa.Table]) -> tuple[pa.Table, int]:
         places = pc.index_in(variant_keys(rows), variant_keys(earlier))
         ids[np.asarray(places.is_valid())] = earlier["variant_id"].take(places.drop_null())
         seen[ids > 0] = earlier["seen"].take(places.drop_null())
-    firsts, numbers = firsts_of(variant_keys(rows).filter(ids == 0))
+    numbers, firsts = number_keys(variant_keys(rows).filter(ids == 0))
     ids[ids == 0] = -1 - numbers
     return rows.append_column("variant_id", [ids]).append_column("seen", [seen]), len(firsts)

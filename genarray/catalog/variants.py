@@ -16,7 +16,7 @@ from genarray.model.intervals import Intervals
 from genarray.model.ragged import Array, Ragged
 from genarray.model.regions import find_contig
 from genarray.query.expression.evaluate import Expression
-from genarray.query.expression.names import Names as FieldNames
+from genarray.query.expression.names import FieldNames
 from genarray.query.expression.values import Values
 from genarray.query.request import Names, listed
 

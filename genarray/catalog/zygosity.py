@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.catalog import _zygosity
+from genarray.catalog.keys import keys_of
 from genarray.catalog.listing import Variants
-from genarray.catalog.normalise import Split, keys_of
+from genarray.catalog.normalise import Split
 from genarray.catalog.reader import Catalog
 from genarray.model.arrow import as_arrow_strings, compute
 from genarray.model.batch import ALLELES, FILTER, Records

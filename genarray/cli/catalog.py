@@ -61,7 +61,7 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _summarise(options: argparse.Namespace, report: "CatalogReport") -> None:
-    from genarray.catalog.spellings import RECORDS, SKIPPED
+    from genarray.catalog.outcomes import RECORDS, SKIPPED
 
     if report.parts:
         records = counted(report.total(RECORDS), "variant record")

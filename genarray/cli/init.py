@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.load.workspace import init_workspace
+    from genarray.load.init import init_workspace
 
     files = arguments.input_files(options)
     loader = init_workspace(

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.load.run import load_files
+    from genarray.load.files import load_files
 
     report = load_files(
         options.loader,

@@ -72,7 +72,7 @@ def _texts(
     from genarray.export.vcf import vcf_texts
     from genarray.model.sizes import DEFAULT_SIZES
     from genarray.query.expression.evaluate import Expression
-    from genarray.query.expression.names import Names
+    from genarray.query.expression.names import FieldNames
 
     if options.gvcf:
         from genarray.compat.view import gvcf_texts
@@ -80,6 +80,6 @@ def _texts(
         return gvcf_texts(snapshot, request, options.fasta_ref, DEFAULT_SIZES)
     (text, excludes), where = selection.expression(options), None
     if text is not None:
-        names = Names(snapshot.fields, is_strict=True)
+        names = FieldNames(snapshot.fields, is_strict=True)
         where = Expression(text, names, excludes=excludes)
     return vcf_texts(snapshot, request, DEFAULT_SIZES, where)

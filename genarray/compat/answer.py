@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from genarray.compat.communicator import Communicator
 from genarray.compat.fragments import Fragment, join_calls, join_gvcf, join_variants
 from genarray.compat.gvcf import GvcfWriter
 from genarray.compat.parts import Outline, OutputKind, Part
-from genarray.compat.world import Communicator
 from genarray.export.output import write_text, write_vcf
 from genarray.model.errors import QueryError
 from genarray.model.sizes import Sizes
@@ -20,11 +20,15 @@ class Answer:
         parts: Sequence[Part],
         kind: OutputKind,
         sizes: Sizes,
-        world: Communicator | None = None,
+        communicator: Communicator | None = None,
     ) -> None:
-        self._parts, self._kind, self._world = {part.rank: part for part in parts}, kind, world
+        self._parts, self._kind, self._communicator = (
+            {part.rank: part for part in parts},
+            kind,
+            communicator,
+        )
         own = [part.outline() for part in parts]
-        by_process = world.exchange(own) if world else [own]
+        by_process = communicator.exchange(own) if communicator else [own]
         self._homes = {each.rank: n for n, outlines in enumerate(by_process) for each in outlines}
         self._outlines = sorted((o for each in by_process for o in each), key=lambda o: o[:2])
         if kind == "gvcf" and (samples := _common_samples(self._outlines)) is not None:
@@ -34,18 +38,20 @@ class Answer:
 
     @property
     def _is_helper(self) -> bool:
-        return self._world is not None and self._world.rank > 0
+        return self._communicator is not None and self._communicator.rank > 0
 
     def fragments(self) -> Iterator[Fragment]:
         """On rank 0, those of every rank in column order. On the others, none."""
-        if self._world and self._is_helper:
-            self._world.serve(self._own(o.rank) for o in self._outlines if o.rank in self._parts)
+        if self._communicator and self._is_helper:
+            self._communicator.serve(
+                self._own(o.rank) for o in self._outlines if o.rank in self._parts
+            )
             return
         for outline in self._outlines:
             if outline.rank in self._parts:
                 yield from self._own(outline.rank)
-            elif self._world:
-                yield from self._world.fetch(self._homes[outline.rank])
+            elif self._communicator:
+                yield from self._communicator.fetch(self._homes[outline.rank])
 
     def texts(self) -> Iterator[bytes]:
         fragments = self.fragments()

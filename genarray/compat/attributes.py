@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from genarray.config.inferred_vid import inferred_fields
 from genarray.config.settings import Vid, VidField
-from genarray.config.write import inferred_fields
 from genarray.model.batch import FILTER, ID
 from genarray.model.errors import QueryError, nearest_hint
 from genarray.model.fields import GT, Field, FieldType

@@ -11,7 +11,7 @@ from genarray.model.intervals import Int64s
 from genarray.model.ragged import Array
 from genarray.query.call_table import CallTable
 from genarray.query.expression.evaluate import Expression
-from genarray.query.expression.names import Names
+from genarray.query.expression.names import FieldNames
 from genarray.query.expression.values import Values
 
 
@@ -20,7 +20,7 @@ class CallFilter:
 
     def __init__(self, text: str, attributes: Mapping[str, Attribute]) -> None:
         fields = {name: each.field for name, each in attributes.items() if each.field}
-        names = Names({field.key: field for field in fields.values()}, aliases=fields)
+        names = FieldNames({field.key: field for field in fields.values()}, aliases=fields)
         self._expression = Expression(text, names, per_call=True, given=("POS", "ROW"))
         self.fields: list[Field] = self._expression.fields
 

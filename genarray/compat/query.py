@@ -9,8 +9,8 @@ from functools import cache
 from typing import Any, get_args
 
 from genarray.compat.answer import Answer
+from genarray.compat.communicator import Communicator
 from genarray.compat.parts import OutputKind, Part
-from genarray.compat.world import Communicator
 from genarray.config.loader import read_layout, read_loader_vid
 from genarray.config.query import QueryFile
 from genarray.config.settings import Partition
@@ -47,9 +47,9 @@ class Query:
             raise ConfigError(f"there is no rank {rank}")
         self._loader, self._rank, self._sizes = loader, rank, _sizes
         self._launched = launched_world() if rank is None else None
-        self._world = None
+        self._communicator = None
         if self._launched and self._launched.size > 1:
-            self._world = Communicator.join(self._launched.size)
+            self._communicator = Communicator.join(self._launched.size)
         with self._all_or_none():
             self._file = QueryFile(query)
             self._listed = self._layout = read_layout(loader) if loader else ()
@@ -87,7 +87,7 @@ class Query:
 
     @contextmanager
     def _all_or_none(self) -> Iterator[None]:
-        with self._world.all_or_none() if self._world else nullcontext():
+        with self._communicator.all_or_none() if self._communicator else nullcontext():
             yield
 
     def _objects(self, kind: OutputKind) -> Iterator[dict[str, Any]]:
@@ -100,7 +100,7 @@ class Query:
             raise QueryError(
                 f"a kind of output is one of {', '.join(get_args(OutputKind))}, not {kind!r}"
             )
-        if self._launched and self._launched.size > 1 and not self._world:
+        if self._launched and self._launched.size > 1 and not self._communicator:
             if self._launched.rank:
                 return None
             warnings.warn(
@@ -108,8 +108,8 @@ class Query:
                 GenarrayWarning,
                 stacklevel=4,
             )
-        ranks = self._ranks(shared_out=self._world is not None)
-        return Answer(self._parts(ranks), kind, self._sizes, self._world)
+        ranks = self._ranks(shared_out=self._communicator is not None)
+        return Answer(self._parts(ranks), kind, self._sizes, self._communicator)
 
     def _ranks(self, shared_out: bool) -> list[int]:
         ranks = [partition.rank for partition in self._layout if self._is_asked_for(partition)]

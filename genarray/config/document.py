@@ -21,8 +21,17 @@ _URL_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 
 
 def read_json(path: Named) -> Any:
-    """Decode a JSON file. A key given twice is an error, because one value would be lost."""
-    origin = str(path)
+    try:
+        content = place_of(path).read_bytes()
+    except IsADirectoryError:
+        raise ConfigError(f"{path}: cannot be read: it is a folder, not its loader.json") from None
+    except OSError as error:
+        raise ConfigError(f"{path}: cannot be read: {error.strerror}") from error
+    return decode_json(content, str(path))
+
+
+def decode_json(content: bytes, origin: str) -> Any:
+    """A key given twice is an error, because one value would be lost."""
     repeats: list[tuple[dict[str, Any], str]] = []
 
     def build_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -33,16 +42,7 @@ def read_json(path: Named) -> Any:
         return members
 
     try:
-        text = place_of(path).read_bytes().decode("utf-8-sig")
-        decoded = json.loads(text, object_pairs_hook=build_object)
-    except ConfigError:
-        raise
-    except IsADirectoryError:
-        raise ConfigError(
-            f"{origin}: cannot be read: it is a folder, not its loader.json"
-        ) from None
-    except OSError as error:
-        raise ConfigError(f"{origin}: cannot be read: {error.strerror}") from error
+        decoded = json.loads(content.decode("utf-8-sig"), object_pairs_hook=build_object)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise ConfigError(f"{origin}: {place}: not valid JSON: {error.msg}") from error

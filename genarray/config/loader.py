@@ -6,10 +6,10 @@ from genarray.config.callsets import parse_callsets
 from genarray.config.document import Section, read_document
 from genarray.config.gvcf import parse_gvcf_options
 from genarray.config.keys import CALLSET_SOURCES, LOADER_KEYS, MAPPING_KEYS
+from genarray.config.own_files import follow_move
 from genarray.config.partitions import parse_partitions
 from genarray.config.settings import Callset, Loader, Partition, Vid
 from genarray.config.vid import parse_contigs, parse_vid
-from genarray.config.write import follow_move
 from genarray.model.contigs import ContigMap
 from genarray.model.places import Named, place_of
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from genarray.config.document import read_document
 from genarray.config.keys import CALLSET_SOURCES, LOADER_KEYS
+from genarray.config.own_files import LOADER, VID
 from genarray.config.partitions import partitions_key
 from genarray.config.settings import Loader
-from genarray.config.write import LOADER, VID, callset_entry, write_json
+from genarray.config.write import callset_entry, write_json
 from genarray.model.places import place_of
 
 

@@ -7,8 +7,7 @@ from typing import Any
 from genarray.model.extras import require
 from genarray.model.sizes import Sizes
 from genarray.query.calls import scan_calls
-from genarray.query.expression.evaluate import Expression
-from genarray.query.expression.names import Names as FieldNames
+from genarray.query.expression.evaluate import call_test
 from genarray.query.pieces import pieces_of
 from genarray.query.request import Request
 from genarray.query.snapshot import Snapshot
@@ -38,11 +37,8 @@ class _Reader:
     def __call__(self, piece: Request, columns: Sequence[str] | None = None) -> Any:
         """Dask passes the columns that the computation needs."""
         fields = {n: f for n, f in piece.fields.items() if columns is None or f.key in columns}
-        request, names = (
-            replace(piece, samples=self.samples, fields=fields),
-            FieldNames(self.snapshot.fields),
-        )
-        where = None if self.where is None else Expression(self.where, names, per_call=True)
+        request = replace(piece, samples=self.samples, fields=fields)
+        where = call_test(self.where, self.snapshot.fields)
         table = scan_calls(self.snapshot, request, self.sizes, where).read_all()
         frame = table.to_pandas(types_mapper=require("pandas", "dask").ArrowDtype)
         return frame if columns is None else frame[list(columns)]

@@ -19,7 +19,7 @@ from genarray.model.sizes import Sizes
 from genarray.query.call_table import CallTable
 from genarray.query.calls import call_tables
 from genarray.query.expression.evaluate import Expression
-from genarray.query.expression.names import Names as FieldNames
+from genarray.query.expression.names import FieldNames
 from genarray.query.pieces import Shard, piece_of
 from genarray.query.request import Names, Request, listed, make_request, ready_request
 from genarray.query.scan import Scan
@@ -114,7 +114,8 @@ class Job:
         where = self._expression(per_call=False)
         tables = site_tables(self.snapshot, request, self.sizes, where, unmerged)
         for table, kept in tables:
-            yield from [(table, kept)] * bool(len(kept))
+            if len(kept):
+                yield table, kept
             self._advance(self._share_before(table.merged.sites.places[-1] >> 2), len(kept))
 
     def calls(

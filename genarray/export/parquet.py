@@ -55,4 +55,5 @@ def _groups(
                 group, rows, size = [], 0, 0
             group.append(batch[first:stop])
             rows, size = rows + stop - first, size + group[-1].nbytes
-    yield from [group] * bool(group)
+    if group:
+        yield group

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable
+from functools import partial
 
 from genarray.config.settings import Loader
 from genarray.load import rules
@@ -9,12 +10,13 @@ from genarray.load.file_plan import plan_files
 from genarray.load.infer import Cohort, infer_loader, survey_cohort
 from genarray.load.plan import Plan
 from genarray.load.ranks import share_resources
-from genarray.load.run import LoadReport, own_ranks, run_plans
+from genarray.load.run import LoadReport, run_plans
 from genarray.load.workspace import earlier_loader, refresh_config, workspace_folder
 from genarray.model.errors import ConfigError, ConflictError, StoreError
 from genarray.model.launcher import launched_world
-from genarray.model.places import Named, places_of
+from genarray.model.places import Named, Place, places_of
 from genarray.model.progress import Progress
+from genarray.model.shares import own_ranks
 from genarray.model.sizes import DEFAULT_SIZES, MIB, Sizes
 from genarray.sources.index import find_index
 from genarray.sources.remote import input_file
@@ -85,23 +87,11 @@ def add_files(
             "another command removed or replaced these samples as they were loading"
         )
 
-    def added(state: State, earlier: Loader | None) -> Loader:
-        live = {
-            (c.name, load.sources[c.source].path)
-            for load, c in live_callsets(visible_claims(state))
-        }
-        loader = infer_loader(workspace, cohort, state, earlier, None)
-        callsets = (
-            dataclasses.replace(c, sources=tuple(p for p in c.sources if (c.name, p) in live))
-            for c in loader.callsets
-        )
-        cuts = plan.loader.partitions if report.loaded or not earlier else earlier.partitions
-        listed = tuple(callset for callset in callsets if callset.sources)
-        return dataclasses.replace(loader, partitions=cuts, callsets=listed)
-
     # Last, so that the configuration never names a file that was refused.
     if report.loaded or _is_unlisted(plan.as_of(log.state), earlier):
-        refresh_config(workspace, added, cohort.headers)
+        refresh_config(
+            workspace, partial(_as_stored, workspace, cohort, plan, report), cohort.headers
+        )
     return report
 
 
@@ -130,6 +120,27 @@ def resume_adds(
         for load in loads
         if load.command[:1] == ["add"]
     ]
+
+
+def _as_stored(
+    workspace: Place,
+    cohort: Cohort,
+    plan: Plan,
+    report: LoadReport,
+    state: State,
+    earlier: Loader | None,
+) -> Loader:
+    """A loader for those of the cohort's files that the store now has."""
+    held = live_callsets(visible_claims(state))
+    live = {(callset.name, load.sources[callset.source].path) for load, callset in held}
+    loader = infer_loader(workspace, cohort, state, earlier, None)
+    callsets = (
+        dataclasses.replace(c, sources=tuple(p for p in c.sources if (c.name, p) in live))
+        for c in loader.callsets
+    )
+    cuts = plan.loader.partitions if report.loaded or not earlier else earlier.partitions
+    listed = tuple(callset for callset in callsets if callset.sources)
+    return dataclasses.replace(loader, partitions=cuts, callsets=listed)
 
 
 def _is_unlisted(plan: Plan, listing: Loader | None) -> bool:

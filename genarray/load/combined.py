@@ -8,9 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from genarray.compat.answer import Answer
+from genarray.compat.communicator import Communicator
 from genarray.compat.parts import Part
 from genarray.compat.reference import Reference
-from genarray.compat.world import Communicator
 from genarray.config.query import EVERYTHING
 from genarray.config.settings import Loader
 from genarray.model.contigs import COLUMN_LIMIT
@@ -24,7 +24,7 @@ class CombinedVcf:
     """Is made before the load, so that a mistake in its settings does not wait for hours."""
 
     def __init__(self, loader: Loader, launched: World | None, sizes: Sizes) -> None:
-        self._sizes, self._world = sizes, None
+        self._sizes, self._communicator = sizes, None
         outputs = {partition.vcf_output_filename for partition in loader.partitions}
         self._is_one_file = len(outputs) == 1
         if not self._is_one_file and len(outputs) < len(loader.partitions):
@@ -34,8 +34,8 @@ class CombinedVcf:
         if self._is_one_file and len(loader.partitions) > 1 and loader.partitions[0].rows:
             raise ConfigError(f"{loader.origin}: each row partition needs a vcf_output_filename")
         if self._is_one_file and launched and launched.size > 1:
-            self._world = Communicator.join(launched.size)
-            if not self._world:
+            self._communicator = Communicator.join(launched.size)
+            if not self._communicator:
                 raise ConfigError(
                     f"{loader.origin}: the ranks can write one combined VCF only with an mpi4py "
                     "that works with this launcher; install it, or give each partition a "
@@ -47,7 +47,7 @@ class CombinedVcf:
     @contextmanager
     def after(self, loaders: dict[int, Loader]) -> Iterator[dict[int, Loader]]:
         """Gives the settings to load with, and writes once the block has loaded them."""
-        guard = self._world.all_or_none() if self._world else nullcontext()
+        guard = self._communicator.all_or_none() if self._communicator else nullcontext()
         with guard, TemporaryDirectory() as scratch:
             self._warn_if_partial(loaders)
             for loader in loaders.values():
@@ -57,10 +57,12 @@ class CombinedVcf:
             yield loaders
             parts = [_part(loader, rank) for rank, loader in loaders.items()]
             for group in [parts] if self._is_one_file else [[part] for part in parts]:
-                Answer(group, "gvcf", self._sizes, self._world).write()
+                Answer(group, "gvcf", self._sizes, self._communicator).write()
 
     def _warn_if_partial(self, loaders: dict[int, Loader]) -> None:
-        for loader in list(loaders.values())[:1] if self._is_one_file and not self._world else ():
+        for loader in (
+            list(loaders.values())[:1] if self._is_one_file and not self._communicator else ()
+        ):
             path = loader.partitions[0].vcf_output_filename
             if path and len(loaders) < len(loader.partitions):
                 note = f"{path} gets this rank's records alone, in place of any other's"

@@ -11,18 +11,12 @@ from typing import NamedTuple, Self
 from genarray.config.loader import read_layout
 from genarray.config.settings import Callset, Loader
 from genarray.load.file_plan import plan_files
+from genarray.load.files import combining, load_command, read_settings
 from genarray.load.headers import HeaderUnion
 from genarray.load.partition_info import PartitionInfo, describe_partition
 from genarray.load.plan import Member, assemble_plan
 from genarray.load.ranks import share_resources
-from genarray.load.run import (
-    LoadReport,
-    combining,
-    load_command,
-    own_ranks,
-    read_settings,
-    run_plans,
-)
+from genarray.load.run import LoadReport, run_plans
 from genarray.load.streams import StreamLoader
 from genarray.model.contigs import COLUMN_LIMIT
 from genarray.model.errors import (
@@ -36,6 +30,7 @@ from genarray.model.errors import (
 from genarray.model.launcher import launched_world, stated_world
 from genarray.model.places import Named
 from genarray.model.progress import Progress
+from genarray.model.shares import own_ranks
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.sources.header import Header
 from genarray.sources.spelling import header_of

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
+from genarray.config.own_files import LOADER
 from genarray.config.settings import Callset, Loader, Vid
-from genarray.config.write import LOADER
+from genarray.export.header import END_FIELD
 from genarray.load.headers import HeaderUnion
 from genarray.model.errors import abridged
-from genarray.model.fields import END, Field, FieldType, merge_fields
+from genarray.model.fields import END, Field, merge_fields
 from genarray.model.intervals import Intervals
 from genarray.model.places import Place
 from genarray.model.version import PARSER_VERSION, VERSION
@@ -168,7 +169,7 @@ def dropped_note(vid: Vid, keys: list[str]) -> str:
 
 def _kept_fields(headers: HeaderUnion, vid: Vid) -> dict[str, Field]:
     listed = merge_fields(field for entry in vid.fields for field in entry.declarations)
-    listed[END] = Field(END, FieldType.INTEGER, "1", "Last position of the record")
+    listed[END] = END_FIELD
     kept = {
         key: field
         for key, field in headers.fields.items()

@@ -1,40 +1,21 @@
-"""`init`: the configuration files that genarray keeps in a workspace."""
+"""Keeps the configuration files in a workspace in step with its log."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 
 from genarray.config.loader import read_loader
+from genarray.config.own_files import LOADER, foreign_files, has_own_loader
 from genarray.config.settings import Callset, Loader
-from genarray.config.write import LOADER, foreign_files, write_config
+from genarray.config.write import write_config
 from genarray.load.headers import HeaderUnion
-from genarray.load.infer import infer_loader, survey_cohort
-from genarray.model.errors import ConfigError, abridged
+from genarray.model.errors import ConfigError
 from genarray.model.fields import merge_fields
-from genarray.model.places import Named, Place, places_of
+from genarray.model.places import Named, Place
 from genarray.storage.disk import store_place
 from genarray.storage.entries import Commit, Publish, Remove, Rename
-from genarray.storage.holdings import claims, live_callsets, still_owed, visible_claims
+from genarray.storage.holdings import live_callsets, still_owed, visible_claims
 from genarray.storage.log import Log
 from genarray.storage.state import State
-
-
-def init_workspace(
-    store: Named, files: Iterable[Named], *, partitions: int | None = None, append: bool = False
-) -> Loader:
-    """Write the configuration that loads the files, as `genarray init` does."""
-    workspace = workspace_folder(store)
-    if foreign := foreign_files(workspace):
-        raise ConfigError(
-            f"genarray did not write {abridged(foreign)}, and will not replace it; "
-            "use genarray add, or another folder"
-        )
-    log = Log(workspace)
-    if claims(log.state) and not append:
-        raise ConfigError(f"{workspace} already holds a store; use --append to add samples to it")
-    cohort = survey_cohort(places_of(files))
-    earlier = earlier_loader(workspace, log.state) if append else None
-    loader = infer_loader(workspace, cohort, log.state, earlier, partitions)
-    return write_merged(workspace, loader, earlier, cohort.headers, log.state)
 
 
 def workspace_folder(store: Named) -> Place:
@@ -46,7 +27,7 @@ def workspace_folder(store: Named) -> Place:
 
 def earlier_loader(workspace: Place, state: State) -> Loader | None:
     """The workspace's own loader, with its callsets brought up to date with the log."""
-    if not (workspace / LOADER).is_file() or foreign_files(workspace):
+    if not has_own_loader(workspace):
         return None
     loader = read_loader(workspace / LOADER)
     live = {

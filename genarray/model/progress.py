@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from datetime import timedelta
 from typing import Any, TextIO
@@ -17,16 +18,16 @@ class Progress:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._fractions: dict[Hashable, float] = {}
-        self.records = 0
+        self.records: Counter[Hashable] = Counter()  # by part
 
     def start(self, parts: Sequence[Hashable]) -> None:
-        self._fractions, self.records = dict.fromkeys(parts, 0.0), 0
+        self._fractions, self.records = dict.fromkeys(parts, 0.0), Counter()
 
     def advance(self, part: Hashable, fraction: float, records: int) -> None:
         """That part is now `fraction` done, and `records` more were read."""
         with self._lock:
             self._fractions[part] = fraction
-            self.records += records
+            self.records[part] += records
             self._show(min(sum(self._fractions.values()) / len(self._fractions), 1.0))
 
     def close(self) -> None:
@@ -62,8 +63,9 @@ class ShownProgress(Progress):
     def _show(self, fraction: float) -> None:
         elapsed = time.monotonic() - self._started
         left = timedelta(seconds=round(elapsed / fraction - elapsed)) if fraction > 1e-6 else "?"
-        rate = self.records / max(elapsed, 1e-3)
-        status = f"{self.records:,} records, {rate:,.0f}/s, {left} left"
+        records = self.records.total()
+        rate = records / max(elapsed, 1e-3)
+        status = f"{records:,} records, {rate:,.0f}/s, {left} left"
         if self._bar is not None:
             self._bar.set_description_str(status, refresh=False)
             self._bar.update(fraction - self._bar.n)

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from genarray.config.loader import read_layout
+from genarray.config.own_files import LOADER
 from genarray.config.settings import Partition
-from genarray.config.write import LOADER
 from genarray.model.contigs import Contig, ContigMap
 from genarray.model.errors import StoreError, abridged
 from genarray.model.fields import merge_fields

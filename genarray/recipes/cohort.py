@@ -11,9 +11,11 @@ from genarray.catalog.listing import Variants
 from genarray.catalog.reader import Catalog
 from genarray.catalog.variants import scan_variants, zygosity_mask
 from genarray.model.arrow import compute, concatenated
+from genarray.model.errors import GenarrayError
 from genarray.model.fields import Field
 from genarray.model.intervals import Intervals
 from genarray.query.request import find_field
+from genarray.query.snapshot import Snapshot
 from genarray.recipes.columns import Column, Plain
 from genarray.recipes.context import Context, blaming
 from genarray.recipes.request import Step
@@ -26,7 +28,7 @@ _Scan = Callable[[Intervals, Iterable[Variants]], pa.RecordBatchReader]
 
 def store_variants_reader(step: Step, context: Context) -> Stream:
     step.check_arguments([*_SHARED, "where"])
-    source, where = _Source(step, context), step.text("where") if step.has("where") else None
+    source, where = _Source(step, context), step.optional_text("where")
 
     def scan(columns: Intervals, steps: Iterable[Variants]) -> pa.RecordBatchReader:
         return scan_variants(
@@ -35,12 +37,7 @@ def store_variants_reader(step: Step, context: Context) -> Stream:
 
     with blaming(step, "where" if where else "minGq"):
         names = [n for n in scan(Intervals.of([]), ()).schema.names if n not in ("contig", "pos")]
-    chosen = (
-        [step.field("fields", n, names) for n in step.texts("fields")]
-        if step.has("fields")
-        else names
-    )
-    return source.stream(scan, {name: name for name in chosen})
+    return source.stream(scan, {name: name for name in step.chosen_fields(names)})
 
 
 def store_calls_reader(step: Step, context: Context) -> Stream:
@@ -73,7 +70,7 @@ class _Source:
     def __init__(self, step: Step, context: Context) -> None:
         self._step, self._context = step, context
         with blaming(step, "store"):
-            snapshot = context.access.open_store(step.text("store") if step.has("store") else None)
+            snapshot = (context.access.open_store or _open_store)(step.optional_text("store"))
             self.catalog = Catalog(snapshot, context.access.sizes)
             for name in context.regions:
                 self.catalog.check_not_skipped(name)
@@ -110,10 +107,17 @@ class _Source:
                         name: Plain(rows[key], present) for name, key in chosen.items()
                     }
                     batch.columns.update(_CORE.columns(chromosome, batch) | fields)
-                    yield from [batch] * bool(len(batch))
+                    if len(batch):
+                        yield batch
 
         names = sorted(self._columns, key=lambda name: self.catalog.genome.numbers_of([name])[0])
         return Stream(_CORE, [*_CORE.names, *chosen], names, batches, sub_id)
+
+
+def _open_store(name: str | None) -> Snapshot:
+    if name is None:
+        raise GenarrayError("it is required")
+    return Snapshot(name, None, None)
 
 
 def _ids(chromosome: str, rows: pa.RecordBatch) -> pa.Array:

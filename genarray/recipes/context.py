@@ -3,20 +3,17 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from genarray.model.errors import GenarrayError, RecipeError
 from genarray.model.intervals import Intervals
 from genarray.model.places import place_of
 from genarray.model.sizes import DEFAULT_SIZES, MIB, Sizes
-from genarray.query.snapshot import Snapshot
 from genarray.recipes.request import Step
 from genarray.recipes.stream import Stream, Table
 
-
-def _any_store(name: str | None) -> Snapshot:
-    if name is None:
-        raise GenarrayError("it is required")
-    return Snapshot(name, None, None)
+if TYPE_CHECKING:
+    from genarray.query.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -24,7 +21,8 @@ class Access:
     """A server narrows these."""
 
     locate: Callable[[str], str] = lambda name: str(place_of(name))
-    open_store: Callable[[str | None], Snapshot] = _any_store
+    open_store: Callable[[str | None], "Snapshot"] | None = None
+    """By default, a step may name any store."""
     table_bytes: int = 256 * MIB
     on_read: Callable[[], None] = lambda: None
     """Called before each batch is read. It may raise, to stop the work."""

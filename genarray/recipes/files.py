@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 import numpy as np
@@ -52,7 +52,7 @@ def indexed_record_reader(step: Step, context: Context) -> Stream:
         else None
     )
     core = Core(id_field, names[layout.contig], names[layout.begin], end)
-    wanted = {*_chosen(step, names), *core.names, *sub_id}
+    wanted = {*step.chosen_fields(names), *core.names, *sub_id}
     fields, types = [name for name in names if name in wanted], _types(step, names)
     for name in types.keys() & core.names:
         if types[name] != ("Int" if name in (core.begin, core.end) else "String"):
@@ -81,9 +81,8 @@ def indexed_record_reader(step: Step, context: Context) -> Stream:
                     else _typed(step, name, texts[name], types)
                     for name in fields
                 }
-                yield from [Batch(begin[rows], ends[rows], texts[id_field], {**columns})] * bool(
-                    len(rows)
-                )
+                if len(rows):
+                    yield Batch(begin[rows], ends[rows], texts[id_field], {**columns})
 
     for name in context.regions.keys() - table.contigs.keys():
         if (other := name[3:] if name.startswith("chr") else f"chr{name}") in table.contigs:
@@ -101,7 +100,7 @@ def load_tsv_table(step: Step, context: Context) -> Table:
     listed = heading[1].decode(errors="replace").split("\t") if heading else []
     names = _checked_names(step, [name.strip() for name in listed])
     id_field, types = step.field("idField", step.text("idField"), names), _types(step, names)
-    chosen = _chosen(step, names)
+    chosen = step.chosen_fields(names)
     fields = [id_field, *(name for name in names if name in chosen and name != id_field)]
 
     @cache
@@ -153,15 +152,7 @@ def _id_fields(step: Step, names: list[str]) -> list[str]:
         return [step.field("idField", step.text("idField"), names)]
     if step.has("idField") or len(step.texts("idFields")) not in (1, 2):
         raise step.error("idFields", "expected the id and a sub-id, in place of idField")
-    return [step.field("idFields", name, names) for name in step.texts("idFields")]
-
-
-def _chosen(step: Step, names: list[str]) -> Sequence[str]:
-    return (
-        [step.field("fields", n, names) for n in step.texts("fields")]
-        if step.has("fields")
-        else names
-    )
+    return step.fields("idFields", names)
 
 
 def _types(step: Step, names: list[str]) -> dict[str, str]:
@@ -203,4 +194,5 @@ def _whole_positions(chunks: Iterable[Rows], on_read: Callable[[], None]) -> Ite
             raise InputError(f"over {MAX_ROWS_AT_POSITION:,} rows begin at {begin[-1]}")
         yield Rows(begin[:cut], [each[:cut] for each in cells])
         held = Rows(begin[cut:], [each[cut:] for each in cells])
-    yield from filter(None, [held])
+    if held:
+        yield held

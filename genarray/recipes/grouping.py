@@ -24,7 +24,7 @@ def group_as_object(step: Step, context: Context) -> Stream:
         step.text("subIdField") if step.has("subIdField") or not source.sub_id else source.sub_id
     )
     step.field("subIdField", sub_id, source.fields)
-    fields = [step.field("groupedFields", n, source.fields) for n in step.texts("groupedFields")]
+    fields = step.fields("groupedFields", source.fields)
 
     def gather(batch: Batch, groups: Int64s, count: int) -> Column:
         keys = batch.at([sub_id]).cells()

@@ -2,12 +2,12 @@
 
 import json
 import warnings
-from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from genarray.model.errors import GenarrayWarning, RecipeError, abridged, nearest_hint
+from genarray.config.document import decode_json
+from genarray.model.errors import ConfigError, GenarrayWarning, RecipeError, abridged, nearest_hint
 from genarray.model.intervals import Intervals
 
 MAX_STEPS, MAX_REGIONS, MAX_PATH = 100, 100_000, 16
@@ -43,6 +43,9 @@ class Step:
     def text(self, argument: str) -> str:
         return str(self.value(argument, str, "a string"))
 
+    def optional_text(self, argument: str) -> str | None:
+        return self.text(argument) if self.has(argument) else None
+
     def texts(self, argument: str) -> list[str]:
         values: list[str] = self.value(argument, list, "a list of strings")
         if not all(isinstance(each, str) for each in values):
@@ -62,6 +65,13 @@ class Step:
             raise self.error(argument, f"there is no field {name!r}{hint}")
         return name
 
+    def fields(self, argument: str, known: Collection[str]) -> list[str]:
+        return [self.field(argument, name, known) for name in self.texts(argument)]
+
+    def chosen_fields(self, known: list[str]) -> list[str]:
+        """By default, all."""
+        return self.fields("fields", known) if self.has("fields") else known
+
     def doubt_field(self, argument: str, name: str, known: Collection[str]) -> None:
         """A filter may name a field that no record has, but hardly on purpose."""
         if not (name in known or "" in known):
@@ -74,19 +84,11 @@ class Request:
     steps: dict[str, Step]
 
 
-def decode_request(text: bytes) -> Any:
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(members := dict(pairs)) < len(pairs):
-            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-            raise RecipeError(f"the key {key!r} is given more than once")
-        return members
-
+def decode_request(content: bytes) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=without_repeats)
-    except RecipeError:
-        raise
-    except (ValueError, RecursionError) as error:
-        raise RecipeError(f"the request is not valid JSON: {error}") from None
+        return decode_json(content, "the request")
+    except ConfigError as error:
+        raise RecipeError(str(error)) from None
 
 
 def parse_request(request: object) -> Request:

@@ -66,7 +66,7 @@ def json_writer(step: Step, context: Context) -> Writer:
 
 def _arguments(step: Step, context: Context) -> tuple[Stream, str | None]:
     step.check_arguments(["from", "file"])
-    return context.stream(step), step.text("file") if step.has("file") else None
+    return context.stream(step), step.optional_text("file")
 
 
 def _batches(source: Stream) -> Iterator[Batch]:

@@ -19,8 +19,8 @@ from starlette.routing import Route
 
 from genarray.model.errors import GenarrayWarning, QueryError, RecipeError
 from genarray.recipes.context import Access
+from genarray.recipes.plan import plan
 from genarray.recipes.request import decode_request
-from genarray.recipes.run import plan
 from genarray.server import cohort, examples, htsget
 from genarray.server.cohort import Asked
 from genarray.server.guard import PUBLIC, Guard

@@ -1,34 +1,27 @@
-"""`catalog` and `annotate`, for each workspace that falls to this process."""
+"""`catalog`, for each workspace that falls to this process."""
 
 import os
-import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
-from pathlib import PurePath
 
-from genarray.catalog.annotate import AnnotationReport, Wish, annotate_workspace
 from genarray.catalog.genome import Genome, parse_aliases
 from genarray.catalog.listing import WORKSPACE_IDS
+from genarray.catalog.reader import no_catalog
 from genarray.catalog.report import CatalogReport, doubts_about
 from genarray.catalog.tidy import prune as prune_workspace
 from genarray.catalog.update import update_catalog
 from genarray.model.errors import (
-    CatalogError,
     ConflictError,
     GenarrayWarning,
-    QueryError,
     abridged,
-    nearest_hint,
 )
 from genarray.model.lines import read_lines
-from genarray.model.places import Named, Place, places_of
+from genarray.model.places import Named, Place
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
-from genarray.query.request import listed
 from genarray.sources.fasta import Fasta
-from genarray.storage.catalog_entries import Annotate, DropCatalog, SetReference
+from genarray.storage.catalog_entries import DropCatalog, SetReference
 from genarray.storage.entries import Entry
-from genarray.storage.log import Log
 from genarray.storage.state import State
 from genarray.upkeep.targets import find_targets
 
@@ -52,8 +45,8 @@ def build_catalog(
     report = CatalogReport()
     for target in find_targets(store, rank):
         log = target.log
-        if reference is None:
-            _check_has_catalog(log)
+        if reference is None and not log.state.catalog.reference:
+            raise no_catalog(log.workspace)
         if reference is not None or aliases is not None:
             fasta = Fasta(os.path.abspath(reference or log.state.catalog.reference))
             names = (
@@ -69,57 +62,9 @@ def build_catalog(
 
 
 def drop_catalog(store: Named, *, rank: int | None = None) -> None:
-    """With its annotations. Its ids are never given again."""
+    """Delete the catalog and its annotations. Its ids are never given again."""
     for target in find_targets(store, rank):
         target.log.commit(lambda state: [DropCatalog()] if state.catalog.reference else [])
-
-
-def annotate(
-    store: Named,
-    files: Named | Iterable[Named] = (),
-    *,
-    name: str | None = None,
-    version: str | int | None = None,
-    columns: str | Iterable[str] | None = None,
-    rank: int | None = None,
-    _sizes: Sizes = DEFAULT_SIZES,
-) -> list[AnnotationReport]:
-    """Attach columns of indexed VCFs or TSVs. Without files, catch up from the earlier ones."""
-    paths = [str(place) for place in places_of(files)]
-    if paths and name is None:
-        name = re.sub(r"\W|^(?=\d)", "_", PurePath(paths[0]).name.partition(".")[0])
-    if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name):
-        raise QueryError(f"a source's name is letters, digits and _, which {name!r} is not")
-    if name is None and (version or columns):
-        raise QueryError("a version or columns need the file, or the source's name")
-    asked = None if columns is None else listed(columns)
-    reports: dict[str, AnnotationReport] = {}
-    for log in (target.log for target in find_targets(store, rank) if target.leads):
-        _check_has_catalog(log)
-        if name and not paths:
-            _check_has_source(log, name)
-        for each in [name] if name else list(log.state.catalog.annotations):
-            wish = Wish(each, paths, None if version is None else str(version), asked)
-            annotate_workspace(log, wish, _sizes, reports.setdefault(each, AnnotationReport(each)))
-    return list(reports.values())
-
-
-def drop_annotation(store: Named, name: str, *, rank: int | None = None) -> None:
-    for log in (target.log for target in find_targets(store, rank) if target.leads):
-        _check_has_source(log, name)
-        log.commit(lambda state: [Annotate(name, None)] * (name in state.catalog.annotations))
-
-
-def _check_has_catalog(log: Log) -> None:
-    if not log.state.catalog.reference:
-        raise CatalogError(
-            f"{log.workspace} has no catalog; make one with genarray catalog --reference REF"
-        )
-
-
-def _check_has_source(log: Log, name: str) -> None:
-    if name not in (known := log.state.catalog.annotations):
-        raise QueryError(f"the catalog has no source {name!r}{nearest_hint(name, known)}")
 
 
 def _setting(workspace: Place, fasta: Fasta, aliases: dict[str, str], state: State) -> list[Entry]:

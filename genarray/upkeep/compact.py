@@ -44,7 +44,10 @@ def compact(
     _sizes: Sizes = DEFAULT_SIZES,
     _on_commit: Callable[[CompactReport], None] | None = None,
 ) -> CompactReport:
-    """No answer changes, and nothing is deleted until `vacuum`. `memory` is in bytes."""
+    """Merge small segments, and drop removed samples' calls from them. `memory` is in bytes.
+
+    No answer changes, and nothing is deleted until `vacuum`.
+    """
     world, report = stated_world(), CompactReport()
     resources = share_resources(1, world.on_node if world else 1, threads, memory)
     for target in find_targets(store, rank):

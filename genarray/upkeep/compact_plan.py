@@ -112,8 +112,10 @@ def _groups(
         if not fits(more_samples + 1, more_size):
             continue
         if len(group) == _MOST_INPUTS or not fits(samples + more_samples, size + more_size):
-            yield from [group] * (len(group) > 1)
+            if len(group) > 1:
+                yield group
             group, samples, size = [], 0, 0
         group.append(item)
         samples, size = samples + more_samples, size + more_size
-    yield from [group] * (len(group) > 1)
+    if len(group) > 1:
+        yield group

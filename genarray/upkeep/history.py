@@ -16,7 +16,7 @@ Event = dict[str, Any]
 
 
 def history(store: Named, *, headers: bool = False, rank: int | None = None) -> list[Event]:
-    """Plain values, oldest first. With `headers`, each input file has its header's text."""
+    """Who did what, oldest first. With `headers`, each input file has its header's text."""
     targets = find_targets(store, rank, may_be_empty=True)
     return [event for target in targets for event in _Reader(target.log, headers).events()]
 

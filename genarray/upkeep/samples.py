@@ -26,7 +26,7 @@ def remove_samples(
     known = present | {past.name for past in pasts if past.is_removed}
     for name in names if targets else ():
         if name not in known:
-            raise QueryError(f"the store has no sample {name!r}{nearest_hint(name, present)}")
+            raise _no_sample(name, present)
 
     def propose(state: State) -> list[Entry]:
         rows = _rows(state)
@@ -38,7 +38,7 @@ def remove_samples(
 
 
 def rename_sample(store: Named, old: str, new: str, *, rank: int | None = None) -> bool:
-    """The sample keeps its row. Returns False if it had been so renamed already."""
+    """Rename a sample, which keeps its row. Returns False if it had been so renamed already."""
     if not new or new != new.strip() or not new.isprintable():
         raise QueryError(f"{new!r} cannot be a sample's name")
     targets = find_targets(store, rank)
@@ -47,11 +47,15 @@ def rename_sample(store: Named, old: str, new: str, *, rank: int | None = None) 
     pasts = (past for state in states for past in state.pasts.values() if not past.is_removed)
     was_done = any(past.name == new and old in past.former_names for past in pasts)
     if targets and old not in present and not was_done:
-        raise QueryError(f"the store has no sample {old!r}{nearest_hint(old, present)}")
+        raise _no_sample(old, present)
     propose = partial(_renaming, old, new)
     for state in states:  # so that no workspace is changed if another would refuse
         propose(state)
     return _commit_in_each(targets, propose)
+
+
+def _no_sample(name: str, present: Iterable[str]) -> QueryError:
+    return QueryError(f"the store has no sample {name!r}{nearest_hint(name, present)}")
 
 
 def _renaming(old: str, new: str, state: State) -> list[Entry]:

@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from genarray.config.loader import read_layout, read_loader
+from genarray.config.own_files import LOADER, has_own_loader
 from genarray.config.settings import Loader, Partition
-from genarray.config.write import LOADER, foreign_files
 from genarray.model.errors import ConfigError
 from genarray.model.places import Named, Place
 from genarray.model.sizes import DEFAULT_PATIENCE
@@ -96,7 +96,7 @@ def _uncatalogued(state: State) -> set[tuple[str, int]]:
 
 
 def _loader(given: Place | None, workspace: Place, rank: int) -> Loader | None:
-    if not given and not ((workspace / LOADER).is_file() and not foreign_files(workspace)):
+    if not given and not has_own_loader(workspace):
         return None
     with warnings.catch_warnings(action="ignore"):
         try:

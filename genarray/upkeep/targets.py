@@ -4,11 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from genarray.config.loader import read_layout
-from genarray.config.write import LOADER
-from genarray.load.run import own_ranks
+from genarray.config.own_files import LOADER
 from genarray.model.errors import StoreError
 from genarray.model.launcher import World, launched_world
 from genarray.model.places import Named, Place
+from genarray.model.shares import own_ranks
 from genarray.storage.disk import store_place
 from genarray.storage.log import Log
 

@@ -42,7 +42,7 @@ class VacuumReport:
 def vacuum(
     store: Named, *, keep: timedelta = DEFAULT_KEEP, dry_run: bool = False, rank: int | None = None
 ) -> VacuumReport:
-    """Keep the snapshots, and the staged work of crashed loads, of the last `keep`."""
+    """Delete what neither a snapshot nor a crashed load of the last `keep` needs."""
     if keep < timedelta(0):
         raise ValueError(f"keep cannot be negative: {keep}")
     report = VacuumReport()

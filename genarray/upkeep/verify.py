@@ -23,7 +23,7 @@ class VerifyReport:
 
 
 def verify(store: Named, *, rank: int | None = None) -> VerifyReport:
-    """The segments are those of every kept snapshot, and those that a crashed load has staged."""
+    """Check the log, and the segments of every kept snapshot and of every unfinished load."""
     report = VerifyReport()
     try:
         targets = find_targets(store, rank)

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from genarray.catalog.carriers import scan_modified
 from genarray.catalog.normalise import Outcome
+from genarray.catalog.outcomes import CHANGES, SPLIT
 from genarray.catalog.reader import Catalog
-from genarray.catalog.spellings import CHANGES, SPLIT
 from genarray.catalog.stats import stats
 from genarray.catalog.tallies import tallies
 from genarray.catalog.variants import scan_variants

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from genarray.catalog.spellings import RECORDS
+from genarray.catalog.outcomes import RECORDS
 from genarray.export.report.charts import Bar, timeline
 from genarray.export.report.markup import table, tag
 from genarray.storage.catalog_entries import Catalogued

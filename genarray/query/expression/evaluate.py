@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from genarray.model.errors import QueryError
+from genarray.model.fields import Field
 from genarray.model.ragged import Array
 from genarray.query.expression import functions, operators
-from genarray.query.expression.names import BlankTable, Names, Table
+from genarray.query.expression.names import BlankTable, FieldNames, Table
 from genarray.query.expression.syntax import Step, parse
 from genarray.query.expression.values import Operand, Truth, Values
 
@@ -19,7 +20,7 @@ class Expression:
     def __init__(
         self,
         text: str,
-        names: Names,
+        names: FieldNames,
         *,
         per_call: bool = False,
         excludes: bool = False,
@@ -48,6 +49,10 @@ class Expression:
         shape = table.count, table.samples
         values = operators.as_values(known[name], shape)
         return functions.subscripted(values, subscript, shape, self._per_call)
+
+
+def call_test(where: str | None, fields: Mapping[str, Field]) -> Expression | None:
+    return None if where is None else Expression(where, FieldNames(fields), per_call=True)
 
 
 def evaluate(steps: Iterable[Step], look_up: Callable[[str], Operand], table: Table) -> Truth:

@@ -54,7 +54,7 @@ class BlankTable:
         return Ragged.empty(0, np.int8)
 
 
-class Names:
+class FieldNames:
     """A bare name is FORMAT's if there is one. `is_strict` refuses it if INFO has one too."""
 
     def __init__(
@@ -129,8 +129,8 @@ def genotype_classes(text: str) -> set[str]:
     return classes | {"het", "RA" if has_ref else "Aa"}
 
 
-def _is_of_class(*wanted: str) -> Callable[[Names, Table], Truth]:
-    def test(names: Names, table: Table) -> Truth:
+def _is_of_class(*wanted: str) -> Callable[[FieldNames, Table], Truth]:
+    def test(names: FieldNames, table: Table) -> Truth:
         encoded = genotype_texts(table.genotypes()).fill_null(".").dictionary_encode()
         fits = [genotype_classes(text) >= {*wanted} for text in encoded.dictionary.to_pylist()]
         calls = np.array(fits, bool)[encoded.indices.to_numpy()]
@@ -139,13 +139,13 @@ def _is_of_class(*wanted: str) -> Callable[[Names, Table], Truth]:
     return test
 
 
-def _missing(names: Names, table: Table) -> Array:
+def _missing(names: FieldNames, table: Table) -> Array:
     missing: Array = _is_of_class("mis")(names, table).by_call().sum(axis=1)
     return missing
 
 
-def _minor(name: str) -> Callable[[Names, Table], Values]:
-    def derive(names: Names, table: Table) -> Values:
+def _minor(name: str) -> Callable[[FieldNames, Table], Values]:
+    def derive(names: FieldNames, table: Table) -> Values:
         counts = names.count_field("AC", table)
         own = counts.items.cast(pa.float64(), safe=False)
         total = names.count_field("AN", table).stretched(counts.counts).cast(pa.float64())
@@ -178,7 +178,7 @@ def _variant_type(ref: str, alt: str) -> str:
     return "other" if ref and alt else "indel"
 
 
-def _types(names: Names, table: Table) -> Values:
+def _types(names: FieldNames, table: Table) -> Values:
     types = _by_alt(_variant_type, pa.string(), table)
     is_variant = np.asarray(pc.not_equal(types.items, "ref"))
     # <NON_REF> beside a variant says nothing of the site's type.
@@ -190,12 +190,12 @@ def _length_change(ref: str, alt: str) -> int | None:
     return len(alt) - len(ref) if alt.isalpha() else None
 
 
-def _alt_count(names: Names, table: Table) -> Values:
+def _alt_count(names: FieldNames, table: Table) -> Values:
     alts = table.fixed("ALT")
     return Values.single(pa.array(alts.counts - alts.are_absent()))
 
 
-_DERIVED: dict[str, Callable[[Names, Table], Values | Truth]] = {
+_DERIVED: dict[str, Callable[[FieldNames, Table], Values | Truth]] = {
     "AC": lambda names, table: names.count_field("AC", table),
     "AN": lambda names, table: names.count_field("AN", table),
     "AF": lambda names, table: names.count_field("AF", table),

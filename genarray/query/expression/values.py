@@ -19,7 +19,7 @@ class Values:
     offsets: Int64s
     items: pa.Array
     per_sample: bool = False
-    style: str = ""  # GT, FILTER, TYPE or BASES, which compare in ways of their own
+    style: str = ""  # GT, FLAG, FILTER, TYPE or BASES, which compare in ways of their own
     chosen: Array | None = None  # the lists that a subscript left in
 
     @classmethod

@@ -1,0 +1,33 @@
+"""Rows of the catalog, gathered into pages and picked out of them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import pyarrow as pa
+
+from genarray.model.intervals import Int64s, Intervals
+from genarray.model.places import Place
+from genarray.storage.catalog_entries import PageRef
+from genarray.storage.pages import cut_into_pages, pages_under, read_page
+
+
+def in_pages(steps: Iterable[pa.Table], page_rows: int) -> Iterator[pa.Table]:
+    """Regroups rows that are nearly in order."""
+    held: list[pa.Table] = []
+    for rows in steps:
+        held.append(rows)
+        if sum(map(len, held)) > page_rows:
+            *full, rest = cut_into_pages(pa.concat_tables(held), page_rows)
+            yield from full
+            held = [rest]
+    if held:
+        yield from cut_into_pages(pa.concat_tables(held), page_rows)
+
+
+def rows_at(workspace: Place, pages: Sequence[PageRef], columns: Int64s) -> list[pa.Table]:
+    """Of each page, the rows that start in one of the columns."""
+    points, found = Intervals.covering(columns, columns + 1), []
+    for page in pages_under(pages, points):
+        rows = read_page(workspace, page)
+        firsts = rows["column"].to_numpy()
+        found.append(rows.filter(points.overlap(firsts, firsts + 1)))
+    return found
