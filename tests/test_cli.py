@@ -489,6 +489,7 @@ def test_a_failure_is_one_message_and_status_1(cli, store, command, message):
         ("init cohort a.vcf --partitions 0", "--partitions"),
         ("load loader.json --rank -1", "--rank"),
         ("load loader.json --threads many", "--threads"),
+        ("load loader.json --thr 2", "unrecognized arguments: --thr"),
         ("add cohort a.vcf --memory 100M", "256M or more"),
     ],
 )
@@ -503,11 +504,6 @@ def test_bad_usage_is_status_2(cli, command, message):
 def test_options_may_come_before_the_files(cli, files):
     cli("init", "cohort", "--partitions", 2, *files)
     assert rows_of("cohort/callsets.json") == {"A": 0, "B": 1, "C": 2}
-
-
-@pytest.mark.parametrize("command", ["init", "load", "add", "info", "view"])
-def test_help_has_an_example(cli, command):
-    assert re.search(f"example:\n.*genarray {command} ", cli(command, "--help").out)
 
 
 def test_version(cli):

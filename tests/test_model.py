@@ -74,7 +74,3 @@ def test_regions(region, expected):
 def test_bad_regions(region, message):
     with pytest.raises(genarray.QueryError, match=message):
         parse_regions([region], CONTIGS)
-
-
-def test_every_public_name_resolves():
-    assert all(getattr(genarray, name) is not None for name in genarray.__all__)

@@ -236,6 +236,26 @@ def test_the_store_s_routes(server, store, root, capfd):
     assert "only the first record" in server.ask("/api/variants")[2]["genarray-warnings"]
 
 
+def test_errors_do_not_show_the_server_s_folders(tmp_path):
+    (root := tmp_path / "data root").mkdir()
+    (root / "bare.gz").write_bytes(bgzf(b"#id\tchr\tpos\n"))
+    cohort, store = Repeats(2), tmp_path / "private stores/cohort"
+    genarray.add_files(store, cohort.write(tmp_path, "f", ["A"], True)[0])
+    with serving(root, store) as server:
+        answers = [
+            server.ask("/api/variants"),
+            server.ask("/lunaris/query", recipe(file="bare.gz")),
+        ]
+        genarray.build_catalog(store, reference := write_fasta(tmp_path / "ref.fa", cohort.bases))
+        os.remove(reference)
+        answers.append(server.ask("/api/variants", variant="chr1:5:ACGTACGTAC:G"))
+        store.rename(tmp_path / "moved")
+        answers.append(server.ask("/variants/cohort"))
+    wanted = [": cohort has no catalog", ": bare.gz", "reference ref.fa does", '"cohort does not']
+    for (_, body, _), text in zip(answers, wanted, strict=True):
+        assert text in body.decode() and str(tmp_path) not in body.decode()
+
+
 def test_clients_at_once_get_their_own_answers(server, store):
     regions = [f"chr1:{first}-{first + 90}" for first in range(1, 320, 10)]
     with ThreadPoolExecutor(len(regions)) as pool:

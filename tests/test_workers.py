@@ -46,7 +46,8 @@ def pause(*arguments):
 
 staging.write_segment = pause
 sizes = Sizes(chunk_bytes=200, segment_bytes=600)
-print(genarray.load_files(sys.argv[1], claim=True, threads=1, _sizes=sizes).loaded)
+report = genarray.load_files(sys.argv[1], claim=True, threads=1, _sizes=sizes)
+print(report.loaded, report.records)
 """
 
 
@@ -135,7 +136,7 @@ def test_a_worker_that_was_only_slow_commits_nothing_more(loader, workspace):
     with paused_worker(loader) as worker:
         assert genarray.load_files(loader, claim=True, patience=2, threads=1).loaded == [0, 1, 2]
         worker.send_signal(signal.SIGCONT)
-        assert (worker.stdout.read(), worker.wait()) == ("[]\n", 0)
+        assert (worker.stdout.read(), worker.wait()) == ("[] 0\n", 0)
     claims = [each["rank"] for each in genarray.history(workspace) if each["action"] == "claim"]
     assert (claims, published_ranks(workspace)) == ([0, 1, 2, 0], [0, 1, 2])
     assert segments_on_disk(workspace) == segments_in_use(workspace)

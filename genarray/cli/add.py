@@ -1,4 +1,4 @@
-"""Load VCFs into a store, new or not, inferring the configuration."""
+"""Load VCFs into a store, new or not: init and load in one step."""
 
 import argparse
 
@@ -11,13 +11,19 @@ EXAMPLE = "genarray add cohort A.g.vcf.gz B.g.vcf.gz"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_inputs(parser)
     parser.add_argument(
-        "--replace", action="store_true", help="in place of all that the store has of these samples"
+        "--replace",
+        action="store_true",
+        help="replace all that the store has of the files' samples",
     )
     parser.add_argument(
-        "--force", action="store_true", help="with --replace: even from the same files, as a repair"
+        "--force",
+        action="store_true",
+        help="with --replace: load even files that have not changed, as a repair",
     )
     parser.add_argument(
-        "--resume", action="store_true", help="instead, finish the adds that are unfinished"
+        "--resume",
+        action="store_true",
+        help="take no FILE, but finish the adds that were interrupted",
     )
     arguments.add_load_limits(parser)
 

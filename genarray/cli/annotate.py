@@ -14,12 +14,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "files",
         metavar="FILE",
         nargs="*",
-        help="without any, the sources catch up from their files",
+        help="with a tabix index; without any, new variants are looked up in the earlier files",
     )
-    parser.add_argument("--name", help="of the source (default: FILE's, up to its first dot)")
-    parser.add_argument("--version", help="under a new one, every variant is looked up again")
     parser.add_argument(
-        "-c", "--columns", metavar="LIST", help="such as AF,CSQ.IMPACT; a TSV's may be NAME:String"
+        "--name", help="the source's name, as in NAME.COLUMN (default: FILE's, up to its first dot)"
+    )
+    parser.add_argument(
+        "--version", help="the source's version; under a new one, every variant is looked up again"
+    )
+    parser.add_argument(
+        "-c",
+        "--columns",
+        metavar="LIST",
+        help="the columns to attach, such as AF,CSQ.IMPACT; COLUMN:String states a type",
     )
     others = parser.add_mutually_exclusive_group()
     others.add_argument(
@@ -27,7 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="VCF",
         help="instead, write the variants that the source lacks, for an outside annotator",
     )
-    others.add_argument("--drop", action="store_true", help="instead, delete the source")
+    others.add_argument(
+        "--drop", action="store_true", help="instead, delete the source that --name gives"
+    )
     arguments.add_quiet(parser)
 
 

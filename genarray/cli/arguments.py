@@ -7,7 +7,9 @@ from genarray.load.ranks import MIN_MEMORY
 from genarray.model.lines import read_lines
 from genarray.model.sizes import DEFAULT_PATIENCE
 
-MAX_PARTITIONS = 100_000
+STORE_HELP = "the store's folder or URL, or a loader JSON"
+
+_MAX_COUNT = 100_000
 
 
 def whole_number(text: str) -> int:
@@ -17,8 +19,8 @@ def whole_number(text: str) -> int:
 
 
 def count(text: str) -> int:
-    if not 1 <= whole_number(text) <= MAX_PARTITIONS:
-        raise argparse.ArgumentTypeError(f"expected 1 to {MAX_PARTITIONS}, not {text}")
+    if not 1 <= whole_number(text) <= _MAX_COUNT:
+        raise argparse.ArgumentTypeError(f"expected 1 to {_MAX_COUNT}, not {text}")
     return int(text)
 
 
@@ -33,7 +35,7 @@ def memory_size(text: str) -> int:
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE", help="the workspace's folder or URL")
+    parser.add_argument("store", metavar="STORE", help="the store's folder or URL")
     parser.add_argument(
         "files", metavar="FILE", nargs="*", help="a VCF (plain, gzipped or bgzipped) or a BCF"
     )
@@ -44,7 +46,7 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
         "--partitions",
         metavar="N",
         type=count,
-        help="cut the columns into N equal shares of the data",
+        help="cut the genome into N ranges with equal data, which can be loaded side by side",
     )
 
 
@@ -62,13 +64,13 @@ def add_load_limits(parser: argparse.ArgumentParser) -> None:
         "--threads",
         metavar="N",
         type=count,
-        help="for this process (default: its share of the cores)",
+        help="threads for this process (default: its share of the cores)",
     )
     parser.add_argument(
         "--memory",
         metavar="SIZE",
         type=memory_size,
-        help="for this process, such as 2G (default: 512M for each partition loaded at once)",
+        help="memory for this process, such as 2G (default: 512M for each partition in hand)",
     )
     add_quiet(parser)
 
@@ -77,23 +79,42 @@ def add_quiet(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="show only warnings and errors")
 
 
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="show everything in full, as JSON")
+
+
+def add_loader(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "loader",
+        metavar="LOADER",
+        help="a loader JSON, from genarray init or written for GenomicsDB",
+    )
+
+
 def add_store(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE", help="a workspace, or a loader JSON")
-    parser.add_argument("--array", metavar="NAME", help="keep to one array")
+    parser.add_argument("store", metavar="STORE", help=STORE_HELP)
+    parser.add_argument(
+        "--array", metavar="NAME", help="read only the array of that name in the loader"
+    )
     add_snapshot(parser)
 
 
 def add_snapshot(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--snapshot", metavar="N", type=whole_number, help="as of that commit")
+    parser.add_argument(
+        "--snapshot",
+        metavar="N",
+        type=whole_number,
+        help="read the store as it was then; genarray log lists the snapshots",
+    )
 
 
 def add_upkeep_store(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE", help="a workspace, or a loader JSON")
+    parser.add_argument("store", metavar="STORE", help=STORE_HELP)
     parser.add_argument(
         "--rank",
         metavar="R",
         type=whole_number,
-        help="keep to this partition's share (default: a launcher's share, or else all)",
+        help="keep to partition R (default: all, shared out among the ranks under mpirun)",
     )
 
 
@@ -103,5 +124,5 @@ def add_patience(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         type=count,
         default=DEFAULT_PATIENCE,
-        help="without a heartbeat, after which a worker counts as crashed (default: %(default)g)",
+        help="a worker that is silent for so long counts as crashed (default: %(default)g)",
     )

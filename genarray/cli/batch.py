@@ -1,4 +1,4 @@
-"""Run a Lunaris request: join tabix files, and a store, as its recipe says."""
+"""Join and filter tabix files and a store, as the recipe in a Lunaris request says."""
 
 import argparse
 
@@ -6,7 +6,9 @@ EXAMPLE = "genarray batch -r request.json"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-r", "--request-file", metavar="FILE", required=True, help="JSON")
+    parser.add_argument(
+        "-r", "--request-file", metavar="FILE", required=True, help="the request, as JSON"
+    )
 
 
 def run(options: argparse.Namespace) -> None:

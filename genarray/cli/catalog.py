@@ -1,4 +1,4 @@
-"""Make the catalog of a store's variants, or bring it up to date."""
+"""Make or update the catalog, which has each of a store's variants once, normalised."""
 
 import argparse
 import time
@@ -19,9 +19,16 @@ _SECONDS_BETWEEN_LINES = 10
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_upkeep_store(parser)
     parser.add_argument(
-        "-f", "--reference", metavar="REF", help="FASTA, plain or bgzipped; needed the first time"
+        "-f",
+        "--reference",
+        metavar="REF",
+        help="the genome as FASTA, plain or bgzipped; needed the first time",
     )
-    parser.add_argument("--aliases", metavar="FILE", help="a contig's names on each line")
+    parser.add_argument(
+        "--aliases",
+        metavar="FILE",
+        help="other names for the reference's contigs: a line of names for each",
+    )
     ends = parser.add_mutually_exclusive_group()
     ends.add_argument(
         "--prune", action="store_true", help="forget the variants that only removed samples had"

@@ -1,4 +1,4 @@
-"""Write a store's calls for BigQuery, Parquet, PLINK, VCF Zarr, PostgreSQL, or as samples' VCFs."""
+"""Write a store as Parquet, PLINK, VCF Zarr or VCFs, or for BigQuery or PostgreSQL."""
 
 import argparse
 import signal
@@ -22,7 +22,13 @@ _FORMAT_OF = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_store(parser)
-    parser.add_argument("--format", required=True, type=str.lower, choices=FORMATS)
+    parser.add_argument(
+        "--format",
+        required=True,
+        type=str.lower,
+        choices=FORMATS,
+        help="samples is each sample's own VCF",
+    )
     parser.add_argument(
         "-o",
         "--output",
@@ -33,16 +39,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     selection.add_regions(parser)
     selection.add_samples(parser)
     selection.add_filter(parser, "sites, calls or variants")
-    parser.add_argument("--fields", metavar="LIST", help="such as DP,INFO/MQ (default: all)")
+    parser.add_argument(
+        "--fields", metavar="LIST", help="the fields to write, such as DP,INFO/MQ (default: all)"
+    )
     parser.add_argument(
         "--rank",
         metavar="R",
         type=arguments.whole_number,
-        help="write this partition's shard (default: a launcher's share, or else one whole output)",
+        help="write only partition R's shard (default: one output, or under mpirun every shard)",
     )
     arguments.add_quiet(parser)
     parquet = parser.add_argument_group("parquet", argument_default=argparse.SUPPRESS)
-    parquet.add_argument("--table", choices=["calls", "variants"], help="default: calls")
+    parquet.add_argument(
+        "--table",
+        choices=["calls", "variants"],
+        help="the records, or the catalog's variants (default: calls)",
+    )
     bigquery = parser.add_argument_group("bigquery", argument_default=argparse.SUPPRESS)
     bigquery.add_argument(
         "--no-split-alt-info",
@@ -54,7 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--null-numeric-value-replacement",
         metavar="N",
         type=int,
-        help="for . in a list of numbers (default: -2147483648)",
+        help="what stands for . in a list of numbers (default: -2147483648)",
     )
     bigquery.add_argument(
         "--allow-malformed-records",
@@ -62,7 +74,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="only warn of a Number=A field with too few or too many values",
     )
     bigquery.add_argument(
-        "--max-row-bytes", metavar="N", type=arguments.whole_number, help="default: 10000000"
+        "--max-row-bytes",
+        metavar="N",
+        type=arguments.whole_number,
+        help="a site whose row would be longer gets several (default: 10000000)",
     )
 
 
@@ -71,12 +86,11 @@ def run(options: argparse.Namespace) -> None:
     from genarray.export.run import export
     from genarray.model.sizes import DEFAULT_SIZES
     from genarray.query.request import make_request
-    from genarray.query.snapshot import Snapshot
 
     given = {name: value for name, value in vars(options).items() if name in _FORMAT_OF}
     if others := {_FORMAT_OF[name] for name in given} - {options.format}:
         options.parser.error(f"an option of {min(others)} does not go with {options.format}")
-    snapshot = Snapshot(options.store, options.array, options.snapshot)
+    snapshot = selection.open_snapshot(options)
     regions = selection.regions(options, snapshot.contigs.get)
     samples = selection.samples(
         options, snapshot, lambda: make_request(snapshot, regions, None, None).samples

@@ -14,7 +14,7 @@ _MOST_ARRAYS = 8
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_store(parser)
-    parser.add_argument("--json", action="store_true", help="everything in full, as JSON")
+    arguments.add_json(parser)
 
 
 def run(options: argparse.Namespace) -> None:

@@ -1,4 +1,4 @@
-"""Write loader.json, vid.json and callsets.json from the VCFs' headers."""
+"""Prepare a load: write loader.json, vid.json and callsets.json from the VCFs' headers."""
 
 import argparse
 import shlex
@@ -11,7 +11,9 @@ EXAMPLE = "genarray init cohort --file-list files.txt --partitions 8"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_inputs(parser)
-    parser.add_argument("--append", action="store_true", help="add to the store's samples")
+    parser.add_argument(
+        "--append", action="store_true", help="prepare further samples for a store that exists"
+    )
 
 
 def run(options: argparse.Namespace) -> None:

@@ -10,13 +10,13 @@ EXAMPLE = "mpirun -n 8 genarray load cohort/loader.json"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     number = arguments.whole_number
-    parser.add_argument("loader", metavar="LOADER", help="a loader JSON")
+    arguments.add_loader(parser)
     parser.add_argument(
         "-r",
         "--rank",
         metavar="R",
         type=number,
-        help="load only this partition (default: a launcher's share of them, or else all)",
+        help="load only partition R (default: all, shared out among the ranks under mpirun)",
     )
     parser.add_argument(
         "--claim",
@@ -24,8 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="take whichever partitions no live worker has, until all are loaded",
     )
     arguments.add_patience(parser)
-    parser.add_argument("--lb-row-idx", metavar="A", type=number, help="the first row to load")
-    parser.add_argument("--ub-row-idx", metavar="B", type=number, help="the last row to load")
+    parser.add_argument(
+        "--lb-row-idx", metavar="A", type=number, help="the first sample to load, by its row_idx"
+    )
+    parser.add_argument(
+        "--ub-row-idx", metavar="B", type=number, help="the last sample to load, by its row_idx"
+    )
     arguments.add_load_limits(parser)
 
 

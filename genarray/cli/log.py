@@ -14,8 +14,8 @@ EXAMPLE = "genarray log cohort --headers"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_upkeep_store(parser)
-    parser.add_argument("--headers", action="store_true", help="also each input file's header")
-    parser.add_argument("--json", action="store_true", help="everything in full, as JSON")
+    parser.add_argument("--headers", action="store_true", help="also show each input file's header")
+    arguments.add_json(parser)
 
 
 def run(options: argparse.Namespace) -> None:

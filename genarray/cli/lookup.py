@@ -1,11 +1,11 @@
-"""Say whether a variant has been seen, and in whom."""
+"""Look a variant up in the catalog: has it been seen, and in whom?"""
 
 import argparse
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from genarray.cli import arguments, catalog_options, selection
+from genarray.cli import arguments, catalog_options, selection, table_output
 from genarray.cli.messages import say
 
 if TYPE_CHECKING:
@@ -19,12 +19,17 @@ _COUNTS = "het", "hom_alt", "hom_ref", "no_call", "ac", "an", "af"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_store(parser)
     parser.add_argument(
-        "variants", metavar="VARIANT", nargs="+", help="CHROM:POS:REF:ALT in any spelling, or an id"
+        "variants",
+        metavar="VARIANT",
+        nargs="+",
+        help="CHROM:POS:REF:ALT in any spelling, or a variant_id",
     )
     selection.add_samples(parser)
-    parser.add_argument("--all", action="store_true", help="also the samples that are no carriers")
+    parser.add_argument(
+        "--all", action="store_true", help="also list the samples that are not carriers"
+    )
     catalog_options.add_min_gq(parser)
-    catalog_options.add_output(parser, "table")
+    table_output.add_output(parser, "table")
 
 
 def run(options: argparse.Namespace) -> None:
@@ -46,8 +51,8 @@ def run(options: argparse.Namespace) -> None:
     ).read_all()
     for text in found.unseen:
         say(options, f"{text} has not been seen")
-    if (form := catalog_options.format_of(options)) == "tsv":
-        return catalog_options.write_rows(options, calls.to_reader())
+    if (form := table_output.format_of(options)) == "tsv":
+        return table_output.write_rows(options, calls.to_reader())
     counted = scan_variants(
         catalog, found.columns, samples, min_gq=options.min_gq, steps=found.steps
     )

@@ -6,6 +6,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 from genarray.cli import (
     add,
@@ -62,22 +63,35 @@ _COMMANDS = {
     "vacuum": vacuum,
     "verify": verify,
 }
+_EXAMPLE = """\
+  genarray add cohort A.g.vcf.gz B.g.vcf.gz
+  genarray view cohort -r chr20:100000-101000
+  genarray catalog cohort --reference GRCh38.fa
+  genarray lookup cohort chr20:100123:G:T"""
+# An abbreviation in a script would stop working once a later flag began the same way.
+_STYLE: dict[str, Any] = {
+    "allow_abbrev": False,
+    "formatter_class": argparse.RawDescriptionHelpFormatter,
+}
 
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="genarray", description="A columnar store for the variant calls of a cohort."
+        prog="genarray",
+        description="A columnar store for the variant calls of a cohort.",
+        epilog=f"example:\n{_EXAMPLE}\n\nEach command has its own --help.",
+        **_STYLE,
     )
     parser.add_argument("--version", action="version", version=f"genarray {VERSION}")
     parser.add_argument("--debug", action="store_true", help="show a traceback on an error")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, module in _COMMANDS.items():
         command = commands.add_parser(
             name,
             help=module.__doc__,
             description=module.__doc__,
             epilog=f"example:\n  {module.EXAMPLE}",
-            formatter_class=argparse.RawDescriptionHelpFormatter,
+            **_STYLE,
         )
         module.add_arguments(command)
         command.set_defaults(run=module.run, parser=command)

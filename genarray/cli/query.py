@@ -18,14 +18,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-j", "--json-config", metavar="QUERY", required=True, help="the query JSON"
     )
     parser.add_argument(
-        "-l", "--loader-json-config", metavar="LOADER", help="supplies the partitions and the vid"
+        "-l",
+        "--loader-json-config",
+        metavar="LOADER",
+        help="the loader JSON, for its partitions and its vid",
     )
     parser.add_argument(
         "-r",
         "--rank",
         metavar="R",
         type=arguments.whole_number,
-        help="answer for this partition alone (default: for all)",
+        help="answer for partition R alone (default: for all)",
     )
     arguments.add_snapshot(parser)
     outputs = parser.add_argument_group("outputs (default: variants, as JSON)")
@@ -40,7 +43,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="of a gVCF: text, bgzipped, BCF or uncompressed BCF (default: vcf_output_format)",
     )
     parser.add_argument(
-        "-o", "--output", metavar="FILE", help="default: vcf_output_filename, else standard output"
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="where to write (default: vcf_output_filename, else standard output)",
     )
     # GenomicsDB's tuning, which never changes an answer.
     for flags in (("-s", "--segment-size"), ("-p", "--page-size")):

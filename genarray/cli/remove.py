@@ -12,8 +12,10 @@ EXAMPLE = "genarray remove cohort NA12878 NA12891"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_upkeep_store(parser)
-    parser.add_argument("samples", metavar="SAMPLE", nargs="*")
-    parser.add_argument("-S", "--samples-file", metavar="FILE", help="a sample on each line")
+    parser.add_argument("samples", metavar="SAMPLE", nargs="*", help="a sample's name")
+    parser.add_argument(
+        "-S", "--samples-file", metavar="FILE", help="a file with a sample on each line"
+    )
 
 
 def run(options: argparse.Namespace) -> None:

@@ -1,4 +1,4 @@
-"""Give a sample another name. It keeps its row."""
+"""Give a sample another name. It keeps its calls and its id."""
 
 import argparse
 
@@ -10,8 +10,8 @@ EXAMPLE = "genarray rename cohort NA12878 daughter"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_upkeep_store(parser)
-    parser.add_argument("old", metavar="OLD")
-    parser.add_argument("new", metavar="NEW")
+    parser.add_argument("old", metavar="OLD", help="the sample's present name")
+    parser.add_argument("new", metavar="NEW", help="a name that no other sample has")
 
 
 def run(options: argparse.Namespace) -> None:

@@ -12,7 +12,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     selection.add_regions(parser)
     selection.add_samples(parser)
     parser.add_argument(
-        "-o", "--output", metavar="FILE", required=True, help="- is standard output"
+        "-o",
+        "--output",
+        metavar="FILE",
+        required=True,
+        help="the HTML file, or - for standard output",
     )
 
 

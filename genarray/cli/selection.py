@@ -12,23 +12,46 @@ if TYPE_CHECKING:
 
 def add_regions(parser: argparse.ArgumentParser) -> None:
     regions = parser.add_mutually_exclusive_group()
-    regions.add_argument("-r", "--regions", metavar="LIST", help="such as chr1,chr2:100-200")
     regions.add_argument(
-        "-R", "--regions-file", metavar="FILE", help="lines of regions, CHROM POS [END], or a .bed"
+        "-r",
+        "--regions",
+        metavar="LIST",
+        help="such as chr1,chr2:100-200; 1-based and inclusive (default: everything)",
+    )
+    regions.add_argument(
+        "-R",
+        "--regions-file",
+        metavar="FILE",
+        help="a .bed, or a file whose lines are regions or CHROM POS [END]",
     )
 
 
 def add_samples(parser: argparse.ArgumentParser) -> None:
     samples = parser.add_mutually_exclusive_group()
-    samples.add_argument("-s", "--samples", metavar="LIST", help="such as A,B,C, in that order")
-    samples.add_argument("-S", "--samples-file", metavar="FILE", help="a sample on each line")
+    samples.add_argument(
+        "-s",
+        "--samples",
+        metavar="LIST",
+        help="such as A,B,C, in that order; ^A,B is all but those (default: all)",
+    )
+    samples.add_argument(
+        "-S", "--samples-file", metavar="FILE", help="a file with a sample on each line"
+    )
 
 
 def add_filter(parser: argparse.ArgumentParser, noun: str) -> "argparse._MutuallyExclusiveGroup":
     group = parser.add_mutually_exclusive_group()
-    group.add_argument("-i", "--include", metavar="EXPR", help=f"keep the {noun} that match")
+    group.add_argument(
+        "-i", "--include", metavar="EXPR", help=f"keep the {noun} that match, in bcftools' syntax"
+    )
     group.add_argument("-e", "--exclude", metavar="EXPR", help=f"leave out the {noun} that match")
     return group
+
+
+def open_snapshot(options: argparse.Namespace) -> "Snapshot":
+    from genarray.query.snapshot import Snapshot
+
+    return Snapshot(options.store, options.array, options.snapshot)
 
 
 def regions(options: argparse.Namespace, is_contig: Callable[[str], object]) -> list[str] | None:

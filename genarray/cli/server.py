@@ -1,4 +1,4 @@
-"""Serve recipes, a store's read-only routes, htsget and a web page."""
+"""Serve a store over HTTP, read-only: a web page, a JSON API, htsget and recipes."""
 
 import argparse
 import os
@@ -19,33 +19,54 @@ def port(text: str) -> int:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE", nargs="?", help="a workspace, or a loader JSON")
     parser.add_argument(
-        "--host", default="127.0.0.1", help="any but a loopback address needs a token"
+        "store",
+        metavar="STORE",
+        nargs="?",
+        help=f"{arguments.STORE_HELP} (default: none, only recipes)",
     )
-    parser.add_argument("-p", "--port", type=port, default=8080, help="0 takes any (default: 8080)")
     parser.add_argument(
-        "--data-root", metavar="DIR", type=Path, default=".", help="that recipes read (default: .)"
+        "--host",
+        default="127.0.0.1",
+        help="the address to listen on (default: %(default)s); all but loopback need a token",
+    )
+    parser.add_argument(
+        "-p",
+        "--port",
+        type=port,
+        default=8080,
+        help="the port, or 0 for any (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--data-root",
+        metavar="DIR",
+        type=Path,
+        default=".",
+        help="the folder whose files recipes may read (default: .)",
     )
     for flag, name, meaning in [
         ("--allow", "PREFIX", "a further folder, or a URL, under which recipes may read"),
         ("--allow-host", "NAME", "a further name of this server, as a proxy's Host header has it"),
     ]:
         parser.add_argument(flag, metavar=name, action="append", default=[], help=meaning)
-    parser.add_argument("--token-file", metavar="FILE", help="default: $GENARRAY_TOKEN")
+    parser.add_argument(
+        "--token-file",
+        metavar="FILE",
+        help="a file with the token that clients must send (default: $GENARRAY_TOKEN)",
+    )
     parser.add_argument(
         "--max-result",
         metavar="BYTES",
         type=arguments.whole_number,
         default=2**30,
-        help="of one response (default: 1 GiB)",
+        help="the largest response (default: 1 GiB)",
     )
 
 
 def run(options: argparse.Namespace) -> None:
     for module in "starlette", "uvicorn":
         require(module, "server")
-    from genarray.server.app import serve
+    from genarray.server.process import serve
 
     token, root = os.environ.get("GENARRAY_TOKEN"), options.data_root.absolute()
     if options.token_file:
@@ -53,10 +74,10 @@ def run(options: argparse.Namespace) -> None:
     serve(
         options.store,
         (options.host, options.port),
-        root,
-        options.allow,
-        options.allow_host,
-        token,
-        options.max_result,
-        lambda url: say(options, f"serving {url} (recipes read under {root})"),
+        root=root,
+        allowed=options.allow,
+        hosts=options.allow_host,
+        token=token,
+        max_result=options.max_result,
+        on_ready=lambda url: say(options, f"serving {url} (recipes read under {root})"),
     )

@@ -9,18 +9,22 @@ EXAMPLE = "genarray split cohort/loader.json -o parts"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("loader", metavar="LOADER", help="a loader JSON")
+    arguments.add_loader(parser)
     parser.add_argument(
-        "-o", "--output", metavar="DIR", required=True, help="gets partition_0, partition_1, ..."
+        "-o",
+        "--output",
+        metavar="DIR",
+        required=True,
+        help="the folder in which to make partition_0, partition_1, ...",
     )
     parser.add_argument(
         "-r",
         "--rank",
         metavar="R",
         type=arguments.whole_number,
-        help="make only this folder (default: a launcher's share of them, or else all)",
+        help="make only folder R (default: all, shared out among the ranks under mpirun)",
     )
-    parser.add_argument("-q", "--quiet", action="store_true", help="show only warnings and errors")
+    arguments.add_quiet(parser)
 
 
 def run(options: argparse.Namespace) -> None:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from genarray.cli import arguments, catalog_options, selection
+from genarray.cli import arguments, catalog_options, selection, table_output
 
 EXAMPLE = "genarray stats cohort -s A,B --by clinvar.CLNSIG"
 
@@ -11,8 +11,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_store(parser)
     selection.add_regions(parser)
     selection.add_samples(parser)
-    parser.add_argument("--by", metavar="COLUMN", help="instead, count by an annotation's values")
-    catalog_options.add_output(parser, "table")
+    parser.add_argument(
+        "--by",
+        metavar="COLUMN",
+        help="instead, count the variants by their values of this annotation column",
+    )
+    table_output.add_output(parser, "table")
 
 
 def run(options: argparse.Namespace) -> None:
@@ -21,4 +25,4 @@ def run(options: argparse.Namespace) -> None:
     catalog = catalog_options.open_catalog(options)
     regions, samples = catalog_options.chosen(options, catalog)
     table = stats(catalog, regions, samples, options.by)
-    catalog_options.write_rows(options, table.to_reader())
+    table_output.write_rows(options, table.to_reader())

@@ -18,7 +18,7 @@ EXAMPLE = "genarray status cohort"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_upkeep_store(parser)
     arguments.add_patience(parser)
-    parser.add_argument("--json", action="store_true", help="everything in full, as JSON")
+    arguments.add_json(parser)
 
 
 def run(options: argparse.Namespace) -> None:

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--keep",
         metavar="TIME",
         type=period,
-        help="keep the snapshots, and crashed loads' work, of so long ago (default: 7d)",
+        help="keep the snapshots and crashed loads' work of the last TIME (default: 7d)",
     )
     keep.add_argument(
         "--now",

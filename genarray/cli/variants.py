@@ -2,7 +2,7 @@
 
 import argparse
 
-from genarray.cli import arguments, catalog_options, lists, selection
+from genarray.cli import arguments, catalog_options, lists, selection, table_output
 
 EXAMPLE = "genarray variants cohort --het child --hom-ref mother,father --min-gq 20 -i 'af<0.01'"
 
@@ -31,12 +31,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
     catalog_options.add_min_gq(parser)
     others.add_argument(
-        "--modified", action="store_true", help="instead, the records' forms before they changed"
+        "--modified",
+        action="store_true",
+        help="instead, list the records that were split, left-aligned or trimmed",
     )
     others.add_argument(
-        "--tallies", action="store_true", help="instead, what was skipped or changed in each file"
+        "--tallies",
+        action="store_true",
+        help="instead, count what was skipped or changed in each file",
     )
-    catalog_options.add_output(parser, "tsv")
+    table_output.add_output(parser, "tsv")
 
 
 def run(options: argparse.Namespace) -> None:
@@ -64,4 +68,4 @@ def run(options: argparse.Namespace) -> None:
         rows = scan_variants(
             catalog, columns, samples, where, zygosity, options.min_gq, excludes=excludes
         )
-    catalog_options.write_rows(options, rows)
+    table_output.write_rows(options, rows)

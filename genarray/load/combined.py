@@ -60,13 +60,12 @@ class CombinedVcf:
                 Answer(group, "gvcf", self._sizes, self._communicator).write()
 
     def _warn_if_partial(self, loaders: dict[int, Loader]) -> None:
-        for loader in (
-            list(loaders.values())[:1] if self._is_one_file and not self._communicator else ()
-        ):
-            path = loader.partitions[0].vcf_output_filename
-            if path and len(loaders) < len(loader.partitions):
-                note = f"{path} gets this rank's records alone, in place of any other's"
-                warnings.warn(note, GenarrayWarning, stacklevel=2)
+        if not (loaders and self._is_one_file) or self._communicator:
+            return
+        partitions = next(iter(loaders.values())).partitions
+        if (path := partitions[0].vcf_output_filename) and len(loaders) < len(partitions):
+            note = f"{path} gets this rank's records alone, in place of any other's"
+            warnings.warn(note, GenarrayWarning, stacklevel=2)
 
 
 def _moved(loader: Loader, workspace: Path) -> Loader:

@@ -2,11 +2,10 @@
 
 import io
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
-from starlette.datastructures import QueryParams
 
 from genarray.catalog.carriers import scan_carriers
 from genarray.catalog.listing import Variants
@@ -18,53 +17,20 @@ from genarray.export.json_text import json_object
 from genarray.export.tables import json_texts, tsv_texts
 from genarray.export.vcf import vcf_texts
 from genarray.model.arrow import lengths_of, whole_lists
-from genarray.model.errors import QueryError, nearest_hint
+from genarray.model.errors import QueryError
 from genarray.model.fields import GT, is_per_call
 from genarray.model.intervals import Int64s, Intervals
+from genarray.model.sizes import DEFAULT_SIZES
 from genarray.query.calls import arrow_column, genotype_columns
 from genarray.query.genotypes import SliceBuilder
 from genarray.query.merge import merge_sites
 from genarray.query.request import Request, make_request
 from genarray.query.site_table import SiteTable, site_tables
 from genarray.query.snapshot import Snapshot
-from genarray.server.settings import MAX_EXPRESSION, Settings
+from genarray.server.asked import Asked
 from genarray.server.streaming import Answer
 
 _JSON, _ARROW = "application/json", "application/vnd.apache.arrow.stream"
-
-
-class Asked:
-    """One request's parameters. A misspelt one is refused, or it would widen the answer."""
-
-    def __init__(
-        self, settings: Settings, parameters: QueryParams, check: Callable[[], None]
-    ) -> None:
-        self.settings, self._parameters, self.check = settings, parameters, check
-
-    def allow(self, *names: str) -> None:
-        for name in self._parameters.keys() - {*names}:
-            hint = nearest_hint(name, names) or f"; it has {', '.join(names) or 'none'}"
-            raise QueryError(f"the route has no parameter {name!r}{hint}")
-
-    def many(self, name: str) -> list[str] | None:
-        return self._parameters.getlist(name) or None
-
-    def text(self, name: str) -> str | None:
-        if len(values := self._parameters.getlist(name)) > 1:
-            raise QueryError(f"{name} may be given only once")
-        if values and len(values[0]) > MAX_EXPRESSION:
-            raise QueryError(f"{name} may have at most {MAX_EXPRESSION:,} characters")
-        return values[0] if values else None
-
-    def number(self, name: str) -> int | None:
-        if (text := self.text(name)) is not None and not (text.isdecimal() and len(text) < 19):
-            raise QueryError(f"{name} must be a whole number")
-        return None if text is None else int(text)
-
-    def format(self, *forms: str) -> str:
-        if (form := (self.text("format") or forms[0]).lower()) not in forms:
-            raise QueryError(f"format is one of {', '.join(forms)}")
-        return form
 
 
 def info(asked: Asked) -> Answer:
@@ -117,7 +83,7 @@ def carriers(asked: Asked) -> Answer:
 
 def genotypes(asked: Asked) -> Answer:
     asked.allow("region", "sample", "field", "limit", "format")
-    snapshot, sizes = asked.settings.open_store(), asked.settings.sizes
+    snapshot = asked.settings.open_store()
     form, fields = asked.format("json", "vcf", "vcf.gz", "arrow"), asked.many("field")
     if fields is None and "vcf" in form:
         fields = [key for key in snapshot.fields if is_per_call(key)]
@@ -134,11 +100,11 @@ def genotypes(asked: Asked) -> Answer:
     if form == "arrow":
         slices = (
             SliceBuilder(request, snapshot.contigs).add(m)
-            for m in merge_sites(snapshot, request, sizes)
+            for m in merge_sites(snapshot, request, DEFAULT_SIZES)
         )
         schema = SliceBuilder(request, snapshot.contigs).build().to_arrow().schema
         return Answer(_ARROW, _arrow_texts(schema, (each.build().to_arrow() for each in slices)))
-    texts = vcf_texts(snapshot, request, sizes, None)
+    texts = vcf_texts(snapshot, request, DEFAULT_SIZES, None)
     return (
         Answer("text/x-vcf", texts)
         if form == "vcf"
@@ -147,7 +113,7 @@ def genotypes(asked: Asked) -> Answer:
 
 
 def _chosen_variants(asked: Asked) -> tuple[Catalog, Intervals, Iterable[Variants]]:
-    catalog = Catalog(asked.settings.open_store(), asked.settings.sizes)
+    catalog = Catalog(asked.settings.open_store(), DEFAULT_SIZES)
     if spellings := asked.many("variant"):
         if asked.many("region"):
             raise QueryError("give regions or variants, not both")
@@ -195,7 +161,7 @@ def _arrow_texts(schema: pa.Schema, parts: Iterable[pa.RecordBatch | pa.Table]) 
 def _sites_as_json(asked: Asked, snapshot: Snapshot, request: Request) -> Iterator[bytes]:
     left, separator, is_cut = asked.number("limit"), "\n", False
     yield f'{{"samples": {json.dumps(request.samples)}, "sites": ['.encode()
-    for table, sites in site_tables(snapshot, request, asked.settings.sizes, None):
+    for table, sites in site_tables(snapshot, request, DEFAULT_SIZES, None):
         is_cut = left is not None and len(sites) > left
         if len(sites := sites[:left]):
             lines: Sequence[str] = json_object(_site_columns(table, sites, request)).tolist()

@@ -1,5 +1,6 @@
 """Requests that work as they are, for the page to start from."""
 
+import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,11 @@ from typing import Any
 
 import pysam
 
+from genarray.model.errors import QueryError
+from genarray.server.asked import Asked
+from genarray.server.cohort import first_position
 from genarray.server.settings import EXAMPLE
+from genarray.server.streaming import Answer
 
 _FILES = Path(__file__).with_name("example_files")
 _SCORES = {
@@ -18,7 +23,8 @@ _SCORES = {
     "idFields": ["id", "trait"],
     "types": {"p": "Float"},
 }
-FILE_REGION = "7", 1, 1000
+_FILE_REGION = "7", 1, 1000
+_STORE_REGION_WIDTH = 2000
 
 
 @contextmanager
@@ -31,7 +37,25 @@ def example_folder() -> Iterator[Path]:
         yield Path(folder)
 
 
-def file_recipes(trait: str) -> dict[str, Any]:
+def request(asked: Asked, name: str) -> Answer:
+    asked.allow("chr", "begin", "end", "trait")
+    recipes = _file_recipes(asked.text("trait") or "LDL")
+    chromosome, begin, end = _FILE_REGION
+    if name in _STORE_RECIPES:
+        recipes, place = _STORE_RECIPES, first_position(asked.settings.open_store())
+        chromosome, begin = place or (chromosome, begin)
+        end = begin + _STORE_REGION_WIDTH
+    if name not in recipes:
+        raise QueryError(f"the examples are {', '.join([*recipes, *_STORE_RECIPES])}")
+    given = {key: asked.number(key) for key in ("begin", "end") if asked.text(key)}
+    regions = {asked.text("chr") or chromosome: [{"begin": begin, "end": end} | given]}
+    steps = (f"    {json.dumps(key)}: {json.dumps(step)}" for key, step in recipes[name].items())
+    lines = [f'  "id": "{name}"', f'  "regions": {json.dumps(regions)}', '  "recipe": {']
+    text = "{\n" + ",\n".join(lines) + "\n" + ",\n".join(steps) + "\n  }\n}\n"
+    return Answer("application/json", iter([text.encode()]))
+
+
+def _file_recipes(trait: str) -> dict[str, Any]:
     return {
         "filter": {
             "scores": _SCORES,
@@ -71,7 +95,7 @@ def file_recipes(trait: str) -> dict[str, Any]:
     }
 
 
-STORE_RECIPES = {
+_STORE_RECIPES = {
     "frequencies": {
         "variants": {"tool": "StoreVariantsReader", "fields": ["het", "hom_alt", "af"]},
         "out": {"tool": "TSVWriter", "from": "variants"},

@@ -60,7 +60,7 @@ def _selection(settings: Settings, request: Request) -> list[tuple[str, str]]:
         contig = given.get("referenceName")
         length = 0 if contig is None else find_contig(contig, snapshot.contigs).length
     except GenarrayError as error:
-        raise _RefusalError(404, "NotFound", str(error)) from None
+        raise _RefusalError(404, "NotFound", settings.without_folders(str(error))) from None
     bounds = [given.get("start", "0"), given.get("end", str(length))]
     is_header = given.get("class") == "header"
     if (

@@ -2,13 +2,14 @@
 
 import ipaddress
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from genarray.model.errors import GenarrayError, InputError, QueryError
 from genarray.model.places import place_of
-from genarray.model.sizes import DEFAULT_SIZES, MIB, Sizes
+from genarray.model.sizes import MIB
 from genarray.query.snapshot import Snapshot
 
 MAX_BODY, MAX_TABLE, MAX_EXPRESSION = MIB, 32 * MIB, 2000
@@ -21,12 +22,11 @@ class Settings:
     store: str | None
     root: Path
     examples: Path
-    allowed: Sequence[str] = ()  # further folders, and prefixes of URLs
-    hosts: Sequence[str] = ()  # further names in the Host header
-    token: str | None = None
-    is_local: bool = True
-    max_result: int = 1024 * MIB
-    sizes: Sizes = DEFAULT_SIZES
+    allowed: Sequence[str]  # further folders, and prefixes of URLs
+    hosts: Sequence[str]  # further names in the Host header
+    token: str | None
+    is_local: bool
+    max_result: int
 
     def open_store(self, name: str | None = None) -> Snapshot:
         """Afresh for each request, which so sees the latest commit."""
@@ -61,6 +61,16 @@ class Settings:
             if is_inside and not any(part[0] == "." for part in real.relative_to(base).parts):
                 return str(path)
         raise refusal
+
+    def without_folders(self, message: str) -> str:
+        """Where the server keeps things is the operator's business. A client's words are quoted."""
+        known = {f"{self.examples}/": EXAMPLE, f"{self.root}/": ""}
+        if self.store is not None:
+            known[f"{place_of(self.store).parent}/"] = ""
+        # Known ones first, since only they may hold spaces.
+        folders = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
+        pattern = rf"(?<![^\s(])(?:{folders}|/\S+/)"
+        return re.sub(pattern, lambda found: known.get(found[0], ""), message)
 
 
 def is_loopback(host: str) -> bool:

@@ -12,6 +12,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from genarray.model.errors import GenarrayError, QueryError
+from genarray.server.settings import Settings
 
 NOTES: ContextVar[list[str]] = ContextVar("notes")
 """The warnings of the request in hand."""
@@ -36,10 +37,10 @@ class Streamed(Response):
     def __init__(
         self,
         begin: Callable[[Callable[[], None]], Answer],
-        max_bytes: int,
+        settings: Settings,
         workers: anyio.CapacityLimiter,
     ) -> None:
-        self._begin, self._max_bytes, self._workers = begin, max_bytes, workers
+        self._begin, self._settings, self._workers = begin, settings, workers
         self._is_abandoned, self._size = threading.Event(), 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -72,12 +73,12 @@ class Streamed(Response):
             _logger.info("the client of %r left, and its work was stopped", scope["path"])
         except Exception as error:
             is_explained = isinstance(error, GenarrayError)
-            if not is_explained:
+            if is_explained:
+                message = self._settings.without_folders(str(error))
+            else:
                 _logger.exception("%r failed", scope["path"])
-            message = (
-                f"ERROR: {error if is_explained else 'the server failed; its log tells why'}\n"
-            )
-            text = message.encode(errors="replace")
+                message = "the server failed; its log tells why"
+            text = f"ERROR: {message}\n".encode(errors="replace")
             if has_begun:
                 # The last chunk is never sent, so the server drops the connection.
                 await send({"type": "http.response.body", "body": b"\n" + text, "more_body": True})
@@ -95,18 +96,17 @@ class Streamed(Response):
             self._check()
             held.append(text)
             self._size += len(text)
-            if self._size > self._max_bytes:
-                raise QueryError(f"the result is over {self._max_bytes:,} bytes; ask for less")
+            if self._size > (most := self._settings.max_result):
+                raise QueryError(f"the result is over {most:,} bytes; ask for less")
             if self._size >= stop:
                 return b"".join(held), False
         return b"".join(held), True
 
-    @staticmethod
-    def _start(media_type: str, length: int | None) -> dict[str, object]:
+    def _start(self, media_type: str, length: int | None) -> dict[str, object]:
         charset = "; charset=utf-8" * media_type.startswith("text/")
         headers = {"content-type": media_type + charset}
         headers |= {} if length is None else {"content-length": str(length)}
-        if notes := [note[:400] for note in dict.fromkeys(NOTES.get())]:
+        if notes := [self._settings.without_folders(n)[:400] for n in dict.fromkeys(NOTES.get())]:
             headers["genarray-warnings"] = json.dumps(notes[:_MOST_NOTES]).replace("\x7f", "")
         pairs = [(name.encode(), value.encode()) for name, value in headers.items()]
         return {"type": "http.response.start", "status": 200, "headers": pairs}

@@ -1,0 +1,57 @@
+"""The process that serves the routes."""
+
+import logging
+import socket
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import uvicorn
+
+from genarray.model.errors import GenarrayWarning, QueryError
+from genarray.server import examples
+from genarray.server.app import build_app
+from genarray.server.settings import Settings, checked_token, is_loopback
+from genarray.server.streaming import NOTES
+
+_MOST_CONNECTIONS = 128
+
+
+def serve(
+    store: str | None,
+    address: tuple[str, int],
+    *,
+    root: Path,
+    allowed: Sequence[str],
+    hosts: Sequence[str],
+    token: str | None,
+    max_result: int,
+    on_ready: Callable[[str], None],
+) -> None:
+    host, token = address[0], checked_token(token, address[0])
+    if not root.is_dir():
+        raise QueryError(f"the data root {root} is not a folder")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with examples.example_folder() as folder, socket.create_server(address, family=family) as own:
+        names = [name.lower() for name in hosts]
+        settings = Settings(
+            store, root, folder, allowed, names, token, is_loopback(host), max_result
+        )
+        if store is not None:
+            settings.open_store()
+        # A warning goes to the client whose request gave it.
+        warnings.simplefilter("always", GenarrayWarning)
+        warnings.showwarning = lambda message, *_: NOTES.get([]).append(str(message))
+        logging.basicConfig(level=logging.INFO, format="genarray: %(message)s")
+        # No access log, since a URL may name a person and a variant.
+        config = uvicorn.Config(
+            build_app(settings),
+            log_config=None,
+            log_level="warning",
+            access_log=False,
+            limit_concurrency=_MOST_CONNECTIONS,
+            timeout_graceful_shutdown=5,
+            ws="none",
+        )
+        on_ready(f"http://{f'[{host}]' if ':' in host else host}:{own.getsockname()[1]}/")
+        uvicorn.Server(config).run([own])

@@ -1,0 +1,84 @@
+"""Imports follow the order of the packages in docs/architecture.md."""
+
+import ast
+import re
+import subprocess
+import sys
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+TABLE = (ROOT / "docs/architecture.md").read_text().split("## Packages")[1].split("\n## ")[0]
+LAYERS = re.findall(r"^\| `(\w+)(?:\.py)?` \|", TABLE, re.M)
+TOP = ["__init__", "__main__"]
+CYTHON_IMPORT = re.compile(r"^[ \t]*((?:from[ \t]+\S+[ \t]+)?c?import[ \t]+(?:\([^)]*\)|.+))", re.M)
+
+
+def imported(path, text):
+    """The full name of all that the file imports, wherever in it and whenever that happens."""
+    if path.suffix in (".pyx", ".pxd"):
+        text = re.sub(r"\bcimport\b", "import", "\n".join(CYTHON_IMPORT.findall(text)))
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), ".".join(path.parts[:-1]))
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def layer_of(path):
+    return Path(path.parts[1]).stem
+
+
+def breaches(path, text):
+    layer = layer_of(path)
+    allowed = LAYERS if layer in TOP else LAYERS[: LAYERS.index(layer) + 1]
+    for name in imported(path, text):
+        library, package, *_ = *name.split("."), None
+        if library == "genarray" and package not in allowed:
+            yield f"{path} imports {name}, which is not among the packages above it"
+        if library == "tiledb" and layer != "storage":
+            yield f"{path} imports {name}, which only storage may"
+
+
+def sources():
+    found = (path.relative_to(ROOT) for path in (ROOT / "genarray").rglob("*"))
+    return [path for path in found if path.suffix in (".py", ".pyi", ".pyx", ".pxd")]
+
+
+def test_the_table_has_every_package():
+    assert sorted({layer_of(path) for path in sources()}) == sorted([*LAYERS, *TOP])
+
+
+def test_each_package_imports_only_from_those_above_it():
+    assert [each for path in sources() for each in breaches(path, (ROOT / path).read_text())] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("model/a.py", "import genarray.query.scan"),
+        ("model/a.py", "import genarray"),
+        ("model/a.py", "from genarray import open"),
+        ("model/a.py", "from genarray import model, cli"),
+        ("model/a.py", "from ..config import loader"),
+        ("export/report/a.py", "from ... import load"),
+        ("query/a.py", "def later():\n    from genarray.catalog.reader import Catalog"),
+        ("query/a.py", "if TYPE_CHECKING:\n    from genarray.store import Store"),
+        ("query/a.pyi", "from genarray.compat.roles import Roles"),
+        ("query/a.pyx", "cdef int n\nfrom genarray.compat._sweep cimport (\n    Sweep,\n)"),
+        ("query/a.pxd", "cdef int n\ncimport genarray.export._digits as digits"),
+        ("query/a.pyx", "cdef later():\n    from genarray.export import header"),
+        ("query/a.py", "import tiledb"),
+        ("store.py", "from tiledb.libtiledb import Array"),
+    ],
+)
+def test_a_breach_is_found(name, text):
+    assert len(list(breaches(Path("genarray", name), text))) == 1
+
+
+def test_recipes_on_files_alone_do_not_import_tiledb():
+    script = "import sys, genarray.cli.main; genarray.run_recipe; print('tiledb' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
