@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from genarray.model.fields import GT
 from genarray.model.intervals import Int64s
-from genarray.model.places import Named
+from genarray.model.places import PlaceLike
 from genarray.model.sizes import DEFAULT_SIZES, MIB, Sizes
 from genarray.query.calls import scan_calls
 from genarray.query.expression.evaluate import Expression, call_test
@@ -299,7 +299,7 @@ class Store:
 
 
 def open(
-    store: Named,
+    store: PlaceLike,
     *,
     array: str | None = None,
     snapshot: int | None = None,

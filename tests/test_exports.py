@@ -435,6 +435,7 @@ def test_mistakes_are_named(cohort, tmp_path, monkeypatch):
     for arguments, options, message in [
         (("parqet", tmp_path / "x"), {}, "did you mean 'parquet'"),
         (("plink", tmp_path / "x"), {"table": "calls"}, "has no option table"),
+        (("plink", tmp_path / "x"), {"job": None}, "has no option job"),
         (("plink", tmp_path / "x"), {"fields": "GQ"}, "has no fields"),
         (("samples", tmp_path), {}, "is not an empty folder"),
         (("parquet", tmp_path), {}, "is a folder or a device"),

@@ -140,7 +140,9 @@ def test_an_annotator_that_reuses_one_record(loader, workspace):
         for pos in (5, 6):
             record.pos, record.info = pos, {"MQ": np.float32(pos / 4)}
             yield record
-        yield Record("chr1", 7, "G", "<NON_REF>", [{"GT": "0|0"}], "rs1", 3, ["a", "b"], end=9)
+        yield Record(
+            "chr1", 7, "G", "<NON_REF>", [{"GT": "0|0"}], id="rs1", qual=3, filter=["a", "b"], end=9
+        )
 
     importer = Importer(loader)
     add(importer, "A", 0, records())

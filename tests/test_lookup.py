@@ -1,6 +1,7 @@
 """What a lab asks of the catalog: carriers, trios, annotations, statistics and the report."""
 
 import json
+import pickle
 import shutil
 from html.parser import HTMLParser
 
@@ -395,3 +396,9 @@ def test_outliers_need_company_and_some_spread():
     assert not outliers(np.ones(9)).any()
     assert not outliers(np.array([0] * 9 + [3]), least_spread=1).any()
     assert not outliers(np.array([1000] * 9 + [1010])).any()
+
+
+def test_a_store_pickles_after_it_has_opened_the_reference(trio):
+    store, unaligned = genarray.open(trio), "c1:10:ACA:A"
+    carriers = store.carriers(unaligned)
+    assert len(carriers) and pickle.loads(pickle.dumps(store)).carriers(unaligned) == carriers

@@ -175,6 +175,13 @@ def test_mistakes(whole, keys, message):
         answer(write_query(whole, "bad.json", **keys), whole / "loader.json")
 
 
+def test_an_unknown_output_format_is_refused(whole, tmp_path):
+    query = genarray.Query(write_query(whole, "all.json"), whole / "loader.json")
+    with pytest.raises(genarray.QueryError, match="v, z, b or u"):
+        query.write("gvcf", tmp_path / "out", output_format="bcf")
+    assert not (tmp_path / "out").exists()
+
+
 def test_what_genomicsdb_cannot_load_or_combines_wrongly(tmp_path):
     first = block("chr1", 1, 9).replace("<NON_REF>", "<*>") + variant("chr1", 10).replace(
         "<NON_REF>", "<*>"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from genarray.compat.communicator import Communicator
 from genarray.compat.fragments import Fragment, join_calls, join_gvcf, join_variants
 from genarray.compat.gvcf import GvcfWriter
-from genarray.compat.parts import Outline, OutputKind, Part
+from genarray.compat.parts import Outline, OutputKind, QueryPart
 from genarray.export.output import write_text, write_vcf
 from genarray.model.errors import QueryError
 from genarray.model.sizes import Sizes
@@ -17,7 +17,7 @@ class Answer:
 
     def __init__(
         self,
-        parts: Sequence[Part],
+        parts: Sequence[QueryPart],
         kind: OutputKind,
         sizes: Sizes,
         communicator: Communicator | None = None,

@@ -35,7 +35,7 @@ class Outline(NamedTuple):
 
 
 @dataclass
-class Part:
+class QueryPart:
     """The query's `ranges`, as far as they lie from column `begin` up to `stop`."""
 
     rank: int

@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 from genarray.compat.answer import Answer
 from genarray.compat.communicator import Communicator
-from genarray.compat.parts import OutputKind, Part
+from genarray.compat.parts import OutputKind, QueryPart
 from genarray.config.loader import read_layout, read_loader_vid
 from genarray.config.query import QueryFile
 from genarray.config.settings import Partition
@@ -18,12 +18,10 @@ from genarray.model.contigs import COLUMN_LIMIT
 from genarray.model.errors import ConfigError, GenarrayWarning, IncompleteError, QueryError
 from genarray.model.intervals import Intervals
 from genarray.model.launcher import launched_world
-from genarray.model.places import place_of
+from genarray.model.places import PlaceLike, place_of
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.query.request import elsewhere_note
 from genarray.query.snapshot import Snapshot
-
-StrPath = str | os.PathLike[str]
 
 
 class Query:
@@ -36,8 +34,8 @@ class Query:
 
     def __init__(
         self,
-        query: StrPath | Mapping[str, Any],
-        loader: StrPath | None = None,
+        query: PlaceLike | Mapping[str, Any],
+        loader: PlaceLike | None = None,
         *,
         rank: int | None = None,
         snapshot: int | None = None,
@@ -70,7 +68,11 @@ class Query:
                 yield from answer.texts()
 
     def write(
-        self, kind: OutputKind, output: StrPath | None = None, *, output_format: str | None = None
+        self,
+        kind: OutputKind,
+        output: str | os.PathLike[str] | None = None,
+        *,
+        output_format: str | None = None,
     ) -> None:
         """To `output`, else a gVCF's `vcf_output_filename`, else standard output.
 
@@ -138,10 +140,10 @@ class Query:
         workspace, array = self._file.workspace(partition.rank), self._file.array(partition.rank)
         return workspace in (None, partition.workspace) and array in (None, partition.array)
 
-    def _parts(self, ranks: list[int]) -> list[Part]:
+    def _parts(self, ranks: list[int]) -> list[QueryPart]:
         return [self._part(rank) for rank in ranks]
 
-    def _part(self, rank: int) -> Part:
+    def _part(self, rank: int) -> QueryPart:
         file, partition = self._file, self._layout[rank] if self._layout else None
         if partition and self._loader and self._is_asked_for(partition):
             snapshot = self._open(place_of(self._loader), None)
@@ -169,7 +171,7 @@ class Query:
             low, high = partition.rows
             clipped = ((max(a, low), min(b, high - 1)) for a, b in rows or [(low, high)])
             rows = [(first, last) for first, last in clipped if first <= last]
-        return Part(
+        return QueryPart(
             rank,
             snapshot,
             file.vid(rank)

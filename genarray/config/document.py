@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from genarray.model.errors import ConfigError, GenarrayWarning, nearest_hint
-from genarray.model.places import Named, place_of
+from genarray.model.places import PlaceLike, place_of
 
 T = TypeVar("T")
 
@@ -20,7 +20,7 @@ _UNWRITABLE_CHARACTER = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 _URL_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 
 
-def read_json(path: Named) -> Any:
+def read_json(path: PlaceLike) -> Any:
     try:
         content = place_of(path).read_bytes()
     except IsADirectoryError:
@@ -59,7 +59,7 @@ def decode_json(content: bytes, origin: str) -> Any:
     return decoded
 
 
-def read_document(path: Named, *, quiet: bool = False) -> "Node":
+def read_document(path: PlaceLike, *, quiet: bool = False) -> "Node":
     """Return a file's top-level value. A quiet document gives no warnings."""
     return Node(read_json(path), Document(str(path), quiet))
 

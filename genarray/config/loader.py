@@ -11,10 +11,10 @@ from genarray.config.partitions import parse_partitions
 from genarray.config.settings import Callset, Loader, Partition, Vid
 from genarray.config.vid import parse_contigs, parse_vid
 from genarray.model.contigs import ContigMap
-from genarray.model.places import Named, place_of
+from genarray.model.places import PlaceLike, place_of
 
 
-def read_loader(path: Named, rank: int = 0) -> Loader:
+def read_loader(path: PlaceLike, rank: int = 0) -> Loader:
     """Read a loader file with its vid and callsets.
 
     `rank` matters only where the mapping files are per-rank lists: it picks that rank's files.
@@ -50,7 +50,7 @@ def read_loader(path: Named, rank: int = 0) -> Loader:
     )
 
 
-def read_layout(path: Named) -> tuple[Partition, ...]:
+def read_layout(path: PlaceLike) -> tuple[Partition, ...]:
     """Read only a loader's partitions, without warnings, and without its vid if possible."""
     loader = _read_settings(path, quiet=True)
 
@@ -70,11 +70,11 @@ def read_vid(holder: Section, rank: int) -> Vid:
     return parse_vid(_read_mapping(holder, _vid_key(holder), rank))
 
 
-def read_loader_vid(path: Named, rank: int) -> Vid:
+def read_loader_vid(path: PlaceLike, rank: int) -> Vid:
     return read_vid(_read_settings(path, quiet=True), rank)
 
 
-def _read_settings(path: Named, quiet: bool = False) -> Section:
+def _read_settings(path: PlaceLike, quiet: bool = False) -> Section:
     document = read_document(path, quiet=quiet)
     follow_move(place_of(path), document.value)
     return document.as_section(LOADER_KEYS)

@@ -17,7 +17,7 @@ from genarray.config.ranges import (
 )
 from genarray.config.settings import GvcfOptions, Vid
 from genarray.model.contigs import ContigMap
-from genarray.model.places import Named, Place, place_of
+from genarray.model.places import Place, PlaceLike, place_of
 
 EVERYTHING: Range = (0, 2**63 - 2)
 
@@ -33,7 +33,7 @@ _SELECTIONS = (
 class QueryFile:
     """Most keys may have an entry for each rank, and ranges need the store's contigs."""
 
-    def __init__(self, query: Named | Mapping[str, Any]) -> None:
+    def __init__(self, query: PlaceLike | Mapping[str, Any]) -> None:
         if isinstance(query, Mapping):
             node = Node(
                 json.loads(json.dumps(dict(query), default=os.fspath)), Document("the query")

@@ -14,7 +14,7 @@ from genarray.load.run import LoadReport, run_plans
 from genarray.load.workspace import earlier_loader, refresh_config, workspace_folder
 from genarray.model.errors import ConfigError, ConflictError, StoreError
 from genarray.model.launcher import launched_world
-from genarray.model.places import Named, Place, places_of
+from genarray.model.places import Place, PlaceLike, listed_places
 from genarray.model.progress import Progress
 from genarray.model.shares import own_ranks
 from genarray.model.sizes import DEFAULT_SIZES, MIB, Sizes
@@ -34,8 +34,8 @@ from genarray.storage.state import State
 
 
 def add_files(
-    store: Named,
-    files: Named | Iterable[Named],
+    store: PlaceLike,
+    files: PlaceLike | Iterable[PlaceLike],
     *,
     replace: bool = False,
     force: bool = False,
@@ -54,7 +54,7 @@ def add_files(
         raise ConfigError("force only goes with replace")
     workspace, world = workspace_folder(store), launched_world()
     cores = share_resources(1, 1, threads, memory).threads
-    cohort, log = survey_cohort(places_of(files)), Log(workspace)
+    cohort, log = survey_cohort(listed_places(files)), Log(workspace)
     earlier = earlier_loader(workspace, log.state)
     wanted = world.size if world else cores if _gains_from_partitions(cohort, cores) else 1
     if partitions is None and wanted > len(earlier.partitions if earlier else ()):
@@ -96,7 +96,7 @@ def add_files(
 
 
 def resume_adds(
-    store: Named,
+    store: PlaceLike,
     *,
     threads: int | None = None,
     memory: int | None = None,

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from genarray.compat.answer import Answer
 from genarray.compat.communicator import Communicator
-from genarray.compat.parts import Part
+from genarray.compat.parts import QueryPart
 from genarray.compat.reference import Reference
 from genarray.config.query import EVERYTHING
 from genarray.config.settings import Loader
@@ -73,7 +73,7 @@ def _moved(loader: Loader, workspace: Path) -> Loader:
     return replace(loader, partitions=partitions)
 
 
-def _part(loader: Loader, rank: int) -> Part:
+def _part(loader: Loader, rank: int) -> QueryPart:
     partition = loader.partitions[rank]
     low, high = partition.rows or (0, COLUMN_LIMIT)
     last = high - 1 if loader.ub_row is None else min(high - 1, loader.ub_row)
@@ -84,6 +84,6 @@ def _part(loader: Loader, rank: int) -> Part:
     )
     snapshot = Snapshot(partition.workspace, partition.array, None)
     rows = [(max(low, loader.lb_row), last)]
-    return Part(
+    return QueryPart(
         rank, snapshot, loader.vid, [EVERYTHING], options, partition.begin, partition.stop, rows
     )

@@ -13,14 +13,14 @@ from genarray.load.file_plan import plan_files, streams_note
 from genarray.load.run import LoadReport, run_plans
 from genarray.model.errors import ConfigError, GenarrayWarning
 from genarray.model.launcher import launched_world
-from genarray.model.places import Named, place_of
+from genarray.model.places import PlaceLike, place_of
 from genarray.model.progress import Progress
 from genarray.model.shares import own_ranks
 from genarray.model.sizes import DEFAULT_PATIENCE, DEFAULT_SIZES, Sizes
 
 
 def load_files(
-    loader: Named,
+    loader: PlaceLike,
     *,
     rank: int | None = None,
     lb_row_idx: int | None = None,
@@ -73,7 +73,7 @@ def load_files(
         )
 
 
-def load_command(loader: Named, lb_row_idx: int | None, ub_row_idx: int | None) -> list[object]:
+def load_command(loader: PlaceLike, lb_row_idx: int | None, ub_row_idx: int | None) -> list[object]:
     bounds = {"--lb-row-idx": lb_row_idx, "--ub-row-idx": ub_row_idx}
     return [
         "load",
@@ -98,7 +98,7 @@ def combining(
 
 
 def read_settings(
-    loader: Named, rank: int, lb_row_idx: int | None, ub_row_idx: int | None
+    loader: PlaceLike, rank: int, lb_row_idx: int | None, ub_row_idx: int | None
 ) -> Loader:
     settings = read_loader(loader, rank)
     if lb_row_idx is not None:

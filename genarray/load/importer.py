@@ -28,7 +28,7 @@ from genarray.model.errors import (
     nearest_hint,
 )
 from genarray.model.launcher import launched_world, stated_world
-from genarray.model.places import Named
+from genarray.model.places import PlaceLike
 from genarray.model.progress import Progress
 from genarray.model.shares import own_ranks
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
@@ -63,7 +63,7 @@ class Importer:
 
     def __init__(
         self,
-        loader: Named,
+        loader: PlaceLike,
         rank: int | None = None,
         lb_row_idx: int | None = None,
         ub_row_idx: int | None = None,

@@ -19,7 +19,7 @@ from genarray.load.plan import dropped_note
 from genarray.load.ranks import core_share
 from genarray.model.errors import ConfigError, GenarrayWarning
 from genarray.model.fields import merge_fields
-from genarray.model.places import Named
+from genarray.model.places import PlaceLike
 from genarray.model.shares import own_ranks
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.sources.csv_layout import CsvLayout
@@ -35,7 +35,7 @@ _COPY_BYTES = 2**23
 
 
 def split_files(
-    loader: Named,
+    loader: PlaceLike,
     output: str | os.PathLike[str],
     *,
     rank: int | None = None,

@@ -10,7 +10,7 @@ from genarray.config.write import write_config
 from genarray.load.headers import HeaderUnion
 from genarray.model.errors import ConfigError
 from genarray.model.fields import merge_fields
-from genarray.model.places import Named, Place
+from genarray.model.places import Place, PlaceLike
 from genarray.storage.disk import store_place
 from genarray.storage.entries import Commit, Publish, Remove, Rename
 from genarray.storage.holdings import live_callsets, still_owed, visible_claims
@@ -18,7 +18,7 @@ from genarray.storage.log import Log
 from genarray.storage.state import State
 
 
-def workspace_folder(store: Named) -> Place:
+def workspace_folder(store: PlaceLike) -> Place:
     workspace = store_place(store)
     if workspace.is_file():
         raise ConfigError(f"{store} is a file; the store's folder comes first, then the VCFs")

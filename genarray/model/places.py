@@ -10,12 +10,12 @@ from genarray.model.errors import ConfigError
 from genarray.model.urls import SCHEMES, Url
 
 Place = Path | Url
-Named = str | os.PathLike[str] | Url
+PlaceLike = str | os.PathLike[str] | Url
 
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*)", re.S)
 
 
-def place_of(named: Named) -> Place:
+def place_of(named: PlaceLike) -> Place:
     """A relative path starts at the working directory."""
     if isinstance(named, Url):
         return named
@@ -36,7 +36,7 @@ def place_of(named: Named) -> Place:
     return Url(f"{scheme}://{host}", key)
 
 
-def places_of(named: Named | Iterable[Named]) -> list[Place]:
+def listed_places(named: PlaceLike | Iterable[PlaceLike]) -> list[Place]:
     """Of one, or of any number."""
     if isinstance(named, str | os.PathLike | Url):
         return [place_of(named)]

@@ -14,7 +14,7 @@ from genarray.model.contigs import Contig, ContigMap
 from genarray.model.errors import StoreError, abridged
 from genarray.model.fields import merge_fields
 from genarray.model.intervals import Int64s
-from genarray.model.places import Named, Place
+from genarray.model.places import Place, PlaceLike
 from genarray.storage.disk import store_place
 from genarray.storage.entries import Load, SegmentRef, Vocabulary
 from genarray.storage.holdings import Claim, contig_clash, visible_claims
@@ -33,7 +33,7 @@ class Roster:
 
 class Snapshot:
     def __init__(
-        self, store: Named, array: str | None, commit: int | Mapping[str, int] | None
+        self, store: PlaceLike, array: str | None, commit: int | Mapping[str, int] | None
     ) -> None:
         """`commit` may be given for each workspace."""
         self.path, self._array = store_place(store), array

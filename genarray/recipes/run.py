@@ -6,14 +6,14 @@ from typing import Any
 
 from genarray.export.bgzf import bgzipped
 from genarray.export.output import write_text
-from genarray.model.places import Named, place_of
+from genarray.model.places import PlaceLike, place_of
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.recipes.context import Access, blaming
 from genarray.recipes.plan import plan
 from genarray.recipes.request import decode_request
 
 
-def run_recipe(request: Mapping[str, Any] | Named, *, _sizes: Sizes = DEFAULT_SIZES) -> None:
+def run_recipe(request: Mapping[str, Any] | PlaceLike, *, _sizes: Sizes = DEFAULT_SIZES) -> None:
     """Run a request, or that in a JSON file, as `genarray batch` does."""
     if not isinstance(request, Mapping):
         request = decode_request(place_of(request).read_bytes())

@@ -3,7 +3,7 @@
 import numbers
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from genarray.model.errors import InputError
@@ -35,6 +35,7 @@ class Record:
     ref: str
     alt: str | Sequence[str] = ()
     samples: Sequence[Mapping[str, Any]] = ()
+    _: KW_ONLY
     id: str | None = None
     qual: float | None = None
     filter: str | Sequence[str] = ()

@@ -9,11 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from genarray.model.errors import StoreError
-from genarray.model.places import Named, Place, place_of
+from genarray.model.places import Place, PlaceLike, place_of
 from genarray.model.urls import Url
 
 
-def store_place(store: Named) -> Place:
+def store_place(store: PlaceLike) -> Place:
     place = place_of(store)
     if isinstance(place, Url) and place.is_web and not place.name.endswith(".json"):
         raise StoreError(f"{store}: a store is a folder, or is on s3://, gs:// or az://")

@@ -10,7 +10,7 @@ from genarray.model.errors import (
     QueryError,
     nearest_hint,
 )
-from genarray.model.places import Named, places_of
+from genarray.model.places import PlaceLike, listed_places
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.query.request import listed
 from genarray.storage.catalog_entries import Annotate
@@ -19,8 +19,8 @@ from genarray.upkeep.targets import find_targets
 
 
 def annotate(
-    store: Named,
-    files: Named | Iterable[Named] = (),
+    store: PlaceLike,
+    files: PlaceLike | Iterable[PlaceLike] = (),
     *,
     name: str | None = None,
     version: str | int | None = None,
@@ -29,7 +29,7 @@ def annotate(
     _sizes: Sizes = DEFAULT_SIZES,
 ) -> list[AnnotationReport]:
     """Attach columns of indexed VCFs or TSVs. Without files, catch up from the earlier ones."""
-    paths = [str(place) for place in places_of(files)]
+    paths = [str(place) for place in listed_places(files)]
     if paths and name is None:
         name = re.sub(r"\W|^(?=\d)", "_", PurePath(paths[0]).name.partition(".")[0])
     if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name):
@@ -49,7 +49,7 @@ def annotate(
     return list(reports.values())
 
 
-def drop_annotation(store: Named, name: str, *, rank: int | None = None) -> None:
+def drop_annotation(store: PlaceLike, name: str, *, rank: int | None = None) -> None:
     """Delete the source of that name, with its columns."""
     for log in (target.log for target in find_targets(store, rank) if target.leads):
         _check_has_source(log, name)

@@ -17,7 +17,7 @@ from genarray.model.errors import (
     abridged,
 )
 from genarray.model.lines import read_lines
-from genarray.model.places import Named, Place
+from genarray.model.places import Place, PlaceLike
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.sources.fasta import Fasta
 from genarray.storage.catalog_entries import DropCatalog, SetReference
@@ -29,7 +29,7 @@ _AFRESH = "to start afresh, with new ids, run genarray catalog --drop"
 
 
 def build_catalog(
-    store: Named,
+    store: PlaceLike,
     reference: str | os.PathLike[str] | None = None,
     *,
     aliases: str | os.PathLike[str] | None = None,
@@ -61,7 +61,7 @@ def build_catalog(
     return report
 
 
-def drop_catalog(store: Named, *, rank: int | None = None) -> None:
+def drop_catalog(store: PlaceLike, *, rank: int | None = None) -> None:
     """Delete the catalog and its annotations. Its ids are never given again."""
     for target in find_targets(store, rank):
         target.log.commit(lambda state: [DropCatalog()] if state.catalog.reference else [])

@@ -11,7 +11,7 @@ from genarray.model.contigs import ContigMap
 from genarray.model.errors import StoreError
 from genarray.model.intervals import Int64s, Intervals
 from genarray.model.launcher import stated_world
-from genarray.model.places import Named
+from genarray.model.places import PlaceLike
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.storage.catalog_entries import PageRef
 from genarray.storage.entries import Entry, Forget, Rewrite, SegmentRef
@@ -36,7 +36,7 @@ class CompactReport:
 
 
 def compact(
-    store: Named,
+    store: PlaceLike,
     *,
     rank: int | None = None,
     threads: int | None = None,

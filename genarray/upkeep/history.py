@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from genarray.model.places import Named
+from genarray.model.places import PlaceLike
 from genarray.storage import catalog_entries as catalog
 from genarray.storage import entries
 from genarray.storage.header_book import unpack_headers
@@ -15,7 +15,7 @@ from genarray.upkeep.targets import find_targets
 Event = dict[str, Any]
 
 
-def history(store: Named, *, headers: bool = False, rank: int | None = None) -> list[Event]:
+def history(store: PlaceLike, *, headers: bool = False, rank: int | None = None) -> list[Event]:
     """Who did what, oldest first. With `headers`, each input file has its header's text."""
     targets = find_targets(store, rank, may_be_empty=True)
     return [event for target in targets for event in _Reader(target.log, headers).events()]

@@ -5,7 +5,7 @@ from functools import partial
 
 from genarray.load.workspace import refresh_config
 from genarray.model.errors import ConflictError, QueryError, nearest_hint
-from genarray.model.places import Named
+from genarray.model.places import PlaceLike
 from genarray.storage.entries import Entry, Remove, Rename
 from genarray.storage.holdings import claims
 from genarray.storage.state import State
@@ -13,7 +13,7 @@ from genarray.upkeep.targets import Target, find_targets
 
 
 def remove_samples(
-    store: Named, samples: str | Iterable[str], *, rank: int | None = None
+    store: PlaceLike, samples: str | Iterable[str], *, rank: int | None = None
 ) -> list[str]:
     """Hide the samples in one commit, and retire their rows. Returns those not removed before.
 
@@ -37,7 +37,7 @@ def remove_samples(
     return [name for name in names if name in present]
 
 
-def rename_sample(store: Named, old: str, new: str, *, rank: int | None = None) -> bool:
+def rename_sample(store: PlaceLike, old: str, new: str, *, rank: int | None = None) -> bool:
     """Rename a sample, which keeps its row. Returns False if it had been so renamed already."""
     if not new or new != new.strip() or not new.isprintable():
         raise QueryError(f"{new!r} cannot be a sample's name")

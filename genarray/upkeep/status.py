@@ -13,7 +13,7 @@ from genarray.config.loader import read_layout, read_loader
 from genarray.config.own_files import LOADER, has_own_loader
 from genarray.config.settings import Loader, Partition
 from genarray.model.errors import ConfigError
-from genarray.model.places import Named, Place
+from genarray.model.places import Place, PlaceLike
 from genarray.model.sizes import DEFAULT_PATIENCE
 from genarray.storage import workers
 from genarray.storage.disk import store_place
@@ -48,7 +48,7 @@ class PartitionStatus:
 
 
 def status(
-    store: Named, *, rank: int | None = None, patience: float = DEFAULT_PATIENCE
+    store: PlaceLike, *, rank: int | None = None, patience: float = DEFAULT_PATIENCE
 ) -> list[PartitionStatus]:
     """An entry for each partition and unfinished load, or else one that says it is done.
 

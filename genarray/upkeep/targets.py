@@ -7,7 +7,7 @@ from genarray.config.loader import read_layout
 from genarray.config.own_files import LOADER
 from genarray.model.errors import StoreError
 from genarray.model.launcher import World, launched_world
-from genarray.model.places import Named, Place
+from genarray.model.places import Place, PlaceLike
 from genarray.model.shares import own_ranks
 from genarray.storage.disk import store_place
 from genarray.storage.log import Log
@@ -34,7 +34,7 @@ class Target:
         return self.world is None or rank % self.world.size == self.world.rank
 
 
-def find_targets(store: Named, rank: int | None, *, may_be_empty: bool = False) -> list[Target]:
+def find_targets(store: PlaceLike, rank: int | None, *, may_be_empty: bool = False) -> list[Target]:
     """A loader stands for its partitions' workspaces, which a launcher's ranks share out."""
     place, world = store_place(store), launched_world() if rank is None else None
     if not place.is_file():

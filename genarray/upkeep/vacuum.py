@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from genarray.model.intervals import Intervals
-from genarray.model.places import Named
+from genarray.model.places import PlaceLike
 from genarray.storage import disk, workers
 from genarray.storage.entries import Commit, Entry, Vacuum
 from genarray.storage.log import Log
@@ -40,7 +40,11 @@ class VacuumReport:
 
 
 def vacuum(
-    store: Named, *, keep: timedelta = DEFAULT_KEEP, dry_run: bool = False, rank: int | None = None
+    store: PlaceLike,
+    *,
+    keep: timedelta = DEFAULT_KEEP,
+    dry_run: bool = False,
+    rank: int | None = None,
 ) -> VacuumReport:
     """Delete what neither a snapshot nor a crashed load of the last `keep` needs."""
     if keep < timedelta(0):

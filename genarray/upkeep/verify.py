@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from genarray.model.errors import StoreError, abridged
-from genarray.model.places import Named
+from genarray.model.places import PlaceLike
 from genarray.storage.entries import Commit
 from genarray.storage.log import Log
 from genarray.storage.log_files import CHECKPOINT, DamagedLogError
@@ -22,7 +22,7 @@ class VerifyReport:
     problems: list[str] = field(default_factory=list)  # empty if all is well
 
 
-def verify(store: Named, *, rank: int | None = None) -> VerifyReport:
+def verify(store: PlaceLike, *, rank: int | None = None) -> VerifyReport:
     """Check the log, and the segments of every kept snapshot and of every unfinished load."""
     report = VerifyReport()
     try:
