@@ -1,4 +1,4 @@
-"""What became of the records and their alleles, in the words that tallies keep."""
+"""What became of the records and their alleles, in the words that the log stores."""
 
 from genarray.catalog.normalise import REASONS, Outcome
 

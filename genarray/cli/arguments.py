@@ -94,7 +94,7 @@ def add_loader(parser: argparse.ArgumentParser) -> None:
 def add_store(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("store", metavar="STORE", help=STORE_HELP)
     parser.add_argument(
-        "--array", metavar="NAME", help="read only the array of that name in the loader"
+        "--array", metavar="NAME", help="keep to the partitions whose array has this name"
     )
     add_snapshot(parser)
 
