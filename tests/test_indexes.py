@@ -1,10 +1,13 @@
 """With an index, a rank inflates only its own range, and misses nothing that reaches into it."""
 
+import gzip
 import os
 import shutil
+import struct
+from pathlib import Path
 
 import pytest
-from support import write_bcf, write_loader, write_vcf
+from support import bgzf, write_bcf, write_loader, write_vcf
 
 import genarray
 from genarray.load.init import init_workspace
@@ -129,3 +132,51 @@ def test_an_index_from_before_positions_were_edited(tmp_path):
         pytest.raises(genarray.InputError, match="is not the index of"),
     ):
         genarray.load_files(write_loader(tmp_path, [path], CONTIGS, (0, 450_000)))
+
+
+def restate_offsets(path, counts_ancestors):
+    """Makes each bin of a CSI state the first record that is filed in it, as noodles does."""
+    data = bytearray(gzip.decompress(path.read_bytes()))
+    at = 16 + struct.unpack_from("<i", data, 12)[0] + 4
+    for _ in CONTIGS:
+        (count,), at, places, firsts = struct.unpack_from("<i", data, at), at + 4, {}, {}
+        for _ in range(count):
+            number, _, chunks, firsts[number] = struct.unpack_from("<IQiQ", data, at)
+            places[number], at = at + 4, at + 16 + 16 * chunks
+        for number in sorted(places)[:-1]:  # the last one holds counts
+            first = firsts[number]
+            above = number
+            while counts_ancestors and above:
+                above = (above - 1) // 8
+                first = min(first, firsts.get(above, first))
+            struct.pack_into("<Q", data, places[number], first)
+    path.write_bytes(bgzf(bytes(data)))
+
+
+@pytest.mark.parametrize("form", ["csi", "bcf"])
+@pytest.mark.parametrize("counts_ancestors", [False, True])
+def test_a_csi_that_htslib_did_not_make(tmp_path, form, counts_ancestors):
+    found = records(1000)
+    path = write(tmp_path / "in.vcf", form, found)
+    restate_offsets(Path(f"{path}.csi"), counts_ancestors)
+    cuts = [(name, pos) for name in "12" for pos in (1000, 140_000, 600_000, 700_000)]
+    loader = write_loader(tmp_path, [path], CONTIGS, [0, *({name: pos} for name, pos in cuts)])
+    genarray.load_files(loader)
+    for name, pos in cuts:
+        calls = genarray.open(loader).calls(f"{name}:{pos}-{pos + 5000}").to_pylist()
+        wanted = [r for r in found if r[0] == name and r[1] <= pos + 5000 and pos <= r[2]]
+        assert [(call["contig"], call["pos"], call["end"]) for call in calls] == wanted
+
+
+@every_index
+def test_empty_blocks_among_the_records(tmp_path, monkeypatch, form):
+    """As in files that were joined with cat; a block's end then has several virtual offsets."""
+    monkeypatch.setattr(
+        "support.bgzf", lambda data, _: b"".join(map(bgzf, data.splitlines(keepends=True)))
+    )
+    found = records(20_000)
+    path = write(tmp_path / "in.vcf", form, found)
+    loader = write_loader(tmp_path, [path], CONTIGS, (0, 500_000, 2_000_000, 2_600_000))
+    genarray.load_files(loader)
+    calls = genarray.open(loader).calls().to_pylist()
+    assert [(call["contig"], call["pos"], call["end"]) for call in calls] == sorted(found)

@@ -7,6 +7,7 @@ import struct
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -33,28 +34,39 @@ class IndexedContig:
 
     def first_overlapping(self, position: int) -> int:
         """An offset before which no record reaches the 0-based position."""
-        positions, offsets = self._overlap_landmarks()
+        positions, offsets = self._overlap_landmarks
         return int(offsets[(positions <= position) & (offsets < self.stop)].max(initial=self.start))
 
     def landmarks(self) -> tuple[Int64s, Int64s]:
         """Rising 0-based positions, and roughly the offsets at which they lie."""
-        positions, offsets = self._overlap_landmarks()
+        positions, offsets = self._overlap_landmarks
         end = positions.max(initial=0) + (1 << self.min_shift)
         starts, sizes = self._bin_extents()
         if self.linear is None:
             end = starts.max() + sizes[starts == starts.max()].min()
         # A long record holds those offsets back, but not the first of all the bins further right.
-        by_start = np.lexsort((-self.bins[:, 1], starts))
-        firsts = np.minimum.accumulate(self.bins[by_start[::-1], 1])[::-1]
-        positions = np.concatenate([positions, starts[by_start], [end]])
-        offsets = np.concatenate([offsets, firsts, [self.stop]])
+        positions = np.concatenate([positions, starts, [end]])
+        offsets = np.concatenate([offsets, self._first_from(starts, starts), [self.stop]])
         order = np.lexsort((offsets, positions))
         return positions[order], np.maximum.accumulate(offsets[order]).clip(self.start, self.stop)
 
+    @cached_property
     def _overlap_landmarks(self) -> tuple[Int64s, Int64s]:
-        if self.linear is None:
-            return self._bin_extents()[0], self.bins[:, 2]
-        return np.arange(len(self.linear)) << self.min_shift, self.linear
+        """Positions, and for each an offset before which no record reaches it."""
+        if self.linear is not None:
+            return np.arange(len(self.linear)) << self.min_shift, self.linear
+        (starts, sizes), firsts, stated = self._bin_extents(), self.bins[:, 1], self.bins[:, 2]
+        if (stated <= self._first_from(starts, starts)).all() and (stated != firsts).any():
+            return starts, stated
+        # htslib states the first record that overlaps a bin, but some writers the first that is
+        # filed in it. Then all that is sure is that no record reaches past its own bin.
+        return starts, self._first_from(starts + sizes - 1, starts)
+
+    def _first_from(self, places: Int64s, positions: Int64s) -> Int64s:
+        """For each position, the first offset in any bin whose place is there or further right."""
+        order = places.argsort()
+        firsts = np.minimum.accumulate(self.bins[order[::-1], 1])[::-1]
+        return firsts[places[order].searchsorted(positions)]
 
     def _bin_extents(self) -> tuple[Int64s, Int64s]:
         first_bins = (8 ** np.arange(self.depth + 1) - 1) // 7
@@ -85,7 +97,8 @@ class Index:
 def find_index(file: InputFile) -> InputFile | None:
     found = []
     for suffix in (".tbi", ".csi") if file.is_bgzf else ():
-        with suppress(FileNotFoundError):
+        # To one who may not list it, a bucket calls a missing object forbidden.
+        with suppress(FileNotFoundError, PermissionError):
             found.append(input_file(file.path + suffix))
     return max(found, key=lambda index: index.modified, default=None)
 
