@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import re
 import subprocess
 import sys
@@ -295,8 +296,10 @@ def test_bad_data_under_one_callset_file_spares_the_other(per_rank_loader, tmp_p
 
 
 @pytest.fixture
-def node(monkeypatch):
+def node(monkeypatch, tmp_path):
     """Pretends to be a machine of this size, whose launcher may bind a rank to some cores."""
+    monkeypatch.setattr(ranks, "_OWN_GROUPS", tmp_path / "cgroup")
+    monkeypatch.setattr(ranks, "_GROUPS", tmp_path)
 
     def pretend(cores, mebibytes, bound_to=None):
         sysconf, sizes = os.sysconf, {"SC_PAGE_SIZE": 4096, "SC_PHYS_PAGES": mebibytes * 256}
@@ -341,6 +344,20 @@ def test_share_of_a_node(node, machine, partitions, on_node, workers, threads, m
     assert found == Resources(workers, threads, mebibytes * MIB)
 
 
+@pytest.mark.parametrize(
+    ("line", "file", "unlimited"),
+    [("0::", "{}/memory.max", "max"), ("4:memory:", "memory/{}/memory.limit_in_bytes", 2**62)],
+    ids=["cgroup v2", "cgroup v1"],
+)
+def test_a_job_s_memory_limit_counts_as_its_node(node, tmp_path, line, file, unlimited):
+    node(8, 65536)
+    (tmp_path / "cgroup").write_text(f"3:cpuset:/\n{line}/job/step\n")
+    for group, limit in ("job/step", unlimited), ("job", 1024 * MIB):
+        (tmp_path / file.format(group)).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / file.format(group)).write_text(f"{limit}\n")
+    assert ranks.share_resources(8, 1, None, None) == Resources(2, 4, 256 * MIB)
+
+
 def test_limits_given_by_hand_hold_for_the_whole_process(node):
     node(2, 1024)
     assert ranks.share_resources(3, 4, 6, 3072 * MIB) == Resources(3, 2, 1024 * MIB)
@@ -361,10 +378,42 @@ def test_less_memory_means_smaller_segments():
         ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"),
         ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE"),
         ("PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"),
-        ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS_PER_NODE"),
     ],
     ids=lambda names: names[0],
 )
 def test_only_the_ranks_on_this_node_share_it(monkeypatch, names):
     set_variables(monkeypatch, dict(zip(names, (5, 64, 4), strict=True)))
     assert launcher.launched_world() == World(rank=5, size=64, on_node=4)
+
+
+@pytest.mark.parametrize("pmi", [{}, {"PMI_RANK": 9, "PMI_SIZE": 11}], ids=["plain", "pmi2"])
+def test_srun_lists_its_tasks_by_node(monkeypatch, pmi):
+    step = {"SLURM_STEP_NUM_TASKS": 11, "SLURM_STEP_TASKS_PER_NODE": "4(x2),3"}
+    set_variables(monkeypatch, step | pmi | {"SLURM_PROCID": 9, "SLURM_NODEID": 2})
+    assert launcher.launched_world() == World(rank=9, size=11, on_node=3)
+
+
+def test_the_step_of_mpirun_s_helpers_is_not_the_ranks(monkeypatch):
+    step = {"SLURM_PROCID": 0, "SLURM_STEP_NUM_TASKS": 1}
+    set_variables(monkeypatch, step | {"PMI_ID": 1, "MPI_LOCALNRANKS": 2})
+    assert launcher.stated_world() is None
+
+
+@pytest.mark.parametrize(
+    ("script", "is_alone"),
+    [
+        ('"$@"; true', True),
+        ('PMI_RANK=0 PMI_SIZE=3 PMIX_RANK=0 "$@"; true', True),
+        ('exec "$@"', False),
+        ('PMI_RANK=0 PMI_SIZE=3 MPI_LOCALNRANKS=3 "$@"; true', False),
+        ("""setsid -w sh -c '"$@"; true' sh "$@" """, False),
+    ],
+    ids=["typed", "typed, with PMI", "the task itself", "mpirun there", "a further srun"],
+)
+def test_a_command_typed_into_srun_s_shell_runs_alone(monkeypatch, program, script, is_alone):
+    set_variables(monkeypatch, {"SLURM_PROCID": 0, "SLURM_STEP_NUM_TASKS": 3, "SLURM_PTY_PORT": 1})
+    ask = "from genarray.model.launcher import launched_world; print(launched_world() is None)"
+    command = [program("setsid"), "-cw", "sh", "-c", script, "sh", sys.executable, "-c", ask]
+    keyboard, terminal = pty.openpty()
+    with open(keyboard), open(terminal):
+        assert subprocess.check_output(command, stdin=terminal, text=True) == f"{is_alone}\n"

@@ -1,7 +1,9 @@
 """How much of its node a rank may use."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from genarray.model.errors import GenarrayError
 from genarray.model.sizes import MIB, Sizes
@@ -15,6 +17,10 @@ _OVERHEAD = 160 * MIB
 _COPIES = 5
 # Past this, threads reading the files of one partition only wait for the segment to be written.
 _MAX_THREADS_PER_PARTITION = 8
+
+_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# By controller, which is nameless in version 2 of control groups: its folder and its file.
+_LIMIT_FILES = {"": ("", "memory.max"), "memory": ("memory", "memory.limit_in_bytes")}
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,8 @@ def share_resources(
     """`threads` and `memory` are the user's limits for this process."""
     threads = threads or core_share(on_node)
     if memory is None:
-        half_of_node = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2
+        installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        half_of_node = min([installed, *_memory_limits()]) // 2
         wanted = DEFAULT_MEMORY * (1 if on_node > 1 else min(threads, partitions))
         memory = max(min(wanted, half_of_node // on_node), MIN_MEMORY)
     elif memory < MIN_MEMORY:
@@ -43,6 +50,20 @@ def share_resources(
     return Resources(
         workers, min(threads // workers, _MAX_THREADS_PER_PARTITION), memory // workers
     )
+
+
+def _memory_limits() -> list[int]:
+    """Those of a batch job or a container, which is killed long before its node is full."""
+    limits = []
+    with suppress(OSError):
+        for line in _OWN_GROUPS.read_text().splitlines():
+            _, controller, name = line.split(":", 2)
+            if controller in _LIMIT_FILES:
+                (folder, file), own = _LIMIT_FILES[controller], Path(name.lstrip("/"))
+                for group in own, *own.parents:
+                    with suppress(OSError, ValueError):  # "max" is no limit
+                        limits.append(int((_GROUPS / folder / group / file).read_text()))
+    return limits
 
 
 def core_share(on_node: int) -> int:
