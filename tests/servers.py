@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import threading
+import time
 from contextlib import ExitStack, contextmanager, suppress
 from email.utils import formatdate
 from http.client import HTTPConnection
@@ -94,7 +95,7 @@ class RangeHandler(BaseHTTPRequestHandler):
     def do_HEAD(self):
         path = self.server.folder / unquote(self.path).lstrip("/")
         if not path.is_file():
-            self.send_error(404)
+            self.send_error(self.server.missing)
             return b""
         data, status = path.read_bytes(), path.stat()
         asked = self.server.has_ranges and re.fullmatch(
@@ -119,10 +120,40 @@ class RangeHandler(BaseHTTPRequestHandler):
         """The tests' output is no place for these."""
 
 
+class MoodyBucket(RangeHandler):
+    """S3's reads and writes of single objects. Each takes the next of the server's `moods`."""
+
+    def do_GET(self):
+        if self.server.moods[:1] == ["stalls"]:
+            del self.server.moods[0]
+            time.sleep(5)
+        else:
+            super().do_GET()
+
+    def do_PUT(self):
+        path = self.server.folder / unquote(self.path).lstrip("/")
+        content = self.rfile.read(int(self.headers["Content-Length"]))
+        mood = self.server.moods.pop(0) if self.server.moods else None
+        status = 412 if path.exists() and mood != "overwrites" else 409 if mood == "busy" else 200
+        if status == 200:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        if mood == "writes, then stalls":
+            time.sleep(5)
+            return
+        self.send_response(500 if mood == "writes, then fails" else status)
+        self.send_header("ETag", '"1"')
+        self.end_headers()
+
+    def do_POST(self):
+        self.send_error(403)
+
+
 @contextmanager
-def web_server(folder):
-    with ThreadingHTTPServer((HOST, 0), RangeHandler) as server:
+def web_server(folder, handler=RangeHandler):
+    with ThreadingHTTPServer((HOST, 0), handler) as server:
         server.folder, server.has_ranges, server.bytes_sent = folder, True, 0
+        server.missing, server.moods = 404, []
         server.url = f"http://{HOST}:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:

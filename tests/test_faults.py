@@ -3,6 +3,7 @@
 import errno
 import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -179,6 +180,8 @@ def test_a_disk_that_fills_up(tmp_path):
             env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
         )
         assert (done.returncode, "File too large" in done.stderr) == (1, True), done.stderr
+        said = rf"genarray: error: {re.escape(str(workspace))}\S+: File too large; .*make room.*\n"
+        assert re.fullmatch(said, done.stderr)
         assert contents(workspace) == twin_of("A").calls()
         failures += genarray.status(workspace)
     assert (failures[-1].state, "File too large" in failures[-1].reason) == ("crashed", True)

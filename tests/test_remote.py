@@ -1,24 +1,29 @@
 """Stores and inputs in an S3 bucket, and inputs on a web server, all on loopback."""
 
 import json
+import multiprocessing
 import os
 import random
 import shutil
 import subprocess
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
-from servers import s3_environment, s3_server, web_server
+from servers import MoodyBucket, s3_environment, s3_server, web_server
 from small_cohort import BEGINS, CONTIGS, assert_answers, gvcf, header, twin_of, write_gvcfs
 from stores import GENARRAY, NOW, contents, launcher_command, states
 from support import run_genarray, write_bcf, write_loader, write_vcf
 
 import genarray
 from genarray.load import staging
+from genarray.model import urls
 from genarray.model.places import place_of
 from genarray.model.sizes import Sizes
 from genarray.model.urls import Url
+from genarray.storage import disk
 
 pytestmark = [
     pytest.mark.filterwarnings("error::genarray.GenarrayWarning"),
@@ -107,11 +112,81 @@ def test_adds_race_in_a_bucket(store, tmp_path):
     assert_answers(opened, twin_of(opened.samples))
 
 
-def test_a_commit_whose_answer_was_lost_is_not_made_twice(store, tmp_path, monkeypatch):
-    create = Url.create
-    monkeypatch.setattr(Url, "create", lambda *arguments: create(*arguments) and create(*arguments))
-    assert genarray.add_files(store, write_gvcfs(tmp_path, "A")).loaded == [0]
-    assert_answers(store, twin_of("A"))
+@pytest.fixture
+def moody(tmp_path, monkeypatch):
+    """A server, and a bucket on it that no client has been made for."""
+    monkeypatch.setattr(urls, "_SILENCE", timedelta(seconds=0.5))
+    with web_server(tmp_path, MoodyBucket) as server:
+        for key in [key for key in os.environ if key.startswith("AWS_")]:
+            monkeypatch.delenv(key)
+        for key, value in s3_environment(server.server_port).items():
+            monkeypatch.setenv(key, value)
+        yield server, place_of(f"s3://test-{uuid.uuid4().hex}")
+
+
+@pytest.mark.parametrize("mood", ["busy", "writes, then fails", "writes, then stalls"])
+def test_a_commit_is_made_once_whatever_its_answer(moody, mood):
+    server, bucket = moody
+    assert disk.create_exclusively(bucket / "1", b"first")
+    server.moods = [mood]
+    assert disk.create_exclusively(bucket / "2", b"ours")
+    server.moods = [mood]
+    assert not disk.create_exclusively(bucket / "2", b"theirs")
+    assert (bucket / "2").read_bytes() == b"ours"
+
+
+def test_a_server_that_ignores_conditions_gets_no_commit(moody):
+    server, bucket = moody
+    server.moods = ["overwrites"] * 3
+    with pytest.raises(genarray.StoreError, match="ignores conditional writes"):
+        disk.create_exclusively(bucket / "1", b"first")
+    assert not (bucket / "1").is_file()
+
+
+def test_a_stalled_read_is_soon_tried_again(moody):
+    server, bucket = moody
+    (bucket / "a").write_bytes(b"text")
+    server.moods, began = ["stalls"], time.monotonic()
+    assert (bucket / "a").read_bytes() == b"text"
+    assert time.monotonic() - began < 4
+
+
+def test_pages_past_the_end_of_an_object_come_short(store):
+    url, far = place_of(store) / "cut", 2**21
+    url.write_bytes(b"0123456789" + bytes(far) + b"abcdef")
+    ranges = [(1, 3), (5, 6), (far + 10, far + 12), (far + 14, far + 20), (far + 30, far + 40)]
+    assert url.read_ranges(ranges) == [b"12", b"5", b"ab", b"ef", b""]
+
+
+def test_a_tree_is_removed_though_another_process_took_some(store, monkeypatch):
+    folder, delete = place_of(store), Url.delete
+    for name in "abc":
+        (folder / name).write_bytes(b"")
+
+    def stop_at_a_missing_one(url, names):
+        monkeypatch.setattr(Url, "delete", delete)
+        delete(url, names[:1])
+        raise FileNotFoundError
+
+    monkeypatch.setattr(Url, "delete", stop_at_a_missing_one)
+    disk.remove_tree(folder)
+    assert folder.sizes() == {}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_is_refused_and_does_not_hang(web):
+    url = place_of(f"{web.url}/none")
+    assert not url.is_file()
+    with multiprocessing.get_context("fork").Pool(1) as pool, pytest.raises(OSError, match="spawn"):
+        pool.apply_async(url.is_file).get(10)
+
+
+def test_a_server_that_calls_a_missing_index_forbidden(web, tmp_path):
+    path, web.missing = write_vcf(tmp_path / "a.vcf", gvcf("A"), "bgzf"), 403
+    genarray.add_files(tmp_path / "store", [f"{web.url}/{path.name}"])
+    assert_answers(tmp_path / "store", twin_of("A"))
+    with pytest.raises(PermissionError, match="the server answered 403 Forbidden"):
+        place_of(f"{web.url}/none").stat()
 
 
 def test_a_load_into_a_bucket_resumes(store, tmp_path, monkeypatch):
@@ -186,9 +261,10 @@ def test_what_goes_wrong_with_a_url_is_said(web, tmp_path, store):
     web.has_ranges = False
     for arguments, message in [
         (["add", tmp_path / "s", f"{web.url}/none.vcf"], f"{web.url}/none.vcf: No such object"),
-        (["add", tmp_path / "s", f"{web.url}/{path.name}"], "ange"),
+        (["add", tmp_path / "s", f"{web.url}/{path.name}"], "the server ignores Range"),
         (["add", f"{web.url}/store", path], "a store is a folder, or is on s3://"),
         (["view", store], f"{store} does not exist"),
+        (["add", "s3://no-such-bucket/s", path], "error: s3://no-such-bucket: No such bucket;"),
     ]:
         done = run_genarray(*arguments)
         assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr

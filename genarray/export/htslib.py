@@ -56,15 +56,20 @@ def write_index(path: str, is_bcf: bool) -> None:
     import pysam.bcftools
     import pysam.utils
 
-    for suffix in (".tbi", ".csi"):
-        with suppress(FileNotFoundError):
-            os.remove(path + suffix)
+    _remove_indexes(path)
     verbosity = pysam.set_verbosity(0)  # a first attempt that fails is no news
     try:
         for flag in ["--csi"] if is_bcf else ["--tbi", "--csi"]:
             with suppress(pysam.utils.SamtoolsError):
                 pysam.bcftools.index(flag, "--", os.path.abspath(path))
                 return
+            _remove_indexes(path)  # htslib leaves what it had written
     finally:
         pysam.set_verbosity(verbosity)
     raise GenarrayError(f"{path} is written, but cannot be indexed; bcftools index tells why")
+
+
+def _remove_indexes(path: str) -> None:
+    for suffix in (".tbi", ".csi"):
+        with suppress(FileNotFoundError):
+            os.remove(path + suffix)

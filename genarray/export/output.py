@@ -29,6 +29,11 @@ def whole_file(name: str) -> Iterator[BinaryIO]:
         with draft.open("wb") as file:
             yield file
         draft.replace(path)
+    except OSError as error:
+        # A failed write names no file, and the draft's name would mean nothing.
+        if error.errno and error.filename in (None, str(draft)):
+            raise OSError(error.errno, error.strerror, name) from error
+        raise
     finally:
         draft.unlink(missing_ok=True)
 

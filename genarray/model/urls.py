@@ -1,8 +1,11 @@
 """Objects on S3, Google Cloud Storage, Azure and web servers, reached through obstore."""
 
 import errno
+import os
+import re
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cache
@@ -15,6 +18,13 @@ if TYPE_CHECKING:
 
 BUCKET_SCHEMES = ("s3", "gs", "az")
 SCHEMES = (*BUCKET_SCHEMES, "http", "https")
+
+# obstore retries nothing that began three minutes ago, so a stalled request must fail sooner.
+_SILENCE = timedelta(seconds=45)
+# An upload counts as silence, so one above this size has only the limit on a whole request.
+_SMALL_UPLOAD_BYTES = 2**20
+_CREATE_PAUSES = (0.05, 0.2, 0.5, 1, 2, 4)
+_JOINED_GAP_BYTES = 2**20
 
 
 class ObjectStatus(NamedTuple):
@@ -80,24 +90,44 @@ class Url:
             return bytes(answer.bytes()), status
 
     def read_ranges(self, ranges: Sequence[tuple[int, int]]) -> list[bytes]:
-        starts, stops = zip(*ranges, strict=True)
+        """The ranges rise. Those that the object is too short for come short, or fail."""
+        # obstore would join near ones itself, but it panics if the object ends before one of them.
+        groups = [[ranges[0]]]
+        for start, stop in ranges[1:]:
+            if start - groups[-1][-1][1] > _JOINED_GAP_BYTES:
+                groups.append([])
+            groups[-1].append((start, stop))
+        starts, stops = [group[0][0] for group in groups], [group[-1][1] for group in groups]
         with self._client() as client:
-            return list(map(bytes, client.get_ranges(self._path, starts=starts, ends=stops)))
+            found = client.get_ranges(self._path, starts=starts, ends=stops, coalesce=0)
+        return [
+            bytes(memoryview(data)[start - first : stop - first])
+            for group, first, data in zip(groups, starts, found, strict=True)
+            for start, stop in group
+        ]
 
     def write_bytes(self, content: bytes) -> None:
-        with self._client() as client:
+        with self._client(len(content)) as client:
             client.put(self._path, content, use_multipart=False)
 
     def create(self, content: bytes) -> bool:
-        """Write the object unless it exists."""
-        from obstore.exceptions import AlreadyExistsError
-
-        with self._client() as client:
+        """Write the object unless it exists. True if it now has this content."""
+        pauses = iter(_CREATE_PAUSES)
+        while True:
             try:
-                client.put(self._path, content, mode="create", use_multipart=False)
-            except AlreadyExistsError:
-                return False
-        return True
+                with self._client(len(content)) as client:
+                    client.put(self._path, content, mode="create", use_multipart=False)
+                return True
+            except OSError as error:
+                if error.errno not in (errno.EEXIST, errno.EIO):
+                    raise
+                # Only the object can tell. A write whose answer was lost may have been made, and
+                # "exists" is also what obstore calls a rival's write that may yet fail.
+                with suppress(FileNotFoundError):
+                    return self.read_bytes() == content
+                if (pause := next(pauses, None)) is None:
+                    raise
+                time.sleep(pause)
 
     def names(self) -> list[str]:
         """Of the objects and folders directly below."""
@@ -110,7 +140,8 @@ class Url:
         """Of every object below, by its path from here."""
         with self._client() as client:
             found = client.list(self._path).collect()
-        return {each["path"][len(self._path) + 1 :]: each["size"] for each in found}
+        paths = ((each["path"], each["size"]) for each in found)
+        return {path.removeprefix(f"{self._path}/"): size for path, size in paths}
 
     def delete(self, names: Sequence[str]) -> None:
         """The objects of those paths from here."""
@@ -122,22 +153,52 @@ class Url:
         return unquote(self.key) if self.is_web else self.key
 
     @contextmanager
-    def _client(self) -> Iterator["ObjectStore"]:
+    def _client(self, upload_bytes: int = 0) -> Iterator["ObjectStore"]:
         from obstore.exceptions import BaseError
 
+        if _first_process() != os.getpid():
+            # Its threads were left behind in the parent, so any request would wait for ever.
+            reason = "a forked process cannot reach a URL once its parent has; spawn it instead"
+            raise OSError(errno.EDEADLK, reason, str(self))
+        silence = _SILENCE if upload_bytes <= _SMALL_UPLOAD_BYTES else None
         try:
-            yield _client_of(self.root)
-        except FileNotFoundError:
-            raise FileNotFoundError(errno.ENOENT, "No such object", str(self)) from None
+            yield _client_of(self.root, silence)
         except (BaseError, OSError, ValueError) as error:
-            reason = " ".join(str(error).partition("Debug source")[0].split())
-            raise OSError(errno.EIO, reason, str(self)) from error
+            raise self._explained(error) from error
+
+    def _explained(self, error: Exception) -> OSError:
+        from obstore.exceptions import AlreadyExistsError
+
+        text = " ".join(str(error).partition("Debug source")[0].split())
+        if re.search("<Code>(NoSuchBucket|ContainerNotFound)<", text):
+            reason = "No such bucket; check its name and the endpoint, or create it"
+            return OSError(errno.ENXIO, reason, self.root)
+        if isinstance(error, FileNotFoundError):
+            return OSError(errno.ENOENT, "No such object", str(self))
+        number = errno.EEXIST if isinstance(error, AlreadyExistsError) else errno.EIO
+        if status := re.search(r"status code: (([0-9]{3})[^:]*)", text):
+            message = re.search("<Message>(.*?)</Message>", text)
+            text = f"the server answered {status[1]}" + (f" ({message[1]})" if message else "")
+            if status[2] in ("401", "403"):
+                number = errno.EACCES
+                text += "" if self.is_web else "; check the keys in the environment"
+        elif re.search("non-partial response|Range request not supported", text):
+            text = "the server ignores Range, so the file cannot be read in parts; download it"
+        elif request := re.search(r"performing \w+ (https?://[^/ ]+).*HTTP error: (.*)", text):
+            text = f"no answer from {request[1]} ({request[2]})"
+        return OSError(number, text, str(self))
 
 
 @cache
-def _client_of(root: str) -> "ObjectStore":
+def _first_process() -> int:
+    return os.getpid()
+
+
+@cache
+def _client_of(root: str, silence: timedelta | None) -> "ObjectStore":
     from obstore.store import from_url
 
     # Plain HTTP is used only where the user's own URL or endpoint asks for it.
     options = {"allow_http": True, "timeout": timedelta(minutes=10)}
+    options |= {"read_timeout": silence} if silence else {}
     return from_url(root, client_options=options)  # type: ignore[call-overload,no-any-return]

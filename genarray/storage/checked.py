@@ -17,6 +17,7 @@ from genarray.model.batch import Batch
 from genarray.model.intervals import Int64s, Intervals
 from genarray.model.places import Place
 from genarray.model.urls import Url
+from genarray.storage import disk
 from genarray.storage.arrays import ArrayReader
 from genarray.storage.checksums import DIMENSION, METADATA, FileSums
 from genarray.storage.manifest import ArrayInfo
@@ -28,7 +29,8 @@ class _CheckedArray:
     def __init__(self, place: Place) -> None:
         self._place, self._lock = place, threading.Lock()
         self._reader: ArrayReader | None = None
-        self._folder = Path(mkdtemp(prefix="genarray-")) if isinstance(place, Url) else place
+        folder = Path(mkdtemp(prefix="genarray-")) if isinstance(place, Url) else place
+        self._folder = disk.for_tiledb(folder)
         if isinstance(place, Url):
             weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
 
@@ -68,12 +70,14 @@ class _CheckedArray:
 
     def _fetch(self, tiles: Int64s, file: FileSums) -> None:
         copy = self._folder / file.path
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        with copy.open("wb") as output:
-            output.truncate(file.size)
-            for start, page in file.read(self._place, file.pages_of(tiles)):
-                output.seek(start)
-                output.write(page)
+        pages = list(file.read(self._place, file.pages_of(tiles)))
+        with disk.naming_failures(self._folder):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            with copy.open("wb") as output:
+                output.truncate(file.size)
+                for start, page in pages:
+                    output.seek(start)
+                    output.write(page)
 
 
 # A segment never changes and its name is never used again, so an open array cannot go stale.

@@ -1,5 +1,6 @@
 """Durable files in a workspace, on a file system or in a bucket."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -12,6 +13,12 @@ from genarray.model.errors import StoreError
 from genarray.model.places import Place, PlaceLike, place_of
 from genarray.model.urls import Url
 
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+_NO_LINKS = errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS
+
+_synced_folders: set[Path] = set()
+_exclusive_buckets: set[str] = set()
+
 
 def store_place(store: PlaceLike) -> Place:
     place = place_of(store)
@@ -23,25 +30,20 @@ def store_place(store: PlaceLike) -> Place:
 def create_exclusively(path: Place, content: bytes) -> bool:
     """Make the whole file appear at once, and durably, unless the name is taken."""
     if isinstance(path, Url):
-        # A request that was repeated, its first answer being lost, finds its own object.
-        return path.create(content) or path.read_bytes() == content
-    _make_folder(path.parent)
+        _check_exclusive(path.parent)
+        return path.create(content)
     draft = path.with_name(f".{uuid.uuid4().hex}")
-    try:
-        draft.write_bytes(content)
-        _sync(draft)
+    with naming_failures(path):
+        _make_folder(path.parent)
         try:
-            os.link(draft, path)
-        except FileExistsError:
-            # NFS can report this for a link that it made and then was asked for again.
-            if not draft.samefile(path):
-                return False
-    except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
-    finally:
-        draft.unlink(missing_ok=True)
-    _sync(path.parent)
-    return True
+            draft.write_bytes(content)
+            _sync(draft)
+            is_ours = _link(draft, path, content)
+        finally:
+            draft.unlink(missing_ok=True)
+        if is_ours:
+            sync_folder(path.parent)
+    return is_ours
 
 
 @contextmanager
@@ -50,21 +52,55 @@ def new_folder(folder: Place) -> Iterator[Path]:
     try:
         if isinstance(folder, Url):
             with TemporaryDirectory(prefix="genarray-") as scratch:
-                yield Path(scratch)
+                with naming_failures(Path(scratch)):
+                    yield for_tiledb(Path(scratch))
                 for name in sizes_in(Path(scratch)):
                     (folder / name).write_bytes(Path(scratch, name).read_bytes())
         else:
-            _make_folder(folder)
-            yield folder
-            # TileDB syncs its files, but not every folder that names them.
-            for name in os.listdir(folder):
-                _sync(folder / name)
-            for parent, _, _ in os.walk(folder):
-                _sync(parent)
+            with naming_failures(folder):
+                _make_folder(folder.parent)
+                folder.mkdir()
+                sync_folder(folder.parent)
+                yield for_tiledb(folder)
+                # TileDB syncs its files, but not the folders that name them.
+                for entry in list(os.scandir(folder)):
+                    if entry.is_file():
+                        _sync(entry.path)
+                for parent, _, _ in os.walk(folder):
+                    sync_folder(Path(parent))
     except BaseException:
         with suppress(OSError):
             remove_tree(folder)
         raise
+
+
+def for_tiledb(folder: Path) -> Path:
+    """TileDB folds `link/..` away, and so would go to another folder."""
+    return folder.resolve() if ".." in folder.parts else folder
+
+
+@contextmanager
+def naming_failures(place: Place) -> Iterator[None]:
+    """A failed write or sync names no file, and TileDB gives its cause only within its text."""
+    try:
+        yield
+    except OSError as error:
+        number = error.errno or next((n for n in _NO_ROOM if os.strerror(n) in str(error)), None)
+        if number is None:
+            raise
+        reason = error.strerror or os.strerror(number)
+        if number in _NO_ROOM:
+            reason += "; what was committed is safe, so make room and run the command again"
+        raise OSError(number, reason, str(place)) from error
+
+
+def sync_folder(folder: Place) -> None:
+    try:
+        if isinstance(folder, Path):
+            _sync(folder)
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # the file system has no such operation for folders
+            raise
 
 
 def names_in(folder: Place) -> list[str]:
@@ -100,19 +136,57 @@ def remove_file(folder: Place, name: str) -> None:
 def remove_tree(folder: Place) -> None:
     """Another process may be removing it too."""
     if isinstance(folder, Url):
-        if names := list(folder.sizes()):
-            folder.delete(names)
+        while names := list(folder.sizes()):
+            with suppress(FileNotFoundError):  # S3 deletes what is gone; the others refuse
+                return folder.delete(names)
         return
     while os.path.lexists(folder):
         with suppress(FileNotFoundError):
             shutil.rmtree(folder)
 
 
+def _check_exclusive(folder: Url) -> None:
+    """A server that ignores the condition would let one commit overwrite another."""
+    if folder.root in _exclusive_buckets:
+        return
+    probe = folder / f".{uuid.uuid4().hex}"
+    overwrites = probe.create(b"1") and probe.create(b"2")
+    with suppress(OSError):
+        remove_file(folder, probe.name)
+    if overwrites:
+        raise StoreError(
+            f"{folder.root} cannot hold a store: its server ignores conditional writes "
+            "(If-None-Match), so two writers could lose a commit"
+        )
+    _exclusive_buckets.add(folder.root)
+
+
+def _link(draft: Path, path: Path, content: bytes) -> bool:
+    try:
+        os.link(draft, path)
+    except FileExistsError:
+        # NFS can report this for a link that it made and then was asked for again. The content
+        # tells, where inode numbers need not: some file systems give each name its own.
+        return path.read_bytes() == content
+    except OSError as error:
+        if error.errno in _NO_LINKS:
+            reason = f"{error.strerror}; a store needs a file system with hard links"
+            raise OSError(error.errno, reason) from error
+        raise
+    return True
+
+
 def _make_folder(path: Path) -> None:
-    if not path.is_dir():
-        _make_folder(path.parent)
+    """One that is there is synced too, once: a heartbeat or another rank may have just made it."""
+    exists = path.is_dir()
+    if exists and (path in _synced_folders or os.path.ismount(path)):
+        return
+    _make_folder(path.parent)
+    if not exists:
         path.mkdir(exist_ok=True)
-        _sync(path.parent)
+    with suppress(PermissionError):  # a folder above the store need not be readable
+        sync_folder(path.parent)
+    _synced_folders.add(path)
 
 
 def _sync(path: Path | str) -> None:

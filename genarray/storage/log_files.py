@@ -56,6 +56,9 @@ class LogFiles:
             msgspec.json.decode(text, type=Commit)
         envelope = _Envelope(FORMAT_VERSION, deflate.crc32(text), msgspec.Raw(text))
         content = msgspec.json.encode(envelope)
+        if kind == COMMIT and number % _COMMITS_IN_FOLDER == 0:
+            # The commit before may be visible and not yet synced, and must not be outlived.
+            disk.sync_folder(self.folder_of(number - 1))
         return len(content) * disk.create_exclusively(self.path(number, kind), content)
 
     def read(self, number: int, body: type[_Body]) -> tuple[_Body, int]:

@@ -115,7 +115,8 @@ class Worker:
     def _beat(self) -> None:
         self.heartbeat.time = time.time()
         path = _folder(self._workspace) / self.heartbeat.file_name
-        overwrite(path, msgspec.json.encode(self.heartbeat))
+        with disk.naming_failures(path):
+            overwrite(path, msgspec.json.encode(self.heartbeat))
 
 
 def _folder(workspace: Place) -> Place:
