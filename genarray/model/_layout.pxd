@@ -10,6 +10,12 @@ cdef enum:
     PIPE = 2
     MAX_PLOIDY = 1024
 
+ctypedef fused item:
+    int8_t
+    int16_t
+    int32_t
+    int64_t
+
 cdef struct Cell:
     int64_t column
     int64_t row

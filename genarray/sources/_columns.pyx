@@ -229,13 +229,12 @@ cdef class RecordColumns:
     cdef bint is_miscounted(self, const Column* column) noexcept nogil:
         """Whether any sample of the current record has more or fewer values than declared."""
         cdef const int64_t* planes = <int64_t*>column.planes.data
-        cdef int64_t stride = self.slot_count, slot, count, ploidy, signs = 0
-        if column.kind != TEXT and self.is_declared(column, column.width, 2):
-            for slot in range((column.width - 1) * stride, column.width * stride):
-                signs |= planes[slot]
-            if signs >= 0:  # so no sample is padded
-                return False
+        cdef int64_t stride = self.slot_count, slot, count, ploidy
+        cdef const int64_t* last_plane = planes + (column.width - 1) * stride
+        cdef bint fits = column.kind != TEXT and self.is_declared(column, column.width, 2)
         for slot in range(stride):
+            if fits and last_plane[slot] != PADDING:
+                continue
             if column.kind != TEXT:
                 count = plane_count(column, stride, slot)
             elif planes[slot] != PADDING:

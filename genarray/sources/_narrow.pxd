@@ -3,7 +3,7 @@
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t
 
 from genarray.model._buffer cimport Buffer, drain, extend, release
-from genarray.model._layout cimport View, load, store
+from genarray.model._layout cimport View, item, load, store
 
 cdef struct Narrow:
     Buffer bytes
@@ -26,18 +26,38 @@ cdef inline object drain_narrow(Narrow* array):
     return values
 
 
+cdef inline int64_t copy_narrowed(
+    item* target, const int64_t* values, Py_ssize_t count
+) noexcept nogil:
+    """Returns bits of which the highest is just above those that the values need."""
+    cdef int64_t bits = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        bits |= values[i] ^ (values[i] + values[i])
+        target[i] = <item>values[i]
+    return bits
+
+
 cdef inline int append_narrow(
     Narrow* array, const int64_t* values, Py_ssize_t count
 ) except -1 nogil:
-    cdef int64_t bits = 0
-    cdef Py_ssize_t i, held
+    cdef Py_ssize_t i, held = count_of(array)
     cdef char* target
-    for i in range(count):
-        bits |= values[i] ^ (values[i] + values[i])  # has a bit set just above the highest needed
-    cdef int shift = 3 if bits >> 32 else 2 if bits >> 16 else 1 if bits >> 8 else 0
-    array.bits |= bits
-    if shift > array.shift:
-        held = count_of(array)
+    cdef int shift
+    while True:  # a second time only if the values need a wider type
+        target = extend(&array.bytes, count << array.shift)
+        if array.shift == 0:
+            array.bits |= copy_narrowed(<int8_t*>target, values, count)
+        elif array.shift == 1:
+            array.bits |= copy_narrowed(<int16_t*>target, values, count)
+        elif array.shift == 2:
+            array.bits |= copy_narrowed(<int32_t*>target, values, count)
+        else:
+            array.bits |= copy_narrowed(<int64_t*>target, values, count)
+        shift = 3 if array.bits >> 32 else 2 if array.bits >> 16 else 1 if array.bits >> 8 else 0
+        if shift <= array.shift:
+            return 0
+        array.bytes.size = held << array.shift
         extend(&array.bytes, (held << shift) - array.bytes.size)
         for i in range(held - 1, -1, -1):
             store(
@@ -46,18 +66,3 @@ cdef inline int append_narrow(
                 load(View(NULL, array.bytes.data, 1 << array.shift), i),
             )
         array.shift = shift
-    shift = array.shift
-    target = extend(&array.bytes, count << shift)
-    if shift == 0:
-        for i in range(count):
-            (<int8_t*>target)[i] = <int8_t>values[i]
-    elif shift == 1:
-        for i in range(count):
-            (<int16_t*>target)[i] = <int16_t>values[i]
-    elif shift == 2:
-        for i in range(count):
-            (<int32_t*>target)[i] = <int32_t>values[i]
-    else:
-        for i in range(count):
-            (<int64_t*>target)[i] = values[i]
-    return 0

@@ -2,34 +2,11 @@
 # only short integers. Knowing where every separator is beforehand, it need not wait for one number
 # to end before it starts on the next.
 
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from genarray.model._layout cimport PADDING, PIPE, SLASH
 from genarray.sources._columns cimport GENOTYPE, INTEGER, Column
-from genarray.sources._numbers cimport trailing_zeros, word_at
-
-cdef extern from *:
-    """
-    #ifdef __SSE2__
-    #include <emmintrin.h>
-    #endif
-    static inline uint64_t non_digits(const char* p) {
-        uint64_t digits = 0;
-    #ifdef __SSE2__
-        for (int at = 0; at < 64; at += 16) {
-            __m128i text = _mm_loadu_si128((const __m128i*)(p + at));
-            __m128i lowered = _mm_add_epi8(text, _mm_set1_epi8(128 - '0'));
-            __m128i found = _mm_cmplt_epi8(lowered, _mm_set1_epi8(10 - 128));
-            digits |= (uint64_t)_mm_movemask_epi8(found) << at;
-        }
-    #else
-        for (int at = 0; at < 64; at++)
-            digits |= (uint64_t)((unsigned char)(p[at] - '0') < 10) << at;
-    #endif
-        return ~digits;
-    }
-    """
-    uint64_t non_digits(const char* p) noexcept nogil
+from genarray.sources._numbers cimport non_digits, short_number, trailing_zeros
 
 cdef enum:
     REACH = 64  # a regular sample is shorter, and this much text must follow its start
@@ -89,7 +66,6 @@ cdef inline const char* read_regular(
 ) noexcept nogil:
     """Returns where the next sample starts; or NULL, leaving the slot blank, if it differs."""
     cdef uint64_t stops, start = 0, stop, misfit = 0
-    cdef uint32_t word
     cdef int hole
     if pattern.alleles[0] != NULL:
         if not is_simple(p, digit_limit) or p[3] != pattern.gt_closer:
@@ -101,8 +77,7 @@ cdef inline const char* read_regular(
             stop = trailing_zeros(stops | 1ULL << 63)
             stops &= stops - 1
             misfit |= (stop - start - 1) >> 2 | <unsigned char>(p[stop] ^ pattern.closers[hole])
-            word = <uint32_t>word_at(p + start) << (8 * (start - stop) & 31) & 0x0F0F0F0FU
-            pattern.planes[hole][slot] = (word * 2561U >> 8 & 0x00FF00FFU) * 6553601U >> 16
+            pattern.planes[hole][slot] = short_number(p + start, stop - start)
             start = stop + 1
         if misfit:
             for hole in range(pattern.hole_count):

@@ -5,7 +5,9 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from genarray.model._buffer cimport append, release
 from genarray.sources._blocks cimport BlockBuilder, Form
-from genarray.sources._numbers cimport read_digits, read_integer, read_short, word_at
+from genarray.sources._numbers cimport (
+    non_digits, read_digits, read_integer, short_number, trailing_zeros, word_at
+)
 
 cdef enum:
     # Holes that fill no plane.
@@ -20,11 +22,30 @@ cdef struct Step:
     uint64_t mask
     int64_t length
     int64_t hole  # where its plane begins among the staged values, or one of the above
+    int numbers  # this hole, and those that follow it with one byte between
     char closer  # what ends a skipped value, besides a tab
 
 cdef struct Template:
     int first_step
     Form form
+
+
+cdef inline const char* read_numbers(
+    const Step* step, const char* p, int64_t* staged
+) noexcept nogil:
+    """All of the step's numbers at once, or NULL unless each has one to four digits."""
+    cdef const Step* last = step + step.numbers - 1
+    cdef uint64_t stops = non_digits(p), start = 0, stop, misfit = 0
+    while True:
+        stop = trailing_zeros(stops | 1ULL << 63)
+        misfit |= (stop - start - 1) >> 2
+        staged[step.hole] = short_number(p + start, stop - start)
+        if step == last:
+            if misfit or stop == 63:
+                return NULL
+            return p + stop
+        step, stops, start = step + 1, stops & (stops - 1), stop + 1
+        misfit |= <unsigned char>p[stop] ^ step.word
 
 
 cdef inline bint matches(
@@ -35,8 +56,10 @@ cdef inline bint matches(
     while word_at(p) & step.mask == step.word:
         p += step.length
         if step.hole >= 0:
-            stop = read_short(p, staged + step.hole)
-            if stop == p:
+            stop = read_numbers(step, p, staged)
+            if stop != NULL:
+                step += step.numbers - 1
+            else:
                 stop = read_integer(p, staged + step.hole)
                 if stop == p or staged[step.hole] != <int32_t>staged[step.hole]:
                     return False
@@ -103,6 +126,8 @@ cdef class TextBlocks(BlockBuilder):
     cdef bint learn_from(self, bytes text) except -1:
         cdef Template template
         cdef Step step
+        cdef Step* steps
+        cdef Py_ssize_t at
         lesson = self.learn(text)
         if lesson is None or not self.has_room_for(lesson):
             return False
@@ -111,7 +136,7 @@ cdef class TextBlocks(BlockBuilder):
             for start in range(0, max(len(literal), 1), 8):
                 part = literal[start : start + 8]
                 mask = int.from_bytes(b"\xff" * len(part), "little")
-                step = Step(int.from_bytes(part, "little"), mask, len(part), NO_HOLE, 0)
+                step = Step(int.from_bytes(part, "little"), mask, len(part), NO_HOLE, 1, 0)
                 if start + 8 < len(literal):
                     pass
                 elif hole is None:
@@ -123,6 +148,10 @@ cdef class TextBlocks(BlockBuilder):
                 else:
                     step.hole = self.hole_for(hole)
                 append(&self.steps, &step, sizeof(Step))
+        steps = <Step*>self.steps.data
+        for at in range(<Py_ssize_t>(self.steps.size // sizeof(Step)) - 1, template.first_step, -1):
+            if steps[at].hole >= 0 and steps[at].length == 1:
+                steps[at - 1].numbers += steps[at].numbers
         template.form = self.adopt(lesson)
         append(&self.templates, &template, sizeof(Template))
         return True
