@@ -4,7 +4,10 @@ The public TileDB API makes a Python object of every variable-length cell, so th
 `libtiledb.Query`. pyproject.toml bounds the version for that reason.
 """
 
-from collections.abc import Iterable, Mapping
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -47,7 +50,24 @@ def _context(threads: int, for_reading: bool) -> Any:
     }
     if for_reading:  # as Ragged has them
         settings |= {"sm.var_offsets.mode": "elements", "sm.var_offsets.extra_element": "true"}
-    return tiledb.Ctx(tiledb.Config(settings))
+    with _as_batch_work(threads == 1):
+        return tiledb.Ctx(tiledb.Config(settings))
+
+
+@contextmanager
+def _as_batch_work(wanted: bool) -> Iterator[None]:
+    """Threads started here never push their waker off its core.
+
+    TileDB's caller does the tasks that no worker has taken, and spins while it waits for the rest.
+    """
+    if not (wanted and sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER):
+        yield
+        return
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    try:
+        yield
+    finally:
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
 
 
 def write_array(uri: str, batch: Batch, threads: int) -> tuple[list[str], int]:

@@ -20,16 +20,26 @@ class ArrayInfo(msgspec.Struct, frozen=True):
     longest_span: int
     largest_band: int
     attributes: list[str]
+    recoded: list[str]
     marks: list[int]  # the columns at which each further `mark_bytes` of data begin
     tile_cells: int  # of each tile but the last
     tile_values: dict[str, list[int]]  # for each attribute of variable length, in each tile
     tile_firsts: list[int]  # the column of each tile's first cell
     tile_lasts: list[int]
+    tile_stops: list[int]  # the column after the last that its cells cover
     files: list[FileSums]
 
     @property
     def holds_blocks(self) -> bool:
         return self.name.startswith("blocks")
+
+    def starts_reaching(self, columns: Intervals) -> Intervals:
+        """The columns at which a cell that overlaps these can start."""
+        reach = np.maximum.accumulate(self.tile_stops)
+        first_tiles = reach[:-1].searchsorted(columns.starts, side="right")
+        earliest = np.array(self.tile_firsts)[first_tiles]
+        starts = np.maximum(columns.starts - (self.longest_span - 1), earliest)
+        return Intervals.covering(starts, columns.stops)
 
     def tiles_in(self, columns: Intervals) -> Int64s:
         stops = np.array(self.tile_lasts) + 1

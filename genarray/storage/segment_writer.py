@@ -18,6 +18,7 @@ from genarray.storage.arrays import write_array
 from genarray.storage.checksums import sum_files
 from genarray.storage.entries import SegmentRef
 from genarray.storage.manifest import ArrayInfo, Manifest, Spans
+from genarray.storage.recoding import recode
 
 SEGMENT_NAME = re.compile(r"segment-(?P<worker>[0-9a-f]{12})[0-9a-f]{8}")
 CATALOG = "catalog"
@@ -98,6 +99,7 @@ def _write_classes(
             parts[number].columns[name] = column if in_order else column.take(cells)
     for number, part in parts.items():
         name = f"{kind}-{number}" if number else kind
+        recoded = recode(part)
         attributes, capacity = write_array(str(folder / name), part, threads)
         starts, bounds = part.starts, np.r_[0 : len(part) : capacity, len(part)]
         yield ArrayInfo(
@@ -108,6 +110,7 @@ def _write_classes(
             longest_span=int(part.cells["span"].max()),
             largest_band=int(part.cells["size"].max()),
             attributes=attributes,
+            recoded=recoded,
             marks=_marks(part, sizes.window if kind == "blocks" else 1, sizes.mark_bytes),
             tile_cells=capacity,
             tile_values={
@@ -117,6 +120,7 @@ def _write_classes(
             },
             tile_firsts=starts[bounds[:-1]].tolist(),
             tile_lasts=starts[bounds[1:] - 1].tolist(),
+            tile_stops=np.maximum.reduceat(part.stops, bounds[:-1]).tolist(),
             files=sum_files(folder / name),
         )
 

@@ -20,6 +20,7 @@ from genarray.storage.checked import checked_array
 from genarray.storage.checksums import DamageError
 from genarray.storage.entries import SegmentRef
 from genarray.storage.manifest import ArrayInfo, Manifest, Spans
+from genarray.storage.recoding import bases_of, restore
 
 _MAX_RANGES = 256
 _ALL = 0, COLUMN_LIMIT
@@ -54,19 +55,14 @@ class Segment:
         columns = columns.clip(info.start, info.stop)
         if not columns:
             return None
-        # No cell is longer than longest_span, so nothing further left can reach the columns.
-        starts = np.maximum(columns.starts - (info.longest_span - 1), info.start)
-        ranges = _coarsened(Intervals.covering(starts, columns.stops))
+        ranges = _coarsened(info.starts_reaching(columns))
         rows = max(rows[0] - (info.largest_band - 1), 0), rows[1]
         names = [name for name in info.attributes if name in CELL_FIELDS or wanted(name)]
-        with self._naming_damage():
-            return checked_array(self.folder / info.name).read(info, ranges, rows, names, threads)
+        return self._cells(info, ranges, rows, names, threads)
 
     def starting_in(self, info: ArrayInfo, columns: Intervals, threads: int) -> Batch | None:
         """The cells whose first column is there, with all their attributes."""
-        with self._naming_damage():
-            array = checked_array(self.folder / info.name)
-            return array.read(info, columns, _ALL, info.attributes, threads)
+        return self._cells(info, columns, _ALL, info.attributes, threads)
 
     def verify(self) -> None:
         """Check every byte, and that TileDB finds every cell."""
@@ -90,6 +86,25 @@ class Segment:
                 cells = self.starting_in(info, Intervals.of([_ALL]), 1)
                 if len(cells or ()) != info.cells:
                     raise DamageError(f"{info.name} does not have its {info.cells} cells")
+
+    def _cells(
+        self,
+        info: ArrayInfo,
+        starts: Intervals,
+        rows: tuple[int, int],
+        names: list[str],
+        threads: int,
+    ) -> Batch | None:
+        recoded = [name for name in info.recoded if name in names]
+        bases = [name for name in dict.fromkeys(bases_of(recoded)) if name not in names]
+        with self._naming_damage():
+            array = checked_array(self.folder / info.name)
+            batch = array.read(info, starts, rows, [*names, *bases], threads)
+        if batch:
+            restore(batch, recoded)
+            for name in bases:
+                del batch.columns[name]
+        return batch
 
     def _content(self, name: str, checksum: int) -> bytes:
         with self._naming_damage():
