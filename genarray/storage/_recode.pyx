@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t
 
-from genarray.model._layout cimport item
+from genarray.model._layout cimport MISSING, PADDING, item
 
 ctypedef fused base_item:
     int8_t
@@ -29,54 +29,42 @@ def pair_alleles(const int64_t[::1] sizes, const int64_t[::1] offsets, item[::1]
                 second[j] ^= changed
 
 
-def shift_depths(
+def shift_calls(
     const int64_t[::1] sizes,
     const int64_t[::1] offsets,
     item[::1] values,
     const int64_t[::1] base_offsets,
     const base_item[::1] bases,
-    item sign,
+    bint are_depths,
+    bint restores,
 ):
-    cdef Py_ssize_t cell, j, size
+    cdef Py_ssize_t cell, j, size, element, width
     cdef item* first
-    cdef item* other
-    cdef item* end
+    cdef item* plane
     cdef const base_item* base
+    cdef item blank, negation = 0 if restores else -1
     with nogil:
         for cell in range(sizes.shape[0]):
             size = sizes[cell]
-            first, end = &values[offsets[cell]], &values[offsets[cell + 1]]
-            if end - first < size or base_offsets[cell + 1] - base_offsets[cell] != size:
-                continue
-            base, other = &bases[base_offsets[cell]], first + size
-            for j in range(size):
-                first[j] += sign * <item>base[j]
-            while end - other >= size:
-                for j in range(size):
-                    first[j] -= sign * (other[j] if other[j] > 0 else <item>0)
-                other += size
-
-
-def shift_likelihoods(
-    const int64_t[::1] sizes,
-    const int64_t[::1] offsets,
-    item[::1] values,
-    const int64_t[::1] base_offsets,
-    const base_item[::1] bases,
-    item sign,
-):
-    cdef Py_ssize_t cell, j, size
-    cdef item* first
-    cdef item* second
-    cdef const base_item* base
-    with nogil:
-        for cell in range(sizes.shape[0]):
-            size = sizes[cell]
-            if offsets[cell + 1] - offsets[cell] < 2 * size:
-                continue
-            if base_offsets[cell + 1] - base_offsets[cell] != size:
+            width = (offsets[cell + 1] - offsets[cell]) // size
+            if width < 2 or base_offsets[cell + 1] - base_offsets[cell] != size:
                 continue
             first, base = &values[offsets[cell]], &bases[base_offsets[cell]]
-            second = first + size
-            for j in range(size):
-                second[j] += sign * <item>base[j] & -<item>(first[j] == 0)
+            for element in range(width):
+                plane, blank = first + element * size, PADDING if element else MISSING
+                for j in range(size):
+                    add(plane + j, blank, base[j] < 0, negation)
+                if are_depths and element == 0:
+                    for j in range(size):
+                        add(first + j, <item>base[j], base[j] >= 0, negation)
+                elif are_depths:
+                    for j in range(size):
+                        add(first + j, plane[j], base[j] >= 0, <item>~negation)
+                elif element == 1:
+                    for j in range(size):
+                        add(plane + j, <item>base[j], (base[j] >= 0) & (first[j] == 0), negation)
+
+
+cdef inline void add(item* target, item value, bint condition, item negation) noexcept nogil:
+    """Without a branch, so that the loops are vectorised. A negation of -1 subtracts."""
+    target[0] += ((value ^ negation) - negation) & -<item>condition

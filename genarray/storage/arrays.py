@@ -120,7 +120,7 @@ def _schema(
 ) -> Any:
     def filters(*first: Any) -> Any:
         chain = [*(make(ctx=context) for make in first), tiledb.ZstdFilter(level=1, ctx=context)]
-        return tiledb.FilterList(chain, chunksize=2 * _TILE_BYTES, ctx=context)
+        return tiledb.FilterList(chain, ctx=context)
 
     plain, shuffled = filters(), filters(tiledb.ByteShuffleFilter)
     rising = filters(tiledb.DeltaFilter, tiledb.ByteShuffleFilter)

@@ -35,11 +35,11 @@ def recode(batch: Batch) -> list[str]:
     for name in (name for name, base in _BASES.items() if {name, base} <= integers):
         values = batch.columns[name].values
         before = np.count_nonzero(values)
-        _shift(batch, name, -1)
+        _shift(batch, name, restores=False)
         if before - np.count_nonzero(values) >= _LEAST_GAIN * len(values):
             recoded.append(name)
         else:
-            _shift(batch, name, 1)
+            _shift(batch, name, restores=True)
     return recoded
 
 
@@ -50,17 +50,17 @@ def bases_of(recoded: Iterable[str]) -> list[str]:
 def restore(batch: Batch, recoded: Iterable[str]) -> None:
     """In place. The batch must have their bases."""
     for name in recoded:
-        _shift(batch, name, 1)
+        _shift(batch, name, restores=True)
 
 
-def _shift(batch: Batch, name: str, sign: int) -> None:
+def _shift(batch: Batch, name: str, restores: bool) -> None:
     column, base = batch.columns[name], batch.columns[_BASES[name]]
     sizes = batch.cells["size"].astype(np.int64)
     if name == GT:
         _recode.pair_alleles(sizes, column.offsets, column.values)
     elif name in (_AD, _PL):
-        shift = _recode.shift_depths if name == _AD else _recode.shift_likelihoods
-        shift(sizes, column.offsets, column.values, base.offsets, base.values, sign)
+        arrays = column.offsets, column.values, base.offsets, base.values
+        _recode.shift_calls(sizes, *arrays, name == _AD, restores)
     else:
-        combine = np.add if sign > 0 else np.subtract
+        combine = np.add if restores else np.subtract
         combine(column.values, base.values, out=column.values)
