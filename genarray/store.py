@@ -146,7 +146,7 @@ class Store:
         """The matrix at the region's variant sites, or at the (contig, pos) `positions`."""
         request = make_request(self._snapshot, region, samples, fields, positions)
         builder = SliceBuilder(request, self._snapshot.contigs)
-        for merged, sites in self._sites(request, positions is not None, where):
+        for merged, sites in self._sites(request, positions is not None, where, is_streamed=False):
             builder.add(merged, sites)
         return builder.build()
 
@@ -278,11 +278,12 @@ class Store:
         return Catalog(self._snapshot, self._sizes)
 
     def _sites(
-        self, request: Request, every_position: bool, where: str | None
+        self, request: Request, every_position: bool, where: str | None, is_streamed: bool = True
     ) -> Iterator[tuple[MergedSites, Int64s | None]]:
         snapshot, sizes = self._snapshot, self._sizes
         if where is None:
-            return ((each, None) for each in merge_sites(snapshot, request, sizes, every_position))
+            slices = merge_sites(snapshot, request, sizes, every_position, is_streamed=is_streamed)
+            return ((each, None) for each in slices)
         expression = Expression(where, FieldNames(snapshot.fields))
         tables = site_tables(snapshot, request, sizes, expression, (), every_position)
         return ((table.merged, sites) for table, sites in tables if len(sites))

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from genarray.catalog.zygosity import GQ, passes_filters
-from genarray.model.batch import BLOCK_GAP, BLOCK_LENGTH, BLOCK_SHAPE, FILTER, block_column
+from genarray.model.batch import BLOCK_LENGTH, BLOCK_SHAPE, FILTER, block_column
 from genarray.model.intervals import Int64s, Intervals
 from genarray.model.ragged import Array, decode, expand
 from genarray.model.sizes import Sizes
-from genarray.query import _runs
+from genarray.query.blocks import find_blocks
 from genarray.query.call_table import CallTable
 from genarray.query.request import Request
 from genarray.query.scan import Runs, Scan
@@ -26,7 +26,9 @@ def covered_bases(
     """By sample, under all calls and under those that pass. None if the store has no GQ."""
     if GQ not in snapshot.fields or snapshot.fields[GQ].type.is_text:
         return None
-    scan = Scan(snapshot, Request(columns, samples, {}), [snapshot.fields[GQ]], [FILTER])
+    scan = Scan(
+        snapshot, Request(columns, samples, {}), [snapshot.fields[GQ]], [FILTER], bases=False
+    )
     totals = np.zeros((2, len(samples)), np.int64)
     for step in scan.steps(sizes.step_bytes):
         found = [*_of_records(snapshot, scan, step), *(_of_runs(scan, r) for r in scan.runs(step))]
@@ -64,14 +66,7 @@ def _of_records(snapshot: Snapshot, scan: Scan, step: Intervals) -> Iterator[_St
 def _of_runs(scan: Scan, runs: Runs) -> _Stretches:
     """Neighbouring blocks come as one stretch."""
     batch, columns = runs.batch, runs.batch.columns
-    run, block, start = _runs.find_blocks(
-        runs.chosen,
-        batch.starts,
-        columns[BLOCK_LENGTH],
-        columns.get(BLOCK_GAP),
-        runs.columns.starts,
-        runs.columns.stops,
-    )
+    run, block, start = find_blocks(batch, runs.chosen, runs.columns)
     shape, gq = (
         columns[name].values[block] if name in columns else np.zeros_like(block)
         for name in (BLOCK_SHAPE, block_column(GQ, 0))

@@ -9,15 +9,28 @@ def mark_records(
 def cover(
     cells: Array,
     genotypes: Ragged,
-    candidates: Int64s,
+    kinds: Int64s,
+    first_alleles: Int64s,
     deleted: Int64s,
+    columns: Int64s,
     positions: Int64s,
     sample_of: Array,
     evidence: Array,
     winners: Array,
 ) -> None:
-    """Fill in the other samples; among equals, the last candidate wins.
+    """Fill in the other samples; among equals, the cell that starts last wins.
 
-    A candidate is a cell, its first and stop site, and the first row and number of rows that its
-    alleles have in `deleted`. A winner is a cell, a place in its band, and the deleted allele.
+    A cell's kind says where its alleles start among the rows of `deleted`. A winner is a cell, a
+    place in its band, and the deleted allele.
     """
+
+def list_shares(
+    evidence: Array,
+    winners: Array,
+    kinds: Int64s,
+    first_alleles: Int64s,
+    any_indexes: Int64s,
+    first_map: int,
+    shares: Int64s,
+) -> None:
+    """Write a share for each winner. The kinds' maps lie end to end, from `first_map` on."""

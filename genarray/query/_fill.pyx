@@ -1,5 +1,6 @@
 """Copies records' values into a sites-by-samples matrix, renumbering alleles on the way."""
 
+cimport cython
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
@@ -11,6 +12,7 @@ from genarray.query._remap cimport (
     COPY, MAX_VALUES, PER_ALT, PER_GENOTYPE,
     Mode, genotype_count, implied_ploidy, mode_of, plan_sources,
 )
+from genarray.query._shares cimport Share, are_neighbours
 
 import numpy as np
 
@@ -19,10 +21,6 @@ from genarray.model.ragged import Ragged, narrowest_type, offsets_of
 
 cdef enum:
     ANY_ALLELE = -2  # in a forward map
-
-# The columns of a table of shares; contributions.py describes them.
-cdef struct Share:
-    int64_t site, cell, slot, count, forward, allele_count, any_allele, carried
 
 # One share's values in one column: value `e` of its sample `j` is at `first + e * stride + j`.
 cdef struct Band:
@@ -37,30 +35,13 @@ cdef inline int64_t value_count(View view, Band* band, int64_t j) noexcept nogil
     return count
 
 
-cdef bint copy_band(
-    View read, Band* band, int64_t count, View write, int64_t target, int64_t width, int64_t stride
-) noexcept nogil:
-    """Copy whole planes, if the band's samples are neighbours in the result too."""
-    cdef int64_t j, element, breaks = band.samples[0] < 0, size = read.itemsize
-    if band.step == 0 or size != write.itemsize:
-        return False
-    for j in range(count):
-        breaks |= band.samples[j] - band.samples[0] - j
-    for element in range(0 if breaks else width):
-        memcpy(
-            write.values + (target + element * stride + band.samples[0]) * size,
-            read.values + (band.first + element * band.stride) * size,
-            count * size,
-        )
-    return not breaks
-
-
+@cython.final
 cdef class Filler:
     cdef object cells_array, shares_array
     cdef const Cell* cells
     cdef const Share* shares
     cdef const int64_t[::1] forward
-    cdef const int32_t[::1] sample_of
+    cdef const int32_t[::1] sample_of, in_order
     cdef int64_t share_count, site_count, sample_count
     cdef Buffer inverse, sources
 
@@ -69,6 +50,7 @@ cdef class Filler:
         self.cells, self.shares = <Cell*>address(cells), <Share*>address(shares)
         self.forward, self.sample_of, self.share_count = forward, sample_of, len(shares)
         self.site_count, self.sample_count = site_count, sample_count
+        self.in_order = np.arange(sample_count, dtype=np.int32)
 
     def __dealloc__(self):
         release(&self.inverse)
@@ -85,6 +67,23 @@ cdef class Filler:
             length if stride == 1 else length // stride,
             &self.sample_of[cell.callset + share.slot],
         )
+
+    cdef inline bint copy_band(
+        self, View read, Band* band, int64_t count, View write, int64_t target, int64_t width
+    ) noexcept nogil:
+        """Copy whole planes, if the band's samples are neighbours in the result too."""
+        cdef int64_t element, size = read.itemsize
+        if band.step == 0 or size != write.itemsize:
+            return False
+        if not are_neighbours(band.samples, count, &self.in_order[0], self.sample_count):
+            return False
+        for element in range(width):
+            memcpy(
+                write.values + (target + element * self.sample_count + band.samples[0]) * size,
+                read.values + (band.first + element * band.stride) * size,
+                count * size,
+            )
+        return True
 
     cdef int64_t widest(self, const Share* share, View view, Band* band) noexcept nogil:
         cdef int64_t most = 0, j
@@ -130,7 +129,7 @@ cdef class Filler:
                 width, target = min(band.width, widths[share.site]), write.offsets[share.site]
                 # Only under ALT `.` can a GT call an allele that its record lacks.
                 if share.allele_count > 1 and self.keeps_order(share, share.allele_count):
-                    if copy_band(read, &band, share.count, write, target, width, self.sample_count):
+                    if self.copy_band(read, &band, share.count, write, target, width):
                         continue
                 for element in range(width):
                     source = band.first + element * band.stride
@@ -181,7 +180,7 @@ cdef class Filler:
                 band = self.band_of(share, read, per_call)
                 if mode == COPY or self.keeps_order(share, alleles):
                     count, target = min(band.width, widths[share.site]), write.offsets[share.site]
-                    if copy_band(read, &band, share.count, write, target, count, self.sample_count):
+                    if self.copy_band(read, &band, share.count, write, target, count):
                         continue
                     for element in range(count):
                         source = band.first + element * band.stride

@@ -1,11 +1,12 @@
 from genarray.model.intervals import Int64s
-from genarray.model.ragged import Ragged
+from genarray.model.ragged import Array
 
 def find_blocks(
     runs: Int64s,
     run_starts: Int64s,
-    lengths: Ragged,
-    gaps: Ragged | None,
+    offsets: Int64s,
+    lengths: Array,
+    gaps: Array,
     starts: Int64s,
     stops: Int64s,
 ) -> Int64s:

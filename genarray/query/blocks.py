@@ -12,11 +12,25 @@ from genarray.model.intervals import Int64s, Intervals
 from genarray.model.ragged import MISSING_FLOAT, Array, Ragged
 from genarray.query import _runs
 
-_ALWAYS = (names.BLOCK_LENGTH, names.BLOCK_GAP, names.BLOCK_REF, names.BLOCK_SHAPE)
+_ALWAYS = (names.BLOCK_LENGTH, names.BLOCK_GAP, names.BLOCK_SHAPE)
 
 
 def is_needed(attribute: str, keys: Collection[str]) -> bool:
-    return attribute in _ALWAYS or attribute.rpartition("[")[0] in keys
+    return attribute in _ALWAYS or attribute in keys or attribute.rpartition("[")[0] in keys
+
+
+def find_blocks(runs: Batch, chosen: Int64s, columns: Intervals) -> Int64s:
+    """Three rows: for each block that overlaps the columns, its run, its place and its column."""
+    lengths, gaps = runs.columns[names.BLOCK_LENGTH], runs.columns.get(names.BLOCK_GAP)
+    return _runs.find_blocks(
+        chosen,
+        runs.starts,
+        lengths.offsets,
+        lengths.values,
+        np.zeros(len(lengths.values), np.int8) if gaps is None else gaps.values,
+        columns.starts,
+        columns.stops,
+    )
 
 
 def block_records(
@@ -27,19 +41,15 @@ def block_records(
     keys: Collection[str],
     contigs: ContigMap,
 ) -> Records:
-    """The blocks of the chosen runs that overlap the columns, with the given fields."""
-    run, block, start = _runs.find_blocks(
-        chosen,
-        runs.starts,
-        runs.columns[names.BLOCK_LENGTH],
-        runs.columns.get(names.BLOCK_GAP),
-        columns.starts,
-        columns.stops,
-    )
+    """The blocks of the chosen runs that overlap the columns, with the given fields.
+
+    Their REF is N, unless the keys have BLOCK_REF.
+    """
+    run, block, start = np.ascontiguousarray(find_blocks(runs, chosen, columns))
 
     def values(name: str) -> Array:
         stored = runs.columns.get(name)
-        return np.zeros(len(block), np.int8) if stored is None else stored.values[block]
+        return np.zeros(len(block), np.int8) if stored is None else stored.values.take(block)
 
     shape = values(names.BLOCK_SHAPE).astype(np.int64)
     cells = runs.cells.take(run)
@@ -48,7 +58,8 @@ def block_records(
     cells["qual"] = np.array(quals, np.float32)[shape]
 
     alleles = Ragged.from_texts(f"N,{each.alt}" if each.alt else "N" for each in shapes).take(shape)
-    alleles.values[alleles.offsets[:-1]] = values(names.BLOCK_REF)
+    if names.BLOCK_REF in keys:
+        alleles.values[alleles.offsets[:-1]] = values(names.BLOCK_REF)
     result = {names.ALLELES: alleles}
     if names.FILTER in keys:
         result[names.FILTER] = Ragged.from_texts(each.filter for each in shapes).take(shape)
@@ -68,6 +79,7 @@ def block_records(
     for key in {key for each in shapes for key, _ in each.integers if key in keys}:
         counts = np.array([dict(each.integers).get(key, 0) for each in shapes])
         table = np.stack([values(block_column(key, n)) for n in range(counts.max())], axis=1)
-        present = np.arange(counts.max()) < counts[shape, None]
-        result[key] = Ragged.from_lengths(counts[shape], table[present])
+        if counts.min() < counts.max():
+            table = table[np.arange(counts.max()) < counts[shape, None]]
+        result[key] = Ragged.from_lengths(counts[shape], table.ravel())
     return Records(cells, result)

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from genarray.model.batch import ANY_ALLELES, FILLER, Records
+from genarray.model.batch import ANY_ALLELES, Records
 from genarray.model.fields import GT
 from genarray.model.intervals import Int64s
 from genarray.model.ragged import MISSING, Array, expand, offsets_of
 from genarray.query import _cover
 from genarray.query.alleles import SPANNING_DELETION, Alleles
-from genarray.query.sites import AlleleTable, Sites, places_of
+from genarray.query.sites import AlleleTable, Sites
 
 _ANY_ALLELE = -2  # in a forward map; its number depends on the site
+_FORWARD, _CARRIED = 4, 7  # columns of a table of shares
 
 
 class Evidence(enum.IntEnum):
@@ -70,7 +71,7 @@ def find_contributions(
             zeros,
         )
     )
-    if evidence.all():
+    if np.count_nonzero(evidence) == evidence.size:
         return Contributions(evidence, shares, forward, np.zeros(len(evidence), bool))
 
     first_alleles, deleted = offsets_of(counts), table.deleted
@@ -78,17 +79,18 @@ def find_contributions(
     winners = np.empty((*evidence.shape, 3), np.int32)
     cover_positions(records, table, sites.places >> 2, positions, sample_of, evidence, winners)
 
-    filled = np.flatnonzero((evidence == Evidence.REFERENCE) | (evidence == Evidence.DELETION))
-    site = filled // max(sample_count, 1)
-    cell, slot, carried = winners.reshape(-1, 3)[filled].T.astype(np.int64)
-    kind = table.of_cell[cell]
+    own, shares = shares, np.empty((len(shares) + _count_inferred(evidence), 8), np.int64)
+    shares[: len(own)], inferred = own, shares[len(own) :]
+    _cover.list_shares(
+        evidence, winners, table.of_cell, first_alleles, any_index, len(forward), inferred
+    )
     # `*` keeps its place if a record at the site has it, and otherwise follows the ALTs.
     star_of_layout = [
         (*each.alts, SPANNING_DELETION).index(SPANNING_DELETION) for each in sites.layouts
     ]
     star = np.array(star_of_layout, np.int64)[sites.layout_of_site] + 1
     alt_counts = np.array([len(each.alts) for each in sites.layouts], np.int64)
-    gains_star = (evidence == Evidence.DELETION).any(axis=1) & (
+    gains_star = (evidence == Evidence.DELETION.value).any(axis=1) & (
         star > alt_counts[sites.layout_of_site]
     )
 
@@ -96,32 +98,21 @@ def find_contributions(
     _, allele = expand(counts)
     is_any = [alt in ANY_ALLELES for each in table.distinct for alt in ("", *each.alts)]
     plain = np.where(allele == 0, 0, np.where(is_any, _ANY_ALLELE, MISSING))
-    map_starts = len(forward) + first_alleles[kind]
-    cut = np.flatnonzero(carried)
-    owner, allele = expand(counts[kind[cut]])
-    cells = records.cells.take(cell[cut])
-    distance = (positions[site[cut]] - cells["column"] - cells["shift"])[owner]
-    start, stop = deleted[first_alleles[kind[cut]][owner] + allele].T
+    cut = np.flatnonzero(inferred[:, _CARRIED])
+    site, cell = inferred[cut, :2].T
+    kind = table.of_cell[cell]
+    owner, allele = expand(counts[kind])
+    cells = records.cells.take(cell)
+    distance = (positions[site] - cells["column"] - cells["shift"])[owner]
+    start, stop = deleted[first_alleles[kind][owner] + allele].T
     is_deleted = (start <= distance) & (distance < stop)
-    starred = np.where(allele == 0, 0, np.where(is_deleted, star[site[cut]][owner], MISSING))
-    map_starts[cut] = len(forward) + len(plain) + offsets_of(counts[kind[cut]])[:-1]
+    starred = np.where(allele == 0, 0, np.where(is_deleted, star[site][owner], MISSING))
+    inferred[cut, _FORWARD] = len(forward) + len(plain) + offsets_of(counts[kind])[:-1]
+    return Contributions(evidence, shares, np.concatenate([forward, plain, starred]), gains_star)
 
-    others = (
-        site,
-        cell,
-        slot,
-        np.ones_like(site),
-        map_starts,
-        counts[kind],
-        any_index[kind],
-        carried,
-    )
-    return Contributions(
-        evidence,
-        np.concatenate([shares, np.column_stack(others)]),
-        np.concatenate([forward, plain, starred]),
-        gains_star,
-    )
+
+def _count_inferred(evidence: Array) -> int:
+    return int(np.count_nonzero(evidence) - np.count_nonzero(evidence == Evidence.RECORD.value))
 
 
 def _forward_map(record: Alleles, site: Alleles) -> list[int]:
@@ -144,12 +135,15 @@ def cover_positions(
 
     The columns rise. A position differs from its column only at a telomere.
     """
-    cells = records.cells
-    first, stop = columns.searchsorted(records.starts), columns.searchsorted(records.stops)
-    reaches = cells["is_block"].astype(bool) | (cells["span"] + cells["overhang"] > 1)
-    cell = np.flatnonzero(reaches & (cells["is_block"] != FILLER) & (first < stop))
-    cell = cell[np.lexsort((cells["ordinal"][cell], places_of(cells)[cell]))]
-    kind, gt = table.of_cell[cell], records.columns[GT]
-    alleles = offsets_of(table.counts)[kind], table.counts[kind]
-    candidates = np.column_stack((cell, first[cell], stop[cell], *alleles))
-    _cover.cover(cells, gt, candidates, table.deleted, positions, sample_of, evidence, winners)
+    _cover.cover(
+        records.cells,
+        records.columns[GT],
+        table.of_cell,
+        offsets_of(table.counts),
+        table.deleted,
+        columns,
+        positions,
+        sample_of,
+        evidence,
+        winners,
+    )

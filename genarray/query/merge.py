@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from genarray.model.fields import GT, GT_FIELD, LAA, Field, is_per_call
 from genarray.model.intervals import Int64s, Intervals
 from genarray.model.ragged import MISSING, Array, Ragged, expand
 from genarray.model.sizes import Sizes
+from genarray.model.threads import map_ahead
 from genarray.query._fill import Filler
 from genarray.query.alleles import SPANNING_DELETION, Alleles
 from genarray.query.contributions import Contributions, find_contributions
@@ -17,6 +20,10 @@ from genarray.query.request import Request
 from genarray.query.scan import Scan
 from genarray.query.sites import AlleleTable, Sites, find_sites
 from genarray.query.snapshot import Snapshot
+
+_BAND_SAVING = (
+    16  # a call in a band takes this many times less memory than one in a cell of its own
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,15 @@ class MergedSites:
     scan: Scan
 
 
+class _Slice(NamedTuple):
+    """Some of the columns at which a step has sites."""
+
+    records: Records  # the whole step's
+    starts: Int64s
+    stops: Int64s
+    columns: Int64s
+
+
 def merge_sites(
     snapshot: Snapshot,
     request: Request,
@@ -41,30 +57,48 @@ def merge_sites(
     every_position: bool = False,
     texts: Iterable[str] = (),
     unmerged: Iterable[Field] = (),
+    is_streamed: bool = True,
 ) -> Iterator[MergedSites]:
-    """With `every_position`, each column of the request is a site, variant or not."""
+    """With `every_position`, each column of the request is a site, variant or not.
+
+    A caller that keeps everything anyway gets fewer and larger slices.
+    """
     fields = [field for field in request.fields.values() if field.key != GT]
-    scan = Scan(snapshot, request, [GT_FIELD, *unmerged, *fields], texts)
+    scan = Scan(snapshot, request, [GT_FIELD, *unmerged, *fields], texts, bases=every_position)
     sample_count = len(request.samples)
-    most = max(sizes.slice_calls // max(sample_count, 1), 1)
-    for step in scan.steps(sizes.step_bytes):
+
+    def read(step: Intervals) -> list[_Slice]:
         records = scan.merge(scan.records(step, covering=True))
-        starts, stops = records.starts, records.stops
+        variants = records.cells.take(_variants_in(records, step))
         if every_position:
             interval, distance = expand(step.stops - step.starts)
             columns = step.starts[interval] + distance
         else:
-            columns = np.unique(starts[_variants_in(records, step)])
-        for first in range(0, len(columns), most):
-            chunk = columns[first : first + most]
-            points = Intervals.covering(chunk, chunk + 1)
-            near = records.borrow(np.flatnonzero(points.overlap(starts, stops)))
-            near = scan.merge([near, *scan.blocks(points, covering=True)])
-            table = AlleleTable.of(near)
-            sites = find_sites(near, table, _variants_in(near, points))
-            if every_position:
-                sites = _with_invariant_sites(sites, chunk, near, table)
-            yield _fill(snapshot, near, table, sites, fields, scan, sample_count)
+            columns = np.unique(variants["column"])
+        costs = np.full(len(columns), max(sample_count, 1))
+        if not is_streamed:
+            saved = (scan.chosen_counts(variants) - 1) * (1 - 1 / _BAND_SAVING)
+            places = columns.searchsorted(variants["column"])
+            costs = (costs - np.bincount(places, saved, len(columns))).clip(1).astype(np.int64)
+        cuts = np.flatnonzero(np.diff((costs.cumsum() - 1) // sizes.slice_calls)) + 1
+        starts, stops = records.starts, records.stops
+        return [
+            _Slice(records, starts, stops, part) for part in np.split(columns, cuts) if len(part)
+        ]
+
+    def merge(part: _Slice) -> MergedSites:
+        points = Intervals.covering(part.columns, part.columns + 1)
+        near = part.records.borrow(np.flatnonzero(points.overlap(part.starts, part.stops)))
+        variants = _variants_in(near, points)
+        near = scan.merge([near, *scan.blocks(points, covering=True)])
+        table = AlleleTable.of(near)
+        sites = find_sites(near, table, variants)
+        if every_position:
+            sites = _with_invariant_sites(sites, part.columns, near, table)
+        return _fill(snapshot, near, table, sites, fields, scan, sample_count)
+
+    steps = map_ahead(read, scan.steps(sizes.step_bytes), scan.threads)
+    return map_ahead(merge, chain.from_iterable(steps), scan.threads)
 
 
 def _variants_in(records: Records, columns: Intervals) -> Int64s:

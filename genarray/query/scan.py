@@ -1,16 +1,16 @@
 """Reads the records that a request covers, a bounded step at a time."""
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from genarray.model.batch import ALLELES, Batch, BlockShape, Records, default_cells
+from genarray.model.batch import ALLELES, BLOCK_REF, Batch, BlockShape, Records, default_cells
 from genarray.model.fields import Field
 from genarray.model.intervals import Int64s, Intervals
 from genarray.model.ragged import Array, Ragged, offsets_of
+from genarray.model.threads import usable_cores
 from genarray.query.blocks import block_records, is_needed
 from genarray.query.crossings import Crossings, reach_of
 from genarray.query.request import Request
@@ -20,7 +20,8 @@ from genarray.storage.entries import Load
 from genarray.storage.holdings import Claim
 from genarray.storage.segments import Segment, cut_by_size
 
-_MAX_THREADS = 8
+# Each holds a step's data.
+_MAX_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -50,14 +51,22 @@ class Scan:
     """In what it returns, sample `j` of a cell is the request's `sample_of[callset + j]`, or -1."""
 
     def __init__(
-        self, snapshot: Snapshot, request: Request, fields: Iterable[Field], texts: Iterable[str]
+        self,
+        snapshot: Snapshot,
+        request: Request,
+        fields: Iterable[Field],
+        texts: Iterable[str],
+        bases: bool = True,
     ) -> None:
-        """`texts` are the fixed columns that are wanted besides the alleles."""
+        """`texts` are the fixed columns that are wanted besides the alleles.
+
+        Without `bases`, the REF of a block from a run is N, which saves a quarter of the reading.
+        """
         self._fields = {field.key: field for field in fields}
         self._contigs, self._floor = snapshot.contigs, request.floor
         self._texts = {ALLELES, *texts}
-        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(_MAX_THREADS)
-        self._threads = min(len(cores), _MAX_THREADS)
+        self._keys = {*self._texts, *self._fields, *[BLOCK_REF] * bases}
+        self.threads = min(usable_cores(), _MAX_THREADS)
         stored = Intervals.of((claim.begin, claim.stop) for claim in snapshot.filled)
         self.columns = request.columns & stored
         self._readings: list[_Reading] = []
@@ -68,7 +77,7 @@ class Scan:
         places = np.full(len(snapshot.names), -1, np.int32)
         places[[snapshot.numbers[name] for name in request.samples]] = range(len(request.samples))
         lookups, size = [np.empty(0, np.int32)], 0
-        bases: dict[tuple[str, bytes], int] = {}
+        offsets: dict[tuple[str, bytes], int] = {}
         crossings = Crossings(snapshot)
         for claim in snapshot.filled:
             reach = reach_of(claim)
@@ -81,7 +90,7 @@ class Scan:
             # The floors differ only if some of the callsets were also loaded by another load.
             for floor in np.unique(floors).tolist():
                 chosen = callsets[floors == floor]
-                base = bases.setdefault((claim.load.id, chosen.tobytes()), size)
+                base = offsets.setdefault((claim.load.id, chosen.tobytes()), size)
                 if base == size:
                     lookups.append(np.full(len(roster.rows), -1, np.int32))
                     lookups[-1][chosen] = places[roster.samples[chosen]]
@@ -161,9 +170,8 @@ class Scan:
         return self._read(step, blocks=True)
 
     def expanded(self, runs: Runs, again_before: int | None = None) -> Records:
-        keys = {*self._texts, *self._fields}
         parts = runs.batch, runs.chosen, runs.columns, runs.shapes
-        return self._taken(block_records(*parts, keys, self._contigs), runs, again_before)
+        return self._taken(block_records(*parts, self._keys, self._contigs), runs, again_before)
 
     def merge(self, parts: Iterable[Records]) -> Records:
         """One batch, with every wanted column."""
@@ -177,13 +185,15 @@ class Scan:
         return Records.merge([Records(default_cells(0), blank), *filled])
 
     def _taken(self, records: Records, runs: Runs, again_before: int | None) -> Records:
-        kept = records.starts >= runs.floor
-        if again_before is not None:
+        kept = records.cells["column"] >= runs.floor
+        if again_before is not None and not kept.all():
             kept |= (records.starts < again_before) | (records.cells["is_block"] > 0)
-        return conformed(records.take(np.flatnonzero(kept)), self._fields)
+        return conformed(
+            records if kept.all() else records.take(np.flatnonzero(kept)), self._fields
+        )
 
     def _read(self, step: Intervals, blocks: bool) -> Iterator[Runs]:
-        keys = {*self._texts, *self._fields}
+        keys = self._keys
         wanted = (lambda name: is_needed(name, keys)) if blocks else keys.__contains__
         for number in np.flatnonzero(step.overlap(self._extents[:, 0], self._extents[:, 1])):
             reading = self._readings[number]
@@ -194,7 +204,7 @@ class Scan:
             for info in segment.manifest.arrays:
                 if info.holds_blocks != blocks:
                     continue
-                batch = segment.read(info, columns, reading.rows, wanted, self._threads)
+                batch = segment.read(info, columns, reading.rows, wanted, self.threads)
                 if not batch:
                     continue
                 batch.cells["callset"] += reading.base

@@ -1,0 +1,37 @@
+"""Spreads the steps of one job over the cores, without changing their order."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_ahead(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """As `map`, but up to `threads` further results are made while the caller uses one."""
+    items = iter(items)
+    first = list(islice(items, 2 if threads > 1 else 0))
+    if len(first) < 2:
+        yield from map(function, chain(first, items))
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        pending: deque[Future[R]] = deque(pool.submit(function, item) for item in first)
+        first.clear()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            del item  # or it would outlive its result
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
