@@ -1,6 +1,7 @@
 """The `genarray` command: the only place where an error becomes an exit status."""
 
 import argparse
+import importlib
 import os
 import signal
 import sys
@@ -8,61 +9,17 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from genarray.cli import (
-    add,
-    annotate,
-    batch,
-    catalog,
-    compact,
-    export,
-    info,
-    init,
-    load,
-    log,
-    lookup,
-    query,
-    remove,
-    rename,
-    report,
-    server,
-    split,
-    stats,
-    status,
-    vacuum,
-    variants,
-    verify,
-    view,
-)
 from genarray.cli.messages import say
 from genarray.cli.process import tune_process
 from genarray.model.errors import GenarrayError, GenarrayWarning
 from genarray.model.version import VERSION
 
-_COMMANDS = {
-    "init": init,
-    "load": load,
-    "add": add,
-    "split": split,
-    "info": info,
-    "view": view,
-    "query": query,
-    "export": export,
-    "catalog": catalog,
-    "variants": variants,
-    "lookup": lookup,
-    "annotate": annotate,
-    "stats": stats,
-    "report": report,
-    "batch": batch,
-    "server": server,
-    "status": status,
-    "log": log,
-    "remove": remove,
-    "rename": rename,
-    "compact": compact,
-    "vacuum": vacuum,
-    "verify": verify,
-}
+# Each has a module of that name.
+_COMMANDS = (
+    *("init", "load", "add", "split", "info", "view", "query", "export"),
+    *("catalog", "variants", "lookup", "annotate", "stats", "report", "batch", "server"),
+    *("status", "log", "remove", "rename", "compact", "vacuum", "verify"),
+)
 _EXAMPLE = """\
   genarray add cohort A.g.vcf.gz B.g.vcf.gz
   genarray view cohort -r chr20:100000-101000
@@ -75,7 +32,7 @@ _STYLE: dict[str, Any] = {
 }
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="genarray",
         description="A columnar store for the variant calls of a cohort.",
@@ -85,7 +42,8 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"genarray {VERSION}")
     parser.add_argument("--debug", action="store_true", help="show a traceback on an error")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in _COMMANDS.items():
+    for name in names:
+        module = importlib.import_module(f"genarray.cli.{name}")
         command = commands.add_parser(
             name,
             help=module.__doc__,
@@ -98,8 +56,10 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
-    options, rest = build_parser().parse_known_args(arguments)
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    # Setting up every command would add a twentieth to a small query.
+    names = [name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS
+    options, rest = build_parser(names).parse_known_args(arguments)
     if rest and ("files" not in options or any(each.startswith("-") for each in rest)):
         options.parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if rest:  # argparse ends a list of files at the first option
@@ -110,6 +70,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         tune_process()
+        arguments = sys.argv[1:]
     options = _parse(arguments)
     try:
         with warnings.catch_warnings():

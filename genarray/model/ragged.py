@@ -55,7 +55,9 @@ class Ragged:
     def concatenate(cls, parts: Sequence["Ragged"]) -> "Ragged":
         if len(parts) == 1:
             return parts[0]
-        offsets = offsets_of(np.concatenate([part.lengths for part in parts]))
+        bounds = np.concatenate([part.offsets for part in parts])
+        seams = np.cumsum([len(part.offsets) for part in parts[:-1]]) - 1
+        offsets = offsets_of(np.delete(np.diff(bounds), seams))
         tokens = [part.tokens for part in parts if part.tokens is not None]
         if not tokens:
             values = [part.values for part in parts]

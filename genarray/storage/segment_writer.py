@@ -90,7 +90,8 @@ def _write_classes(
         classes += longer
         limit *= _CLASS_RATIO
     order = np.lexsort((batch.cells["row"], batch.cells["column"]))
-    members = {number: order[classes[order] == number] for number in np.unique(classes).tolist()}
+    used = np.flatnonzero(np.bincount(classes)).tolist()
+    members = {number: order[classes[order] == number] for number in used}
     parts = {number: Batch(batch.cells.take(cells), {}) for number, cells in members.items()}
     in_order = len(members) == 1 and bool((np.diff(order) > 0).all())
     while batch.columns:  # a column at a time, so that memory does not double
