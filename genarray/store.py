@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 
 from genarray.model.fields import GT
@@ -51,7 +50,7 @@ class Store:
     @property
     def samples(self) -> list[str]:
         """In row order."""
-        return [self._snapshot.names[number] for number in np.flatnonzero(self._snapshot.loaded[0])]
+        return self._snapshot.loaded_names
 
     @property
     def sample_rows(self) -> dict[str, int]:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from genarray.cli import arguments, selection
-from genarray.model.errors import QueryError
 
 if TYPE_CHECKING:
     from genarray.query.request import Request
@@ -22,25 +21,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fields", metavar="LIST", help="FORMAT fields besides GT (default: all)")
     sites = selection.add_filter(parser, "sites")
     sites.add_argument("--gvcf", action="store_true", help="add the reference blocks; needs -f")
-    parser.add_argument("-f", "--fasta-ref", metavar="REF", help="FASTA, plain or bgzipped")
+    parser.add_argument(
+        "-f",
+        "--fasta-ref",
+        metavar="REF",
+        help="the reference for --gvcf: a FASTA, plain or bgzipped",
+    )
     parts = parser.add_mutually_exclusive_group()
     parts.add_argument("-H", "--no-header", action="store_true", help="leave the header out")
     parts.add_argument("--header-only", action="store_true", help="leave the records out")
-    parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="where to write (default: standard output)"
+    )
     parser.add_argument(
         "-O",
         "--output-type",
         choices=["v", "z", "b", "u"],
         help="text, bgzipped, BCF or uncompressed BCF (default: by FILE's suffix, else v)",
     )
-    parser.add_argument("-W", "--write-index", action="store_true", help="of FILE, if z or b")
+    parser.add_argument(
+        "-W",
+        "--write-index",
+        action="store_true",
+        help="also index FILE, which must be bgzipped or BCF",
+    )
 
 
 def run(options: argparse.Namespace) -> None:
     from genarray.export.output import format_of, write_vcf
     from genarray.model.fields import is_per_call
     from genarray.query.request import make_request
-    from genarray.query.snapshot import Snapshot
 
     if options.gvcf != (options.fasta_ref is not None):
         options.parser.error("--gvcf and -f REF go together")
@@ -48,7 +58,7 @@ def run(options: argparse.Namespace) -> None:
         options.write_index or format_of(options.output, options.output_type) in "bu"
     ):
         options.parser.error("BCF and an index need the header; leave out -H")
-    snapshot = Snapshot(options.store, options.array, options.snapshot)
+    snapshot = selection.open_snapshot(options)
     regions = selection.regions(options, snapshot.contigs.get)
     samples = selection.samples(
         options, snapshot, lambda: make_request(snapshot, regions, None, None).samples
@@ -57,8 +67,7 @@ def run(options: argparse.Namespace) -> None:
     if options.fields is not None:
         fields = [name for name in options.fields.split(",") if name]
     request = make_request(snapshot, regions, samples, fields)
-    if others := [name for name, field in request.fields.items() if not is_per_call(field.key)]:
-        raise QueryError(f"--fields takes FORMAT fields, and {others[0]} is not one")
+    request.check_per_call("--fields")
 
     texts = _texts(options, snapshot, request)
     texts = itertools.islice(texts, options.no_header, 1 if options.header_only else None)

@@ -94,15 +94,21 @@ def mapped(items: pa.Array, spell: Callable[[Any], str | None]) -> pa.Array:
     return texts.take(encoded.indices)
 
 
+def arrow_values(column: Ragged) -> pa.Array:
+    """All its coded values, as numbers or as text; null for `.`."""
+    numbers, absent = decode(column.values)
+    items = pa.array(numbers, mask=absent)
+    if column.tokens is None:
+        return items
+    return as_arrow_strings(column.tokens).take(items).cast(pa.string())
+
+
 def item_texts(
     column: Ragged, spell_float: Callable[[float], str | None] | None = None
 ) -> pa.Array:
-    """Of a column's coded values; null for `.`. By default a float has the digits that it needs."""
-    numbers, absent = decode(column.values)
-    items = pa.array(numbers, mask=absent)
-    if column.tokens is not None:
-        items = as_arrow_strings(column.tokens).take(items)
-    elif spell_float and numbers.dtype.kind == "f":
+    """The same as text. By default a float has the digits that it needs."""
+    items = arrow_values(column)
+    if spell_float and pa.types.is_floating(items.type):
         return mapped(items, spell_float)
     return items.cast(pa.string())
 

@@ -9,6 +9,14 @@ from numpy.typing import NDArray
 Int64s = NDArray[np.int64]
 
 
+def distinct(columns: Int64s) -> Int64s:
+    """As `np.unique`, which hashes, and so is several times slower on columns that nearly rise."""
+    columns = np.sort(columns)
+    is_new = np.ones(len(columns), bool)
+    is_new[1:] = columns[1:] != columns[:-1]
+    return columns[is_new]
+
+
 @dataclass(frozen=True, eq=False)
 class Intervals:
     """Half-open intervals: sorted, not empty, and not touching one another.
@@ -42,7 +50,7 @@ class Intervals:
         return zip(self.starts.tolist(), self.stops.tolist(), strict=True)
 
     def __sub__(self, other: "Intervals") -> "Intervals":
-        bounds = np.unique(np.concatenate([self.starts, self.stops, other.starts, other.stops]))
+        bounds = distinct(np.concatenate([self.starts, self.stops, other.starts, other.stops]))
         starts, stops = bounds[:-1], bounds[1:]
         kept = self.overlap(starts, stops) & ~other.overlap(starts, stops)
         return Intervals.covering(starts[kept], stops[kept])
@@ -72,4 +80,6 @@ class Intervals:
 
     def overlap(self, starts: Int64s, stops: Int64s) -> NDArray[np.bool_]:
         """For each of the given intervals, whether it shares a column with these."""
+        if len(self) == 1:
+            return (starts < self.stop) & (stops > self.start)
         return self.stops.searchsorted(starts, side="right") < self.starts.searchsorted(stops)

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from genarray.model.arrow import as_arrow_strings, as_lists, genotype_texts, names_at
+from genarray.model.arrow import arrow_values, as_lists, genotype_texts, names_at
 from genarray.model.batch import FILTER, ID
 from genarray.model.fields import GT, GT_FIELD, Field, FieldType
-from genarray.model.ragged import Array, Ragged, decode
+from genarray.model.ragged import Array, Ragged
 from genarray.model.sizes import Sizes
 from genarray.query.call_table import CallTable, calls_in_order
 from genarray.query.expression.evaluate import Expression
@@ -102,11 +102,7 @@ def genotype_columns(genotypes: Ragged) -> tuple[pa.Array, pa.Array]:
 
 def arrow_items(column: Ragged, field: Field) -> pa.Array:
     """All its values, with null for `.`."""
-    numbers, absent = decode(column.values)
-    values = pa.array(numbers, mask=absent)
-    if column.tokens is not None:
-        values = as_arrow_strings(column.tokens).take(values)
-    return values.cast(_ARROW_TYPES[field.type])
+    return arrow_values(column).cast(_ARROW_TYPES[field.type])
 
 
 def arrow_column(column: Ragged, field: Field) -> pa.Array:

@@ -71,11 +71,12 @@ class SliceBuilder:
     def add(self, merged: MergedSites, sites: Int64s | None = None) -> "SliceBuilder":
         """By default, all its sites."""
         sites = np.arange(len(merged.pos)) if sites is None else sites
+        is_whole = len(sites) == len(merged.pos)
         self._columns.append({key: c.take_unless_all(sites) for key, c in merged.columns.items()})
         self._contig.append(merged.contig[sites])
         self._pos.append(merged.pos[sites])
         self._alleles.append(merged.alleles[sites])
-        self._evidence.append(merged.evidence[sites])
+        self._evidence.append(merged.evidence if is_whole else merged.evidence[sites])
         return self
 
     def build(self) -> GenotypeSlice:

@@ -9,7 +9,7 @@ import numpy as np
 
 from genarray.model.batch import Records
 from genarray.model.fields import GT, GT_FIELD, LAA, Field, is_per_call
-from genarray.model.intervals import Int64s, Intervals
+from genarray.model.intervals import Int64s, Intervals, distinct
 from genarray.model.ragged import MISSING, Array, Ragged, expand
 from genarray.model.sizes import Sizes
 from genarray.model.threads import map_ahead
@@ -74,7 +74,7 @@ def merge_sites(
             interval, distance = expand(step.stops - step.starts)
             columns = step.starts[interval] + distance
         else:
-            columns = np.unique(variants["column"])
+            columns = distinct(variants["column"])
         costs = np.full(len(columns), max(sample_count, 1))
         if not is_streamed:
             saved = (scan.chosen_counts(variants) - 1) * (1 - 1 / _BAND_SAVING)
@@ -120,13 +120,13 @@ def _with_invariant_sites(
     found = refs.values[refs.offsets[table.of_cell[cell]] + columns[site] - starts[cell]]
     bases = np.full(len(columns), ord("N"))
     bases[site[found != ord("N")]] = found[found != ord("N")]
-    distinct, layout = np.unique(bases, return_inverse=True)
+    letters, layout = np.unique(bases, return_inverse=True)
 
     places = np.concatenate([sites.places, places])
     order = places.argsort(kind="stable")
     return Sites(
         places[order],
-        [*sites.layouts, *(Alleles(chr(base), ()) for base in distinct)],
+        [*sites.layouts, *(Alleles(chr(base), ()) for base in letters)],
         np.concatenate([sites.layout_of_site, layout + len(sites.layouts)])[order],
         sites.cells,
         order.argsort()[sites.site_of_cell],

@@ -16,7 +16,7 @@ from genarray.model.errors import (
     abridged,
     nearest_hint,
 )
-from genarray.model.fields import Field
+from genarray.model.fields import Field, is_per_call
 from genarray.model.intervals import Intervals
 from genarray.model.regions import parse_positions, parse_regions
 from genarray.query.snapshot import Snapshot
@@ -32,6 +32,11 @@ class Request:
     samples: list[str]
     fields: dict[str, Field]  # by the name asked for
     floor: int = 0  # records that start before this column belong to an earlier piece
+
+    def check_per_call(self, option: str) -> None:
+        for name, field in self.fields.items():
+            if not is_per_call(field.key):
+                raise QueryError(f"{option} takes FORMAT fields, and {name} is not one")
 
 
 def make_request(

@@ -8,7 +8,7 @@ import numpy as np
 
 from genarray.model.batch import ALLELES, BLOCK_REF, Batch, BlockShape, Records, default_cells
 from genarray.model.fields import Field
-from genarray.model.intervals import Int64s, Intervals
+from genarray.model.intervals import Int64s, Intervals, distinct
 from genarray.model.ragged import Array, Ragged, offsets_of
 from genarray.model.threads import usable_cores
 from genarray.query.blocks import block_records, is_needed
@@ -88,7 +88,7 @@ class Scan:
             callsets = callsets[places[roster.samples[callsets]] >= 0]
             floors = crossings.pass_through(claim, callsets, columns.stop)
             # The floors differ only if some of the callsets were also loaded by another load.
-            for floor in np.unique(floors).tolist():
+            for floor in distinct(floors).tolist():
                 chosen = callsets[floors == floor]
                 base = offsets.setdefault((claim.load.id, chosen.tobytes()), size)
                 if base == size:

@@ -160,6 +160,11 @@ class Snapshot:
     def loaded(self) -> tuple[np.ndarray, np.ndarray]:
         return self.held(self.filled)
 
+    @property
+    def loaded_names(self) -> list[str]:
+        """In row order."""
+        return [self.names[number] for number in np.flatnonzero(self.loaded[0])]
+
     def segment(self, claim: Claim, reference: SegmentRef) -> Segment:
         home = self.homes[claim]
         return self._segments.setdefault((home, reference.path), Segment(home, reference))

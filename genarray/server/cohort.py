@@ -60,7 +60,7 @@ def first_position(snapshot: Snapshot) -> tuple[str, int] | None:
 def samples(asked: Asked) -> Answer:
     asked.allow()
     snapshot = asked.settings.open_store()
-    names = (snapshot.names[number] for number in np.flatnonzero(snapshot.loaded[0]))
+    names = snapshot.loaded_names
     return _whole([{"sample_id": snapshot.rows[name], "name": name} for name in names])
 
 
@@ -91,8 +91,7 @@ def genotypes(asked: Asked) -> Answer:
     request = make_request(
         snapshot, regions and [*filter(None, regions)], asked.many("sample"), fields
     )
-    if others := [name for name, field in request.fields.items() if not is_per_call(field.key)]:
-        raise QueryError(f"field takes FORMAT fields, and {others[0]} is not one")
+    request.check_per_call("field")
     if form == "json":
         return Answer(_JSON, _sites_as_json(asked, snapshot, request))
     if asked.number("limit") is not None:

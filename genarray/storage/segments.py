@@ -12,7 +12,7 @@ import numpy as np
 from genarray.model.batch import Batch
 from genarray.model.contigs import COLUMN_LIMIT
 from genarray.model.errors import StoreError, abridged
-from genarray.model.intervals import Int64s, Intervals
+from genarray.model.intervals import Int64s, Intervals, distinct
 from genarray.model.places import Place
 from genarray.storage import disk
 from genarray.storage.arrays import CELL_FIELDS
@@ -141,7 +141,7 @@ def cut_by_size(
     columns = np.concatenate(marks)
     order = columns.argsort()
     numbers = np.concatenate(weights)[order].cumsum() // size
-    cuts = np.unique(columns[order][np.flatnonzero(np.diff(numbers, prepend=0))])
+    cuts = distinct(columns[order][np.flatnonzero(np.diff(numbers, prepend=0))])
     return pairwise([start, *cuts.tolist(), stop])
 
 

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from genarray.model.arrow import as_arrow_strings, lengths_of
+from genarray.model.arrow import arrow_values, lengths_of
 from genarray.model.fields import Field, FieldType
 from genarray.model.intervals import Int64s
-from genarray.model.ragged import Array, Ragged, decode, expand, offsets_of
+from genarray.model.ragged import Array, Ragged, expand, offsets_of
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,7 @@ class Values:
     def of_column(cls, column: Ragged, field: Field, per_sample: bool = False) -> "Values":
         if field.type is FieldType.FLAG:
             return cls.of_flags(column.lengths > 0)
-        numbers, absent = decode(column.values)
-        items = pa.array(numbers, mask=absent)
-        if column.tokens is not None:
-            items = as_arrow_strings(column.tokens).take(items).cast(pa.string())
-        return cls.of_counts(column.lengths, items, per_sample)
+        return cls.of_counts(column.lengths, arrow_values(column), per_sample)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
