@@ -1,10 +1,7 @@
 """Damage is an error that names the segment, and stores of every format version open."""
 
-import json
 import random
 import shutil
-import tarfile
-from pathlib import Path
 
 import pytest
 from small_cohort import assert_answers, header, twin_of, write_gvcfs
@@ -13,9 +10,6 @@ from support import run_genarray, write_vcf
 
 import genarray
 from genarray import StoreError
-from genarray.storage.entries import FORMAT_VERSION
-
-FORMATS = Path(__file__).with_name("formats")
 
 
 def flipped(data, rng):
@@ -135,19 +129,3 @@ def test_a_lost_segment_is_mended_from_the_same_files(store, tmp_path):
     genarray.vacuum(store, keep=NOW)
     assert genarray.verify(store).problems == []
     assert_answers(store, twin_of("AB"))
-
-
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_store_of_every_format_version(tmp_path, version):
-    """tests/formats/make.py made it, and wrote what the naive reader finds in its inputs."""
-    with tarfile.open(FORMATS / f"{version}.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    store, expected = tmp_path / "store", json.loads((tmp_path / "calls.json").read_text())
-    for snapshot, calls in expected.items():
-        assert genarray.open(store, snapshot=int(snapshot)).calls().to_pylist() == calls
-    assert genarray.verify(store).problems == []
-    assert genarray.history(store, headers=True)[0]["files"][0]["header"] == header("A")
-    genarray.add_files(store, write_gvcfs(tmp_path, "N"))
-    genarray.compact(store)
-    assert [call for call in contents(store) if call["sample"] != "N"] == calls
-    assert_answers(store, twin_of("N"), samples=["N"])

@@ -57,7 +57,7 @@ class Load(msgspec.Struct, frozen=True):
     erases: bool  # delete_and_create_tiledb_array
     query_rules: dict[str, bool]  # GenomicsDB's lossy options, which storing ignores
     replaces: int = 0  # if it replaces its samples: 1 + the last commit that replaced one of them
-    parser: int = 0
+    parser: int = 0  # the version of the rules by which its sources were read
     command: list[str] = []  # the words after `genarray` that finish it; see WORKSPACE
     folder: str = ""  # in which that was run
 

@@ -11,12 +11,30 @@ import tarfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from small_cohort import CONTIGS, gvcf, header, twin_of, variant
+import pysam
+from small_cohort import CONTIGS, bases, gvcf, header, twin_of, variant
 from stores import latest
 from support import write_loader, write_vcf
 
 import genarray
 from genarray.storage.entries import FORMAT_VERSION
+
+
+def predictable_gvcf(sample):
+    """With every attribute that can be recoded."""
+    declared = "".join(
+        f'##FORMAT=<ID={name},Number={number},Type=Integer,Description="">\n'
+        for name, number in (("MIN_DP", 1), ("PL", "G"))
+    )
+    lines = [header(sample).replace("##contig", declared + "##contig", 1)]
+    for pos in range(101, 400, 2):
+        depth, fixed = 20 + pos % 11, f"{bases(pos)}\t<NON_REF>\t.\t.\tEND={pos}"
+        values = f"0/0:{depth},0:{depth}:{3 * depth}:{depth - pos % 3}:0,{3 * depth},{pos}"
+        lines.append(f"chr1\t{pos}\t.\t{fixed}\tGT:AD:DP:GQ:MIN_DP:PL\t{values}\n")
+        fixed = f"{bases(pos + 1)}\t{bases(pos)}\t.\t.\t."
+        values = f"0/0:{depth},1:{depth + 1}:{depth}:0,{depth},{pos}" if pos % 5 else "./.:.:.:.:."
+        lines.append(f"chr1\t{pos + 1}\t.\t{fixed}\tGT:AD:DP:GQ:PL\t{values}\n")
+    return "".join(lines)
 
 
 def make(folder):
@@ -29,12 +47,14 @@ def make(folder):
     paths = [write_vcf(folder / f"{name}.vcf", text) for name, text in texts.items()]
     joint = header("J\tK") + variant("chr1", 7).rstrip() + "\t1|1:0,9,0:9:30\n"
     paths.append(write_vcf(folder / "joint.vcf", joint))
+    paths.append(write_vcf(folder / "R.vcf", predictable_gvcf("R")))
     # A loader of its own, since the files that `add` writes would name this folder.
     (store / "loader.json").parent.mkdir()
     (store / "loader.json").write_text("{}")
     genarray.load_files(write_loader(folder, paths, CONTIGS, (0, 500), workspace=store), claim=True)
     genarray.remove_samples(store, "K")
     texts["J"] = header("J") + variant("chr1", 7)
+    texts["R"] = predictable_gvcf("R")
     note()
     texts["B"] = header("B") + variant("chr2", 9)
     genarray.add_files(store, [write_vcf(folder / "B2.vcf", texts["B"])], replace=True)
@@ -43,7 +63,14 @@ def make(folder):
         genarray.add_files(store, [write_vcf(folder / f"{name}.vcf", texts[name])])
     genarray.rename_sample(store, "D", "E")
     texts["E"] = texts.pop("D").replace("FORMAT\tD", "FORMAT\tE")
+    reference = "".join(f">{name}\n{bases(1, size)}\n" for name, size in CONTIGS.items())
+    (folder / "ref.fa").write_text(reference)
+    genarray.build_catalog(store, folder / "ref.fa")
+    (folder / "scores.tsv").write_text("#CHROM\tPOS\tREF\tALT\tAF\nchr1\t7\tT\tA\t0.25\n")
+    scores = pysam.tabix_index(str(folder / "scores.tsv"), seq_col=0, start_col=1, end_col=1)
+    genarray.annotate(store, scores, name="scores", version="1", columns=["AF"])
     genarray.compact(store)
+    genarray.vacuum(store)
     note()
     (store / "loader.json").unlink()
     (folder / "calls.json").write_text(json.dumps(expected))

@@ -1,0 +1,129 @@
+"""Reads a store as docs/format.md describes it, with TileDB and nothing of genarray.
+
+It follows loads that finished, in one partition. A call is a dict of the VCF's columns and fields,
+each field a list of values, with None for `.`.
+"""
+
+import json
+
+import numpy as np
+import tiledb
+
+SEPARATORS = ["", "/", "|"]
+CELL_DEFAULTS = {"size": 1, "span": 1, "overhang": 0, "shift": 0}
+BLOCK_BASES = {
+    "FORMAT/MIN_DP[0]": "FORMAT/DP[0]",
+    "FORMAT/AD[0]": "FORMAT/DP[0]",
+    "FORMAT/PL[1]": "FORMAT/GQ[0]",
+}
+
+
+def read_store(workspace):
+    vocabularies, loads = {}, {}
+    for commit in sorted(workspace.glob("log/*/" + "[0-9]" * 10 + ".json")):
+        for entry in json.loads(commit.read_text())["body"]["entries"]:
+            if entry["type"] == "Define":
+                vocabularies[entry["id"]] = entry["vocabulary"]
+            elif entry["type"] == "Begin":
+                loads[entry["load"]["id"]] = entry["load"]
+            elif entry["type"] == "Stage" and entry["segment"]:
+                load = loads[entry["load"]]
+                contigs = vocabularies[load["vocabulary"]]["contigs"]
+                names = [callset[0] for callset in load["callsets"]]
+                yield from read_segment(workspace / entry["segment"][0], contigs, names)
+
+
+def read_segment(folder, contigs, names):
+    manifest = json.loads((folder / "manifest.json").read_text())
+    for info in manifest["arrays"]:
+        with tiledb.open(str(folder / info["name"])) as array:
+            columns = array[:]
+        for number in range(len(columns["column"])):
+            cell = CELL_DEFAULTS | {name: values[number] for name, values in columns.items()}
+            contig, offset, _ = next(c for c in contigs if 0 <= cell["column"] - c[1] < c[2])
+            pos = int(cell["column"]) - offset + 1 + int(cell["shift"])
+            if info["name"].startswith("blocks"):
+                calls = ((0, call) for call in run(cell, pos, info["recoded"], manifest["shapes"]))
+            else:
+                calls = enumerate(band(cell, pos, info["recoded"]))
+            for slot, call in calls:
+                yield {"sample": names[int(cell["callset"]) + slot], "contig": contig, **call}
+
+
+def values_of(stored):
+    codes = stored.view(np.int32) if stored.dtype == np.float32 else stored
+    return [
+        None if code == -1 else value + 2 if stored.dtype.kind == "i" and code < 0 else value
+        for code, value in zip(codes.tolist(), stored.tolist(), strict=True)
+        if code != -2
+    ]
+
+
+def genotype(codes):
+    alleles = [(SEPARATORS[code % 4], code // 4 - 1) for code in codes if code != -2]
+    return "".join(f"{before}{'.' if allele < 0 else allele}" for before, allele in alleles)
+
+
+def run(cell, pos, recoded, shapes):
+    for name in recoded:
+        cell[name] = cell[name] + cell[BLOCK_BASES[name]].astype(cell[name].dtype)
+    zeros = np.zeros_like(cell["LENGTH"])
+    for block, length in enumerate(cell["LENGTH"].tolist()):
+        pos += int(cell.get("GAP", zeros)[block])
+        shape = shapes[cell.get("SHAPE", zeros)[block]]
+        fields = {key: [";"] for key in shape["flags"]}
+        for key, count in shape["integers"]:
+            stored = [cell.get(f"{key}[{n}]", zeros)[block] for n in range(count)]
+            fields[key] = values_of(np.array(stored, np.int64))
+        if shape["has_end"]:
+            fields["INFO/END"] = [pos + length - 1]
+        if shape["gt"]:
+            fields["FORMAT/GT"] = [genotype(shape["gt"])]
+        alleles = ",".join(filter(None, [chr(cell["REF"][block]), shape["alt"]]))
+        fixed = {"ID": "", "ALLELES": alleles, "qual": shape["qual"], "FILTER": shape["filter"]}
+        yield {"pos": pos, "end": pos + length - 1, **fixed, **fields}
+        pos += length
+
+
+def restored(name, cell, size):
+    """A row for each of a sample's values, and a column for each sample."""
+    table = cell[name].reshape(-1, size).copy()
+    if len(table) < 2:
+        return table
+    if name == "FORMAT/GT":
+        first, second = table[:2].copy()
+        table[0] = first ^ (first >> 4 & 15) << 4 | (second & 15) << 4
+        table[1] = second ^ (second & 15) | first >> 4 & 15
+        return table
+    bases = cell["FORMAT/DP" if name == "FORMAT/AD" else "FORMAT/GQ"]
+    for slot, base in enumerate(bases.tolist() if len(bases) == size else []):
+        first, *rest = table[:, slot].tolist()
+        if base < 0:
+            first, rest = first - 1, [value - 2 for value in rest]
+        elif name == "FORMAT/AD":
+            first += base - sum(rest)
+        elif first == 0:
+            rest[0] += base
+        table[:, slot] = np.array([first, *rest]).astype(table.dtype)
+    return table
+
+
+def band(cell, pos, recoded):
+    size = int(cell["size"])
+    shared = {"pos": pos, "end": pos + int(cell["span"]) + int(cell["overhang"]) - 1}
+    shared |= {name: bytes(cell.get(name, b"")).decode() for name in ("ID", "ALLELES", "FILTER")}
+    shared["qual"] = values_of(np.array([cell["qual"]]))[0] if "qual" in cell else None
+    calls = [dict(shared) for _ in range(size)]
+    for name in (name for name in cell if "/" in name and len(cell[name])):
+        stored, is_info = cell[name], name.startswith("INFO/")
+        if stored.dtype == np.uint8:
+            each = [[text] if text else [] for text in bytes(stored).decode().split("\t")]
+        elif is_info:
+            each = [values_of(stored)]
+        else:
+            table = restored(name, cell, size) if name in recoded else stored.reshape(-1, size)
+            is_gt = name == "FORMAT/GT"
+            each = [[genotype(own.tolist())] if is_gt else values_of(own.copy()) for own in table.T]
+        for call, values in zip(calls, each * size if is_info else each, strict=True):
+            call |= {name: values} if values else {}
+    return calls
