@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.jobs import JOBS
+from benchmarks.jobs.load import measure_real_size
 from benchmarks.report import Row, markdown
 from benchmarks.tools import PEERS, PROGRAMS, Bench, version
 from benchmarks.workloads import WORKLOADS, Workload
@@ -31,6 +32,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--scale", type=float, default=1, help="multiplies the number of samples (default: 1)"
     )
+    parser.add_argument("--gvcf", type=Path, metavar="FILE", help="a real one, to size its store")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the speed-ups, as an SVG")
     for option, meaning in [
         ("--only", "of each kind named, run just these"),
         ("--skip", "leave these out"),
@@ -81,16 +84,24 @@ def main() -> int:
         return 2
     work.mkdir(parents=True, exist_ok=True)
     # Children inherit the one core.
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, cores[-1:])
     rows: list[Row] = []
     for name, job in plan:
         with TemporaryDirectory(prefix="scratch-", dir=work) as scratch:
-            bench = Bench(work, arguments.scale, Path(scratch), chosen(PEERS, arguments))
+            bench = Bench(work, arguments.scale, Path(scratch), chosen(PEERS, arguments), cores)
             cohort = bench.cohort(name)
             print(f"{name}: measuring {job}", file=sys.stderr)
             rows += JOBS[job].measure(bench, cohort)
+    if arguments.gvcf:
+        with TemporaryDirectory(prefix="scratch-", dir=work) as scratch:
+            rows.append(measure_real_size(Bench(work, 1, Path(scratch), []), arguments.gvcf))
     workloads = [WORKLOADS[name].scaled(arguments.scale) for name in dict(plan)]
     print(heading(workloads, arguments.scale), markdown(rows), sep="\n\n")
+    if arguments.chart:
+        from benchmarks.chart import draw  # only this needs matplotlib
+
+        draw(rows, arguments.chart)
     return int(any(row.result == "failed" for row in rows))
 
 

@@ -21,8 +21,9 @@ def genarray(cohort: Cohort, store: Path) -> Usage:
     return genarray_init(cohort, store).then(timed("genarray", "load", store / "loader.json"))
 
 
-def genarray_init(cohort: Cohort, store: Path) -> Usage:
-    return timed("genarray", "init", store, "--file-list", cohort.file_list, "--partitions", "1")
+def genarray_init(cohort: Cohort, store: Path, partitions: int = 1) -> Usage:
+    options = f"--file-list={cohort.file_list}", f"--partitions={partitions}"
+    return timed("genarray", "init", store, *options)
 
 
 def bcftools(cohort: Cohort, store: Path) -> Usage:

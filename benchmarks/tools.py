@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -48,6 +48,7 @@ class Bench:
     scale: float
     scratch: Path
     peers: Collection[str]
+    cores: list[int] = field(default_factory=lambda: sorted(os.sched_getaffinity(0)))
 
     def cohort(self, workload: str) -> Cohort:
         return prepare(WORKLOADS[workload].scaled(self.scale), self.work)

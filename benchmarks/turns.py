@@ -60,5 +60,9 @@ def summarise(bench: Bench, loader: Loader, store: Path, runs: list[Usage | Abse
     return Load(
         seconds=median(run.seconds for run in usages),
         peak_bytes=max(run.peak_bytes for run in usages),
-        store_bytes=sum(path.stat().st_size for path in store.rglob("*") if path.is_file()),
+        store_bytes=bytes_in(store),
     )
+
+
+def bytes_in(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())

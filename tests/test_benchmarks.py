@@ -4,11 +4,12 @@ import gzip
 import sys
 from collections import Counter
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import pysam
 import pytest
 
-from benchmarks import checks, loaders, simulate, tools, turns
+from benchmarks import chart, checks, loaders, simulate, tools, turns
 from benchmarks.jobs import JOBS, appends, export, genotypes, recipes
 from benchmarks.report import MEGABYTE, Absent, Row, markdown
 from benchmarks.workloads import WORKLOADS, Workload, prepare
@@ -124,7 +125,12 @@ def test_vep_entries_have_the_columns_of_the_header(bench):
 
 @pytest.mark.parametrize(
     ("job", "name"),
-    [(job, name) for job in JOBS for name in JOBS[job].workloads if job != "genotypes"],
+    [
+        (job, name)
+        for job in JOBS
+        for name in JOBS[job].workloads
+        if job != "genotypes" and (job, name) != ("cores", "G-long")
+    ],
 )
 def test_a_job_loads_its_workload(bench, monkeypatch, job, name):
     take_turns = turns.take_turns
@@ -195,6 +201,23 @@ def test_a_workload_is_simulated_once_for_each_size(tmp_path):
 def test_ratios_and_verdicts(unit, ours, theirs, target, cells):
     row = Row("G", "Load", unit, ours, "peer", theirs, target)
     assert row.cells() == ["G", "Load", cells[0], "peer", *cells[1:]]
+
+
+def test_the_chart_has_each_speed_up_and_nothing_else(tmp_path):
+    rows = [
+        Row("G", "`load`", "seconds", 2, "<peer>", 9, 3),
+        Row("J", "Read", "seconds", 4, "Zarr", 1),
+        Row("J", "Size", "bytes", 4, "input", 1),
+        Row("J", "Skipped", "seconds", 4, "peer", Absent.skipped("")),
+    ]
+    chart.draw(rows, tmp_path / "chart.svg")
+    texts = {
+        text.strip() for text in ElementTree.parse(tmp_path / "chart.svg").getroot().itertext()
+    }
+    assert {text for text in texts if text.endswith("x") or ", against" in text} == {
+        *("G: load, against <peer>", "4.5x"),
+        *("J: Read, against Zarr", "0.25x"),
+    }
 
 
 def test_the_report_gives_each_reason_once():

@@ -7,6 +7,7 @@ from benchmarks.jobs import (
     appends,
     bcf,
     catalog,
+    cores,
     export,
     formats,
     genotypes,
@@ -14,6 +15,7 @@ from benchmarks.jobs import (
     load,
     recipes,
     scale,
+    startup,
     throughput,
 )
 from benchmarks.report import Row
@@ -29,6 +31,8 @@ class Job(NamedTuple):
 JOBS = {
     "load": Job(load.measure, ["G", "J"]),
     "genotypes": Job(genotypes.measure, ["G"]),
+    "startup": Job(startup.measure, ["G"]),
+    "cores": Job(cores.measure, ["G", "G-long"]),
     "throughput": Job(throughput.measure, ["DeepVariant", "DRAGEN", "Exome", "VEP"]),
     "bcf": Job(bcf.measure, ["G", "J"]),
     "iterator": Job(iterator.measure, ["G"]),

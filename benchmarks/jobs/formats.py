@@ -1,16 +1,29 @@
 """Exports, against the tools that convert a VCF: PLINK and VCF Zarr."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from benchmarks import loaders
-from benchmarks.report import Absent, Row
+from benchmarks.report import Absent, Figure, Row
 from benchmarks.tools import Bench, ToolError, Usage, python_output, timed
 from benchmarks.turns import Loader, take_turns
 from benchmarks.workloads import Cohort
 
-PLINK_TARGET, ZARR_TARGET = 1, 8
+PLINK_TARGET, ZARR_TARGET, MATRIX_TARGET = 1, 8, 1
+
+READ_GT = """
+import sys, time, genarray, zarr
+def read(path):
+    began = time.perf_counter()
+    if path.endswith(".vcz"):
+        zarr.open_group(path, mode="r")["call_genotype"][:]
+    else:
+        genarray.open(path).genotypes().gt
+    return time.perf_counter() - began
+print([read(sys.argv[1]) for _ in range(3)][-1])
+"""
 
 DIGEST = """
 import hashlib, sys, zarr
@@ -51,6 +64,7 @@ def measure_plink(bench: Bench, cohort: Cohort) -> Iterator[Row]:
 
 def measure_zarr(bench: Bench, cohort: Cohort) -> Iterator[Row]:
     digests: list[str] = []
+    folders: list[Path] = []
 
     def ours(cohort: Cohort, folder: Path) -> Usage:
         load = loaders.genarray(cohort, folder / "store")
@@ -62,6 +76,7 @@ def measure_zarr(bench: Bench, cohort: Cohort) -> Iterator[Row]:
         return loaders.bio2zarr(cohort, folder / "out.vcz")
 
     def check(cohort: Cohort, folder: Path) -> None:
+        folders.append(folder)
         digests.append(python_output("-c", DIGEST, folder / "out.vcz"))
         if digests[0] != digests[-1]:
             raise ToolError("its positions, genotypes, DP or GQ are not genarray's")
@@ -73,3 +88,20 @@ def measure_zarr(bench: Bench, cohort: Cohort) -> Iterator[Row]:
     name, what = cohort.workload.name, "Load, and export to VCF Zarr"
     yield Row(name, what, "seconds", own.seconds, "`vcf2zarr convert`", other.seconds, ZARR_TARGET)
     yield own.memory_row(name, "Peak memory of that")
+    absent = [each for each in (own.seconds, other.seconds) if isinstance(each, Absent)]
+    figures: Sequence[Figure] = absent * 2 or _time_reading(
+        bench, cohort, folders[0] / "store", folders[1] / "out.vcz"
+    )
+    what = "All GT into numpy"
+    yield Row(name, what, "seconds", figures[0], "VCF Zarr", figures[1], MATRIX_TARGET)
+
+
+def _time_reading(bench: Bench, cohort: Cohort, *stores: Path) -> list[Figure]:
+    """In a process that has read it twice before, so that imports and first touches are paid."""
+
+    def read(store: Path, *_: object) -> Usage:
+        return Usage(float(python_output("-c", READ_GT, store)), 0)
+
+    reading = replace(bench, scratch=bench.scratch / "reading")
+    readers = [Loader("genarray", partial(read, store), cohort) for store in stores]
+    return [each.seconds for each in take_turns(reading, readers)]

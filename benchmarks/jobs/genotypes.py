@@ -35,9 +35,10 @@ class Timing(NamedTuple):
     positions: set[int]
 
 
+CHILD = Path(__file__).with_name("genotypes_child.py")
 QUERIES = [
-    Query(width=100_000, region_count=5, targets={"G": 40}),
-    Query(width=1000, region_count=25, targets={"G": 5}),
+    Query(width=100_000, region_count=5, targets={"G": 100}),
+    Query(width=1000, region_count=25, targets={"G": 15}),
 ]
 
 
@@ -74,8 +75,7 @@ def spread(query: Query, length: int) -> list[Region]:
 
 
 def time_genarray(store: Path, regions: list[Region]) -> Timing:
-    script = Path(__file__).with_name("genotypes_child.py")
-    seconds, positions = json.loads(python_output(script, store, *map(str, regions)))
+    seconds, positions, _ = json.loads(python_output(CHILD, store, *map(str, regions)))
     return Timing(median(seconds), set(positions))
 
 

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 from benchmarks import loaders
 from benchmarks.checks import holds_every_call
-from benchmarks.report import Row
-from benchmarks.tools import Bench
-from benchmarks.turns import Loader, take_turns
+from benchmarks.report import Absent, Row
+from benchmarks.tools import Bench, timed
+from benchmarks.turns import Loader, bytes_in, take_turns
 from benchmarks.workloads import Cohort
 
 SPEED_TARGETS = {
-    ("G", "bcftools"): 2,
-    ("G", "genomicsdb"): 12,
-    ("J", "bcftools"): 0.7,
-    ("J", "genomicsdb"): 25,
+    ("G", "bcftools"): 3,
+    ("G", "genomicsdb"): 18,
+    ("J", "bcftools"): 1,
+    ("J", "genomicsdb"): 35,
+    ("J", "bio2zarr"): 35,
 }
-SIZE_TARGETS = {"G": 0.5, "J": 1.35}
+SIZE_TARGETS = {"G": 0.4, "J": 1}
+REAL_SIZE_TARGET = 0.45
 
 
 def measure(bench: Bench, cohort: Cohort) -> Iterator[Row]:
@@ -42,3 +45,14 @@ def measure(bench: Bench, cohort: Cohort) -> Iterator[Row]:
     for label in stores:
         yield store_size(label, theirs[label].store_bytes)
     yield ours.memory_row(name)
+
+
+def measure_real_size(bench: Bench, gvcf: Path) -> Row:
+    """Simulated values may be easier to predict than real ones."""
+    store = bench.scratch / "store"
+    loaded = bench.attempt("genarray", partial(timed, "genarray", "add", store, gvcf))
+    size = loaded if isinstance(loaded, Absent) else bytes_in(store)
+    name = gvcf.name.partition(".")[0]
+    return Row(
+        name, "Store size", "bytes", size, "the input", gvcf.stat().st_size, REAL_SIZE_TARGET
+    )
