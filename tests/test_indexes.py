@@ -180,3 +180,10 @@ def test_empty_blocks_among_the_records(tmp_path, monkeypatch, form):
     genarray.load_files(loader)
     calls = genarray.open(loader).calls().to_pylist()
     assert [(call["contig"], call["pos"], call["end"]) for call in calls] == sorted(found)
+
+
+def test_plain_gzip_among_the_blocks_is_not_called_corrupt(tmp_path):
+    path, line = tmp_path / "in.vcf.gz", b"1\t1\t.\tA\tC\t.\t.\t.\n"
+    path.write_bytes(bgzf(HEADER.encode()) + gzip.compress(line) + bgzf(line))
+    with pytest.raises(genarray.InputError, match="gzip, but not as bgzip writes it"):
+        genarray.add_files(tmp_path / "store", [path])

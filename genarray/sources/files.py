@@ -91,6 +91,11 @@ class InputFile:
                     raise deflate.DeflateError
                 text = deflate.gzip_decompress(block, 2**16)
             except deflate.DeflateError:
+                if _starts_other_gzip(data, at):
+                    raise InputError(
+                        f"{self.path}: from byte {offset} on it is gzip, but not as bgzip writes "
+                        "it; compress the whole file again"
+                    ) from None
                 raise InputError(
                     f"{self.path}: the compressed block at byte {offset} is corrupt or cut off"
                 ) from None
@@ -144,3 +149,9 @@ def _block_size(data: bytes, at: int) -> int:
 
 def _starts_bgzf_block(data: bytes, at: int) -> bool:
     return data.startswith(b"\x1f\x8b\x08\x04", at) and data.startswith(b"\x06\0BC\x02\0", at + 10)
+
+
+def _starts_other_gzip(data: bytes, at: int) -> bool:
+    """Plain, or with extra subfields, as in a file that was joined from two programs' output."""
+    is_whole = at + _BGZF_HEADER_BYTES <= len(data)
+    return is_whole and data.startswith(b"\x1f\x8b\x08", at) and not _starts_bgzf_block(data, at)
