@@ -15,6 +15,7 @@ from support import write_vcf
 import genarray
 from genarray.export.htslib import write_index
 from genarray.export.output import write_text
+from genarray.load.init import init_workspace
 from genarray.storage import log_files
 from genarray.storage.log import Log
 
@@ -109,3 +110,16 @@ def test_an_index_that_does_not_fit_is_not_left(tmp_path, monkeypatch):
     with pytest.raises(genarray.GenarrayError, match="cannot be indexed"):
         write_index(str(path), is_bcf=False)
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_full_disk_is_named_by_init_and_export(tmp_path, files, monkeypatch):
+    def fail(*_, **__):
+        raise OSError(errno.ENOSPC, "Error writing bytes to file. Detail: [errno 28]")
+
+    genarray.add_files(tmp_path / "store", files)
+    monkeypatch.setattr("pyarrow.parquet.ParquetWriter", fail)
+    with pytest.raises(OSError, match=r"28\] No space left on device: '.*/out.parquet'"):
+        genarray.open(tmp_path / "store").export("parquet", tmp_path / "out.parquet")
+    monkeypatch.setattr(os, "fsync", refusal(errno.ENOSPC))
+    with pytest.raises(OSError, match=r"No space left on device: '.*/new/.*json'"):
+        init_workspace(tmp_path / "new", files)

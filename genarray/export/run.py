@@ -1,5 +1,6 @@
 """Runs an export: chooses this process's shards, and makes each appear whole or not at all."""
 
+import errno
 import glob
 import importlib
 import inspect
@@ -96,6 +97,7 @@ def _drafted(target: Path, made: list[Path]) -> Iterator[Path]:
                 raise QueryError(f"{path} is a folder or a device; name a file")
         made += [draft.replace(path) for draft, path in paths.items()]
     except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(target)) from error
+        reason = os.strerror(error.errno) if error.errno == errno.ENOSPC else error.strerror
+        raise OSError(error.errno, reason or str(error), str(target)) from error
     finally:
         shutil.rmtree(folder, ignore_errors=True)

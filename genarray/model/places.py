@@ -56,5 +56,7 @@ def overwrite(place: Place, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(place)
+    except OSError as error:  # a failed write names no file
+        raise OSError(error.errno, error.strerror or str(error), str(place)) from error
     finally:
         draft.unlink(missing_ok=True)

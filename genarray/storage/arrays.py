@@ -7,7 +7,7 @@ The public TileDB API makes a Python object of every variable-length cell, so th
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -33,10 +33,17 @@ _BANDED_TILE_BYTES = 2**21
 _SUBMIT_BYTES = 2**23
 # A look-up decodes a whole tile for a few of its cells.
 _TILE_CELLS = 2**11
+# A reader's default is its own time, which hides what a host with a faster clock has just written.
+_END_OF_TIME = 2**63 - 1
+
+
+def _context(threads: int, for_reading: bool) -> Any:
+    """A forked process needs its own: it has none of its parent's threads."""
+    return _process_context(os.getpid(), threads, for_reading)
 
 
 @cache
-def _context(threads: int, for_reading: bool) -> Any:
+def _process_context(process: int, threads: int, for_reading: bool) -> Any:
     # TileDB's default is every core, for each rank.
     settings = {
         "sm.compute_concurrency_level": threads,
@@ -47,6 +54,11 @@ def _context(threads: int, for_reading: bool) -> Any:
         "sm.mem.malloc_trim": "false",
         "sm.check_coord_dups": "false",
         "sm.check_global_order": "false",  # the writer has just sorted the cells
+        # Variables meant for other programs, such as TILEDB_SM_VAR_OFFSETS_BITSIZE, garble buffers.
+        "config.env_var_prefix": "GENARRAY_TILEDB_",
+        # The umask decides, so that a group that shares a store can vacuum it.
+        "vfs.file.posix_file_permissions": "666",
+        "vfs.file.posix_directory_permissions": "777",
     }
     if for_reading:  # as Ragged has them
         settings |= {"sm.var_offsets.mode": "elements", "sm.var_offsets.extra_element": "true"}
@@ -60,14 +72,16 @@ def _as_batch_work(wanted: bool) -> Iterator[None]:
 
     TileDB's caller does the tasks that no worker has taken, and spins while it waits for the rest.
     """
-    if not (wanted and sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER):
-        yield
-        return
-    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    is_batch = False
+    with suppress(OSError):  # a sandbox may refuse, and this only saves time
+        if wanted and sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+            is_batch = True
     try:
         yield
     finally:
-        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+        if is_batch:
+            os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
 
 
 def write_array(uri: str, batch: Batch, threads: int) -> tuple[list[str], int]:
@@ -211,7 +225,7 @@ class ArrayReader:
 
     def _opened(self, context: Any) -> Any:
         if context not in self._arrays:
-            array = tiledb.open(self._uri, "r", ctx=context)
+            array = tiledb.open(self._uri, "r", timestamp=_END_OF_TIME, ctx=context)
             if array.nonempty_domain() is None:
                 raise DamageError("its cells are gone")
             self._arrays[context] = array
