@@ -8,8 +8,8 @@ import pyarrow as pa
 from genarray.storage.catalog_entries import PageRef
 from genarray.storage.entries import Entry
 from genarray.storage.log import Log
-from genarray.storage.pages import cut_into_pages, discard_pages, write_page
-from genarray.storage.segment_writer import CATALOG
+from genarray.storage.pages import cut_into_pages, write_page
+from genarray.storage.segment_writer import CATALOG, discard
 from genarray.storage.state import State
 from genarray.storage.workers import Worker
 
@@ -51,7 +51,8 @@ class Drafts:
         self._log.commit(propose)
 
     def discard(self) -> None:
-        discard_pages(self._log.workspace, self._uncommitted)
+        for page in self._uncommitted:
+            discard(self._log.workspace, page)
         self._uncommitted = []
 
 

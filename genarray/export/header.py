@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from genarray.model.contigs import ContigMap
 from genarray.model.fields import END, Field, FieldType
 from genarray.model.version import VERSION
+from genarray.sources.header import COLUMNS
 
 END_FIELD = Field(END, FieldType.INTEGER, "1", "Last position of the record")
 COUNT_FIELDS = (
@@ -14,7 +15,6 @@ COUNT_FIELDS = (
     Field("INFO/AF", FieldType.FLOAT, "A", "Frequency of each ALT allele"),
 )
 
-_COLUMNS = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
 _DECLARED = re.compile(r"##(\w+)=<(?:.*?,)??ID=([^,>]*)")
 
 
@@ -53,7 +53,7 @@ def header_text(
 
 
 def heading_line(samples: Sequence[str]) -> str:
-    return "\t".join([*_COLUMNS, *samples] if samples else _COLUMNS[:8])
+    return "\t".join([*COLUMNS, *samples] if samples else COLUMNS[:8])
 
 
 def _quoted(text: str) -> str:

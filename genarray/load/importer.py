@@ -27,7 +27,7 @@ from genarray.model.errors import (
     abridged,
     nearest_hint,
 )
-from genarray.model.launcher import launched_world, stated_world
+from genarray.model.launcher import launched_world, ranks_on_node
 from genarray.model.places import PlaceLike
 from genarray.model.progress import Progress
 from genarray.model.shares import own_ranks
@@ -173,8 +173,7 @@ class Importer:
             warnings.warn(note, GenarrayWarning, stacklevel=2)
         if not members:
             raise ConfigError(f"{self._loader.origin}: no stream has a sample in the rows to load")
-        world = stated_world()
-        resources = share_resources(1, world.on_node if world else 1, self._threads, self._memory)
+        resources = share_resources(1, ranks_on_node(), self._threads, self._memory)
         sizes = resources.fitted(self._sizes)
         # Each stream holds on to some of its latest turn.
         share = max(sizes.segment_bytes // len(members), _LEAST_TURN_BYTES)

@@ -16,7 +16,7 @@ from genarray.storage import workers
 from genarray.storage.entries import Abort, Entry, Publish, Take
 from genarray.storage.holdings import visible_claims
 from genarray.storage.log import Log
-from genarray.storage.segment_writer import discard_segment
+from genarray.storage.segment_writer import discard
 from genarray.storage.state import Part, State
 
 
@@ -58,6 +58,8 @@ class PartitionLoader:
                 try:
                     published = self._attempt()
                 except _OvertakenError:
+                    # They may have to be read again.
+                    self.progress.advance(self.rank, 0.0, -self.progress.records[self.rank])
                     continue
             workers.forget_dead(workspace, task)
             return published
@@ -163,7 +165,7 @@ class PartitionLoader:
                 self._check_still_ours(state)
             except (GenarrayError, _OvertakenError):
                 if stage.segment:
-                    discard_segment(self.log.workspace, stage.segment)
+                    discard(self.log.workspace, stage.segment)
                 raise
             return [stage]
 

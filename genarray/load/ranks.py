@@ -7,6 +7,7 @@ from pathlib import Path
 
 from genarray.model.errors import GenarrayError
 from genarray.model.sizes import MIB, Sizes
+from genarray.model.threads import core_share
 
 DEFAULT_MEMORY = 512 * MIB
 MIN_MEMORY = 256 * MIB
@@ -64,11 +65,3 @@ def _memory_limits() -> list[int]:
                     with suppress(OSError, ValueError):  # "max" is no limit
                         limits.append(int((_GROUPS / folder / group / file).read_text()))
     return limits
-
-
-def core_share(on_node: int) -> int:
-    if not hasattr(os, "sched_getaffinity"):
-        return max((os.cpu_count() or 1) // on_node, 1)
-    # A launcher that binds each rank to its own cores is itself free to use them all.
-    own = os.sched_getaffinity(0)
-    return max(min(len(own), len(own | os.sched_getaffinity(os.getppid())) // on_node), 1)

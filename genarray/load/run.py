@@ -15,7 +15,7 @@ from genarray.load.pool import run_loaders
 from genarray.load.ranks import share_resources
 from genarray.load.surprises import absence_notes, surprise_notes
 from genarray.model.errors import GenarrayWarning
-from genarray.model.launcher import stated_world
+from genarray.model.launcher import ranks_on_node, stated_world
 from genarray.model.progress import Progress
 from genarray.model.sizes import Sizes
 from genarray.storage.holdings import Claim, visible_claims
@@ -47,7 +47,7 @@ def run_plans(
 ) -> LoadReport:
     """Load the given ranks. They share one plan, unless each has mapping files of its own."""
     started, world = time.monotonic(), stated_world()
-    resources = share_resources(len(plans), world.on_node if world else 1, threads, memory)
+    resources = share_resources(len(plans), ranks_on_node(), threads, memory)
     homes = {rank: plan.loader.partitions[rank].workspace for rank, plan in plans.items()}
     logs = {workspace: Log(workspace) for workspace in dict.fromkeys(homes.values())}
     shares: defaultdict[tuple[Plan, Log], list[int]] = defaultdict(list)

@@ -16,12 +16,12 @@ from genarray.config.split import write_rank_config
 from genarray.export.bgzf import bgzipped
 from genarray.load.file_plan import callsets_by_file, open_input
 from genarray.load.plan import dropped_note
-from genarray.load.ranks import core_share
 from genarray.model.errors import ConfigError, GenarrayWarning
 from genarray.model.fields import merge_fields
 from genarray.model.places import PlaceLike
 from genarray.model.shares import own_ranks
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
+from genarray.model.threads import core_share
 from genarray.sources.csv_layout import CsvLayout
 from genarray.sources.excerpts import csv_excerpt, vcf_excerpt
 from genarray.sources.files import InputFile

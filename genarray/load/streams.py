@@ -25,7 +25,7 @@ from genarray.sources.scope import Scope
 from genarray.storage.entries import Entry, Publish, Stage
 from genarray.storage.holdings import Claim, visible_claims
 from genarray.storage.log import Log
-from genarray.storage.segment_writer import discard_segment
+from genarray.storage.segment_writer import discard
 from genarray.storage.state import Part, State
 from genarray.storage.workers import Worker, forget_dead
 
@@ -144,7 +144,7 @@ class StreamLoader:
     def _discard(self) -> None:
         for stage in self._stages:
             if stage.segment:
-                discard_segment(self._log.workspace, stage.segment)
+                discard(self._log.workspace, stage.segment)
 
     @staticmethod
     def _warn(notes: list[str]) -> None:

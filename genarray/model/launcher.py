@@ -45,6 +45,11 @@ def stated_world() -> World | None:
     return None
 
 
+def ranks_on_node() -> int:
+    world = stated_world()
+    return world.on_node if world else 1
+
+
 def launched_world() -> World | None:
     """The same, but asking MPI if the launcher states only the rank."""
     variable = next((name for name in _RANK_WITHOUT_SIZE if name in os.environ), None)

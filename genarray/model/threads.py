@@ -11,8 +11,12 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def core_share(on_node: int) -> int:
+    if not hasattr(os, "sched_getaffinity"):
+        return max((os.cpu_count() or 1) // on_node, 1)
+    # A launcher that binds each rank to its own cores is itself free to use them all.
+    own = os.sched_getaffinity(0)
+    return max(min(len(own), len(own | os.sched_getaffinity(os.getppid())) // on_node), 1)
 
 
 def map_ahead(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:

@@ -9,8 +9,9 @@ import numpy as np
 from genarray.model.batch import ALLELES, BLOCK_REF, Batch, BlockShape, Records, default_cells
 from genarray.model.fields import Field
 from genarray.model.intervals import Int64s, Intervals, distinct
+from genarray.model.launcher import ranks_on_node
 from genarray.model.ragged import Array, Ragged, offsets_of
-from genarray.model.threads import usable_cores
+from genarray.model.threads import core_share
 from genarray.query.blocks import block_records, is_needed
 from genarray.query.crossings import Crossings, reach_of
 from genarray.query.request import Request
@@ -66,7 +67,7 @@ class Scan:
         self._contigs, self._floor = snapshot.contigs, request.floor
         self._texts = {ALLELES, *texts}
         self._keys = {*self._texts, *self._fields, *[BLOCK_REF] * bases}
-        self.threads = min(usable_cores(), _MAX_THREADS)
+        self.threads = min(core_share(ranks_on_node()), _MAX_THREADS)
         stored = Intervals.of((claim.begin, claim.stop) for claim in snapshot.filled)
         self.columns = request.columns & stored
         self._readings: list[_Reading] = []

@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import io
 import os
+import re
 import stat
 import zlib
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ MAX_LINE_BYTES = 2**28
 _READ_BYTES = 2**17
 _SAMPLED_BYTES = 2**16
 _BGZF_HEADER_BYTES = 18
+_BGZF_HEADER = re.compile(rb"\x1f\x8b\x08\x04.{6}\x06\0BC\x02\0..", re.DOTALL)
 BGZF_EOF = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
@@ -55,13 +57,13 @@ class InputFile:
     @cached_property
     def fingerprint(self) -> str:
         """Cheap to derive, and different once the file is edited."""
-        digest = hashlib.blake2b(self.read(0, _SAMPLED_BYTES), digest_size=12)
+        digest = hashlib.sha256(self.read(0, _SAMPLED_BYTES))
         digest.update(self.read(max(self.size - _SAMPLED_BYTES, 0), _SAMPLED_BYTES))
         digest.update(str(self.size).encode())
         if self.size > 2 * _SAMPLED_BYTES:
             # Only the time can tell of an edit in the middle, which was not read.
             digest.update(self.edition.encode())
-        return digest.hexdigest()
+        return digest.hexdigest()[:24]
 
     @property
     def edition(self) -> str:
@@ -69,7 +71,7 @@ class InputFile:
 
     @cached_property
     def is_bgzf(self) -> bool:
-        return _starts_bgzf_block(self.read(0, _BGZF_HEADER_BYTES), 0)
+        return _block_size(self.read(0, _BGZF_HEADER_BYTES), 0) > 0
 
     def pieces(self) -> Iterator[Piece]:
         """All the file's text."""
@@ -81,13 +83,14 @@ class InputFile:
         """The blocks from byte `offset` of the file on."""
         data, at = b"", 0
         while offset < self.size:
-            if at + max(_block_size(data, at), _BGZF_HEADER_BYTES) > len(data):
+            size = _block_size(data, at)
+            if not size or at + size > len(data):
                 # Little at first, since a check of the index wants only a block.
                 data, at = self.read(offset, min(max(4 * len(data), 2**16), self.read_ahead)), 0
-            size = _block_size(data, at)
+                size = _block_size(data, at)
             block = memoryview(data)[at : at + size]
             try:
-                if not _starts_bgzf_block(data, at) or not 28 <= size == len(block):
+                if not 28 <= size == len(block):
                     raise deflate.DeflateError
                 text = deflate.gzip_decompress(block, 2**16)
             except deflate.DeflateError:
@@ -144,14 +147,11 @@ def check_line_length(origin: str, length: int) -> None:
 
 
 def _block_size(data: bytes, at: int) -> int:
-    return int.from_bytes(data[at + 16 : at + 18], "little") + 1
-
-
-def _starts_bgzf_block(data: bytes, at: int) -> bool:
-    return data.startswith(b"\x1f\x8b\x08\x04", at) and data.startswith(b"\x06\0BC\x02\0", at + 10)
+    """0 unless a whole BGZF header is there."""
+    return data[at + 16] + (data[at + 17] << 8) + 1 if _BGZF_HEADER.match(data, at) else 0
 
 
 def _starts_other_gzip(data: bytes, at: int) -> bool:
     """Plain, or with extra subfields, as in a file that was joined from two programs' output."""
     is_whole = at + _BGZF_HEADER_BYTES <= len(data)
-    return is_whole and data.startswith(b"\x1f\x8b\x08", at) and not _starts_bgzf_block(data, at)
+    return is_whole and data.startswith(b"\x1f\x8b\x08", at) and not _block_size(data, at)

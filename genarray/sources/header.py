@@ -17,7 +17,7 @@ from genarray.sources.files import MAX_LINE_BYTES, InputFile
 
 MAX_HEADER_BYTES = MAX_LINE_BYTES
 
-_COLUMNS = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
+COLUMNS = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
 # Of a line that is neither blank nor `##`.
 _OTHER_LINE = re.compile(rb"\n(?!##)[ \t\r]*+[^\n]")
 _VERSION = re.compile(rb"##fileformat=VCFv([0-9]{1,3})\.([0-9]{1,3})")
@@ -110,8 +110,8 @@ def parse_samples(where: str, line: bytes) -> tuple[str, ...]:
     except UnicodeDecodeError:
         raise InputError(f"{where}: the sample names are not UTF-8 text") from None
     fixed = [column.strip().upper() for column in columns[:9]]
-    if fixed not in (_COLUMNS, _COLUMNS[:8]):
-        raise InputError(f"{where}: expected the tab-separated columns {' '.join(_COLUMNS)}")
+    if fixed not in (COLUMNS, COLUMNS[:8]):
+        raise InputError(f"{where}: expected the tab-separated columns {' '.join(COLUMNS)}")
     for name, count in Counter(columns[9:]).items():
         if count > 1 or not name:
             problem = f"the sample {name} appears twice" if name else "a sample has no name"
@@ -139,11 +139,15 @@ def _split_off(origin: str, texts: Iterable[bytes | bytearray]) -> tuple[bytes, 
     raise InputError(f"{origin}: not a VCF: it has no #CHROM line{hint}")
 
 
+def contig_block(text: bytes) -> tuple[int, int]:
+    """Where the first `##contig` line starts, and the last one ends."""
+    first = 0 if text.startswith(b"##contig=") else text.find(b"\n##contig=") + 1
+    return first, text.find(b"\n", text.rfind(b"\n##contig=") + 1) + 1
+
+
 def _declarations(origin: str, meta: bytes) -> Iterator[Declarations]:
     """In three parts, so that the contigs are known again whatever a file has around them."""
-    first = 0 if meta.startswith(b"##contig=") else meta.find(b"\n##contig=") + 1
-    stop = meta.find(b"\n", meta.rfind(b"\n##contig=") + 1) + 1
-    for start, end in pairwise([0, first, stop, len(meta)]):
+    for start, end in pairwise([0, *contig_block(meta), len(meta)]):
         try:
             yield read_declarations(meta[start:end])
         except DeclarationError as error:

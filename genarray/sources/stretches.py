@@ -190,7 +190,9 @@ def _skips_a_record(file: InputFile, seek: _Seek) -> bool:
 
 
 def pieces_between(file: InputFile, start: int, stop: int) -> Iterator[Piece]:
-    for piece in takewhile(lambda piece: piece.start <= stop >> 16, pieces_from(file, start)):
+    for piece in pieces_from(file, start):
+        if piece.start > stop >> 16:
+            return
         if piece.start == stop >> 16:
             skipped = start & 0xFFFF if piece.start == start >> 16 else 0
             yield piece._replace(text=piece.text[: (stop & 0xFFFF) - skipped])

@@ -167,13 +167,14 @@ def _schema(
 
 
 class ArrayReader:
-    def __init__(self, uri: str, info: ArrayInfo) -> None:
-        self._uri, self._info = uri, info
+    def __init__(self, uri: str) -> None:
+        self._uri = uri
         self._arrays: dict[Any, Any] = {}  # by context
         self._dtypes: dict[str, np.dtype[Any]] = dict.fromkeys(DIMENSIONS, np.dtype(np.int64))
 
     def read(
         self,
+        info: ArrayInfo,
         columns: Intervals,
         rows: tuple[int, int],
         tiles: Int64s,
@@ -192,19 +193,19 @@ class ArrayReader:
             query.layout = libtiledb.LayoutType.UNORDERED
             query.set_subarray(subarray)
             names = [*DIMENSIONS, *attributes]
-            for name in set(names) - self._dtypes.keys():
+            for name in [name for name in names if name not in self._dtypes]:
                 self._dtypes[name] = array.schema.attr(name).dtype
-            return self._submit(query, names, tiles)
+            return self._submit(query, info, names, tiles)
         except tiledb.TileDBError as error:
             raise DamageError(str(error)) from error
 
-    def _submit(self, query: Any, names: list[str], tiles: Int64s) -> Batch:
+    def _submit(self, query: Any, info: ArrayInfo, names: list[str], tiles: Int64s) -> Batch:
         """With room for all of the tiles: TileDB would decompress them again to go on."""
-        room, numbers = len(tiles) * self._info.tile_cells + 1, tiles.tolist()
+        room, numbers = len(tiles) * info.tile_cells + 1, tiles.tolist()
         values, offsets = {}, {}
         for name in names:
             size = room
-            if counts := self._info.tile_values.get(name):
+            if counts := info.tile_values.get(name):
                 size = sum(counts[tile] for tile in numbers) + 1
                 offsets[name] = np.zeros(room + 1, np.int64)
                 query.set_offsets_buffer(name, offsets[name], room + 1)
@@ -228,5 +229,5 @@ class ArrayReader:
             array = tiledb.open(self._uri, "r", timestamp=_END_OF_TIME, ctx=context)
             if array.nonempty_domain() is None:
                 raise DamageError("its cells are gone")
-            self._arrays[context] = array
+            self._arrays.setdefault(context, array)
         return self._arrays[context]

@@ -7,8 +7,9 @@ except for the pages that the present read has fetched.
 import shutil
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import mkdtemp
@@ -25,14 +26,12 @@ from genarray.storage.manifest import ArrayInfo
 _REQUESTS = 16  # at once
 
 
-class _CheckedArray:
-    def __init__(self, place: Place) -> None:
-        self._place, self._lock = place, threading.Lock()
-        self._reader: ArrayReader | None = None
-        folder = Path(mkdtemp(prefix="genarray-")) if isinstance(place, Url) else place
-        self._folder = disk.for_tiledb(folder)
-        if isinstance(place, Url):
-            weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+class _LocalArray:
+    """Any number of threads may read it at once."""
+
+    def __init__(self, place: Place, folder: Path) -> None:
+        self._place, self._folder = place, disk.for_tiledb(folder)
+        self._reader = ArrayReader(str(self._folder))
 
     def read(
         self,
@@ -45,28 +44,38 @@ class _CheckedArray:
         tiles = info.tiles_in(columns)
         if not len(tiles):
             return None
-        numbers = {DIMENSION, *map(info.attributes.index, attributes)}
-        data = [file for file in info.files if file.attribute in numbers]
-        with self._lock:
-            # TileDB reads a folder's metadata as it needs it, long after it has opened it.
-            is_mirrored = self._reader is not None and isinstance(self._place, Url)
-            metadata = [f for f in info.files if f.attribute == METADATA and not is_mirrored]
-            try:
-                self._check([*metadata, *data], tiles)
-                self._reader = self._reader or ArrayReader(str(self._folder), info)
-                return self._reader.read(columns, rows, tiles, attributes, threads)
-            finally:
-                for file in data if isinstance(self._place, Url) else ():
-                    (self._folder / file.path).unlink(missing_ok=True)
+        # TileDB reads a folder's metadata as it needs it, long after it has opened it.
+        numbers = {METADATA, DIMENSION, *map(info.attributes.index, attributes)}
+        with self._checked([file for file in info.files if file.attribute in numbers], tiles):
+            return self._reader.read(info, columns, rows, tiles, attributes, threads)
 
-    def _check(self, files: list[FileSums], tiles: Int64s) -> None:
-        if isinstance(self._place, Url):
-            with ThreadPoolExecutor(_REQUESTS) as pool:
-                list(pool.map(partial(self._fetch, tiles), files))
-            return
+    @contextmanager
+    def _checked(self, files: list[FileSums], tiles: Int64s) -> Iterator[None]:
         for file in files:
             for _ in file.read(self._place, file.pages_of(tiles)):
                 pass
+        yield
+
+
+class _MirroredArray(_LocalArray):
+    def __init__(self, place: Url) -> None:
+        super().__init__(place, Path(mkdtemp(prefix="genarray-")))
+        self._lock, self._has_metadata = threading.Lock(), False
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+
+    @contextmanager
+    def _checked(self, files: list[FileSums], tiles: Int64s) -> Iterator[None]:
+        data = [file for file in files if file.attribute != METADATA]
+        with self._lock:
+            needed = data if self._has_metadata else files
+            try:
+                with ThreadPoolExecutor(_REQUESTS) as pool:
+                    list(pool.map(partial(self._fetch, tiles), needed))
+                self._has_metadata = True
+                yield
+            finally:
+                for file in data:
+                    (self._folder / file.path).unlink(missing_ok=True)
 
     def _fetch(self, tiles: Int64s, file: FileSums) -> None:
         copy = self._folder / file.path
@@ -80,5 +89,7 @@ class _CheckedArray:
                     output.write(page)
 
 
-# A segment never changes and its name is never used again, so an open array cannot go stale.
-checked_array = lru_cache(maxsize=64)(_CheckedArray)
+@lru_cache(maxsize=64)
+def checked_array(place: Place) -> _LocalArray:
+    """An open array cannot go stale: a segment never changes, and its name is not used again."""
+    return _MirroredArray(place) if isinstance(place, Url) else _LocalArray(place, place)

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable
 
 import msgspec
 
+from genarray.sources.header import contig_block
 from genarray.storage.entries import Begin, Commit
 from genarray.storage.log import Log
 
@@ -17,8 +18,7 @@ class HeaderBook:
         self._headers: dict[str, list[int]] = {}  # by the source's path
 
     def add(self, path: str, text: bytes) -> None:
-        first = text.find(b"\n##contig=") + 1
-        stop = text.find(b"\n", text.rfind(b"\n##contig=") + 1) + 1
+        first, stop = contig_block(text)
         pieces = [*text[:first].splitlines(True), text[first:stop], *text[stop:].splitlines(True)]
         self._headers[path] = [self._pieces.setdefault(each, len(self._pieces)) for each in pieces]
 

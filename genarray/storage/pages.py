@@ -1,7 +1,6 @@
 """The catalog's pages: small Parquet files, sorted by column, that are written once."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import compress
 
@@ -44,13 +43,6 @@ def cut_into_pages(rows: pa.Table, page_rows: int) -> Iterator[pa.Table]:
         stop = int(columns.searchsorted(columns[min(first + page_rows, len(rows)) - 1], "right"))
         yield rows.slice(first, stop - first)
         first = stop
-
-
-def discard_pages(workspace: Place, pages: Iterable[PageRef]) -> None:
-    """Only for those that no commit names. If this fails, vacuum will do it."""
-    for page in pages:
-        with suppress(OSError):
-            disk.remove_tree(workspace / page.path)
 
 
 def pages_under(pages: Sequence[PageRef], columns: Intervals) -> list[PageRef]:

@@ -15,6 +15,7 @@ from genarray.model.places import Place
 from genarray.model.sizes import Sizes
 from genarray.storage import disk
 from genarray.storage.arrays import write_array
+from genarray.storage.catalog_entries import PageRef
 from genarray.storage.checksums import sum_files
 from genarray.storage.entries import SegmentRef
 from genarray.storage.manifest import ArrayInfo, Manifest, Spans
@@ -74,10 +75,10 @@ def write_segment(
     )
 
 
-def discard_segment(workspace: Place, segment: SegmentRef) -> None:
-    """Only for a segment that no commit names. If this fails, vacuum will do it."""
+def discard(workspace: Place, written: SegmentRef | PageRef) -> None:
+    """Only for what no commit names. If this fails, vacuum will do it."""
     with suppress(OSError):
-        disk.remove_tree(workspace / segment.path)
+        disk.remove_tree(workspace / written.path)
 
 
 def _write_classes(

@@ -10,13 +10,13 @@ from genarray.load.ranks import share_resources
 from genarray.model.contigs import ContigMap
 from genarray.model.errors import StoreError
 from genarray.model.intervals import Int64s, Intervals
-from genarray.model.launcher import stated_world
+from genarray.model.launcher import ranks_on_node
 from genarray.model.places import PlaceLike
 from genarray.model.sizes import DEFAULT_SIZES, Sizes
 from genarray.storage.catalog_entries import PageRef
 from genarray.storage.entries import Entry, Forget, Rewrite, SegmentRef
 from genarray.storage.rewriting import Input, rewritten
-from genarray.storage.segment_writer import discard_segment, write_segment
+from genarray.storage.segment_writer import discard, write_segment
 from genarray.storage.segments import Segment
 from genarray.storage.state import State
 from genarray.storage.workers import Worker
@@ -48,8 +48,8 @@ def compact(
 
     No answer changes, and nothing is deleted until `vacuum`.
     """
-    world, report = stated_world(), CompactReport()
-    resources = share_resources(1, world.on_node if world else 1, threads, memory)
+    report = CompactReport()
+    resources = share_resources(1, ranks_on_node(), threads, memory)
     for target in find_targets(store, rank):
         _Compactor(target, resources.fitted(_sizes), resources.threads, report, _on_commit).run()
     return report
@@ -147,7 +147,7 @@ class _Compactor:
                 raise
             finally:
                 for segment in () if self._may_be_committed else self._written:
-                    discard_segment(log.workspace, segment)
+                    discard(log.workspace, segment)
 
     def _write(self, inputs: list[Input], source_of: Int64s, contigs: ContigMap) -> None:
         def on_step(fraction: float) -> None:
