@@ -2,6 +2,7 @@
 
 import doctest
 import random
+import threading
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from genarray.model.contigs import Contig, ContigMap
 from genarray.model.intervals import Intervals
 from genarray.model.ragged import Ragged
 from genarray.model.regions import parse_regions
+from genarray.model.threads import map_ahead
 
 CONTIGS = ContigMap([Contig("chr1", 0, 1000), Contig("HLA-A*01:01", 1000, 50)])
 
@@ -74,3 +76,25 @@ def test_regions(region, expected):
 def test_bad_regions(region, message):
     with pytest.raises(genarray.QueryError, match=message):
         parse_regions([region], CONTIGS)
+
+
+def test_results_keep_their_order_when_a_later_one_is_ready_first():
+    second_is_done = threading.Event()
+
+    def square(number):
+        if number == 0:
+            assert second_is_done.wait(30)
+        second_is_done.set()
+        return number**2
+
+    assert list(map_ahead(square, range(9), 2)) == [number**2 for number in range(9)]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_work_runs_only_so_far_ahead_and_an_error_comes_in_its_turn(threads):
+    numbers = iter(range(-2, 100))
+    results = map_ahead(lambda number: 2 // number, numbers, threads)
+    assert [next(results), next(results)] == [-1, -2]
+    with pytest.raises(ZeroDivisionError):
+        next(results)
+    assert next(numbers) <= 1 + threads

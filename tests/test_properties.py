@@ -105,7 +105,9 @@ def case(request, tmp_path_factory):
         location = getattr(routes, f"load_{route}")(rng, case, cohort.files, rows)
     case.store = genarray.open(location, _sizes=case.sizes)
     case.location, case.genome = location, cohort.genome
-    return case
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("genarray.query.scan.core_share", lambda on_node: (1, 2, 4)[seed % 3])
+        yield case
 
 
 def choose_interval(rng, case):
