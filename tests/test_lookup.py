@@ -363,6 +363,24 @@ def test_variants_and_stats_as_text(trio, command, tmp_path):
     assert command("stats", trio)[1].splitlines()[1].split()[:3] == ["child", "all", "4"]
 
 
+def test_sex_follows_the_homozygous_share_of_x(tmp_path):
+    cases = {
+        "diploid": (["0/1"] * 12 + ["1/1"] * 8, "female"),
+        "fewer_hets": (["0/1"] * 11 + ["1/1"] * 9, "female"),
+        "between": (["0/1"] * 6 + ["1/1"] * 14, None),
+        "called_diploid": (["0/1"] * 2 + ["1/1"] * 18, "male"),
+        "haploid": (["0/1"] * 2 + ["1"] * 18, "male"),
+        "too_few": (["0/0"] * 11 + ["1/1"] * 9, None),
+    }
+    sites = zip(*(calls for calls, _ in cases.values()), strict=True)
+    lines = [f"X {pos} . A C . . . GT {' '.join(calls)}" for pos, calls in enumerate(sites, 1)]
+    path = write_vcf(tmp_path / "x.vcf", vcf_text({"X": 20}, cases, lines))
+    genarray.add_files(tmp_path / "store", [path])
+    genarray.build_catalog(tmp_path / "store", write_fasta(tmp_path / "x.fa", {"X": "A" * 20}))
+    found = genarray.open(tmp_path / "store").stats()["sex"].to_pylist()
+    assert found[::2] == [sex for _, sex in cases.values()]
+
+
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()

@@ -21,7 +21,8 @@ from genarray.query.request import Names
 SCOPES = "all", "pass"
 COVERED = f"bases_gq{LEAST_GQ}"
 
-_FEMALE_BELOW, _MALE_ABOVE = 0.2, 0.8
+# The homozygous share of the variants on X: about 0.4 with two copies, and nearly 1 with one.
+_FEMALE_BELOW, _MALE_ABOVE = 0.6, 0.8
 _FEWEST_ON_X = 10
 _KINDS = "snps", "insertions", "deletions", "other"
 _LEAST_LOCUS_COLUMNS = 3
@@ -54,8 +55,9 @@ def _by_sample(catalog: Catalog, region: Names, samples: Names) -> pa.Table:
         return pa.array(column(above) / column(below).clip(1), mask=column(below) == 0)
 
     x_het, x_hom = column("x_het"), column("x_hom")
-    sex = np.where(x_hom > _MALE_ABOVE * x_het, "male", "female")
-    is_unclear = (x_hom >= _FEMALE_BELOW * x_het) & (x_hom <= _MALE_ABOVE * x_het)
+    hom_share = x_hom / (x_het + x_hom).clip(1)
+    sex = np.where(hom_share > _MALE_ABOVE, "male", "female")
+    is_unclear = (hom_share >= _FEMALE_BELOW) & (hom_share <= _MALE_ABOVE)
     is_unclear |= x_het + x_hom < _FEWEST_ON_X
     most = max([_LEAST_LOCUS_COLUMNS, *(name for name in totals if isinstance(name, int))])
     return pa.table(
