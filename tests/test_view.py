@@ -180,6 +180,29 @@ def test_where_keeps_calls(joint):
 
 
 @pytest.mark.parametrize(
+    "name", ["AC", "AN", "af", "AF[0]", "INFO/AF", "MAC", "MAF", "N_SAMPLES", "F_MISSING"]
+)
+def test_a_filter_on_calls_refuses_a_site_s_counts(joint, tmp_path, name):
+    store, where = genarray.open(joint.with_name("store")), f"{name}>0"
+    for ask in (
+        lambda: store.calls(where=where),
+        lambda: store.export("parquet", tmp_path / "calls.parquet", where=where),
+        lambda: store.export("samples", tmp_path / "samples", where=where),
+    ):
+        with pytest.raises(genarray.QueryError, match="counted over a site"):
+            ask()
+    assert len(store.genotypes(where=where))
+
+
+def test_a_filter_on_calls_reads_a_record_s_own_counts(joint):
+    store = genarray.open(joint.with_name("store"))
+    expected = [call for call in store.calls().to_pylist() if max(call["INFO/AC"]) > 2]
+    assert store.calls(where="INFO/AC>2").to_pylist() == expected != []
+    with pytest.raises(genarray.QueryError, match="own value, write INFO/AC"):
+        store.calls(where="AC>2")
+
+
+@pytest.mark.parametrize(
     ("expression", "message"),
     [
         ("", "expected a field"),

@@ -19,7 +19,7 @@ from genarray.model.sizes import Sizes
 from genarray.query.call_table import CallTable
 from genarray.query.calls import call_tables
 from genarray.query.expression.evaluate import Expression
-from genarray.query.expression.names import FieldNames
+from genarray.query.expression.names import CallNames, FieldNames
 from genarray.query.pieces import Shard, piece_of
 from genarray.query.request import Names, Request, listed, make_request, ready_request
 from genarray.query.scan import Scan
@@ -167,7 +167,8 @@ class Job:
     def _expression(self, per_call: bool) -> Expression | None:
         if self.choice.where is None:
             return None
-        names = FieldNames(self.snapshot.fields, is_strict=not per_call)
+        fields = self.snapshot.fields
+        names = CallNames(fields) if per_call else FieldNames(fields, is_strict=True)
         return Expression(
             self.choice.where, names, per_call=per_call, excludes=self.choice.excludes
         )

@@ -9,7 +9,7 @@ from genarray.model.errors import QueryError
 from genarray.model.fields import Field
 from genarray.model.ragged import Array
 from genarray.query.expression import functions, operators
-from genarray.query.expression.names import BlankTable, FieldNames, Table
+from genarray.query.expression.names import BlankTable, CallNames, FieldNames, Table
 from genarray.query.expression.syntax import Step, parse
 from genarray.query.expression.values import Operand, Truth, Values
 
@@ -52,7 +52,7 @@ class Expression:
 
 
 def call_test(where: str | None, fields: Mapping[str, Field]) -> Expression | None:
-    return None if where is None else Expression(where, FieldNames(fields), per_call=True)
+    return None if where is None else Expression(where, CallNames(fields), per_call=True)
 
 
 def evaluate(steps: Iterable[Step], look_up: Callable[[str], Operand], table: Table) -> Truth:

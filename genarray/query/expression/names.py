@@ -18,6 +18,7 @@ from genarray.query.expression.values import Truth, Values
 
 _TEXTS = ("CHROM", "ID", "REF", "ALT", "FILTER")
 _NUMBERS = ("POS", "END", "QUAL")
+_SITE_COUNTS = ("AC", "AN", "AF", "MAC", "MAF", "N_SAMPLES", "N_MISSING", "F_MISSING")
 
 
 class Table(Protocol):
@@ -66,9 +67,7 @@ class FieldNames:
         self._fields, self._aliases, self._is_strict = fields, aliases or {}, is_strict
 
     def look_up(self, name: str, table: Table) -> Values | Truth:
-        key = re.sub(
-            "^(FMT|FORMAT)/", "FORMAT/", re.sub("^INFO/", "INFO/", name, flags=re.I), flags=re.I
-        )
+        key = _key_of(name)
         if key in ("GT", GT):
             return replace(Values.single(genotype_texts(table.genotypes()), True), style="GT")
         if name.upper() in (*_TEXTS, *_NUMBERS) and name not in self._aliases:
@@ -107,6 +106,27 @@ class FieldNames:
         if of_calls and of_site and self._is_strict:
             raise QueryError(f"{key} could be INFO/{key} or FORMAT/{key}; say which")
         return of_calls or of_site
+
+
+class CallNames(FieldNames):
+    """Refuses a site's counts, which over one call would pass for the cohort's."""
+
+    def look_up(self, name: str, table: Table) -> Values | Truth:
+        key = _key_of(name)
+        count = key.removeprefix("INFO/").upper()
+        if count in _SITE_COUNTS and key not in self._fields:
+            own = [each for each in (f"INFO/{count}", f"FORMAT/{count}") if each in self._fields]
+            hint = f"write {' or '.join(own)}" if own else f"the store has no INFO/{count}"
+            raise QueryError(
+                f"{count} is counted over a site, and this filter tests single calls; filter "
+                f"sites with view or genotypes. For the record's own value, {hint}"
+            )
+        return super().look_up(name, table)
+
+
+def _key_of(name: str) -> str:
+    name = re.sub("^INFO/", "INFO/", name, flags=re.I)
+    return re.sub("^(FMT|FORMAT)/", "FORMAT/", name, flags=re.I)
 
 
 def _called_alleles(table: Table) -> tuple[Array, Array]:
