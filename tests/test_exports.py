@@ -462,6 +462,10 @@ def test_a_slice_as_dosages_and_as_arrow(cohort, rich):
     for allele, counts in (None, lambda gt: 2 - gt.count(0)), (1, lambda gt: gt.count(1)):
         expected = [[np.nan if -1 in gt else counts(gt) for gt in calls] for calls in genotypes]
         np.testing.assert_array_equal(matrix.dosage(allele), expected)
+    np.testing.assert_array_equal(matrix.dosage(np.int8(0)), 2 - matrix.dosage())
+    for allele in "T", -1, 1.5, True:
+        with pytest.raises(genarray.QueryError, match="an allele's index"):
+            matrix.dosage(allele)
     table = rich[0].genotypes(fields=["AD", "DP"]).to_arrow()
     assert table["gt"].to_pylist()[:5] == [[1, -1], [0, 0], [0, 1], [1], [-1] * 3]
     assert table["FORMAT/AD"].to_pylist()[:3] == [[4, None, 2], [None] * 3, None]

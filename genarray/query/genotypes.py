@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from genarray.model.contigs import ContigMap
+from genarray.model.errors import QueryError
 from genarray.model.fields import GT, Field, FieldType
 from genarray.model.intervals import Int64s
 from genarray.model.ragged import MISSING, Array, Ragged, decode, narrowest_type
@@ -44,7 +45,15 @@ class GenotypeSlice:
         return f"<GenotypeSlice: {size}, fields {list(self.fields)}>"
 
     def dosage(self, allele: int | None = None) -> Array:
-        """Sites by samples: the copies of that allele, or of any but REF. NaN if one is missing."""
+        """Sites by samples: the copies of an allele, or of any but REF. NaN if one is missing.
+
+        `allele` is an index into each site's `alleles`: 0 for REF, 1 for the first ALT.
+        """
+        is_index = isinstance(allele, int | np.integer) and not isinstance(allele, bool)
+        if allele is not None and not (is_index and allele >= 0):
+            raise QueryError(
+                f"dosage takes an allele's index, 0 for REF and 1 for the first ALT, not {allele!r}"
+            )
         copies = self.gt > 0 if allele is None else self.gt == allele
         is_missing = (self.gt == MISSING).any(axis=2)
         return np.where(is_missing, np.float32(np.nan), copies.sum(axis=2, dtype=np.float32))
