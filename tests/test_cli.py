@@ -485,6 +485,10 @@ def test_a_failure_is_one_message_and_status_1(cli, store, command, message):
         ("lode x", "'lode'"),
         ("view", "STORE"),
         ("view cohort --nonsense", "--nonsense"),
+        ("view cohort -r chr1 --regions chr2", "-r/--regions: may be given only once"),
+        ("view cohort -s A -s B", "-s/--samples: may be given only once"),
+        ("variants cohort -i af<1 -i ac>0", "-i/--include: may be given only once"),
+        ("export cohort --table calls --table calls", "--table: may be given only once"),
         ("init cohort", "at least one FILE"),
         ("init cohort a.vcf --partitions 0", "--partitions"),
         ("load loader.json --rank -1", "--rank"),
@@ -513,6 +517,7 @@ def test_version(cli):
 def test_only_debug_shows_a_traceback(tmp_path):
     plain = run_genarray("info", "absent", cwd=tmp_path)
     assert (plain.returncode, plain.stderr) == (1, "genarray: error: absent does not exist\n")
-    debug = run_genarray("--debug", "info", "absent", cwd=tmp_path)
-    assert debug.returncode == 1
-    assert "Traceback" in debug.stderr
+    for words in ("--debug", "info", "absent"), ("info", "absent", "--debug"):
+        debug = run_genarray(*words, cwd=tmp_path)
+        assert debug.returncode == 1
+        assert "Traceback" in debug.stderr

@@ -348,6 +348,8 @@ def test_variants_and_stats_as_text(trio, command, tmp_path):
         "variant_id\tcontig\tpos\tref\talt\thet\thom_alt\thom_ref\tno_call\tac\tan\taf\tend",
         "1\tc1\t2\tG\tT\t1\t0\t1\t0\t1\t4\t0.25\t2",
     ]
+    repeated = "--hom-ref", "mother", "--hom-ref", HOSTILE, *words[:2], *words[4:]
+    assert command("variants", trio, *repeated) == command("variants", trio, *words)
     assert command("variants", trio, "--modified", "-r", "c1:5")[1].count("\n") == 3
     assert "records split\tfalse\t1" in command("variants", trio, "--tallies")[1]
     command("stats", trio, "-o", tmp_path / "stats.json")

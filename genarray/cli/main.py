@@ -32,6 +32,23 @@ _STYLE: dict[str, Any] = {
 }
 
 
+class _StoreOnce(argparse.Action):
+    """argparse's own would silently keep the last of several values."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        given = vars(namespace).setdefault("_given", set())
+        if self.dest in given:
+            raise argparse.ArgumentError(self, "may be given only once")
+        given.add(self.dest)
+        setattr(namespace, self.dest, values)
+
+
 def build_parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="genarray",
@@ -40,7 +57,7 @@ def build_parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
         **_STYLE,
     )
     parser.add_argument("--version", action="version", version=f"genarray {VERSION}")
-    parser.add_argument("--debug", action="store_true", help="show a traceback on an error")
+    _add_debug(parser, False)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in names:
         module = importlib.import_module(f"genarray.cli.{name}")
@@ -51,9 +68,18 @@ def build_parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
             epilog=f"example:\n  {module.EXAMPLE}",
             **_STYLE,
         )
+        command.register("action", None, _StoreOnce)
         module.add_arguments(command)
+        # A default here would undo a --debug before the command.
+        _add_debug(command, argparse.SUPPRESS)
         command.set_defaults(run=module.run, parser=command)
     return parser
+
+
+def _add_debug(parser: argparse.ArgumentParser, default: object) -> None:
+    parser.add_argument(
+        "--debug", action="store_true", default=default, help="show a traceback on an error"
+    )
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
