@@ -390,6 +390,23 @@ def test_view_regions(cli, store, text, region):
     assert sites_in(cli("view", store, "-r", text).out) == naive_sites(region)
 
 
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("-S empty.txt", "empty.txt selects no sample"),
+        ("-s ^A,B,C", "selects no sample"),
+        ("-R empty.bed", "empty.bed selects no region"),
+        ("-r chr1:9000-9100 -s ^A", "chr1:9000-9100, which is past the end of its contig"),
+    ],
+)
+def test_an_empty_selection_is_one_warning(cli, store, words, message):
+    Path("empty.txt").touch()
+    Path("empty.bed").touch()
+    result = cli("view", store, "-H", *words.split())
+    assert result.out == ""
+    assert re.fullmatch(f"genarray: warning: .*{message}\n", result.err)
+
+
 def test_view_lists_contigs_whose_names_are_numbers(cli, tmp_path):
     contigs = {"1": 1000, "2": 1000, "100": 1000}
     text = header("A", contigs) + "".join(variant(contig, 5) for contig in contigs)
@@ -448,6 +465,7 @@ def test_view_into_a_closed_pipe_is_silent(store):
         ("view STORE -s a", "no sample 'a'; did you mean 'A'"),
         ("view STORE -s A,A", "twice"),
         ("view STORE --fields DPP", "did you mean 'DP'"),
+        ("view STORE --fields XY", "no field 'XY'; it has .*FORMAT/DP"),
         ("view STORE --fields MQ", "takes FORMAT fields"),
         ("view STORE -o absent/out.vcf", "absent/out.vcf: No such file"),
         ("info STORE --snapshot 999", "no snapshot 999"),

@@ -60,13 +60,17 @@ def test_ragged_take_and_concatenate(dtype):
         (" chr1:100-200 ", [(99, 200)]),
         ("chr1:990-", [(989, 1000)]),
         ("chr1:0-1,000,000", [(0, 1000)]),
-        ("chr1:5000-6000", []),
         ("HLA-A*01:01", [(1000, 1050)]),
         ("HLA-A*01:01:3-4", [(1002, 1004)]),
     ],
 )
 def test_regions(region, expected):
     assert list(parse_regions([region], CONTIGS)) == expected
+
+
+def test_a_region_past_the_end_is_empty_and_warned_of():
+    with pytest.warns(genarray.GenarrayWarning, match="in chr1:5000-6000, which is past the end"):
+        assert list(parse_regions(["chr1:5000-6000", "chr1:7"], CONTIGS)) == [(6, 7)]
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
 """The regions, samples and filter that a command is asked for, with bcftools' flags."""
 
 import argparse
+import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from genarray.cli import lists
+from genarray.model.errors import GenarrayWarning
 
 if TYPE_CHECKING:
     from genarray.query.snapshot import Snapshot
@@ -58,7 +60,8 @@ def regions(options: argparse.Namespace, is_contig: Callable[[str], object]) -> 
     if options.regions is not None:
         return lists.split_regions(options.regions, is_contig)
     if options.regions_file is not None:
-        return lists.read_regions(options.regions_file, is_contig)
+        found = lists.read_regions(options.regions_file, is_contig)
+        return _noting_none(found, f"{options.regions_file} selects no region")
     return None
 
 
@@ -74,12 +77,18 @@ def samples(
     is_inverted = listed.startswith("^") and listed not in snapshot.numbers
     read = lists.read_samples if options.samples is None else lists.split_samples
     names = read(listed[is_inverted:], snapshot.numbers)
-    if not is_inverted:
-        return names
-    left_out = {*make_request(snapshot, [], names, None).samples}
-    return [name for name in everyone() if name not in left_out]
+    if is_inverted:
+        left_out = {*make_request(snapshot, [], names, None).samples}
+        names = [name for name in everyone() if name not in left_out]
+    return _noting_none(names, f"{listed} selects no sample")
 
 
 def expression(options: argparse.Namespace) -> tuple[str | None, bool]:
     """Its text, and whether it excludes."""
     return (options.include, False) if options.exclude is None else (options.exclude, True)
+
+
+def _noting_none(chosen: list[str], note: str) -> list[str]:
+    if not chosen:
+        warnings.warn(note, GenarrayWarning, stacklevel=2)
+    return chosen

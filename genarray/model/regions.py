@@ -1,11 +1,12 @@
 """Regions as users write them, turned into columns."""
 
 import re
+import warnings
 from collections.abc import Iterable
 from numbers import Integral
 
 from genarray.model.contigs import Contig, ContigMap
-from genarray.model.errors import QueryError, contig_hint
+from genarray.model.errors import GenarrayWarning, QueryError, abridged, contig_hint
 from genarray.model.intervals import Intervals
 
 _RANGE = re.compile(r"(\d[\d,]{0,30})(?:(-)(\d[\d,]{0,30})?)?")
@@ -15,7 +16,11 @@ _BRACED = re.compile(r"\{(.+)\}(:[^:]*)?")
 
 def parse_regions(regions: Iterable[str], contigs: ContigMap) -> Intervals:
     """Read `chr1`, `chr1:100`, `chr1:100-` and `chr1:100-200`: 1-based and inclusive."""
-    return Intervals.of(_parse_region(region.strip(), contigs) for region in regions)
+    pairs = {region: _parse_region(region, contigs) for region in map(str.strip, regions)}
+    if beyond := [region for region, (start, stop) in pairs.items() if start == stop]:
+        note = f"nothing can be in {abridged(beyond, 3)}, which is past the end of its contig"
+        warnings.warn(note, GenarrayWarning, stacklevel=2)
+    return Intervals.of(pairs.values())
 
 
 def parse_positions(positions: Iterable[tuple[str, int]], contigs: ContigMap) -> Intervals:
