@@ -1,5 +1,6 @@
 """What a lab asks of the catalog: carriers, trios, annotations, statistics and the report."""
 
+import gzip
 import json
 import pickle
 import shutil
@@ -363,6 +364,20 @@ def test_variants_and_stats_as_text(trio, command, tmp_path):
     ]
     assert command("stats", trio, "--tsv")[1].splitlines()[-1].startswith(f"'{HOSTILE}\tpass\t1")
     assert command("stats", trio)[1].splitlines()[1].split()[:3] == ["child", "all", "4"]
+
+
+@pytest.mark.parametrize("words", [["variants"], ["stats"], ["lookup", "2"]])
+def test_an_output_is_what_its_suffix_says(trio, command, tmp_path, capfd, words):
+    asked = words[0], trio, *words[1:]
+    for form in "tsv", "json":
+        command(*asked, "-o", path := tmp_path / f"out.{form}.gz")
+        assert gzip.decompress(path.read_bytes()).decode() == command(*asked, f"--{form}")[1]
+    for name in "out.csv", "out.parquet", "out.VCF.gz":
+        with pytest.raises(SystemExit):
+            command(words[0], "absent", *words[1:], "-o", tmp_path / name)
+        assert "or give --format" in capfd.readouterr().err
+    command(*asked, "--tsv", "-o", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == command(*asked, "--tsv")[1]
 
 
 def test_sex_follows_the_homozygous_share_of_x(tmp_path):

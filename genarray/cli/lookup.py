@@ -37,9 +37,9 @@ def run(options: argparse.Namespace) -> None:
     from genarray.catalog.lookup import find_variants
     from genarray.catalog.reader import IDENTITY
     from genarray.catalog.variants import scan_variants
-    from genarray.export.output import write_text
     from genarray.export.tables import json_texts
 
+    form = table_output.format_of(options)
     catalog = catalog_options.open_catalog(options)
     found, samples = (
         find_variants(catalog, options.variants),
@@ -51,8 +51,8 @@ def run(options: argparse.Namespace) -> None:
     ).read_all()
     for text in found.unseen:
         say(options, f"{text} has not been seen")
-    if (form := table_output.format_of(options)) == "tsv":
-        return table_output.write_rows(options, calls.to_reader())
+    if form == "tsv":
+        return table_output.write_rows(options, form, calls.to_reader())
     counted = scan_variants(
         catalog, found.columns, samples, min_gq=options.min_gq, steps=found.steps
     )
@@ -68,7 +68,7 @@ def run(options: argparse.Namespace) -> None:
         texts = json_texts(each | {"carriers": table.to_pylist()} for each, table in pairs)
     else:
         texts = (text for n, pair in enumerate(pairs) for text in (b"\n" * (n > 0), *_shown(*pair)))
-    write_text(texts, options.output)
+    table_output.write(options, texts)
 
 
 def _shown(variant: dict[str, Any], calls: "pa.Table") -> Iterator[bytes]:

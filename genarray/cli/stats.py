@@ -22,7 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from genarray.catalog.stats import stats
 
+    form = table_output.format_of(options)
     catalog = catalog_options.open_catalog(options)
     regions, samples = catalog_options.chosen(options, catalog)
     table = stats(catalog, regions, samples, options.by)
-    table_output.write_rows(options, table.to_reader())
+    table_output.write_rows(options, form, table.to_reader())

@@ -1,15 +1,26 @@
 """A command's rows as an aligned table, as TSV or as JSON."""
 
 import argparse
+from collections.abc import Iterable
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_PACKED = (".gz", ".bgz")
+_OTHER_FORMATS = (
+    *("csv", "parquet", "pq", "arrow", "feather", "vcf", "bcf", "bed", "xls", "xlsx"),
+    *("jsonl", "ndjson", "html", "zip", "bz2", "xz", "zst"),
+)
+
 
 def add_output(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument(
-        "-o", "--output", metavar="FILE", help="where to write (default: standard output)"
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="where to write; a .gz is bgzipped (default: standard output)",
     )
     forms = parser.add_mutually_exclusive_group()
     forms.add_argument(
@@ -30,18 +41,32 @@ def add_output(parser: argparse.ArgumentParser, default: str) -> None:
 
 
 def format_of(options: argparse.Namespace) -> str:
-    suffix = (options.output or "").rpartition(".")[2].lower()
+    """A command asks before it does its work, since a misleading suffix is a usage error."""
+    path = PurePath((options.output or "").lower())
+    suffix = PurePath(path.stem if path.suffix in _PACKED else path).suffix[1:]
+    if suffix in _OTHER_FORMATS and not options.format:
+        options.parser.error(
+            f"this command writes a table, TSV or JSON, and not {suffix}; "
+            "name the file .tsv or .json, or give --format"
+        )
     return str(options.format or (suffix if suffix in ("tsv", "json") else options.default_format))
 
 
-def write_rows(options: argparse.Namespace, rows: "pa.RecordBatchReader") -> None:
-    from genarray.export.output import write_text
+def write_rows(options: argparse.Namespace, form: str, rows: "pa.RecordBatchReader") -> None:
     from genarray.export.tables import aligned_text, json_texts, tsv_texts
 
-    match format_of(options):
+    match form:
         case "table":
-            write_text([aligned_text(rows.read_all())], options.output)
+            write(options, [aligned_text(rows.read_all())])
         case "tsv":
-            write_text(tsv_texts(rows.schema.names, rows), options.output)
+            write(options, tsv_texts(rows.schema.names, rows))
         case _:
-            write_text(json_texts(r for batch in rows for r in batch.to_pylist()), options.output)
+            write(options, json_texts(r for batch in rows for r in batch.to_pylist()))
+
+
+def write(options: argparse.Namespace, texts: Iterable[bytes]) -> None:
+    from genarray.export.bgzf import bgzipped
+    from genarray.export.output import write_text
+
+    is_packed = (options.output or "").lower().endswith(_PACKED)
+    write_text(bgzipped(texts) if is_packed else texts, options.output)

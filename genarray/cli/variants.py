@@ -48,6 +48,7 @@ def run(options: argparse.Namespace) -> None:
     from genarray.catalog.tallies import tallies
     from genarray.catalog.variants import scan_variants
 
+    form = table_output.format_of(options)
     catalog = catalog_options.open_catalog(options)
     regions, samples = catalog_options.chosen(options, catalog)
     zygosity: dict[str, list[str]] = {}
@@ -68,4 +69,4 @@ def run(options: argparse.Namespace) -> None:
         rows = scan_variants(
             catalog, columns, samples, where, zygosity, options.min_gq, excludes=excludes
         )
-    table_output.write_rows(options, rows)
+    table_output.write_rows(options, form, rows)
