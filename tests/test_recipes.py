@@ -198,7 +198,7 @@ class Generated:
         return self.rows(False)
 
 
-@pytest.mark.filterwarnings("ignore:.*(a String|no String)")
+@pytest.mark.filterwarnings("ignore:.*(a String|no String|no records join)")
 @pytest.mark.parametrize("seed", range(30))
 def test_generated_recipes_against_the_twin(seed):
     case = Generated(seed)
@@ -239,6 +239,21 @@ def test_chromosomes_come_in_the_order_of_the_indexes(capfd):
     }
     genarray.run_recipe(request_of(recipe, {name: [{"start": 5, "end": 6}] for name in "X1359"}))
     assert capfd.readouterr().out.split()[::3] == ["#id", "v9", "v3", "v1", "v5", "vX"]
+
+
+@pytest.mark.parametrize("prefix", ["", "chr"])
+def test_a_join_in_which_no_id_matches_is_warned_of(recwarn, prefix):
+    write_indexed("sites.tsv.gz", "#id\tchr\tpos\n7:5\t7\t5\n7:9\t7\t9\n")
+    write_indexed("other.tsv.gz", f"#id\tchr\tpos\n{prefix}7:5\t7\t5\n")
+    recipe = {
+        "a": READER,
+        "b": READER | {"file": "other.tsv.gz"},
+        "both": {"tool": "ObjectJoiner", "from": ["a", "b"]},
+        "out": {"tool": "TSVWriter", "from": "both", "file": "out.tsv"},
+    }
+    genarray.run_recipe(request_of(recipe))
+    said = [str(each.message) for each in recwarn if each.category is genarray.GenarrayWarning]
+    assert ["b has 'chr7:5'" in each for each in said] == ([True] if prefix else [])
 
 
 def test_a_store_joins_a_file(tmp_path):

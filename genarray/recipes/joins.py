@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genarray.model.errors import abridged
 from genarray.recipes.columns import Column, Nested, merged, under
 from genarray.recipes.context import Context
 from genarray.recipes.request import Step
@@ -47,7 +48,14 @@ def object_joiner(step: Step, context: Context) -> Stream:
 
     def batches(chromosome: str) -> Iterator[Batch]:
         streams = (s.batches(chromosome) if chromosome in s.chromosomes else () for s in sources)
-        return (join(chromosome, parts) for parts in _in_step(list(streams)))
+        examples, has_match = dict[str, str](), False
+        for parts in _in_step(list(streams)):
+            yield (batch := join(chromosome, parts))
+            has_match |= len(batch) < sum(len(part) for part in parts if part)
+            examples |= {name: str(p.ids[0]) for name, p in zip(names, parts, strict=True) if p}
+        if len(examples) > 1 and not has_match:
+            shown = abridged((f"{name} has {id_!r}" for name, id_ in examples.items()), 3)
+            step.warn("from", f"no records join on {chromosome}; ids are compared as text: {shown}")
 
     return Stream(
         core, fields, _in_one_order(s.chromosomes for s in sources), batches, None, readers
