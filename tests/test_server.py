@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection, IncompleteRead
 from pathlib import Path
-from socket import create_connection
+from socket import create_connection, create_server
 from urllib.parse import urlencode
 
 import pyarrow as pa
@@ -307,6 +307,13 @@ def test_another_address_needs_a_token(monkeypatch, capfd):
     monkeypatch.setattr("socket.create_server", lambda *_, **__: pytest.fail("it must not listen"))
     assert main(["server", "--host", "0.0.0.0"]) == 1
     assert "needs a token" in capfd.readouterr().err
+
+
+def test_a_port_in_use_is_named(capfd):
+    with create_server((HOST, 0)) as taken:
+        port = taken.getsockname()[1]
+        assert main(["server", "--host", HOST, "--port", str(port)]) == 1
+    assert f"port {port} is in use; choose another with --port" in capfd.readouterr().err
 
 
 @pytest.fixture(scope="module")

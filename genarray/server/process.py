@@ -1,5 +1,6 @@
 """The process that serves the routes."""
 
+import errno
 import logging
 import socket
 import warnings
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import uvicorn
 
-from genarray.model.errors import GenarrayWarning, QueryError
+from genarray.model.errors import GenarrayError, GenarrayWarning, QueryError
 from genarray.server import examples
 from genarray.server.app import build_app
 from genarray.server.settings import Settings, checked_token, is_loopback
@@ -31,8 +32,7 @@ def serve(
     host, token = address[0], checked_token(token, address[0])
     if not root.is_dir():
         raise QueryError(f"the data root {root} is not a folder")
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    with examples.example_folder() as folder, socket.create_server(address, family=family) as own:
+    with examples.example_folder() as folder, _listening(*address) as own:
         names = [name.lower() for name in hosts]
         settings = Settings(
             store, root, folder, allowed, names, token, is_loopback(host), max_result
@@ -55,3 +55,13 @@ def serve(
         )
         on_ready(f"http://{f'[{host}]' if ':' in host else host}:{own.getsockname()[1]}/")
         uvicorn.Server(config).run([own])
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            raise
+        raise GenarrayError(f"port {port} is in use; choose another with --port") from error
