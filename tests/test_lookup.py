@@ -15,6 +15,7 @@ from support import bgzf, write_vcf
 
 import genarray
 from genarray.cli.main import main
+from genarray.export.report.charts import Point, scatter
 from genarray.export.report.quality import outliers
 from genarray.export.tables import tsv_texts
 
@@ -191,6 +192,8 @@ def test_a_vcf_annotates_whatever_its_spelling(copy):
         "clinvar.DB = 0": ["2:G:T", "20:T:C"],
     }.items():
         assert spelled(store.variants(where=where)) == expected
+    with pytest.raises(genarray.QueryError, match=r"did you mean 'clinvar\.SIG'"):
+        store.variants(where="SIG = 'Risk'")
     assert [list(row.values()) for row in store.stats(by="clinvar.CSQ.IMPACT").to_pylist()] == [
         ["child", "all", "HIGH", 1, 0],
         ["child", "all", "LOW", 1, 0],
@@ -380,6 +383,16 @@ def test_an_output_is_what_its_suffix_says(trio, command, tmp_path, capfd, words
     assert (tmp_path / "out.csv").read_text() == command(*asked, "--tsv")[1]
 
 
+def test_catalog_says_what_it_skipped_in_which_unit(tmp_path, command):
+    lines = ["c1 2 . G T,<NON_REF> . . . GT 0/1", "decoy 2 . G T,C . . . GT 1/2"]
+    path = write_vcf(tmp_path / "A.vcf", vcf_text(LENGTHS | {"decoy": 9}, ["A"], lines))
+    genarray.add_files(store := tmp_path / "store", [path])
+    assert f"genarray catalog {store} --reference" in command("variants", store)[2]
+    said = command("catalog", store, "-f", write_fasta(tmp_path / "ref.fa", BASES))[2]
+    assert " 1 allele skipped, as ALT is <NON_REF> or <*> (c1)" in said
+    assert " 1 record skipped, as the reference lacks the contig (decoy)" in said
+
+
 def test_sex_follows_the_homozygous_share_of_x(tmp_path):
     cases = {
         "diploid": (["0/1"] * 12 + ["1/1"] * 8, "female"),
@@ -422,6 +435,12 @@ def test_the_report_stands_alone_and_keeps_names_as_text(copy, command):
     assert {HOSTILE, "odd: 49", "rank 0", "records split", "c1:10:ACA/A/ACACA"} <= {*page.texts}
     assert "odd|Variants carried|49|1|" in "|".join(page.texts)
     assert any(text.startswith("catalog: 49 records") for text in page.texts)
+
+
+def test_a_chart_has_room_for_its_longest_label():
+    chart = scatter("Bases", [Point(0, 119_965, "A"), Point(1, 119_984, "B")], "samples")
+    [label] = (each for each in chart.iter("text") if each.text == "119.985k")
+    assert float(label.get("x")) >= 7 * len(label.text)
 
 
 def test_outliers_need_company_and_some_spread():

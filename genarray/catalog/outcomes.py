@@ -10,3 +10,7 @@ CHANGES = {
 }
 NO_ALT = "the record has no ALT"
 SKIPPED = [*REASONS.values(), NO_ALT]
+
+
+def skipped_unit(reason: str) -> str:
+    return "record" if reason in (NO_ALT, REASONS[Outcome.UNKNOWN_CONTIG]) else "allele"

@@ -31,7 +31,9 @@ IDENTITY = pa.schema(
 
 
 def no_catalog(store: Place) -> CatalogError:
-    return CatalogError(f"{store} has no catalog; make one with genarray catalog --reference REF")
+    return CatalogError(
+        f"{store} has no catalog; make one with genarray catalog {store} --reference REF"
+    )
 
 
 class Catalog:

@@ -68,7 +68,7 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _summarise(options: argparse.Namespace, report: "CatalogReport") -> None:
-    from genarray.catalog.outcomes import RECORDS, SKIPPED
+    from genarray.catalog.outcomes import RECORDS, SKIPPED, skipped_unit
 
     if report.parts:
         records = counted(report.total(RECORDS), "variant record")
@@ -78,7 +78,11 @@ def _summarise(options: argparse.Namespace, report: "CatalogReport") -> None:
     outcomes = {each for _, each in report.counts} - {RECORDS}
     for outcome in sorted(outcomes, key=lambda each: (each in SKIPPED, each)):
         contigs = abridged((contig for contig, each in report.counts if each == outcome), 4)
-        what = f"skipped, as {outcome}" if outcome in SKIPPED else outcome
-        say(options, f"  {report.total(outcome):,} {what} ({contigs})")
+        total = report.total(outcome)
+        if outcome in SKIPPED:
+            what = f"{counted(total, skipped_unit(outcome))} skipped, as {outcome}"
+        else:
+            what = f"{total:,} {outcome}"
+        say(options, f"  {what} ({contigs})")
     if options.prune:
         say(options, "pruned; genarray vacuum --now deletes the old pages")

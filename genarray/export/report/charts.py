@@ -10,6 +10,7 @@ from genarray.export.report.markup import figure, tag
 
 _MOST_LABELS, _LONGEST_LABEL = 5, 18
 _LANE = 14
+_DIGIT = 7  # pixels, in the widest of the usual fonts
 
 
 class Point(NamedTuple):
@@ -77,15 +78,16 @@ class _Axis:
 
 
 def scatter(title: str, points: Sequence[Point], x_title: str, shows_x: bool = False) -> Element:
-    width, height, left, top, bottom = 340, 210, 52, 14, 172
+    width, height, top, bottom = 340, 210, 14, 172
+    is_whole = all(isinstance(point.y, int) for point in points)
+    y = _Axis.over([point.y for point in points], bottom, top, is_whole)
+    left = max(52, 10 + _DIGIT * max(len(_short(tick)) for tick in y.ticks))
     xs = [point.x for point in points]
     x = (
         _Axis.over([0, *xs], left, width - 14, 1)
         if shows_x
         else _Axis([-1, max(xs) + 1], left, width - 8)
     )
-    is_whole = all(isinstance(point.y, int) for point in points)
-    y = _Axis.over([point.y for point in points], bottom, top, is_whole)
     marks = [*y.across(left, x.last), *(x.along(top, bottom) if shows_x else ())]
     marks.append(tag("text", x_title, x=(left + width) / 2, y=height - 5, text_anchor="middle"))
     # Of a large cohort's ordinary points, one for each pixel is enough.

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from genarray.catalog.carriers import scan_modified
 from genarray.catalog.normalise import Outcome
-from genarray.catalog.outcomes import CHANGES, SPLIT
+from genarray.catalog.outcomes import CHANGES, SPLIT, skipped_unit
 from genarray.catalog.reader import Catalog
 from genarray.catalog.stats import stats
 from genarray.catalog.tallies import tallies
@@ -120,7 +120,7 @@ def _changes_section(catalog: Catalog, region: Names, samples: list[str]) -> Ite
         ("", "What", "Count", "Files", "Contigs"),
         (
             (
-                "skipped" if row["is_skipped"] else "catalogued",
+                f"{skipped_unit(row['outcome'])}s skipped" if row["is_skipped"] else "catalogued",
                 row["outcome"],
                 row["count_sum"],
                 row["file_count_distinct"],

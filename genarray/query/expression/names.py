@@ -79,7 +79,9 @@ class FieldNames:
             return derive(self, table)
         known = [*self._aliases, *_TEXTS, *_NUMBERS, *_DERIVED]
         known += [key if "/" in name else field.name for key, field in self._fields.items()]
-        raise QueryError(f"there is no field {name!r}{nearest_hint(name, known)}")
+        # An annotation's column is easily written without its source.
+        whole = next((each for each in known if each.lower().endswith(f".{name.lower()}")), name)
+        raise QueryError(f"there is no field {name!r}{nearest_hint(whole, known)}")
 
     def count_field(self, name: str, table: Table) -> Values:
         """AC, AN or AF: as the table has it, or else from the genotypes."""
