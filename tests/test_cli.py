@@ -468,6 +468,8 @@ def test_view_into_a_closed_pipe_is_silent(store):
         ("view STORE --fields XY", "no field 'XY'; it has .*FORMAT/DP"),
         ("view STORE --fields MQ", "takes FORMAT fields"),
         ("view STORE -o absent/out.vcf", "absent/out.vcf: No such file"),
+        ("view STORE -o s3://bucket/out.vcf", "s3://bucket/out.vcf: .* a local file"),
+        ("view packed.vcf.gz", "load a VCF first: genarray add STORE packed.vcf.gz"),
         ("info STORE --snapshot 999", "no snapshot 999"),
         ("info STORE --array other", "no array 'other'"),
         ("load absent.json", "absent.json"),

@@ -12,7 +12,7 @@ from genarray.model import intervals
 from genarray.model.contigs import Contig, ContigMap
 from genarray.model.intervals import Intervals
 from genarray.model.ragged import Ragged
-from genarray.model.regions import parse_regions
+from genarray.model.regions import parse_positions, parse_regions
 from genarray.model.threads import map_ahead
 
 CONTIGS = ContigMap([Contig("chr1", 0, 1000), Contig("HLA-A*01:01", 1000, 50)])
@@ -80,6 +80,12 @@ def test_a_region_past_the_end_is_empty_and_warned_of():
 def test_bad_regions(region, message):
     with pytest.raises(genarray.QueryError, match=message):
         parse_regions([region], CONTIGS)
+
+
+@pytest.mark.parametrize("position", ["chr1:126", 126, ("chr1", 126, 127)])
+def test_a_position_is_a_pair(position):
+    with pytest.raises(genarray.QueryError, match="positions are pairs"):
+        parse_positions([position], CONTIGS)
 
 
 def test_results_keep_their_order_when_a_later_one_is_ready_first():

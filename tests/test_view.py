@@ -209,6 +209,8 @@ def test_a_filter_on_calls_reads_a_record_s_own_counts(joint):
         ("QUAL>", "expected a field"),
         ("(QUAL>1", r"expected '\)'"),
         ("QUAL 1", "expected an operator"),
+        ("POS%2=0", "cannot read '%2=0'"),
+        ("%POS%QUAL=0", "cannot read '%QUAL=0'"),
         ("QUAL", "expected a comparison"),
         ("1<QUAL<2", "cannot be used as a value"),
         ("QAUL>1", "did you mean 'QUAL'"),

@@ -11,6 +11,7 @@ from typing import BinaryIO
 from genarray.export.bgzf import bgzipped
 from genarray.export.htslib import write_bcf, write_index
 from genarray.model.errors import QueryError
+from genarray.model.places import place_of
 
 _FORMATS = {".gz": "z", ".bgz": "z", ".bcf": "b"}
 
@@ -69,6 +70,8 @@ def opened(path: str | None) -> Iterator[BinaryIO]:
         sys.stdout.flush()
         yield sys.stdout.buffer
         sys.stdout.flush()
+    elif not isinstance(place_of(path), Path):
+        raise QueryError(f"{path}: output is written to a local file; copy it from there")
     else:
         with whole_file(path) as file:
             yield file

@@ -25,7 +25,11 @@ def parse_regions(regions: Iterable[str], contigs: ContigMap) -> Intervals:
 
 def parse_positions(positions: Iterable[tuple[str, int]], contigs: ContigMap) -> Intervals:
     pairs: list[tuple[int, int]] = []
-    for name, pos in positions:
+    for position in positions:
+        try:
+            name, pos = position
+        except (TypeError, ValueError):
+            raise QueryError(f"positions are pairs like ('chr1', 100), not {position!r}") from None
         contig = find_contig(name, contigs)
         if not isinstance(pos, Integral):
             raise QueryError(f"a position must be an integer, not {pos!r}")

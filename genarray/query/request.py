@@ -98,7 +98,9 @@ def find_field(snapshot: Snapshot, name: str) -> Field:
         if field := snapshot.fields.get(key):
             return field
     known = [key if "/" in name else field.name for key, field in snapshot.fields.items()]
-    hint = nearest_hint(name, known) or f"; it has {abridged(snapshot.fields, 20) or 'none'}"
+    hint = (
+        nearest_hint(name, known) or f"; it has {abridged(sorted(snapshot.fields), 20) or 'none'}"
+    )
     raise QueryError(f"the store has no field {name!r}{hint}")
 
 

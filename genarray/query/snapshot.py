@@ -1,5 +1,6 @@
 """What a reader sees: the claims of one or more workspaces, as of one moment."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +22,8 @@ from genarray.storage.holdings import Claim, contig_clash, visible_claims
 from genarray.storage.log import EMPTY, Log
 from genarray.storage.segments import Segment
 
+_VCF_SUFFIX = re.compile(r"\.(g?vcf|bcf)(\.b?gz)?\Z", re.I)
+
 
 @dataclass(frozen=True)
 class Roster:
@@ -37,7 +40,12 @@ class Snapshot:
     ) -> None:
         """`commit` may be given for each workspace."""
         self.path, self._array = store_place(store), array
-        self.layout = read_layout(self.path) if self.path.is_file() else None
+        is_file = self.path.is_file()
+        if is_file and _VCF_SUFFIX.search(str(self.path)):
+            raise StoreError(
+                f"{store} is not a store; load a VCF first: genarray add STORE {store}"
+            )
+        self.layout = read_layout(self.path) if is_file else None
         workspaces = [each.workspace for each in self.layout] if self.layout else [self.path]
         self.logs = {
             each: Log(each, commit[str(each)] if isinstance(commit, Mapping) else commit)

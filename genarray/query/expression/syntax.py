@@ -11,7 +11,8 @@ _TOKEN = re.compile(
     r"""\s*(?:
         (?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?![\w.])
       | (?P<text>"[^"]*"|'[^']*')
-      | %?(?P<name>(?:(?i:INFO|FORMAT|FMT)/[\w.+]+|\w[\w.]*)(?:\[[^\]]*\])?)
+      | (?:(?<![\w)\]])%(?=[A-Za-z]))?  # as in bcftools' %QUAL; there is no modulo
+        (?P<name>(?:(?i:INFO|FORMAT|FMT)/[\w.+]+|\w[\w.]*)(?:\[[^\]]*\])?)
       | (?P<symbol>&&|\|\||[<>=!|&]=|!~|[-+*/<>=~!&|(),])
     )""",
     re.VERBOSE,
