@@ -252,8 +252,22 @@ def test_replacing_back_and_forth(store, tmp_path):
 def test_a_replacement_drops_every_file_of_the_sample(tmp_path):
     halves = [write_vcf(tmp_path / f"{name}.vcf", gvcf("A", [name])) for name in CONTIGS]
     add_files(tmp_path / "store", halves)
-    add_files(tmp_path / "store", halves[1:], replace=True)
+    with pytest.warns(GenarrayWarning, match=r"for A, and this hides \S*/chr1\.vcf; to keep"):
+        add_files(tmp_path / "store", halves[1:], replace=True)
     assert_answers(tmp_path / "store", twin_of("A", [gvcf("A", ["chr2"])]))
+    add_files(tmp_path / "store", halves, replace=True)
+    assert_answers(tmp_path / "store", twin_of("A"))
+    assert add_files(tmp_path / "store", halves, replace=True).loaded == []
+
+
+def test_a_refused_second_version_leaves_nothing_to_finish(store, tmp_path, files):
+    with pytest.raises(ConflictError):
+        add_files(store, [version_of(tmp_path, "B", "X")])
+    assert states(store) == [(0, "done"), (1, "done")]
+    assert "was refused" in genarray.status(store)[0].reason
+    with pytest.raises(ConflictError):
+        add_files(store, [version_of(tmp_path, "B", "X"), files["D"]])
+    assert states(store) == [(0, "crashed"), (1, "crashed")]
 
 
 def test_a_bad_replacement_leaves_the_old_version(store, tmp_path):
@@ -364,7 +378,8 @@ def test_a_withdrawn_sample_s_calls_leave_the_disk(tmp_path):
     genotypes = {
         tuple(gt) for gt, size in zip(bands["FORMAT/GT"], bands["size"], strict=True) if size > 1
     }
-    assert genotypes == {(4, -1, 4, 9, -1, 5)}
+    # Recoded, which moves a sample's second code into the high bits of its first.
+    assert genotypes == {(0x94 - 256, -1, 0x54, 0, -1, 0)}
     assert contents(workspace) == expected
 
 
@@ -492,7 +507,7 @@ def test_a_slow_worker_cannot_commit_what_vacuum_deleted(appended, tmp_path, mon
     elif job == "compact":
         compact(appended)
     else:
-        importer = genarray.Importer(appended / "loader.json")
+        importer = genarray.Importer(appended / "loader.json", rank=0)
         rows = {0: genarray.SampleInfo("E", 4)}
         importer.add_sorted_iterator(
             "E", header("E"), [variant("chr1", 9)], sample_index_to_info=rows

@@ -1,6 +1,7 @@
 """`add`: infers a load's configuration and runs it, in one step."""
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 
@@ -12,7 +13,7 @@ from genarray.load.plan import Plan
 from genarray.load.ranks import share_resources
 from genarray.load.run import LoadReport, run_plans
 from genarray.load.workspace import earlier_loader, refresh_config, workspace_folder
-from genarray.model.errors import ConfigError, ConflictError, StoreError
+from genarray.model.errors import ConfigError, ConflictError, StoreError, abridged
 from genarray.model.launcher import launched_world
 from genarray.model.places import Place, PlaceLike, listed_places
 from genarray.model.progress import Progress
@@ -69,6 +70,7 @@ def add_files(
         replaces = _replacement(loader, cohort, state, force) if replace else 0
         plans[:] = [plan_files(loader, 0, replaces).finished_by(["add", workspace, "--resume"])]
         plans[0].notes.extend(_namesake_notes(loader, state))
+        plans[0].notes.extend(_fewer_files_notes(loader, state) if replaces else ())
         return rules.begin(plans[0], workspace, ranks(), state)
 
     def ranks() -> list[int]:
@@ -153,18 +155,23 @@ def _is_unlisted(plan: Plan, listing: Loader | None) -> bool:
 
 
 def _replacement(loader: Loader, cohort: Cohort, state: State, force: bool) -> int:
-    """The load's `replaces`: 0 if the store has nothing of its samples but these very files."""
+    """The load's `replaces`: 0 if a plain add would do the same."""
     given = {
         (callset.row, callset.index_in_file, cohort.fingerprints[path])
         for callset in loader.callsets
         for path in callset.sources
     }
     rows = {callset.row for callset in loader.callsets}
-    if not force and all(
-        (each.row, each.index_in_file, load.sources[each.source].fingerprint) in given
+    hides = any(
+        (each.row, each.index_in_file, load.sources[each.source].fingerprint) not in given
         for load, each in live_callsets(claims(state))
         if each.row in rows
-    ):
+    )
+    restores = any(
+        row in state.pasts and fingerprint in state.pasts[row].replaced
+        for row, _, fingerprint in given
+    )
+    if not (force or hides or restores):
         return 0
     return 1 + max((state.pasts[row].replaced_in for row in rows & state.pasts.keys()), default=0)
 
@@ -176,6 +183,21 @@ def _namesake_notes(loader: Loader, state: State) -> list[str]:
         + ("removed" if past.is_removed else f"renamed to {past.name}")
         for past in state.pasts.values()
         for name in new.intersection([past.name, *past.former_names])
+    ]
+
+
+def _fewer_files_notes(loader: Loader, state: State) -> list[str]:
+    """Whoever replaces one chromosome's file may not expect the others to go."""
+    held: defaultdict[int, set[str]] = defaultdict(set)
+    for load, callset in live_callsets(c for c in visible_claims(state) if c.part):
+        held[callset.row].add(load.sources[callset.source].path)
+    fewer = [each for each in loader.callsets if len(each.sources) < len(held[each.row])]
+    if not fewer:
+        return []
+    paths = sorted({path for each in fewer for path in held[each.row].difference(each.sources)})
+    return [
+        f"fewer files are given than the store has for {abridged(each.name for each in fewer)}, "
+        f"and this hides {abridged(paths)}; to keep a file, run this again with it"
     ]
 
 

@@ -204,7 +204,7 @@ def check_no_overlap(plan: Plan, workspace: Place, draft: Part, found: list[Clai
                 raise (InputError if is_own and other_is_own else ConflictError)(
                     f"the sample {sample} is in {files} over the same range, from "
                     f"{contigs.describe(start)}; give one of them another name in the callset "
-                    "file, or keep only the new one with genarray add --replace"
+                    "file, or give genarray add --replace every file that the sample is to keep"
                 )
 
 

@@ -10,12 +10,19 @@ from genarray.storage.state import Part, State
 
 def absence_notes(plan: Plan, state: State) -> list[str]:
     """Of the samples that the load names, but that have been removed or replaced."""
-    gone = [callset for callset in plan.as_of(state).load.callsets if callset.gone]
-    pasts = {each.name: state.pasts.get(each.row) for each in gone}
-    notes = []
-    if removed := [name for name, past in pasts.items() if past and past.is_removed]:
+    load, notes = plan.as_of(state).load, []
+    removed: dict[str, None] = {}
+    replaced: dict[str, None] = {}
+    for callset in load.callsets:
+        if callset.gone and (past := state.pasts.get(callset.row)):
+            if past.is_removed:
+                removed[callset.name] = None
+            # Otherwise a later replacement has brought this very file back.
+            elif load.sources[callset.source].fingerprint in past.replaced:
+                replaced[callset.name] = None
+    if removed:
         notes.append(f"left out, having been removed from the store: {abridged(removed)}")
-    if replaced := [name for name, past in pasts.items() if past and not past.is_removed]:
+    if replaced:
         notes.append(
             f"left out, having been replaced by another version: {abridged(replaced)}; "
             "genarray add --replace would bring this one back"

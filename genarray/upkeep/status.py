@@ -23,6 +23,7 @@ from genarray.storage.holdings import (
     claims,
     last_abandoned,
     leave_a_gap,
+    live_callsets,
     loads_of,
     still_owed,
     visible_claims,
@@ -43,7 +44,7 @@ class PartitionStatus:
     host: str | None = None
     progress: float | None = None  # 0 to 1
     heartbeat: str | None = None  # the time of the last
-    reason: str | None = None  # for a crash, if it is known
+    reason: str | None = None  # for a crash or a refusal, if it is known
     command: str | None = None  # that finishes it
 
 
@@ -134,16 +135,16 @@ def _abandoned(log: Log) -> Iterator[PartitionStatus]:
     if load := last_abandoned(log.state):
         abort = log.state.aborted[load.id]
         names = list(dict.fromkeys(each.name for each in load.callsets if not each.gone))
+        held = {each.name for _, each in live_callsets(visible_claims(log.state))}
         for rank in load.own_ranks:
-            yield PartitionStatus(
-                str(log.workspace),
-                load.partitions[rank].array,
-                rank,
-                "crashed",
-                names,
-                reason=f"abandoned, and must be corrected: {abort.reason}",
-                command=_command(load, rank, log.workspace),
-            )
+            entry = PartitionStatus(str(log.workspace), load.partitions[rank].array, rank, "done")
+            if abort.clashed and held >= {*names}:
+                entry.reason = f"the latest load was refused, and changed nothing: {abort.reason}"
+            else:
+                entry.state, entry.samples_left = "crashed", names
+                entry.reason = f"abandoned, and must be corrected: {abort.reason}"
+                entry.command = _command(load, rank, log.workspace)
+            yield entry
 
 
 def _streaming(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[PartitionStatus]:
