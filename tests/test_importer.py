@@ -22,7 +22,7 @@ from small_cohort import (
     variant,
     write_gvcfs,
 )
-from support import write_loader, write_vcf
+from support import run_genarray, write_loader, write_vcf
 
 import genarray
 from genarray import Importer, Record, SampleInfo
@@ -386,3 +386,22 @@ def test_a_header_with_the_records_samples_in_another_order(tmp_path, loader):
     importer.add_sorted_iterator("s", header("B\tA"), pysam.VariantFile(path), 0, "vcf", infos)
     with pytest.raises(genarray.InputError, match="A is sample 0 of the records, but sample 1"):
         importer.import_batch()
+
+
+def test_a_bare_header_gives_a_loader_for_streams(tmp_path):
+    bare = write_vcf(tmp_path / "bare.vcf", header("").replace("\tFORMAT\t\n", "\n"))
+    done = run_genarray("init", tmp_path / "store", bare)
+    assert "0 samples" in done.stderr
+    import_samples(tmp_path / "store/loader.json", "AB")
+    assert genarray.open(tmp_path / "store").sample_rows == {"A": 0, "B": 1}
+    assert [entry.state for entry in genarray.status(tmp_path / "store")] == ["done"]
+
+
+def test_too_few_ranks_get_a_warning(tmp_path):
+    with pytest.warns(genarray.GenarrayWarning, match="loads 1 of 3; start 3 ranks"):
+        Importer(write_loader(tmp_path, [], CONTIGS, BEGINS)).close()
+
+
+def test_a_record_s_samples_are_a_list():
+    with pytest.raises(genarray.InputError, match="at chr1:5: samples must be a list"):
+        str(Record("chr1", 5, "A", ["C"], {"GT": "0/1"}))

@@ -130,5 +130,19 @@ def test_split_and_load_on_each_host(tmp_path, workspace):
         folder = tmp_path / f"parts/partition_{rank}"
         done = run_genarray("load", "loader.json", "--rank", rank, cwd=folder)
         assert done.returncode == 0, done.stderr
+        assert ("every partition" in done.stderr) == (rank == 1)
         assert_answers(workspace, twin_of(["A", "B", "C"]), RANGES[rank])
     assert_answers(workspace, twin_of(["A", "B", "C"]))
+
+
+def test_columns_in_no_partition_get_a_warning(tmp_path):
+    loader = write_loader(tmp_path, [write_vcf(tmp_path / "A.vcf", gvcf("A"))], CONTIGS, [400])
+    with pytest.warns(GenarrayWarning, match="being in no partition: chr1:1 to chr1:400$"):
+        load_files(loader)
+
+
+def test_a_sample_map_is_not_taken_for_a_file_list(tmp_path):
+    (tmp_path / "map.tsv").write_text("A\tA.vcf\n")
+    done = run_genarray("init", "store", "--file-list", "map.tsv", cwd=tmp_path)
+    assert done.returncode == 1
+    assert "map.tsv: expected a path on each line" in done.stderr

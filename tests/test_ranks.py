@@ -104,7 +104,7 @@ def test_launched_ranks_share_out_the_partitions(mpirun, loader, launcher, count
     done = mpirun(count, "load", loader, launcher=launcher)
     assert done.returncode == 0, done.stderr
     assert shares(done.stderr) == expected
-    assert ("rank 3: nothing to do: there are only 3 partitions" in done.stderr) == (count == 4)
+    assert ("rank 3: nothing to do: the load has only 3 partitions" in done.stderr) == (count == 4)
     assert done.stdout == ""
     assert_answers(loader, TWIN)
 

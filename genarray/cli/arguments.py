@@ -1,9 +1,11 @@
 """Arguments that several commands take."""
 
 import argparse
+import os
 import re
 
 from genarray.load.ranks import MIN_MEMORY
+from genarray.model.errors import GenarrayError
 from genarray.model.lines import read_lines
 from genarray.model.sizes import DEFAULT_PATIENCE
 
@@ -54,6 +56,11 @@ def input_files(options: argparse.Namespace) -> list[str]:
     files: list[str] = list(options.files)
     if options.file_list:
         files += [line.strip() for line in read_lines(options.file_list)]
+        if pair := next((each for each in files if "\t" in each and not os.path.exists(each)), ""):
+            raise GenarrayError(
+                f"{options.file_list}: expected a path on each line, not {pair!r}; "
+                "samples are named by their headers, or in a callset file"
+            )
     elif not files:
         options.parser.error("give at least one FILE, or --file-list")
     return files

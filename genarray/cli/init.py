@@ -25,8 +25,9 @@ def run(options: argparse.Namespace) -> None:
     )
     samples = len({callset.name for callset in loader.callsets if callset.row >= loader.lb_row})
     launcher = f"mpirun -n {len(loader.partitions)} " if len(loader.partitions) > 1 else ""
+    advice = f"load them with: {launcher}genarray load {shlex.quote(loader.origin)}"
     say(
         options,
         f"{counted(samples, 'sample')} in {counted(len(loader.partitions), 'partition')}; "
-        f"load them with: {launcher}genarray load {shlex.quote(loader.origin)}",
+        + (advice if samples else f"{loader.origin} is ready for an Importer"),
     )

@@ -49,7 +49,7 @@ def summarise(options: argparse.Namespace, report: "LoadReport") -> None:
     if report.skipped:
         say(options, f"nothing to do for {_partitions(report.skipped)}: already loaded")
     if not (report.loaded or report.skipped):
-        say(options, f"nothing to do: there are only {counted(report.partitions, 'partition')}")
+        say(options, f"nothing to do: the load has only {counted(report.partitions, 'partition')}")
     elif report.unfinished and getattr(options, "rank", None) is not None:
         say(options, f"still to be loaded: {_partitions(report.unfinished)}")
     elif report.loaded and not report.unfinished and len(report.loaded) < report.partitions:

@@ -58,6 +58,18 @@ def fill_sample_map(
     return row_idx + len(samples)
 
 
+def _default_rank(partitions: int) -> int:
+    rank, size = (world.rank, world.size) if (world := launched_world()) else (0, 1)
+    if rank == 0 and size < partitions:
+        warnings.warn(
+            f"an Importer loads one partition, so this job loads {size} of {partitions}; "
+            f"start {partitions} ranks, or give rank= each in turn",
+            GenarrayWarning,
+            stacklevel=3,
+        )
+    return rank
+
+
 class Importer:
     """Loads one partition of a loader JSON. The rank defaults to the launcher's, else 0."""
 
@@ -72,9 +84,8 @@ class Importer:
         memory: int | None = None,
         _sizes: Sizes = DEFAULT_SIZES,
     ) -> None:
-        if rank is None:
-            rank = world.rank if (world := launched_world()) else 0
-        [self.rank] = own_ranks(len(read_layout(loader)), rank, str(loader))
+        count = len(read_layout(loader))
+        [self.rank] = own_ranks(count, _default_rank(count) if rank is None else rank, str(loader))
         self._loader = read_settings(loader, self.rank, lb_row_idx, ub_row_idx)
         self._command = load_command(loader, lb_row_idx, ub_row_idx)
         self._threads, self._memory, self._sizes = threads, memory, _sizes

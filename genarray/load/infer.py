@@ -25,6 +25,7 @@ class Cohort:
 
     samples: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by path
     fingerprints: dict[str, str] = field(default_factory=dict)
+    bare: list[str] = field(default_factory=list)  # paths with neither samples nor records
     headers: HeaderUnion = field(default_factory=HeaderUnion)
     balance: Balance = field(default_factory=Balance)
 
@@ -36,6 +37,7 @@ def survey_cohort(files: Iterable[Place]) -> Cohort:
         header = read_header(file)
         densities = survey(file, header)
         cohort.samples[path], cohort.fingerprints[path] = header.callset_names, file.fingerprint
+        cohort.bare += [] if header.samples or densities else [path]
         cohort.headers.add(path, header)
         undeclared = (name for name in densities if name not in header.contigs)
         cohort.headers.add_contigs(path, ((name, None) for name in undeclared))

@@ -30,6 +30,7 @@ def init_workspace(
     if claims(log.state) and not append:
         raise ConfigError(f"{workspace} already holds a store; use --append to add samples to it")
     cohort = survey_cohort(listed_places(files))
+    cohort.samples |= dict.fromkeys(cohort.bare, ())  # they are given for their contigs
     earlier = earlier_loader(workspace, log.state) if append else None
     loader = infer_loader(workspace, cohort, log.state, earlier, partitions)
     return write_merged(workspace, loader, earlier, cohort.headers, log.state)

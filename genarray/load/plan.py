@@ -159,6 +159,15 @@ def _notes(loader: Loader, headers: HeaderUnion, load: Load, dropped: list[str])
         if left := np.flatnonzero(~Intervals.of(ranges).overlap(rows, rows + 1)).tolist():
             names = abridged(dict.fromkeys(load.callsets[number].name for number in left))
             notes.append(f"{loader.origin}: not loaded, being in no row partition: {names}")
+    contigs, covered = (
+        loader.vid.contigs,
+        Intervals.of((p.begin, p.stop) for p in loader.partitions),
+    )
+    if gaps := Intervals.of((contig.offset, contig.stop) for contig in contigs) - covered:
+        places = (
+            f"{contigs.describe(start)} to {contigs.describe(stop - 1)}" for start, stop in gaps
+        )
+        notes.append(f"{loader.origin}: not loaded, being in no partition: {abridged(places, 3)}")
     return notes
 
 

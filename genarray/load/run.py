@@ -18,7 +18,7 @@ from genarray.model.errors import GenarrayWarning
 from genarray.model.launcher import ranks_on_node, stated_world
 from genarray.model.progress import Progress
 from genarray.model.sizes import Sizes
-from genarray.storage.holdings import Claim, visible_claims
+from genarray.storage.holdings import Claim, still_owed, visible_claims
 from genarray.storage.log import Log
 from genarray.storage.state import State
 
@@ -103,4 +103,6 @@ def _samples(plan: Plan, rank: int, state: State) -> list[str]:
 def _unfinished_ranks(plan: Plan, state: State) -> list[int]:
     plan, found = plan.as_of(state), visible_claims(state, plan.load.id)
     owed = {c.rank for c in found if c.load.id == plan.load.id and c.part is None and c.own}
-    return [rank for rank in owed if rules.has_work(plan, rank, found)]
+    # A rank with mapping files of its own does not know the others' work; the log does.
+    others = {c.rank for c in still_owed(state) if c.load.id == plan.load.id and not c.own}
+    return [*(rank for rank in owed if rules.has_work(plan, rank, found)), *others]

@@ -59,6 +59,8 @@ class Record:
             ";".join(_item(name, "a filter") for name in _listed(self.filter)) or ".",
             ";".join(filter(None, (_info_item(*pair) for pair in info.items()))) or ".",
         ]
+        if isinstance(self.samples, Mapping):
+            raise InputError("samples must be a list, with a mapping for each sample")
         if self.samples:
             keys = dict.fromkeys(key for sample in self.samples for key in sample)
             keys = {"GT": None} | keys if "GT" in keys else keys
