@@ -118,10 +118,12 @@ class CallNames(FieldNames):
         count = key.removeprefix("INFO/").upper()
         if count in _SITE_COUNTS and key not in self._fields:
             own = [each for each in (f"INFO/{count}", f"FORMAT/{count}") if each in self._fields]
-            hint = f"write {' or '.join(own)}" if own else f"the store has no INFO/{count}"
+            hint = f"for the record's own value, write {' or '.join(own)}"
+            if not own:
+                hint = f"INFO/{count} would be the record's own value, but the store has none"
             raise QueryError(
                 f"{count} is counted over a site, and this filter tests single calls; filter "
-                f"sites with view or genotypes. For the record's own value, {hint}"
+                f"sites with view or genotypes ({hint})"
             )
         return super().look_up(name, table)
 
