@@ -170,7 +170,8 @@ def test_callsets_that_seem_swapped(tmp_path):
 
 def test_a_region_that_no_partition_covers(tmp_path):
     path = write_vcf(tmp_path / "in.vcf", text_of("A", "1 5 A C . GT 1", "1 50 A C . GT 1"))
-    genarray.load_files(write_loader(tmp_path, [path], {"1": 80}, (20,)))
+    with pytest.warns(GenarrayWarning, match="being in no partition: 1:1 to 1:20$"):
+        genarray.load_files(write_loader(tmp_path, [path], {"1": 80}, (20,)))
     with pytest.warns(GenarrayWarning, match="no partition covers 1:1 to 1:20"):
         assert places(genarray.open(tmp_path / "workspace"), "1") == [("1", 50)]
 

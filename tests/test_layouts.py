@@ -135,12 +135,6 @@ def test_split_and_load_on_each_host(tmp_path, workspace):
     assert_answers(workspace, twin_of(["A", "B", "C"]))
 
 
-def test_columns_in_no_partition_get_a_warning(tmp_path):
-    loader = write_loader(tmp_path, [write_vcf(tmp_path / "A.vcf", gvcf("A"))], CONTIGS, [400])
-    with pytest.warns(GenarrayWarning, match="being in no partition: chr1:1 to chr1:400$"):
-        load_files(loader)
-
-
 def test_a_sample_map_is_not_taken_for_a_file_list(tmp_path):
     (tmp_path / "map.tsv").write_text("A\tA.vcf\n")
     done = run_genarray("init", "store", "--file-list", "map.tsv", cwd=tmp_path)
