@@ -106,7 +106,7 @@ def case(request, tmp_path_factory):
     case.store = genarray.open(location, _sizes=case.sizes)
     case.location, case.genome = location, cohort.genome
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("genarray.query.scan.core_share", lambda on_node: (1, 2, 4)[seed % 3])
+        patch.setattr("genarray.query.merge.core_share", lambda on_node: (1, 2, 4)[seed % 3])
         yield case
 
 

@@ -75,7 +75,7 @@ class Sweep:
             for info in segment.manifest.arrays if columns else ():
                 if info.holds_blocks:
                     continue
-                if batch := segment.read(info, columns, (0, COLUMN_LIMIT), ALLELES.__eq__, 1):
+                if batch := segment.read(info, columns, (0, COLUMN_LIMIT), ALLELES.__eq__):
                     cells, first = batch.cells, batch.cells["callset"]
                     is_live = live_before[first + cells["size"]] > live_before[first]
                     cells["callset"] = sources[first]

@@ -36,7 +36,9 @@ class Alleles:
 
     def extended(self, ref: str) -> tuple[str, ...]:
         """The ALTs as they are written under a REF that begins with this one."""
-        return tuple(alt + ref[len(self.ref) :] if alt.isalpha() else alt for alt in self.alts)
+        if not (suffix := ref[len(self.ref) :]):
+            return self.alts
+        return tuple(alt + suffix if alt.isalpha() else alt for alt in self.alts)
 
 
 @lru_cache(maxsize=2**14)

@@ -10,9 +10,10 @@ import numpy as np
 from genarray.model.batch import Records
 from genarray.model.fields import GT, GT_FIELD, LAA, Field, is_per_call
 from genarray.model.intervals import Int64s, Intervals, distinct
+from genarray.model.launcher import ranks_on_node
 from genarray.model.ragged import MISSING, Array, Ragged, expand
 from genarray.model.sizes import Sizes
-from genarray.model.threads import map_ahead
+from genarray.model.threads import core_share, map_ahead
 from genarray.query._fill import Filler
 from genarray.query.alleles import SPANNING_DELETION, Alleles
 from genarray.query.contributions import Contributions, find_contributions
@@ -21,9 +22,10 @@ from genarray.query.scan import Scan
 from genarray.query.sites import AlleleTable, Sites, find_sites
 from genarray.query.snapshot import Snapshot
 
-_BAND_SAVING = (
-    16  # a call in a band takes this many times less memory than one in a cell of its own
-)
+# A call in a band takes this many times less memory than one in a cell of its own.
+_BAND_SAVING = 16
+# Each holds a step's data.
+_MAX_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -97,8 +99,9 @@ def merge_sites(
             sites = _with_invariant_sites(sites, part.columns, near, table)
         return _fill(snapshot, near, table, sites, fields, scan, sample_count)
 
-    steps = map_ahead(read, scan.steps(sizes.step_bytes), scan.threads)
-    return map_ahead(merge, chain.from_iterable(steps), scan.threads)
+    threads = min(core_share(ranks_on_node()), _MAX_THREADS)
+    steps = map_ahead(read, scan.steps(sizes.step_bytes), threads)
+    return map_ahead(merge, chain.from_iterable(steps), threads)
 
 
 def _variants_in(records: Records, columns: Intervals) -> Int64s:

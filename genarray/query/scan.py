@@ -9,9 +9,7 @@ import numpy as np
 from genarray.model.batch import ALLELES, BLOCK_REF, Batch, BlockShape, Records, default_cells
 from genarray.model.fields import Field
 from genarray.model.intervals import Int64s, Intervals, distinct
-from genarray.model.launcher import ranks_on_node
 from genarray.model.ragged import Array, Ragged, offsets_of
-from genarray.model.threads import core_share
 from genarray.query.blocks import block_records, is_needed
 from genarray.query.crossings import Crossings, reach_of
 from genarray.query.request import Request
@@ -20,9 +18,6 @@ from genarray.query.values import blank_column, conformed
 from genarray.storage.entries import Load
 from genarray.storage.holdings import Claim
 from genarray.storage.segments import Segment, cut_by_size
-
-# Each holds a step's data.
-_MAX_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -67,7 +62,6 @@ class Scan:
         self._contigs, self._floor = snapshot.contigs, request.floor
         self._texts = {ALLELES, *texts}
         self._keys = {*self._texts, *self._fields, *[BLOCK_REF] * bases}
-        self.threads = min(core_share(ranks_on_node()), _MAX_THREADS)
         stored = Intervals.of((claim.begin, claim.stop) for claim in snapshot.filled)
         self.columns = request.columns & stored
         self._readings: list[_Reading] = []
@@ -205,7 +199,7 @@ class Scan:
             for info in segment.manifest.arrays:
                 if info.holds_blocks != blocks:
                     continue
-                batch = segment.read(info, columns, reading.rows, wanted, self.threads)
+                batch = segment.read(info, columns, reading.rows, wanted)
                 if not batch:
                     continue
                 batch.cells["callset"] += reading.base

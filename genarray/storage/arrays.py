@@ -179,10 +179,10 @@ class ArrayReader:
         rows: tuple[int, int],
         tiles: Int64s,
         attributes: Iterable[str],
-        threads: int,
     ) -> Batch:
         """The cells in `columns` and the half-open `rows`. `tiles` are those under the columns."""
-        context = _context(threads, for_reading=True)
+        # Running several reads at once is faster than giving each more threads.
+        context = _context(1, for_reading=True)
         try:
             array = self._opened(context)
             subarray = tiledb.Subarray(array, context)

@@ -39,7 +39,6 @@ class _LocalArray:
         columns: Intervals,
         rows: tuple[int, int],
         attributes: Sequence[str],
-        threads: int,
     ) -> Batch | None:
         tiles = info.tiles_in(columns)
         if not len(tiles):
@@ -47,7 +46,7 @@ class _LocalArray:
         # TileDB reads a folder's metadata as it needs it, long after it has opened it.
         numbers = {METADATA, DIMENSION, *map(info.attributes.index, attributes)}
         with self._checked([file for file in info.files if file.attribute in numbers], tiles):
-            return self._reader.read(info, columns, rows, tiles, attributes, threads)
+            return self._reader.read(info, columns, rows, tiles, attributes)
 
     @contextmanager
     def _checked(self, files: list[FileSums], tiles: Int64s) -> Iterator[None]:

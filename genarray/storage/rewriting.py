@@ -51,7 +51,7 @@ class Output:
 
 
 def rewritten(
-    inputs: Sequence[Input], step_bytes: int, threads: int, on_step: Callable[[float], None]
+    inputs: Sequence[Input], step_bytes: int, on_step: Callable[[float], None]
 ) -> Iterator[Output]:
     steps = [(0, COLUMN_LIMIT)]
     if sum(each.segment.raw_bytes for each in inputs) > step_bytes:
@@ -60,7 +60,7 @@ def rewritten(
         outputs, columns = [Output()], Intervals.of([step])
         for each in inputs:
             for info in each.segment.manifest.arrays:
-                batch = each.segment.starting_in(info, columns, threads)
+                batch = each.segment.starting_in(info, columns)
                 if not (batch and (batch := _live_part(batch, each))):
                     continue
                 if info.holds_blocks:

@@ -49,7 +49,6 @@ class Segment:
         columns: Intervals,
         rows: tuple[int, int],
         wanted: Callable[[str], bool],
-        threads: int,
     ) -> Batch | None:
         """The cells that can overlap the columns and rows, and some near them."""
         columns = columns.clip(info.start, info.stop)
@@ -58,11 +57,11 @@ class Segment:
         ranges = _coarsened(info.starts_reaching(columns))
         rows = max(rows[0] - (info.largest_band - 1), 0), rows[1]
         names = [name for name in info.attributes if name in CELL_FIELDS or wanted(name)]
-        return self._cells(info, ranges, rows, names, threads)
+        return self._cells(info, ranges, rows, names)
 
-    def starting_in(self, info: ArrayInfo, columns: Intervals, threads: int) -> Batch | None:
+    def starting_in(self, info: ArrayInfo, columns: Intervals) -> Batch | None:
         """The cells whose first column is there, with all their attributes."""
-        return self._cells(info, columns, _ALL, info.attributes, threads)
+        return self._cells(info, columns, _ALL, info.attributes)
 
     def verify(self) -> None:
         """Check every byte, and that TileDB finds every cell."""
@@ -83,7 +82,7 @@ class Segment:
             ]:
                 raise DamageError(f"the size has changed of {abridged(resized, 3)}")
             for info in self.manifest.arrays:
-                cells = self.starting_in(info, Intervals.of([_ALL]), 1)
+                cells = self.starting_in(info, Intervals.of([_ALL]))
                 if len(cells or ()) != info.cells:
                     raise DamageError(f"{info.name} does not have its {info.cells} cells")
 
@@ -93,13 +92,12 @@ class Segment:
         starts: Intervals,
         rows: tuple[int, int],
         names: list[str],
-        threads: int,
     ) -> Batch | None:
         recoded = [name for name in info.recoded if name in names]
         bases = [name for name in dict.fromkeys(bases_of(recoded)) if name not in names]
         with self._naming_damage():
             array = checked_array(self.folder / info.name)
-            batch = array.read(info, starts, rows, [*names, *bases], threads)
+            batch = array.read(info, starts, rows, [*names, *bases])
         if batch:
             restore(batch, recoded)
             for name in bases:

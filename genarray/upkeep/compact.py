@@ -153,7 +153,7 @@ class _Compactor:
         def on_step(fraction: float) -> None:
             self._worker.heartbeat.fraction = fraction
 
-        for output in rewritten(inputs, self.sizes.segment_bytes, self.threads, on_step):
+        for output in rewritten(inputs, self.sizes.segment_bytes, on_step):
             spans = output.spans(source_of, contigs)
             segment = write_segment(
                 self.target.log.workspace,
