@@ -3,12 +3,10 @@
 import atexit
 import ctypes
 import gc
-import mmap
 import os
 import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-_HEAP_BYTES = 2**28
 
 
 class _WithoutPandas:
@@ -27,17 +25,7 @@ def tune_process() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     # Each segment or step reuses the last one's memory; fresh pages would take a tenth of the time.
-    if sys.platform == "linux" and (mallopt := getattr(libc := ctypes.CDLL(None), "mallopt", None)):
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_TRIM_THRESHOLD, 2**30)
         mallopt(_M_MMAP_THRESHOLD, 2**30)
         mallopt(_M_ARENA_MAX, 1)
-        _use_huge_pages(libc)
-
-
-def _use_huge_pages(libc: ctypes.CDLL) -> None:
-    """Grow the heap now and mark it. Only what is later touched takes memory."""
-    libc.malloc.restype = ctypes.c_void_p
-    if start := libc.malloc(_HEAP_BYTES):
-        page = ctypes.c_void_p(start - start % mmap.PAGESIZE)
-        libc.madvise(page, _HEAP_BYTES, mmap.MADV_HUGEPAGE)
-        libc.free(ctypes.c_void_p(start))
