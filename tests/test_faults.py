@@ -196,7 +196,7 @@ genarray.load_files(sys.argv[1], _sizes=Sizes(chunk_bytes=200, segment_bytes=600
 """
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("GENARRAY_TEST_SEEDS", "24")) // 24))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("GENARRAY_TEST_SEEDS", "12")) // 12))
 def test_kill_9_at_random_moments_under_mpirun(tmp_path, program, seed):
     rng, samples = random.Random(seed), "ABCDEFGHIJKLMNOP"
     files, workspace = write_gvcfs(tmp_path, samples), tmp_path / "workspace"

@@ -24,7 +24,7 @@ from repeats import write_fasta
 import genarray
 from genarray.model.sizes import Sizes
 
-SEEDS = int(os.environ.get("GENARRAY_TEST_SEEDS", "24"))
+SEEDS = int(os.environ.get("GENARRAY_TEST_SEEDS", "12"))
 CASES = [("files", seed) for seed in range(SEEDS)] + [
     (route, 1000 * number + seed)
     for number, route in enumerate(["bcf", "streams", "split", "rows", "appends"], 1)

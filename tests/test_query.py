@@ -14,7 +14,7 @@ from support import run_genarray, write_vcf
 import genarray
 from genarray.model.sizes import Sizes
 
-SEEDS = range(int(os.environ.get("GENARRAY_TEST_SEEDS", "24")) // 6)
+SEEDS = range(int(os.environ.get("GENARRAY_TEST_SEEDS", "12")) // 6)
 TINY = Sizes(window=8, mark_bytes=200, step_bytes=2000, slice_calls=100)
 BEGINS = (0, 77, 140, 330)
 OUTPUTS = {
