@@ -63,8 +63,8 @@ class Calls:
     def warn_of_repeats(self, samples: Sequence[str]) -> bool:
         if repeated := [samples[number] for number in np.flatnonzero(self.repeats).tolist()]:
             warnings.warn(
-                f"only the first record counts where a sample has one variant twice, as "
-                f"{abridged(repeated)} does; genarray view shows them all",
+                f"only the first record counts where a sample has one variant twice, as in "
+                f"{abridged(repeated)}; genarray view shows them all",
                 GenarrayWarning,
                 stacklevel=2,
             )
