@@ -36,7 +36,9 @@ class BcfWriter:
         alleles = [ref] if alt == "." else [ref, *alt.split(",")]
         items = [] if info == "." else [item.partition("=") for item in info.split(";")]
         keys, calls = rest[0].split(":") if rest else [], [call.split(":") for call in rest[1:]]
-        numbers = [(CONTIGS.names.index(contig), 4), (int(pos) - 1, 4), (len(ref), 4)]
+        ends = [int(value) for name, _, value in items if name == "END" and value.isdigit()]
+        length = max([len(ref), *(end - int(pos) + 1 for end in ends)])
+        numbers = [(CONTIGS.names.index(contig), 4), (int(pos) - 1, 4), (length, 4)]
         numbers += [(self._float(qual), 4), (len(items), 2), (len(alleles), 2)]
         numbers += [(len(calls), 3), (len(keys), 1)]
         shared = [packed(self._number(number), size) for number, size in numbers]

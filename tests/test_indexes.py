@@ -6,6 +6,7 @@ import shutil
 import struct
 from pathlib import Path
 
+import pysam
 import pytest
 from support import bgzf, write_bcf, write_loader, write_vcf
 
@@ -166,6 +167,29 @@ def test_a_csi_that_htslib_did_not_make(tmp_path, form, counts_ancestors):
         calls = genarray.open(loader).calls(f"{name}:{pos}-{pos + 5000}").to_pylist()
         wanted = [r for r in found if r[0] == name and r[1] <= pos + 5000 and pos <= r[2]]
         assert [(call["contig"], call["pos"], call["end"]) for call in calls] == wanted
+
+
+@pytest.mark.filterwarnings("ignore:.*being in no partition")
+@pytest.mark.parametrize("alt", ["<NON_REF>", "C,<DEL>"])
+@pytest.mark.parametrize("begins", [(0, 130_000), (130_000,)])
+def test_a_bcf_whose_stored_lengths_ignore_end(tmp_path, alt, begins):
+    spans = [(pos, pos + 99_999) for pos in range(1, 400_000, 100_000)]
+    genotype = '##FORMAT=<ID=GT,Number=1,Type=String,Description="">\n#CHROM'
+    text = HEADER.replace("#CHROM", genotype).replace("\tINFO\n", "\tINFO\tFORMAT\tS\n")
+    text += "".join(f"1\t{pos}\t.\tA\t{alt}\t.\t.\tEND={end}\tGT\t0/0\n" for pos, end in spans)
+    # htslib counts no length from STP, and renaming it leaves the records as they are.
+    path = write_bcf(tmp_path / "in.bcf", text.replace("END", "STP"), "raw")
+    path.write_bytes(bgzf(path.read_bytes().replace(b"ID=STP", b"ID=END")))
+    pysam.bcftools.index(str(path))
+    assert genarray.add_files(tmp_path / "whole", [path], partitions=1).records == len(spans)
+
+    loader = write_loader(tmp_path, [path], CONTIGS, begins)
+    with pytest.raises(genarray.InputError, match="stored length ignores its INFO/END"):
+        genarray.load_files(loader)
+    Path(f"{path}.csi").unlink()
+    genarray.load_files(loader)
+    calls = genarray.open(loader).calls("1:150000-150010").to_pylist()
+    assert [(call["pos"], call["end"]) for call in calls] == [spans[1]]
 
 
 @every_index

@@ -16,6 +16,7 @@ cdef enum:
     # Places in a record.
     CHROM_AT = 8
     POS_AT = 12
+    LENGTH_AT = 16
     QUAL_AT = 20
     INFO_COUNT_AT = 24
     ALLELE_COUNT_AT = 26

@@ -6,14 +6,14 @@ from libc.stdint cimport int64_t
 from genarray.model._buffer cimport Buffer, append_int64, drain, release
 from genarray.model._layout cimport Cell
 from genarray.sources._bcf cimport (
-    ALLELE_COUNT_AT, CHROM_AT, ID_AT, INFO_COUNT_AT, INT64, POS_AT,
+    ALLELE_COUNT_AT, CHROM_AT, ID_AT, INFO_COUNT_AT, INT64, LENGTH_AT, POS_AT,
     Typed, count_at, integer_at, integer_code, length_at, read_number, read_typed,
 )
 from genarray.sources._bcf_blocks cimport BcfBlocks
 from genarray.sources._bcf_records cimport BcfRecords
 from genarray.sources._columns cimport refuse
 from genarray.sources._numbers cimport find
-from genarray.sources._walker cimport Line, Walker
+from genarray.sources._walker cimport ContigState, Line, Walker
 
 import numpy as np
 
@@ -84,7 +84,10 @@ cdef class BcfWalker(Walker):
         return True
 
     cdef int add_block(self, const Line* line, int64_t column, int64_t room) except -1 nogil:
-        return self.blocks.add(line.start, line.end, line.pos, column, room)
+        cdef int64_t length = self.blocks.add(line.start, line.end, line.pos, column, room)
+        if length:
+            self.check_stored_length(line, line.pos + length - 1)
+        return length
 
     cdef int measure(self, const Line* line, int64_t* end, int64_t* ref_length) except -1 nogil:
         """From the same values as in text: what the record's own length counts varies by writer."""
@@ -103,7 +106,19 @@ cdef class BcfWalker(Walker):
                 if typed.type > INT64:
                     refuse("INFO/END must be an integer")
                 end[0] = integer_code(typed.values, typed.size)
-                break
+                return self.check_stored_length(line, end[0])
+        return 0
+
+    cdef inline int check_stored_length(self, const Line* line, int64_t end) except -1 nogil:
+        """If it is too short, the index hides the record from a rank that begins inside it."""
+        if not self.trusts_lengths or end < line.pos + length_at(line.start + LENGTH_AT):
+            return 0
+        cdef const ContigState* contig = <ContigState*>self.contigs.data + line.contig
+        if contig.offset < self.begin or self.stop < contig.offset + contig.length:
+            refuse(
+                "the record's stored length ignores its INFO/END, and so does the index; remove "
+                "the index, or rewrite the file through text: bcftools view | bcftools view -Ob"
+            )
         return 0
 
     cdef int add_record(self, const Line* line, Cell* cell) except -1 nogil:

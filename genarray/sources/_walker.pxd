@@ -33,7 +33,7 @@ cdef class Walker:
     cdef bint has_blocks, in_column_order, refuses_outside, late_lengths, copying, copy_next
     cdef const char* current
     cdef readonly int64_t taken, crossing, column, offset, line_number
-    cdef public bint passed
+    cdef public bint passed, trusts_lengths
 
     cdef Py_ssize_t number_contig(self, str name) except -1
     cdef int process(self, const Line* line, const Line* following) except -1 nogil

@@ -21,6 +21,8 @@ class Walker:
     """Where the latest of them starts."""
     passed: bool
     """Set by a record that starts after the columns."""
+    trusts_lengths: bool
+    """Whether what is fed was chosen by the lengths that a BCF's records state."""
     offset: int
     """How much of the data the latest `feed` used; after an error, where the bad record starts."""
     line_number: int

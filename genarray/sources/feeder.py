@@ -27,6 +27,7 @@ class Feeder:
         """Yields the file bytes used, after each `step` of input or when the builders are full."""
         self._stretch, self._lines_before = stretch, self._walker.line_number
         self._pending, self._walker.passed = [], False
+        self._walker.trusts_lengths = stretch.trusts_lengths
         step, fresh, file_bytes = self._step, 0, 0
         held, enough = 0, min(step, _FEED_BYTES)
         unfinished = 0  # bytes since the latest line end

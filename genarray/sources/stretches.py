@@ -24,6 +24,7 @@ class Stretch:
     first_line: Callable[[], int] | None  # its number, which only a message needs
     line_label: str = ":{}"
     runs_on: bool = False  # past the range, so that its reader must see when to stop
+    trusts_lengths: bool = False  # chosen by the lengths that a BCF's records state
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,7 @@ def choose_stretches(
             max(seek.estimated_stop - seek.start >> 16, 1),
             None if header.bcf else partial(_line_at, file, seek.start),
             runs_on=bool(header.bcf),
+            trusts_lengths=bool(header.bcf) and knows_ends,
         )
         for seek in seeks
     ]
