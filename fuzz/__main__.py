@@ -11,7 +11,7 @@ from pathlib import Path
 from fuzz.campaign import Campaign
 from fuzz.case import Case
 from fuzz.generator import TARGETS, Generator
-from genarray.sources import _records
+from genarray.formats.vcf import _records
 
 
 def main() -> int:

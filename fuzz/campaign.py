@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from fuzz.case import Case
 from fuzz.targets import read_case
-from genarray.model.errors import GenarrayError
+from genarray.core.errors import GenarrayError
 
 _MAX_GROWTH_BYTES = 2**29  # of the process's peak, over one case
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import msgspec
 
-from genarray.model.contigs import COLUMN_LIMIT, UNKNOWN_LENGTH, Contig, ContigMap
-from genarray.model.fields import Field
-from genarray.model.sizes import DEFAULT_SIZES, Sizes
+from genarray.core.contigs import COLUMN_LIMIT, UNKNOWN_LENGTH, Contig, ContigMap
+from genarray.core.fields import Field
+from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
 
 # One spans several of an index's windows, and one has a name longer than a machine word.
 CONTIGS = ContigMap(
@@ -29,7 +29,7 @@ class Reading(msgspec.Struct, frozen=True):
     sample_mask: int = -1  # a bit for each sample that is wanted
     row_step: int = 1
     other_fields: tuple[Field, ...] = ()  # as the cohort's other headers declare them
-    sizes: Sizes = DEFAULT_SIZES
+    tuning: Tuning = DEFAULT_TUNING
 
 
 class Case(msgspec.Struct, frozen=True):

@@ -3,9 +3,9 @@
 from random import Random
 
 from fuzz.case import CONTIGS
-from genarray.config.settings import Vid, VidField
-from genarray.model.fields import Field, FieldType
-from genarray.sources.csv_layout import CsvLayout
+from genarray.core.fields import Field, FieldType
+from genarray.genomicsdb.config.settings import Vid, VidField
+from genarray.genomicsdb.csv.layout import CsvLayout
 
 ROWS = (0, 1, 5)
 _TYPES = {"int": FieldType.INTEGER, "float": FieldType.FLOAT, "flag": FieldType.FLAG}

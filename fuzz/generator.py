@@ -11,9 +11,9 @@ from fuzz.csv_seeds import make_csv
 from fuzz.index_writer import entries_of, index_words, joined, mutate_words
 from fuzz.mutations import mutate_binary, mutate_text
 from fuzz.vcf_seeds import FIELDS, Seed, make_seed
-from genarray.model.contigs import COLUMN_LIMIT
-from genarray.model.fields import END, GT, Field, FieldType
-from genarray.model.sizes import Sizes
+from genarray.core.contigs import COLUMN_LIMIT
+from genarray.core.fields import END, GT, Field, FieldType
+from genarray.runtime.tuning import Tuning
 
 TARGETS = {"header": 2, "vcf": 6, "bcf": 6, "bgzf": 1, "index": 3, "csv": 2, "stream": 2}
 """Each one's share of the cases."""
@@ -130,7 +130,7 @@ class Generator:
             other_fields=tuple(
                 Field(key, rng.choice([*FieldType][1:]), rng.choice("1.2ARG")) for key in retyped
             ),
-            sizes=Sizes(
+            tuning=Tuning(
                 window=rng.choice([1, 16, 4096]),
                 band=rng.choice([1, 2, 7, 250]),
                 chunk_bytes=size // rng.choices([1, 3, 1000], [12, 7, 1])[0] + 1,

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from fuzz.case import CONTIGS
-from genarray.model import batch
-from genarray.model.batch import Batch, Blocks, BlockShape, Records
-from genarray.model.fields import GT, Field, is_per_call
-from genarray.model.intervals import Int64s
-from genarray.model.ragged import PADDING, Ragged
-from genarray.sources.survey import Density, Survey
+from genarray.core import batch
+from genarray.core.batch import Batch, Blocks, BlockShape, Records
+from genarray.core.fields import GT, Field, is_per_call
+from genarray.core.intervals import Int64s
+from genarray.core.ragged import PADDING, Ragged
+from genarray.ingest.sources.survey import Density, Survey
 
 _MAX_PLOIDY = 1024
 _EMPTY_ALLELE = re.compile(r"^,|,,|,$|^$")

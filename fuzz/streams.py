@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from fuzz.invariants import require
-from genarray.sources._pull import Puller
-from genarray.sources.spelling import Speller
+from genarray.formats.vcf.objects import Speller
+from genarray.ingest.sources._pull import Puller
 
 
 class Variant:

@@ -6,19 +6,19 @@ from fuzz.case import CONTIGS, Case, Reading
 from fuzz.csv_seeds import ROWS, layout_of
 from fuzz.invariants import check_blocks, check_records, check_survey, require
 from fuzz.streams import check_float_scan, records_of
-from genarray.model.fields import Field, merge_fields
-from genarray.sources.block_templates import ShapeTable
-from genarray.sources.csv import CsvTable
-from genarray.sources.excerpts import csv_excerpt, vcf_excerpt
-from genarray.sources.files import InputFile
-from genarray.sources.header import Header, read_header
-from genarray.sources.reader import Reader, Target
-from genarray.sources.scope import Scope
-from genarray.sources.selection import Selection
-from genarray.sources.source import CsvSource, FileSource, RecordSource
-from genarray.sources.spelling import header_of
-from genarray.sources.stream import StreamSource
-from genarray.sources.survey import survey
+from genarray.core.fields import Field, merge_fields
+from genarray.formats.files import InputFile
+from genarray.formats.reader import Reader, Target
+from genarray.formats.scope import Scope
+from genarray.formats.selection import Selection
+from genarray.formats.vcf.block_templates import ShapeTable
+from genarray.formats.vcf.header import Header, read_header
+from genarray.formats.vcf.objects import header_of
+from genarray.genomicsdb.csv.reader import CsvTable
+from genarray.ingest.sources.excerpts import csv_excerpt, vcf_excerpt
+from genarray.ingest.sources.source import CsvSource, FileSource, RecordSource
+from genarray.ingest.sources.stream import StreamSource
+from genarray.ingest.sources.survey import survey
 
 # A reading's `keep_all` also chooses between the two.
 _LAYOUTS = {is_full: layout_of(is_full) for is_full in (False, True)}
@@ -50,7 +50,7 @@ def _read_file(source: FileSource, reading: Reading) -> bool:
         return bool(found)
     if reading.action == "excerpt":
         selection = _selection(source.header.fields, reading)
-        parts = vcf_excerpt(source, selection, reading.begin, reading.stop, reading.sizes)
+        parts = vcf_excerpt(source, selection, reading.begin, reading.stop, reading.tuning)
         return sum(map(len, parts)) > source.header.byte_count
     scope = Scope(reading.begin, reading.stop, reading.skip)
     return _load(source, source.header.fields, reading, scope)
@@ -82,12 +82,12 @@ def _selection(fields: tuple[Field, ...], reading: Reading) -> Selection:
 
 
 def _load(source: RecordSource, fields: tuple[Field, ...], reading: Reading, scope: Scope) -> bool:
-    selection, shapes, sizes = _selection(fields, reading), ShapeTable(), reading.sizes
+    selection, shapes, tuning = _selection(fields, reading), ShapeTable(), reading.tuning
     wanted = [n for n in range(len(source.header.samples)) if reading.sample_mask >> n % 32 & 1]
     targets = [Target(index, at * reading.row_step, at) for at, index in enumerate(wanted or [0])]
-    reader = Reader(source.origin, source.header, targets, selection, shapes, scope, sizes)
+    reader = Reader(source.origin, source.header, targets, selection, shapes, scope, tuning)
     found = False
-    for chunk in reader.chunks(source.stretches(selection, scope, sizes)):
+    for chunk in reader.chunks(source.stretches(selection, scope, tuning)):
         require(0 <= chunk.fraction <= 1, "progress is a fraction")
         check_records(chunk.records, {**selection.declared, **selection.learnt})
         if chunk.blocks is not None:

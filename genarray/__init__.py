@@ -6,7 +6,7 @@ The names in `__all__` are the public API. The submodules are not, and may chang
 import importlib
 from typing import TYPE_CHECKING
 
-from genarray.model.errors import (
+from genarray.core.errors import (
     CatalogError,
     ConfigError,
     ConflictError,
@@ -23,55 +23,55 @@ from genarray.model.errors import (
     StoreError,
     UnsortedError,
 )
-from genarray.model.version import VERSION as __version__
+from genarray.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from genarray.compat.query import Query
-    from genarray.load.add import add_files, resume_adds
-    from genarray.load.files import load_files
-    from genarray.load.importer import Importer, SampleInfo, fill_sample_map
-    from genarray.load.split import split_files
-    from genarray.query.contributions import Evidence
-    from genarray.query.genotypes import GenotypeSlice
-    from genarray.recipes.run import run_recipe
-    from genarray.sources.record import Record
+    from genarray.catalog.annotate_command import annotate, drop_annotation
+    from genarray.catalog.build_command import build_catalog, drop_catalog
+    from genarray.formats.vcf.record import Record
+    from genarray.genomicsdb.query.query import Query
+    from genarray.ingest.add import add_files, resume_adds
+    from genarray.ingest.files import load_files
+    from genarray.ingest.importer import Importer, SampleInfo, fill_sample_map
+    from genarray.ingest.split import split_files
+    from genarray.lunaris.run import run_recipe
+    from genarray.maintenance.compact import compact
+    from genarray.maintenance.history import history
+    from genarray.maintenance.samples import remove_samples, rename_sample
+    from genarray.maintenance.status import status
+    from genarray.maintenance.vacuum import vacuum
+    from genarray.maintenance.verify import verify
+    from genarray.sites.matrix import GenotypeSlice
+    from genarray.sites.resolve import Evidence
     from genarray.store import Store, open
-    from genarray.upkeep.annotations import annotate, drop_annotation
-    from genarray.upkeep.catalog import build_catalog, drop_catalog
-    from genarray.upkeep.compact import compact
-    from genarray.upkeep.history import history
-    from genarray.upkeep.samples import remove_samples, rename_sample
-    from genarray.upkeep.status import status
-    from genarray.upkeep.vacuum import vacuum
-    from genarray.upkeep.verify import verify
 
 # Imported on first use, so that each command pays only for the libraries that it needs.
 _HOMES = {
-    "Evidence": "query.contributions",
-    "GenotypeSlice": "query.genotypes",
-    "Importer": "load.importer",
-    "Query": "compat.query",
-    "Record": "sources.record",
-    "SampleInfo": "load.importer",
+    "Evidence": "sites.resolve",
+    "GenotypeSlice": "sites.matrix",
+    "Importer": "ingest.importer",
+    "Query": "genomicsdb.query.query",
+    "Record": "formats.vcf.record",
+    "SampleInfo": "ingest.importer",
     "Store": "store",
-    "add_files": "load.add",
-    "annotate": "upkeep.annotations",
-    "build_catalog": "upkeep.catalog",
-    "compact": "upkeep.compact",
-    "drop_annotation": "upkeep.annotations",
-    "drop_catalog": "upkeep.catalog",
-    "fill_sample_map": "load.importer",
-    "history": "upkeep.history",
-    "load_files": "load.files",
+    "add_files": "ingest.add",
+    "annotate": "catalog.annotate_command",
+    "build_catalog": "catalog.build_command",
+    "compact": "maintenance.compact",
+    "drop_annotation": "catalog.annotate_command",
+    "drop_catalog": "catalog.build_command",
+    "fill_sample_map": "ingest.importer",
+    "history": "maintenance.history",
+    "load_files": "ingest.files",
     "open": "store",
-    "remove_samples": "upkeep.samples",
-    "rename_sample": "upkeep.samples",
-    "resume_adds": "load.add",
-    "run_recipe": "recipes.run",
-    "split_files": "load.split",
-    "status": "upkeep.status",
-    "vacuum": "upkeep.vacuum",
-    "verify": "upkeep.verify",
+    "remove_samples": "maintenance.samples",
+    "rename_sample": "maintenance.samples",
+    "resume_adds": "ingest.add",
+    "run_recipe": "lunaris.run",
+    "split_files": "ingest.split",
+    "status": "maintenance.status",
+    "vacuum": "maintenance.vacuum",
+    "verify": "maintenance.verify",
 }
 
 __all__ = [

@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from genarray.model.fields import GT
-from genarray.model.intervals import Int64s
-from genarray.model.places import PlaceLike
-from genarray.model.sizes import DEFAULT_SIZES, MIB, Sizes
-from genarray.query.calls import scan_calls
-from genarray.query.expression.evaluate import Expression, call_test
-from genarray.query.expression.names import FieldNames
-from genarray.query.genotypes import GenotypeSlice, SliceBuilder
-from genarray.query.info import describe
-from genarray.query.lazy import LazyTable
-from genarray.query.merge import MergedSites, merge_sites
-from genarray.query.request import Names, Positions, Request, listed, make_request
-from genarray.query.site_table import site_tables
-from genarray.query.snapshot import Snapshot
+from genarray.core.fields import GT
+from genarray.core.intervals import Int64s
+from genarray.expression.evaluate import Expression, call_test
+from genarray.expression.names import FieldNames
+from genarray.fs.locations import LocationLike
+from genarray.runtime.tuning import DEFAULT_TUNING, MIB, Tuning
+from genarray.scan.calls import scan_calls
+from genarray.scan.info import describe
+from genarray.scan.lazy import LazyTable
+from genarray.scan.request import Names, Positions, Request, listed, make_request
+from genarray.scan.snapshot import Snapshot
+from genarray.sites.batches import MergedSites, merge_sites
+from genarray.sites.matrix import GenotypeSlice, SliceBuilder
+from genarray.sites.table import site_tables
 
 if TYPE_CHECKING:
     from genarray.catalog.lookup import Variant
@@ -37,12 +37,12 @@ class Store:
     is one, else INFO. `where` is an expression in bcftools' syntax, which calls or sites must meet.
     """
 
-    def __init__(self, snapshot: Snapshot, sizes: Sizes) -> None:
-        self._snapshot, self._sizes = snapshot, sizes
+    def __init__(self, snapshot: Snapshot, tuning: Tuning) -> None:
+        self._snapshot, self._tuning = snapshot, tuning
 
     def __reduce__(self) -> tuple[object, ...]:
         """Without the cached catalog, whose open reference file cannot be pickled."""
-        return Store, (self._snapshot, self._sizes)
+        return Store, (self._snapshot, self._tuning)
 
     def __repr__(self) -> str:
         return f"<genarray.Store {self._snapshot.path}: {len(self.samples)} samples>"
@@ -112,7 +112,7 @@ class Store:
         from genarray.export.dask import to_dask
 
         request = self._call_request(region, samples, fields)
-        return to_dask(self._snapshot, request, self._sizes, where, partition_bytes)
+        return to_dask(self._snapshot, request, self._tuning, where, partition_bytes)
 
     def export(
         self,
@@ -131,7 +131,7 @@ class Store:
         from genarray.export.run import export
 
         choice = Choice.of(region, samples, fields, where)
-        return export(self._snapshot, self._sizes, choice, format, output, options, rank)
+        return export(self._snapshot, self._tuning, choice, format, output, options, rank)
 
     def genotypes(
         self,
@@ -249,7 +249,7 @@ class Store:
 
         With `by`, an annotation's column, the variants that it carries with each value of that.
         """
-        from genarray.catalog.stats import stats
+        from genarray.quality.stats import stats
 
         return stats(self._catalog, region, samples, by)
 
@@ -266,7 +266,7 @@ class Store:
         self, output: str | os.PathLike[str], region: Names = None, samples: Names = None
     ) -> None:
         """One HTML page: sample QC, frequencies, what was skipped, and the loads' timeline."""
-        from genarray.export.report.page import write_report
+        from genarray.quality.report.page import write_report
 
         write_report(self._catalog, os.fspath(output), region, samples)
 
@@ -274,17 +274,17 @@ class Store:
     def _catalog(self) -> "Catalog":
         from genarray.catalog.reader import Catalog
 
-        return Catalog(self._snapshot, self._sizes)
+        return Catalog(self._snapshot, self._tuning)
 
     def _sites(
         self, request: Request, every_position: bool, where: str | None, is_streamed: bool = True
     ) -> Iterator[tuple[MergedSites, Int64s | None]]:
-        snapshot, sizes = self._snapshot, self._sizes
+        snapshot, tuning = self._snapshot, self._tuning
         if where is None:
-            slices = merge_sites(snapshot, request, sizes, every_position, is_streamed=is_streamed)
+            slices = merge_sites(snapshot, request, tuning, every_position, is_streamed=is_streamed)
             return ((each, None) for each in slices)
         expression = Expression(where, FieldNames(snapshot.fields))
-        tables = site_tables(snapshot, request, sizes, expression, (), every_position)
+        tables = site_tables(snapshot, request, tuning, expression, (), every_position)
         return ((table.merged, sites) for table, sites in tables if len(sites))
 
     def _call_request(self, region: Names, samples: Names, fields: Names) -> Request:
@@ -295,18 +295,18 @@ class Store:
 
     def _scan_calls(self, request: Request, where: str | None) -> pa.RecordBatchReader:
         expression = call_test(where, self._snapshot.fields)
-        return scan_calls(self._snapshot, request, self._sizes, expression)
+        return scan_calls(self._snapshot, request, self._tuning, expression)
 
 
 def open(
-    store: PlaceLike,
+    store: LocationLike,
     *,
     array: str | None = None,
     snapshot: int | None = None,
-    _sizes: Sizes = DEFAULT_SIZES,
+    _tuning: Tuning = DEFAULT_TUNING,
 ) -> Store:
     """Open a workspace, or the partitions that a loader JSON names.
 
     `array` keeps to one array. `snapshot` is a commit number; the default is the latest.
     """
-    return Store(Snapshot(store, array, snapshot), _sizes)
+    return Store(Snapshot(store, array, snapshot), _tuning)

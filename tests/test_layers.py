@@ -11,8 +11,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 TABLE = (ROOT / "docs/architecture.md").read_text().split("## Packages")[1].split("\n## ")[0]
-LAYERS = re.findall(r"^\| `(\w+)(?:\.py)?` \|", TABLE, re.M)
-TOP = ["__init__", "__main__"]
+LAYERS = re.findall(r"^\| `([\w/]+)(?:\.py)?` \|", TABLE, re.M)
+TOP = ["__init__", "__main__", "genomicsdb"]
 CYTHON_IMPORT = re.compile(r"^[ \t]*((?:from[ \t]+\S+[ \t]+)?c?import[ \t]+(?:\([^)]*\)|.+))", re.M)
 
 
@@ -28,16 +28,18 @@ def imported(path, text):
             yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
-def layer_of(path):
-    return Path(path.parts[1]).stem
+def layer_of(parts):
+    """A package that the table splits has a layer for each of its subpackages."""
+    nested = "/".join(parts[1:3])
+    return nested if nested in LAYERS else Path("".join(parts[1:2])).stem
 
 
 def breaches(path, text):
-    layer = layer_of(path)
-    allowed = LAYERS if layer in TOP else LAYERS[: LAYERS.index(layer) + 1]
+    layer = layer_of(path.parts)
+    allowed = LAYERS[: LAYERS.index(layer) + 1] if layer in LAYERS else LAYERS
     for name in imported(path, text):
-        library, package, *_ = *name.split("."), None
-        if library == "genarray" and package not in allowed:
+        library, *_ = parts = name.split(".")
+        if library == "genarray" and layer_of(parts) not in allowed:
             yield f"{path} imports {name}, which is not among the packages above it"
         if library == "tiledb" and layer != "storage":
             yield f"{path} imports {name}, which only storage may"
@@ -49,7 +51,7 @@ def sources():
 
 
 def test_the_table_has_every_package():
-    assert sorted({layer_of(path) for path in sources()}) == sorted([*LAYERS, *TOP])
+    assert sorted({layer_of(path.parts) for path in sources()}) == sorted([*LAYERS, *TOP])
 
 
 def test_each_package_imports_only_from_those_above_it():
@@ -59,19 +61,22 @@ def test_each_package_imports_only_from_those_above_it():
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("model/a.py", "import genarray.query.scan"),
-        ("model/a.py", "import genarray"),
-        ("model/a.py", "from genarray import open"),
-        ("model/a.py", "from genarray import model, cli"),
-        ("model/a.py", "from ..config import loader"),
-        ("export/report/a.py", "from ... import load"),
-        ("query/a.py", "def later():\n    from genarray.catalog.reader import Catalog"),
-        ("query/a.py", "if TYPE_CHECKING:\n    from genarray.store import Store"),
-        ("query/a.pyi", "from genarray.compat.roles import Roles"),
-        ("query/a.pyx", "cdef int n\nfrom genarray.compat._sweep cimport (\n    Sweep,\n)"),
-        ("query/a.pxd", "cdef int n\ncimport genarray.export._digits as digits"),
-        ("query/a.pyx", "cdef later():\n    from genarray.export import header"),
-        ("query/a.py", "import tiledb"),
+        ("core/a.py", "import genarray.scan.reader"),
+        ("core/a.py", "import genarray"),
+        ("core/a.py", "from genarray import open"),
+        ("core/a.py", "from genarray import core, cli"),
+        ("core/a.py", "from ..genomicsdb.config import loader"),
+        ("quality/report/a.py", "from ... import cli"),
+        ("scan/a.py", "def later():\n    from genarray.catalog.reader import Catalog"),
+        ("scan/a.py", "if TYPE_CHECKING:\n    from genarray.store import Store"),
+        ("scan/a.pyi", "from genarray.genomicsdb.query.combine_ops import Roles"),
+        (
+            "scan/a.pyx",
+            "cdef int n\nfrom genarray.genomicsdb.query._sweep cimport (\n    Sweep,\n)",
+        ),
+        ("scan/a.pxd", "cdef int n\ncimport genarray.export._bed as bed"),
+        ("scan/a.pyx", "cdef later():\n    from genarray.export import vcf"),
+        ("scan/a.py", "import tiledb"),
         ("store.py", "from tiledb.libtiledb import Array"),
     ],
 )

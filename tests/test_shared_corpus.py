@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import cyvcf2
-import naive
 import pytest
+from oracles import naive
 
 import genarray
 

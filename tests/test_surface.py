@@ -7,7 +7,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-import surface
+from support import surface
 
 import genarray
 from genarray.cli.main import build_parser

@@ -1,5 +1,5 @@
-from genarray.model.intervals import Int64s
-from genarray.model.ragged import Array, Ragged
+from genarray.core.intervals import Int64s
+from genarray.core.ragged import Array, Ragged
 
 def align(
     refs: Ragged,

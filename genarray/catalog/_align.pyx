@@ -3,8 +3,8 @@
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcmp
 
-from genarray.model._buffer cimport Buffer, append, drain, release
-from genarray.model._layout cimport View, length_of, view_of
+from genarray.core._buffer cimport Buffer, append, drain, release
+from genarray.core._layout cimport View, length_of, view_of
 
 cdef enum:  # as in normalise.py
     ALIGNED = 0

@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
-from genarray.model._layout cimport Cell, View, address, allele_of, load, view_of
+from genarray.core._layout cimport Cell, View, address, allele_of, load, view_of
 
 cdef enum:
     RECORD = 3  # as in Evidence

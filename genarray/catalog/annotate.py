@@ -18,15 +18,15 @@ from genarray.catalog.keys import number_keys, variant_keys
 from genarray.catalog.listing import Listing, Variants, first_id_of
 from genarray.catalog.normalise import Outcome, normalise
 from genarray.catalog.paging import in_pages
-from genarray.model.errors import ConflictError, GenarrayWarning, InputError, abridged
-from genarray.model.fields import Field
-from genarray.model.intervals import Intervals
-from genarray.model.sizes import Sizes
-from genarray.storage.catalog_entries import Annotate, Annotation
-from genarray.storage.catalog_state import CatalogState
-from genarray.storage.entries import Entry
-from genarray.storage.log import Log
-from genarray.storage.state import State
+from genarray.core.errors import ConflictError, GenarrayWarning, InputError, abridged
+from genarray.core.fields import Field
+from genarray.core.intervals import Intervals
+from genarray.runtime.tuning import Tuning
+from genarray.storage.log.catalog_entries import Annotate, Annotation
+from genarray.storage.log.catalog_state import CatalogState
+from genarray.storage.log.commits import Log
+from genarray.storage.log.entries import Entry
+from genarray.storage.log.state import State
 
 REACH = 1000
 """How far from a variant's own position the file may have spelled it."""
@@ -53,22 +53,22 @@ class Wish:
     columns: Sequence[str] | None = None
 
 
-def annotate_workspace(log: Log, wish: Wish, sizes: Sizes, report: AnnotationReport) -> None:
+def annotate_workspace(log: Log, wish: Wish, tuning: Tuning, report: AnnotationReport) -> None:
     while True:
-        with suppress(OutdatedError), drafting(log, sizes.page_rows) as drafts:
-            return _Annotator(log, wish, sizes).run(drafts, report)
+        with suppress(OutdatedError), drafting(log, tuning.page_rows) as drafts:
+            return _Annotator(log, wish, tuning).run(drafts, report)
 
 
 class _Annotator:
-    def __init__(self, log: Log, wish: Wish, sizes: Sizes) -> None:
-        self._wish, self._sizes = wish, sizes
+    def __init__(self, log: Log, wish: Wish, tuning: Tuning) -> None:
+        self._wish, self._tuning = wish, tuning
         catalog = log.look(lambda state: state.catalog)
         self._basis = self._basis_in(catalog)
         self._earlier = earlier = catalog.annotations.get(wish.name)
         paths = list(dict.fromkeys(wish.paths)) or (earlier.paths if earlier else [])
         self._files, self._fasta = list(map(AnnotationFile, paths)), open_reference(catalog)
         self._origin = abridged(paths, 2)
-        self._listing = Listing({log.workspace: replace(catalog, annotations={})}, sizes.page_rows)
+        self._listing = Listing({log.workspace: replace(catalog, annotations={})}, tuning.page_rows)
         self._next_id, self._goal = catalog.next_id, self._settle(paths, catalog)
         self._continues = bool(earlier and earlier.version == self._goal.version)
         self._from_id = earlier.watermark if earlier and self._continues else first_id_of(catalog)
@@ -85,7 +85,7 @@ class _Annotator:
                 f"{abridged(contigs, 3)}; give their other names to genarray catalog --aliases"
             )
         self._looked_up, self._outcomes, self._lacking = 0, Counter[int](), Counter[str]()
-        pages = list(map(drafts.write_page, in_pages(self._found(), self._sizes.page_rows)))
+        pages = list(map(drafts.write_page, in_pages(self._found(), self._tuning.page_rows)))
         goal = replace(self._goal, pages=pages)
 
         def propose(state: State) -> list[Entry]:

@@ -10,15 +10,15 @@ import pyarrow.compute as pc
 
 from genarray.catalog.listing import ITEM_TYPES
 from genarray.catalog.normalise import Split
-from genarray.model.arrow import as_lists, compute, concatenated, lengths_of
-from genarray.model.errors import InputError, abridged, nearest_hint
-from genarray.model.fields import Field, FieldType
-from genarray.model.intervals import Int64s, Intervals
-from genarray.model.ragged import expand, offsets_of
-from genarray.model.sizes import MIB
-from genarray.sources.declarations import DeclarationError, read_declarations
-from genarray.sources.remote import input_file
-from genarray.sources.tables import IndexedTable
+from genarray.core.arrow import as_lists, compute, concatenated, lengths_of
+from genarray.core.errors import InputError, abridged, nearest_hint
+from genarray.core.fields import Field, FieldType
+from genarray.core.intervals import Int64s, Intervals
+from genarray.core.ragged import expand, offsets_of
+from genarray.formats.remote import input_file
+from genarray.formats.tabix_table import IndexedTable
+from genarray.formats.vcf.declarations import DeclarationError, read_declarations
+from genarray.runtime.tuning import MIB
 
 ID_RANGE = "##genarray_ids="
 """In a sites VCF's header, which annotators pass on: its first id and the one after its last."""

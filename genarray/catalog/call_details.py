@@ -8,16 +8,16 @@ import pyarrow.compute as pc
 
 from genarray.catalog.reader import Catalog
 from genarray.catalog.zygosity import GQ, SPELLED, Calls
-from genarray.model.arrow import distinct_texts, genotype_texts
-from genarray.model.batch import ALLELES, FILTER
-from genarray.model.fields import Field, FieldType
-from genarray.model.intervals import Int64s
-from genarray.model.ragged import Array, decode, expand
-from genarray.query.alleles import Alleles, parse_alleles
-from genarray.query.call_table import CallTable
-from genarray.query.calls import arrow_column
-from genarray.query.sites import first_appearances
-from genarray.storage.entries import Source
+from genarray.core.arrow import distinct_texts, genotype_texts
+from genarray.core.batch import ALLELES, FILTER
+from genarray.core.fields import Field, FieldType
+from genarray.core.intervals import Int64s
+from genarray.core.ragged import Array, decode, expand
+from genarray.scan.call_table import CallTable
+from genarray.scan.calls import arrow_column
+from genarray.sites.alleles import Alleles, parse_alleles
+from genarray.sites.grouping import first_appearances
+from genarray.storage.log.entries import Source
 
 _NUMERIC = [f"FORMAT/{name}" for name in ["AD", "CLCAD2", "RO", "AO", "DP", "GQ", "AF", "PL", "GL"]]
 _FT = "FORMAT/FT"

@@ -17,12 +17,12 @@ from genarray.catalog.listing import Variants
 from genarray.catalog.reader import IDENTITY, Catalog
 from genarray.catalog.variants import zygosity_mask
 from genarray.catalog.zygosity import Genotyper, Zygosity
-from genarray.model.arrow import names_at
-from genarray.model.fields import Field
-from genarray.model.intervals import Intervals
-from genarray.query.calls import arrow_type
-from genarray.query.request import Names
-from genarray.query.sites import first_appearances
+from genarray.core.arrow import names_at
+from genarray.core.fields import Field
+from genarray.core.intervals import Intervals
+from genarray.scan.calls import arrow_type
+from genarray.scan.request import Names
+from genarray.sites.grouping import first_appearances
 
 _CARRIERS = pa.schema(
     [*IDENTITY, ("end", pa.int64()), ("sample", pa.string()), ("zygosity", pa.string())]

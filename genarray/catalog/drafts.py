@@ -5,13 +5,13 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 
-from genarray.storage.catalog_entries import PageRef
-from genarray.storage.entries import Entry
-from genarray.storage.log import Log
+from genarray.storage.log.catalog_entries import PageRef
+from genarray.storage.log.commits import Log
+from genarray.storage.log.entries import Entry
+from genarray.storage.log.state import State
+from genarray.storage.log.workers import Worker
 from genarray.storage.pages import cut_into_pages, write_page
-from genarray.storage.segment_writer import CATALOG, discard
-from genarray.storage.state import State
-from genarray.storage.workers import Worker
+from genarray.storage.segment.writer import CATALOG, discard
 
 
 class OutdatedError(Exception):

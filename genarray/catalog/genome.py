@@ -8,11 +8,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from genarray.model.contigs import Contig, ContigMap
-from genarray.model.errors import ConfigError, QueryError
-from genarray.model.intervals import Int64s
-from genarray.sources.fasta import Fasta
-from genarray.storage.catalog_state import CatalogState
+from genarray.core.contigs import Contig, ContigMap
+from genarray.core.errors import ConfigError, QueryError
+from genarray.core.intervals import Int64s
+from genarray.formats.fasta import Fasta
+from genarray.storage.log.catalog_state import CatalogState
 
 T = TypeVar("T")
 

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.model.arrow import first_seen, in_one_piece
-from genarray.model.intervals import Int64s
-from genarray.model.ragged import Array
+from genarray.core.arrow import first_seen, in_one_piece
+from genarray.core.intervals import Int64s
+from genarray.core.ragged import Array
 
 _SEPARATOR = pa.scalar(b"\t", pa.binary())
 

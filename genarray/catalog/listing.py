@@ -13,13 +13,13 @@ from msgspec.structs import replace
 from genarray.catalog.genome import Genome
 from genarray.catalog.keys import number_keys, spelling_keys, variant_keys
 from genarray.catalog.paging import rows_at
-from genarray.model.contigs import COLUMN_LIMIT
-from genarray.model.errors import StoreError
-from genarray.model.fields import Field, FieldType
-from genarray.model.intervals import Int64s, Intervals
-from genarray.model.places import Place
-from genarray.storage.catalog_entries import PageRef
-from genarray.storage.catalog_state import CatalogState
+from genarray.core.contigs import COLUMN_LIMIT
+from genarray.core.errors import StoreError
+from genarray.core.fields import Field, FieldType
+from genarray.core.intervals import Int64s, Intervals
+from genarray.fs.locations import Location
+from genarray.storage.log.catalog_entries import PageRef
+from genarray.storage.log.catalog_state import CatalogState
 from genarray.storage.pages import pages_under, read_page
 
 WORKSPACE_IDS = 2**40
@@ -78,7 +78,7 @@ class Variants:
 
 
 class Listing:
-    def __init__(self, catalogs: Mapping[Place, CatalogState], page_rows: int) -> None:
+    def __init__(self, catalogs: Mapping[Location, CatalogState], page_rows: int) -> None:
         self.catalogs, self._page_rows = catalogs, page_rows
         first, *others = catalogs.values()
         if any(list(each.lengths.items()) != list(first.lengths.items()) for each in others):
@@ -156,7 +156,7 @@ class Listing:
         cuts = np.unique(marks[order][np.flatnonzero(np.diff(numbers, prepend=0))])
         return pairwise([0, *cuts.tolist(), COLUMN_LIMIT])
 
-    def _annotated(self, home: Place, rows: pa.Table) -> pa.Table:
+    def _annotated(self, home: Location, rows: pa.Table) -> pa.Table:
         if not self.fields:
             return rows
         columns = {key: pa.nulls(len(rows), annotation_type(f)) for key, f in self.fields.items()}

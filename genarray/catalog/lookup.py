@@ -12,9 +12,9 @@ from genarray.catalog.keys import key_of
 from genarray.catalog.listing import Variants
 from genarray.catalog.normalise import REASONS, SYMBOLS, Outcome, Split, normalise
 from genarray.catalog.reader import Catalog
-from genarray.model.errors import QueryError
-from genarray.model.intervals import Intervals
-from genarray.model.regions import find_contig
+from genarray.core.errors import QueryError
+from genarray.core.intervals import Intervals
+from genarray.core.regions import find_contig
 
 Variant = str | int | tuple[str, int, str, str]
 

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from genarray.catalog import _align
 from genarray.catalog.genome import Genome
 from genarray.catalog.keys import keys_of
-from genarray.model.arrow import as_arrow_strings, as_ragged, lengths_of
-from genarray.model.batch import ANY_ALLELES
-from genarray.model.intervals import Int64s, Intervals
-from genarray.model.ragged import Array, Ragged, expand, offsets_of
-from genarray.sources.fasta import Fasta
+from genarray.core.arrow import as_arrow_strings, as_ragged, lengths_of
+from genarray.core.batch import ANY_ALLELES
+from genarray.core.intervals import Int64s, Intervals
+from genarray.core.ragged import Array, Ragged, expand, offsets_of
+from genarray.formats.fasta import Fasta
 
 SYMBOLS = ("<DEL>", "<DUP>", "<INS>", "<CNV>")
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
-from genarray.model.intervals import Int64s, Intervals
-from genarray.model.places import Place
-from genarray.storage.catalog_entries import PageRef
+from genarray.core.intervals import Int64s, Intervals
+from genarray.fs.locations import Location
+from genarray.storage.log.catalog_entries import PageRef
 from genarray.storage.pages import cut_into_pages, pages_under, read_page
 
 
@@ -23,7 +23,7 @@ def in_pages(steps: Iterable[pa.Table], page_rows: int) -> Iterator[pa.Table]:
         yield from cut_into_pages(pa.concat_tables(held), page_rows)
 
 
-def rows_at(workspace: Place, pages: Sequence[PageRef], columns: Int64s) -> list[pa.Table]:
+def rows_at(workspace: Location, pages: Sequence[PageRef], columns: Int64s) -> list[pa.Table]:
     """Of each page, the rows that start in one of the columns."""
     points, found = Intervals.covering(columns, columns + 1), []
     for page in pages_under(pages, points):

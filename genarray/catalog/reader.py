@@ -9,15 +9,15 @@ import pyarrow as pa
 
 from genarray.catalog.genome import open_reference
 from genarray.catalog.listing import Listing, Variants
-from genarray.model.arrow import in_one_piece, names_at
-from genarray.model.errors import CatalogError, GenarrayWarning, QueryError, abridged
-from genarray.model.intervals import Intervals
-from genarray.model.places import Place
-from genarray.model.regions import parse_regions
-from genarray.model.sizes import Sizes
-from genarray.query.request import Names, elsewhere_note, listed, ready_samples
-from genarray.query.snapshot import Snapshot
-from genarray.sources.fasta import Fasta
+from genarray.core.arrow import in_one_piece, names_at
+from genarray.core.errors import CatalogError, GenarrayWarning, QueryError, abridged
+from genarray.core.intervals import Intervals
+from genarray.core.regions import parse_regions
+from genarray.formats.fasta import Fasta
+from genarray.fs.locations import Location
+from genarray.runtime.tuning import Tuning
+from genarray.scan.request import Names, elsewhere_note, listed, ready_samples
+from genarray.scan.snapshot import Snapshot
 
 IDENTITY = pa.schema(
     {
@@ -30,24 +30,28 @@ IDENTITY = pa.schema(
 )
 
 
-def no_catalog(store: Place) -> CatalogError:
+def no_catalog(store: Location) -> CatalogError:
     return CatalogError(
         f"{store} has no catalog; make one with genarray catalog {store} --reference REF"
     )
 
 
 class Catalog:
-    def __init__(self, snapshot: Snapshot, sizes: Sizes) -> None:
-        self.snapshot, self.sizes = snapshot, sizes
+    def __init__(self, snapshot: Snapshot, tuning: Tuning) -> None:
+        self.snapshot, self.tuning = snapshot, tuning
         states = {home: log.state.catalog for home, log in snapshot.logs.items()}
         if not (catalogs := {home: each for home, each in states.items() if each.reference}):
             raise no_catalog(snapshot.path)
-        self.listing = Listing(catalogs, sizes.page_rows)
+        self.listing = Listing(catalogs, tuning.page_rows)
         self.genome = self.listing.genome
         self.namesakes = self.genome.namesakes(snapshot.contigs.names, list(snapshot.contigs))
         """The store's contigs, by their places in the genome."""
         self._behind = snapshot.held(
-            [c for c in snapshot.filled if c.part and not states[snapshot.homes[c]].covers(c.part)]
+            [
+                c
+                for c in snapshot.committed
+                if c.part and not states[snapshot.homes[c]].covers(c.part)
+            ]
         )[0]
 
     @cached_property

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from genarray.catalog.normalise import REASONS, Outcome
 from genarray.catalog.outcomes import CHANGES, RECORDS
-from genarray.model.errors import abridged
+from genarray.core.errors import abridged
 
 
 @dataclass

@@ -10,18 +10,18 @@ from genarray.catalog.genome import Genome
 from genarray.catalog.keys import distinct_spellings
 from genarray.catalog.normalise import REASONS, Outcome, Split, normalise
 from genarray.catalog.outcomes import CHANGES, NO_ALT, RECORDS, SPLIT
-from genarray.model.arrow import as_arrow_strings
-from genarray.model.batch import ALLELES, Batch
-from genarray.model.contigs import COLUMN_LIMIT, ContigMap
-from genarray.model.intervals import Int64s, Intervals
-from genarray.model.places import Place
-from genarray.model.ragged import Array, offsets_of
-from genarray.query.sites import first_appearances, places_of
-from genarray.sources.fasta import Fasta
-from genarray.storage.catalog_entries import Tally
-from genarray.storage.holdings import Claim
-from genarray.storage.segments import Segment, cut_by_size
-from genarray.storage.state import State
+from genarray.core.arrow import as_arrow_strings
+from genarray.core.batch import ALLELES, Batch
+from genarray.core.contigs import COLUMN_LIMIT, ContigMap
+from genarray.core.intervals import Int64s, Intervals
+from genarray.core.ragged import Array, offsets_of
+from genarray.formats.fasta import Fasta
+from genarray.fs.locations import Location
+from genarray.sites.grouping import first_appearances, places_of
+from genarray.storage.log.catalog_entries import Tally
+from genarray.storage.log.extents import PartitionExtent
+from genarray.storage.log.state import State
+from genarray.storage.segment.reader import Segment, cut_by_size
 
 _LABELS = CHANGES | REASONS
 
@@ -30,7 +30,12 @@ class Sweep:
     """Goes once through the variant records of some parts that have one partition and vid."""
 
     def __init__(
-        self, workspace: Place, state: State, claims: Sequence[Claim], genome: Genome, fasta: Fasta
+        self,
+        workspace: Location,
+        state: State,
+        claims: Sequence[PartitionExtent],
+        genome: Genome,
+        fasta: Fasta,
     ) -> None:
         self._genome, self._fasta = genome, fasta
         self._begin, self._stop = claims[0].begin, claims[0].stop

@@ -4,9 +4,9 @@ import pyarrow as pa
 
 from genarray.catalog.outcomes import SKIPPED
 from genarray.catalog.reader import Catalog
-from genarray.query.request import Names
-from genarray.storage.catalog_entries import Catalogued, Tally
-from genarray.storage.entries import Commit
+from genarray.scan.request import Names
+from genarray.storage.log.catalog_entries import Catalogued, Tally
+from genarray.storage.log.entries import Commit
 
 _SCHEMA = pa.schema(
     {
@@ -23,7 +23,7 @@ def tallies(catalog: Catalog, samples: Names) -> pa.Table:
     """Of the files that the samples came from."""
     names = {*catalog.samples(catalog.columns(None), samples)}
     snapshot, paths, commits = catalog.snapshot, {}, set()
-    for claim in snapshot.filled:
+    for claim in snapshot.committed:
         partition = claim.load.partitions[claim.rank]
         callsets = (claim.load.callsets[number] for number in claim.callsets.tolist())
         for source in (claim.load.sources[c.source] for c in callsets if c.name in names):

@@ -16,26 +16,26 @@ from genarray.catalog.keys import number_keys, spelling_keys, variant_keys
 from genarray.catalog.paging import in_pages, rows_at
 from genarray.catalog.report import CatalogReport
 from genarray.catalog.spellings import Sweep
-from genarray.model.intervals import Intervals
-from genarray.model.sizes import Sizes
-from genarray.storage.catalog_entries import AddVariants, Catalogued
-from genarray.storage.entries import Entry
-from genarray.storage.holdings import Claim, claims
-from genarray.storage.log import Log
+from genarray.core.intervals import Intervals
+from genarray.runtime.tuning import Tuning
+from genarray.storage.log.catalog_entries import AddVariants, Catalogued
+from genarray.storage.log.commits import Log
+from genarray.storage.log.entries import Entry
+from genarray.storage.log.extents import PartitionExtent, claims
+from genarray.storage.log.state import State
 from genarray.storage.pages import pages_under
-from genarray.storage.state import State
 
 
 def update_catalog(
     log: Log,
     takes: Callable[[int], bool],
-    sizes: Sizes,
+    tuning: Tuning,
     report: CatalogReport,
     on_step: Callable[[int, float], None] = lambda rank, fraction: None,
 ) -> None:
     """Does nothing for a workspace without a catalog. `takes` chooses among the ranks."""
 
-    def lacking(state: State) -> list[list[Claim]]:
+    def lacking(state: State) -> list[list[PartitionExtent]]:
         found = whole_parts(state) if state.catalog.reference else []
         return in_sweeps(
             c for c in found if c.part and takes(c.rank) and not state.catalog.covers(c.part)
@@ -44,18 +44,18 @@ def update_catalog(
     # Again, since compact may have merged a part meanwhile.
     while groups := log.look(lacking):
         with suppress(OutdatedError):
-            update = _Update(log, sizes, report)
+            update = _Update(log, tuning, report)
             for group in groups:
                 update.add(group, on_step)
 
 
-def whole_parts(state: State) -> list[Claim]:
+def whole_parts(state: State) -> list[PartitionExtent]:
     """With what other loads have erased of them, since an abort may bring that back."""
     parts = {claim.part.commit: claim for claim in claims(state) if claim.part}
-    return [Claim.whole(claim.load, claim.rank, claim.part) for claim in parts.values()]
+    return [PartitionExtent.whole(claim.load, claim.rank, claim.part) for claim in parts.values()]
 
 
-def in_sweeps(found: Iterable[Claim]) -> list[list[Claim]]:
+def in_sweeps(found: Iterable[PartitionExtent]) -> list[list[PartitionExtent]]:
     groups = defaultdict(list)
     for claim in found:
         groups[claim.begin, claim.stop, claim.load.vocabulary].append(claim)
@@ -63,8 +63,8 @@ def in_sweeps(found: Iterable[Claim]) -> list[list[Claim]]:
 
 
 class _Update:
-    def __init__(self, log: Log, sizes: Sizes, report: CatalogReport) -> None:
-        self._log, self._sizes, self._report = log, sizes, report
+    def __init__(self, log: Log, tuning: Tuning, report: CatalogReport) -> None:
+        self._log, self._tuning, self._report = log, tuning, report
         catalog = log.state.catalog
         self._edition = catalog.defined_in, catalog.pruned_in
         self._genome, self._fasta = (
@@ -72,17 +72,17 @@ class _Update:
             open_reference(catalog),
         )
 
-    def add(self, group: list[Claim], on_step: Callable[[int, float], None]) -> None:
+    def add(self, group: list[PartitionExtent], on_step: Callable[[int, float], None]) -> None:
         log, rank, began = self._log, group[0].rank, time.time()
         sweep = Sweep(log.workspace, log.state, group, self._genome, self._fasta)
 
         def steps() -> Iterator[pa.Table]:
-            for rows, fraction in sweep.steps(self._sizes.step_bytes):
+            for rows, fraction in sweep.steps(self._tuning.step_bytes):
                 yield rows
                 on_step(rank, fraction)
 
-        with drafting(log, self._sizes.page_rows, rank) as drafts:
-            for rows in in_pages(steps(), self._sizes.page_rows):
+        with drafting(log, self._tuning.page_rows, rank) as drafts:
+            for rows in in_pages(steps(), self._tuning.page_rows):
                 while not self._register(rows, drafts):
                     drafts.discard()
         parts, tallies = [claim.part.commit for claim in group if claim.part], sweep.tallies()

@@ -9,16 +9,16 @@ import pyarrow as pa
 from genarray.catalog.listing import Variants, annotation_type
 from genarray.catalog.reader import IDENTITY, Catalog
 from genarray.catalog.zygosity import Calls, Genotyper, Zygosity
-from genarray.model.arrow import as_arrow_strings
-from genarray.model.errors import QueryError, nearest_hint
-from genarray.model.fields import Field, FieldType
-from genarray.model.intervals import Intervals
-from genarray.model.ragged import Array, Ragged
-from genarray.model.regions import find_contig
-from genarray.query.expression.evaluate import Expression
-from genarray.query.expression.names import FieldNames
-from genarray.query.expression.values import Values
-from genarray.query.request import Names, listed
+from genarray.core.arrow import as_arrow_strings
+from genarray.core.errors import QueryError, nearest_hint
+from genarray.core.fields import Field, FieldType
+from genarray.core.intervals import Intervals
+from genarray.core.ragged import Array, Ragged
+from genarray.core.regions import find_contig
+from genarray.expression.evaluate import Expression
+from genarray.expression.names import FieldNames
+from genarray.expression.values import Values
+from genarray.scan.request import Names, listed
 
 Zygosities = Mapping[str, str | Iterable[str]]
 

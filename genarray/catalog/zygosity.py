@@ -15,18 +15,18 @@ from genarray.catalog.keys import keys_of
 from genarray.catalog.listing import Variants
 from genarray.catalog.normalise import Split
 from genarray.catalog.reader import Catalog
-from genarray.model.arrow import as_arrow_strings, compute
-from genarray.model.batch import ALLELES, FILTER, Records
-from genarray.model.contigs import Contig
-from genarray.model.errors import GenarrayWarning, QueryError, abridged
-from genarray.model.fields import GT, GT_FIELD, Field
-from genarray.model.intervals import Int64s, Intervals
-from genarray.model.ragged import Array, expand
-from genarray.query.call_table import CallTable
-from genarray.query.contributions import cover_positions
-from genarray.query.request import Request
-from genarray.query.scan import Scan
-from genarray.query.sites import AlleleTable
+from genarray.core.arrow import as_arrow_strings, compute
+from genarray.core.batch import ALLELES, FILTER, Records
+from genarray.core.contigs import Contig
+from genarray.core.errors import GenarrayWarning, QueryError, abridged
+from genarray.core.fields import GT, GT_FIELD, Field
+from genarray.core.intervals import Int64s, Intervals
+from genarray.core.ragged import Array, expand
+from genarray.scan.call_table import CallTable
+from genarray.scan.reader import Scan
+from genarray.scan.request import Request
+from genarray.sites.grouping import AlleleTable
+from genarray.sites.resolve import cover_positions
 
 GQ = "FORMAT/GQ"
 HAS_REF, SPELLED = 4, 8
@@ -83,7 +83,7 @@ class Genotyper:
         """Unless it `infers`, a sample without a record of a variant is left as not called."""
         snapshot = self._snapshot = catalog.snapshot
         self._genome, self._namesakes = catalog.genome, catalog.namesakes
-        self._samples, self._sizes = samples, catalog.sizes
+        self._samples, self._tuning = samples, catalog.tuning
         self._fields, self._min_gq, self._infers = [GT_FIELD, *fields], min_gq, infers
         self._texts = [FILTER] if fields or not infers else []
         if min_gq is not None:
@@ -106,8 +106,8 @@ class Genotyper:
         )
         scan = Scan(self._snapshot, request, self._fields, self._texts)
         # A piece ends where the stored data under it, or its matrices, would be too large.
-        steps = np.array([step.start for step in scan.steps(self._sizes.step_bytes)], np.int64)
-        most = max(_CALLS_IN_SLICE * self._sizes.slice_calls // max(len(self._samples), 1), 1)
+        steps = np.array([step.start for step in scan.steps(self._tuning.step_bytes)], np.int64)
+        most = max(_CALLS_IN_SLICE * self._tuning.slice_calls // max(len(self._samples), 1), 1)
         pieces = [pos.searchsorted(pos) // most, *(steps.searchsorted(h, "right") for h in homes)]
         for first, stop in _runs(np.diff(sum(pieces)) != 0):
             piece = variants.between(first, stop)

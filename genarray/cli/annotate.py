@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.upkeep.annotations import annotate, drop_annotation
+    from genarray.catalog.annotate_command import annotate, drop_annotation
 
     if (options.write_sites or options.drop) and (options.files or options.columns):
         options.parser.error("--write-sites and --drop take no FILE and no columns")

@@ -4,10 +4,10 @@ import argparse
 import os
 import re
 
-from genarray.load.ranks import MIN_MEMORY
-from genarray.model.errors import GenarrayError
-from genarray.model.lines import read_lines
-from genarray.model.sizes import DEFAULT_PATIENCE
+from genarray.core.errors import GenarrayError
+from genarray.core.lines import read_lines
+from genarray.runtime.budget import MIN_MEMORY
+from genarray.runtime.tuning import DEFAULT_PATIENCE
 
 STORE_HELP = "the store's folder or URL, or a loader JSON"
 

@@ -12,6 +12,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.recipes.run import run_recipe
+    from genarray.lunaris.run import run_recipe
 
     run_recipe(options.request_file)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from genarray.cli import arguments
 from genarray.cli.messages import counted, say
-from genarray.model.errors import abridged
+from genarray.core.errors import abridged
 
 if TYPE_CHECKING:
     from genarray.catalog.report import CatalogReport
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.upkeep.catalog import build_catalog, drop_catalog
+    from genarray.catalog.build_command import build_catalog, drop_catalog
 
     if options.drop:
         if options.reference or options.aliases:

@@ -20,9 +20,9 @@ def add_min_gq(parser: argparse.ArgumentParser) -> None:
 
 def open_catalog(options: argparse.Namespace) -> "Catalog":
     from genarray.catalog.reader import Catalog
-    from genarray.model.sizes import DEFAULT_SIZES
+    from genarray.runtime.tuning import DEFAULT_TUNING
 
-    return Catalog(selection.open_snapshot(options), DEFAULT_SIZES)
+    return Catalog(selection.open_snapshot(options), DEFAULT_TUNING)
 
 
 def chosen(

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.upkeep.compact import CompactReport, compact
+    from genarray.maintenance.compact import CompactReport, compact
 
     def tell(report: CompactReport) -> None:
         say(

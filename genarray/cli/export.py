@@ -5,8 +5,8 @@ import signal
 
 from genarray.cli import arguments, selection
 from genarray.cli.messages import say, shown_progress
+from genarray.core.errors import abridged
 from genarray.export.formats import FORMATS
-from genarray.model.errors import abridged
 
 EXAMPLE = "genarray export cohort --format plink -o cohort -i 'AF > 0.01'"
 
@@ -84,8 +84,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from genarray.export.job import Choice
     from genarray.export.run import export
-    from genarray.model.sizes import DEFAULT_SIZES
-    from genarray.query.request import make_request
+    from genarray.runtime.tuning import DEFAULT_TUNING
+    from genarray.scan.request import make_request
 
     given = {name: value for name, value in vars(options).items() if name in _FORMAT_OF}
     if others := {_FORMAT_OF[name] for name in given} - {options.format}:
@@ -106,7 +106,7 @@ def run(options: argparse.Namespace) -> None:
     try:
         made = export(
             snapshot,
-            DEFAULT_SIZES,
+            DEFAULT_TUNING,
             choice,
             options.format,
             options.output,

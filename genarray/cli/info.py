@@ -5,7 +5,7 @@ import json
 
 from genarray.cli import arguments
 from genarray.cli.messages import counted, size_text
-from genarray.model.errors import abridged
+from genarray.core.errors import abridged
 
 EXAMPLE = "genarray info cohort --json"
 

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.load.init import init_workspace
+    from genarray.ingest.init import init_workspace
 
     files = arguments.input_files(options)
     loader = init_workspace(

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Container
 
-from genarray.model.errors import GenarrayError
-from genarray.model.lines import read_lines
+from genarray.core.errors import GenarrayError
+from genarray.core.lines import read_lines
 
 _MOST_COMMAS = 12  # in one item
 _NUMBER = r"(?:[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+)"

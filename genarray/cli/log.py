@@ -7,7 +7,7 @@ from typing import Any
 
 from genarray.cli import arguments
 from genarray.cli.messages import counted
-from genarray.model.errors import abridged
+from genarray.core.errors import abridged
 
 EXAMPLE = "genarray log cohort --headers"
 
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.upkeep.history import history
+    from genarray.maintenance.history import history
 
     events = history(options.store, headers=options.headers or options.json, rank=options.rank)
     if options.json:

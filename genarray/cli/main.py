@@ -11,8 +11,8 @@ from typing import Any
 
 from genarray.cli.messages import say
 from genarray.cli.process import tune_process
-from genarray.model.errors import GenarrayError, GenarrayWarning
-from genarray.model.version import VERSION
+from genarray.core.errors import GenarrayError, GenarrayWarning
+from genarray.core.version import VERSION
 
 # Each has a module of that name.
 _COMMANDS = (

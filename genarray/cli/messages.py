@@ -4,12 +4,12 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from genarray.model.errors import abridged
-from genarray.model.launcher import stated_world
+from genarray.core.errors import abridged
+from genarray.runtime.launcher import stated_world
 
 if TYPE_CHECKING:
-    from genarray.load.run import LoadReport
-    from genarray.model.progress import Progress
+    from genarray.ingest.run import LoadReport
+    from genarray.runtime.progress import Progress
 
 
 def say(options: argparse.Namespace, message: str) -> None:
@@ -26,7 +26,7 @@ def _label(options: argparse.Namespace) -> str:
 
 
 def shown_progress(options: argparse.Namespace, verb: str = "loading") -> "Progress":
-    from genarray.model.progress import Progress, ShownProgress
+    from genarray.runtime.progress import Progress, ShownProgress
 
     if options.quiet:
         return Progress()

@@ -54,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.compat.query import Query
+    from genarray.genomicsdb.query.query import Query
 
     query = Query(
         options.json_config,

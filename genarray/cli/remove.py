@@ -4,8 +4,8 @@ import argparse
 
 from genarray.cli import arguments
 from genarray.cli.messages import say
-from genarray.model.errors import abridged
-from genarray.model.lines import read_lines
+from genarray.core.errors import abridged
+from genarray.core.lines import read_lines
 
 EXAMPLE = "genarray remove cohort NA12878 NA12891"
 
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.upkeep.samples import remove_samples
+    from genarray.maintenance.samples import remove_samples
 
     names = [*options.samples]
     if options.samples_file:

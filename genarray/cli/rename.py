@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.upkeep.samples import rename_sample
+    from genarray.maintenance.samples import rename_sample
 
     if rename_sample(options.store, options.old, options.new, rank=options.rank):
         say(options, f"renamed {options.old} to {options.new}")

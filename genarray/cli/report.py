@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.export.report.page import write_report
+    from genarray.quality.report.page import write_report
 
     catalog = catalog_options.open_catalog(options)
     write_report(catalog, options.output, *catalog_options.chosen(options, catalog))

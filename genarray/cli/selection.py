@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from genarray.cli import lists
-from genarray.model.errors import GenarrayWarning
+from genarray.core.errors import GenarrayWarning
 
 if TYPE_CHECKING:
-    from genarray.query.snapshot import Snapshot
+    from genarray.scan.snapshot import Snapshot
 
 
 def add_regions(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +51,7 @@ def add_filter(parser: argparse.ArgumentParser, noun: str) -> "argparse._Mutuall
 
 
 def open_snapshot(options: argparse.Namespace) -> "Snapshot":
-    from genarray.query.snapshot import Snapshot
+    from genarray.scan.snapshot import Snapshot
 
     return Snapshot(options.store, options.array, options.snapshot)
 
@@ -69,7 +69,7 @@ def samples(
     options: argparse.Namespace, snapshot: "Snapshot", everyone: Callable[[], list[str]]
 ) -> list[str] | None:
     """As in bcftools, a ^ before the list or the file's name asks for all the other samples."""
-    from genarray.query.request import make_request
+    from genarray.scan.request import make_request
 
     listed = options.samples_file if options.samples is None else options.samples
     if listed is None:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from genarray.cli import arguments
 from genarray.cli.messages import say
-from genarray.model.extras import require
-from genarray.model.lines import read_lines
+from genarray.core.extras import require
+from genarray.core.lines import read_lines
 
 EXAMPLE = "genarray server cohort --data-root tables --port 8080"
 

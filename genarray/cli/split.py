@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.load.split import split_files
+    from genarray.ingest.split import split_files
 
     folders = split_files(options.loader, options.output, rank=options.rank)
     if options.quiet:

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.catalog.stats import stats
+    from genarray.quality.stats import stats
 
     form = table_output.format_of(options)
     catalog = catalog_options.open_catalog(options)

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from genarray.cli import arguments
-from genarray.model.errors import abridged
+from genarray.core.errors import abridged
 
 if TYPE_CHECKING:
-    from genarray.upkeep.status import PartitionStatus
+    from genarray.maintenance.status import PartitionStatus
 
 EXAMPLE = "genarray status cohort"
 
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.upkeep.status import status
+    from genarray.maintenance.status import status
 
     entries = status(options.store, rank=options.rank, patience=options.patience)
     if options.json:

@@ -65,8 +65,8 @@ def write_rows(options: argparse.Namespace, form: str, rows: "pa.RecordBatchRead
 
 
 def write(options: argparse.Namespace, texts: Iterable[bytes]) -> None:
-    from genarray.export.bgzf import bgzipped
     from genarray.export.output import write_text
+    from genarray.formats.bgzf import bgzipped
 
     is_packed = (options.output or "").lower().endswith(_PACKED)
     write_text(bgzipped(texts) if is_packed else texts, options.output)

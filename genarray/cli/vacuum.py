@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from genarray.cli import arguments
 from genarray.cli.messages import counted, say, size_text
-from genarray.model.errors import abridged
+from genarray.core.errors import abridged
 
 EXAMPLE = "genarray vacuum cohort --keep 30d"
 
@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.upkeep.vacuum import DEFAULT_KEEP, vacuum
+    from genarray.maintenance.vacuum import DEFAULT_KEEP, vacuum
 
     keep = DEFAULT_KEEP if options.keep is None else options.keep
     report = vacuum(options.store, keep=keep, dry_run=options.dry_run, rank=options.rank)

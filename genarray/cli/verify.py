@@ -4,7 +4,7 @@ import argparse
 
 from genarray.cli import arguments
 from genarray.cli.messages import counted, say, size_text
-from genarray.model.errors import StoreError
+from genarray.core.errors import StoreError
 
 EXAMPLE = "mpirun -n 8 genarray verify cohort"
 
@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.upkeep.verify import verify
+    from genarray.maintenance.verify import verify
 
     report = verify(options.store, rank=options.rank)
     for problem in report.problems:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from genarray.cli import arguments, selection
 
 if TYPE_CHECKING:
-    from genarray.query.request import Request
-    from genarray.query.snapshot import Snapshot
+    from genarray.scan.request import Request
+    from genarray.scan.snapshot import Snapshot
 
 EXAMPLE = "genarray view cohort -r chr20:100000-101000 -s A,B,C"
 
@@ -48,9 +48,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    from genarray.core.fields import is_per_call
     from genarray.export.output import format_of, write_vcf
-    from genarray.model.fields import is_per_call
-    from genarray.query.request import make_request
+    from genarray.scan.request import make_request
 
     if options.gvcf != (options.fasta_ref is not None):
         options.parser.error("--gvcf and -f REF go together")
@@ -79,16 +79,16 @@ def _texts(
 ) -> Iterator[bytes]:
     """The header comes first, in one piece."""
     from genarray.export.vcf import vcf_texts
-    from genarray.model.sizes import DEFAULT_SIZES
-    from genarray.query.expression.evaluate import Expression
-    from genarray.query.expression.names import FieldNames
+    from genarray.expression.evaluate import Expression
+    from genarray.expression.names import FieldNames
+    from genarray.runtime.tuning import DEFAULT_TUNING
 
     if options.gvcf:
-        from genarray.compat.view import gvcf_texts
+        from genarray.genomicsdb.query.view import gvcf_texts
 
-        return gvcf_texts(snapshot, request, options.fasta_ref, DEFAULT_SIZES)
+        return gvcf_texts(snapshot, request, options.fasta_ref, DEFAULT_TUNING)
     (text, excludes), where = selection.expression(options), None
     if text is not None:
         names = FieldNames(snapshot.fields, is_strict=True)
         where = Expression(text, names, excludes=excludes)
-    return vcf_texts(snapshot, request, DEFAULT_SIZES, where)
+    return vcf_texts(snapshot, request, DEFAULT_TUNING, where)

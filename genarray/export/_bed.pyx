@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t, uint8_t
 
-from genarray.model._layout cimport PADDING, View, allele_of, length_of, load, view_of
+from genarray.core._layout cimport PADDING, View, allele_of, length_of, load, view_of
 
 cdef enum:
     MISSING_CALL = 1

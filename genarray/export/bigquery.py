@@ -11,17 +11,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genarray.core.arrow import concatenated, lengths_of, lines_of, names_at, whole_lists
+from genarray.core.errors import GenarrayWarning, QueryError
+from genarray.core.fields import END, Field, FieldType
+from genarray.core.intervals import Int64s
+from genarray.core.names import distinct_names
+from genarray.core.ragged import Ragged, expand, offsets_of
 from genarray.export.job import Job
 from genarray.export.json_text import json_list, json_members, json_of
 from genarray.export.parquet import write_parquet
-from genarray.model.arrow import concatenated, lengths_of, lines_of, names_at, whole_lists
-from genarray.model.errors import GenarrayWarning, QueryError
-from genarray.model.fields import END, Field, FieldType
-from genarray.model.intervals import Int64s
-from genarray.model.names import distinct_names
-from genarray.model.ragged import Ragged, expand, offsets_of
-from genarray.query.calls import arrow_column, arrow_items, genotype_columns
-from genarray.query.site_table import SiteTable
+from genarray.scan.calls import arrow_column, arrow_items, genotype_columns
+from genarray.sites.table import SiteTable
 
 DEFAULT_REPLACEMENT, DEFAULT_ROW_BYTES = -(2**31), 10_000_000
 
@@ -57,7 +57,7 @@ def write(
     pieces = (_Rows(site, calls, max_row_bytes) for site, calls in layout.pieces())
     if path.suffix.lower() in (".parquet", ".pq"):
         batches = (rows.batch(layout.schema) for rows in pieces)
-        return write_parquet(path, layout.schema, batches, "reference_name", job.sizes.step_bytes)
+        return write_parquet(path, layout.schema, batches, "reference_name", job.tuning.step_bytes)
     with pa.output_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as file:
         file.writelines(rows.lines() for rows in pieces)
 

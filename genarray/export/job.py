@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from genarray.export.header import COUNT_FIELDS, END_FIELD
-from genarray.model.errors import GenarrayWarning, abridged
-from genarray.model.fields import END, GT, Field, is_per_call
-from genarray.model.intervals import Int64s, Intervals
-from genarray.model.progress import Progress
-from genarray.model.ragged import Ragged
-from genarray.model.sizes import Sizes
-from genarray.query.call_table import CallTable
-from genarray.query.calls import call_tables
-from genarray.query.expression.evaluate import Expression
-from genarray.query.expression.names import CallNames, FieldNames
-from genarray.query.pieces import Shard, piece_of
-from genarray.query.request import Names, Request, listed, make_request, ready_request
-from genarray.query.scan import Scan
-from genarray.query.site_table import SiteTable, site_tables
-from genarray.query.snapshot import Snapshot
+from genarray.core.errors import GenarrayWarning, abridged
+from genarray.core.fields import END, GT, Field, is_per_call
+from genarray.core.intervals import Int64s, Intervals
+from genarray.core.ragged import Ragged
+from genarray.expression.evaluate import Expression
+from genarray.expression.names import CallNames, FieldNames
+from genarray.formats.vcf.output_header import COUNT_FIELDS, END_FIELD
+from genarray.runtime.progress import Progress
+from genarray.runtime.tuning import Tuning
+from genarray.scan.call_table import CallTable
+from genarray.scan.calls import call_tables
+from genarray.scan.reader import Scan
+from genarray.scan.request import Names, Request, listed, make_request, ready_request
+from genarray.scan.shards import Shard, piece_of
+from genarray.scan.snapshot import Snapshot
+from genarray.sites.table import SiteTable, site_tables
 
 if TYPE_CHECKING:
     from genarray.catalog.listing import Variants
@@ -50,7 +50,7 @@ class Choice:
 @dataclass(frozen=True)
 class Job:
     snapshot: Snapshot
-    sizes: Sizes
+    tuning: Tuning
     choice: Choice
     shard: Shard
     progress: Progress
@@ -84,9 +84,9 @@ class Job:
     def in_use(self, fields: Iterable[Field]) -> list[Field]:
         """Unless fields were chosen, without those that headers declare and no record has."""
         keys = {field.key for field in (END_FIELD, *COUNT_FIELDS) if not self.is_joint}
-        for claim in self.snapshot.filled:
-            for each in claim.part.segments if claim.part else ():
-                keys |= self.snapshot.segment(claim, each).manifest.keys()
+        for extent in self.snapshot.committed:
+            for each in extent.part.segments if extent.part else ():
+                keys |= self.snapshot.segment(extent, each).manifest.keys()
         return [field for field in fields if field.key in keys or self.choice.fields is not None]
 
     def site_values(self, table: SiteTable, field: Field) -> Ragged:
@@ -112,7 +112,7 @@ class Job:
         request = replace(self.request, fields={f.key: f for f in fields if is_per_call(f.key)})
         unmerged = [field for field in fields if self.is_joint and not is_per_call(field.key)]
         where = self._expression(per_call=False)
-        tables = site_tables(self.snapshot, request, self.sizes, where, unmerged)
+        tables = site_tables(self.snapshot, request, self.tuning, where, unmerged)
         for table, kept in tables:
             if len(kept):
                 yield table, kept
@@ -124,7 +124,7 @@ class Job:
         """With each call's sample. `share` is the part of all the work that these samples are."""
         request = replace(self.request, samples=samples or self.request.samples)
         where = self._expression(per_call=True)
-        for table, sample in call_tables(self.snapshot, request, self.sizes, where):
+        for table, sample in call_tables(self.snapshot, request, self.tuning, where):
             yield table, sample
             fraction = self._share_before(table.columns[-1])
             self._advance(share[0] + fraction * (share[1] - share[0]), table.count)
@@ -133,7 +133,7 @@ class Job:
     def catalog(self) -> "Catalog":
         from genarray.catalog.reader import Catalog
 
-        return Catalog(self.snapshot, self.sizes)
+        return Catalog(self.snapshot, self.tuning)
 
     @cached_property
     def counted_samples(self) -> list[str]:

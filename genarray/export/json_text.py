@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.model.arrow import (
+from genarray.core.arrow import (
     compute,
     concatenated,
     in_one_piece,

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from genarray.export.bgzf import bgzipped
-from genarray.export.htslib import write_bcf, write_index
-from genarray.model.errors import QueryError
-from genarray.model.places import place_of
+from genarray.core.errors import QueryError
+from genarray.formats.bgzf import bgzipped
+from genarray.formats.htslib import write_bcf, write_index
+from genarray.fs.locations import location_of
 
 _FORMATS = {".gz": "z", ".bgz": "z", ".bcf": "b"}
 
@@ -70,7 +70,7 @@ def opened(path: str | None) -> Iterator[BinaryIO]:
         sys.stdout.flush()
         yield sys.stdout.buffer
         sys.stdout.flush()
-    elif not isinstance(place_of(path), Path):
+    elif not isinstance(location_of(path), Path):
         raise QueryError(f"{path}: output is written to a local file; copy it from there")
     else:
         with whole_file(path) as file:

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from genarray.core.errors import QueryError
 from genarray.export.job import Job
-from genarray.model.errors import QueryError
-from genarray.query.calls import call_batch, call_schema
+from genarray.scan.calls import call_batch, call_schema
 
 _GROUP_ROWS = 2**17
 
@@ -28,7 +28,7 @@ def write(job: Job, path: Path, *, table: str = "calls") -> None:
         schema = variants.schema
     else:
         raise QueryError(f"the table is calls or variants, not {table!r}")
-    write_parquet(path, schema, batches, "contig", 2 * job.sizes.step_bytes)
+    write_parquet(path, schema, batches, "contig", 2 * job.tuning.step_bytes)
 
 
 def write_parquet(

@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genarray.core.arrow import compute, concatenated, lines_of
+from genarray.core.errors import GenarrayWarning, abridged
+from genarray.core.intervals import Int64s
+from genarray.core.names import distinct_names
+from genarray.core.ragged import expand
 from genarray.export import _bed
 from genarray.export.job import Job
-from genarray.model.arrow import compute, concatenated, lines_of
-from genarray.model.errors import GenarrayWarning, abridged
-from genarray.model.intervals import Int64s
-from genarray.model.names import distinct_names
-from genarray.model.ragged import expand
-from genarray.query.site_table import SiteTable
+from genarray.sites.table import SiteTable
 
 _VARIANT_MAJOR = b"\x6c\x1b\x01"
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pyarrow as pa
 from pyarrow import csv
 
+from genarray.core.names import distinct_names
 from genarray.export.job import Job
 from genarray.export.json_text import json_of
-from genarray.model.names import distinct_names
 
 _TYPES = {pa.bool_(): "boolean", pa.int64(): "bigint", pa.float64(): "double precision"}
 _LONGEST_NAME = 58  # bytes, with room for a suffix

@@ -12,22 +12,22 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from genarray.core.errors import QueryError, nearest_hint
 from genarray.export.formats import FORMATS
 from genarray.export.job import Choice, Job
-from genarray.model.errors import QueryError, nearest_hint
-from genarray.model.launcher import launched_world
-from genarray.model.places import place_of
-from genarray.model.progress import Progress
-from genarray.model.sizes import Sizes
-from genarray.query.pieces import Shard, shards_of
-from genarray.query.snapshot import Snapshot
+from genarray.fs.locations import location_of
+from genarray.runtime.launcher import launched_world
+from genarray.runtime.progress import Progress
+from genarray.runtime.tuning import Tuning
+from genarray.scan.shards import Shard, shards_of
+from genarray.scan.snapshot import Snapshot
 
 _SUFFIXES = re.compile(r"(\.(parquet|pq|json|jsonl|ndjson|zarr|vcz|gz))*\Z", re.I)
 
 
 def export(
     snapshot: Snapshot,
-    sizes: Sizes,
+    tuning: Tuning,
     choice: Choice,
     format: str,
     output: str | os.PathLike[str],
@@ -44,7 +44,7 @@ def export(
         raise QueryError(f"the format {format} has no option {min(foreign)}")
     if choice.fields is not None and not FORMATS[format].has_fields:
         raise QueryError(f"the format {format} has no fields to choose")
-    if output == "-" or not isinstance(path := place_of(output), Path):
+    if output == "-" or not isinstance(path := location_of(output), Path):
         raise QueryError(f"{output}: an export is written to files; copy it from there")
     shards, progress, made = _own_shards(snapshot, path, rank), progress or Progress(), list[Path]()
     for target in shards.values() if FORMATS[format].is_folder else ():
@@ -55,7 +55,7 @@ def export(
     progress.start(list(shards))
     try:
         for shard, target in shards.items():
-            job = Job(snapshot, sizes, choice, shard, progress)
+            job = Job(snapshot, tuning, choice, shard, progress)
             with _drafted(target, made) as draft:
                 write(job, draft, **options)
             progress.advance(shard, 1, 0)

@@ -7,12 +7,7 @@ from urllib.parse import quote
 import numpy as np
 import pyarrow as pa
 
-from genarray.export.bgzf import BgzfFile
-from genarray.export.header import header_text, heading_line
-from genarray.export.htslib import write_index
-from genarray.export.job import Job
-from genarray.export.vcf import info_item, joined_items, site_texts
-from genarray.model.arrow import (
+from genarray.core.arrow import (
     as_lists,
     as_ragged,
     compute,
@@ -20,12 +15,17 @@ from genarray.model.arrow import (
     genotype_texts,
     item_texts,
 )
-from genarray.model.fields import END, Field, is_per_call
-from genarray.model.names import distinct_names
-from genarray.query.call_table import CallTable
-from genarray.query.snapshot import Snapshot
-from genarray.storage.entries import Source
-from genarray.storage.header_book import HeaderFinder
+from genarray.core.fields import END, Field, is_per_call
+from genarray.core.names import distinct_names
+from genarray.export.job import Job
+from genarray.export.vcf import info_item, joined_items, site_texts
+from genarray.formats.bgzf import BgzfFile
+from genarray.formats.htslib import write_index
+from genarray.formats.vcf.output_header import header_text, heading_line
+from genarray.scan.call_table import CallTable
+from genarray.scan.snapshot import Snapshot
+from genarray.storage.log.entries import Source
+from genarray.storage.log.headers import HeaderFinder
 
 _LONGEST_NAME = 200
 
@@ -38,7 +38,7 @@ def write(job: Job, folder: Path) -> None:
     paths = [folder / f"{stem}.vcf.gz" for stem in distinct_names(s[:_LONGEST_NAME] for s in stems)]
     finder = HeaderFinder(job.snapshot.logs.values())
     # So many samples share a segment, which is then decoded once.
-    for first in range(0, len(names), size := job.sizes.batch_sources):
+    for first in range(0, len(names), size := job.tuning.batch_sources):
         group, files = names[first : first + size], list(map(BgzfFile, paths[first : first + size]))
         wanted = {source.fingerprint for name in group for source in sources[name]}
         headers = finder.headers(wanted)
@@ -62,9 +62,9 @@ def write(job: Job, folder: Path) -> None:
 
 def _sources(snapshot: Snapshot) -> dict[str, list[Source]]:
     found: dict[str, dict[str, Source]] = {name: {} for name in snapshot.names}
-    for claim in snapshot.filled:
-        for callset in (claim.load.callsets[number] for number in claim.callsets.tolist()):
-            source = claim.load.sources[callset.source]
+    for extent in snapshot.committed:
+        for callset in (extent.load.callsets[number] for number in extent.callsets.tolist()):
+            source = extent.load.sources[callset.source]
             found[callset.name][source.fingerprint] = source
     return {name: list(sources.values()) for name, sources in found.items()}
 

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.model.arrow import compute, lines_of
+from genarray.core.arrow import compute, lines_of
 
 # A spreadsheet takes such a cell for a formula, or for the start of a quoted one.
 _UNSAFE = r"""^(\s*[=+@"'-])"""

@@ -5,21 +5,21 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.export import _vcf_text
-from genarray.export.header import COUNT_FIELDS, END_FIELD, header_text
-from genarray.model.arrow import as_lists, as_ragged, compute, concatenated, item_texts
-from genarray.model.fields import END, GT, GT_FIELD, Field, FieldType, is_per_call
-from genarray.model.ragged import Ragged
-from genarray.model.sizes import MIB, Sizes
-from genarray.query.call_table import CallTable
-from genarray.query.expression.evaluate import Expression
-from genarray.query.request import Request
-from genarray.query.site_table import SiteTable, site_tables
-from genarray.query.snapshot import Snapshot
+from genarray.core.arrow import as_lists, as_ragged, compute, concatenated, item_texts
+from genarray.core.fields import END, GT, GT_FIELD, Field, FieldType, is_per_call
+from genarray.core.ragged import Ragged
+from genarray.expression.evaluate import Expression
+from genarray.formats.vcf import _writer as _vcf_text
+from genarray.formats.vcf.output_header import COUNT_FIELDS, END_FIELD, header_text
+from genarray.runtime.tuning import MIB, Tuning
+from genarray.scan.call_table import CallTable
+from genarray.scan.request import Request
+from genarray.scan.snapshot import Snapshot
+from genarray.sites.table import SiteTable, site_tables
 
 
 def vcf_texts(
-    snapshot: Snapshot, request: Request, sizes: Sizes, where: Expression | None
+    snapshot: Snapshot, request: Request, tuning: Tuning, where: Expression | None
 ) -> Iterator[bytes]:
     """The header, then whole lines. The request's fields must all be FORMAT's."""
     info = [field for key, field in snapshot.fields.items() if not is_per_call(key) and key != END]
@@ -32,7 +32,7 @@ def vcf_texts(
         if request.samples and snapshot.share_a_source(request.samples)
         else []
     )
-    for table, kept in site_tables(snapshot, request, sizes, where, unmerged):
+    for table, kept in site_tables(snapshot, request, tuning, where, unmerged):
         prefixes = as_ragged(site_texts(table, _info(table, unmerged))).take(kept)
         columns = {
             name: table.merged.columns[key].take_unless_all(kept) for key, name in names.items()

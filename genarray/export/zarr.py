@@ -10,18 +10,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genarray.core.arrow import as_ragged, compute, lengths_of
+from genarray.core.errors import GenarrayWarning
+from genarray.core.fields import END, GT, Field, FieldType, is_per_call
+from genarray.core.names import distinct_names
+from genarray.core.ragged import MISSING, PADDING, Array, Ragged, decode, expand, narrowed
+from genarray.core.version import VERSION
 from genarray.export.job import Job
 from genarray.export.zarr_arrays import Group
-from genarray.model.arrow import as_ragged, compute, lengths_of
-from genarray.model.errors import GenarrayWarning
-from genarray.model.fields import END, GT, Field, FieldType, is_per_call
-from genarray.model.names import distinct_names
-from genarray.model.ragged import MISSING, PADDING, Array, Ragged, decode, expand, narrowed
-from genarray.model.version import VERSION
-from genarray.query import _dense
-from genarray.query.site_table import SiteTable
-from genarray.query.slice_forms import dimension_of
-from genarray.query.values import blank_column
+from genarray.scan.conform import blank_column
+from genarray.sites import _dense
+from genarray.sites.matrix_forms import dimension_of
+from genarray.sites.table import SiteTable
 
 _MOST_SITES_IN_CHUNK, _SLICES_IN_CHUNK = 10_000, 4
 _MISSING_FLOAT, _FILL_FLOAT = np.array([0x7F800001, 0x7F800002], np.int32).view(np.float32)
@@ -44,7 +44,7 @@ def write(job: Job, folder: Path) -> None:
 class _Writer:
     def __init__(self, job: Job, folder: Path) -> None:
         self._job, self._samples = job, len(job.request.samples)
-        calls = _SLICES_IN_CHUNK * job.sizes.slice_calls
+        calls = _SLICES_IN_CHUNK * job.tuning.slice_calls
         chunk_sites = min(max(calls // max(self._samples, 1), 1), _MOST_SITES_IN_CHUNK)
         attributes = {
             "vcf_zarr_version": "0.5",

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from genarray.model.extras import require
-from genarray.model.ragged import Array
+from genarray.core.extras import require
+from genarray.core.ragged import Array
 
 _SAMPLES_IN_CHUNK = 10_000
 _MOST_VALUES_IN_CHUNK = 4

@@ -12,13 +12,13 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from genarray.model.errors import RecipeError
-from genarray.recipes.context import Access
-from genarray.recipes.plan import plan
-from genarray.recipes.request import decode_request
+from genarray.core.errors import RecipeError
+from genarray.lunaris.context import Access
+from genarray.lunaris.plan import plan
+from genarray.lunaris.request import decode_request
 from genarray.server import cohort, examples, htsget
-from genarray.server.asked import Asked
 from genarray.server.guard import PUBLIC, Guard
+from genarray.server.params import Asked
 from genarray.server.settings import MAX_BODY, MAX_TABLE, Settings
 from genarray.server.streaming import Answer, Streamed
 

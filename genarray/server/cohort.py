@@ -12,23 +12,23 @@ from genarray.catalog.listing import Variants
 from genarray.catalog.lookup import find_variants
 from genarray.catalog.reader import Catalog
 from genarray.catalog.variants import scan_variants
-from genarray.export.bgzf import bgzipped
+from genarray.core.arrow import lengths_of, whole_lists
+from genarray.core.errors import QueryError
+from genarray.core.fields import GT, is_per_call
+from genarray.core.intervals import Int64s, Intervals
 from genarray.export.json_text import json_object
 from genarray.export.tables import json_texts, tsv_texts
 from genarray.export.vcf import vcf_texts
-from genarray.model.arrow import lengths_of, whole_lists
-from genarray.model.errors import QueryError
-from genarray.model.fields import GT, is_per_call
-from genarray.model.intervals import Int64s, Intervals
-from genarray.model.sizes import DEFAULT_SIZES
-from genarray.query.calls import arrow_column, genotype_columns
-from genarray.query.genotypes import SliceBuilder
-from genarray.query.merge import merge_sites
-from genarray.query.request import Request, make_request
-from genarray.query.site_table import SiteTable, site_tables
-from genarray.query.snapshot import Snapshot
-from genarray.server.asked import Asked
+from genarray.formats.bgzf import bgzipped
+from genarray.runtime.tuning import DEFAULT_TUNING
+from genarray.scan.calls import arrow_column, genotype_columns
+from genarray.scan.request import Request, make_request
+from genarray.scan.snapshot import Snapshot
+from genarray.server.params import Asked
 from genarray.server.streaming import Answer
+from genarray.sites.batches import merge_sites
+from genarray.sites.matrix import SliceBuilder
+from genarray.sites.table import SiteTable, site_tables
 
 _JSON, _ARROW = "application/json", "application/vnd.apache.arrow.stream"
 
@@ -52,7 +52,7 @@ def info(asked: Asked) -> Answer:
 
 def first_position(snapshot: Snapshot) -> tuple[str, int] | None:
     """That has any data."""
-    starts = [segment.start for c in snapshot.filled if c.part for segment in c.part.segments]
+    starts = [segment.start for c in snapshot.committed if c.part for segment in c.part.segments]
     contig, pos = snapshot.contigs.locate(np.sort(np.array(starts, np.int64))[:1])
     return (snapshot.contigs.names[contig[0]], int(pos[0])) if starts else None
 
@@ -99,11 +99,11 @@ def genotypes(asked: Asked) -> Answer:
     if form == "arrow":
         slices = (
             SliceBuilder(request, snapshot.contigs).add(m)
-            for m in merge_sites(snapshot, request, DEFAULT_SIZES)
+            for m in merge_sites(snapshot, request, DEFAULT_TUNING)
         )
         schema = SliceBuilder(request, snapshot.contigs).build().to_arrow().schema
         return Answer(_ARROW, _arrow_texts(schema, (each.build().to_arrow() for each in slices)))
-    texts = vcf_texts(snapshot, request, DEFAULT_SIZES, None)
+    texts = vcf_texts(snapshot, request, DEFAULT_TUNING, None)
     return (
         Answer("text/x-vcf", texts)
         if form == "vcf"
@@ -112,7 +112,7 @@ def genotypes(asked: Asked) -> Answer:
 
 
 def _chosen_variants(asked: Asked) -> tuple[Catalog, Intervals, Iterable[Variants]]:
-    catalog = Catalog(asked.settings.open_store(), DEFAULT_SIZES)
+    catalog = Catalog(asked.settings.open_store(), DEFAULT_TUNING)
     if spellings := asked.many("variant"):
         if asked.many("region"):
             raise QueryError("give regions or variants, not both")
@@ -160,7 +160,7 @@ def _arrow_texts(schema: pa.Schema, parts: Iterable[pa.RecordBatch | pa.Table]) 
 def _sites_as_json(asked: Asked, snapshot: Snapshot, request: Request) -> Iterator[bytes]:
     left, separator, is_cut = asked.number("limit"), "\n", False
     yield f'{{"samples": {json.dumps(request.samples)}, "sites": ['.encode()
-    for table, sites in site_tables(snapshot, request, DEFAULT_SIZES, None):
+    for table, sites in site_tables(snapshot, request, DEFAULT_TUNING, None):
         is_cut = left is not None and len(sites) > left
         if len(sites := sites[:left]):
             lines: Sequence[str] = json_object(_site_columns(table, sites, request)).tolist()

@@ -10,9 +10,9 @@ from typing import Any
 
 import pysam
 
-from genarray.model.errors import QueryError
-from genarray.server.asked import Asked
+from genarray.core.errors import QueryError
 from genarray.server.cohort import first_position
+from genarray.server.params import Asked
 from genarray.server.settings import EXAMPLE
 from genarray.server.streaming import Answer
 

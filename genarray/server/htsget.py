@@ -6,9 +6,9 @@ from urllib.parse import urlencode
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
-from genarray.model.errors import GenarrayError, QueryError
-from genarray.model.regions import find_contig
-from genarray.model.version import VERSION
+from genarray.core.errors import GenarrayError, QueryError
+from genarray.core.regions import find_contig
+from genarray.core.version import VERSION
 from genarray.server.settings import Settings
 
 ALL_SAMPLES = "cohort"

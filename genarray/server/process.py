@@ -9,7 +9,7 @@ from pathlib import Path
 
 import uvicorn
 
-from genarray.model.errors import GenarrayError, GenarrayWarning, QueryError
+from genarray.core.errors import GenarrayError, GenarrayWarning, QueryError
 from genarray.server import examples
 from genarray.server.app import build_app
 from genarray.server.settings import Settings, checked_token, is_loopback

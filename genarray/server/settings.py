@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from genarray.model.errors import GenarrayError, InputError, QueryError
-from genarray.model.places import place_of
-from genarray.model.sizes import MIB
-from genarray.query.snapshot import Snapshot
+from genarray.core.errors import GenarrayError, InputError, QueryError
+from genarray.fs.locations import location_of
+from genarray.runtime.tuning import MIB
+from genarray.scan.snapshot import Snapshot
 
 MAX_BODY, MAX_TABLE, MAX_EXPRESSION = MIB, 32 * MIB, 2000
 EXAMPLE = "example:"
@@ -35,7 +35,7 @@ class Settings:
         if (
             name is not None
             and self.store != name
-            and place_of(self.root / name) != place_of(self.store)
+            and location_of(self.root / name) != location_of(self.store)
         ):
             raise QueryError("a server reads only its own store; leave the argument out")
         return Snapshot(self.store, None, None)
@@ -66,7 +66,7 @@ class Settings:
         """Where the server keeps things is the operator's business. A client's words are quoted."""
         known = {f"{self.examples}/": EXAMPLE, f"{self.root}/": ""}
         if self.store is not None:
-            known[f"{place_of(self.store).parent}/"] = ""
+            known[f"{location_of(self.store).parent}/"] = ""
         # Known ones first, since only they may hold spaces.
         folders = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
         pattern = rf"(?<![^\s(])(?:{folders}|/\S+/)"

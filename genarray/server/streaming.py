@@ -11,7 +11,7 @@ import anyio
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from genarray.model.errors import GenarrayError, QueryError
+from genarray.core.errors import GenarrayError, QueryError
 from genarray.server.settings import Settings
 
 NOTES: ContextVar[list[str]] = ContextVar("notes")

@@ -9,17 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from genarray.model.errors import StoreError
-from genarray.model.intervals import Intervals
-from genarray.model.places import Place
-from genarray.storage import disk
-from genarray.storage.catalog_entries import PageRef
-from genarray.storage.segment_writer import CATALOG, new_segment_name
+from genarray.core.errors import StoreError
+from genarray.core.intervals import Intervals
+from genarray.fs import disk
+from genarray.fs.locations import Location
+from genarray.storage.log.catalog_entries import PageRef
+from genarray.storage.segment.writer import CATALOG, new_segment_name
 
 _FILE = "rows.parquet"
 
 
-def write_page(workspace: Place, worker: str, rows: pa.Table) -> PageRef:
+def write_page(workspace: Location, worker: str, rows: pa.Table) -> PageRef:
     """The rows have `column`, `stop` and `variant_id`, and are sorted by the first."""
     sink, name = pa.BufferOutputStream(), new_segment_name(CATALOG, worker)
     rising = {
@@ -51,7 +51,7 @@ def pages_under(pages: Sequence[PageRef], columns: Intervals) -> list[PageRef]:
     return list(compress(pages, columns.overlap(bounds[:, 0], bounds[:, 1])))
 
 
-def page_content(workspace: Place, page: PageRef) -> bytes:
+def page_content(workspace: Location, page: PageRef) -> bytes:
     problem = f"the catalog's page {workspace / page.path} is damaged or missing"
     try:
         content = (workspace / page.path / _FILE).read_bytes()
@@ -64,7 +64,7 @@ def page_content(workspace: Place, page: PageRef) -> bytes:
 
 
 @lru_cache(maxsize=16)
-def read_page(workspace: Place, page: PageRef) -> pa.Table:
+def read_page(workspace: Location, page: PageRef) -> pa.Table:
     rows = pq.ParquetFile(pa.BufferReader(page_content(workspace, page))).read(use_threads=False)
     if not page.first_new_id:
         return rows

@@ -12,12 +12,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pysam
-from small_cohort import CONTIGS, bases, gvcf, header, twin_of, variant
-from stores import latest
-from support import write_loader, write_vcf
+from support.files import write_loader, write_vcf
+from support.small_cohort import CONTIGS, bases, gvcf, header, twin_of, variant
+from support.stores import latest
 
 import genarray
-from genarray.storage.entries import FORMAT_VERSION
+from genarray.storage.log.entries import FORMAT_VERSION
 
 
 def predictable_gvcf(sample):

@@ -1,3 +1,0 @@
-from genarray.compat._site import Site
-
-class InfoWriter(Site): ...

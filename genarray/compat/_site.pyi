@@ -1,3 +1,0 @@
-from genarray.compat._sweep import Sweep
-
-class Site(Sweep): ...

@@ -1,0 +1,1 @@
+"""Contigs, intervals, regions, fields, batches, genotype codes and errors."""

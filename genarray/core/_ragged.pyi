@@ -1,0 +1,10 @@
+from genarray.core.intervals import Int64s
+from genarray.core.ragged import Ragged
+
+def locate(offsets: Int64s, cells: Int64s) -> tuple[Int64s, Int64s]:
+    """Where each of the cells starts, and the offsets that they have when put together."""
+
+def gather(source: Ragged, starts: Int64s, target: Ragged) -> None:
+    """Fill `target`, whose offsets are set, with the values of `source` from each start."""
+
+def text_set(column: Ragged) -> set[str]: ...

@@ -1,0 +1,143 @@
+"""The columnar batches in which data moves from source to segment to query."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from genarray.core.intervals import Int64s
+from genarray.core.ragged import MISSING_FLOAT, Array, Ragged
+
+# The struct in _layout.pxd mirrors this.
+CELL = np.dtype(
+    [
+        ("column", np.int64),
+        ("row", np.int64),  # the band's first
+        ("span", np.int64),  # columns covered, within the contig
+        ("overhang", np.int64),  # the record's true length, less its span
+        ("cut", np.int64),  # 1 + distance to the sample's next record, if that starts inside
+        ("callset", np.int32),  # the band's first, as numbered by its load
+        ("size", np.int32),  # samples in the band
+        ("ordinal", np.int32),  # earlier records of the source at this position
+        ("qual", np.float32),
+        ("shift", np.int8),  # POS, less the column's position: not 0 only at a telomere
+        ("is_block", np.uint8),  # 0, 1 or FILLER
+    ],
+    align=True,
+)
+
+FILLER = 2
+"""The empty call that a sample has at another sample's line, in a joint file with LEN."""
+
+ID = "ID"
+ALLELES = "ALLELES"  # REF and the ALTs, joined by commas
+FILTER = "FILTER"
+
+# Besides these, a batch of blocks has one column for each value of each integer field.
+BLOCK_LENGTH = "LENGTH"
+BLOCK_GAP = "GAP"  # columns since the end of the run's previous block
+BLOCK_REF = "REF"
+BLOCK_SHAPE = "SHAPE"
+
+# An allele of GT is coded as (index + 1) * 4 + the place in this tuple of the separator before it.
+GT_SEPARATORS = ("", "/", "|")
+ANY_ALLELES = ("<NON_REF>", "<*>")
+
+
+def default_cells(count: int) -> Array:
+    cells = np.zeros(count, CELL)
+    cells["span"] = cells["size"] = 1
+    cells["qual"] = MISSING_FLOAT
+    return cells
+
+
+def block_column(key: str, element: int) -> str:
+    return f"{key}[{element}]"
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Cells, and columns that each have one entry for each cell."""
+
+    cells: Array
+    columns: dict[str, Ragged]
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def starts(self) -> Int64s:
+        return np.ascontiguousarray(self.cells["column"])
+
+    @property
+    def stops(self) -> Int64s:
+        stops: Int64s = self.cells["column"] + self.cells["span"]
+        return stops
+
+    def take(self, cells: Int64s) -> Self:
+        if len(cells) == len(self) and np.array_equal(cells, np.arange(len(self))):
+            return self
+        columns = {name: column.take(cells) for name, column in self.columns.items()}
+        return type(self)(self.cells.take(cells), columns)
+
+    def borrow(self, cells: Int64s) -> Self:
+        """As `take` of rising cells, but neighbours are not copied, and keep the batch alive."""
+        if not len(cells) or cells[-1] - cells[0] >= len(cells):
+            return self.take(cells)
+        first, stop = int(cells[0]), int(cells[-1]) + 1
+        columns = {name: column.between(first, stop) for name, column in self.columns.items()}
+        return type(self)(self.cells[first:stop], columns)
+
+    def column_or_blank(self, name: str, dtype: np.dtype[Any] | type) -> Ragged:
+        return self.columns[name] if name in self.columns else self._blank(dtype)
+
+    def _blank(self, dtype: np.dtype[Any] | type) -> Ragged:
+        return Ragged.empty(len(self), dtype)
+
+    @classmethod
+    def merge(cls, batches: Sequence[Self]) -> Self:
+        """Join batches, emptying them a column at a time so that memory does not double."""
+        dtypes = {name: c.values.dtype for batch in batches for name, c in batch.columns.items()}
+        columns = {}
+        # Last to first, because a blank column of blocks is shaped after their first column.
+        for name, dtype in reversed(dtypes.items()):
+            columns[name] = Ragged.concatenate([b.column_or_blank(name, dtype) for b in batches])
+            for batch in batches:
+                batch.columns.pop(name, None)
+        # As bytes, which numpy joins far faster than it does structures.
+        cells = np.concatenate([batch.cells.view(np.uint8) for batch in batches]).view(CELL)
+        return cls(cells, dict(reversed(columns.items())))
+
+
+class Records(Batch):
+    """One cell is one record for a band of samples.
+
+    A FORMAT column holds the band's first values, then its second values, and so on; text holds
+    the samples' strings joined by tabs. A field that the record lacks has an empty cell.
+    """
+
+
+class Blocks(Batch):
+    """One cell is one sample's run of reference blocks.
+
+    Every column has one value for each block, and one that is all zeros is left out. The first
+    column is BLOCK_LENGTH.
+    """
+
+    def _blank(self, dtype: np.dtype[Any] | type) -> Ragged:
+        offsets = self.columns[BLOCK_LENGTH].offsets
+        return Ragged(offsets, np.zeros(offsets[-1], dtype))
+
+
+class BlockShape(msgspec.Struct, frozen=True):
+    """All of a reference block but its place, its REF and its integers."""
+
+    alt: str  # empty for `.`, like `filter`
+    qual: float | None
+    filter: str
+    gt: tuple[int, ...]
+    has_end: bool
+    flags: tuple[str, ...]
+    integers: tuple[tuple[str, int], ...]  # each field, and how many values it has

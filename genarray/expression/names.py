@@ -1,0 +1,241 @@
+"""What the names in an expression stand for."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from genarray.core.arrow import genotype_texts
+from genarray.core.batch import ANY_ALLELES
+from genarray.core.errors import QueryError, nearest_hint
+from genarray.core.fields import GT, GT_FIELD, Field, FieldType
+from genarray.core.ragged import Array, Ragged, expand
+from genarray.expression.values import Truth, Values
+
+_TEXTS = ("CHROM", "ID", "REF", "ALT", "FILTER")
+_NUMBERS = ("POS", "END", "QUAL")
+_SITE_COUNTS = ("AC", "AN", "AF", "MAC", "MAF", "N_SAMPLES", "N_MISSING", "F_MISSING")
+
+
+class Table(Protocol):
+    """Rows that are sites, or calls; those have one sample."""
+
+    count: int
+    samples: int
+
+    def fixed(self, name: str) -> Values: ...
+    def field(self, field: Field) -> Values: ...
+    def genotypes(self) -> Ragged: ...
+
+
+class BlankTable:
+    """Has no values. Evaluating on it finds an expression's mistakes, and the fields it needs."""
+
+    samples = 1
+
+    def __init__(self, count: int = 0) -> None:
+        self.count = count
+        self.fields: dict[str, Field] = {}
+
+    def fixed(self, name: str) -> Values:
+        return Values.single(pa.array([], pa.string() if name in _TEXTS else pa.float64()))
+
+    def field(self, field: Field) -> Values:
+        self.fields[field.key] = field
+        items = pa.array([], pa.string() if field.type is FieldType.STRING else pa.float64())
+        style = "FLAG" if field.type is FieldType.FLAG else ""
+        return replace(Values.single(items, field.key.startswith("FORMAT/")), style=style)
+
+    def genotypes(self) -> Ragged:
+        self.fields[GT] = GT_FIELD
+        return Ragged.empty(0, np.int8)
+
+
+class FieldNames:
+    """A bare name is FORMAT's if there is one. `is_strict` refuses it if INFO has one too."""
+
+    def __init__(
+        self,
+        fields: Mapping[str, Field],
+        aliases: Mapping[str, Field] | None = None,
+        is_strict: bool = False,
+    ) -> None:
+        self._fields, self._aliases, self._is_strict = fields, aliases or {}, is_strict
+
+    def look_up(self, name: str, table: Table) -> Values | Truth:
+        key = _key_of(name)
+        if key in ("GT", GT):
+            return replace(Values.single(genotype_texts(table.genotypes()), True), style="GT")
+        if name.upper() in (*_TEXTS, *_NUMBERS) and name not in self._aliases:
+            values = table.fixed(name.upper())
+            return replace(values, style="FILTER") if name.upper() == "FILTER" else values
+        if field := self._field(key):
+            return table.field(field)
+        if derive := _DERIVED.get(key.removeprefix("INFO/").upper()):
+            return derive(self, table)
+        known = [*self._aliases, *_TEXTS, *_NUMBERS, *_DERIVED]
+        known += [key if "/" in name else field.name for key, field in self._fields.items()]
+        # An annotation's column is easily written without its source.
+        whole = next((each for each in known if each.lower().endswith(f".{name.lower()}")), name)
+        raise QueryError(f"there is no field {name!r}{nearest_hint(whole, known)}")
+
+    def count_field(self, name: str, table: Table) -> Values:
+        """AC, AN or AF: as the table has it, or else from the genotypes."""
+        field = self._fields.get(f"INFO/{name}")
+        if field and not field.type.is_text:
+            return table.field(field)
+        alts = table.fixed("ALT")
+        row, alleles = _called_alleles(table)
+        called = np.bincount(row, minlength=table.count)
+        if name == "AN":
+            return Values.single(pa.array(called))
+        is_alt = (alleles > 0) & (alleles <= alts.counts[row])
+        places = alts.offsets[row[is_alt]] + alleles[is_alt] - 1
+        counts = np.bincount(places, minlength=len(alts.items))
+        total = np.repeat(called, alts.counts)
+        is_absent = np.asarray(alts.items.is_null()) | ((total == 0) & (name == "AF"))
+        numbers = (counts / total.clip(1)).astype(np.float32) if name == "AF" else counts
+        return alts.with_items(pa.array(numbers, mask=is_absent))
+
+    def _field(self, key: str) -> Field | None:
+        if field := self._aliases.get(key) or self._fields.get(key):
+            return field
+        of_calls, of_site = (self._fields.get(f"{kind}/{key}") for kind in ("FORMAT", "INFO"))
+        if of_calls and of_site and self._is_strict:
+            raise QueryError(f"{key} could be INFO/{key} or FORMAT/{key}; say which")
+        return of_calls or of_site
+
+
+class CallNames(FieldNames):
+    """Refuses a site's counts, which over one call would pass for the cohort's."""
+
+    def look_up(self, name: str, table: Table) -> Values | Truth:
+        key = _key_of(name)
+        count = key.removeprefix("INFO/").upper()
+        if count in _SITE_COUNTS and key not in self._fields:
+            own = [each for each in (f"INFO/{count}", f"FORMAT/{count}") if each in self._fields]
+            hint = f"for the record's own value, write {' or '.join(own)}"
+            if not own:
+                hint = f"INFO/{count} would be the record's own value, but the store has none"
+            raise QueryError(
+                f"{count} is counted over a site, and this filter tests single calls; filter "
+                f"sites with view or genotypes ({hint})"
+            )
+        return super().look_up(name, table)
+
+
+def _key_of(name: str) -> str:
+    name = re.sub("^INFO/", "INFO/", name, flags=re.I)
+    return re.sub("^(FMT|FORMAT)/", "FORMAT/", name, flags=re.I)
+
+
+def _called_alleles(table: Table) -> tuple[Array, Array]:
+    genotypes = table.genotypes()
+    row, alleles = expand(genotypes.lengths)[0] // max(table.samples, 1), genotypes.values // 4 - 1
+    return row[alleles >= 0], alleles[alleles >= 0].astype(np.int64)
+
+
+def genotype_classes(text: str) -> set[str]:
+    """bcftools' words for a genotype."""
+    alleles = re.findall(r"[^/|]+", text)
+    if "." in alleles or not alleles:
+        return {"mis"}
+    has_ref, alts = "0" in alleles, {*alleles} - {"0"}
+    classes = {"alt" if alts else "ref"}
+    if len(alleles) == 1:
+        return classes | {"hap", "A" if alts else "R"}
+    if len({*alleles}) == 1:
+        return classes | {"hom", "AA" if alts else "RR"}
+    return classes | {"het", "RA" if has_ref else "Aa"}
+
+
+def _is_of_class(*wanted: str) -> Callable[[FieldNames, Table], Truth]:
+    def test(names: FieldNames, table: Table) -> Truth:
+        encoded = genotype_texts(table.genotypes()).fill_null(".").dictionary_encode()
+        fits = [genotype_classes(text) >= {*wanted} for text in encoded.dictionary.to_pylist()]
+        calls = np.array(fits, bool)[encoded.indices.to_numpy()]
+        return Truth.of_calls(calls.reshape(table.count, table.samples))
+
+    return test
+
+
+def _missing(names: FieldNames, table: Table) -> Array:
+    missing: Array = _is_of_class("mis")(names, table).by_call().sum(axis=1)
+    return missing
+
+
+def _minor(name: str) -> Callable[[FieldNames, Table], Values]:
+    def derive(names: FieldNames, table: Table) -> Values:
+        counts = names.count_field("AC", table)
+        own = counts.items.cast(pa.float64(), safe=False)
+        total = names.count_field("AN", table).stretched(counts.counts).cast(pa.float64())
+        minor = pc.min_element_wise(own, pc.subtract(total, own), skip_nulls=False)
+        shares = pc.divide(minor, total).cast(pa.float32())
+        return counts.with_items(minor if name == "MAC" else shares)
+
+    return derive
+
+
+def _by_alt(describe: Callable[[str, str], object], kind: pa.DataType, table: Table) -> Values:
+    alts = table.fixed("ALT")
+    refs = table.fixed("REF").stretched(alts.counts)
+    pairs = pc.binary_join_element_wise(refs, alts.items.fill_null("."), ",").dictionary_encode()
+    described = [describe(*pair.upper().split(",")) for pair in pairs.dictionary.to_pylist()]
+    return alts.with_items(pa.array(described, kind).take(pairs.indices))
+
+
+def _variant_type(ref: str, alt: str) -> str:
+    if alt in (".", ref, *ANY_ALLELES):
+        return "ref"
+    if not alt.isalpha():
+        return "overlap" if alt == "*" else "bnd" if {*alt} & {*"[]."} else "other"
+    while ref and alt and ref[0] == alt[0]:
+        ref, alt = ref[1:], alt[1:]
+    while ref and alt and ref[-1] == alt[-1]:
+        ref, alt = ref[:-1], alt[:-1]
+    if len(ref) == len(alt):
+        return "snp" if len(ref) == 1 else "mnp"
+    return "other" if ref and alt else "indel"
+
+
+def _types(names: FieldNames, table: Table) -> Values:
+    types = _by_alt(_variant_type, pa.string(), table)
+    is_variant = np.asarray(pc.not_equal(types.items, "ref"))
+    # <NON_REF> beside a variant says nothing of the site's type.
+    kept = is_variant | np.repeat(types.how_many(is_variant) == 0, types.counts)
+    return replace(types.picked(kept), style="TYPE")
+
+
+def _length_change(ref: str, alt: str) -> int | None:
+    return len(alt) - len(ref) if alt.isalpha() else None
+
+
+def _alt_count(names: FieldNames, table: Table) -> Values:
+    alts = table.fixed("ALT")
+    return Values.single(pa.array(alts.counts - alts.are_absent()))
+
+
+_DERIVED: dict[str, Callable[[FieldNames, Table], Values | Truth]] = {
+    "AC": lambda names, table: names.count_field("AC", table),
+    "AN": lambda names, table: names.count_field("AN", table),
+    "AF": lambda names, table: names.count_field("AF", table),
+    "MAC": _minor("MAC"),
+    "MAF": _minor("MAF"),
+    "TYPE": _types,
+    "ILEN": lambda names, table: _by_alt(_length_change, pa.int64(), table),
+    "N_ALT": _alt_count,
+    "N_SAMPLES": lambda names, table: Values.single(pa.array(np.full(table.count, table.samples))),
+    "N_MISSING": lambda names, table: Values.single(pa.array(_missing(names, table))),
+    "F_MISSING": lambda names, table: Values.single(
+        pa.array((_missing(names, table) / max(table.samples, 1)).astype(np.float32))
+    ),
+    "ISHOMREF": _is_of_class("ref"),
+    "ISHOMALT": lambda names, table: Truth.of_calls(
+        _is_of_class("AA")(names, table).by_call() | _is_of_class("A")(names, table).by_call()
+    ),
+    "ISHET": _is_of_class("het"),
+}

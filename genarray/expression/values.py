@@ -1,0 +1,112 @@
+"""What the parts of an expression evaluate to."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from genarray.core.arrow import arrow_values, lengths_of
+from genarray.core.fields import Field, FieldType
+from genarray.core.intervals import Int64s
+from genarray.core.ragged import Array, Ragged, expand, offsets_of
+
+
+@dataclass(frozen=True)
+class Values:
+    """A list for each row, or for each sample of each row. One that is absent is a single null."""
+
+    offsets: Int64s
+    items: pa.Array
+    per_sample: bool = False
+    style: str = ""  # GT, FLAG, FILTER, TYPE or BASES, which compare in ways of their own
+    chosen: Array | None = None  # the lists that a subscript left in
+
+    @classmethod
+    def single(cls, items: pa.Array, per_sample: bool = False) -> "Values":
+        return cls(np.arange(len(items) + 1), items, per_sample)
+
+    @classmethod
+    def of_counts(cls, counts: Int64s, items: pa.Array, per_sample: bool = False) -> "Values":
+        if counts.all():
+            return cls(offsets_of(counts), items, per_sample)
+        owner, element = expand(np.maximum(counts, 1))
+        places = pa.array(offsets_of(counts)[owner] + element, mask=counts[owner] == 0)
+        return cls(offsets_of(np.maximum(counts, 1)), items.take(places), per_sample)
+
+    @classmethod
+    def of_lists(cls, lists: pa.Array) -> "Values":
+        return cls.of_counts(lengths_of(lists), lists.flatten())
+
+    @classmethod
+    def of_flags(cls, are_set: Array) -> "Values":
+        return replace(cls.single(pa.array(are_set.astype(np.int64))), style="FLAG")
+
+    @classmethod
+    def of_column(cls, column: Ragged, field: Field, per_sample: bool = False) -> "Values":
+        if field.type is FieldType.FLAG:
+            return cls.of_flags(column.lengths > 0)
+        return cls.of_counts(column.lengths, arrow_values(column), per_sample)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def is_text(self) -> bool:
+        return bool(pa.types.is_string(self.items.type))
+
+    @cached_property
+    def counts(self) -> Int64s:
+        return np.diff(self.offsets)
+
+    def with_items(self, items: pa.Array) -> "Values":
+        return replace(self, items=items, style="")
+
+    def how_many(self, marks: Array) -> Int64s:
+        """Of each list's items are marked."""
+        return np.diff(offsets_of(marks)[self.offsets])
+
+    def are_absent(self) -> Array:
+        if self.style == "FLAG":
+            return np.asarray(np.asarray(self.items) == 0)
+        absent: Array = self.how_many(np.asarray(self.items.is_valid())) == 0
+        return absent
+
+    def picked(self, marks: Array) -> "Values":
+        kept = Values.of_counts(self.how_many(marks), self.items.filter(marks))
+        return replace(self, offsets=kept.offsets, items=kept.items)
+
+    def for_each_sample(self, samples: int) -> "Values":
+        lists = np.repeat(np.arange(len(self)), samples)
+        owner, element = expand(self.counts[lists])
+        items = self.items.take(self.offsets[lists[owner]] + element)
+        return Values(offsets_of(self.counts[lists]), items, True)
+
+    def stretched(self, counts: Int64s) -> pa.Array:
+        """Its items, as lists of these lengths: a single one is repeated, and others padded."""
+        if np.array_equal(counts, self.counts):
+            return self.items
+        owner, element = expand(counts)
+        element[self.counts[owner] == 1] = 0
+        is_past = element >= self.counts[owner]
+        return self.items.take(pa.array(self.offsets[owner] + element, mask=is_past))
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Whether each row matches and, for a test of samples, which of them do."""
+
+    rows: Array
+    calls: Array | None = None
+    is_void: Array | np.bool_ = np.False_  # in a Lunaris filter, it reached a field that is absent
+
+    @classmethod
+    def of_calls(cls, calls: Array) -> "Truth":
+        return cls(np.asarray(calls.any(axis=1)), calls)
+
+    def by_call(self) -> Array:
+        return self.rows[:, None] if self.calls is None else self.calls
+
+
+Constant = int | float | str
+Operand = Values | Truth | Constant

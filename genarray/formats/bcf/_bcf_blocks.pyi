@@ -1,0 +1,3 @@
+from genarray.formats.parsing._blocks import BlockBuilder
+
+class BcfBlocks(BlockBuilder): ...

@@ -1,0 +1,125 @@
+"""Walks the records of a BCF."""
+
+cimport cython
+from libc.stdint cimport int64_t
+
+from genarray.core._buffer cimport Buffer, append_int64, drain, release
+from genarray.core._layout cimport Cell
+from genarray.formats.bcf._bcf cimport (
+    ALLELE_COUNT_AT, CHROM_AT, ID_AT, INFO_COUNT_AT, INT64, LENGTH_AT, POS_AT,
+    Typed, count_at, integer_at, integer_code, length_at, read_number, read_typed,
+)
+from genarray.formats.bcf._bcf_blocks cimport BcfBlocks
+from genarray.formats.bcf._bcf_records cimport BcfRecords
+from genarray.formats.parsing._columns cimport refuse
+from genarray.formats.parsing._numbers cimport find
+from genarray.formats.parsing._walker cimport ContigState, Line, Walker
+
+import numpy as np
+
+from genarray.core.errors import InputError
+from genarray.formats.files import MAX_LINE_BYTES
+
+cdef int64_t MAX_RECORD_BYTES = MAX_LINE_BYTES
+
+
+cdef inline int64_t whole_size(const char* p, const char* end) except -1 nogil:
+    """The size of the record at `p`, or 0 if not all of it is there."""
+    if end - p < 8:
+        return 0
+    cdef int64_t size = 8 + length_at(p) + length_at(p + 4)
+    if 8 + length_at(p) < ID_AT:
+        refuse("the record is corrupt: it is too short")
+    if size > MAX_RECORD_BYTES:
+        with gil:
+            raise InputError(f"the record is corrupt, or longer than {MAX_RECORD_BYTES >> 20} MiB")
+    return size if size <= end - p else 0
+
+
+def record_places(const unsigned char[::1] data):
+    cdef const char* p = <const char*>&data[0]
+    cdef const char* end = p + data.shape[0]
+    cdef Buffer found = Buffer(NULL, 0, 0)
+    cdef int64_t size
+    try:
+        while size := whole_size(p, end):
+            append_int64(&found, integer_at(p + CHROM_AT, 4))
+            append_int64(&found, integer_at(p + POS_AT, 4) + 1)
+            append_int64(&found, size)
+            p += size
+        return drain(&found, np.int64).reshape(-1, 3)
+    finally:
+        release(&found)
+
+
+@cython.final
+cdef class BcfWalker(Walker):
+    cdef BcfRecords bcf_records
+    cdef BcfBlocks blocks
+    cdef object contig_names
+    cdef int64_t end_key, chrom
+    cdef Py_ssize_t contig
+
+    def __init__(self, BcfRecords records, BcfBlocks blocks, contig_for, scope, dictionaries):
+        super().__init__(records, contig_for, scope)
+        self.bcf_records, self.blocks, self.has_blocks = records, blocks, blocks is not None
+        self.contig_names, self.contig = dictionaries.contigs, -1
+        self.end_key = next((n for n, name in dictionaries.names.items() if name == "END"), -1)
+
+    cdef int peek(self, const char* p, const char* end, int64_t number, Line* line) except -1 nogil:
+        line.start = self.current = p
+        line.number = self.line_number = number
+        line.end = line.next = p + whole_size(p, end)
+        if line.end == p:
+            return False
+        cdef int64_t chrom = integer_at(p + CHROM_AT, 4)
+        if chrom != self.chrom or self.contig < 0:
+            with gil:
+                if chrom not in self.contig_names:
+                    raise InputError(f"the header has no contig numbered {chrom}")
+                self.contig, self.chrom = self.number_contig(self.contig_names[chrom]), chrom
+        line.contig = self.contig
+        # Read without a sign, as htslib does, but for the -1 of POS 0.
+        line.pos = length_at(p + POS_AT) + 1 & 0xFFFFFFFFLL
+        return True
+
+    cdef int add_block(self, const Line* line, int64_t column, int64_t room) except -1 nogil:
+        cdef int64_t length = self.blocks.add(line.start, line.end, line.pos, column, room)
+        if length:
+            self.check_stored_length(line, line.pos + length - 1)
+        return length
+
+    cdef int measure(self, const Line* line, int64_t* end, int64_t* ref_length) except -1 nogil:
+        """From the same values as in text: what the record's own length counts varies by writer."""
+        cdef const char* stop = line.start + 8 + length_at(line.start)
+        cdef const char* p = line.start + ID_AT
+        cdef Typed typed
+        cdef int64_t index, key
+        ref_length[0], end[0] = 0, -1
+        for index in range(count_at(line.start + ALLELE_COUNT_AT) + 2):  # and ID and FILTER
+            p = read_typed(p, stop, 1, &typed)
+            if index == 1:
+                ref_length[0] = find(typed.values, p, 0) - typed.values
+        for index in range(count_at(line.start + INFO_COUNT_AT)):
+            p = read_typed(read_number(p, stop, &key), stop, 1, &typed)
+            if key == self.end_key and typed.count:
+                if typed.type > INT64:
+                    refuse("INFO/END must be an integer")
+                end[0] = integer_code(typed.values, typed.size)
+                return self.check_stored_length(line, end[0])
+        return 0
+
+    cdef inline int check_stored_length(self, const Line* line, int64_t end) except -1 nogil:
+        """If it is too short, the index hides the record from a rank that begins inside it."""
+        if not self.trusts_lengths or end < line.pos + length_at(line.start + LENGTH_AT):
+            return 0
+        cdef const ContigState* contig = <ContigState*>self.contigs.data + line.contig
+        if contig.offset < self.begin or self.stop < contig.offset + contig.length:
+            refuse(
+                "the record's stored length ignores its INFO/END, and so does the index; remove "
+                "the index, or rewrite the file through text: bcftools view | bcftools view -Ob"
+            )
+        return 0
+
+    cdef int add_record(self, const Line* line, Cell* cell) except -1 nogil:
+        return self.bcf_records.add(line.start, line.end, cell)

@@ -1,0 +1,157 @@
+"""Input files: their identity, and their text whether plain, gzipped or bgzipped."""
+
+import gzip
+import hashlib
+import io
+import os
+import re
+import stat
+import zlib
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import deflate
+
+from genarray.core.errors import GenarrayError, InputError
+
+MAX_LINE_BYTES = 2**28
+
+_READ_BYTES = 2**17
+_SAMPLED_BYTES = 2**16
+_BGZF_HEADER_BYTES = 18
+_BGZF_HEADER = re.compile(rb"\x1f\x8b\x08\x04.{6}\x06\0BC\x02\0..", re.DOTALL)
+BGZF_EOF = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+
+
+class Piece(NamedTuple):
+    """Some text, and the bytes of the file that it came from."""
+
+    text: bytes | bytearray
+    start: int
+    stop: int
+
+
+class InputFile:
+    """A file that is opened for each read, so that thousands can be in use at once."""
+
+    read_ahead = 2 * _READ_BYTES
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError(f"{path}: not a regular file")
+        self.size, self.modified = status.st_size, status.st_mtime_ns
+
+    def read(self, offset: int, size: int) -> bytes:
+        with open(self.path, "rb", buffering=0) as file:
+            data = os.pread(file.fileno(), size, offset)
+            status = os.fstat(file.fileno())
+        if (status.st_size, status.st_mtime_ns) != (self.size, self.modified):
+            raise InputError(f"{self.path}: the file changed while it was being read")
+        if len(data) < min(size, self.size - offset):
+            raise GenarrayError(f"{self.path}: the file system cut a read short")
+        return data
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Cheap to derive, and different once the file is edited."""
+        digest = hashlib.sha256(self.read(0, _SAMPLED_BYTES))
+        digest.update(self.read(max(self.size - _SAMPLED_BYTES, 0), _SAMPLED_BYTES))
+        digest.update(str(self.size).encode())
+        if self.size > 2 * _SAMPLED_BYTES:
+            # Only the time can tell of an edit in the middle, which was not read.
+            digest.update(self.edition.encode())
+        return digest.hexdigest()[:24]
+
+    @property
+    def edition(self) -> str:
+        return str(self.modified)
+
+    @cached_property
+    def is_bgzf(self) -> bool:
+        return _block_size(self.read(0, _BGZF_HEADER_BYTES), 0) > 0
+
+    def pieces(self) -> Iterator[Piece]:
+        """All the file's text."""
+        if self.is_bgzf:
+            return self.bgzf_blocks(0)
+        return self._gzip_pieces() if self.read(0, 2) == b"\x1f\x8b" else self._plain_pieces()
+
+    def bgzf_blocks(self, offset: int) -> Iterator[Piece]:
+        """The blocks from byte `offset` of the file on."""
+        data, at = b"", 0
+        while offset < self.size:
+            size = _block_size(data, at)
+            if not size or at + size > len(data):
+                # Little at first, since a check of the index wants only a block.
+                data, at = self.read(offset, min(max(4 * len(data), 2**16), self.read_ahead)), 0
+                size = _block_size(data, at)
+            block = memoryview(data)[at : at + size]
+            try:
+                if not 28 <= size == len(block):
+                    raise deflate.DeflateError
+                text = deflate.gzip_decompress(block, 2**16)
+            except deflate.DeflateError:
+                if _starts_other_gzip(data, at):
+                    raise InputError(
+                        f"{self.path}: from byte {offset} on it is gzip, but not as bgzip writes "
+                        "it; compress the whole file again"
+                    ) from None
+                raise InputError(
+                    f"{self.path}: the compressed block at byte {offset} is corrupt or cut off"
+                ) from None
+            yield Piece(text, offset, offset + size)
+            offset, at = offset + size, at + size
+
+    def check_whole(self) -> None:
+        """A bgzipped file that was cut between two blocks shows no other sign of it."""
+        if self.is_bgzf and self.read(max(self.size - len(BGZF_EOF), 0), 28) != BGZF_EOF:
+            raise InputError(f"{self.path}: the file is cut off: it lacks BGZF's end-of-file block")
+
+    def _plain_pieces(self) -> Iterator[Piece]:
+        for offset in range(0, self.size, _READ_BYTES):
+            text = self.read(offset, _READ_BYTES)
+            yield Piece(text, offset, offset + len(text))
+
+    def _gzip_pieces(self) -> Iterator[Piece]:
+        raw, start = _Stream(self), 0
+        try:
+            with gzip.open(io.BufferedReader(raw, _READ_BYTES)) as stream:
+                while text := stream.read(_READ_BYTES):
+                    yield Piece(text, start, raw.offset)
+                    start = raw.offset
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(f"{self.path}: the file is corrupt or cut off: {error}") from None
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, file: InputFile) -> None:
+        self._file = file
+        self.offset = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        data = self._file.read(self.offset, len(buffer))
+        buffer[: len(data)] = data
+        self.offset += len(data)
+        return len(data)
+
+
+def check_line_length(origin: str, length: int) -> None:
+    if length > MAX_LINE_BYTES:
+        raise InputError(f"{origin}: a line is longer than {MAX_LINE_BYTES >> 20} MiB")
+
+
+def _block_size(data: bytes, at: int) -> int:
+    """0 unless a whole BGZF header is there."""
+    return data[at + 16] + (data[at + 17] << 8) + 1 if _BGZF_HEADER.match(data, at) else 0
+
+
+def _starts_other_gzip(data: bytes, at: int) -> bool:
+    """Plain, or with extra subfields, as in a file that was joined from two programs' output."""
+    is_whole = at + _BGZF_HEADER_BYTES <= len(data)
+    return is_whole and data.startswith(b"\x1f\x8b\x08", at) and not _block_size(data, at)

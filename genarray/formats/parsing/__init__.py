@@ -1,0 +1,1 @@
+"""The loops that the VCF, BCF and CSV readers share."""

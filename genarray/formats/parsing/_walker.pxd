@@ -1,0 +1,47 @@
+from libc.stdint cimport int64_t
+
+from genarray.core._buffer cimport Buffer
+from genarray.core._layout cimport Cell
+from genarray.formats.parsing._columns cimport RecordColumns
+
+cdef struct ContigState:
+    int64_t offset  # -1 if the contig has no columns
+    int64_t length
+    int64_t latest_pos
+    int64_t ordinal
+    int64_t first_taken  # the columns that the records taken so far speak for
+    int64_t stop_taken
+
+# One record of the input, of which only the contig and POS have been read.
+cdef struct Line:
+    const char* start
+    const char* rest  # in text, from the ID on
+    const char* end  # in text, before the line end
+    const char* next
+    int64_t number
+    int64_t pos
+    Py_ssize_t contig
+
+
+cdef class Walker:
+    cdef RecordColumns records
+    cdef object contig_for, refusal
+    cdef dict contig_numbers
+    cdef Buffer contigs, touched, copies
+    cdef int64_t begin, stop, skip, latest_column, latest_pos
+    cdef Py_ssize_t latest_contig
+    cdef bint has_blocks, in_column_order, refuses_outside, late_lengths, copying, copy_next
+    cdef const char* current
+    cdef readonly int64_t taken, crossing, column, offset, line_number
+    cdef public bint passed, trusts_lengths
+
+    cdef Py_ssize_t number_contig(self, str name) except -1
+    cdef int process(self, const Line* line, const Line* following) except -1 nogil
+    cdef int check_order(self, const Line* line, int64_t column) except -1 nogil
+    cdef int leave_out(self, const Line* line) except -1 nogil
+
+    # What each format supplies.
+    cdef int peek(self, const char* p, const char* end, int64_t number, Line* line) except -1 nogil
+    cdef int add_block(self, const Line* line, int64_t column, int64_t room) except -1 nogil
+    cdef int measure(self, const Line* line, int64_t* end, int64_t* ref_length) except -1 nogil
+    cdef int add_record(self, const Line* line, Cell* cell) except -1 nogil

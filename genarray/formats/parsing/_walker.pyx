@@ -1,0 +1,194 @@
+"""Walks the records of any format: places each on the column axis and hands it to a builder."""
+
+cimport cython
+from libc.stdint cimport INT64_MAX, int64_t
+from libc.string cimport memset
+
+from genarray.core._buffer cimport append, append_int64, drain, release
+from genarray.core._layout cimport Cell
+from genarray.formats.parsing._columns cimport RecordColumns, refuse
+from genarray.formats.parsing._numbers cimport SLACK
+
+import numpy as np
+
+from genarray.core.errors import InputError, OutsidePartitionError, UnsortedError
+
+TRAILER = bytes(SLACK)
+
+cdef enum:
+    MAX_HELD_BYTES = 32 << 20
+
+
+cdef class Walker:
+    def __init__(self, RecordColumns records, contig_for, scope):
+        self.records, self.contig_for, self.copying = records, contig_for, records is None
+        self.begin, self.stop, self.skip = scope.begin, scope.stop, scope.skip
+        self.in_column_order, self.late_lengths = scope.in_column_order, scope.late_lengths
+        self.refusal, self.refuses_outside = scope.refusal, scope.refusal is not None
+        self.contig_numbers, self.column, self.latest_column = {}, -1, -1
+
+    def __dealloc__(self):
+        release(&self.contigs)
+        release(&self.touched)
+        release(&self.copies)
+
+    def feed(self, const unsigned char[::1] text, bint final):
+        cdef const char* start = <const char*>&text[0]
+        cdef const char* end = start + max(text.shape[0] - SLACK, 0)
+        cdef Line lines[2]
+        cdef Line* line = lines
+        cdef Line* following = lines + 1
+        cdef bint more
+        self.current = start
+        try:
+            with nogil:
+                more = self.peek(start, end, self.line_number, line)
+                while more and (self.copying or self.records.held_bytes < MAX_HELD_BYTES):
+                    more = self.peek(line.next, end, line.number + 1, following)
+                    self.current, self.line_number = line.start, line.number
+                    if not (more or final):
+                        break
+                    self.process(line, following if more else NULL)
+                    line, following = following, line
+                    self.current, self.line_number = line.start, line.number
+        finally:
+            self.offset = self.current - start
+        return more
+
+    def take_spans(self):
+        cdef ContigState* state
+        spans = []
+        for number in drain(&self.touched, np.int64).tolist():
+            state = <ContigState*>self.contigs.data + <Py_ssize_t>number
+            spans.append((state.first_taken, state.stop_taken))
+            state.stop_taken = 0
+        return spans
+
+    def take_copies(self):
+        return drain(&self.copies, np.uint8).tobytes()
+
+    cdef Py_ssize_t number_contig(self, str name) except -1:
+        cdef ContigState state = ContigState(-1, 0, -1, 0, 0, 0)
+        if name not in self.contig_numbers:
+            if contig := self.contig_for(name):
+                state.offset, state.length = contig.offset, contig.length
+            append(&self.contigs, &state, sizeof(state))
+            self.contig_numbers[name] = len(self.contig_numbers)
+        return self.contig_numbers[name]
+
+    @cython.final
+    cdef int process(self, const Line* line, const Line* following) except -1 nogil:
+        cdef ContigState* contig = <ContigState*>self.contigs.data + line.contig
+        cdef int64_t pos = line.pos, length = 0, room, column, last, ref_length
+        cdef bint is_followed = following != NULL and following.contig == line.contig
+        cdef Cell cell
+        if contig.offset < 0:
+            return self.leave_out(line)
+        column = contig.offset + min(max(pos, 1), contig.length) - 1
+        if self.in_column_order:
+            self.check_order(line, column)
+        if pos < contig.latest_pos or pos > contig.length + 1:
+            with gil:
+                if pos < contig.latest_pos:
+                    raise UnsortedError(
+                        f"position {pos} follows {contig.latest_pos}; "
+                        "sort the file, for example with bcftools sort"
+                    )
+                raise InputError(
+                    f"position {pos} is past the contig's length of {contig.length}; "
+                    "was the file called against another reference?"
+                )
+        contig.ordinal = contig.ordinal + 1 if pos == contig.latest_pos else 0
+        contig.latest_pos = pos
+        if column >= self.stop or contig.offset + contig.length <= self.begin:
+            self.passed |= column >= self.stop
+            return self.leave_out(line)
+        # How long the record may be before the next one, or the contig's end, cuts into it.
+        room = contig.length + 1 - pos
+        if is_followed:
+            room = min(room, following.pos - pos)
+
+        if column >= self.begin and self.taken >= self.skip and pos and contig.ordinal == 0:
+            if self.has_blocks:
+                length = self.add_block(line, column, room)
+        if length == 0:
+            memset(&cell, 0, sizeof(Cell))
+            self.measure(line, &last, &ref_length)
+            cell.is_block = last >= 0
+            if last < pos:
+                last = pos + max(ref_length, 1) - 1
+            if last - pos == INT64_MAX:
+                refuse("INFO/END makes the record longer than 64 bits can count")
+            length = max(contig.offset + min(last, contig.length) - column, 1)
+            if column + length <= self.begin and not self.late_lengths:
+                return self.leave_out(line)
+            if self.copying:
+                self.copy_next = True
+                return append(&self.copies, line.start, line.next - line.start)
+            if self.taken >= self.skip:
+                cell.column, cell.span, cell.ordinal = column, length, contig.ordinal
+                cell.overhang = last - pos - (length - 1)
+                cell.shift = pos - (column - contig.offset + 1)
+                if is_followed and (following.pos <= last or self.late_lengths):
+                    # An unsorted follower is refused only in its turn, perhaps in a later chunk.
+                    cell.cut = max(following.pos - pos + 1, 0)
+                self.add_record(line, &cell)
+            # Variants may overlap the next file of a sample split by region; blocks may not.
+            if not cell.is_block:
+                length = 1
+        if contig.stop_taken == 0:
+            contig.first_taken = column
+            append_int64(&self.touched, line.contig)
+        contig.stop_taken = max(contig.stop_taken, column + length)
+        self.taken += 1
+        self.crossing += column < self.begin
+        self.column = column
+        return 0
+
+    @cython.final
+    cdef int check_order(self, const Line* line, int64_t column) except -1 nogil:
+        if column < self.latest_column or (
+            column == self.latest_column and line.pos < self.latest_pos
+        ):
+            with gil:
+                names = list(self.contig_numbers)
+                raise UnsortedError(
+                    f"{names[line.contig]}:{line.pos} follows "
+                    f"{names[self.latest_contig]}:{self.latest_pos}; "
+                    "records must come by position, with contigs in the order of the vid's offsets"
+                )
+        self.latest_column, self.latest_contig, self.latest_pos = column, line.contig, line.pos
+        return 0
+
+    @cython.final
+    cdef int leave_out(self, const Line* line) except -1 nogil:
+        if self.refuses_outside:
+            with gil:
+                raise OutsidePartitionError(self.refusal)
+        # A copy needs the record after each of its own, to tell whether that cuts into it.
+        if self.copy_next:
+            self.copy_next = False
+            append(&self.copies, line.start, line.next - line.start)
+        return 0
+
+    cdef int peek(self, const char* p, const char* end, int64_t number, Line* line) except -1 nogil:
+        """Read the contig and POS of the next whole record; False if there is none.
+
+        Either way `line`, `current` and `line_number` are left at where that record starts.
+        """
+        with gil:
+            raise NotImplementedError
+
+    cdef int add_block(self, const Line* line, int64_t column, int64_t room) except -1 nogil:
+        """Take a block of at most `room` bases and return its length, or return 0."""
+        with gil:
+            raise NotImplementedError
+
+    cdef int measure(self, const Line* line, int64_t* end, int64_t* ref_length) except -1 nogil:
+        """Find INFO/END, or -1, and the length of REF."""
+        with gil:
+            raise NotImplementedError
+
+    cdef int add_record(self, const Line* line, Cell* cell) except -1 nogil:
+        with gil:
+            raise NotImplementedError

@@ -1,0 +1,163 @@
+"""Reads the records of one source that overlap a range of columns, a chunk at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from genarray.core.batch import Blocks, Records
+from genarray.core.errors import InputError, OutsidePartitionError
+from genarray.core.fields import LEN, Field
+from genarray.core.ragged import Ragged
+from genarray.formats.bcf._bcf_blocks import BcfBlocks
+from genarray.formats.bcf._bcf_records import BcfRecords
+from genarray.formats.bcf._bcf_walker import BcfWalker
+from genarray.formats.bcf.block_templates import learn_bcf_template
+from genarray.formats.feeder import Feeder
+from genarray.formats.parsing._blocks import BlockBuilder
+from genarray.formats.parsing._columns import RecordColumns
+from genarray.formats.parsing._walker import Walker
+from genarray.formats.region_reader import Stretch
+from genarray.formats.scope import Scope
+from genarray.formats.selection import Selection
+from genarray.formats.vcf._lines import LineWalker
+from genarray.formats.vcf._records import TextRecords
+from genarray.formats.vcf._text_blocks import TextBlocks
+from genarray.formats.vcf.block_templates import ShapeTable, Template, learn_template
+from genarray.formats.vcf.header import Header
+from genarray.formats.vcf.lengths import settle_lengths
+from genarray.runtime.tuning import Tuning
+
+
+class Target(NamedTuple):
+    """Where one sample of a source goes."""
+
+    index_in_file: int
+    row: int
+    callset: int
+
+
+@dataclass(frozen=True)
+class Chunk:
+    records: Records
+    blocks: Blocks | None
+    taken: int  # the source's records in the range so far: where to resume
+    crossing: int  # those of them that start left of the range
+    column: int  # where the latest of them starts
+    fraction: float  # of the source's work that is done
+    fields: list[Field]  # learnt so far
+    dropped: list[str]
+    miscounted: set[str]
+    spans: list[tuple[int, int]]
+
+
+class Reader:
+    """`targets` are in row order. `origin` names the source in messages."""
+
+    def __init__(
+        self,
+        origin: str,
+        header: Header,
+        targets: Sequence[Target],
+        selection: Selection,
+        shapes: ShapeTable,
+        scope: Scope,
+        tuning: Tuning,
+    ) -> None:
+        self._origin, self._header, self._selection, self._shapes = (
+            origin,
+            header,
+            selection,
+            shapes,
+        )
+        self._scope = replace(scope, late_lengths=bool(header.length_keys))
+        self._bands = _bands(targets, 1 if LEN in header.length_keys else tuning.band)
+        self._records, self._blocks, self._walker = self._make_decoder(targets, tuning.window)
+        self._feeder = Feeder(origin, header, selection.declared, self._walker, tuning.chunk_bytes)
+
+    def chunks(self, stretches: Sequence[Stretch]) -> Iterator[Chunk]:
+        """At least one; the last has everything that was learnt."""
+        total, done = max(sum(stretch.file_bytes for stretch in stretches), 1), 0
+        for stretch in stretches:
+            for file_bytes in self._feeder.feed(stretch):
+                yield self._take((done + min(file_bytes, stretch.file_bytes)) / total)
+            done += stretch.file_bytes
+        yield self._take(1.0)
+
+    def _make_decoder(
+        self, targets: Sequence[Target], window: int
+    ) -> tuple[RecordColumns, BlockBuilder | None, Walker]:
+        header, selection, shapes = self._header, self._selection, self._shapes
+        slots = np.full(len(header.samples), -1, np.int64)
+        if header.samples:
+            slots[[target.index_in_file for target in targets]] = np.arange(len(targets))
+        layout = selection.field_for, header.samples, slots, self._bands["size"]
+        place = targets[0].row, targets[0].callset, window
+        has_blocks = len(header.samples) == 1
+
+        def learn(text: bytes) -> Template | None:
+            return learn_template(text, selection.field_for, shapes, LEN in header.length_keys)
+
+        if header.bcf is None:
+            records = TextRecords(*layout)
+            blocks = TextBlocks(learn, *place) if has_blocks else None
+            return records, blocks, LineWalker(records, blocks, selection.contig_for, self._scope)
+        names = header.bcf.names
+        decoded = BcfRecords(*layout)
+        decoded.use_names(Ragged.from_texts(names.get(n, "") for n in range(max(names) + 1)))
+        matched = None
+        if has_blocks:
+            matched = BcfBlocks(lambda data: learn_bcf_template(data, names, learn), *place)
+        walker = BcfWalker(decoded, matched, selection.contig_for, self._scope, header.bcf)
+        return decoded, matched, walker
+
+    def _take(self, fraction: float) -> Chunk:
+        records = self._records.take()
+        for name, values in self._bands.items():
+            records.cells.reshape(-1, len(values))[name] = values
+        if self._scope.late_lengths:
+            records = self._with_true_lengths(records)
+        selection = self._selection
+        selection.observe(records, self._shapes.shapes())
+        return Chunk(
+            records,
+            self._blocks.take() if self._blocks else None,
+            self._walker.taken,
+            self._walker.crossing,
+            self._walker.column,
+            fraction,
+            list(selection.learnt.values()),
+            sorted(selection.dropped),
+            selection.miscounted | self._records.miscounted(),
+            self._walker.take_spans(),
+        )
+
+    def _with_true_lengths(self, records: Records) -> Records:
+        header, contigs = self._header, self._selection.contigs
+        try:
+            settle_lengths(records, header.length_keys, len(header.samples) > 1, contigs)
+        except InputError as error:
+            raise InputError(f"{self._origin}: {error}") from None
+        inside, bands = records.stops > self._scope.begin, len(self._bands["size"])
+        outside = records.starts[::bands][~inside.reshape(-1, bands).any(axis=1)]
+        if self._scope.refusal and len(outside):
+            place = contigs.describe(int(outside[0]))
+            raise OutsidePartitionError(f"{self._origin}: at {place}: {self._scope.refusal}")
+        return records.take(np.flatnonzero(inside))
+
+
+def _bands(targets: Sequence[Target], most: int) -> dict[str, np.ndarray]:
+    """Cut the targets into runs of consecutive rows and callsets."""
+    rows: list[int] = []
+    callsets: list[int] = []
+    sizes: list[int] = []
+    for _, row, callset in targets:
+        if sizes and sizes[-1] < most and row - rows[-1] == callset - callsets[-1] == sizes[-1]:
+            sizes[-1] += 1
+        else:
+            rows.append(row)
+            callsets.append(callset)
+            sizes.append(1)
+    bands = {"row": rows, "callset": callsets, "size": sizes}
+    return {name: np.array(values, np.int64) for name, values in bands.items()}

@@ -1,0 +1,217 @@
+"""Chooses and reads the stretches of a file that can hold records for a range of columns."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import takewhile
+
+from genarray.core.contigs import Contig
+from genarray.core.errors import InputError
+from genarray.formats.files import InputFile, Piece
+from genarray.formats.tabix import Index, read_index
+from genarray.formats.vcf.header import Header
+
+_POS = re.compile(rb"([0-9]{1,18})\t")
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Whole records of a source."""
+
+    pieces: Iterator[Piece]
+    file_bytes: int  # roughly, for progress
+    first_line: Callable[[], int] | None  # its number, which only a message needs
+    line_label: str = ":{}"
+    runs_on: bool = False  # past the range, so that its reader must see when to stop
+    trusts_lengths: bool = False  # chosen by the lengths that a BCF's records state
+
+
+@dataclass(frozen=True)
+class _Seek:
+    first_contig: str
+    start: int
+    stop: int
+    last_contig: str
+    last_pos: int | None  # None to read the last contig to its end
+    estimated_stop: int
+    next_contig: str | None  # in the file
+    first_pos: int | None = None  # of the range, if records are skipped to reach it
+
+
+def whole_body(file: InputFile, header: Header) -> Stretch:
+    pieces = _after(file.pieces(), header.byte_count)
+    if header.bcf:
+        return Stretch(pieces, file.size, lambda: 1, ", record {}")
+    return Stretch(pieces, file.size, lambda: header.line_count + 1)
+
+
+def checked_index(file: InputFile, header: Header, index_file: InputFile) -> Index:
+    """Refuse an index whose first and last records are not the file's: it would hide others."""
+    index = read_index(index_file, header.bcf.contigs if header.bcf else None)
+    first_record = _first_record(header, whole_body(file, header).pieces)
+    try:
+        if not index.contigs:
+            belongs = not first_record
+        else:
+            start, stop = index.contigs[0].start, index.contigs[-1].stop
+            belongs = (
+                _contig_of(header, first_record) == index.contigs[0].name
+                and _first_record(header, pieces_from(file, start)) == first_record
+                and not _first_record(header, pieces_from(file, stop))
+            )
+    except InputError as error:
+        raise InputError(f"{error}, or else {_mismatch(file, index)}") from None
+    if not belongs:
+        raise _mismatch(file, index)
+    return index
+
+
+def choose_stretches(
+    file: InputFile,
+    header: Header,
+    index_file: InputFile | None,
+    contig_for: Callable[[str], Contig | None],
+    begin: int,
+    stop: int,
+) -> list[Stretch]:
+    """In the file's order."""
+    if index_file is None:
+        return [whole_body(file, header)]
+    index = checked_index(file, header, index_file)
+    # Whether an index counts LEN and SVLEN depends on the version of the program that made it.
+    knows_ends = index.knows_ends and not header.length_keys
+    seeks: list[_Seek] = []
+    previous_stop = None
+    following = [*(each.name for each in index.contigs), None][1:]
+    for indexed, after in zip(index.contigs, following, strict=True):
+        try:
+            contig = contig_for(indexed.name)
+        except InputError as error:
+            raise InputError(f"{file.path}: {error}") from None
+        if contig and contig.offset < stop and begin < contig.stop:
+            seek = _Seek(
+                indexed.name, indexed.start, indexed.stop, indexed.name, None, indexed.stop, after
+            )
+            if contig.offset < begin and knows_ends:
+                start = indexed.first_overlapping(begin - contig.offset)
+                seek = replace(seek, start=start, first_pos=begin - contig.offset + 1)
+            if stop < contig.stop:
+                positions, offsets = indexed.landmarks()
+                beyond = offsets[positions >= stop - contig.offset].min(initial=indexed.stop)
+                seek = replace(seek, last_pos=stop - contig.offset, estimated_stop=int(beyond))
+            joins = seeks and seeks[-1].stop == previous_stop and seeks[-1].last_pos is None
+            if joins and seek.start == indexed.start:
+                earlier = seeks.pop()
+                seek = replace(seek, first_contig=earlier.first_contig, start=earlier.start)
+            seeks.append(seek)
+        previous_stop = indexed.stop
+    return [
+        Stretch(
+            _read_seek(file, header, index, seek),
+            max(seek.estimated_stop - seek.start >> 16, 1),
+            None if header.bcf else partial(_line_at, file, seek.start),
+            runs_on=bool(header.bcf),
+            trusts_lengths=bool(header.bcf) and knows_ends,
+        )
+        for seek in seeks
+    ]
+
+
+def _mismatch(file: InputFile, index: Index) -> InputError:
+    return InputError(
+        f"{index.path} is not the index of {file.path}; make it again with bcftools index -f"
+    )
+
+
+def _first_record(header: Header, pieces: Iterator[Piece]) -> bytes:
+    """The start of it; in text, that of the first line that is not blank."""
+    text = b""
+    for piece in pieces:
+        text = text + piece.text if header.bcf else (text + piece.text).lstrip()
+        if len(text) > 4096 or (b"\n" in text and not header.bcf):
+            break
+    return text[:4096] if header.bcf else text[:4096].partition(b"\n")[0]
+
+
+def _contig_of(header: Header, record: bytes) -> str | None:
+    if not record:
+        return None
+    if header.bcf:
+        return header.bcf.contigs.get(int.from_bytes(record[8:12], "little"))
+    return record.partition(b"\t")[0].decode(errors="replace")
+
+
+def _line_at(file: InputFile, offset: int) -> int:
+    pieces = takewhile(lambda piece: piece.start <= offset >> 16, file.bgzf_blocks(0))
+    return 1 + sum(
+        piece.text.count(b"\n", 0, offset & 0xFFFF if piece.start == offset >> 16 else None)
+        for piece in pieces
+    )
+
+
+def _after(pieces: Iterator[Piece], skipped: int) -> Iterator[Piece]:
+    for piece in pieces:
+        if skipped < len(piece.text):
+            yield piece._replace(text=piece.text[skipped:]) if skipped else piece
+        skipped = max(skipped - len(piece.text), 0)
+
+
+def pieces_from(file: InputFile, offset: int) -> Iterator[Piece]:
+    blocks = file.bgzf_blocks(offset >> 16)
+    first = next(blocks, None)
+    if offset >> 16 > file.size or offset & 0xFFFF > (len(first.text) if first else 0):
+        raise InputError(f"{file.path}: the file is shorter than its index says")
+    if first:
+        yield first._replace(text=first.text[offset & 0xFFFF :])
+    yield from blocks
+
+
+def _read_seek(file: InputFile, header: Header, index: Index, seek: _Seek) -> Iterator[Piece]:
+    for offset, contig in ((seek.start, seek.first_contig), (seek.stop, seek.next_contig)):
+        if _contig_of(header, _first_record(header, pieces_from(file, offset))) != contig:
+            raise _mismatch(file, index)
+    if not header.bcf and _skips_a_record(file, seek):
+        raise _mismatch(file, index)
+    pieces = pieces_between(file, seek.start, seek.stop)
+    if header.bcf or seek.last_pos is None:
+        yield from pieces
+    else:
+        yield from _until_past(pieces, seek.last_contig, seek.last_pos)
+
+
+def _skips_a_record(file: InputFile, seek: _Seek) -> bool:
+    """Whether the line before the seek's first, if it starts in the same block, is in the range."""
+    if seek.first_pos is None:
+        return False
+    before = next(file.bgzf_blocks(seek.start >> 16)).text[: seek.start & 0xFFFF]
+    line_start = b"\n" + seek.first_contig.encode() + b"\t"
+    at = before.rfind(line_start)
+    pos = _POS.match(before, at + len(line_start)) if at >= 0 else None
+    return pos is not None and int(pos[1]) >= seek.first_pos
+
+
+def pieces_between(file: InputFile, start: int, stop: int) -> Iterator[Piece]:
+    for piece in pieces_from(file, start):
+        if piece.start > stop >> 16:
+            return
+        if piece.start == stop >> 16:
+            skipped = start & 0xFFFF if piece.start == start >> 16 else 0
+            yield piece._replace(text=piece.text[: (stop & 0xFFFF) - skipped])
+            return
+        yield piece
+
+
+def _until_past(pieces: Iterator[Piece], contig: str, last_pos: int) -> Iterator[Piece]:
+    """Up to the end of a line that starts after the position, since it may cut an earlier one."""
+    line_start = b"\n" + contig.encode() + b"\t"
+    is_past = False
+    for piece in pieces:
+        text, at = piece.text, -1
+        if not is_past and (at := text.rfind(line_start)) >= 0:
+            pos = _POS.match(text, at + len(line_start))
+            is_past = pos is not None and int(pos[1]) > last_pos
+        if is_past and (newline := text.find(b"\n", at + 1)) >= 0:
+            yield piece._replace(text=text[: newline + 1])
+            return
+        yield piece

@@ -1,0 +1,88 @@
+"""Which fields and contigs a load keeps, and what it learns about them from the data."""
+
+from collections.abc import Iterable, Mapping
+
+from genarray.core.batch import FILTER, BlockShape, Records
+from genarray.core.contigs import Contig, ContigMap
+from genarray.core.errors import OutsidePartitionError
+from genarray.core.fields import Field, FieldType, is_per_call
+
+_BARE_KEY = ord(";")
+
+
+class Selection:
+    """One for each reader, so that threads share nothing that changes."""
+
+    def __init__(self, contigs: ContigMap, fields: Mapping[str, Field], keep_all: bool) -> None:
+        self.contigs, self.declared, self._keep_all = contigs, fields, keep_all
+        self.learnt: dict[str, Field] = {}
+        """Fields that are undeclared or wider than declared, and as `FILTER/<id>`, the filters."""
+        self.dropped: set[str] = set()
+        """Field keys, and `contig/<name>`."""
+        self.miscounted: set[str] = set()
+        """List fields of which a block has more or fewer values than declared."""
+
+    def contig_for(self, name: str) -> Contig | None:
+        contig = self.contigs.get(name)
+        if contig is None:
+            if self._keep_all:
+                raise OutsidePartitionError(
+                    f"contig {name} is not in the vid; add it, or run genarray init again"
+                )
+            self.dropped.add(f"contig/{name}")
+        return contig
+
+    def field_for(self, key: str) -> Field | None:
+        if field := self.learnt.get(key) or self.declared.get(key):
+            return field
+        if key.partition("/")[2] in ("", "."):
+            return None
+        if not self._keep_all:
+            self.dropped.add(key)
+            return None
+        if is_per_call(key):
+            return self.learnt.setdefault(key, Field(key, FieldType.STRING, "1"))
+        return self.learnt.setdefault(key, Field(key, FieldType.FLAG, "0"))
+
+    def observe(self, records: Records, shapes: Iterable[BlockShape]) -> None:
+        if FILTER in records.columns:
+            self._learn_filters(records.columns[FILTER].text_set())
+        for key, column in records.columns.items():
+            field = self.field_for(key)
+            if field is None:
+                continue
+            if field.type is FieldType.FLAG and (column.values != _BARE_KEY).any():
+                self._widen(field, FieldType.STRING, "1")
+            elif not field.type.is_text:
+                if column.values.dtype.kind == "f":
+                    self._widen(field, FieldType.FLOAT, field.number)
+                elif column.values.itemsize == 8:
+                    self._widen(field, FieldType.INTEGER64, field.number)
+                one_each = records.cells["size"] if is_per_call(key) else 1
+                if not field.is_list and (column.lengths > one_each).any():
+                    self._widen(field, field.type, ".")
+        for shape in shapes:
+            self._learn_filters([shape.filter])
+            for key, count in shape.integers:
+                field = self.field_for(key) if count > 1 else None
+                if field and not field.is_list:
+                    self._widen(field, field.type, ".")
+                elif field and count != _block_count(field.number, shape, count):
+                    self.miscounted.add(key)
+
+    def _learn_filters(self, texts: Iterable[str]) -> None:
+        for name in {name for text in texts for name in text.split(";")} - {"", "PASS"}:
+            self.learnt.setdefault(f"FILTER/{name}", Field(f"FILTER/{name}", FieldType.FLAG, "0"))
+
+    def _widen(self, field: Field, field_type: FieldType, number: str) -> None:
+        if (field_type, number) != (field.type, field.number):
+            known = self.learnt.get(field.key, field)
+            self.learnt[field.key] = known.widened(Field(field.key, field_type, number))
+
+
+def _block_count(number: str, shape: BlockShape, otherwise: int) -> int:
+    """How many values a block should have."""
+    if number.isdigit():
+        return int(number)
+    counts = {"A": 1, "R": 2, "G": (len(shape.gt) or 2) + 1} if shape.alt else {}
+    return counts.get(number, otherwise)

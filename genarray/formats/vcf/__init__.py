@@ -1,0 +1,1 @@
+"""VCF text: its reader and its writer."""

@@ -1,0 +1,107 @@
+"""What the `##` lines of a header declare."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from genarray.core.contigs import UNKNOWN_LENGTH
+from genarray.core.fields import END, GT, Field, FieldType
+
+_STRUCTURED = re.compile(r"##(INFO|FORMAT|FILTER|ALT|contig)=<(.*)>\s*")
+_PLAIN_CONTIG = re.compile(r'##contig=<ID=([^\s,"]+),length=([0-9]+)>\r?')
+_PAIR = re.compile(r'(?:^|,)\s*(\w+)=(?:"((?:[^"\\]|\\.)*+)"|([^,]*))')
+_TYPES = {"integer": FieldType.INTEGER, "float": FieldType.FLOAT, "flag": FieldType.FLAG}
+# Callers older than Number=R and G declare these as `.`, though they follow the alleles.
+_RESERVED_NUMBERS = {
+    **dict.fromkeys(["FORMAT/AD", "FORMAT/ADF", "FORMAT/ADR"], "R"),
+    **dict.fromkeys(["FORMAT/PL", "FORMAT/GL", "FORMAT/GP"], "G"),
+    **dict.fromkeys(["INFO/AC", "INFO/AF"], "A"),
+}
+_FIXED_TYPES = {GT: FieldType.STRING, END: FieldType.INTEGER}
+
+
+class DeclarationError(Exception):
+    """Its arguments are the number of lines before the bad one, and the cause."""
+
+
+@dataclass(eq=False)
+class Declarations:
+    """Shared between the files that have the same lines, and so never changed once made."""
+
+    fields: list[Field] = field(default_factory=list)
+    contigs: dict[str, int | None] = field(default_factory=dict)  # lengths, where stated
+    labels: dict[str, str] = field(default_factory=dict)  # by `FILTER/<id>` and `ALT/<id>`
+    # Each ID with its IDX, or "": BCF numbers the contigs, and apart from them, the other names.
+    contig_ids: list[tuple[str, str]] = field(default_factory=list)
+    other_ids: list[tuple[str, str]] = field(default_factory=list)
+
+
+class _Line(NamedTuple):
+    kind: str
+    name: str
+    idx: str
+    value: Field | str  # a contig's length, or a label's description
+
+
+# The files of a cohort repeat the same lines, of which tens of thousands may be contigs.
+@lru_cache(maxsize=12)
+def read_declarations(text: bytes) -> Declarations:
+    found = Declarations()
+    for number, line in enumerate(text.decode(errors="replace").split("\n")):
+        match _read_line(line):
+            case _Line("contig", name, idx, str(length)):
+                found.contigs[name] = _length(number, name, length, found.contigs.get(name))
+                found.contig_ids.append((name, idx))
+            case _Line(kind, name, idx, value):
+                if isinstance(value, Field):
+                    found.fields.append(value)
+                else:
+                    found.labels[f"{kind}/{name}"] = value
+                if kind != "ALT":
+                    found.other_ids.append((name, idx))
+    return found
+
+
+def _read_line(line: str) -> _Line | None:
+    if plain := _PLAIN_CONTIG.fullmatch(line):
+        return _Line("contig", plain[1], "", plain[2])
+    match = _STRUCTURED.fullmatch(line)
+    if not match:
+        return None
+    kind = match[1]
+    pairs = {
+        key.lower(): re.sub(r'\\(["\\])', r"\1", quoted) or bare.strip()
+        for key, quoted, bare in _PAIR.findall(match[2])
+    }
+    if not (name := pairs.get("id")):
+        return None
+    value: Field | str = pairs.get("length" if kind == "contig" else "description", "")
+    if kind in ("INFO", "FORMAT"):
+        value = _field(f"{kind}/{name}", pairs)
+    return _Line(kind, name, pairs.get("idx", ""), value)
+
+
+def _field(key: str, pairs: dict[str, str]) -> Field:
+    description = pairs.get("description", "")
+    if key in _FIXED_TYPES:
+        return Field(key, _FIXED_TYPES[key], "1", description)
+    field_type = _TYPES.get(pairs.get("type", "").lower(), FieldType.STRING)
+    if field_type is FieldType.FLAG:
+        if key.startswith("INFO/"):
+            return Field(key, field_type, "0", description)
+        return Field(key, FieldType.STRING, "1", description)
+    number = pairs.get("number", "").upper()
+    if not re.fullmatch(r"[ARG]|[1-9][0-9]{0,8}", number):
+        number = _RESERVED_NUMBERS.get(key, ".")
+    return Field(key, field_type, number, description)
+
+
+def _length(line: int, name: str, text: str, earlier: int | None) -> int | None:
+    if not text.strip(".0"):
+        return earlier
+    if not (text.isascii() and text.isdigit() and len(text) < 19) or int(text) >= UNKNOWN_LENGTH:
+        raise DeclarationError(line, f"contig {name} has the length {text[:40]!r}")
+    if earlier not in (None, int(text)):
+        raise DeclarationError(line, f"contig {name} has two lengths, {earlier} and {text}")
+    return int(text)

@@ -1,0 +1,1 @@
+"""Local folders and buckets, and writes that appear whole or not at all."""

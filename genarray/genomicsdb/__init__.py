@@ -1,0 +1,1 @@
+"""GenomicsDB's configuration files, CSV and queries."""

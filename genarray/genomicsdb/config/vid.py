@@ -1,0 +1,171 @@
+"""The vid mapping: contigs and fields."""
+
+import re
+from itertools import pairwise
+
+from genarray.core.contigs import COLUMN_LIMIT, Contig, ContigMap
+from genarray.core.fields import GT, Field, FieldType
+from genarray.genomicsdb.config.document import Keys, Node, Section
+from genarray.genomicsdb.config.settings import Vid, VidField
+
+_CONTIG_KEYS = Keys("length", "tiledb_column_offset", name=("contig_name", "chromosome_name"))
+_FIELD_KEYS = Keys(
+    "VCF_field_combine_operation",
+    "disable_remap_missing_with_non_ref",
+    "length",
+    "type",
+    "vcf_delimiter",
+    "vcf_field_class",
+    "vcf_name",
+    "vcf_type",
+    name=("field_name",),
+)
+_LENGTH_KEYS = Keys("fixed_length", "variable_length_descriptor")
+
+_CLASSES = {name: name for name in ("INFO", "FORMAT", "FILTER")}
+_VCF_TYPES = {
+    "int": FieldType.INTEGER,
+    "int64": FieldType.INTEGER64,
+    "float": FieldType.FLOAT,
+    "string": FieldType.STRING,
+    "flag": FieldType.FLAG,
+}
+_TYPES = {name: name for name in _VCF_TYPES} | {
+    "integer": "int",
+    "integer64": "int64",
+    "char": "string",
+    "character": "string",
+    "bool": "flag",
+    "boolean": "flag",
+}
+_OPERATIONS = {
+    name: name
+    for name in (
+        "sum",
+        "mean",
+        "median",
+        "element_wise_sum",
+        "histogram_sum",
+        "concatenate",
+        "move_to_FORMAT",
+        "none",
+    )
+} | {"elementwise_sum": "element_wise_sum"}
+
+_PER_ALLELE = ("A", "R", "G")
+_LENGTHS = {name: name for name in (*_PER_ALLELE, "P", "PP")} | {
+    "PHASED_PLOIDY": "PP",
+    "FIXED": "1",
+}
+_DEFAULT_LENGTHS = {
+    "AC": "A",
+    "AD": "R",
+    "AF": "A",
+    "GT": "PP",
+    "PGT": "VAR",
+    "PID": "VAR",
+    "PL": "G",
+    "SB": "4",
+}
+
+
+def parse_vid(mapping: Section) -> Vid:
+    return Vid(
+        origin=mapping.node.document.origin,
+        contigs=parse_contigs(mapping),
+        fields=parse_fields(mapping),
+        keep_unlisted_fields=mapping.flag("keep_unlisted_fields"),
+    )
+
+
+def parse_contigs(mapping: Section) -> ContigMap:
+    contigs = []
+    entries: dict[str, Node] = {}
+    for name, entry in mapping["contigs"].as_named_sections(_CONTIG_KEYS):
+        _claim_name(entries, name, entry.node)
+        contig = Contig(name, entry.integer("tiledb_column_offset"), entry.integer("length"))
+        if contig.stop > COLUMN_LIMIT:
+            raise entry.node.error(
+                f"ends at column {contig.stop - 1}, past the last column, {COLUMN_LIMIT - 1}"
+            )
+        contigs.append(contig)
+    contig_map = ContigMap(contigs)
+    for left, right in pairwise(contig_map):
+        if right.offset < left.stop:
+            raise entries[right.name].error(
+                f"contig {right.name!r} begins at column {right.offset}, inside contig "
+                f"{left.name!r} (columns {left.offset} to {left.stop - 1})"
+            )
+    return contig_map
+
+
+def _claim_name(entries: dict[str, Node], name: str, entry: Node) -> None:
+    first = entries.setdefault(name, entry)
+    if first is not entry:
+        raise entry.error(f"{name!r} is already the name of {first.key_path}")
+
+
+def parse_fields(mapping: Section) -> tuple[VidField, ...]:
+    listed = mapping.get("fields")
+    fields = []
+    entries: dict[str, Node] = {}
+    for name, entry in listed.as_named_sections(_FIELD_KEYS) if listed else ():
+        _claim_name(entries, name, entry.node)
+        fields.append(_parse_field(name, entry))
+    return tuple(fields)
+
+
+def _parse_field(name: str, entry: Section) -> VidField:
+    vcf_name = node.as_text() if (node := entry.get("vcf_name")) else name
+    classes = dict.fromkeys(node.as_choice(_CLASSES) for node in entry.many("vcf_field_class"))
+    types = tuple(node.as_choice(_TYPES) for node in entry["type"].as_one_or_many())
+    if not types:
+        raise entry["type"].mismatch("at least one type")
+    lengths = tuple(_parse_length(node) for node in entry.many("length"))
+    lengths = lengths or (_DEFAULT_LENGTHS.get(vcf_name, "1"),)
+    vcf_types = (node.as_choice(_TYPES),) if (node := entry.get("vcf_type")) else types
+    operation = entry.get("VCF_field_combine_operation")
+    return VidField(
+        name=name,
+        vcf_name=vcf_name,
+        classes=tuple(classes),
+        types=types,
+        lengths=lengths,
+        declarations=tuple(
+            _declare(f"{field_class}/{vcf_name}", vcf_types, lengths)
+            for field_class in classes
+            if field_class != "FILTER"
+        ),
+        combine_operation=operation.as_choice(_OPERATIONS) if operation else None,
+        delimiters=tuple(node.as_text() for node in entry.many("vcf_delimiter")),
+        remap_missing_with_non_ref=not entry.flag("disable_remap_missing_with_non_ref"),
+    )
+
+
+def _parse_length(node: Node) -> str:
+    """One dimension of a field's length."""
+    if isinstance(node.value, dict):
+        section = node.as_section(_LENGTH_KEYS)
+        if len(section.spellings) != 1:
+            raise node.error("expected either 'fixed_length' or 'variable_length_descriptor'")
+        [form] = section.spellings
+        node = section[form]
+    if isinstance(node.value, str) and not re.fullmatch("[0-9]+", node.value):
+        return _LENGTHS.get(node.value.upper().removeprefix("BCF_VL_"), "VAR")
+    return str(node.as_int())
+
+
+def _declare(key: str, types: tuple[str, ...], lengths: tuple[str, ...]) -> Field:
+    """Say in a VCF header's terms what the vid says in terms of GenomicsDB's storage."""
+    if key == GT or len(types) > 1 or len(lengths) > 1:
+        return Field(key, FieldType.STRING, "1")
+    field_type, length = _VCF_TYPES[types[0]], lengths[0]
+    if field_type is FieldType.FLAG:
+        number = "0"
+    elif length in _PER_ALLELE:
+        number = length
+    elif field_type is FieldType.STRING:
+        number = "1"  # the vid's length counts characters
+    else:
+        number = length if length.isdigit() else "."
+    return Field(key, field_type, number)

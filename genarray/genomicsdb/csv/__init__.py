@@ -1,0 +1,1 @@
+"""GenomicsDB's CSV input."""

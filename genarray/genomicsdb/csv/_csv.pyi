@@ -1,0 +1,14 @@
+from genarray.core.intervals import Int64s
+from genarray.core.ragged import Ragged
+from genarray.genomicsdb.csv.layout import CsvLayout
+
+class CsvConverter:
+    line_number: int
+    """Of the latest line that was begun."""
+
+    def __init__(self, layout: CsvLayout) -> None: ...
+    def convert(self, lines: bytes) -> tuple[Int64s, Ragged]:
+        """Take whole lines and the walker's TRAILER.
+
+        For each line that is not empty, gives its row, begin, number and end, and its VCF line.
+        """

@@ -1,0 +1,3 @@
+from genarray.genomicsdb.query._site import Site
+
+class InfoWriter(Site): ...

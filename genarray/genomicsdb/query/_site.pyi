@@ -1,0 +1,3 @@
+from genarray.genomicsdb.query._sweep import Sweep
+
+class Site(Sweep): ...

@@ -1,0 +1,188 @@
+"""`Query`: a GenomicsDB query file, answered from a store."""
+
+import json
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from functools import cache
+from typing import Any, get_args
+
+from genarray.core.contigs import COLUMN_LIMIT
+from genarray.core.errors import ConfigError, GenarrayWarning, IncompleteError, QueryError
+from genarray.core.intervals import Intervals
+from genarray.fs.locations import LocationLike, location_of
+from genarray.genomicsdb.config.loader import read_layout, read_loader_vid
+from genarray.genomicsdb.config.query import QueryFile
+from genarray.genomicsdb.config.settings import Partition
+from genarray.genomicsdb.query.answer import Answer
+from genarray.genomicsdb.query.communicator import Communicator
+from genarray.genomicsdb.query.parts import OutputKind, QueryPart
+from genarray.runtime.launcher import launched_world
+from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
+from genarray.scan.request import elsewhere_note
+from genarray.scan.snapshot import Snapshot
+
+
+class Query:
+    """`query` is a query file or its content. `loader` supplies the partitions and the vid.
+
+    With `rank`, it answers for that partition alone. Otherwise it answers for all; under a launcher
+    the ranks share them out, every rank must make the same calls, and only rank 0 gets the results.
+    A `kind` of output is `calls`, `variants`, `csv` or `gvcf`.
+    """
+
+    def __init__(
+        self,
+        query: LocationLike | Mapping[str, Any],
+        loader: LocationLike | None = None,
+        *,
+        rank: int | None = None,
+        snapshot: int | None = None,
+        _tuning: Tuning = DEFAULT_TUNING,
+    ) -> None:
+        if rank is not None and rank < 0:
+            raise ConfigError(f"there is no rank {rank}")
+        self._loader, self._rank, self._tuning = loader, rank, _tuning
+        self._launched = launched_world() if rank is None else None
+        self._communicator = None
+        if self._launched and self._launched.size > 1:
+            self._communicator = Communicator.join(self._launched.size)
+        with self._all_or_none():
+            self._file = QueryFile(query)
+            self._listed = self._layout = read_layout(loader) if loader else ()
+        self._open = cache(lambda location, array: Snapshot(location, array, snapshot))
+        self._read_vid = cache(read_loader_vid)
+
+    def calls(self) -> Iterator[dict[str, Any]]:
+        """Each call, as `--print-calls` has it."""
+        return self._objects("calls")
+
+    def variants(self) -> Iterator[dict[str, Any]]:
+        return self._objects("variants")
+
+    def texts(self, kind: OutputKind) -> Iterator[bytes]:
+        """The output in pieces, so that it is never held whole."""
+        with self._all_or_none():
+            if answer := self._answer(kind):
+                yield from answer.texts()
+
+    def write(
+        self,
+        kind: OutputKind,
+        output: str | os.PathLike[str] | None = None,
+        *,
+        output_format: str | None = None,
+    ) -> None:
+        """To `output`, else a gVCF's `vcf_output_filename`, else standard output.
+
+        A gVCF's `output_format` is `v`, `z`, `b` or `u`, as in bcftools.
+        """
+        if output_format not in (None, *"vzbu"):
+            raise QueryError(f"an output_format is v, z, b or u, not {output_format!r}")
+        with self._all_or_none():
+            if kind == "gvcf" and output is None and self._file.has_own_outputs:
+                for part in self._parts(self._ranks(shared_out=True)):
+                    Answer([part], kind, self._tuning).write(None, output_format)
+            elif answer := self._answer(kind):
+                answer.write(None if output is None else os.fspath(output), output_format)
+
+    @contextmanager
+    def _all_or_none(self) -> Iterator[None]:
+        with self._communicator.all_or_none() if self._communicator else nullcontext():
+            yield
+
+    def _objects(self, kind: OutputKind) -> Iterator[dict[str, Any]]:
+        with self._all_or_none():
+            for fragment in answer.fragments() if (answer := self._answer(kind)) else ():
+                yield from map(json.loads, fragment.text.splitlines())
+
+    def _answer(self, kind: OutputKind) -> Answer | None:
+        if kind not in get_args(OutputKind):
+            raise QueryError(
+                f"a kind of output is one of {', '.join(get_args(OutputKind))}, not {kind!r}"
+            )
+        if self._launched and self._launched.size > 1 and not self._communicator:
+            if self._launched.rank:
+                return None
+            warnings.warn(
+                "rank 0 answers alone, for want of an mpi4py that works with this launcher",
+                GenarrayWarning,
+                stacklevel=4,
+            )
+        ranks = self._ranks(shared_out=self._communicator is not None)
+        return Answer(self._parts(ranks), kind, self._tuning, self._communicator)
+
+    def _ranks(self, shared_out: bool) -> list[int]:
+        ranks = [partition.rank for partition in self._layout if self._is_asked_for(partition)]
+        if not ranks:
+            self._layout, ranks = (), list(range(self._file.rank_count))
+        if self._rank is not None:
+            if self._layout and not 0 <= self._rank < len(self._layout):
+                last = len(self._layout) - 1
+                raise ConfigError(
+                    f"{self._loader}: there is no rank {self._rank}, only 0 to {last}"
+                )
+            return [self._rank]
+        if self._layout and self._layout[0].rows:  # a record needs every row
+            ranks = ranks[:1]
+        if shared_out and self._launched:
+            return ranks[self._launched.rank :: self._launched.size]
+        return ranks
+
+    def _is_asked_for(self, partition: Partition) -> bool:
+        """A query may name a workspace or an array of its own, which then wins."""
+        if self._file.rank_count not in (1, len(self._layout)) and not self._file.workspace(0):
+            raise ConfigError(
+                f"{self._file.origin} has entries for {self._file.rank_count} ranks, "
+                f"but {self._loader} has {len(self._layout)} partitions"
+            )
+        workspace, array = self._file.workspace(partition.rank), self._file.array(partition.rank)
+        return workspace in (None, partition.workspace) and array in (None, partition.array)
+
+    def _parts(self, ranks: list[int]) -> list[QueryPart]:
+        return [self._part(rank) for rank in ranks]
+
+    def _part(self, rank: int) -> QueryPart:
+        file, partition = self._file, self._layout[rank] if self._layout else None
+        if partition and self._loader and self._is_asked_for(partition):
+            snapshot = self._open(location_of(self._loader), None)
+            begin, stop = partition.begin, partition.stop
+        else:
+            listed = self._listed[min(rank, len(self._listed) - 1)] if self._listed else None
+            workspace = file.workspace(rank) or (listed and listed.workspace)
+            if not workspace:
+                raise ConfigError(
+                    f"{file.origin}: the key 'workspace' is missing; or give a loader"
+                )
+            snapshot, partition = self._open(workspace, file.array(rank)), None
+            here = [extent for extent in snapshot.homes if extent.here]
+            ranges = file.columns(rank, snapshot.contigs)
+            asked = Intervals.of((first, min(last, COLUMN_LIMIT) + 1) for first, last in ranges)
+            is_all = file.rank_count == 1 and self._rank is None
+            if is_all and (note := elsewhere_note(snapshot, asked)):
+                warnings.warn(note, GenarrayWarning, stacklevel=5)
+            begin = min((extent.begin for extent in here), default=0)
+            stop = max((extent.stop for extent in here), default=0)
+        if not snapshot.homes:
+            raise IncompleteError(f"nothing is loaded in {snapshot.path}; run genarray load")
+        rows = file.rows(rank)
+        if partition and partition.rows and (self._rank is not None or file.has_own_outputs):
+            low, high = partition.rows
+            clipped = ((max(a, low), min(b, high - 1)) for a, b in rows or [(low, high)])
+            rows = [(first, last) for first, last in clipped if first <= last]
+        return QueryPart(
+            rank,
+            snapshot,
+            file.vid(rank)
+            or (self._read_vid(location_of(self._loader), rank) if self._loader else None),
+            file.columns(rank, snapshot.contigs),
+            file.gvcf(rank),
+            begin,
+            stop,
+            rows,
+            file.sample_names(),
+            file.attributes,
+            file.filter,
+            file.skips_earlier_calls,
+        )

@@ -1,0 +1,207 @@
+"""`add`: infers a load's configuration and runs it, in one step."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+
+from genarray.core.errors import ConfigError, ConflictError, StoreError, abridged
+from genarray.formats.remote import input_file
+from genarray.formats.tabix import find_index
+from genarray.fs.locations import Location, LocationLike, listed_locations
+from genarray.genomicsdb.config.settings import Loader
+from genarray.ingest import conflicts as rules
+from genarray.ingest.file_plan import plan_files
+from genarray.ingest.infer import Cohort, infer_loader, survey_cohort
+from genarray.ingest.plan import Plan
+from genarray.ingest.run import LoadReport, run_plans
+from genarray.ingest.workspace import earlier_loader, refresh_config, workspace_folder
+from genarray.runtime.budget import share_resources
+from genarray.runtime.launcher import launched_world
+from genarray.runtime.progress import Progress
+from genarray.runtime.shares import own_ranks
+from genarray.runtime.tuning import DEFAULT_TUNING, MIB, Tuning
+from genarray.storage.log.commits import Log
+from genarray.storage.log.entries import Entry
+from genarray.storage.log.extents import (
+    claims,
+    last_abandoned,
+    live_callsets,
+    loads_of,
+    still_owed,
+    visible_extents,
+)
+from genarray.storage.log.state import State
+
+
+def add_files(
+    store: LocationLike,
+    files: LocationLike | Iterable[LocationLike],
+    *,
+    replace: bool = False,
+    force: bool = False,
+    partitions: int | None = None,
+    threads: int | None = None,
+    memory: int | None = None,
+    _tuning: Tuning = DEFAULT_TUNING,
+    _progress: Progress | None = None,
+) -> LoadReport:
+    """Infer the configuration and load the files, as `genarray add` does.
+
+    With `replace`, the files take the place of all that the store has of their samples; with
+    `force` as well, even if that came from the very same files.
+    """
+    if force and not replace:
+        raise ConfigError("force only goes with replace")
+    workspace, world = workspace_folder(store), launched_world()
+    cores = share_resources(1, 1, threads, memory).threads
+    cohort, log = survey_cohort(listed_locations(files)), Log(workspace)
+    earlier = earlier_loader(workspace, log.state)
+    wanted = world.size if world else cores if _gains_from_partitions(cohort, cores) else 1
+    if partitions is None and wanted > len(earlier.partitions if earlier else ()):
+        partitions = wanted
+    plans: list[Plan] = []
+
+    # Rows and columns are chosen inside the commit, so that two adds cannot choose the same.
+    def reserve(state: State) -> list[Entry]:
+        loader = infer_loader(
+            workspace, cohort, state, earlier_loader(workspace, state), partitions
+        )
+        replaces = _replacement(loader, cohort, state, force) if replace else 0
+        plans[:] = [plan_files(loader, 0, replaces).finished_by(["add", workspace, "--resume"])]
+        plans[0].notes.extend(_namesake_notes(loader, state))
+        plans[0].notes.extend(_fewer_files_notes(loader, state) if replaces else ())
+        return rules.begin(plans[0], workspace, ranks(), state)
+
+    def ranks() -> list[int]:
+        return own_ranks(len(plans[0].loader.partitions), None, str(workspace))
+
+    log.commit(reserve)
+    plan = plans[0]
+    if not ranks():
+        return LoadReport(len(plan.loader.partitions))
+    had_samples = plan.as_of(log.state).has_samples
+    report = run_plans(
+        dict.fromkeys(ranks(), plan), threads, memory, _tuning, _progress or Progress()
+    )
+    if had_samples and not log.look(plan.as_of).has_samples:
+        raise ConflictError(
+            "another command removed or replaced these samples as they were loading"
+        )
+
+    # Last, so that the configuration never names a file that was refused.
+    if report.loaded or _is_unlisted(plan.as_of(log.state), earlier):
+        refresh_config(
+            workspace, partial(_as_stored, workspace, cohort, plan, report), cohort.headers
+        )
+    return report
+
+
+def resume_adds(
+    store: LocationLike,
+    *,
+    threads: int | None = None,
+    memory: int | None = None,
+    _progress: Progress | None = None,
+) -> list[LoadReport]:
+    """Finish each `add` that is unfinished, from the files that the log has for its samples."""
+    workspace = workspace_folder(store)
+    if not (state := Log(workspace).state).commit:
+        raise StoreError(f"{store} has no add to resume")
+    loads = [*loads_of(still_owed(state)), *filter(None, [last_abandoned(state)])]
+    return [
+        add_files(
+            workspace,
+            [load.sources[each.source].path for each in load.callsets if not each.gone],
+            replace=bool(load.replaces),
+            force=bool(load.replaces),
+            threads=threads,
+            memory=memory,
+            _progress=_progress,
+        )
+        for load in loads
+        if load.command[:1] == ["add"]
+    ]
+
+
+def _as_stored(
+    workspace: Location,
+    cohort: Cohort,
+    plan: Plan,
+    report: LoadReport,
+    state: State,
+    earlier: Loader | None,
+) -> Loader:
+    """A loader for those of the cohort's files that the store now has."""
+    held = live_callsets(visible_extents(state))
+    live = {(callset.name, load.sources[callset.source].path) for load, callset in held}
+    loader = infer_loader(workspace, cohort, state, earlier, None)
+    callsets = (
+        dataclasses.replace(c, sources=tuple(p for p in c.sources if (c.name, p) in live))
+        for c in loader.callsets
+    )
+    cuts = plan.loader.partitions if report.loaded or not earlier else earlier.partitions
+    listed = tuple(callset for callset in callsets if callset.sources)
+    return dataclasses.replace(loader, partitions=cuts, callsets=listed)
+
+
+def _is_unlisted(plan: Plan, listing: Loader | None) -> bool:
+    """As after an add that was killed between its last commit and writing the files."""
+    listed = {(c.row, path) for c in (listing.callsets if listing else ()) for path in c.sources}
+    load = plan.load
+    return any(
+        (c.row, load.sources[c.source].path) not in listed for c in load.callsets if not c.gone
+    )
+
+
+def _replacement(loader: Loader, cohort: Cohort, state: State, force: bool) -> int:
+    """The load's `replaces`: 0 if a plain add would do the same."""
+    given = {
+        (callset.row, callset.index_in_file, cohort.fingerprints[path])
+        for callset in loader.callsets
+        for path in callset.sources
+    }
+    rows = {callset.row for callset in loader.callsets}
+    hides = any(
+        (each.row, each.index_in_file, load.sources[each.source].fingerprint) not in given
+        for load, each in live_callsets(claims(state))
+        if each.row in rows
+    )
+    restores = any(
+        row in state.pasts and fingerprint in state.pasts[row].replaced
+        for row, _, fingerprint in given
+    )
+    if not (force or hides or restores):
+        return 0
+    return 1 + max((state.pasts[row].replaced_in for row in rows & state.pasts.keys()), default=0)
+
+
+def _namesake_notes(loader: Loader, state: State) -> list[str]:
+    new = {callset.name for callset in loader.callsets if callset.row >= state.free_row}
+    return [
+        f"{name} is added as a new sample; the store's earlier {name} was "
+        + ("removed" if past.is_removed else f"renamed to {past.name}")
+        for past in state.pasts.values()
+        for name in new.intersection([past.name, *past.former_names])
+    ]
+
+
+def _fewer_files_notes(loader: Loader, state: State) -> list[str]:
+    """Whoever replaces one chromosome's file may not expect the others to go."""
+    held: defaultdict[int, set[str]] = defaultdict(set)
+    for load, callset in live_callsets(c for c in visible_extents(state) if c.part):
+        held[callset.row].add(load.sources[callset.source].path)
+    fewer = [each for each in loader.callsets if len(each.sources) < len(held[each.row])]
+    if not fewer:
+        return []
+    paths = sorted({path for each in fewer for path in held[each.row].difference(each.sources)})
+    return [
+        f"fewer files are given than the store has for {abridged(each.name for each in fewer)}, "
+        f"and this hides {abridged(paths)}; to keep a file, run this again with it"
+    ]
+
+
+def _gains_from_partitions(cohort: Cohort, cores: int) -> bool:
+    """Threads read one file each, so a few large files fill the cores only if they are cut up."""
+    files = [input_file(path) for path in cohort.samples] if len(cohort.samples) < cores else []
+    return sum(file.size for file in files) > 32 * MIB and all(map(find_index, files))

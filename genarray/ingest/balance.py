@@ -1,0 +1,72 @@
+"""Cuts the columns into partitions that hold equal amounts of input."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genarray.core.contigs import ContigMap
+from genarray.core.intervals import Int64s
+from genarray.ingest.sources.survey import Density, Survey
+
+_RESOLUTION = 4096  # intervals kept for a contig
+_MAX_PENDING = 32
+
+
+class Balance:
+    """The sum of many files' densities, in memory that does not grow with their number."""
+
+    def __init__(self) -> None:
+        self._by_contig: defaultdict[str, list[Density]] = defaultdict(list)
+        self._small: defaultdict[str, float] = defaultdict(float)
+
+    def add(self, densities: Survey) -> None:
+        for name, density in densities.items():
+            if not isinstance(density, Density):
+                self._small[name] += density
+                continue
+            pending = self._by_contig[name]
+            pending.append(density)
+            if len(pending) > _MAX_PENDING:
+                positions, totals = _cumulative(pending)
+                if len(positions) > _RESOLUTION:
+                    steps = totals.searchsorted(np.linspace(0, totals[-1], _RESOLUTION))
+                    kept = np.unique([0, *steps.clip(1, len(totals) - 1) - 1, len(totals) - 1])
+                    positions, totals = positions[kept], totals[kept]
+                pending[:] = [Density(positions[:-1], positions[1:], np.diff(totals))]
+
+    def begins(self, contigs: ContigMap, count: int) -> list[int]:
+        """The first column of each of `count` partitions."""
+        placed = [
+            Density(
+                starts.clip(0, contig.length - 1) + contig.offset,
+                stops.clip(0, contig.length) + contig.offset,
+                weights,
+            )
+            for contig in contigs
+            for starts, stops, weights in self._by_contig.get(contig.name, ())
+        ]
+        if self._small:
+            weights = np.array([self._small.get(name, 0.0) for name in contigs.names])
+            placed.append(Density(contigs.offsets, contigs.offsets + 1, weights))
+        everywhere = Density(np.array([0]), np.array([contigs.stop]), np.array([1.0]))
+        columns, totals = _cumulative(placed or [everywhere])
+        cuts = np.interp(totals[-1] * np.arange(1, count) / count, totals, columns)
+        begins = [0]
+        for cut in cuts.tolist():
+            begins.append(max(round(cut), begins[-1] + 1))
+        return begins
+
+
+def _cumulative(densities: Sequence[Density]) -> tuple[Int64s, NDArray[np.float64]]:
+    """Every bound of the intervals, and the weight that lies before each."""
+    starts, stops, weights = (np.concatenate(arrays) for arrays in zip(*densities, strict=True))
+    stops = np.maximum(stops, starts + 1)
+    bounds, places = np.unique(np.concatenate([starts, stops]), return_inverse=True)
+    slopes = weights / (stops - starts)
+    slope = np.bincount(places, np.concatenate([slopes, -slopes])).cumsum()
+    # Rounding leaves a trace of slope where no interval lies, and such gaps can be vast.
+    depth = np.bincount(places, np.repeat([1, -1], len(starts))).cumsum()
+    slope = np.where(depth > 0, slope.clip(0), 0)
+    return bounds, np.concatenate([[0], (slope[:-1] * np.diff(bounds)).cumsum()])

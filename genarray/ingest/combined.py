@@ -1,0 +1,89 @@
+"""`produce_combined_vcf`: the combined gVCF of what a load's ranks have stored."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from genarray.core.contigs import COLUMN_LIMIT
+from genarray.core.errors import ConfigError, GenarrayWarning
+from genarray.genomicsdb.config.query import EVERYTHING
+from genarray.genomicsdb.config.settings import Loader
+from genarray.genomicsdb.query.answer import Answer
+from genarray.genomicsdb.query.communicator import Communicator
+from genarray.genomicsdb.query.parts import QueryPart
+from genarray.genomicsdb.query.reference import Reference
+from genarray.runtime.launcher import World
+from genarray.runtime.tuning import Tuning
+from genarray.scan.snapshot import Snapshot
+
+
+class CombinedVcf:
+    """Is made before the load, so that a mistake in its settings does not wait for hours."""
+
+    def __init__(self, loader: Loader, launched: World | None, tuning: Tuning) -> None:
+        self._tuning, self._communicator = tuning, None
+        outputs = {partition.vcf_output_filename for partition in loader.partitions}
+        self._is_one_file = len(outputs) == 1
+        if not self._is_one_file and len(outputs) < len(loader.partitions):
+            raise ConfigError(
+                f"{loader.origin}: give all partitions one vcf_output_filename, or each its own"
+            )
+        if self._is_one_file and len(loader.partitions) > 1 and loader.partitions[0].rows:
+            raise ConfigError(f"{loader.origin}: each row partition needs a vcf_output_filename")
+        if self._is_one_file and launched and launched.size > 1:
+            self._communicator = Communicator.join(launched.size)
+            if not self._communicator:
+                raise ConfigError(
+                    f"{loader.origin}: the ranks can write one combined VCF only with an mpi4py "
+                    "that works with this launcher; install it, or give each partition a "
+                    "vcf_output_filename"
+                )
+        if loader.gvcf.reference is None:
+            raise ConfigError(f"{loader.origin}: produce_combined_vcf needs reference_genome")
+
+    @contextmanager
+    def after(self, loaders: dict[int, Loader]) -> Iterator[dict[int, Loader]]:
+        """Gives the settings to load with, and writes once the block has loaded them."""
+        guard = self._communicator.all_or_none() if self._communicator else nullcontext()
+        with guard, TemporaryDirectory() as scratch:
+            self._warn_if_partial(loaders)
+            for loader in loaders.values():
+                Reference(loader.gvcf.reference or "", loader.vid.contigs)
+            if not all(loader.produce_tiledb_array for loader in loaders.values()):
+                loaders = {n: _moved(loader, Path(scratch)) for n, loader in loaders.items()}
+            yield loaders
+            parts = [_part(loader, rank) for rank, loader in loaders.items()]
+            for group in [parts] if self._is_one_file else [[part] for part in parts]:
+                Answer(group, "gvcf", self._tuning, self._communicator).write()
+
+    def _warn_if_partial(self, loaders: dict[int, Loader]) -> None:
+        if not (loaders and self._is_one_file) or self._communicator:
+            return
+        partitions = next(iter(loaders.values())).partitions
+        if (path := partitions[0].vcf_output_filename) and len(loaders) < len(partitions):
+            note = f"{path} gets this rank's records alone, in place of any other's"
+            warnings.warn(note, GenarrayWarning, stacklevel=2)
+
+
+def _moved(loader: Loader, workspace: Path) -> Loader:
+    partitions = tuple(replace(each, workspace=workspace) for each in loader.partitions)
+    return replace(loader, partitions=partitions)
+
+
+def _part(loader: Loader, rank: int) -> QueryPart:
+    partition = loader.partitions[rank]
+    low, high = partition.rows or (0, COLUMN_LIMIT)
+    last = high - 1 if loader.ub_row is None else min(high - 1, loader.ub_row)
+    options = replace(
+        loader.gvcf,
+        output=partition.vcf_output_filename,
+        header_template=partition.vcf_header_filename,
+    )
+    snapshot = Snapshot(partition.workspace, partition.array, None)
+    rows = [(max(low, loader.lb_row), last)]
+    return QueryPart(
+        rank, snapshot, loader.vid, [EVERYTHING], options, partition.begin, partition.stop, rows
+    )

@@ -1,0 +1,225 @@
+"""What a load may add to a workspace, given what the log says is there."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from genarray.core.contigs import ContigMap
+from genarray.core.errors import ConflictError, InputError, abridged
+from genarray.fs.locations import Location
+from genarray.ingest.plan import Plan
+from genarray.storage.log.entries import Begin, Define, Entry
+from genarray.storage.log.extents import (
+    PartitionExtent,
+    claims,
+    contig_clash,
+    leave_a_gap,
+    live_callsets,
+    loads_of,
+    surviving,
+    visible_extents,
+)
+from genarray.storage.log.state import Part, State
+from genarray.storage.segment.reader import Segment
+
+_START_AFRESH = "set delete_and_create_tiledb_array to start afresh"
+
+
+def check_not_aborted(plan: Plan, state: State) -> None:
+    if abort := state.aborted.get(plan.load.id):
+        raise (ConflictError if abort.clashed else InputError)(
+            f"this load was abandoned, and its files have not changed since: {abort.reason}"
+        )
+
+
+def begin(plan: Plan, workspace: Location, ranks: Iterable[int], state: State) -> list[Entry]:
+    """The entries that must precede loading these ranks; none if that is announced or needless."""
+    check_not_aborted(plan, state)
+    plan = plan.as_of(state)
+    load, found = plan.load_in(workspace), visible_extents(state, plan.load.id)
+    busy = [rank for rank in ranks if has_work(plan, rank, found)]
+    if not busy and load.id in state.loads:
+        return []
+    for rank in busy:
+        check_may_update(plan, rank, found)
+    lasting = surviving(claims(state), load)
+    others = loads_of(lasting)
+    _check_rows(plan, workspace, lasting, state)
+    for vocabulary in {other.vocabulary for other in others} - {load.vocabulary}:
+        if clash := contig_clash(state.vocabularies[vocabulary].contigs, plan.vocabulary.contigs):
+            places = " and ".join(f"{c.name} (offset {c.offset}, length {c.length})" for c in clash)
+            raise ConflictError(
+                f"the contigs of {plan.loader.vid.origin} contradict those in {workspace}: "
+                f"{places} cannot both hold; use the store's offsets, or {_START_AFRESH}"
+            )
+    if load.id in state.loads or not busy:
+        return []
+    entries: list[Entry] = [Begin(load, plan.headers.packed())]
+    if load.vocabulary not in state.vocabularies:
+        entries.insert(0, Define(load.vocabulary, plan.vocabulary))
+    return entries
+
+
+def _check_rows(
+    plan: Plan, workspace: Location, lasting: list[PartitionExtent], state: State
+) -> None:
+    names = {callset.row: callset.name for callset in plan.load.callsets if not callset.gone}
+    rows = {name: row for row, name in names.items()}
+    for row in () if plan.load.erases else names.keys() & state.pasts.keys():
+        if state.pasts[row].is_removed:
+            raise ConflictError(
+                f"{plan.loader.origin} puts {names[row]} on row {row}, which a sample had that was "
+                f"removed from {workspace}; rows are never reused, and {state.free_row} is free"
+            )
+    for _, held in live_callsets(lasting):
+        name, row = names.get(held.row, held.name), rows.get(held.name, held.row)
+        if (name, row) != (held.name, held.row):
+            asked = f"{name} on row {held.row}" if name != held.name else f"{name} on row {row}"
+            raise ConflictError(
+                f"{plan.loader.origin} puts {asked}, but {workspace} has {held.name} on row "
+                f"{held.row}; correct row_idx, use another workspace, or {_START_AFRESH}"
+            )
+
+
+def _in_partition(
+    plan: Plan, rank: int, found: Iterable[PartitionExtent]
+) -> Iterator[PartitionExtent]:
+    partition = plan.load.partitions[rank]
+    for claim in found:
+        overlaps = claim.begin < partition.stop and partition.begin < claim.stop
+        if overlaps and claim.array == partition.array:
+            shared = claim.on_rows(partition.rows)
+            if not shared.is_void:
+                yield shared
+
+
+def _of_other_loads(
+    plan: Plan, rank: int, found: Iterable[PartitionExtent]
+) -> list[PartitionExtent]:
+    return [c for c in _in_partition(plan, rank, found) if c.own and c.load.id != plan.load.id]
+
+
+def has_work(plan: Plan, rank: int, found: list[PartitionExtent]) -> bool:
+    if missing_callsets(plan, rank, found):
+        return True
+    if rank in plan.published or not plan.has_samples:
+        return False
+    return bool(plan.load.replaces or (plan.load.erases and _of_other_loads(plan, rank, found)))
+
+
+def check_may_update(plan: Plan, rank: int, found: list[PartitionExtent]) -> None:
+    guarded = plan.loader.fail_if_updating and not plan.load.erases
+    if guarded and any(claim.part for claim in _of_other_loads(plan, rank, found)):
+        partition = plan.loader.partitions[rank]
+        raise ConflictError(
+            f"{plan.loader.origin} sets fail_if_updating, and "
+            f"{partition.workspace / partition.array} already has data in rank {rank}'s range"
+        )
+
+
+def missing_callsets(plan: Plan, rank: int, found: list[PartitionExtent]) -> list[int]:
+    """The load's callsets that the partition does not hold yet, from this load or any other."""
+    load, partition = plan.load, plan.load.partitions[rank]
+    filled = [
+        (claim, claim.part)
+        for claim in _in_partition(plan, rank, found)
+        if claim.part and (claim.load.id == load.id or not (load.erases or load.replaces))
+    ]
+    numbers: list[int] = PartitionExtent.whole(load, rank, None).callsets.tolist()
+    if not filled:
+        return numbers
+    wanted = {load.key(number): number for number in numbers}
+    names = {load.callsets[number].name for number in numbers}
+    held: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+    for claim, part in filled:
+        if names.isdisjoint(callset.name for callset in claim.load.callsets):
+            continue
+        keys = (claim.load.key(number) for number in claim.callsets.tolist())
+        shared = [wanted[key] for key in keys if key in wanted]
+        if shared:
+            _check_nothing_was_dropped(plan, part, load.callsets[shared[0]].name)
+        for number in shared:
+            held[number].append((claim.begin, claim.stop))
+    bounds = partition.begin, partition.stop
+    return [number for number in wanted.values() if leave_a_gap(tuple(held[number]), *bounds)]
+
+
+def _check_nothing_was_dropped(plan: Plan, part: Part, sample: str) -> None:
+    vid, kept = plan.loader.vid, {field.key for field in plan.vocabulary.fields}
+    regained = [
+        key
+        for key in part.dropped
+        if vid.keep_unlisted_fields or key in kept or vid.contigs.get(key.removeprefix("contig/"))
+    ]
+    if regained:
+        raise ConflictError(
+            f"{sample} is already loaded from the same file, under a vid that left out "
+            f"{abridged(regained)}; to load those too, {_START_AFRESH}"
+        )
+
+
+def check_no_overlap(
+    plan: Plan, workspace: Location, draft: Part, found: list[PartitionExtent]
+) -> None:
+    """A sample's sources must keep to separate stretches of each contig."""
+    load = plan.load
+    own = PartitionExtent.whole(load, draft.rank, draft)
+    # What a load replaces is hidden in the commit that shows the load.
+    rivals = (c for c in surviving(found, load) if c.load.id == load.id or not load.replaces)
+    holders = [own, *(claim for claim in rivals if claim.part)]
+    keys = {
+        (each.sources[callset.source].fingerprint, callset.index_in_file, callset.name)
+        for each, callset in live_callsets(holders)
+    }
+    source_counts = Counter(name for _, _, name in keys)
+    contested = {callset.name for callset in load.callsets if source_counts[callset.name] > 1}
+    if not contested:
+        return
+
+    spans: defaultdict[tuple[str, int, str], list[tuple[int, int]]] = defaultdict(list)
+    paths = {}
+    for claim in holders:
+        assert claim.part
+        by_source = defaultdict(list)
+        for number in claim.callsets.tolist():
+            callset, key = claim.load.callsets[number], claim.load.key(number)
+            if callset.name in contested:
+                by_source[callset.source].append(key)
+                paths[key] = claim.load.sources[callset.source].path
+        for reference in claim.part.segments if by_source else ():
+            for source, pairs in Segment(workspace, reference).spans.items():
+                clipped = [
+                    (max(start, claim.begin), min(stop, claim.stop)) for start, stop in pairs
+                ]
+                for key in by_source[source]:
+                    spans[key] += [(start, stop) for start, stop in clipped if start < stop]
+
+    contigs = plan.loader.vid.contigs
+    own_keys = {load.key(number) for number in range(len(load.callsets))}
+    by_sample: defaultdict[str, list[tuple[int, int, str, bool]]] = defaultdict(list)
+    for key, pairs in spans.items():
+        by_sample[key[2]] += [
+            (*hull, paths[key], key in own_keys) for hull in _hulls(pairs, contigs)
+        ]
+    for sample, hulls in by_sample.items():
+        hulls.sort()
+        for (_, stop, first, is_own), (start, _, second, other_is_own) in pairwise(hulls):
+            if start < stop:
+                files = f"{first} and {second}" if first != second else f"two versions of {first}"
+                # Two of this load's own files will overlap whatever becomes of the store.
+                raise (InputError if is_own and other_is_own else ConflictError)(
+                    f"the sample {sample} is in {files} over the same range, from "
+                    f"{contigs.describe(start)}; give one of them another name in the callset "
+                    "file, or give genarray add --replace every file that the sample is to keep"
+                )
+
+
+def _hulls(pairs: list[tuple[int, int]], contigs: ContigMap) -> list[tuple[int, int]]:
+    starts = np.array([start for start, _ in pairs], np.int64)
+    hulls: dict[int, tuple[int, int]] = {}
+    for contig, (start, stop) in zip(contigs.locate(starts)[0].tolist(), pairs, strict=True):
+        first, last = hulls.get(contig, (start, stop))
+        hulls[contig] = min(first, start), max(last, stop)
+    return list(hulls.values())

@@ -1,0 +1,44 @@
+"""What the headers of a load's sources declare, taken together."""
+
+from collections.abc import Iterable
+
+from genarray.core.errors import InputError
+from genarray.core.fields import Field, merge_fields
+from genarray.formats.vcf.header import Header
+from genarray.storage.log.headers import HeaderBook
+
+
+class HeaderUnion:
+    def __init__(self) -> None:
+        self.fields: dict[str, Field] = {}
+        self.labels: dict[str, str] = {}
+        self.length_keys: set[str] = set()
+        self.lengths: dict[str, tuple[int | None, str]] = {}
+        """Each contig's length, if any header states it, and the source that did."""
+        self.book = HeaderBook()
+        self._latest_contigs: object = None
+
+    def add(self, origin: str, header: Header) -> None:
+        self.fields = merge_fields([*self.fields.values(), *header.fields])
+        for key, description in header.labels.items():
+            self.labels.setdefault(key, description)
+        self.book.add(origin, header.text)
+        self.length_keys.update(header.length_keys)
+        if header.contigs is not self._latest_contigs:
+            self._latest_contigs = header.contigs
+            self.add_contigs(origin, header.contigs.items())
+
+    def add_contigs(self, origin: str, contigs: Iterable[tuple[str, int | None]]) -> None:
+        for name, length in contigs:
+            known, source = self.lengths.get(name, (None, origin))
+            if known is None:
+                self.lengths[name] = length, origin
+            elif length not in (None, known):
+                raise two_lengths(name, known, source, length, origin)
+
+
+def two_lengths(name: str, first: int, origin: str, second: int | None, path: str) -> InputError:
+    return InputError(
+        f"contig {name} has length {first} in {origin} but {second} in {path}; "
+        "were they called against different references?"
+    )

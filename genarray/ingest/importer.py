@@ -1,0 +1,260 @@
+"""`Importer`: one rank's loading from Python, of iterators or of files."""
+
+import operator
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, MutableMapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+from genarray.core.contigs import COLUMN_LIMIT
+from genarray.core.errors import (
+    ConfigError,
+    DuplicateError,
+    GenarrayWarning,
+    ImporterStateError,
+    abridged,
+    nearest_hint,
+)
+from genarray.formats.vcf.header import Header
+from genarray.formats.vcf.objects import header_of
+from genarray.fs.locations import LocationLike
+from genarray.genomicsdb.config.loader import read_layout
+from genarray.genomicsdb.config.settings import Callset, Loader
+from genarray.ingest.file_plan import plan_files
+from genarray.ingest.files import combining, load_command, read_settings
+from genarray.ingest.headers import HeaderUnion
+from genarray.ingest.partition_info import PartitionInfo, describe_partition
+from genarray.ingest.plan import Member, assemble_plan
+from genarray.ingest.run import LoadReport, run_plans
+from genarray.ingest.sources.stream import StreamSource
+from genarray.ingest.streams import StreamLoader
+from genarray.runtime.budget import share_resources
+from genarray.runtime.launcher import launched_world, ranks_on_node
+from genarray.runtime.progress import Progress
+from genarray.runtime.shares import own_ranks
+from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
+
+# Text taken from one stream in a turn. Less would spend the time on changing streams.
+_TURN_BYTES = 2**18
+_LEAST_TURN_BYTES = 2**13
+
+
+class SampleInfo(NamedTuple):
+    """The name and the row under which a stream's sample is stored."""
+
+    name: str
+    row_idx: int
+
+
+def fill_sample_map(
+    sample_index_to_info: MutableMapping[int, SampleInfo], header: object, row_idx: int = 0
+) -> int:
+    """Give the header's samples the rows from `row_idx` on. Returns the next free row."""
+    samples = header_of("the header", "", header).samples
+    for index, name in enumerate(samples):
+        sample_index_to_info[index] = SampleInfo(name, row_idx + index)
+    return row_idx + len(samples)
+
+
+def _default_rank(partitions: int) -> int:
+    rank, size = (world.rank, world.size) if (world := launched_world()) else (0, 1)
+    if rank == 0 and size < partitions:
+        warnings.warn(
+            f"an Importer loads one partition, so this job loads {size} of {partitions}; "
+            f"start {partitions} ranks, or give rank= each in turn",
+            GenarrayWarning,
+            stacklevel=3,
+        )
+    return rank
+
+
+class Importer:
+    """Loads one partition of a loader JSON. The rank defaults to the launcher's, else 0."""
+
+    def __init__(
+        self,
+        loader: LocationLike,
+        rank: int | None = None,
+        lb_row_idx: int | None = None,
+        ub_row_idx: int | None = None,
+        *,
+        threads: int | None = None,
+        memory: int | None = None,
+        _tuning: Tuning = DEFAULT_TUNING,
+    ) -> None:
+        count = len(read_layout(loader))
+        [self.rank] = own_ranks(count, _default_rank(count) if rank is None else rank, str(loader))
+        self._loader = read_settings(loader, self.rank, lb_row_idx, ub_row_idx)
+        self._command = load_command(loader, lb_row_idx, ub_row_idx)
+        self._threads, self._memory, self._tuning = threads, memory, _tuning
+        self._listed: defaultdict[str, list[Callset]] = defaultdict(list)
+        for callset in self._loader.callsets:
+            for name in callset.sources if callset.kind == "stream" else ():
+                self._listed[name].append(callset)
+        self._streams: dict[str, tuple[StreamSource, list[Callset]]] = {}
+        self._owners: dict[str | int, str] = {}  # the stream of each sample name and each row
+        self._turn_bytes = _TURN_BYTES
+        self._is_done = self._uses_callset_file = False
+        self._ended: str | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind:
+            self._streams.clear()
+        self.close()
+
+    @property
+    def partition(self) -> PartitionInfo:
+        """The regions to iterate over."""
+        self._check_open()
+        return describe_partition(self._loader.partitions[self.rank], self._loader.vid.contigs)
+
+    def add_sorted_iterator(
+        self,
+        stream_name: str,
+        header: object,
+        iterator: Iterable[object],
+        buffer_capacity: int = 0,
+        stream_format: str = "vcf",
+        sample_index_to_info: Mapping[int, SampleInfo] | None = None,
+    ) -> None:
+        """Add records that are in column order. None is pulled before `import_batch`.
+
+        Records are cyvcf2 Variants, pysam VariantRecords, VCF lines or `Record`s, and the header is
+        text or either library's. Samples that `sample_index_to_info` leaves out are not loaded;
+        without it, the callset file's entries with this `stream_name` apply. `buffer_capacity` is a
+        hint, in bytes. `stream_format` changes nothing.
+        """
+        self._check_open()
+        origin = f"stream {stream_name}"
+        if stream_name in self._streams:
+            raise DuplicateError(f"the stream name {stream_name} is given twice")
+        if str(stream_format).lower().removesuffix("_stream") not in ("vcf", "bcf"):
+            raise ConfigError(f"{origin}: stream_format is 'vcf' or 'bcf', not {stream_format!r}")
+        if isinstance(iterator, str | bytes):
+            raise TypeError(f"{origin}: expected an iterable of records, not one string")
+        capacity = operator.index(buffer_capacity)
+        parsed = header_of(origin, stream_name, header)
+        callsets = self._callsets_of(stream_name, parsed, sample_index_to_info)
+        owners = self._claim_names_and_rows(stream_name, callsets)
+        self._streams[stream_name] = StreamSource(origin, parsed, iterator), callsets
+        self._owners |= owners
+        self._turn_bytes = max(self._turn_bytes, capacity)
+        self._uses_callset_file |= sample_index_to_info is None
+        self._is_done = False
+
+    def write(self) -> LoadReport:
+        """Load the partition from the files of the callset mapping, as `genarray load` does."""
+        self._check_open()
+        with self._combining() as loaders:
+            plans = {
+                self.rank: plan_files(loaders[self.rank], self.rank).finished_by(self._command)
+            }
+            report = run_plans(plans, self._threads, self._memory, self._tuning, Progress())
+        # Streams that follow belong with these files, and must neither erase them nor mind them.
+        self._loader = replace(self._loader, delete_and_create=False, fail_if_updating=False)
+        self._is_done = not self._streams
+        return report
+
+    def import_batch(self) -> LoadReport:
+        """Pull every iterator to its end and commit all the records, or on an error none."""
+        self._check_open()
+        if not self._streams:
+            raise ImporterStateError("no iterator has been added; write() loads a loader's files")
+        streams, self._streams = self._streams, {}
+        self._ended = "its import_batch() failed"
+        listed = (name for name, callsets in self._listed.items() if self._in_bounds(callsets))
+        if self._uses_callset_file and (absent := [n for n in listed if n not in streams]):
+            note = f"no iterator was added for the callset file's streams {abridged(absent)}"
+            warnings.warn(note, GenarrayWarning, stacklevel=2)
+        headers, members = HeaderUnion(), list[Member]()
+        for source, callsets in streams.values():
+            if kept := self._in_bounds(callsets):
+                headers.add(source.origin, source.header)
+                members.append((source, kept))
+        vid = self._loader.vid
+        if vid.keep_unlisted_fields and (
+            new := [n for n in headers.lengths if not vid.contigs.get(n)]
+        ):
+            note = f"no partition has the contigs {abridged(new)}, which {vid.origin} lacks"
+            warnings.warn(note, GenarrayWarning, stacklevel=2)
+        if not members:
+            raise ConfigError(f"{self._loader.origin}: no stream has a sample in the rows to load")
+        resources = share_resources(1, ranks_on_node(), self._threads, self._memory)
+        tuning = resources.fitted(self._tuning)
+        # Each stream holds on to some of its latest turn.
+        share = max(tuning.segment_bytes // len(members), _LEAST_TURN_BYTES)
+        with self._combining() as loaders:
+            loader = replace(loaders[self.rank], only_rank=self.rank)
+            report = StreamLoader(
+                lambda: assemble_plan(loader, headers, members),
+                self.rank,
+                replace(tuning, chunk_bytes=min(tuning.chunk_bytes, self._turn_bytes, share)),
+                resources.threads,
+            ).run()
+        self._ended, self._is_done = "import_batch() has been called", True
+        return report
+
+    def is_done(self) -> bool:
+        """Whether all that it was given is in the store."""
+        return self._is_done
+
+    def close(self) -> None:
+        names, self._streams = list(self._streams), {}
+        self._ended = self._ended or "it is closed"
+        if names:
+            note = f"{abridged(names)} not loaded: the importer was closed before import_batch()"
+            warnings.warn(note, GenarrayWarning, stacklevel=2)
+
+    def _combining(self) -> AbstractContextManager[dict[int, Loader]]:
+        return combining(self._loader, {self.rank: self._loader}, False, self._tuning)
+
+    def _check_open(self) -> None:
+        if self._ended:
+            raise ImporterStateError(
+                f"this importer cannot be used, as {self._ended}; make another"
+            )
+
+    def _in_bounds(self, callsets: list[Callset]) -> list[Callset]:
+        return [callset for callset in callsets if self._loader.takes_row(callset.row)]
+
+    def _callsets_of(
+        self, stream: str, header: Header, infos: Mapping[int, SampleInfo] | None
+    ) -> list[Callset]:
+        if infos is not None:
+            callsets = [_callset(stream, index, *info) for index, info in infos.items()]
+        elif not (callsets := self._listed.get(stream, [])):
+            raise ConfigError(
+                f"{self._loader.origin}: no callset has the stream_name {stream!r}, and no "
+                f"sample_index_to_info was given{nearest_hint(stream, self._listed)}"
+            )
+        for callset in callsets:
+            if not 0 <= callset.index_in_file < len(header.callset_names):
+                raise ConfigError(
+                    f"stream {stream}: {callset.name} has the sample index "
+                    f"{callset.index_in_file}, but the header's last is "
+                    f"{len(header.callset_names) - 1}"
+                )
+        return sorted(callsets, key=lambda callset: callset.row)
+
+    def _claim_names_and_rows(self, stream: str, callsets: list[Callset]) -> dict[str | int, str]:
+        owners: dict[str | int, str] = {}
+        for callset in callsets:
+            place = f"{callset.name} on row {callset.row} in stream {stream}"
+            for what, key in (("sample name", callset.name), ("row", callset.row)):
+                if earlier := owners.get(key) or self._owners.get(key):
+                    raise DuplicateError(f"the {what} {key} is given twice: {earlier}, and {place}")
+                owners[key] = place
+        return owners
+
+
+def _callset(stream: str, index: int, name: str, row: int) -> Callset:
+    if not isinstance(name, str) or not name or {*name} & {*"\t\r\n"}:
+        raise ConfigError(f"stream {stream}: {name!r} cannot be a sample's name")
+    if not 0 <= operator.index(row) < COLUMN_LIMIT:
+        raise ConfigError(f"stream {stream}: the row_idx of {name} cannot be {row}")
+    return Callset(str(name), int(row), operator.index(index), (stream,), "stream")

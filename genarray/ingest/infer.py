@@ -1,0 +1,153 @@
+"""Infers a workspace's configuration from headers: `init` and `add`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from genarray.core.contigs import COLUMN_LIMIT, UNKNOWN_LENGTH, Contig, ContigMap
+from genarray.core.errors import GenarrayError, InputError
+from genarray.formats.remote import input_file
+from genarray.formats.vcf.header import read_header
+from genarray.fs.locations import Location
+from genarray.genomicsdb.config.settings import Callset, Loader, Partition, Vid
+from genarray.ingest.balance import Balance
+from genarray.ingest.headers import HeaderUnion, two_lengths
+from genarray.ingest.sources.survey import survey
+from genarray.storage.log.entries import Load
+from genarray.storage.log.extents import claims, contig_clash, live_callsets, loads_of, still_owed
+from genarray.storage.log.state import State
+
+ARRAY_NAME = "variants"
+
+
+@dataclass
+class Cohort:
+    """What a list of files says of itself."""
+
+    samples: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by path
+    fingerprints: dict[str, str] = field(default_factory=dict)
+    bare: list[str] = field(default_factory=list)  # paths with neither samples nor records
+    headers: HeaderUnion = field(default_factory=HeaderUnion)
+    balance: Balance = field(default_factory=Balance)
+
+
+def survey_cohort(files: Iterable[Location]) -> Cohort:
+    cohort = Cohort()
+    for path in dict.fromkeys(map(str, files)):
+        file = input_file(path)
+        header = read_header(file)
+        densities = survey(file, header)
+        cohort.samples[path], cohort.fingerprints[path] = header.callset_names, file.fingerprint
+        cohort.bare += [] if header.samples or densities else [path]
+        cohort.headers.add(path, header)
+        undeclared = (name for name in densities if name not in header.contigs)
+        cohort.headers.add_contigs(path, ((name, None) for name in undeclared))
+        cohort.balance.add(densities)
+    if not cohort.samples:
+        raise GenarrayError("no input files were given")
+    return cohort
+
+
+def infer_loader(
+    workspace: Location,
+    cohort: Cohort,
+    state: State,
+    earlier: Loader | None,
+    partitions: int | None,
+) -> Loader:
+    """A loader for the cohort's files alone, that agrees with the log and an earlier `init`.
+
+    Without a number of partitions, the earlier ones are kept. An unfinished load of the same files
+    always keeps its own, so that it can resume.
+    """
+    contigs = _place_contigs(workspace, cohort, state, earlier)
+    if unfinished := _unfinished_load(cohort, state):
+        begins = [partition.begin for partition in unfinished.partitions]
+    elif earlier and partitions is None:
+        begins = [0, *sorted(partition.begin for partition in earlier.partitions)[1:]]
+    else:
+        begins = cohort.balance.begins(contigs, partitions or 1)
+    arrays = {claim.array for claim in claims(state)}
+    array = arrays.pop() if len(arrays) == 1 else ARRAY_NAME
+    return Loader(
+        origin=str(workspace / "loader.json"),
+        partitions=tuple(
+            Partition(rank, begin, stop, workspace, array)
+            for rank, (begin, stop) in enumerate(
+                zip(begins, [*begins[1:], COLUMN_LIMIT], strict=True)
+            )
+        ),
+        vid=Vid(str(workspace / "vid.json"), contigs, (), keep_unlisted_fields=True),
+        callsets=_assign_rows(cohort, state, earlier),
+    )
+
+
+def _unfinished_load(cohort: Cohort, state: State) -> Load | None:
+    fingerprints = {*cohort.fingerprints.values()}
+    for load in loads_of(still_owed(state)):
+        begins = [partition.begin for partition in load.partitions]
+        is_by_column = (
+            begins[0] == 0 and begins == sorted({*begins}) and not load.partitions[0].rows
+        )
+        needed = {load.sources[each.source].fingerprint for each in load.callsets if not each.gone}
+        if is_by_column and needed <= fingerprints <= {each.fingerprint for each in load.sources}:
+            return load
+    return None
+
+
+def _place_contigs(
+    workspace: Location, cohort: Cohort, state: State, earlier: Loader | None
+) -> ContigMap:
+    vocabularies = {load.vocabulary for load in loads_of(claims(state))}
+    placed = {c.name: c for name in vocabularies for c in state.vocabularies[name].contigs}
+    if earlier and not contig_clash(placed.values(), earlier.vid.contigs):
+        placed |= {contig.name: contig for contig in earlier.vid.contigs}
+    offset = ContigMap(placed.values()).stop
+    for name, (length, path) in cohort.headers.lengths.items():
+        if name not in placed:
+            placed[name] = Contig(name, offset, length or UNKNOWN_LENGTH)
+            offset = placed[name].stop
+        elif length and placed[name].known_length not in (None, length):
+            raise two_lengths(name, placed[name].length, str(workspace), length, path)
+    if offset >= COLUMN_LIMIT:
+        raise InputError("the contigs need more than 2^60 columns; state their lengths")
+    return ContigMap(placed.values())
+
+
+def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> tuple[Callset, ...]:
+    # A row stays with its name even if that load was aborted or erased; the log outranks the JSON.
+    names: dict[int, str] = {}
+    for load in state.loads.values():
+        names |= {callset.row: callset.name for callset in load.callsets if not callset.gone}
+    names |= {callset.row: callset.name for callset in (earlier.callsets if earlier else ())}
+    held = list(live_callsets(claims(state)))
+    live = {callset.name: callset.row for _, callset in held}
+    names |= {row: name for name, row in live.items()}
+    retired = {row for row, past in state.pasts.items() if past.is_removed}
+    rows = {name: row for row, name in names.items() if row not in retired} | live
+    free_row = max(max(names, default=-1) + 1, state.free_row)
+    # A file that is added again is the same sample, whatever that is called by now.
+    present_names = {
+        (load.sources[callset.source].fingerprint, callset.index_in_file, former): callset.name
+        for load, callset in held
+        if callset.row in state.pasts
+        for former in state.pasts[callset.row].former_names
+    }
+    # Finishing a load must not bring back a sample that was removed while it was unfinished.
+    withdrawn = {
+        (load.sources[callset.source].path, callset.index_in_file): callset
+        for load in loads_of(still_owed(state))
+        for callset in load.callsets
+        if callset.row in retired
+    }
+
+    callsets: dict[tuple[str, int], Callset] = {}
+    for path, samples in cohort.samples.items():
+        for index, written in enumerate(samples):
+            name = present_names.get((cohort.fingerprints[path], index, written), written)
+            if (gone := withdrawn.get((path, index))) and name not in rows:
+                name, rows[gone.name] = gone.name, gone.row
+            if name not in rows:
+                rows[name], free_row = free_row, free_row + 1
+            known = callsets.get((name, index), Callset(name, rows[name], index, ()))
+            callsets[name, index] = replace(known, sources=(*known.sources, path))
+    return tuple(sorted(callsets.values(), key=lambda callset: callset.row))

@@ -1,0 +1,206 @@
+"""Loads one partition: stages its segments one by one, then publishes them together."""
+
+import threading
+from dataclasses import dataclass, field
+
+from genarray.core.errors import ConflictError, GenarrayError
+from genarray.formats.reader import Chunk
+from genarray.formats.scope import Scope
+from genarray.ingest import conflicts as rules
+from genarray.ingest.batches import Haul, read_hauls
+from genarray.ingest.plan import Plan
+from genarray.ingest.staging import Stager, as_ranges
+from genarray.runtime.progress import Progress
+from genarray.runtime.tuning import DEFAULT_PATIENCE, Tuning
+from genarray.storage.log import workers
+from genarray.storage.log.commits import Log
+from genarray.storage.log.entries import Abort, Entry, Publish, Take
+from genarray.storage.log.extents import visible_extents
+from genarray.storage.log.state import Part, State
+from genarray.storage.segment.writer import discard
+
+
+class CancelledError(Exception):
+    """Another partition of this process failed, or the user interrupted."""
+
+
+class BusyError(Exception):
+    """A live worker is loading the partition, which therefore cannot be claimed."""
+
+
+class _OvertakenError(Exception):
+    """Another process has committed to the partition, or has changed its samples."""
+
+
+@dataclass
+class PartitionLoader:
+    plan: Plan
+    rank: int
+    log: Log
+    tuning: Tuning
+    threads: int
+    progress: Progress
+    cancelled: threading.Event
+    patience: float | None = None
+    """If partitions are claimed: the seconds of silence after which a worker's may be taken."""
+    miscounted: set[str] = field(default_factory=set)
+    _seen_holder: str | None = field(default=None, init=False)
+
+    def run(self) -> Part | None:
+        """Returns what it published, or None if the partition already had it all."""
+        workspace, task = self.log.workspace, (self.plan.load.id, self.rank)
+        array = self.plan.load.partitions[self.rank].array
+        while self.log.look(self._take_up):
+            self._worker = workers.Worker(
+                workspace, *task, array, self.patience or DEFAULT_PATIENCE
+            )
+            with self._worker:
+                try:
+                    published = self._attempt()
+                except _OvertakenError:
+                    # They may have to be read again.
+                    self.progress.advance(self.rank, 0.0, -self.progress.records[self.rank])
+                    continue
+            workers.forget_dead(workspace, task)
+            return published
+        self.progress.advance(self.rank, 1.0, 0)
+        return None
+
+    def _attempt(self) -> Part:
+        if self.patience is not None:
+            self.log.commit(self._take)
+            self._seen_holder = self._worker.id
+        partition = self.plan.load.partitions[self.rank]
+        stager = Stager(
+            self.plan, self.rank, self._worker.id, self._callsets, self.tuning, self.threads
+        )
+        sizes = {source: max(self.plan.sources[source].size, 1) for source in stager.sources}
+        total = sum(sizes.values())
+        self._shares = {source: size / total for source, size in sizes.items()}
+        self._fractions = dict.fromkeys(self._finished, 1.0)
+        self._crossing: dict[int, int] = {}
+        self._fraction = sum(self._shares[source] for source in self._finished)
+
+        unfinished = sorted(sizes.keys() - self._finished)
+        for first in range(0, len(unfinished), self.tuning.batch_sources):
+            chunks = stager.open_batch(
+                {
+                    source: Scope(partition.begin, partition.stop, self._taken.get(source, 0))
+                    for source in unfinished[first : first + self.tuning.batch_sources]
+                }
+            )
+            hauls = read_hauls(chunks, self.tuning.segment_bytes, self.threads, self._on_chunk)
+            for count, haul in enumerate(hauls):
+                self._stage(stager, haul)
+                if count == 0:  # so that a sample loaded twice is refused now, not hours later
+                    self._commit_if_sound([])
+        if self._step == 0:
+            self._stage(stager, Haul())
+        return self._commit_if_sound([Publish(self.plan.load.id, self.rank)])
+
+    def _take_up(self, state: State) -> bool:
+        """Find what is left to do, and how far an earlier run got with it."""
+        rules.check_not_aborted(self.plan, state)
+        plan, found = self.plan.as_of(state), visible_extents(state, self.plan.load.id)
+        if not rules.has_work(plan, self.rank, found):
+            return False
+        if plan.load.id not in state.loads:
+            raise GenarrayError("another rank abandoned this load; run it again")
+        self._seen_holder = self._holder(state)
+        if self.patience is not None:
+            self._check_unattended(self.patience)
+        self._callsets = rules.missing_callsets(plan, self.rank, found)
+        self._ranges = as_ranges(self._callsets)
+        draft = state.draft(plan.load.id, self.rank)
+        self._seen_draft = draft.commit if draft else None
+        self._seen_standing = self._standing(state)
+        resumed = draft if draft and draft.callsets == self._ranges else None
+        self._step = resumed.steps if resumed else 0
+        self._taken = dict(resumed.taken) if resumed else {}
+        self._finished = set(resumed.finished) if resumed else set()
+        return True
+
+    def _check_unattended(self, patience: float) -> None:
+        found = workers.heartbeats(self.log.workspace, (self.plan.load.id, self.rank))
+        if any(heartbeat.why_dead(patience) is None for heartbeat in found):
+            raise BusyError
+
+    def _holder(self, state: State) -> str | None:
+        return state.holders.get(self.plan.load.id, {}).get(self.rank)
+
+    def _take(self, state: State) -> list[Entry]:
+        self._check_still_ours(state)
+        return [Take(self.plan.load.id, self.rank, self._worker.id)]
+
+    def _standing(self, state: State) -> tuple[int | None, int]:
+        """Changes when the partition is published, or a sample is removed or replaced."""
+        load = state.loads[self.plan.load.id]
+        published = state.published.get(load.id, {}).get(self.rank)
+        return published, sum(callset.gone for callset in load.callsets)
+
+    def _on_chunk(self, source: int, chunk: Chunk) -> None:
+        if self.cancelled.is_set():
+            raise CancelledError("it was interrupted, or another partition of its process failed")
+        self.miscounted |= chunk.miscounted
+        self._fraction += self._shares[source] * (chunk.fraction - self._fractions.get(source, 0))
+        self._fractions[source] = chunk.fraction
+        # While a resumed source passes over its stored records, its count is still behind.
+        fresh = max(chunk.taken - self._taken.get(source, 0), 0)
+        self._taken[source] = self._taken.get(source, 0) + fresh
+        # A record that crosses in is counted by the partition in which it starts.
+        crossed = chunk.crossing - self._crossing.get(source, 0)
+        self._crossing[source] = chunk.crossing
+        self._worker.heartbeat.fraction = self._fraction
+        self.progress.advance(self.rank, self._fraction, max(fresh - crossed, 0))
+
+    def _stage(self, stager: Stager, haul: Haul) -> None:
+        try:
+            stage = stager.write(haul, self._step, self._taken)
+        except OSError:
+            self.log.look(self._check_still_ours)  # a vacuum may have deleted it half-written
+            raise
+
+        def propose(state: State) -> list[Entry]:
+            try:
+                self._check_still_ours(state)
+            except (GenarrayError, _OvertakenError):
+                if stage.segment:
+                    discard(self.log.workspace, stage.segment)
+                raise
+            return [stage]
+
+        self._seen_draft = self.log.commit(propose)
+        self._step += 1
+
+    def _check_still_ours(self, state: State) -> Part | None:
+        rules.check_not_aborted(self.plan, state)
+        if self.plan.load.id not in state.loads or self._worker.id in self.log.given_up:
+            raise _OvertakenError
+        draft = state.draft(self.plan.load.id, self.rank)
+        moved = (draft.commit if draft else None) != self._seen_draft
+        taken_over = self.patience is not None and self._holder(state) != self._seen_holder
+        if moved or taken_over or self._standing(state) != self._seen_standing:
+            raise _OvertakenError
+        return draft
+
+    def _commit_if_sound(self, entries: list[Entry]) -> Part:
+        """A clash is committed as it is found, so that of two loads only one gives way."""
+        outcome: list[Part | ConflictError] = []
+
+        def propose(state: State) -> list[Entry]:
+            draft, plan = self._check_still_ours(state), self.plan.as_of(state)
+            found = visible_extents(state, plan.load.id)
+            assert draft
+            try:
+                rules.check_may_update(plan, self.rank, found)
+                rules.check_no_overlap(plan, self.log.workspace, draft, found)
+            except ConflictError as error:
+                outcome[:] = [error]
+                return [Abort(plan.load.id, str(error), clashed=True)]
+            outcome[:] = [draft]
+            return entries
+
+        self.log.commit(propose)
+        if isinstance(outcome[0], ConflictError):
+            raise outcome[0]
+        return outcome[0]

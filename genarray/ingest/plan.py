@@ -1,0 +1,202 @@
+"""Turns a loader's settings and its sources' headers into a load that every rank names alike."""
+
+import hashlib
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+import numpy as np
+
+from genarray.core.errors import abridged
+from genarray.core.fields import END, Field, merge_fields
+from genarray.core.intervals import Intervals
+from genarray.core.version import PARSER_VERSION, VERSION
+from genarray.formats.vcf.output_header import END_FIELD
+from genarray.fs.locations import Location
+from genarray.genomicsdb.config.own_files import LOADER
+from genarray.genomicsdb.config.settings import Callset, Loader, Vid
+from genarray.ingest.headers import HeaderUnion
+from genarray.ingest.sources.source import RecordSource
+from genarray.storage.log.entries import (
+    WORKSPACE,
+    Load,
+    LoadCallset,
+    LoadPartition,
+    Source,
+    Vocabulary,
+)
+from genarray.storage.log.headers import HeaderBook
+from genarray.storage.log.state import Past, State
+
+Member = tuple[RecordSource | Source, list[Callset]]
+"""A source and its callsets in row order. One that only another rank reads is just its name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    loader: Loader
+    sources: dict[int, RecordSource]  # by their place in the load's
+    vocabulary: Vocabulary
+    load: Load
+    dropped_fields: list[str]  # declared by a header, but not listed in the vid
+    notes: list[str]  # for the user
+    headers: HeaderBook
+    published: Collection[int] = ()  # its ranks, as of some state
+
+    @property
+    def has_samples(self) -> bool:
+        return not all(callset.gone for callset in self.load.callsets)
+
+    def load_in(self, workspace: Location) -> Load:
+        """The load as that workspace's log records it."""
+        partitions = [
+            msgspec.structs.replace(recorded, here=each.workspace == workspace)
+            for recorded, each in zip(self.load.partitions, self.loader.partitions, strict=True)
+        ]
+        own = {str(workspace): WORKSPACE, str(workspace / LOADER): f"{WORKSPACE}/{LOADER}"}
+        command = [own.get(word, word) for word in self.load.command]
+        return msgspec.structs.replace(self.load, partitions=partitions, command=command)
+
+    def as_of(self, state: State) -> "Plan":
+        """Under its samples' present names, and without those since removed or replaced."""
+        if known := state.loads.get(self.load.id):
+            callsets = known.callsets
+        else:
+            callsets = [
+                self._updated(each, state.pasts.get(each.row)) for each in self.load.callsets
+            ]
+        load = msgspec.structs.replace(self.load, callsets=callsets)
+        return replace(self, load=load, published={*state.published.get(load.id, ())})
+
+    def finished_by(self, words: Sequence[object]) -> "Plan":
+        """`words` follow `genarray` in a command that makes this plan again."""
+        command = list(map(str, words))
+        load = msgspec.structs.replace(self.load, command=command, folder=os.getcwd())
+        return replace(self, load=load)
+
+    def _updated(self, callset: LoadCallset, past: Past | None) -> LoadCallset:
+        if not past or callset.name not in (past.name, *past.former_names):
+            return callset
+        if self.load.erases:
+            return msgspec.structs.replace(callset, gone=past.is_removed)
+        is_old = self.load.sources[callset.source].fingerprint in past.replaced
+        gone = past.is_removed or (is_old and not self.load.replaces)
+        return msgspec.structs.replace(callset, name=past.name, gone=gone)
+
+
+def assemble_plan(
+    loader: Loader, headers: HeaderUnion, members: list[Member], replaces: int = 0
+) -> Plan:
+    kept = _kept_fields(headers, loader.vid)
+    dropped = [key for key in headers.fields if key not in kept]
+    vocabulary = Vocabulary(list(loader.vid.contigs), list(kept.values()), headers.labels)
+    sources = {n: each for n, (each, _) in enumerate(members) if not isinstance(each, Source)}
+    load = Load(
+        id="",
+        vocabulary=digest(vocabulary),
+        sources=[
+            each
+            if isinstance(each, Source)
+            else Source(
+                each.origin,
+                each.fingerprint,
+                len(each.header.samples),
+                callsets[0].kind if callsets else "vcf",
+                each.header.caller,
+            )
+            for each, callsets in members
+        ],
+        callsets=[
+            LoadCallset(callset.name, callset.row, number, callset.index_in_file)
+            for number, (_, callsets) in enumerate(members)
+            for callset in callsets
+        ],
+        partitions=[
+            LoadPartition(
+                p.array, p.begin, p.stop, True, loader.only_rank in (None, p.rank), p.rows
+            )
+            for p in loader.partitions
+        ],
+        erases=loader.delete_and_create,
+        query_rules={
+            "treat_deletions_as_intervals": loader.treat_deletions_as_intervals,
+            "discard_missing_GTs": loader.discard_missing_gts,
+            "no_mandatory_VCF_fields": loader.no_mandatory_vcf_fields,
+        },
+        replaces=replaces,
+        parser=PARSER_VERSION,
+    )
+    # An aborted id stays aborted, so it covers everything whose change could mend the load.
+    identity = (
+        msgspec.structs.replace(load, sources=[]),
+        [(each.fingerprint, each.accessories) for each in sources.values()],
+        loader.vid.keep_unlisted_fields,
+        loader.fail_if_updating,
+        VERSION,
+    )
+    load = msgspec.structs.replace(load, id=digest(identity))
+    return Plan(
+        loader,
+        sources,
+        vocabulary,
+        load,
+        dropped,
+        _notes(loader, headers, load, dropped),
+        headers.book,
+    )
+
+
+def _notes(loader: Loader, headers: HeaderUnion, load: Load, dropped: list[str]) -> list[str]:
+    notes = [dropped_note(loader.vid, dropped)] if dropped else []
+    other_lengths = [
+        f"{name} ({length} in {origin}, not {contig.length})"
+        for name, (length, origin) in headers.lengths.items()
+        if length
+        and (contig := loader.vid.contigs.get(name))
+        and contig.known_length not in (None, length)
+    ]
+    if other_lengths:
+        notes.append(
+            f"{loader.vid.origin} and the headers disagree on the length of "
+            f"{abridged(other_lengths, 3)}; are they of one reference?"
+        )
+    if ranges := [partition.rows for partition in loader.partitions if partition.rows]:
+        rows = np.array([callset.row for callset in load.callsets], np.int64)
+        if left := np.flatnonzero(~Intervals.of(ranges).overlap(rows, rows + 1)).tolist():
+            names = abridged(dict.fromkeys(load.callsets[number].name for number in left))
+            notes.append(f"{loader.origin}: not loaded, being in no row partition: {names}")
+    contigs, covered = (
+        loader.vid.contigs,
+        Intervals.of((p.begin, p.stop) for p in loader.partitions),
+    )
+    if gaps := Intervals.of((contig.offset, contig.stop) for contig in contigs) - covered:
+        places = (
+            f"{contigs.describe(start)} to {contigs.describe(stop - 1)}" for start, stop in gaps
+        )
+        notes.append(f"{loader.origin}: not loaded, being in no partition: {abridged(places, 3)}")
+    return notes
+
+
+def dropped_note(vid: Vid, keys: list[str]) -> str:
+    names = [key.replace("contig/", "the records on contig ", 1) for key in keys]
+    return f"dropped, because {vid.origin} does not list them: {abridged(names, 100)}"
+
+
+def _kept_fields(headers: HeaderUnion, vid: Vid) -> dict[str, Field]:
+    listed = merge_fields(field for entry in vid.fields for field in entry.declarations)
+    listed[END] = END_FIELD
+    kept = {
+        key: field
+        for key, field in headers.fields.items()
+        if vid.keep_unlisted_fields or key in listed or key in headers.length_keys
+    }
+    for key, field in listed.items():
+        declared = kept.setdefault(key, field)
+        if declared.number == "." and field.number in ("A", "R", "G"):
+            kept[key] = msgspec.structs.replace(declared, number=field.number)
+    return kept
+
+
+def digest(value: object) -> str:
+    return hashlib.blake2b(msgspec.json.encode(value), digest_size=10).hexdigest()

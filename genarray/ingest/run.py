@@ -1,0 +1,108 @@
+"""Runs this process's share of a load."""
+
+import threading
+import time
+import warnings
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import partial
+
+from genarray.core.errors import GenarrayWarning
+from genarray.ingest import conflicts as rules
+from genarray.ingest.cataloguing import keep_catalog_current
+from genarray.ingest.diagnostics import absence_notes, surprise_notes
+from genarray.ingest.partition import PartitionLoader
+from genarray.ingest.plan import Plan
+from genarray.ingest.pool import run_loaders
+from genarray.runtime.budget import share_resources
+from genarray.runtime.launcher import ranks_on_node, stated_world
+from genarray.runtime.progress import Progress
+from genarray.runtime.tuning import Tuning
+from genarray.storage.log.commits import Log
+from genarray.storage.log.extents import PartitionExtent, still_owed, visible_extents
+from genarray.storage.log.state import State
+
+
+@dataclass(frozen=True)
+class LoadReport:
+    """What one process did."""
+
+    partitions: int  # in the whole load
+    samples: int = 0
+    loaded: list[int] = field(default_factory=list)  # ranks
+    skipped: list[int] = field(default_factory=list)  # ranks that the store already held
+    unfinished: list[int] = field(default_factory=list)  # ranks still owed to its workspaces
+    records: int = 0  # read by this run, for the ranks that it loaded
+    stored_bytes: int = 0
+    seconds: float = 0.0
+
+
+def run_plans(
+    plans: dict[int, Plan],
+    threads: int | None,
+    memory: int | None,
+    tuning: Tuning,
+    progress: Progress,
+    patience: float | None = None,
+) -> LoadReport:
+    """Load the given ranks. They share one plan, unless each has mapping files of its own."""
+    started, world = time.monotonic(), stated_world()
+    resources = share_resources(len(plans), ranks_on_node(), threads, memory)
+    homes = {rank: plan.loader.partitions[rank].workspace for rank, plan in plans.items()}
+    logs = {workspace: Log(workspace) for workspace in dict.fromkeys(homes.values())}
+    shares: defaultdict[tuple[Plan, Log], list[int]] = defaultdict(list)
+    for rank, plan in plans.items():
+        shares[plan, logs[homes[rank]]].append(rank)
+    for (plan, log), ranks in shares.items():
+        if world is None or world.rank == 0 or plan.loader.only_rank is not None:
+            for note in plan.notes:
+                warnings.warn(note, GenarrayWarning, stacklevel=3)
+        log.commit(partial(rules.begin, plan, log.workspace, ranks))
+
+    cancelled = threading.Event()
+    settings = (resources.fitted(tuning), resources.threads, progress, cancelled, patience)
+    loaders = [PartitionLoader(plan, n, logs[homes[n]], *settings) for n, plan in plans.items()]
+    progress.start(list(plans))
+    try:
+        parts = run_loaders(loaders, resources.workers, cancelled)
+    finally:
+        progress.close()
+    for (_, log), ranks in shares.items():
+        keep_catalog_current(log, ranks, tuning)
+
+    first = next(iter(plans.values()))
+    for note in surprise_notes(first, parts, {key for each in loaders for key in each.miscounted}):
+        warnings.warn(note, GenarrayWarning, stacklevel=3)
+    for plan, log in shares if world is None or world.rank == 0 or parts else ():
+        for note in absence_notes(plan, log.state):
+            warnings.warn(note, GenarrayWarning, stacklevel=3)
+    loaded = sorted(part.rank for part in parts)
+    samples = {
+        name
+        for rank, plan in plans.items()
+        for name in _samples(plan, rank, logs[homes[rank]].state)
+    }
+    return LoadReport(
+        samples=len(samples),
+        partitions=len(first.loader.partitions),
+        loaded=loaded,
+        skipped=sorted(plans.keys() - loaded),
+        unfinished=sorted(n for plan, log in shares for n in _unfinished_ranks(plan, log.state)),
+        # Not those of a partition that another worker took over.
+        records=sum(progress.records[rank] for rank in loaded),
+        stored_bytes=sum(segment.bytes for part in parts for segment in part.segments),
+        seconds=time.monotonic() - started,
+    )
+
+
+def _samples(plan: Plan, rank: int, state: State) -> list[str]:
+    numbers = PartitionExtent.whole(plan.as_of(state).load, rank, None).callsets.tolist()
+    return [plan.load.callsets[number].name for number in numbers]
+
+
+def _unfinished_ranks(plan: Plan, state: State) -> list[int]:
+    plan, found = plan.as_of(state), visible_extents(state, plan.load.id)
+    owed = {c.rank for c in found if c.load.id == plan.load.id and c.part is None and c.own}
+    # A rank with mapping files of its own does not know the others' work; the log does.
+    others = {c.rank for c in still_owed(state) if c.load.id == plan.load.id and not c.own}
+    return [*(rank for rank in owed if rules.has_work(plan, rank, found)), *others]

@@ -1,0 +1,1 @@
+"""Files and iterators, as a load reads them."""

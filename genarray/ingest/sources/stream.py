@@ -1,0 +1,53 @@
+"""A source whose records come from a Python iterator, and so can be read only once."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+
+from genarray.core.errors import InputError
+from genarray.core.fields import FieldType
+from genarray.formats.files import Piece
+from genarray.formats.region_reader import Stretch
+from genarray.formats.scope import Scope
+from genarray.formats.selection import Selection
+from genarray.formats.vcf.header import Header
+from genarray.formats.vcf.objects import Speller
+from genarray.ingest.sources._pull import Puller
+from genarray.runtime.tuning import Tuning
+
+_PULL_BYTES = 2**16
+
+
+class StreamSource:
+    size = 1
+    accessories = None
+
+    def __init__(self, origin: str, header: Header, records: Iterable[object]) -> None:
+        self.origin, self.header, self._records = origin, header, iter(records)
+        self._digest = hashlib.sha256()
+        self._is_read = False
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal to no stored one until all the records have been seen."""
+        return self._digest.hexdigest()[:24] if self._is_read else f"unread {self.origin}"
+
+    def stretches(self, selection: Selection, scope: Scope, tuning: Tuning) -> list[Stretch]:
+        fields = (*self.header.fields, *selection.declared.values())
+        floats = {field.key for field in fields if field.type is FieldType.FLOAT}
+        puller = Puller(self._records, Speller(self.origin, self.header.samples, floats))
+        pieces = self._pieces(puller, min(tuning.chunk_bytes, _PULL_BYTES))
+        return [Stretch(pieces, 0, lambda: 1, ", record {}")]
+
+    def _pieces(self, puller: Puller, size: int) -> Iterator[Piece]:
+        while not self._is_read:
+            try:
+                text = puller.pull(size)
+            except UnicodeEncodeError as error:
+                if error.encoding != "utf-8":  # and so is the iterator's own
+                    raise
+                # Python decodes bad bytes to lone surrogates, for example on standard input.
+                line = error.object[:60]
+                raise InputError(f"{self.origin}: a line is not UTF-8: {line!r}") from error
+            self._digest.update(text)
+            self._is_read = len(text) < size
+            yield Piece(text, 0, 0)

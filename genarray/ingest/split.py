@@ -1,0 +1,117 @@
+"""`split`: a folder for each rank, with all that a host without the shared disk needs."""
+
+import os
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from genarray.core.errors import ConfigError, GenarrayWarning
+from genarray.core.fields import merge_fields
+from genarray.formats.bgzf import bgzipped
+from genarray.formats.files import InputFile
+from genarray.formats.selection import Selection
+from genarray.formats.tabix import find_index
+from genarray.formats.vcf.header import read_header
+from genarray.fs.locations import LocationLike
+from genarray.genomicsdb.config.loader import read_layout, read_loader
+from genarray.genomicsdb.config.settings import Callset, Loader
+from genarray.genomicsdb.config.split import write_rank_config
+from genarray.genomicsdb.csv.layout import CsvLayout
+from genarray.ingest.file_plan import callsets_by_file, open_input
+from genarray.ingest.plan import dropped_note
+from genarray.ingest.sources.excerpts import csv_excerpt, vcf_excerpt
+from genarray.ingest.sources.source import FileSource
+from genarray.runtime.shares import own_ranks
+from genarray.runtime.threads import core_share
+from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
+
+_MAX_THREADS = 8
+_COPY_BYTES = 2**23
+
+
+def split_files(
+    loader: LocationLike,
+    output: str | os.PathLike[str],
+    *,
+    rank: int | None = None,
+    _tuning: Tuning = DEFAULT_TUNING,
+) -> list[Path]:
+    """Make `output/partition_<rank>`, as `genarray split` does. Returns the folders."""
+    ranks = own_ranks(len(read_layout(loader)), rank, str(loader))
+    folders = {number: Path(output, f"partition_{number}").absolute() for number in ranks}
+    if taken := [folder for folder in folders.values() if folder.exists()]:
+        raise ConfigError(f"{taken[0]} exists already; remove it, or choose another folder")
+    dropped: set[str] = set()
+    settings = None
+    for number, folder in folders.items():
+        if settings is None or settings.only_rank is not None:
+            settings = read_loader(loader, number)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        # The folder appears whole or not at all.
+        with TemporaryDirectory(prefix=".split-", dir=folder.parent) as scratch:
+            draft = Path(scratch, folder.name)
+            draft.mkdir()
+            dropped |= _fill(draft, settings, number, _tuning)
+            draft.rename(folder)
+    if settings and dropped:
+        warnings.warn(dropped_note(settings.vid, sorted(dropped)), GenarrayWarning, stacklevel=2)
+    return list(folders.values())
+
+
+def _fill(folder: Path, loader: Loader, rank: int, tuning: Tuning) -> set[str]:
+    by_file = callsets_by_file(loader)
+    names = _file_names(by_file, is_whole=bool(loader.partitions[rank].rows))
+    write_rank_config(folder, loader, rank, names)
+    with ThreadPoolExecutor(min(core_share(1), _MAX_THREADS)) as pool:
+        targets = (folder / name for name in names.values())
+        found = pool.map(partial(_write, loader, rank, tuning), by_file, by_file.values(), targets)
+        return {key for dropped in found for key in dropped}
+
+
+def _file_names(paths: Iterable[str], is_whole: bool) -> dict[str, str]:
+    names = {path: os.path.basename(path) for path in paths}
+    if not is_whole:
+        names = {
+            path: name if name.lower().endswith(".bcf") else re.sub(r"\.b?gz$", "", name) + ".gz"
+            for path, name in names.items()
+        }
+    # Some file systems ignore case.
+    if max(Counter(name.lower() for name in names.values()).values()) > 1:
+        return {path: f"{number}_{name}" for number, (path, name) in enumerate(names.items())}
+    return names
+
+
+def _write(
+    loader: Loader, rank: int, tuning: Tuning, path: str, callsets: list[Callset], target: Path
+) -> set[str]:
+    """Returns what the vid has no columns for."""
+    partition, vid = loader.partitions[rank], loader.vid
+    if partition.rows:
+        if any(callset.row in range(*partition.rows) for callset in callsets):
+            _copy(open_input(loader, path, callsets[0]), target)
+        return set()
+    file = open_input(loader, path, callsets[0])
+    dropped: set[str] = set()
+    texts: Iterable[bytes | bytearray]
+    if callsets[0].kind == "vcf":
+        source = FileSource(file, find_index(file), read_header(file))
+        fields = merge_fields(source.header.fields)
+        selection = Selection(vid.contigs, fields, vid.keep_unlisted_fields)
+        texts = vcf_excerpt(source, selection, partition.begin, partition.stop, tuning)
+        dropped = selection.dropped
+    else:
+        texts = csv_excerpt(file, CsvLayout.of(vid), partition.begin, partition.stop)
+    with target.open("wb") as output:
+        output.writelines(bgzipped(texts))
+    return dropped
+
+
+def _copy(file: InputFile, target: Path) -> None:
+    with target.open("wb") as output:
+        output.writelines(file.read(at, _COPY_BYTES) for at in range(0, file.size, _COPY_BYTES))
+    os.utime(target, ns=(file.modified, file.modified))  # a part of its fingerprint

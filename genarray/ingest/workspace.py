@@ -1,0 +1,132 @@
+"""Keeps the configuration files in a workspace in step with its log."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from genarray.core.errors import ConfigError
+from genarray.core.fields import merge_fields
+from genarray.fs.disk import store_location
+from genarray.fs.locations import Location, LocationLike
+from genarray.genomicsdb.config.loader import read_loader
+from genarray.genomicsdb.config.own_files import LOADER, foreign_files, has_own_loader
+from genarray.genomicsdb.config.settings import Callset, Loader
+from genarray.genomicsdb.config.write import write_config
+from genarray.ingest.headers import HeaderUnion
+from genarray.storage.log.commits import Log
+from genarray.storage.log.entries import Commit, Publish, Remove, Rename
+from genarray.storage.log.extents import live_callsets, still_owed, visible_extents
+from genarray.storage.log.state import State
+
+
+def workspace_folder(store: LocationLike) -> Location:
+    workspace = store_location(store)
+    if workspace.is_file():
+        raise ConfigError(f"{store} is a file; the store's folder comes first, then the VCFs")
+    return workspace
+
+
+def earlier_loader(workspace: Location, state: State) -> Loader | None:
+    """The workspace's own loader, with its callsets brought up to date with the log."""
+    if not has_own_loader(workspace):
+        return None
+    loader = read_loader(workspace / LOADER)
+    live = {
+        (c.row, load.sources[c.source].path) for load, c in live_callsets(visible_extents(state))
+    }
+    callsets = []
+    for callset in loader.callsets:
+        past = state.pasts.get(callset.row)
+        if past and callset.name in (past.name, *past.former_names):
+            old = {path for path in past.replaced.values() if (callset.row, path) not in live}
+            sources = tuple(
+                path for path in callset.sources if path not in old and not past.is_removed
+            )
+            callset = replace(callset, name=past.name, sources=sources)
+        callsets += [callset] if callset.sources else []
+    return replace(loader, callsets=tuple(callsets))
+
+
+def refresh_config(
+    workspace: Location,
+    added: Callable[[State, Loader | None], Loader] | None = None,
+    headers: HeaderUnion | None = None,
+) -> None:
+    """Bring genarray's own files up to date with the log, and list what was `added`."""
+    log = Log(workspace)
+    # Another process may be doing the same. Whichever writes last has seen every commit.
+    while True:
+        state, seen = log.state, log.state.commit
+        earlier = earlier_loader(workspace, state)
+        if added and not foreign_files(workspace):
+            write_merged(workspace, added(state, earlier), earlier, headers or HeaderUnion(), state)
+        elif earlier:
+            listed = tuple(each for each in earlier.callsets if each.row >= earlier.lb_row)
+            loader = replace(earlier, callsets=listed or earlier.callsets[-1:])
+            write_merged(workspace, loader, earlier, HeaderUnion(), state)
+        if not _has_changed_samples(log, seen):
+            return
+
+
+def _has_changed_samples(log: Log, since: int) -> bool:
+    later = range(since + 1, log.look(lambda state: state.commit) + 1)
+    entries = (entry for number in later for entry in log.files.read(number, Commit)[0].entries)
+    return any(isinstance(entry, Publish | Remove | Rename) for entry in entries)
+
+
+def write_merged(
+    workspace: Location, loader: Loader, earlier: Loader | None, headers: HeaderUnion, state: State
+) -> Loader:
+    """The files list every callset, but load only from the first row that has work left."""
+    found = visible_extents(state)
+    filled = [claim for claim in found if claim.part]
+    stored = [
+        (
+            load,
+            Callset(each.name, each.row, each.index_in_file, (load.sources[each.source].path,)),
+            load.sources[each.source].kind,
+        )
+        for load, each in live_callsets(filled)
+    ]
+    loaded = {(callset.name, *callset.sources) for _, callset, _ in stored}
+    owed = {
+        name
+        for claim, names in still_owed(state).items()
+        if claim.load.id not in state.pending
+        for name in names
+    }
+    listed = earlier.callsets if earlier else ()
+    unfinished = [
+        callset.row
+        for callset in listed
+        if callset.name in owed
+        or any((callset.name, path) not in loaded for path in callset.sources)
+    ]
+    # Those of an add that ran beside this one, or was killed before it could list them.
+    others = [
+        c
+        for load, c, kind in stored
+        if kind == "vcf" and not load.is_per_rank and c.name not in owed
+    ]
+    taken = {key for each in (*listed, *loader.callsets) for key in (each.name, each.row)}
+    callsets: dict[tuple[int, int], Callset] = {}
+    for callset in (
+        *listed,
+        *loader.callsets,
+        *(c for c in others if taken.isdisjoint((c.name, c.row))),
+    ):
+        known = callsets.get((callset.row, callset.index_in_file), callset)
+        sources = tuple(dict.fromkeys(known.sources + callset.sources))
+        callsets[callset.row, callset.index_in_file] = replace(callset, sources=sources)
+    merged = replace(
+        loader,
+        callsets=tuple(callsets[key] for key in sorted(callsets)),
+        lb_row=min([*unfinished, *(callset.row for callset in loader.callsets)], default=0),
+    )
+
+    entries = earlier.vid.fields if earlier else ()
+    fields = merge_fields(field for entry in entries for field in entry.declarations)
+    filters = [entry.vcf_name for entry in entries if "FILTER" in entry.classes]
+    labels = (label.partition("/") for label in headers.labels)
+    filters += [name for kind, _, name in labels if kind == "FILTER"]
+    write_config(workspace, merged, (fields | headers.fields).values(), filters)
+    return merged

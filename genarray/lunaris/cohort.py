@@ -1,0 +1,127 @@
+"""`StoreVariantsReader` and `StoreCallsReader`: a store's catalog as records."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from genarray.catalog.carriers import scan_carriers
+from genarray.catalog.listing import Variants
+from genarray.catalog.reader import Catalog
+from genarray.catalog.variants import scan_variants, zygosity_mask
+from genarray.core.arrow import compute, concatenated
+from genarray.core.errors import GenarrayError
+from genarray.core.fields import Field
+from genarray.core.intervals import Intervals
+from genarray.lunaris.columns import Column, Plain
+from genarray.lunaris.context import Context, blaming
+from genarray.lunaris.request import Step
+from genarray.lunaris.stream import Batch, Core, Stream
+from genarray.scan.request import find_field
+from genarray.scan.snapshot import Snapshot
+
+_CORE = Core("id", "chrom", "pos")
+_SHARED = ["store", "samples", "fields", "minGq"]
+_Scan = Callable[[Intervals, Iterable[Variants]], pa.RecordBatchReader]
+
+
+def store_variants_reader(step: Step, context: Context) -> Stream:
+    step.check_arguments([*_SHARED, "where"])
+    source, where = _Source(step, context), step.optional_text("where")
+
+    def scan(columns: Intervals, steps: Iterable[Variants]) -> pa.RecordBatchReader:
+        return scan_variants(
+            source.catalog, columns, source.samples, where, None, source.min_gq, steps=steps
+        )
+
+    with blaming(step, "where" if where else "minGq"):
+        names = [n for n in scan(Intervals.of([]), ()).schema.names if n not in ("contig", "pos")]
+    return source.stream(scan, {name: name for name in step.chosen_fields(names)})
+
+
+def store_calls_reader(step: Step, context: Context) -> Stream:
+    step.check_arguments([*_SHARED, "zygosities"])
+    source = _Source(step, context)
+    kinds = (
+        step.texts("zygosities") if step.has("zygosities") else ["carrier", "hom_ref", "no_call"]
+    )
+    with blaming(step, "zygosities"):
+        zygosity_mask(kinds)
+
+    def scan(columns: Intervals, steps: Iterable[Variants]) -> pa.RecordBatchReader:
+        return scan_carriers(
+            source.catalog, columns, steps, source.samples, kinds, source.min_gq, extra.values()
+        )
+
+    extra: dict[str, Field] = {}
+    with blaming(step, "minGq"):
+        own = {*scan(Intervals.of([]), ()).schema.names} - {"contig", "pos", "end"}
+    asked = step.texts("fields") if step.has("fields") else ["zygosity", "gt"]
+    with blaming(step, "fields"):
+        extra |= {
+            name: find_field(source.catalog.snapshot, name) for name in asked if name not in own
+        }
+    chosen = {name: extra[name].key if name in extra else name for name in ["sample", *asked]}
+    return source.stream(scan, chosen, sub_id="sample")
+
+
+class _Source:
+    def __init__(self, step: Step, context: Context) -> None:
+        self._step, self._context = step, context
+        with blaming(step, "store"):
+            snapshot = (context.access.open_store or _open_store)(step.optional_text("store"))
+            self.catalog = Catalog(snapshot, context.access.tuning)
+            for name in context.regions:
+                self.catalog.check_not_skipped(name)
+        genome, self._columns = self.catalog.genome, {}
+        for name, ranges in context.regions.items():
+            if contig := genome.get(name):
+                inside = ranges.clip(1, contig.length + 1)
+                shift = contig.offset - 1
+                self._columns[name] = Intervals(inside.starts + shift, inside.stops + shift)
+        everything = Intervals.of(pair for each in self._columns.values() for pair in each)
+        with blaming(step, "samples" if step.has("samples") else "store"):
+            self.samples = self.catalog.samples(
+                everything, step.texts("samples") if step.has("samples") else None
+            )
+        self.min_gq = step.value("minGq", int | float, "a number") if step.has("minGq") else None
+
+    def stream(self, scan: _Scan, chosen: dict[str, str], sub_id: str | None = None) -> Stream:
+        """`chosen` has each field's column in the scan."""
+
+        def starting_in(columns: Intervals) -> Iterator[Variants]:
+            for variants in self.catalog.listing.steps(columns):
+                self._context.access.on_read()
+                yield variants.where(columns.overlap(variants.columns, variants.columns + 1))
+
+        def batches(chromosome: str) -> Iterator[Batch]:
+            columns = self._columns[chromosome]
+            with blaming(self._step, "store"):
+                for rows in scan(columns, starting_in(columns)):
+                    self._context.access.on_read()
+                    pos = rows["pos"].to_numpy()
+                    batch = Batch(pos, pos + 1, _ids(chromosome, rows), {})
+                    present = np.ones(len(pos), bool)
+                    fields: dict[str, Column] = {
+                        name: Plain(rows[key], present) for name, key in chosen.items()
+                    }
+                    batch.columns.update(_CORE.columns(chromosome, batch) | fields)
+                    if len(batch):
+                        yield batch
+
+        names = sorted(self._columns, key=lambda name: self.catalog.genome.numbers_of([name])[0])
+        return Stream(_CORE, [*_CORE.names, *chosen], names, batches, sub_id)
+
+
+def _open_store(name: str | None) -> Snapshot:
+    if name is None:
+        raise GenarrayError("it is required")
+    return Snapshot(name, None, None)
+
+
+def _ids(chromosome: str, rows: pa.RecordBatch) -> pa.Array:
+    """With the request's name for the chromosome. Only its end tells a symbolic allele apart."""
+    pos, end = (rows[name].cast(pa.string()) for name in ("pos", "end"))
+    end = compute("if_else", pc.starts_with(rows["alt"], "<"), concatenated("-", end), "")
+    return concatenated(f"{chromosome}:", pos, end, ":", rows["ref"], ":", rows["alt"])

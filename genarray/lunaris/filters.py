@@ -1,0 +1,100 @@
+"""`RecordsFilter` and `FilterByValues`."""
+
+import json
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from genarray.core.arrow import compute
+from genarray.core.ragged import Array
+from genarray.export.json_text import json_of
+from genarray.expression.evaluate import evaluate
+from genarray.expression.lunaris import Filter
+from genarray.expression.names import BlankTable
+from genarray.expression.values import Values
+from genarray.lunaris.columns import Column, Plain, numbers_of
+from genarray.lunaris.context import Context, blaming
+from genarray.lunaris.request import Step
+from genarray.lunaris.stream import Batch, Stream
+
+MAX_TESTS = 200
+
+
+def records_filter(step: Step, context: Context) -> Stream:
+    source = context.stream(step)
+    if step.has("filter"):
+        step.check_arguments(["from", "filter"])
+        return _kept(source, _expression(step, source))
+    step.check_arguments(["from", "field", "stringValue", "filter"])
+    field, wanted = step.text("field"), step.text("stringValue")
+    step.doubt_field("field", field, source.fields)
+    return _kept(
+        source,
+        lambda batch: compute(
+            "equal", _strings(step, "field", batch.at([field])), wanted
+        ).fill_null(False),
+    )
+
+
+def filter_by_values(step: Step, context: Context) -> Stream:
+    step.check_arguments(["from", "path", "values"])
+    source, path = context.stream(step), step.path("path")
+    step.doubt_field("path", path[0], source.fields)
+    values = step.value("values", list, "a list")
+    wanted = pa.array([text for value in values for text in _spellings(value)], pa.string())
+    kinds = {isinstance(value, str) for value in values if value is not None}
+
+    def matches(batch: Batch) -> pa.Array:
+        column = batch.at(path)
+        if isinstance(column, Plain) and kinds == {not pa.types.is_string(column.values.type)}:
+            step.warn("values", "none has the field's type: a String equals no number")
+        return pc.is_in(column.json(), wanted, skip_nulls=True)
+
+    return _kept(source, matches)
+
+
+def _strings(step: Step, argument: str, column: Column) -> pa.Array:
+    if isinstance(column, Plain) and not pa.types.is_string(column.values.type):
+        step.warn(argument, "a field that is no String fails every test against a string")
+    return column.strings()
+
+
+def _spellings(value: object) -> list[str]:
+    """Of JSON. A number is equal to itself as an Int and as a Float."""
+    if isinstance(value, bool) or not isinstance(value, int | float) or abs(value) > 1e308:
+        return [json.dumps(value, ensure_ascii=False, separators=(",", ":"))]
+    exact = (
+        json_of(pa.array([float(value)], pa.float64())).tolist() if float(value) == value else []
+    )
+    return [*exact, *[str(int(value))] * (value % 1 == 0)] if value == value else []
+
+
+def _expression(step: Step, source: Stream) -> Callable[[Batch], Array]:
+    with blaming(step, "filter"):
+        parsed = Filter(step.text("filter"))
+    if len(parsed.operands) > MAX_TESTS:
+        raise step.error("filter", f"it may have at most {MAX_TESTS} tests")
+    for field in dict.fromkeys(operand.field for operand in parsed.operands):
+        step.doubt_field("filter", field, source.fields)
+
+    def matches(batch: Batch) -> Array:
+        def look_up(place: str) -> Values:
+            field, is_number = parsed.operands[int(place)]
+            column = batch.at([field])
+            return Values.single(
+                numbers_of(column) if is_number else _strings(step, "filter", column)
+            )
+
+        if not parsed.steps:
+            return np.ones(len(batch), bool)
+        return evaluate(parsed.steps, look_up, BlankTable(len(batch))).rows
+
+    with blaming(step, "filter"):  # so that a bad regular expression is refused now
+        matches(Batch(np.empty(0, np.int64), np.empty(0, np.int64), pa.array([], pa.string()), {}))
+    return matches
+
+
+def _kept(source: Stream, test: Callable[[Batch], Array | pa.Array]) -> Stream:
+    return source.mapped(lambda batch: batch.take(np.flatnonzero(test(batch))))

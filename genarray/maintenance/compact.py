@@ -1,0 +1,215 @@
+"""`compact`: merges small segments, and drops the calls that nobody can read."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from genarray.core.contigs import ContigMap
+from genarray.core.errors import StoreError
+from genarray.core.intervals import Int64s, Intervals
+from genarray.fs.locations import LocationLike
+from genarray.maintenance.compact_plan import (
+    Member,
+    Tidying,
+    plan_merges,
+    plan_tidying,
+    spent_loads,
+)
+from genarray.maintenance.merged_load import MergedLoad, live_mask
+from genarray.runtime.budget import share_resources
+from genarray.runtime.launcher import ranks_on_node
+from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
+from genarray.storage.log.catalog_entries import PageRef
+from genarray.storage.log.entries import Entry, Forget, Rewrite, SegmentRef
+from genarray.storage.log.state import State
+from genarray.storage.log.workers import Worker
+from genarray.storage.segment.reader import Segment
+from genarray.storage.segment.rewriting import Input, rewritten
+from genarray.storage.segment.writer import discard, write_segment
+from genarray.storage.targets import Target, find_targets
+
+
+@dataclass
+class CompactReport:
+    """What one process did."""
+
+    old_segments: int = 0
+    old_bytes: int = 0
+    new_segments: int = 0
+    new_bytes: int = 0
+
+
+def compact(
+    store: LocationLike,
+    *,
+    rank: int | None = None,
+    threads: int | None = None,
+    memory: int | None = None,
+    _tuning: Tuning = DEFAULT_TUNING,
+    _on_commit: Callable[[CompactReport], None] | None = None,
+) -> CompactReport:
+    """Merge small segments, and drop removed samples' calls from them. `memory` is in bytes.
+
+    No answer changes, and nothing is deleted until `vacuum`.
+    """
+    report = CompactReport()
+    resources = share_resources(1, ranks_on_node(), threads, memory)
+    for target in find_targets(store, rank):
+        _Compactor(target, resources.fitted(_tuning), resources.threads, report, _on_commit).run()
+    return report
+
+
+class _OutdatedError(Exception):
+    """Another process changed a part while it was being rewritten."""
+
+
+@dataclass
+class _Compactor:
+    target: Target
+    tuning: Tuning
+    threads: int
+    report: CompactReport
+    on_commit: Callable[[CompactReport], None] | None
+
+    def run(self) -> None:
+        log, settings = self.target.log, (self.target.takes, self.tuning)
+        while True:
+            try:
+                merges = log.look(lambda state: plan_merges(state, *settings))
+                erasers = _erasers(log.state)
+                for members in merges:
+                    self._merge(members, erasers)
+                if merges:
+                    continue
+                for tidying in log.look(lambda state: list(plan_tidying(state, *settings))):
+                    self._tidy(tidying)
+                break
+            except _OutdatedError:
+                continue
+        log.commit(lambda state: [Forget(loads)] if (loads := spent_loads(state)) else [])
+        if log.state.catalog.reference and self.target.leads:
+            from genarray.catalog.compaction import merge_pages  # slow to import
+
+            for old, new in merge_pages(log, self.tuning):
+                self._count(old, new)
+
+    def _merge(self, members: list[Member], erasers: object) -> None:
+        log = self.target.log
+        self._check_current(members, log.state)
+        merged = MergedLoad(members, log.state)
+        inputs = [
+            Input(Segment(log.workspace, segment), is_live, renumbered)
+            for member, is_live, renumbered in zip(
+                members, merged.is_live, merged.renumbered, strict=True
+            )
+            for segment in member.segments
+        ]
+        with self._writing(members):
+            self._write(inputs, merged.source_of, ContigMap(merged.vocabulary.contigs))
+
+            def propose(state: State) -> list[Entry]:
+                if _erasers(state) != erasers:
+                    raise _OutdatedError
+                return merged.entries(state, self._written)
+
+            self._commit(members, [each for member in members for each in member.segments], propose)
+
+    def _tidy(self, tidying: Tidying) -> None:
+        log, member = self.target.log, tidying.member
+        self._check_current([member], log.state)
+        load, is_live = log.state.loads[member.load], live_mask(member, log.state)
+        contigs = ContigMap(log.state.vocabularies[load.vocabulary].contigs)
+        source_of = np.array([callset.source for callset in load.callsets], np.int64)
+        old = [segment for group in tidying.groups for segment in group]
+        with self._writing([member]):
+            for group in tidying.groups:
+                inputs = [
+                    Input(Segment(log.workspace, each), is_live, np.arange(len(is_live)))
+                    for each in group
+                    if member.live.clip(each.first_callset, each.stop_callset)
+                ]
+                self._write(inputs, source_of, contigs)
+            if tidying.purges or len(self._written) < len(old):
+                purged = list(Intervals.of([(0, len(is_live))]) - member.live)
+                entry = Rewrite(member.commit, [each.path for each in old], self._written, purged)
+                self._commit([member], old, lambda _: [entry])
+
+    @contextmanager
+    def _writing(self, members: Sequence[Member]) -> Iterator[None]:
+        """Deletes what the block writes, unless it comes to commit that."""
+        log, rank = self.target.log, members[0].rank
+        self._array = log.state.loads[members[0].load].partitions[rank].array
+        self._written: list[SegmentRef] = []
+        self._may_be_committed = False
+        self._worker = Worker(log.workspace, "compact", rank, self._array)
+        with self._worker:
+            try:
+                yield
+            except (StoreError, OSError):
+                if not self._may_be_committed:  # a vacuum may have deleted what was being read
+                    log.look(lambda state: self._check_current(members, state))
+                raise
+            finally:
+                for segment in () if self._may_be_committed else self._written:
+                    discard(log.workspace, segment)
+
+    def _write(self, inputs: list[Input], source_of: Int64s, contigs: ContigMap) -> None:
+        def on_step(fraction: float) -> None:
+            self._worker.heartbeat.fraction = fraction
+
+        for output in rewritten(inputs, self.tuning.segment_bytes, on_step):
+            spans = output.spans(source_of, contigs)
+            segment = write_segment(
+                self.target.log.workspace,
+                self._array,
+                self._worker.id,
+                output.records,
+                output.blocks,
+                list(output.shapes),
+                spans,
+                self.tuning,
+                self.threads,
+            )
+            self._written.append(segment)
+
+    def _commit(
+        self,
+        members: Sequence[Member],
+        old: list[SegmentRef],
+        entries: Callable[[State], list[Entry]],
+    ) -> None:
+        def propose(state: State) -> list[Entry]:
+            self._may_be_committed = False
+            self._check_current(members, state)
+            if self._worker.id in self.target.log.given_up:
+                raise _OutdatedError
+            proposed = entries(state)
+            self._may_be_committed = True
+            return proposed
+
+        self.target.log.commit(propose)
+        self._count(old, self._written)
+
+    def _count(
+        self, old: Sequence[SegmentRef | PageRef], new: Sequence[SegmentRef | PageRef]
+    ) -> None:
+        self.report.old_segments += len(old)
+        self.report.old_bytes += sum(segment.bytes for segment in old)
+        self.report.new_segments += len(new)
+        self.report.new_bytes += sum(segment.bytes for segment in new)
+        if self.on_commit:
+            self.on_commit(self.report)
+
+    @staticmethod
+    def _check_current(members: Sequence[Member], state: State) -> None:
+        parts = {part.commit: part for part in state.parts if part.load not in state.aborted}
+        for member in members:
+            if member.commit not in parts or parts[member.commit].segments != member.segments:
+                raise _OutdatedError
+
+
+def _erasers(state: State) -> list[tuple[str, list[int]]]:
+    erasing = (load.id for load in state.loads.values() if load.erases)
+    return [(load, list(state.published.get(load, {}).values())) for load in erasing]

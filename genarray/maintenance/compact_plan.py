@@ -1,0 +1,123 @@
+"""Chooses what `compact` rewrites."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeVar
+
+from genarray.core.intervals import Intervals
+from genarray.maintenance.liveness import dead_callsets, live_callsets_by_part
+from genarray.runtime.tuning import Tuning
+from genarray.storage.log.entries import SegmentRef
+from genarray.storage.log.extents import unsettled_loads
+from genarray.storage.log.state import Part, State
+
+# Each input of a step holds up to `mark_bytes` more than its share.
+_MOST_INPUTS = 256
+T = TypeVar("T")
+
+
+class Member(NamedTuple):
+    """A part, as it was when the work was planned."""
+
+    commit: int
+    load: str
+    rank: int
+    segments: list[SegmentRef]
+    live: Intervals
+
+    @classmethod
+    def of(cls, part: Part, live: Intervals) -> "Member":
+        return cls(part.commit, part.load, part.rank, list(part.segments), live)
+
+
+class Tidying(NamedTuple):
+    """Each group of the part's segments is rewritten as one."""
+
+    member: Member
+    groups: list[list[SegmentRef]]
+    purges: bool
+
+
+def plan_merges(state: State, takes: Callable[[int], bool], tuning: Tuning) -> list[list[Member]]:
+    """Parts of few samples or few bytes, in groups as large as a bulk load's batches."""
+    unsettled = unsettled_loads(state)
+    erasers = [
+        load for load in state.loads.values() if load.erases and load.id not in state.aborted
+    ]
+    if any(load.id in unsettled for load in erasers):
+        return []
+    # Merging makes data newer, which would bring back what such a load has erased.
+    erased_in = max((n for e in erasers for n in state.published.get(e.id, {}).values()), default=0)
+    live = live_callsets_by_part(state)
+    alike = defaultdict(list)
+    for part in state.parts:
+        load = state.loads[part.load]
+        is_free = load.id not in unsettled and not load.erases and state.began[load.id] > erased_in
+        if is_free and part.commit in live and takes(part.rank):
+            kind = part.rank, *load.partitions, *sorted(load.query_rules.items()), *part.dropped
+            alike[kind].append(Member.of(part, live[part.commit]))
+
+    def fits(samples: int, size: int) -> bool:
+        return samples <= tuning.batch_sources or size <= tuning.segment_bytes
+
+    def weigh(member: Member) -> tuple[int, int]:
+        return member.live.size, sum(segment.raw_bytes for segment in member.segments)
+
+    return [group for members in alike.values() for group in _groups(members, weigh, fits)]
+
+
+def plan_tidying(state: State, takes: Callable[[int], bool], tuning: Tuning) -> Iterator[Tidying]:
+    live = live_callsets_by_part(state)
+    for part in state.parts:
+        if not (part.segments and takes(part.rank)) or part.load in state.aborted:
+            continue
+        member = Member.of(part, live.get(part.commit, Intervals.of([])))
+        dead = dead_callsets(part, state.loads[part.load], member.live)
+        small = (each for each in part.segments if each.raw_bytes <= tuning.segment_bytes // 2)
+        groups = list(
+            _groups(
+                small,
+                lambda each: (1, each.raw_bytes),
+                lambda _, size: size <= tuning.segment_bytes,
+            )
+        )
+        grouped = {each.path for group in groups for each in group}
+        soiled = [
+            each for each in part.segments if dead.clip(each.first_callset, each.stop_callset)
+        ]
+        groups += [[each] for each in soiled if each.path not in grouped]
+        if groups:
+            yield Tidying(member, groups, bool(soiled))
+
+
+def spent_loads(state: State) -> list[str]:
+    """Those that hold nothing, are owed nothing and erase nothing."""
+    live = live_callsets_by_part(state)
+    kept = {part.load for part in state.parts if part.segments or part.commit in live}
+    kept |= unsettled_loads(state)
+    kept |= {load for load, drafts in state.drafts.items() if drafts} | state.aborted.keys()
+    return [
+        load.id
+        for load in state.loads.values()
+        if load.id not in kept and not load.erases and load.own_ranks
+    ]
+
+
+def _groups(
+    items: Iterable[T], weigh: Callable[[T], tuple[int, int]], fits: Callable[[int, int], bool]
+) -> Iterator[list[T]]:
+    """Runs of two or more, whose samples and bytes together fit."""
+    group: list[T] = []
+    samples = size = 0
+    for item in items:
+        more_samples, more_size = weigh(item)
+        if not fits(more_samples + 1, more_size):
+            continue
+        if len(group) == _MOST_INPUTS or not fits(samples + more_samples, size + more_size):
+            if len(group) > 1:
+                yield group
+            group, samples, size = [], 0, 0
+        group.append(item)
+        samples, size = samples + more_samples, size + more_size
+    if len(group) > 1:
+        yield group

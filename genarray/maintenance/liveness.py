@@ -1,0 +1,86 @@
+"""Which stored data can still be read, and which only takes up room."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from genarray.core.intervals import Intervals
+from genarray.storage.log.catalog_entries import PageRef, pages_in
+from genarray.storage.log.commits import Log
+from genarray.storage.log.entries import Commit, Load, Merge, Publish, Rewrite, SegmentRef
+from genarray.storage.log.extents import claims, unsettled_loads
+from genarray.storage.log.state import Part, State
+
+
+class Stored(NamedTuple):
+    segment: SegmentRef
+    load: Load
+    rank: int
+
+
+def live_callsets_by_part(state: State) -> dict[int, Intervals]:
+    """For each part, by its commit, the callsets that are read, or that an abort may bring back."""
+    found = defaultdict(list)
+    for claim in claims(state, doubted=unsettled_loads(state)):
+        if claim.part and len(claim.callsets):
+            found[claim.part.commit].append(claim.callsets)
+    numbers = {commit: np.concatenate(arrays) for commit, arrays in found.items()}
+    return {commit: Intervals.covering(each, each + 1) for commit, each in numbers.items()}
+
+
+def dead_callsets(part: Part, load: Load, live: Intervals | None) -> Intervals:
+    """Those that the part may still store, and that nobody can read."""
+    stored = Intervals.of([(0, len(load.callsets))]) - Intervals.of(part.purged)
+    return stored - live if live else stored
+
+
+def segments_of(state: State, part: Part) -> Iterator[Stored]:
+    return (Stored(segment, state.loads[part.load], part.rank) for segment in part.segments)
+
+
+def live_segments(state: State) -> dict[str, Stored]:
+    live = live_callsets_by_part(state)
+    found = (
+        each for part in state.parts if part.commit in live for each in segments_of(state, part)
+    )
+    return {each.segment.path: each for each in found}
+
+
+def staged_segments(state: State) -> dict[str, Stored]:
+    drafts = (draft for ranks in state.drafts.values() for draft in ranks.values())
+    return {each.segment.path: each for draft in drafts for each in segments_of(state, draft)}
+
+
+class Retention:
+    """The segments and pages that some snapshot from `oldest` on reads."""
+
+    def __init__(self, log: Log, oldest: int) -> None:
+        self._files, self._state = log.files, Log(log.workspace, oldest).state
+        self._segments, self._pages = live_segments(self._state), self._state.catalog.all_pages()
+
+    def sizes(self, latest: State) -> dict[str, int]:
+        """Of both, by path."""
+        sizes = {path: each.segment.bytes for path, each in self.segments(latest).items()}
+        return sizes | {path: page.bytes for path, page in self.pages(latest).items()}
+
+    def pages(self, latest: State) -> dict[str, PageRef]:
+        self._catch_up(latest)
+        return self._pages
+
+    def segments(self, latest: State) -> dict[str, Stored]:
+        self._catch_up(latest)
+        return self._segments | live_segments(latest)
+
+    def _catch_up(self, latest: State) -> None:
+        state = self._state
+        while state.commit < latest.commit:
+            commit, _ = self._files.read(state.commit + 1, Commit)
+            state.apply(commit)
+            for entry in commit.entries:
+                if isinstance(entry, Publish | Merge | Rewrite):
+                    part = state.part(entry.part if isinstance(entry, Rewrite) else state.commit)
+                    found = segments_of(state, part) if part else iter(())
+                    self._segments |= {each.segment.path: each for each in found}
+                self._pages |= {page.path: page for page in pages_in(entry)}

@@ -1,0 +1,85 @@
+"""The one load that takes the place of several, when `compact` merges their parts."""
+
+import uuid
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from genarray.core.fields import merge_fields
+from genarray.core.intervals import Int64s, Intervals
+from genarray.ingest.plan import digest
+from genarray.maintenance.compact_plan import Member
+from genarray.storage.log.entries import Define, Entry, Merge, SegmentRef, Vocabulary
+from genarray.storage.log.state import State
+
+
+def live_mask(member: Member, state: State) -> NDArray[np.bool_]:
+    numbers = np.arange(len(state.loads[member.load].callsets))
+    return member.live.overlap(numbers, numbers + 1)
+
+
+class MergedLoad:
+    """It has every callset of each source that has a live one, since a band holds them all."""
+
+    def __init__(self, members: Sequence[Member], state: State) -> None:
+        self._members = members
+        self.is_live: list[NDArray[np.bool_]] = []  # for each member, by callset
+        self.renumbered: list[Int64s] = []
+        self._kept: list[tuple[int, int]] = []  # each new callset's member, and its number there
+        self._sources: dict[tuple[int, int], int] = {}
+        source_of, seen = [], set()
+        for place, member in enumerate(members):
+            load, is_live = state.loads[member.load], live_mask(member, state)
+            for number in np.flatnonzero(is_live).tolist():
+                # Two loads that raced may both have stored the same file.
+                is_live[number] = load.key(number) not in seen
+                seen.add(load.key(number))
+            sources = {load.callsets[number].source for number in np.flatnonzero(is_live)}
+            renumbered = np.full(len(is_live), -1, np.int64)
+            for number, callset in enumerate(load.callsets):
+                if callset.source in sources:
+                    renumbered[number] = len(self._kept)
+                    self._kept.append((place, number))
+                    source_of.append(
+                        self._sources.setdefault((place, callset.source), len(self._sources))
+                    )
+            self.is_live.append(is_live)
+            self.renumbered.append(renumbered)
+        self.source_of = np.array(source_of, np.int64)
+        names = dict.fromkeys(state.loads[member.load].vocabulary for member in members)
+        self.vocabulary = _union([state.vocabularies[name] for name in names])
+
+    def entries(self, state: State, segments: list[SegmentRef]) -> list[Entry]:
+        """With the callsets as they now are, whatever was renamed or removed meanwhile."""
+        loads = [state.loads[member.load] for member in self._members]
+        load = replace(
+            loads[0],
+            id=uuid.uuid4().hex[:20],
+            vocabulary=digest(self.vocabulary),
+            sources=[loads[place].sources[source] for place, source in self._sources],
+            callsets=[
+                replace(loads[place].callsets[number], source=source)
+                for (place, number), source in zip(self._kept, self.source_of.tolist(), strict=True)
+            ],
+            replaces=0,
+            command=[],
+        )
+        numbers = np.flatnonzero([self.is_live[place][number] for place, number in self._kept])
+        live = Intervals.covering(numbers, numbers + 1)
+        purged = Intervals.of([(0, len(self._kept))]) - live
+        parts, rank = [member.commit for member in self._members], self._members[0].rank
+        entries: list[Entry] = [Merge(parts, load, rank, list(live), list(purged), segments)]
+        if load.vocabulary not in state.vocabularies:
+            entries.insert(0, Define(load.vocabulary, self.vocabulary))
+        return entries
+
+
+def _union(vocabularies: list[Vocabulary]) -> Vocabulary:
+    contigs = {contig.name: contig for each in vocabularies for contig in each.contigs}
+    return Vocabulary(
+        sorted(contigs.values(), key=lambda contig: (contig.offset, contig.length)),
+        list(merge_fields(field for each in vocabularies for field in each.fields).values()),
+        {key: text for each in vocabularies for key, text in each.labels.items()},
+    )

@@ -1,0 +1,83 @@
+"""`remove` and `rename`."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from genarray.core.errors import ConflictError, QueryError, nearest_hint
+from genarray.fs.locations import LocationLike
+from genarray.ingest.workspace import refresh_config
+from genarray.storage.log.entries import Entry, Remove, Rename
+from genarray.storage.log.extents import claims
+from genarray.storage.log.state import State
+from genarray.storage.targets import Target, find_targets
+
+
+def remove_samples(
+    store: LocationLike, samples: str | Iterable[str], *, rank: int | None = None
+) -> list[str]:
+    """Hide the samples in one commit, and retire their rows. Returns those not removed before.
+
+    Their calls stay on the disk until `compact` and `vacuum` have run.
+    """
+    names = list(dict.fromkeys([samples] if isinstance(samples, str) else samples))
+    targets = find_targets(store, rank)
+    present = {name for target in targets for name in _rows(target.log.state)}
+    pasts = (past for target in targets for past in target.log.state.pasts.values())
+    known = present | {past.name for past in pasts if past.is_removed}
+    for name in names if targets else ():
+        if name not in known:
+            raise _no_sample(name, present)
+
+    def propose(state: State) -> list[Entry]:
+        rows = _rows(state)
+        found = {name: rows[name] for name in names if name in rows}
+        return [Remove(found)] if found else []
+
+    _commit_in_each(targets, propose)
+    return [name for name in names if name in present]
+
+
+def rename_sample(store: LocationLike, old: str, new: str, *, rank: int | None = None) -> bool:
+    """Rename a sample, which keeps its row. Returns False if it had been so renamed already."""
+    if not new or new != new.strip() or not new.isprintable():
+        raise QueryError(f"{new!r} cannot be a sample's name")
+    targets = find_targets(store, rank)
+    states = [target.log.state for target in targets]
+    present = {name for state in states for name in _rows(state)}
+    pasts = (past for state in states for past in state.pasts.values() if not past.is_removed)
+    was_done = any(past.name == new and old in past.former_names for past in pasts)
+    if targets and old not in present and not was_done:
+        raise _no_sample(old, present)
+    propose = partial(_renaming, old, new)
+    for state in states:  # so that no workspace is changed if another would refuse
+        propose(state)
+    return _commit_in_each(targets, propose)
+
+
+def _no_sample(name: str, present: Iterable[str]) -> QueryError:
+    return QueryError(f"the store has no sample {name!r}{nearest_hint(name, present)}")
+
+
+def _renaming(old: str, new: str, state: State) -> list[Entry]:
+    rows = _rows(state)
+    if old not in rows or old == new:
+        return []
+    if new in rows:
+        raise ConflictError(f"the store already has a sample {new!r}")
+    return [Rename(old, new, rows[old])]
+
+
+def _commit_in_each(targets: list[Target], propose: Callable[[State], list[Entry]]) -> bool:
+    commits = [target.log.commit(propose) for target in targets]
+    for target in targets:
+        refresh_config(target.log.workspace)
+    return any(commits)
+
+
+def _rows(state: State) -> dict[str, int]:
+    """Of the samples that are loaded or announced, here or in another workspace."""
+    return {
+        (callset := claim.load.callsets[number]).name: callset.row
+        for claim in claims(state)
+        for number in claim.callsets.tolist()
+    }

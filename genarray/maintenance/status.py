@@ -1,0 +1,219 @@
+"""`status`: how far each partition's load has got, and what finishes it."""
+
+import os
+import shlex
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Literal
+
+from genarray.core.errors import ConfigError
+from genarray.fs.disk import store_location
+from genarray.fs.locations import Location, LocationLike
+from genarray.genomicsdb.config.loader import read_layout, read_loader
+from genarray.genomicsdb.config.own_files import LOADER, has_own_loader
+from genarray.genomicsdb.config.settings import Loader, Partition
+from genarray.runtime.tuning import DEFAULT_PATIENCE
+from genarray.storage.log import workers
+from genarray.storage.log.commits import Log
+from genarray.storage.log.entries import WORKSPACE, Load
+from genarray.storage.log.extents import (
+    PartitionExtent,
+    claims,
+    last_abandoned,
+    leave_a_gap,
+    live_callsets,
+    loads_of,
+    still_owed,
+    visible_extents,
+)
+from genarray.storage.log.state import State
+from genarray.storage.log.workers import Heartbeat
+from genarray.storage.targets import find_targets
+
+
+@dataclass
+class PartitionStatus:
+    workspace: str
+    array: str
+    rank: int
+    state: Literal["pending", "running", "crashed", "done"]
+    samples_left: list[str] = field(default_factory=list)
+    host: str | None = None
+    progress: float | None = None  # 0 to 1
+    heartbeat: str | None = None  # the time of the last
+    reason: str | None = None  # for a crash or a refusal, if it is known
+    command: str | None = None  # that finishes it
+
+
+def status(
+    store: LocationLike, *, rank: int | None = None, patience: float = DEFAULT_PATIENCE
+) -> list[PartitionStatus]:
+    """An entry for each partition and unfinished load, or else one that says it is done.
+
+    A worker that has been silent for `patience` seconds counts as crashed.
+    """
+    place, found = store_location(store), []
+    for target in find_targets(store, rank, may_be_empty=True):
+        log = target.log
+        loader = _loader(
+            place if place.is_file() else None,
+            log.workspace,
+            min(filter(target.takes, target.named), default=0),
+        )
+        beats = workers.heartbeats(log.workspace)
+        state = log.look(lambda state: state)  # after them, since a worker that is done has none
+        entries = [
+            *_owed(log, beats, patience),
+            *_abandoned(log),
+            *_streaming(log, beats, patience),
+        ]
+        if loader:
+            entries += _not_begun(loader, log, entries)
+        busy = {(entry.array, entry.rank) for entry in entries}
+        layout = [p for p in loader.partitions if p.workspace == log.workspace] if loader else []
+        known = [(p.array, p.rank) for p in layout] or [
+            (c.array, c.rank) for c in claims(state) if c.part
+        ]
+        known += [
+            (u.partitions[n].array, n) for u in loads_of(still_owed(state)) for n in u.own_ranks
+        ]
+        home = str(log.workspace)
+        behind = _uncatalogued(state)
+        for key in (key for key in dict.fromkeys([*known, *behind]) if key not in busy):
+            entries.append(entry := PartitionStatus(home, *key, "done"))
+            if key in behind:
+                entry.state, entry.reason = "pending", "loaded, but the catalog is behind"
+                entry.command = shlex.join(["genarray", "catalog", str(place)])
+        found += [entry for entry in entries if target.takes(entry.rank)]
+    return sorted(found, key=lambda entry: entry.rank)
+
+
+def _uncatalogued(state: State) -> set[tuple[str, int]]:
+    found = claims(state) if state.catalog.reference else []
+    return {(c.array, c.rank) for c in found if c.part and not state.catalog.covers(c.part)}
+
+
+def _loader(given: Location | None, workspace: Location, rank: int) -> Loader | None:
+    if not given and not has_own_loader(workspace):
+        return None
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return read_loader(given or workspace / LOADER, rank)
+        except ConfigError as error:
+            if given and len({each.workspace for each in read_layout(given)}) > 1:
+                raise ConfigError(f"{error}; on one host of several, give --rank") from None
+            if given:
+                raise
+            return None  # the log still tells
+
+
+def _owed(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[PartitionStatus]:
+    owed = still_owed(log.state)
+    taken_up = {(c.array, c.rank, name) for c, names in owed.items() if c.own for name in names}
+    by_task = defaultdict(list)
+    for beat in beats:
+        by_task[beat.load, beat.rank].append(beat)
+    for claim, names in owed.items():
+        if not claim.own:  # many ranks' loads may be waiting for the same one
+            names = [name for name in names if (claim.array, claim.rank, name) not in taken_up]
+            taken_up |= {(claim.array, claim.rank, name) for name in names}
+        if not names:
+            continue
+        entry = PartitionStatus(str(log.workspace), claim.array, claim.rank, "pending", names)
+        entry.command = _command(claim.load, claim.rank, log.workspace)
+        if own := by_task[claim.load.id, claim.rank]:
+            _tell(entry, max(own, key=lambda b: (b.why_dead(patience) is None, b.time)), patience)
+        elif log.state.draft(claim.load.id, claim.rank):
+            entry.state = "crashed"
+        yield entry
+
+
+def _abandoned(log: Log) -> Iterator[PartitionStatus]:
+    if load := last_abandoned(log.state):
+        abort = log.state.aborted[load.id]
+        names = list(dict.fromkeys(each.name for each in load.callsets if not each.gone))
+        held = {each.name for _, each in live_callsets(visible_extents(log.state))}
+        for rank in load.own_ranks:
+            entry = PartitionStatus(str(log.workspace), load.partitions[rank].array, rank, "done")
+            if abort.clashed and held >= {*names}:
+                entry.reason = f"the latest load was refused, and changed nothing: {abort.reason}"
+            else:
+                entry.state, entry.samples_left = "crashed", names
+                entry.reason = f"abandoned, and must be corrected: {abort.reason}"
+                entry.command = _command(load, rank, log.workspace)
+            yield entry
+
+
+def _streaming(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[PartitionStatus]:
+    """An importer commits nothing until it is done, so only its heartbeat tells of it."""
+    latest = {beat.rank: beat for beat in beats if beat.load == "stream"}
+    for beat in latest.values():
+        entry = PartitionStatus(str(log.workspace), beat.array, beat.rank, "running")
+        _tell(entry, beat, patience)
+        entry.progress = None
+        yield entry
+
+
+def _not_begun(loader: Loader, log: Log, entries: list[PartitionStatus]) -> list[PartitionStatus]:
+    """The loader's samples of which the log has not heard."""
+    named = {(entry.array, name) for entry in entries for name in entry.samples_left}
+    held = _held_rows(log.state)
+    found = []
+    for partition in (each for each in loader.partitions if each.workspace == log.workspace):
+        names = [
+            callset.name
+            for callset in loader.callsets
+            if loader.takes_row(callset.row)
+            and _lacks(partition, callset.row, held, log.state)
+            and (partition.array, callset.name) not in named
+        ]
+        if names:
+            entry = PartitionStatus(str(log.workspace), partition.array, partition.rank, "pending")
+            entry.samples_left = list(dict.fromkeys(names))
+            if any(callset.kind != "stream" for callset in loader.callsets):
+                entry.command = shlex.join(["genarray", "load", loader.origin])
+            found.append(entry)
+    return found
+
+
+def _held_rows(state: State) -> dict[tuple[str, int], list[PartitionExtent]]:
+    held = defaultdict(list)
+    for claim in visible_extents(state):
+        for number in claim.callsets.tolist() if claim.part else ():
+            held[claim.array, claim.load.callsets[number].row].append(claim)
+    return held
+
+
+def _lacks(
+    partition: Partition, row: int, held: dict[tuple[str, int], list[PartitionExtent]], state: State
+) -> bool:
+    is_removed = row in state.pasts and state.pasts[row].is_removed
+    if is_removed or (partition.rows and row not in range(*partition.rows)):
+        return False
+    pairs = tuple((claim.begin, claim.stop) for claim in held.get((partition.array, row), ()))
+    return leave_a_gap(pairs, partition.begin, partition.stop)
+
+
+def _tell(entry: PartitionStatus, beat: Heartbeat, patience: float) -> None:
+    entry.reason = beat.why_dead(patience)
+    entry.state = "running" if entry.reason is None else "crashed"
+    entry.host, entry.progress = beat.host, min(beat.fraction, 1.0)
+    entry.heartbeat = datetime.fromtimestamp(beat.time, UTC).isoformat(timespec="seconds")
+
+
+def _command(load: Load, rank: int, workspace: Location) -> str | None:
+    if not load.command:
+        return None
+    words = [
+        word.replace(WORKSPACE, str(workspace), word.startswith(WORKSPACE)) for word in load.command
+    ]
+    command = shlex.join(["genarray", *words, *["--rank", str(rank)] * load.is_per_rank])
+    # A loader's relative paths start at the working directory.
+    return (
+        command
+        if load.folder in ("", os.getcwd()) or words[0] == "add"
+        else f"cd {shlex.quote(load.folder)} && {command}"
+    )

@@ -1,0 +1,85 @@
+"""`verify`: checks the log, and every byte of every segment that is still needed."""
+
+from dataclasses import dataclass, field
+
+from genarray.core.errors import StoreError, abridged
+from genarray.fs.locations import LocationLike
+from genarray.maintenance.liveness import Retention, live_segments, staged_segments
+from genarray.storage.log.commits import Log
+from genarray.storage.log.entries import Commit
+from genarray.storage.log.files import CHECKPOINT, DamagedLogError
+from genarray.storage.log.state import State
+from genarray.storage.pages import page_content
+from genarray.storage.segment.reader import Segment
+from genarray.storage.targets import Target, find_targets
+
+
+@dataclass
+class VerifyReport:
+    commits: int = 0
+    segments: int = 0
+    bytes: int = 0
+    problems: list[str] = field(default_factory=list)  # empty if all is well
+
+
+def verify(store: LocationLike, *, rank: int | None = None) -> VerifyReport:
+    """Check the log, and the segments of every kept snapshot and of every unfinished load."""
+    report = VerifyReport()
+    try:
+        targets = find_targets(store, rank)
+    except DamagedLogError as error:
+        return VerifyReport(problems=[str(error)])
+    for target in targets:
+        is_whole = _verify_log(target.log, report)
+        _verify_segments(target, is_whole, report)
+    return report
+
+
+def _verify_log(log: Log, report: VerifyReport) -> bool:
+    checkpoints = {number for number, kind in log.files.newest_first() if kind == CHECKPOINT}
+    state, is_whole = State(), True
+    for number in range(1, log.state.commit + 1):
+        report.commits += 1
+        try:
+            commit, _ = log.files.read(number, Commit)
+            if is_whole:
+                state.apply(commit)
+        except DamagedLogError as error:
+            report.problems.append(str(error))
+            is_whole = False
+        try:
+            if number in checkpoints and log.files.read(number, State)[0] != state and is_whole:
+                path = log.files.path(number, CHECKPOINT)
+                raise DamagedLogError(f"the checkpoint {path} is not what the commits add up to")
+        except DamagedLogError as error:
+            report.problems.append(f"{error}; it may be deleted" if is_whole else str(error))
+    return is_whole
+
+
+def _verify_segments(target: Target, has_history: bool, report: VerifyReport) -> None:
+    log, state = target.log, target.log.state
+    current, staged = live_segments(state), staged_segments(state)
+    retention = Retention(log, state.oldest) if has_history else None
+    kept = retention.segments(state) if retention else current
+    pages = retention.pages(state) if retention else state.catalog.all_pages()
+    for page in pages.values() if target.leads else ():
+        report.segments += 1
+        report.bytes += page.bytes
+        try:
+            page_content(log.workspace, page)
+        except StoreError as error:
+            report.problems.append(str(error))
+    for path, (reference, load, rank) in (kept | staged).items():
+        if not target.takes(rank):
+            continue
+        report.segments += 1
+        report.bytes += reference.bytes
+        try:
+            Segment(log.workspace, reference).verify()
+        except StoreError as error:
+            callsets = load.callsets[reference.first_callset : reference.stop_callset]
+            names = abridged(dict.fromkeys(each.name for each in callsets if not each.gone))
+            use = "an unfinished load" if path in staged else "earlier snapshots only"
+            report.problems.append(
+                f"{error} (it has calls of {names}{'' if path in current else f', for {use}'})"
+            )

@@ -1,1 +1,0 @@
-"""Regions, contigs, fields, columnar batches and errors: the words every layer shares."""

@@ -1,0 +1,1 @@
+"""Sample statistics and the HTML report."""

@@ -1,0 +1,165 @@
+"""The report's charts, as SVG."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+from genarray.quality.report.markup import figure, tag
+
+_MOST_LABELS, _LONGEST_LABEL = 5, 18
+_LANE = 14
+_DIGIT = 7  # pixels, in the widest of the usual fonts
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+    name: str
+    is_outlier: bool = False
+
+
+class Bar(NamedTuple):
+    lane: int
+    start: float
+    stop: float
+    style: str
+    title: str
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """From values to pixels."""
+
+    ticks: list[float]
+    first: float
+    last: float
+
+    @classmethod
+    def over(
+        cls, values: Sequence[float], first: float, last: float, least_step: float = 0
+    ) -> "_Axis":
+        low, high = min(values), max(values)
+        rough = max((high - low) / 4 or abs(high) / 4 or 1, least_step)
+        power = 10 ** math.floor(math.log10(rough))
+        step = next(power * n for n in (1, 2, 5, 10) if power * n >= rough)
+        start = math.floor(low / step)
+        return cls(
+            [n * step for n in range(start, max(math.ceil(high / step), start + 1) + 1)],
+            first,
+            last,
+        )
+
+    def __call__(self, value: float) -> float:
+        share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
+        return self.first + share * (self.last - self.first)
+
+    def across(self, left: float, right: float) -> list[Element]:
+        """As a vertical axis."""
+        marks = []
+        for tick in self.ticks:
+            marks.append(
+                tag("line", x1=left, x2=right, y1=self(tick), y2=self(tick), class_="grid")
+            )
+            marks.append(tag("text", _short(tick), x=left - 6, y=self(tick) + 4, text_anchor="end"))
+        return marks
+
+    def along(self, top: float, bottom: float) -> list[Element]:
+        marks = []
+        for tick in self.ticks:
+            marks.append(
+                tag("line", x1=self(tick), x2=self(tick), y1=top, y2=bottom, class_="grid")
+            )
+            marks.append(
+                tag("text", _short(tick), x=self(tick), y=bottom + 15, text_anchor="middle")
+            )
+        return marks
+
+
+def scatter(title: str, points: Sequence[Point], x_title: str, shows_x: bool = False) -> Element:
+    width, height, top, bottom = 340, 210, 14, 172
+    is_whole = all(isinstance(point.y, int) for point in points)
+    y = _Axis.over([point.y for point in points], bottom, top, is_whole)
+    left = max(52, 10 + _DIGIT * max(len(_short(tick)) for tick in y.ticks))
+    xs = [point.x for point in points]
+    x = (
+        _Axis.over([0, *xs], left, width - 14, 1)
+        if shows_x
+        else _Axis([-1, max(xs) + 1], left, width - 8)
+    )
+    marks = [*y.across(left, x.last), *(x.along(top, bottom) if shows_x else ())]
+    marks.append(tag("text", x_title, x=(left + width) / 2, y=height - 5, text_anchor="middle"))
+    # Of a large cohort's ordinary points, one for each pixel is enough.
+    drawn = {(round(x(p.x)), round(y(p.y)), p.is_outlier): p for p in points}
+    for point in sorted(drawn.values(), key=lambda point: point.is_outlier):
+        note = tag("title", f"{point.name}: {figure(point.y)}")
+        style, radius = ("outlier", 4) if point.is_outlier else ("point", 2.6)
+        marks.append(tag("circle", note, cx=x(point.x), cy=y(point.y), r=radius, class_=style))
+    labelled: list[Point] = []
+    for point in (point for point in points if point.is_outlier):
+        is_free = all(abs(y(point.y) - y(other.y)) > 11 for other in labelled)
+        if is_free and len(labelled) < _MOST_LABELS:
+            labelled.append(point)
+            side, anchor = (-7, "end") if x(point.x) > width / 2 else (7, "start")
+            text = point.name[: _LONGEST_LABEL - 1] + "…" * (len(point.name) >= _LONGEST_LABEL)
+            place = {"x": x(point.x) + side, "y": y(point.y) + 4, "text_anchor": anchor}
+            marks.append(tag("text", text, class_="label", **place))
+    return _figure(title, width, height, marks)
+
+
+def stacked_bars(title: str, names: Sequence[str], series: dict[str, Sequence[int]]) -> Element:
+    width, height, left, bottom = 1040, 240, 60, 212
+    totals = [sum(each) for each in zip(*series.values(), strict=True)]
+    y, room = _Axis.over([0, *totals], bottom, 22, 1), (width - left) / len(names)
+    marks = y.across(left, width)
+    for place, (name, total) in enumerate(zip(names, totals, strict=True)):
+        middle, below = left + room * (place + 0.5), 0
+        for number, (kind, counts) in enumerate(series.items()):
+            above = below + counts[place]
+            box = {"x": middle - 0.36 * room, "width": 0.72 * room, "y": y(above)}
+            note = tag("title", f"{kind}: {counts[place]:,}")
+            marks.append(
+                tag("rect", note, height=y(below) - y(above), class_=f"kind{number}", **box)
+            )
+            below = above
+        marks.append(tag("text", name, x=middle, y=bottom + 17, text_anchor="middle"))
+        marks.append(tag("text", f"{total:,}", x=middle, y=y(total) - 5, text_anchor="middle"))
+    keys = {kind: f"kind{number}" for number, kind in enumerate(series)}
+    return _figure(title, width, height, marks, keys)
+
+
+def timeline(
+    title: str, lanes: Sequence[str], bars: Sequence[Bar], keys: dict[str, str]
+) -> Element:
+    width, left, top = 1040, 70, 6
+    bottom = top + _LANE * len(lanes)
+    x = _Axis.over([0, *(bar.stop for bar in bars)], left, width - 20)
+    marks = x.along(top, bottom)
+    marks.append(tag("text", "seconds", x=(left + width) / 2, y=bottom + 32, text_anchor="middle"))
+    for lane, name in enumerate(lanes):
+        marks.append(tag("text", name, x=left - 8, y=top + _LANE * lane + 11, text_anchor="end"))
+    for bar in bars:
+        box = {
+            "x": x(bar.start),
+            "width": max(x(bar.stop) - x(bar.start), 1.0),
+            "height": _LANE - 2,
+        }
+        note = tag("title", bar.title)
+        marks.append(tag("rect", note, y=top + _LANE * bar.lane + 1, class_=bar.style, **box))
+    return _figure(title, width, bottom + 38, marks, keys)
+
+
+def _figure(
+    title: str, width: int, height: int, marks: list[Element], keys: dict[str, str] | None = None
+) -> Element:
+    legend = (tag("span", tag("i", class_=style), name) for name, style in (keys or {}).items())
+    chart = tag("svg", *marks, viewBox=f"0 0 {width} {height}", role="img", aria_label=title)
+    return tag("figure", tag("figcaption", title, *legend), chart)
+
+
+def _short(value: float) -> str:
+    scale, unit = next(
+        ((s, u) for s, u in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if abs(value) >= s), (1, "")
+    )
+    return f"{value / scale:.6g}{unit}"

@@ -1,0 +1,154 @@
+"""Puts the report together."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import chain, islice
+from pathlib import Path
+from xml.etree.ElementTree import Element, tostring
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from genarray.catalog.carriers import scan_modified
+from genarray.catalog.normalise import Outcome
+from genarray.catalog.outcomes import CHANGES, SPLIT, skipped_unit
+from genarray.catalog.reader import Catalog
+from genarray.catalog.tallies import tallies
+from genarray.catalog.variants import scan_variants
+from genarray.core.errors import abridged
+from genarray.core.intervals import Int64s
+from genarray.core.version import VERSION
+from genarray.export.output import opened
+from genarray.quality.report.charts import stacked_bars
+from genarray.quality.report.markup import table, tag
+from genarray.quality.report.samples import quality_section
+from genarray.quality.report.tasks import tasks_section
+from genarray.quality.stats import stats
+from genarray.scan.request import Names, listed
+
+_PERCENTAGES = 0.1, 1, 5, 10, 25, 50, 75, 100
+_KINDS = "SNPs", "indels and others"
+_EXAMPLES = 10
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+def write_report(catalog: Catalog, output: str, region: Names, samples: Names) -> None:
+    with opened(output) as file:
+        file.write(_html(catalog, region, samples))
+
+
+def _html(catalog: Catalog, region: Names, samples: Names) -> bytes:
+    region = None if region is None else listed(region)
+    columns = catalog.columns(region)
+    names = catalog.samples(columns, samples)
+    spectrum = _spectrum(scan_variants(catalog, columns, names))
+    title = f"Cohort report: {catalog.snapshot.path.name}"
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", title),
+        tag("style", Path(__file__).with_name("style.css").read_text()),
+    )
+    body = tag(
+        "body",
+        tag("h1", title),
+        _facts(catalog, region, len(names), int(spectrum.sum())),
+        *quality_section(stats(catalog, region, names)),
+        *_spectrum_section(spectrum),
+        *_changes_section(catalog, region, names),
+        *tasks_section(catalog.snapshot.logs.values()),
+    )
+    html = tostring(tag("html", head, body, lang="en"), "unicode", method="html")
+    return f"<!DOCTYPE html>\n{html}\n".encode(errors="replace")
+
+
+def _facts(catalog: Catalog, region: list[str] | None, samples: int, variants: int) -> Element:
+    snapshot, states = catalog.snapshot, catalog.listing.catalogs.values()
+    sources = {
+        f"{name} {a.version}": None for each in states for name, a in each.annotations.items()
+    }
+    commits = abridged(log.state.commit for log in snapshot.logs.values())
+    facts = {
+        "Samples": f"{samples:,}",
+        "Variants carried": f"{variants:,}",
+        "Region": abridged(region) if region else "everything",
+        "Store": f"{snapshot.path}, snapshot {commits}",
+        "Reference": next(iter(states)).reference,
+        "Annotations": abridged(sources) or "none",
+        "Made": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC, by genarray {VERSION}",
+    }
+    return tag("dl", *chain.from_iterable((tag("dt", k), tag("dd", v)) for k, v in facts.items()))
+
+
+def _spectrum(variants: pa.RecordBatchReader) -> Int64s:
+    """By kind: the singletons, then the others by frequency."""
+    counts = np.zeros((len(_KINDS), 1 + len(_PERCENTAGES)), np.int64)
+    for batch in variants:
+        ac, an = (batch[name].to_numpy() for name in ("ac", "an"))
+        lengths = np.add(*(np.asarray(pc.binary_length(batch[name])) for name in ("ref", "alt")))
+        bins = np.where(ac == 1, 0, 1 + np.searchsorted(_PERCENTAGES, 100 * ac / an.clip(1)))
+        np.add.at(counts, ((lengths > 2)[ac > 0].astype(int), bins[ac > 0]), 1)
+    return counts
+
+
+def _spectrum_section(counts: Int64s) -> Iterator[Element]:
+    names = [
+        "seen once",
+        *(f"{a:g} to {b:g}%" for a, b in zip((0, *_PERCENTAGES), _PERCENTAGES, strict=False)),
+    ]
+    # A small cohort cannot have the lowest frequencies.
+    first = min(1 + int(counts[:, 1:].any(axis=0).argmax()), len(names) - 4)
+    shown = [0, *range(first, len(names))]
+    yield tag("h2", "Allele frequencies")
+    yield tag(
+        "p", "Among the called alleles, those of reference blocks included, whatever the filters."
+    )
+    series = {kind: row[shown].tolist() for kind, row in zip(_KINDS, counts, strict=True)}
+    yield stacked_bars("Variants by ALT frequency", [names[n] for n in shown], series)
+
+
+def _changes_section(catalog: Catalog, region: Names, samples: list[str]) -> Iterator[Element]:
+    found = tallies(catalog, samples)
+    sums = [("count", "sum"), ("contig", "distinct"), ("file", "count_distinct")]
+    rows = found.group_by(["is_skipped", "outcome"], use_threads=False).aggregate(sums).to_pylist()
+    yield tag("h2", "What was changed or skipped")
+    yield tag("p", "Counted over these samples' whole files. The stored calls stay as they came.")
+    yield table(
+        ("", "What", "Count", "Files", "Contigs"),
+        (
+            (
+                f"{skipped_unit(row['outcome'])}s skipped" if row["is_skipped"] else "catalogued",
+                row["outcome"],
+                row["count_sum"],
+                row["file_count_distinct"],
+                abridged(row["contig_distinct"], 6),
+            )
+            for row in sorted(rows, key=lambda row: (row["is_skipped"], -row["count_sum"]))
+        ),
+    )
+    if {SPLIT, CHANGES[Outcome.NORMALISED]} & {row["outcome"] for row in rows}:
+        batches = scan_modified(catalog, catalog.columns(region), samples)
+        changed = (row for batch in batches for row in batch.to_pylist())
+        examples = (
+            (
+                "{contig}:{pos}:{ref}:{alt}".format(**row),
+                row["old_multiallelic"],
+                row["old_variant"],
+            )
+            for row in changed
+        )
+        yield tag("h3", "The first changes")
+        yield table(
+            ("Variant", "Split from", "Normalised from"), islice(_once(examples), _EXAMPLES)
+        )
+
+
+def _once(rows: Iterator[tuple[str, str, str]]) -> Iterator[tuple[str, str, str]]:
+    seen = set()
+    for row in rows:
+        if row not in seen:
+            seen.add(row)
+            yield row

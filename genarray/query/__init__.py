@@ -1,1 +1,0 @@
-"""Scans of a store, as calls and as genotype slices."""

@@ -1,0 +1,1 @@
+"""What a process knows of itself: its rank, cores, memory, tuning and progress."""

@@ -1,0 +1,67 @@
+"""How much of its node a rank may use."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from genarray.core.errors import GenarrayError
+from genarray.runtime.threads import core_share
+from genarray.runtime.tuning import MIB, Tuning
+
+DEFAULT_MEMORY = 512 * MIB
+MIN_MEMORY = 256 * MIB
+
+# What the interpreter, its libraries and the open files take before any data is held.
+_OVERHEAD = 160 * MIB
+# Writing holds the batches, their sorted copy, and TileDB's tiles before and after compression.
+_COPIES = 5
+# Past this, threads reading the files of one partition only wait for the segment to be written.
+_MAX_THREADS_PER_PARTITION = 8
+
+_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# By controller, which is nameless in version 2 of control groups: its folder and its file.
+_LIMIT_FILES = {"": ("", "memory.max"), "memory": ("memory", "memory.limit_in_bytes")}
+
+
+@dataclass(frozen=True)
+class Resources:
+    workers: int  # partitions loaded at once
+    threads: int  # for each of them
+    memory: int  # likewise
+
+    def fitted(self, tuning: Tuning) -> Tuning:
+        segment_bytes = (self.memory - _OVERHEAD) // _COPIES
+        return replace(tuning, segment_bytes=min(tuning.segment_bytes, segment_bytes))
+
+
+def share_resources(
+    partitions: int, on_node: int, threads: int | None, memory: int | None
+) -> Resources:
+    """`threads` and `memory` are the user's limits for this process."""
+    threads = threads or core_share(on_node)
+    if memory is None:
+        installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        half_of_node = min([installed, *_memory_limits()]) // 2
+        wanted = DEFAULT_MEMORY * (1 if on_node > 1 else min(threads, partitions))
+        memory = max(min(wanted, half_of_node // on_node), MIN_MEMORY)
+    elif memory < MIN_MEMORY:
+        raise GenarrayError(f"a load needs at least {MIN_MEMORY // MIB} MiB of memory")
+    workers = max(min(threads, partitions, memory // MIN_MEMORY), 1)
+    return Resources(
+        workers, min(threads // workers, _MAX_THREADS_PER_PARTITION), memory // workers
+    )
+
+
+def _memory_limits() -> list[int]:
+    """Those of a batch job or a container, which is killed long before its node is full."""
+    limits = []
+    with suppress(OSError):
+        for line in _OWN_GROUPS.read_text().splitlines():
+            _, controller, name = line.split(":", 2)
+            if controller in _LIMIT_FILES:
+                (folder, file), own = _LIMIT_FILES[controller], Path(name.lstrip("/"))
+                for group in own, *own.parents:
+                    with suppress(OSError, ValueError):  # "max" is no limit
+                        limits.append(int((_GROUPS / folder / group / file).read_text()))
+    return limits

@@ -1,0 +1,35 @@
+"""Every size that shapes a load or a scan. None of them changes an answer."""
+
+from dataclasses import dataclass
+
+MIB = 2**20
+
+DEFAULT_PATIENCE = 60.0
+"""Seconds without a heartbeat, after which a worker is taken for dead."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    window: int = 4096
+    """Columns in which the blocks of one run start."""
+    band: int = 250
+    """Samples in one cell of a multi-sample file."""
+    batch_sources: int = 128
+    """Files that share a segment."""
+    chunk_bytes: int = 2 * MIB
+    """Text tokenised at once."""
+    segment_bytes: int = 64 * MIB
+    """Tokenised data held before it is written as a segment."""
+    short_span: int = 1024
+    """The longest record of the first length class."""
+    mark_bytes: int = MIB // 4
+    """Data between the marks by which a scan plans its steps."""
+    step_bytes: int = 16 * MIB
+    """Stored data that a scan decodes at once."""
+    slice_calls: int = 2**19
+    """Calls in one streamed genotype slice."""
+    page_rows: int = 2**15
+    """Spellings in one page of the catalog."""
+
+
+DEFAULT_TUNING = Tuning()

@@ -1,0 +1,1 @@
+"""Reads the stored records and reference blocks that a request covers."""

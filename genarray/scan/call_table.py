@@ -1,0 +1,118 @@
+"""Calls, as a table with a row for each record and sample."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from genarray.core.arrow import as_arrow_strings, distinct_texts, names_at
+from genarray.core.batch import ALLELES, FILTER, ID, Records
+from genarray.core.contigs import ContigMap
+from genarray.core.fields import GT, Field, is_per_call
+from genarray.core.intervals import Int64s
+from genarray.core.ragged import Array, Ragged, decode, expand, offsets_of
+from genarray.expression.values import Values
+from genarray.scan import _unband
+
+
+def calls_in_order(records: Records, sample_of: Array) -> tuple[Int64s, Int64s, Array]:
+    """Each chosen call's cell, its place in the cell's band, and its sample."""
+    cells = records.cells
+    cell, slot = expand(cells["size"])
+    sample = sample_of[cells["callset"][cell] + slot]
+    chosen = np.flatnonzero(sample >= 0)
+    cell, slot, sample = cell[chosen], slot[chosen], sample[chosen]
+    order = np.lexsort(
+        (cells["ordinal"][cell], sample, cells["shift"][cell], cells["column"][cell])
+    )
+    return cell[order], slot[order], sample[order]
+
+
+class CallTable:
+    samples = 1
+
+    def __init__(self, records: Records, cell: Int64s, slot: Int64s, contigs: ContigMap) -> None:
+        self._records, self._cell, self._slot, self._contigs = records, cell, slot, contigs
+        self._sizes = records.cells["size"][cell].astype(np.int64)
+        self.count = len(cell)
+
+    @classmethod
+    def of(cls, records: Records, cell: Int64s, slot: Int64s, contigs: ContigMap) -> "CallTable":
+        """For a few of many records."""
+        used, place = np.unique(cell, return_inverse=True)
+        return cls(records.take(used), place, slot, contigs)
+
+    @property
+    def columns(self) -> Int64s:
+        return self._records.starts[self._cell]
+
+    @property
+    def bounds(self) -> Int64s:
+        """The first columns, and the last."""
+        return np.stack([self.columns, self._records.stops[self._cell] - 1])
+
+    @property
+    def contig_offsets(self) -> Int64s:
+        return self._contigs.offsets[self._places[0][self._cell]]
+
+    def values(self, key: str) -> Ragged:
+        if key == "QUAL":
+            return Ragged(np.arange(self.count + 1), self._records.cells["qual"][self._cell])
+        slots, sizes = self._slot, self._sizes
+        if not is_per_call(key):
+            slots, sizes = np.zeros_like(slots), np.ones_like(sizes)
+        return _unband.call_values(self._records.columns[key], self._cell, slots, sizes)
+
+    def reach(self, key: str, least: float) -> Array:
+        """Whether each call has a first value of the numeric field, and that is at least so."""
+        column = self.values(key)
+        numbers, absent = decode(column.values)
+        passes = np.append((numbers >= least) & ~absent, False)
+        reached: Array = passes[column.offsets[:-1]] & (column.lengths > 0)
+        return reached
+
+    def are_listed(self, key: str) -> Array:
+        """Whether any sample of each call's band has a value of the field."""
+        column = self._records.columns[key]
+        listed: Array = np.diff(offsets_of(~decode(column.values)[1])[column.offsets]) > 0
+        return listed[self._cell]
+
+    def distinct(self, name: str) -> tuple[list[str], Int64s]:
+        texts, kinds = distinct_texts(self._records.columns[name])
+        return texts, kinds[self._cell]
+
+    def lists(self, name: str) -> pa.Array:
+        """REF, ALT, FILTER, or the ID as one item; empty for `.`."""
+        column = self._records.columns[ALLELES if name in ("REF", "ALT") else name]
+        separator = {ID: "\t", FILTER: ";"}.get(name, ",")
+        lists = pc.split_pattern(as_arrow_strings(column).cast(pa.string()), separator)
+        if name in ("REF", "ALT"):
+            lists = pc.list_slice(lists, 0, 1) if name == "REF" else pc.list_slice(lists, 1)
+        return pc.if_else(column.lengths > 0, lists, pa.scalar([], lists.type)).take(self._cell)
+
+    def fixed(self, name: str) -> Values:
+        cells, (contig, pos) = self._records.cells, self._places
+        if name == "CHROM":
+            items = names_at(self._contigs.names, contig)
+        elif name in ("POS", "END"):
+            lengths = cells["span"] + cells["overhang"] if name == "END" else 1
+            items = pa.array(pos + cells["shift"] + lengths - 1)
+        elif name == "QUAL":
+            qual, absent = decode(np.ascontiguousarray(cells["qual"]))
+            items = pa.array(qual, mask=absent)
+        elif name == ID:
+            return Values.of_lists(pc.split_pattern(Values.of_lists(self.lists(ID)).items, ";"))
+        else:
+            return Values.of_lists(self.lists(name))
+        return Values.single(items.take(self._cell))
+
+    def field(self, field: Field) -> Values:
+        return Values.of_column(self.values(field.key), field)
+
+    def genotypes(self) -> Ragged:
+        return self.values(GT)
+
+    @cached_property
+    def _places(self) -> tuple[Int64s, Int64s]:
+        return self._contigs.locate(self._records.starts)

@@ -1,0 +1,127 @@
+"""Records as an Arrow table, with a row for each record and sample."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from genarray.core.arrow import arrow_values, as_lists, genotype_texts, names_at
+from genarray.core.batch import FILTER, ID
+from genarray.core.fields import GT, GT_FIELD, Field, FieldType
+from genarray.core.ragged import Array, Ragged
+from genarray.expression.evaluate import Expression
+from genarray.expression.values import Values
+from genarray.runtime.tuning import Tuning
+from genarray.scan.call_table import CallTable, calls_in_order
+from genarray.scan.reader import Scan
+from genarray.scan.request import Request
+from genarray.scan.snapshot import Snapshot
+
+# A row of the table takes about this many times the room that its call takes in the store.
+_EXPANSION = 16
+_ARROW_TYPES = {
+    FieldType.FLAG: pa.bool_(),
+    FieldType.INTEGER: pa.int32(),
+    FieldType.INTEGER64: pa.int64(),
+    FieldType.FLOAT: pa.float32(),
+    FieldType.STRING: pa.string(),
+}
+_FIXED_COLUMNS = {
+    "sample": pa.string(),
+    "contig": pa.string(),
+    "pos": pa.int64(),
+    "end": pa.int64(),
+    "id": pa.string(),
+    "ref": pa.string(),
+    "alt": pa.list_(pa.string()),
+    "qual": pa.float32(),
+    "filter": pa.list_(pa.string()),
+    "gt": pa.list_(pa.int32()),
+    "phased": pa.bool_(),
+}
+
+
+def scan_calls(
+    snapshot: Snapshot, request: Request, tuning: Tuning, where: Expression | None
+) -> pa.RecordBatchReader:
+    fields = list({field.key: field for field in request.fields.values()}.values())
+    schema, tables = call_schema(fields), call_tables(snapshot, request, tuning, where)
+    batches = (call_batch(*each, request.samples, fields, schema) for each in tables)
+    return pa.RecordBatchReader.from_batches(schema, batches)
+
+
+def call_tables(
+    snapshot: Snapshot, request: Request, tuning: Tuning, where: Expression | None
+) -> Iterator[tuple[CallTable, Array]]:
+    """The calls that match, some at a time, and the sample of each."""
+    fields = [GT_FIELD, *(where.fields if where else ()), *request.fields.values()]
+    scan = Scan(snapshot, request, fields, [ID, FILTER])
+    for step in scan.steps(max(tuning.step_bytes // _EXPANSION, 1)):
+        records = scan.merge([*scan.records(step), *scan.blocks(step)])
+        cell, slot, sample = calls_in_order(records, scan.sample_of)
+        rows = max(tuning.slice_calls // _EXPANSION, 1)
+        for first in range(0, len(cell), rows):
+            part = np.arange(first, min(first + rows, len(cell)))
+            table = CallTable.of(records, cell[part], slot[part], snapshot.contigs)
+            if where:
+                part = part[where.matches(table)]
+                table = CallTable.of(records, cell[part], slot[part], snapshot.contigs)
+            if len(part):
+                yield table, sample[part]
+
+
+def call_schema(fields: Iterable[Field]) -> pa.Schema:
+    return pa.schema(_FIXED_COLUMNS | {field.key: arrow_type(field) for field in fields})
+
+
+def call_batch(
+    table: CallTable, sample: Array, names: list[str], fields: Iterable[Field], schema: pa.Schema
+) -> pa.RecordBatch:
+    columns = [
+        names_at(names, sample),
+        *(table.fixed(name).items for name in ("CHROM", "POS", "END")),
+        Values.of_lists(table.lists(ID)).items,
+        table.lists("REF").flatten(),
+        table.lists("ALT"),
+        table.fixed("QUAL").items,
+        table.lists(FILTER),
+        *genotype_columns(table.genotypes()),
+        *(arrow_column(table.values(field.key), field) for field in fields),
+    ]
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def genotype_columns(genotypes: Ragged) -> tuple[pa.Array, pa.Array]:
+    """Each call's alleles, and whether they are all phased."""
+    codes, counts = genotypes.values, genotypes.lengths
+    owners = np.repeat(np.arange(len(counts)), counts)
+    slashes, pipes = (np.bincount(owners[codes & 3 == n], minlength=len(counts)) for n in (1, 2))
+    alleles = as_lists(pa.array((codes >> 2).astype(np.int32) - 1), counts)
+    return alleles, pa.array((pipes > 0) & (slashes == 0))
+
+
+def arrow_items(column: Ragged, field: Field) -> pa.Array:
+    """All its values, with null for `.`."""
+    return arrow_values(column).cast(_ARROW_TYPES[field.type])
+
+
+def arrow_column(column: Ragged, field: Field) -> pa.Array:
+    counts = column.lengths
+    if field.type is FieldType.FLAG:
+        return pa.array(counts > 0)
+    if not len(column.values):
+        return pa.nulls(len(counts), arrow_type(field))
+    if field.key == GT:
+        return genotype_texts(column)
+    values, firsts = arrow_items(column, field), column.offsets[:-1]
+    if not field.is_list:
+        is_one_each = len(values) == len(counts) and counts.all()
+        return values if is_one_each else values.take(pa.array(firsts, mask=counts == 0))
+    is_dot = (counts == 1) & np.append(np.asarray(values.is_null()), True)[firsts]
+    if is_dot.any():  # Parquet cannot write a null list that has items
+        values, counts = values.filter(~np.repeat(is_dot, counts)), counts - is_dot
+    return as_lists(values, counts)
+
+
+def arrow_type(field: Field) -> pa.DataType:
+    return pa.list_(_ARROW_TYPES[field.type]) if field.is_list else _ARROW_TYPES[field.type]

@@ -1,0 +1,45 @@
+"""Brings each segment's columns to the types that the store as a whole has for them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from genarray.core.batch import Records
+from genarray.core.fields import GT, Field, FieldType, is_per_call
+from genarray.core.ragged import Ragged, as_floats, decode
+from genarray.scan import _tokens
+
+
+def conformed(records: Records, fields: Mapping[str, Field]) -> Records:
+    """Text becomes tokens, a flag a 1, and numbers floats or tokens if other loads had those."""
+    columns = dict(records.columns)
+    for key in columns.keys() & fields.keys() - {GT}:
+        field, column = fields[key], columns[key]
+        if field.type is FieldType.FLAG:
+            is_set = column.lengths > 0
+            columns[key] = Ragged.from_lengths(is_set, np.ones(is_set.sum(), np.int8))
+        elif column.is_text:
+            sizes = records.cells["size"] if is_per_call(key) else np.ones(len(records))
+            columns[key] = _tokens.tokenise(column, sizes.astype(np.int64), field.is_list)
+        elif field.type is FieldType.STRING:
+            columns[key] = _as_tokens(column)
+        elif field.type is FieldType.FLOAT:
+            columns[key] = Ragged(column.offsets, as_floats(column.values))
+    return Records(records.cells, columns)
+
+
+def blank_column(field: Field) -> Ragged:
+    """No cells, of the type that `conformed` gives."""
+    blank = Ragged.empty(0, np.float32 if field.type is FieldType.FLOAT else np.int8)
+    if field.type is FieldType.STRING and field.key != GT:
+        return Ragged(blank.offsets, blank.values, Ragged.empty(0, np.uint8))
+    return blank
+
+
+def _as_tokens(column: Ragged) -> Ragged:
+    numbers, absent = decode(column.values)
+    distinct, tokens = np.unique(np.where(absent, 0, numbers), return_inverse=True)
+    codes = column.values.view(np.int32) if column.values.dtype.kind == "f" else column.values
+    texts = Ragged.from_texts(pa.array(distinct).cast(pa.string()).to_pylist())
+    return Ragged(column.offsets, np.where(absent, codes, tokens).astype(np.int32), texts)

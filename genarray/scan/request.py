@@ -1,0 +1,184 @@
+"""Checks a query's arguments against the store, and leaves out samples that are not ready."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from genarray.core.contigs import COLUMN_LIMIT
+from genarray.core.errors import (
+    GenarrayWarning,
+    IncompleteError,
+    QueryError,
+    abridged,
+    nearest_hint,
+)
+from genarray.core.fields import Field, is_per_call
+from genarray.core.intervals import Intervals
+from genarray.core.regions import parse_positions, parse_regions
+from genarray.scan.snapshot import Snapshot
+from genarray.storage.log.extents import PartitionExtent
+
+Names = str | Iterable[str] | None
+Positions = Iterable[tuple[str, int]] | None
+
+
+@dataclass(frozen=True)
+class Request:
+    columns: Intervals
+    samples: list[str]
+    fields: dict[str, Field]  # by the name asked for
+    floor: int = 0  # records that start before this column belong to an earlier piece
+
+    def check_per_call(self, option: str) -> None:
+        for name, field in self.fields.items():
+            if not is_per_call(field.key):
+                raise QueryError(f"{option} takes FORMAT fields, and {name} is not one")
+
+
+def make_request(
+    snapshot: Snapshot, region: Names, samples: Names, fields: Names, positions: Positions = None
+) -> Request:
+    if not snapshot.homes and (snapshot.layout or (region, samples, positions) != (None,) * 3):
+        ranks = f" (ranks {abridged(range(len(snapshot.layout)))})" if snapshot.layout else ""
+        raise IncompleteError(f"nothing is loaded in {snapshot.path}{ranks}; run genarray load")
+    if not snapshot.homes:
+        _warn(f"nothing is loaded in {snapshot.path}; run genarray load")
+    if positions is not None:
+        if region is not None:
+            raise QueryError("give a region or positions, not both")
+        columns = parse_positions(positions, snapshot.contigs)
+    elif region is not None:
+        columns = parse_regions(listed(region), snapshot.contigs)
+    else:
+        columns = Intervals.of([(0, snapshot.contigs.stop)])
+    if note := elsewhere_note(snapshot, columns):
+        _warn(note)
+    if region is not None or positions is not None:
+        covered = Intervals.of((extent.begin, extent.stop) for extent in snapshot.homes)
+        if uncovered := columns - covered:
+            places = (map(snapshot.contigs.describe, (a, b - 1)) for a, b in uncovered)
+            _warn(f"no partition covers {abridged(map(' to '.join, places), 3)}")
+    return Request(
+        columns,
+        ready_samples(snapshot, columns, samples),
+        {name: find_field(snapshot, name) for name in listed(fields or ())},
+    )
+
+
+def ready_request(
+    snapshot: Snapshot, request: Request, samples: Names, rows: tuple[int, int] | None
+) -> Request:
+    """With the samples that are ready in its columns, and are on those half-open rows."""
+    first, stop = rows or (0, COLUMN_LIMIT)
+    if samples is not None:
+        samples = [
+            name for name in listed(samples) if first <= snapshot.rows.get(name, first) < stop
+        ]
+    names = ready_samples(snapshot, request.columns, samples, lambda row: first <= row < stop)
+    return replace(request, samples=names)
+
+
+def elsewhere_note(snapshot: Snapshot, columns: Intervals) -> str | None:
+    away = {extent.rank for extent in snapshot.elsewhere if columns.clip(extent.begin, extent.stop)}
+    if not away:
+        return None
+    return f"{_ranks(away)} went to another workspace; open the loader JSON to see them all"
+
+
+def listed(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else [str(name) for name in names]
+
+
+def find_field(snapshot: Snapshot, name: str) -> Field:
+    for key in (name, f"FORMAT/{name}", f"INFO/{name}"):
+        if field := snapshot.fields.get(key):
+            return field
+    known = [key if "/" in name else field.name for key, field in snapshot.fields.items()]
+    hint = (
+        nearest_hint(name, known) or f"; it has {abridged(sorted(snapshot.fields), 20) or 'none'}"
+    )
+    raise QueryError(f"the store has no field {name!r}{hint}")
+
+
+def ready_samples(
+    snapshot: Snapshot,
+    columns: Intervals,
+    asked: Names,
+    takes_row: Callable[[int], bool] | None = None,
+) -> list[str]:
+    """Those asked for by name, or else all that are complete and on the rows taken."""
+    waits: list[tuple[int, np.ndarray]] = []  # a rank, and the samples that it lacks
+    unready = np.zeros(len(snapshot.names), bool)
+    for extent in snapshot.pending:
+        if needed := columns.clip(extent.begin, extent.stop):
+            waits.append((extent.rank, lacking_samples(snapshot, extent, needed)))
+            unready[waits[-1][1]] = True
+
+    def explain(numbers: np.ndarray) -> str:
+        ranks = {rank for rank, lacking in waits if np.isin(lacking, numbers).any()}
+        names = abridged(snapshot.names[number] for number in numbers)
+        return f"{names} in this range: {_ranks(ranks)} must still be loaded"
+
+    if asked is None:
+        taken = np.ones(len(snapshot.names), bool)
+        if takes_row:
+            taken[:] = [takes_row(snapshot.rows[name]) for name in snapshot.names]
+        ready, unready = np.flatnonzero(snapshot.loaded[0] & ~unready & taken), unready & taken
+        if unready.any():
+            if not len(ready):
+                raise IncompleteError(f"no sample is complete; {explain(np.flatnonzero(unready))}")
+            _warn(f"left out, as incomplete, {explain(np.flatnonzero(unready))}")
+        return [snapshot.names[number] for number in ready]
+
+    names = listed(asked)
+    for name, count in Counter(names).items():
+        if name not in snapshot.numbers:
+            raise QueryError(f"the store has no sample {name!r}{_fate_of(name, snapshot)}")
+        if count > 1:
+            raise QueryError(f"the sample {name!r} is asked for twice")
+    numbers = np.array([snapshot.numbers[name] for name in names], np.int64)
+    if unready[numbers].any():
+        raise IncompleteError(f"the load is incomplete for {explain(numbers[unready[numbers]])}")
+    return names
+
+
+def lacking_samples(snapshot: Snapshot, owed: PartitionExtent, needed: Intervals) -> np.ndarray:
+    """The samples that the extent still owes there; another load may have stored them already."""
+    roster = snapshot.roster(owed.load)
+    owed_samples, owed_keys = roster.samples[owed.callsets], roster.keys[owed.callsets]
+    near = [extent for extent in snapshot.committed if needed.clip(extent.begin, extent.stop)]
+    bounds = {
+        needed.start,
+        needed.stop,
+        *(b for extent in near for b in (extent.begin, extent.stop)),
+    }
+    lacks = np.zeros(len(owed_keys), bool)
+    for start, stop in pairwise(sorted(bounds)):
+        if needed.clip(start, stop):
+            samples, keys = snapshot.held([c for c in near if c.begin <= start < c.stop])
+            # Another rank may have been given another source for the same sample.
+            lacks |= ~(keys[owed_keys] if owed.own else samples[owed_samples])
+    # Until a further source of a sample has published something, the sample reads as it did.
+    samples, keys = snapshot.loaded
+    return np.unique(owed_samples[lacks & (keys[owed_keys] | ~samples[owed_samples])])
+
+
+def _fate_of(name: str, snapshot: Snapshot) -> str:
+    for past in (past for log in snapshot.logs.values() for past in log.state.pasts.values()):
+        if past.is_removed and name in (past.name, *past.former_names):
+            return "; it was removed"
+        if name in past.former_names:
+            return f"; it was renamed to {past.name!r}"
+    return nearest_hint(name, snapshot.names)
+
+
+def _ranks(ranks: set[int]) -> str:
+    return f"rank{'s' if len(ranks) > 1 else ''} {abridged(sorted(ranks), 32)}"
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, GenarrayWarning, stacklevel=5)

@@ -1,0 +1,204 @@
+"""What a reader sees: the extents of one or more workspaces, as of one moment."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from genarray.core.contigs import Contig, ContigMap
+from genarray.core.errors import StoreError, abridged
+from genarray.core.fields import merge_fields
+from genarray.core.intervals import Int64s
+from genarray.fs.disk import store_location
+from genarray.fs.locations import Location, LocationLike
+from genarray.genomicsdb.config.loader import read_layout
+from genarray.genomicsdb.config.own_files import LOADER
+from genarray.genomicsdb.config.settings import Partition
+from genarray.storage.log.commits import EMPTY, Log
+from genarray.storage.log.entries import Load, SegmentRef, Vocabulary
+from genarray.storage.log.extents import PartitionExtent, contig_clash, visible_extents
+from genarray.storage.segment.reader import Segment
+
+_VCF_SUFFIX = re.compile(r"\.(g?vcf|bcf)(\.b?gz)?\Z", re.I)
+
+
+@dataclass(frozen=True)
+class Roster:
+    """A load's callsets, as arrays."""
+
+    samples: Int64s  # places in `Snapshot.names`; meaningless for a callset that is gone
+    keys: Int64s  # equal for the same data in any two loads
+    rows: Int64s
+
+
+class Snapshot:
+    def __init__(
+        self, store: LocationLike, array: str | None, commit: int | Mapping[str, int] | None
+    ) -> None:
+        """`commit` may be given for each workspace."""
+        self.path, self._array = store_location(store), array
+        is_file = self.path.is_file()
+        if is_file and _VCF_SUFFIX.search(str(self.path)):
+            raise StoreError(
+                f"{store} is not a store; load a VCF first: genarray add STORE {store}"
+            )
+        self.layout = read_layout(self.path) if is_file else None
+        workspaces = [each.workspace for each in self.layout] if self.layout else [self.path]
+        self.logs = {
+            each: Log(each, commit[str(each)] if isinstance(commit, Mapping) else commit)
+            for each in dict.fromkeys(workspaces)
+        }
+        if not self.layout and not (
+            self.logs[self.path].state.commit or (self.path / LOADER).is_file()
+        ):
+            problem = "is not a genarray store" if self.path.exists() else "does not exist"
+            raise StoreError(f"{store} {problem}")
+
+        homes: dict[PartitionExtent, Location] = {}
+        for workspace, log in self.logs.items():
+            homes |= dict.fromkeys(
+                _within(visible_extents(log.state), workspace, self.layout), workspace
+            )
+        arrays = sorted({extent.array for extent in homes})
+        if array is not None and array not in arrays:
+            raise StoreError(f"{store} has no array {array!r}, only {abridged(arrays) or 'none'}")
+        self.homes = {
+            extent: home for extent, home in homes.items() if array in (None, extent.array)
+        }
+        vocabularies = self._settle_contigs()
+
+        self.committed = sorted((c for c in self.homes if c.part), key=lambda extent: extent.begin)
+        self.pending = [c for c in self.homes if not c.part and (c.here or self.layout)]
+        self.elsewhere = [c for c in self.homes if not (c.here or self.layout)]
+        in_use = {extent.load.vocabulary for extent in self.committed} or vocabularies.keys()
+        used = [vocabulary for name, vocabulary in vocabularies.items() if name in in_use]
+        learnt = [field for extent in self.committed if extent.part for field in extent.part.fields]
+        self.labels = {field.key: "" for field in learnt if field.key.startswith("FILTER/")}
+        learnt = [field for field in learnt if field.key not in self.labels]
+        self.fields = merge_fields(
+            [*(f for vocabulary in used for f in vocabulary.fields), *learnt]
+        )
+        self.labels |= {key: text for vocabulary in used for key, text in vocabulary.labels.items()}
+        self._number_samples()
+        self._segments: dict[tuple[Location, str], Segment] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process reads the same commits, whatever has been added since."""
+        commits = tuple((str(workspace), log.state.commit) for workspace, log in self.logs.items())
+        return _reopened, (str(self.path), self._array, commits)
+
+    def _settle_contigs(self) -> dict[str, Vocabulary]:
+        """Set `contigs`, and return the vocabularies that agree with them, oldest first.
+
+        Loads disagree only while one with delete_and_create_tiledb_array is replacing the others.
+        Once it has published anything, what it will erase is left out.
+        """
+        all_ = {
+            extent.load.vocabulary: self.logs[home].state.vocabularies[extent.load.vocabulary]
+            for extent, home in self.homes.items()
+        }
+        newest_first = list(self.homes)[::-1]
+        by_precedence = sorted(newest_first, key=lambda extent: extent.part is None)
+        contigs: dict[str, Contig] = {}
+        agreeing = set()
+        for name in dict.fromkeys(extent.load.vocabulary for extent in by_precedence):
+            if not (contigs and contig_clash(contigs.values(), all_[name].contigs)):
+                contigs |= {contig.name: contig for contig in all_[name].contigs}
+                agreeing.add(name)
+            elif len(self.logs) > 1 and not any(extent.load.erases for extent in self.homes):
+                raise StoreError(f"the workspaces of {self.path} disagree on the contigs' columns")
+        self.contigs = ContigMap(contigs.values())
+        self.homes = {c: home for c, home in self.homes.items() if c.load.vocabulary in agreeing}
+        return {name: vocabulary for name, vocabulary in all_.items() if name in agreeing}
+
+    def _number_samples(self) -> None:
+        loads = {extent.load.id: extent.load for extent in (*self.committed, *self.pending)}
+        placed = sorted(
+            {
+                (each.row, each.name)
+                for load in loads.values()
+                for each in load.callsets
+                if not each.gone
+            }
+        )
+        self.names = list(dict.fromkeys(name for _, name in placed))
+        """Every sample that is loaded or announced, in row order."""
+        self.rows = {name: row for row, name in placed}
+        self.numbers = {name: number for number, name in enumerate(self.names)}
+        keys: dict[tuple[str, int, str], int] = {}
+        self._rosters = {
+            load.id: Roster(
+                np.array(
+                    [self.numbers.get(callset.name, 0) for callset in load.callsets], np.int64
+                ),
+                np.array(
+                    [keys.setdefault(load.key(n), len(keys)) for n in range(len(load.callsets))],
+                    np.int64,
+                ),
+                np.array([callset.row for callset in load.callsets], np.int64),
+            )
+            for load in loads.values()
+        }
+        self.key_count = len(keys)
+
+    def roster(self, load: Load) -> Roster:
+        return self._rosters[load.id]
+
+    def share_a_source(self, samples: Sequence[str]) -> bool:
+        """Whether some one source has all these samples."""
+        wanted = {*samples}
+        for load in {extent.load.id: extent.load for extent in self.committed}.values():
+            counts = Counter(
+                each.source for each in load.callsets if each.name in wanted and not each.gone
+            )
+            if max(counts.values(), default=-1) >= len(wanted):
+                return True
+        return False
+
+    def held(self, among: Sequence[PartitionExtent]) -> tuple[np.ndarray, np.ndarray]:
+        """For each sample, and for each key, whether one of the extents holds it."""
+        samples, keys = np.zeros(len(self.names), bool), np.zeros(self.key_count, bool)
+        for extent in among:
+            roster, callsets = self.roster(extent.load), extent.callsets
+            samples[roster.samples[callsets]] = keys[roster.keys[callsets]] = True
+        return samples, keys
+
+    @cached_property
+    def loaded(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.held(self.committed)
+
+    @property
+    def loaded_names(self) -> list[str]:
+        """In row order."""
+        return [self.names[number] for number in np.flatnonzero(self.loaded[0])]
+
+    def segment(self, extent: PartitionExtent, reference: SegmentRef) -> Segment:
+        home = self.homes[extent]
+        return self._segments.setdefault((home, reference.path), Segment(home, reference))
+
+
+def _reopened(path: str, array: str | None, commits: tuple[tuple[str, int], ...]) -> Snapshot:
+    return Snapshot(path, array, {workspace: commit or EMPTY for workspace, commit in commits})
+
+
+def _within(
+    found: list[PartitionExtent], workspace: Location, layout: Sequence[Partition] | None
+) -> Iterator[PartitionExtent]:
+    """Cut the extents down to the partitions that a loader names."""
+    if layout is None:
+        yield from found
+        return
+    layout = sorted(layout, key=lambda partition: partition.begin)
+    begins, stops = (np.array([getattr(p, bound) for p in layout]) for bound in ("begin", "stop"))
+    for extent in found:
+        for each in layout[
+            stops.searchsorted(extent.begin, "right") : begins.searchsorted(extent.stop)
+        ]:
+            if each.array == extent.array and (each.workspace == workspace) == extent.here:
+                begin, stop = max(extent.begin, each.begin), min(extent.stop, each.stop)
+                inside = replace(extent, begin=begin, stop=stop).on_rows(each.rows)
+                if not inside.is_void:
+                    yield inside

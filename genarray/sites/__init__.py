@@ -1,0 +1,1 @@
+"""Decides what each sample has at each site."""

@@ -1,0 +1,88 @@
+"""Turns a merged column, which is stored value by value, into sites by samples by values."""
+
+from libc.stdint cimport int8_t, int64_t, uint8_t
+
+from genarray.core._layout cimport (
+    MISSING, PADDING, PIPE, SLASH, View, allele_of, item, length_of, load, view_of
+)
+
+
+cdef inline void spread_plane(
+    View view, int64_t start, item* out, Py_ssize_t samples, Py_ssize_t width
+) noexcept nogil:
+    cdef Py_ssize_t sample
+    for sample in range(samples):
+        out[sample * width] = <item>load(view, start + sample)
+
+
+def spread_values(column, item[:, :, ::1] out, Py_ssize_t first=0):
+    cdef View view = view_of(column)
+    cdef Py_ssize_t site, sample, element, width, start
+    cdef Py_ssize_t samples = out.shape[1], most = out.shape[2]
+    cdef item* target
+    with nogil:
+        for site in range(out.shape[0] if samples else 0):
+            width = length_of(view, site) // samples - first
+            for element in range(most):
+                start = view.offsets[site] + (first + element) * samples
+                target = &out[site, 0, element]
+                if element >= width:
+                    for sample in range(samples):
+                        target[sample * most] = PADDING
+                elif most == 1:  # a constant, so that the loop is vectorised
+                    spread_plane(view, start, target, samples, 1)
+                else:
+                    spread_plane(view, start, target, samples, most)
+
+
+cdef inline void spread_diploids(
+    const int8_t* codes, int8_t* calls, uint8_t* phased, Py_ssize_t samples
+) noexcept nogil:
+    """What `spread_genotypes` does, without a branch."""
+    cdef Py_ssize_t sample
+    cdef int8_t first, second, has_first, has_second
+    for sample in range(samples):
+        first, second = codes[sample], codes[samples + sample]
+        has_first, has_second = -<int8_t>(first != PADDING), -<int8_t>(second != PADDING)
+        calls[2 * sample] = ((first >> 2) - 1) | ~has_first
+        calls[2 * sample + 1] = (((second >> 2) - 1) & has_second) | (~has_second & (has_first - 1))
+        phased[sample] = ((first & has_first) | (second & has_second)) & (SLASH | PIPE) == PIPE
+
+
+def spread_genotypes(column, item[:, :, ::1] out, uint8_t[:, ::1] phased):
+    cdef View view = view_of(column)
+    cdef Py_ssize_t site, sample, element, width, samples = out.shape[1], ploidy = out.shape[2]
+    cdef int64_t code, first, filler, separators
+    cdef item* call
+    with nogil:
+        for site in range(out.shape[0] if samples else 0):
+            width, first = length_of(view, site) // samples, view.offsets[site]
+            if item is int8_t and view.itemsize == 1 and width == ploidy == 2:
+                spread_diploids(
+                    <int8_t*>view.values + first, <int8_t*>&out[site, 0, 0], &phased[site, 0], samples
+                )
+                continue
+            for sample in range(samples):
+                call, filler, separators = &out[site, sample, 0], MISSING, 0
+                for element in range(ploidy):
+                    code = PADDING
+                    if element < width:
+                        code = load(view, first + element * samples + sample)
+                    if code == PADDING:
+                        call[element] = <item>filler
+                    else:
+                        call[element] = <item>allele_of(code)
+                        filler, separators = PADDING, separators | code
+                phased[site, sample] = separators & (SLASH | PIPE) == PIPE
+
+
+def count_alleles(column, counts):
+    cdef View view = view_of(column), totals = view_of(counts)
+    cdef Py_ssize_t site, sites = len(counts)
+    cdef int64_t at, allele
+    with nogil:
+        for site in range(sites):
+            for at in range(view.offsets[site], view.offsets[site + 1]):
+                allele = allele_of(load(view, at))
+                if 0 <= allele < length_of(totals, site):
+                    (<int64_t*>totals.values)[totals.offsets[site] + allele] += 1

@@ -1,0 +1,152 @@
+"""The cohort matrix, as numpy arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from genarray.core.contigs import ContigMap
+from genarray.core.errors import QueryError
+from genarray.core.fields import GT, Field, FieldType
+from genarray.core.intervals import Int64s
+from genarray.core.ragged import MISSING, Array, Ragged, decode, narrowest_type
+from genarray.scan.request import Request
+from genarray.sites import _dense
+from genarray.sites import matrix_forms as slice_forms
+from genarray.sites.batches import MergedSites
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GenotypeSlice:
+    """Genotypes and fields by site and sample."""
+
+    samples: list[str]
+    contig: Array
+    pos: Int64s
+    """1-based."""
+    alleles: Array
+    """`alleles[i]` is a tuple of the site's alleles, REF first."""
+    gt: Array
+    """Sites by samples by ploidy. -1 is a missing allele, and -2 pads a lower ploidy."""
+    phased: Array
+    evidence: Array
+    """Sites by samples, as `Evidence`."""
+    fields: dict[str, Array]
+    """Missing values and padding are -1, NaN or None."""
+    _coded: dict[str, tuple[Field, list[Ragged]]]
+    """The fields as they were merged, from which `to_arrow` tells a real -1."""
+
+    def __len__(self) -> int:
+        return len(self.pos)
+
+    def __repr__(self) -> str:
+        size = f"{len(self)} sites, {len(self.samples)} samples"
+        return f"<GenotypeSlice: {size}, fields {list(self.fields)}>"
+
+    def dosage(self, allele: int | None = None) -> Array:
+        """Sites by samples: the copies of an allele, or of any but REF. NaN if one is missing.
+
+        `allele` is an index into each site's `alleles`: 0 for REF, 1 for the first ALT.
+        """
+        is_index = isinstance(allele, int | np.integer) and not isinstance(allele, bool)
+        if allele is not None and not (is_index and allele >= 0):
+            raise QueryError(
+                f"dosage takes an allele's index, 0 for REF and 1 for the first ALT, not {allele!r}"
+            )
+        copies = self.gt > 0 if allele is None else self.gt == allele
+        is_missing = (self.gt == MISSING).any(axis=2)
+        return np.where(is_missing, np.float32(np.nan), copies.sum(axis=2, dtype=np.float32))
+
+    def to_arrow(self) -> pa.Table:
+        """A row for each site and sample, with nulls for what is missing."""
+        return slice_forms.to_arrow(self)
+
+    def to_xarray(self) -> Any:
+        """A Dataset with sgkit's names."""
+        return slice_forms.to_xarray(self)
+
+
+class SliceBuilder:
+    """Keeps only the matrices of the merged sites that it is given."""
+
+    def __init__(self, request: Request, contigs: ContigMap) -> None:
+        self._request, self._contigs = request, contigs
+        self._columns: list[dict[str, Ragged]] = []
+        self._contig, self._pos = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+        self._alleles = [np.empty(0, object)]
+        self._evidence = [np.empty((0, len(request.samples)), np.uint8)]
+
+    def add(self, merged: MergedSites, sites: Int64s | None = None) -> "SliceBuilder":
+        """By default, all its sites."""
+        sites = np.arange(len(merged.pos)) if sites is None else sites
+        is_whole = len(sites) == len(merged.pos)
+        self._columns.append({key: c.take_unless_all(sites) for key, c in merged.columns.items()})
+        self._contig.append(merged.contig[sites])
+        self._pos.append(merged.pos[sites])
+        self._alleles.append(merged.alleles[sites])
+        self._evidence.append(merged.evidence if is_whole else merged.evidence[sites])
+        return self
+
+    def build(self) -> GenotypeSlice:
+        alleles, evidence = np.concatenate(self._alleles), np.concatenate(self._evidence)
+        most_alleles = max(map(len, alleles), default=1)
+        parts = [columns[GT] for columns in self._columns]
+        ploidy = self._width(parts) or 2
+        gt = np.empty((*evidence.shape, ploidy), narrowest_type(-2, most_alleles))
+        phased = np.empty(evidence.shape, bool)
+        for part, sites in zip(parts, _slices(parts), strict=True):
+            _dense.spread_genotypes(part, gt[sites], phased[sites].view(np.uint8))
+        used, contig = np.unique(np.concatenate(self._contig), return_inverse=True)
+        return GenotypeSlice(
+            samples=list(self._request.samples),
+            contig=np.array([self._contigs.names[number] for number in used], object)[contig],
+            pos=np.concatenate(self._pos),
+            alleles=alleles,
+            gt=gt,
+            phased=phased,
+            evidence=evidence,
+            fields={
+                name: gt if field.key == GT else self._matrix(field, evidence.shape, most_alleles)
+                for name, field in self._request.fields.items()
+            },
+            _coded={
+                name: (field, [columns[field.key] for columns in self._columns])
+                for name, field in self._request.fields.items()
+            },
+        )
+
+    def _width(self, parts: Sequence[Ragged]) -> int:
+        most = max((int(part.lengths.max(initial=0)) for part in parts), default=0)
+        return most // max(len(self._request.samples), 1)
+
+    def _matrix(self, field: Field, shape: tuple[int, ...], most_alleles: int) -> Array:
+        parts = [columns[field.key] for columns in self._columns]
+        declared = {"A": most_alleles - 1, "R": most_alleles}.get(field.number, 1)
+        width = max(self._width(parts), declared, 1)
+        types = {
+            FieldType.INTEGER64: np.int64,
+            FieldType.FLOAT: np.float32,
+            FieldType.STRING: object,
+        }
+        matrix = np.empty((*shape, width), types.get(field.type, np.int32))
+        for part, sites in zip(parts, _slices(parts), strict=True):
+            if part.tokens is not None:
+                codes = np.empty(matrix[sites].shape, np.int32)
+                _dense.spread_values(part, codes)
+                # Padding and `.` are -2 and -1, and so find the two at the end.
+                matrix[sites] = np.array([*part.tokens.texts(), None, None], object)[codes]
+            else:
+                _dense.spread_values(part, matrix[sites].view(f"i{matrix.itemsize}"))
+                numbers, absent = decode(matrix[sites])
+                matrix[sites] = numbers
+                matrix[sites][absent] = np.nan if field.type is FieldType.FLOAT else MISSING
+        if field.type is FieldType.FLAG:
+            matrix = matrix > 0
+        return matrix if field.is_list else matrix[:, :, 0]
+
+
+def _slices(parts: Sequence[Ragged]) -> list[slice]:
+    stops = np.cumsum([len(part) for part in parts]).tolist()
+    return [slice(stop - len(part), stop) for part, stop in zip(parts, stops, strict=True)]

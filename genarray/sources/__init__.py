@@ -1,1 +1,0 @@
-"""Input files to columnar batches."""

@@ -1,4 +1,0 @@
-from genarray.sources._columns import RecordColumns
-
-class TextRecords(RecordColumns):
-    """Fills the columns from VCF lines."""

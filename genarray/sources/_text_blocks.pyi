@@ -1,3 +1,0 @@
-from genarray.sources._blocks import BlockBuilder
-
-class TextBlocks(BlockBuilder): ...

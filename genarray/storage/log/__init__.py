@@ -1,0 +1,1 @@
+"""The commit log, and the state that it adds up to."""

@@ -1,0 +1,98 @@
+"""What the log records of the variant catalog."""
+
+import msgspec
+
+from genarray.core.fields import Field
+
+
+class PageRef(msgspec.Struct, frozen=True, array_like=True):
+    """Its columns are those of the reference's contigs, not the store's."""
+
+    path: str  # within the workspace
+    start: int
+    last: int  # the column at which its last row starts
+    stop: int  # the furthest that a row reaches
+    rows: int
+    last_id: int
+    bytes: int
+    checksum: int
+    first_new_id: int = 0  # for which the page has -1; the next is -2, and so on
+
+
+class Annotation(msgspec.Struct, frozen=True):
+    """One version of one source of annotations."""
+
+    version: str
+    paths: list[str]
+    fingerprints: list[str]
+    columns: list[Field]  # keyed by their names in the file
+    watermark: int  # the lowest id that has not been looked up
+    pages: list[PageRef]
+
+
+class Tally(msgspec.Struct, frozen=True, array_like=True):
+    """What became of one source's records in one partition."""
+
+    fingerprint: str
+    begin: int
+    stop: int
+    counts: dict[str, dict[str, int]]  # by contig, then outcome
+
+
+class SetReference(msgspec.Struct, frozen=True, tag=True):
+    """Starts the catalog, or gives it another reference. New contigs or aliases put it behind."""
+
+    path: str
+    lengths: dict[str, int]
+    aliases: dict[str, str]
+    first_id: int  # of this workspace, whose ids no other has
+
+
+class AddVariants(msgspec.Struct, frozen=True, tag=True):
+    page: PageRef
+    new_ids: int
+
+
+class Catalogued(msgspec.Struct, frozen=True, tag=True):
+    """The catalog has every spelling in these parts."""
+
+    parts: list[int]
+    tallies: list[Tally]
+    rank: int
+    began: float
+    ended: float
+
+
+class SwapPages(msgspec.Struct, frozen=True, tag=True):
+    old: list[str]
+    new: list[PageRef]
+    annotation: str | None = None  # whose pages they are, if not the variants'
+
+
+class Pruned(msgspec.Struct, frozen=True, tag=True):
+    """The catalog now has the spellings of these parts alone."""
+
+    parts: list[int]
+
+
+class Annotate(msgspec.Struct, frozen=True, tag=True):
+    name: str
+    annotation: Annotation | None  # None drops it
+    keeps_pages: bool = False  # those that the source has already
+
+
+class DropCatalog(msgspec.Struct, frozen=True, tag=True):
+    pass
+
+
+CatalogEntry = SetReference | AddVariants | Catalogued | SwapPages | Pruned | Annotate | DropCatalog
+
+
+def pages_in(entry: object) -> list[PageRef]:
+    """Those that the entry adds."""
+    match entry:
+        case AddVariants(page):
+            return [page]
+        case SwapPages(_, pages) | Annotate(_, Annotation(pages=pages)):
+            return pages
+    return []

@@ -1,0 +1,210 @@
+"""What the log records."""
+
+import msgspec
+
+from genarray.core.contigs import Contig
+from genarray.core.fields import Field
+from genarray.storage.log.catalog_entries import CatalogEntry
+
+FORMAT_VERSION = 1
+WORKSPACE = "{workspace}"
+"""Stands for it in a load's command, since a store may be copied or moved."""
+
+Ranges = list[tuple[int, int]]
+
+
+class Vocabulary(msgspec.Struct, frozen=True):
+    """Kept apart from the loads, because most of them share one."""
+
+    contigs: list[Contig]
+    fields: list[Field]
+    labels: dict[str, str]  # descriptions, by `FILTER/<id>` and `ALT/<id>`
+
+
+class Source(msgspec.Struct, frozen=True, array_like=True):
+    path: str
+    fingerprint: str
+    samples: int = 1  # in its header, loaded or not
+    kind: str = "vcf"  # or `sorted_csv`, `unsorted_csv` or `stream`
+    caller: str = ""  # its header's `##source`
+
+
+class LoadCallset(msgspec.Struct, frozen=True, array_like=True):
+    """One sample of one source."""
+
+    name: str
+    row: int
+    source: int
+    index_in_file: int
+    gone: bool = False  # removed or replaced
+
+
+class LoadPartition(msgspec.Struct, frozen=True, array_like=True):
+    array: str
+    begin: int
+    stop: int
+    here: bool  # false if it goes to another workspace
+    own: bool  # false if another rank's own load fills it
+    rows: tuple[int, int] | None = None  # half-open, for a row partition
+
+
+class Load(msgspec.Struct, frozen=True):
+    id: str
+    vocabulary: str
+    sources: list[Source]
+    callsets: list[LoadCallset]  # by source, then row
+    partitions: list[LoadPartition]  # by rank
+    erases: bool  # delete_and_create_tiledb_array
+    query_rules: dict[str, bool]  # GenomicsDB's lossy options, which storing ignores
+    replaces: int = 0  # if it replaces its samples: 1 + the last commit that replaced one of them
+    parser: int = 0  # the version of the rules by which its sources were read
+    command: list[str] = []  # the words after `genarray` that finish it; see WORKSPACE
+    folder: str = ""  # in which that was run
+
+    @property
+    def is_per_rank(self) -> bool:
+        return not all(partition.own for partition in self.partitions)
+
+    @property
+    def own_ranks(self) -> list[int]:
+        """Those that this very load fills, in this workspace."""
+        return [rank for rank, each in enumerate(self.partitions) if each.here and each.own]
+
+    def key(self, callset: int) -> tuple[str, int, str]:
+        """Equal, in any two loads, for the same data under the same name."""
+        entry = self.callsets[callset]
+        return self.sources[entry.source].fingerprint, entry.index_in_file, entry.name
+
+
+class SegmentRef(msgspec.Struct, frozen=True, array_like=True):
+    path: str  # within the workspace
+    start: int
+    stop: int
+    first_callset: int
+    stop_callset: int
+    bytes: int
+    raw_bytes: int  # in memory
+    manifest_sum: int
+
+
+class Define(msgspec.Struct, frozen=True, tag=True):
+    id: str
+    vocabulary: Vocabulary
+
+
+class Begin(msgspec.Struct, frozen=True, tag=True):
+    """Reserves the load's rows and contigs, and announces its partitions."""
+
+    load: Load
+    headers: bytes = b""  # a packed HeaderBook
+
+
+class Take(msgspec.Struct, frozen=True, tag=True):
+    """Of the workers that claim partitions, only this one may go on with that partition."""
+
+    load: str
+    rank: int
+    worker: str
+
+
+class Stage(msgspec.Struct, frozen=True, tag=True):
+    """Notes work that a rerun need not repeat. Readers do not see it."""
+
+    load: str
+    rank: int
+    step: int  # earlier stages of this draft; 0 starts the draft afresh
+    callsets: Ranges
+    segment: SegmentRef | None
+    taken: dict[int, int]  # by source: its records in the partition so far
+    crossing: dict[int, int]  # those of them that start left of it
+    finished: list[int]
+    fields: list[Field]
+    dropped: list[str]
+    times: tuple[float, float, float]  # at which reading began, writing began, and that ended
+
+
+class Publish(msgspec.Struct, frozen=True, tag=True):
+    """Makes a draft visible, and if the load erases, hides what other loads had in its range."""
+
+    load: str
+    rank: int
+
+
+class Abort(msgspec.Struct, frozen=True, tag=True):
+    """Hides the load in every partition, and undoes its erasing."""
+
+    load: str
+    reason: str
+    clashed: bool  # with another load's data, and so only until some data is hidden
+
+
+class Remove(msgspec.Struct, frozen=True, tag=True):
+    """Hides the samples in every load, and retires their rows."""
+
+    samples: dict[str, int]  # their rows
+
+
+class Rename(msgspec.Struct, frozen=True, tag=True):
+    old: str
+    new: str
+    row: int
+
+
+class Rewrite(msgspec.Struct, frozen=True, tag=True):
+    """Swaps some segments of a part, which is known by the commit that published it."""
+
+    part: int
+    old: list[str]
+    new: list[SegmentRef]
+    purged: Ranges  # the callsets of which the part now stores nothing
+
+
+class Merge(msgspec.Struct, frozen=True, tag=True):
+    """Swaps parts of several loads for one, under a load that has all their callsets."""
+
+    parts: list[int]
+    load: Load
+    rank: int
+    callsets: Ranges
+    purged: Ranges
+    segments: list[SegmentRef]
+
+
+class Forget(msgspec.Struct, frozen=True, tag=True):
+    """Drops loads that hold nothing and are owed nothing, so that opening need not read them."""
+
+    loads: list[str]
+
+
+class Vacuum(msgspec.Struct, frozen=True, tag=True):
+    """Comes before any file is deleted."""
+
+    oldest: int  # the first snapshot that can still be opened
+    drafts: list[tuple[str, int]]  # given up, by load and rank
+    parts: list[int]  # that no kept snapshot reads
+    workers: list[str]  # taken for dead: what they have written and not committed is lost
+
+
+Entry = (
+    Define
+    | Begin
+    | Take
+    | Stage
+    | Publish
+    | Abort
+    | Remove
+    | Rename
+    | Rewrite
+    | Merge
+    | Forget
+    | Vacuum
+    | CatalogEntry
+)
+
+
+class Commit(msgspec.Struct, frozen=True):
+    id: str  # random, so that a writer knows its own
+    time: str
+    user: str
+    version: str
+    entries: list[Entry]

@@ -1,0 +1,81 @@
+"""The log's files: their names, and the envelope that states their format and checksum."""
+
+import re
+from collections.abc import Iterator
+from typing import TypeVar
+
+import deflate
+import msgspec
+
+from genarray.core.errors import StoreError
+from genarray.fs import disk
+from genarray.fs.locations import Location
+from genarray.storage.log.entries import FORMAT_VERSION, Commit
+from genarray.storage.log.state import State
+
+COMMIT, CHECKPOINT = ".json", ".checkpoint.json"
+
+# So that finding the latest commit lists few names, however many there are.
+_COMMITS_IN_FOLDER = 100
+_NAME = re.compile(r"([0-9]{10})((?:\.checkpoint)?\.json)")
+_Body = TypeVar("_Body", Commit, State)
+
+
+class DamagedLogError(StoreError):
+    """A commit or a checkpoint that is missing, or is not as it was written."""
+
+
+class _Envelope(msgspec.Struct):
+    format: int
+    checksum: int | None = None
+    body: msgspec.Raw = msgspec.Raw()
+
+
+class LogFiles:
+    def __init__(self, workspace: Location) -> None:
+        self._workspace, self.folder = workspace, workspace / "log"
+
+    def folder_of(self, number: int) -> Location:
+        return self.folder / f"{number // _COMMITS_IN_FOLDER:08}"
+
+    def path(self, number: int, kind: str = COMMIT) -> Location:
+        return self.folder_of(number) / f"{number:010}{kind}"
+
+    def newest_first(self) -> Iterator[tuple[int, str]]:
+        """Each file's number and kind. A folder is listed only when it is reached."""
+        folders = (name for name in disk.names_in(self.folder) if name.isdecimal())
+        for folder in sorted(folders, reverse=True):
+            for name in sorted(disk.names_in(self.folder / folder), reverse=True):
+                if match := _NAME.fullmatch(name):
+                    yield int(match[1]), match[2]
+
+    def create(self, number: int, kind: str, body: Commit | State) -> int:
+        """Returns the file's size, or 0 if its name is taken."""
+        text = msgspec.json.encode(body)
+        if isinstance(body, Commit):  # one that cannot be read back would shut every reader out
+            msgspec.json.decode(text, type=Commit)
+        envelope = _Envelope(FORMAT_VERSION, deflate.crc32(text), msgspec.Raw(text))
+        content = msgspec.json.encode(envelope)
+        if kind == COMMIT and number % _COMMITS_IN_FOLDER == 0:
+            # The commit before may be visible and not yet synced, and must not be outlived.
+            disk.sync_folder(self.folder_of(number - 1))
+        return len(content) * disk.create_exclusively(self.path(number, kind), content)
+
+    def read(self, number: int, body: type[_Body]) -> tuple[_Body, int]:
+        """A commit or a checkpoint, and its size."""
+        kind, noun = (COMMIT, "commit") if body is Commit else (CHECKPOINT, "checkpoint")
+        path = self.path(number, kind)
+        try:
+            content = path.read_bytes()
+            envelope = msgspec.json.decode(content, type=_Envelope)
+            if envelope.format > FORMAT_VERSION:
+                raise StoreError(
+                    f"{self._workspace} has format {envelope.format}, but this genarray reads "
+                    f"only up to {FORMAT_VERSION}; upgrade genarray"
+                )
+            if envelope.format < 1 or deflate.crc32(envelope.body) != envelope.checksum:
+                raise ValueError("it is not as it was written")
+            return msgspec.json.decode(envelope.body, type=body), len(content)
+        except (FileNotFoundError, msgspec.DecodeError, ValueError) as error:
+            reason = "there is no such file" if isinstance(error, OSError) else error
+            raise DamagedLogError(f"the {noun} {path} is damaged or missing: {reason}") from None

@@ -1,0 +1,68 @@
+"""The headers of a load's sources, as its commit keeps them."""
+
+import gzip
+from collections.abc import Container, Iterable
+
+import msgspec
+
+from genarray.formats.vcf.header import contig_block
+from genarray.storage.log.commits import Log
+from genarray.storage.log.entries import Begin, Commit
+
+
+class HeaderBook:
+    """A line that many headers have is kept once, and so is a block of contig lines."""
+
+    def __init__(self) -> None:
+        self._pieces: dict[bytes, int] = {}
+        self._headers: dict[str, list[int]] = {}  # by the source's path
+
+    def add(self, path: str, text: bytes) -> None:
+        first, stop = contig_block(text)
+        pieces = [*text[:first].splitlines(True), text[first:stop], *text[stop:].splitlines(True)]
+        self._headers[path] = [self._pieces.setdefault(each, len(self._pieces)) for each in pieces]
+
+    def packed(self) -> bytes:
+        return gzip.compress(msgspec.msgpack.encode([list(self._pieces), self._headers]), 1)
+
+
+def unpack_headers(packed: bytes, paths: Container[str] | None = None) -> dict[str, bytes]:
+    """Each header's text, by its source's path."""
+    if not packed:
+        return {}
+    kind = tuple[list[bytes], dict[str, list[int]]]
+    pieces, headers = msgspec.msgpack.decode(gzip.decompress(packed), type=kind)
+    return {
+        path: b"".join(pieces[number] for number in numbers)
+        for path, numbers in headers.items()
+        if paths is None or path in paths
+    }
+
+
+class HeaderFinder:
+    """A merged load has no headers of its own, so the whole log is searched, once."""
+
+    def __init__(self, logs: Iterable[Log]) -> None:
+        self._places: dict[str, tuple[Log, int, str]] = {}
+        for log in logs:
+            for number in range(1, log.state.commit + 1):
+                for begin in self._begins(log, number):
+                    self._places |= {
+                        s.fingerprint: (log, number, s.path) for s in begin.load.sources
+                    }
+
+    def headers(self, fingerprints: Iterable[str]) -> dict[str, bytes]:
+        """By fingerprint. A source that had no header has an empty one."""
+        places = {each: self._places[each] for each in fingerprints}
+        paths, found = {path for _, _, path in places.values()}, dict[object, bytes]()
+        for log, number in {place[:2] for place in places.values()}:
+            for begin in self._begins(log, number):
+                texts = unpack_headers(begin.headers, paths)
+                found |= {(log, number, path): text for path, text in texts.items()}
+        return {fingerprint: found.get(place, b"") for fingerprint, place in places.items()}
+
+    @staticmethod
+    def _begins(log: Log, number: int) -> list[Begin]:
+        return [
+            each for each in log.files.read(number, Commit)[0].entries if isinstance(each, Begin)
+        ]

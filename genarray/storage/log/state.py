@@ -1,0 +1,239 @@
+"""The state that the log's entries add up to."""
+
+from collections.abc import Callable, Collection, Container
+
+import msgspec
+from msgspec.structs import replace
+
+from genarray.core.fields import Field, merge_fields
+from genarray.core.intervals import Intervals
+from genarray.storage.log import entries
+from genarray.storage.log.catalog_state import CatalogState
+from genarray.storage.log.entries import Abort, Load, LoadCallset, Ranges, SegmentRef, Vocabulary
+
+
+class Part(msgspec.Struct, omit_defaults=True):
+    """One load's data in one partition: a draft until it is published."""
+
+    load: str
+    rank: int
+    callsets: Ranges
+    commit: int = 0  # that published it, or for a draft its latest
+    steps: int = 0
+    records: int = 0
+    segments: list[SegmentRef] = []
+    fields: list[Field] = []
+    dropped: list[str] = []
+    taken: dict[int, int] = {}
+    finished: list[int] = []
+    purged: Ranges = []
+    catalogued_in: list[int] = []  # commits; a merged part has those of its members
+
+    def add(self, stage: entries.Stage) -> None:
+        self.steps += 1
+        self.records += sum(n - self.taken.get(source, 0) for source, n in stage.taken.items())
+        self.segments += [stage.segment] if stage.segment else []
+        self.fields = list(merge_fields([*self.fields, *stage.fields]).values())
+        self.dropped = sorted({*self.dropped, *stage.dropped})
+        self.taken |= stage.taken
+        self.finished += stage.finished
+
+
+class Past(msgspec.Struct, omit_defaults=True):
+    """What has been done to a row, by which configuration files that are older are read."""
+
+    name: str
+    former_names: list[str] = []
+    replaced: dict[str, str] = {}  # paths, by fingerprint
+    replaced_in: int = 0  # the latest commit that did so
+    is_removed: bool = False
+
+
+class State(msgspec.Struct):
+    commit: int = 0
+    oldest: int = 1  # snapshot
+    final: int = 0  # a load that was finished by this commit can no longer be abandoned
+    free_row: int = 0
+    arrays: list[str] = []  # every one that a load has named
+    vocabularies: dict[str, Vocabulary] = {}
+    loads: dict[str, Load] = {}
+    began: dict[str, int] = {}
+    aborted: dict[str, Abort] = {}
+    pending: list[str] = []  # loads that replace others, and are hidden until they are whole
+    holders: dict[str, dict[int, str]] = {}  # the worker that took each rank
+    drafts: dict[str, dict[int, Part]] = {}
+    parts: list[Part] = []
+    published: dict[str, dict[int, int]] = {}  # the commit of each rank that a load is not owed
+    pasts: dict[int, Past] = {}  # by row
+    catalog: CatalogState = msgspec.field(default_factory=CatalogState)
+
+    def draft(self, load: str, rank: int) -> Part | None:
+        return self.drafts.get(load, {}).get(rank)
+
+    def part(self, commit: int) -> Part | None:
+        return next((part for part in self.parts if part.commit == commit), None)
+
+    def is_published(self, load: Load) -> bool:
+        return self.published.get(load.id, {}).keys() >= {*load.own_ranks}
+
+    def apply(self, commit: entries.Commit) -> None:
+        self.commit += 1
+        for entry in commit.entries:
+            match entry:
+                case entries.Define():
+                    self.vocabularies[entry.id] = entry.vocabulary
+                case entries.Begin(load):
+                    self._begin(load)
+                case entries.Take(load, rank, worker):
+                    self.holders.setdefault(load, {})[rank] = worker
+                case entries.Stage():
+                    self._stage(entry)
+                case entries.Publish(load, rank):
+                    self._publish(self.loads[load], rank)
+                case Abort():
+                    self._abort(entry)
+                case entries.Remove(samples):
+                    self._remove(samples)
+                case entries.Rename(old, new, row):
+                    self._rename(old, new, row)
+                case entries.Rewrite():
+                    self._rewrite(entry)
+                case entries.Merge():
+                    self._merge(entry)
+                case entries.Forget(loads):
+                    self._forget(loads)
+                case entries.Vacuum():
+                    self._vacuum(entry)
+                case _:
+                    self.catalog.apply(entry, self.commit, self.parts)
+
+    def _begin(self, load: Load) -> None:
+        self.loads[load.id], self.began[load.id] = load, self.commit
+        self.pending += [load.id] if load.replaces else []
+        self.free_row = max([self.free_row, *(each.row + 1 for each in load.callsets)])
+        self.arrays = sorted({*self.arrays, *(each.array for each in load.partitions if each.here)})
+
+    def _stage(self, stage: entries.Stage) -> None:
+        drafts = self.drafts.setdefault(stage.load, {})
+        if stage.step == 0:
+            drafts[stage.rank] = Part(stage.load, stage.rank, stage.callsets)
+        drafts[stage.rank].add(stage)
+        drafts[stage.rank].commit = self.commit
+
+    def _publish(self, load: Load, rank: int) -> None:
+        part = self.drafts[load.id].pop(rank)
+        part.commit, part.steps, part.taken, part.finished = self.commit, 0, {}, []
+        self.parts.append(part)
+        if load.erases and load.id not in self.published:
+            for callset in load.callsets:
+                if not callset.gone and (past := self.pasts.get(callset.row)):
+                    self.pasts[callset.row] = Past(callset.name, replaced_in=past.replaced_in)
+        self.published.setdefault(load.id, {})[rank] = self.commit
+        if self.is_published(load):
+            self.holders.pop(load.id, None)
+            if not self.drafts[load.id]:
+                del self.drafts[load.id]
+            if load.id in self.pending:
+                self._replace_with(load)
+        if load.erases:
+            self._forget_clashes()
+
+    def _abort(self, abort: Abort) -> None:
+        if not abort.clashed:
+            self._forget_clashes()
+        self.aborted[abort.load] = abort
+        self.drafts.pop(abort.load, None)
+        self.pending = [load for load in self.pending if load != abort.load]
+
+    def _replace_with(self, newer: Load) -> None:
+        self.pending.remove(newer.id)
+        current = [callset for callset in newer.callsets if not callset.gone]
+        pasts = {each.name: self._past(each.name, each.row) for each in current}
+        for load, callset in self._hide(pasts.keys(), spared=newer.id):
+            source = load.sources[callset.source]
+            pasts[callset.name].replaced[source.fingerprint] = source.path
+        for callset in current:
+            pasts[callset.name].replaced.pop(newer.sources[callset.source].fingerprint, None)
+            pasts[callset.name].replaced_in = self.commit
+
+    def _remove(self, samples: dict[str, int]) -> None:
+        self._hide(samples.keys())
+        for name, row in samples.items():
+            self._past(name, row).is_removed = True
+
+    def _hide(self, names: Container[str], spared: str = "") -> list[tuple[Load, LoadCallset]]:
+        hidden = self._edit(names, lambda callset: replace(callset, gone=True), spared)
+        for load in {load.id for load, _ in hidden}:
+            self.drafts.pop(load, None)  # or else the load would go on to publish their calls
+        return hidden
+
+    def _rename(self, old: str, new: str, row: int) -> None:
+        self._edit({old}, lambda callset: replace(callset, name=new))
+        past = self._past(new, row)
+        past.former_names = [
+            name for name in dict.fromkeys([*past.former_names, old]) if name != new
+        ]
+
+    def _edit(
+        self, names: Container[str], change: Callable[[LoadCallset], LoadCallset], spared: str = ""
+    ) -> list[tuple[Load, LoadCallset]]:
+        """Returns the callsets as they were."""
+        self._forget_clashes()
+        edited = []
+        for load in list(self.loads.values()):
+            places = [
+                n for n, each in enumerate(load.callsets) if each.name in names and not each.gone
+            ]
+            if places and load.id != spared and load.id not in self.aborted:
+                callsets = list(load.callsets)
+                for place in places:
+                    edited.append((load, callsets[place]))
+                    callsets[place] = change(callsets[place])
+                self.loads[load.id] = replace(load, callsets=callsets)
+        return edited
+
+    def _past(self, name: str, row: int) -> Past:
+        past = self.pasts.setdefault(row, Past(name))
+        past.name = name
+        return past
+
+    def _rewrite(self, entry: entries.Rewrite) -> None:
+        part, old = self.part(entry.part), {*entry.old}
+        assert part
+        part.segments = [each for each in part.segments if each.path not in old] + entry.new
+        part.callsets = list(Intervals.of(part.callsets) - Intervals.of(entry.purged))
+        part.purged, self.final = entry.purged, self.commit
+
+    def _vacuum(self, entry: entries.Vacuum) -> None:
+        self.oldest, self.final, emptied = entry.oldest, self.commit, {*entry.parts}
+        for load, rank in entry.drafts:
+            del self.drafts[load][rank]
+        for part in self.parts:
+            if part.commit in emptied:  # it stays, because it may be what erases another
+                part.callsets, part.segments, part.records = [], [], 0
+
+    def _merge(self, entry: entries.Merge) -> None:
+        commits, load = {*entry.parts}, entry.load
+        members = [part for part in self.parts if part.commit in commits]
+        merged = Part(load.id, entry.rank, entry.callsets, self.commit, purged=entry.purged)
+        merged.segments, merged.dropped = list(entry.segments), members[0].dropped
+        merged.records = sum(part.records for part in members)
+        merged.fields = list(merge_fields(f for part in members for f in part.fields).values())
+        if all(part.catalogued_in for part in members):
+            merged.catalogued_in = sorted({n for part in members for n in part.catalogued_in})
+        self.parts = [*(part for part in self.parts if part.commit not in commits), merged]
+        self.loads[load.id], self.began[load.id], self.final = load, self.commit, self.commit
+        self.published[load.id] = dict.fromkeys(load.own_ranks, self.commit)
+
+    def _forget_clashes(self) -> None:
+        """What those loads clashed with may be gone now, so they may try again."""
+        self._forget([abort.load for abort in self.aborted.values() if abort.clashed])
+
+    def _forget(self, loads: Collection[str]) -> None:
+        tables = self.loads, self.began, self.aborted, self.holders, self.drafts, self.published
+        for load in loads:
+            for table in tables:
+                table.pop(load, None)
+        if loads:
+            self.pending = [load for load in self.pending if load in self.loads]
+            self.parts = [part for part in self.parts if part.load in self.loads]

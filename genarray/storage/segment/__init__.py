@@ -1,0 +1,1 @@
+"""Segments: folders of TileDB arrays that are written once."""

@@ -1,0 +1,16 @@
+from genarray.core.intervals import Int64s
+from genarray.core.ragged import Array
+
+def pair_alleles(sizes: Int64s, offsets: Int64s, codes: Array) -> None:
+    """Swap bits 4 to 7 of each call's first code with bits 0 to 3 of its second."""
+
+def shift_calls(
+    sizes: Int64s,
+    offsets: Int64s,
+    values: Array,
+    base_offsets: Int64s,
+    bases: Array,
+    are_depths: bool,
+    restores: bool,
+) -> None:
+    """Subtract from AD or PL what DP or GQ predicts, as docs/format.md says; or add it again."""

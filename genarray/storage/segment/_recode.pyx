@@ -1,0 +1,70 @@
+"""Reversible changes to the values of bands. Arithmetic wraps, so none can lose anything."""
+
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t
+
+from genarray.core._layout cimport MISSING, PADDING, item
+
+ctypedef fused base_item:
+    int8_t
+    int16_t
+    int32_t
+    int64_t
+
+
+def pair_alleles(const int64_t[::1] sizes, const int64_t[::1] offsets, item[::1] codes):
+    cdef Py_ssize_t cell, j, size
+    cdef item* first
+    cdef item* second
+    cdef item changed
+    with nogil:
+        for cell in range(sizes.shape[0]):
+            size = sizes[cell]
+            if offsets[cell + 1] - offsets[cell] < 2 * size:
+                continue
+            first = &codes[offsets[cell]]
+            second = first + size
+            for j in range(size):
+                changed = (first[j] >> 4 ^ second[j]) & 15
+                first[j] ^= changed << 4
+                second[j] ^= changed
+
+
+def shift_calls(
+    const int64_t[::1] sizes,
+    const int64_t[::1] offsets,
+    item[::1] values,
+    const int64_t[::1] base_offsets,
+    const base_item[::1] bases,
+    bint are_depths,
+    bint restores,
+):
+    cdef Py_ssize_t cell, j, size, element, width
+    cdef item* first
+    cdef item* plane
+    cdef const base_item* base
+    cdef item blank, negation = 0 if restores else -1
+    with nogil:
+        for cell in range(sizes.shape[0]):
+            size = sizes[cell]
+            width = (offsets[cell + 1] - offsets[cell]) // size
+            if width < 2 or base_offsets[cell + 1] - base_offsets[cell] != size:
+                continue
+            first, base = &values[offsets[cell]], &bases[base_offsets[cell]]
+            for element in range(width):
+                plane, blank = first + element * size, PADDING if element else MISSING
+                for j in range(size):
+                    add(plane + j, blank, base[j] < 0, negation)
+                if are_depths and element == 0:
+                    for j in range(size):
+                        add(first + j, <item>base[j], base[j] >= 0, negation)
+                elif are_depths:
+                    for j in range(size):
+                        add(first + j, plane[j], base[j] >= 0, <item>~negation)
+                elif element == 1:
+                    for j in range(size):
+                        add(plane + j, <item>base[j], (base[j] >= 0) & (first[j] == 0), negation)
+
+
+cdef inline void add(item* target, item value, bint condition, item negation) noexcept nogil:
+    """Without a branch, so that the loops are vectorised. A negation of -1 subtracts."""
+    target[0] += ((value ^ negation) - negation) & -<item>condition

@@ -1,0 +1,94 @@
+"""Reads an array through its checksums.
+
+TileDB opens only local folders. For an array in a bucket that is a mirror, whose files are holes
+except for the pages that the present read has fetched.
+"""
+
+import shutil
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from pathlib import Path
+from tempfile import mkdtemp
+
+from genarray.core.batch import Batch
+from genarray.core.intervals import Int64s, Intervals
+from genarray.fs import disk
+from genarray.fs.locations import Location
+from genarray.fs.urls import Url
+from genarray.storage.segment.arrays import ArrayReader
+from genarray.storage.segment.checksums import DIMENSION, METADATA, FileSums
+from genarray.storage.segment.manifest import ArrayInfo
+
+_REQUESTS = 16  # at once
+
+
+class _LocalArray:
+    """Any number of threads may read it at once."""
+
+    def __init__(self, place: Location, folder: Path) -> None:
+        self._place, self._folder = place, disk.for_tiledb(folder)
+        self._reader = ArrayReader(str(self._folder))
+
+    def read(
+        self,
+        info: ArrayInfo,
+        columns: Intervals,
+        rows: tuple[int, int],
+        attributes: Sequence[str],
+    ) -> Batch | None:
+        tiles = info.tiles_in(columns)
+        if not len(tiles):
+            return None
+        # TileDB reads a folder's metadata as it needs it, long after it has opened it.
+        numbers = {METADATA, DIMENSION, *map(info.attributes.index, attributes)}
+        with self._checked([file for file in info.files if file.attribute in numbers], tiles):
+            return self._reader.read(info, columns, rows, tiles, attributes)
+
+    @contextmanager
+    def _checked(self, files: list[FileSums], tiles: Int64s) -> Iterator[None]:
+        for file in files:
+            for _ in file.read(self._place, file.pages_of(tiles)):
+                pass
+        yield
+
+
+class _MirroredArray(_LocalArray):
+    def __init__(self, place: Url) -> None:
+        super().__init__(place, Path(mkdtemp(prefix="genarray-")))
+        self._lock, self._has_metadata = threading.Lock(), False
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+
+    @contextmanager
+    def _checked(self, files: list[FileSums], tiles: Int64s) -> Iterator[None]:
+        data = [file for file in files if file.attribute != METADATA]
+        with self._lock:
+            needed = data if self._has_metadata else files
+            try:
+                with ThreadPoolExecutor(_REQUESTS) as pool:
+                    list(pool.map(partial(self._fetch, tiles), needed))
+                self._has_metadata = True
+                yield
+            finally:
+                for file in data:
+                    (self._folder / file.path).unlink(missing_ok=True)
+
+    def _fetch(self, tiles: Int64s, file: FileSums) -> None:
+        copy = self._folder / file.path
+        pages = list(file.read(self._place, file.pages_of(tiles)))
+        with disk.naming_failures(self._folder):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            with copy.open("wb") as output:
+                output.truncate(file.size)
+                for start, page in pages:
+                    output.seek(start)
+                    output.write(page)
+
+
+@lru_cache(maxsize=64)
+def checked_array(place: Location) -> _LocalArray:
+    """An open array cannot go stale: a segment never changes, and its name is not used again."""
+    return _MirroredArray(place) if isinstance(place, Url) else _LocalArray(place, place)

@@ -1,0 +1,137 @@
+"""Writes a segment: a folder of TileDB arrays, and their manifest."""
+
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import deflate
+import msgspec
+import numpy as np
+
+from genarray.core.batch import Batch, Blocks, BlockShape, Records
+from genarray.fs import disk
+from genarray.fs.locations import Location
+from genarray.runtime.tuning import Tuning
+from genarray.storage.log.catalog_entries import PageRef
+from genarray.storage.log.entries import SegmentRef
+from genarray.storage.segment.arrays import write_array
+from genarray.storage.segment.checksums import sum_files
+from genarray.storage.segment.manifest import ArrayInfo, Manifest, Spans
+from genarray.storage.segment.recoding import recode
+
+SEGMENT_NAME = re.compile(r"segment-(?P<worker>[0-9a-f]{12})[0-9a-f]{8}")
+CATALOG = "catalog"
+"""The folder of the catalog's pages, which are named as segments are."""
+
+_CLASS_RATIO = 32  # between the longest spans of successive length classes
+
+
+def new_segment_name(array: str, worker: str) -> str:
+    """By the worker's id, vacuum knows whose segment it is before any commit names it."""
+    return f"{array}/segment-{worker}{uuid.uuid4().hex[:8]}"
+
+
+def write_segment(
+    workspace: Location,
+    array: str,
+    worker: str,
+    records: list[Records],
+    blocks: list[Blocks],
+    shapes: list[BlockShape],
+    spans: Spans,
+    tuning: Tuning,
+    threads: int,
+) -> SegmentRef:
+    """Write the batches, which are used up, and return once the segment is durable."""
+    cells = [batch.cells for batch in (*records, *blocks)]
+    raw_bytes = sum(
+        batch.cells.nbytes + sum(c.offsets.nbytes + c.values.nbytes for c in batch.columns.values())
+        for batch in (*records, *blocks)
+    )
+    name = new_segment_name(array, worker)
+    with disk.new_folder(workspace / name) as folder:
+        arrays: list[ArrayInfo] = []
+        if records:
+            arrays += _write_classes(folder, "calls", Records.merge(records), tuning, threads)
+        if blocks:
+            arrays += _write_classes(folder, "blocks", Blocks.merge(blocks), tuning, threads)
+        spans_json = msgspec.json.encode(spans)
+        manifest = Manifest(arrays, shapes, tuning.mark_bytes, deflate.crc32(spans_json))
+        manifest_json = msgspec.json.encode(manifest)
+        (folder / "manifest.json").write_bytes(manifest_json)
+        (folder / "spans.json").write_bytes(spans_json)
+    array_bytes = sum(file.size for info in arrays for file in info.files)
+    return SegmentRef(
+        path=name,
+        start=min(info.start for info in arrays),
+        stop=max(info.stop for info in arrays),
+        first_callset=min(int(part["callset"].min()) for part in cells),
+        stop_callset=max(int((part["callset"] + part["size"]).max()) for part in cells),
+        bytes=array_bytes + len(manifest_json) + len(spans_json),
+        raw_bytes=raw_bytes,
+        manifest_sum=deflate.crc32(manifest_json),
+    )
+
+
+def discard(workspace: Location, written: SegmentRef | PageRef) -> None:
+    """Only for what no commit names. If this fails, vacuum will do it."""
+    with suppress(OSError):
+        disk.remove_tree(workspace / written.path)
+
+
+def _write_classes(
+    folder: Path, kind: str, batch: Batch, tuning: Tuning, threads: int
+) -> Iterator[ArrayInfo]:
+    """Long cells go apart, so that a query looks far back only among the few that are long."""
+    limit = tuning.short_span + (4 * tuning.window if kind == "blocks" else 0)
+    classes = np.zeros(len(batch), np.int64)
+    while (longer := batch.cells["span"] > limit).any():
+        classes += longer
+        limit *= _CLASS_RATIO
+    order = np.lexsort((batch.cells["row"], batch.cells["column"]))
+    used = np.flatnonzero(np.bincount(classes)).tolist()
+    members = {number: order[classes[order] == number] for number in used}
+    parts = {number: Batch(batch.cells.take(cells), {}) for number, cells in members.items()}
+    in_order = len(members) == 1 and bool((np.diff(order) > 0).all())
+    while batch.columns:  # a column at a time, so that memory does not double
+        name, column = batch.columns.popitem()
+        for number, cells in members.items():
+            parts[number].columns[name] = column if in_order else column.take(cells)
+    for number, part in parts.items():
+        name = f"{kind}-{number}" if number else kind
+        recoded = recode(part)
+        attributes, capacity = write_array(str(folder / name), part, threads)
+        starts, bounds = part.starts, np.r_[0 : len(part) : capacity, len(part)]
+        yield ArrayInfo(
+            name=name,
+            start=int(starts[0]),
+            stop=int(part.stops.max()),
+            cells=len(part),
+            longest_span=int(part.cells["span"].max()),
+            largest_band=int(part.cells["size"].max()),
+            attributes=attributes,
+            recoded=recoded,
+            marks=_marks(part, tuning.window if kind == "blocks" else 1, tuning.mark_bytes),
+            tile_cells=capacity,
+            tile_values={
+                key: np.diff(column.offsets[bounds]).tolist()
+                for key, column in part.columns.items()
+                if key in attributes
+            },
+            tile_firsts=starts[bounds[:-1]].tolist(),
+            tile_lasts=starts[bounds[1:] - 1].tolist(),
+            tile_stops=np.maximum.reduceat(part.stops, bounds[:-1]).tolist(),
+            files=sum_files(folder / name),
+        )
+
+
+def _marks(batch: Batch, window: int, mark_bytes: int) -> list[int]:
+    totals = np.arange(1, len(batch) + 1) * (batch.cells.itemsize + 8 * len(batch.columns))
+    for column in batch.columns.values():
+        totals += column.offsets[1:] * column.values.itemsize
+    columns = batch.starts[totals.searchsorted(np.arange(0, totals[-1], mark_bytes))]
+    # A step that began inside a window would decode that window's runs a second time.
+    marks: list[int] = (columns - columns % window).tolist()
+    return marks

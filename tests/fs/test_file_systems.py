@@ -1,0 +1,125 @@
+"""A store relies on no more than file systems promise, and says what one refuses."""
+
+import errno
+import os
+import shutil
+import stat
+from pathlib import Path
+
+import pysam.bcftools
+import pysam.utils
+import pytest
+from support.files import write_vcf
+from support.small_cohort import assert_answers, gvcf, twin_of, write_gvcfs
+
+import genarray
+from genarray.export.output import write_text
+from genarray.formats.htslib import write_index
+from genarray.ingest.init import init_workspace
+from genarray.storage.log import files as log_files
+from genarray.storage.log.commits import Log
+
+
+@pytest.fixture
+def files(tmp_path):
+    return write_gvcfs(tmp_path, "A")
+
+
+@pytest.fixture
+def synced(monkeypatch):
+    """The inodes, in order."""
+    found = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: found.append(os.fstat(descriptor).st_ino))
+    return found
+
+
+def refusal(number):
+    def refuse(*_):
+        raise OSError(number, os.strerror(number))
+
+    return refuse
+
+
+def test_folders_that_another_made_are_synced(tmp_path, files, synced):
+    store = tmp_path / "new/store"
+    (store / "log/00000000").mkdir(parents=True)
+    (store / "variants").mkdir()
+    genarray.add_files(store, files)
+    folders = [tmp_path, store.parent, store, store / "log", store / "variants"]
+    assert [folder for folder in folders if folder.stat().st_ino not in synced] == []
+
+
+def test_a_commit_syncs_the_folder_of_the_one_before(tmp_path, files, synced, monkeypatch):
+    monkeypatch.setattr(log_files, "_COMMITS_IN_FOLDER", 2)
+    genarray.add_files(tmp_path / "store", files)
+    log = Log(tmp_path / "store")
+    synced.clear()
+    genarray.rename_sample(tmp_path / "store", "A", "B")
+    assert log.files.folder_of(log.state.commit).stat().st_ino in synced
+
+
+def test_a_link_that_was_made_but_reported_taken(tmp_path, files, monkeypatch):
+    """As when a network repeats the request, where each name has an inode of its own."""
+
+    def link(draft, path):
+        shutil.copy(draft, path)
+        raise FileExistsError
+
+    monkeypatch.setattr(os, "link", link)
+    assert genarray.add_files(tmp_path / "store", files).loaded == [0]
+    assert_answers(tmp_path / "store", twin_of("A"))
+
+
+def test_a_file_system_without_hard_links(tmp_path, files, monkeypatch):
+    monkeypatch.setattr(os, "link", refusal(errno.EPERM))
+    with pytest.raises(OSError, match="needs a file system with hard links"):
+        genarray.add_files(tmp_path / "store", files)
+
+
+def test_a_file_system_that_cannot_sync_folders(tmp_path, files, monkeypatch):
+    def fsync(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            refusal(errno.EINVAL)()
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    assert genarray.add_files(tmp_path / "store", files).loaded == [0]
+
+
+def test_a_path_that_goes_up_from_a_link(tmp_path, files):
+    (tmp_path / "real/below").mkdir(parents=True)
+    (tmp_path / "link").symlink_to("real/below")
+    genarray.add_files(tmp_path / "link/../store", files)
+    assert not (tmp_path / "store").exists()
+    for name in "real/store", "link/../store":
+        assert_answers(tmp_path / name, twin_of("A"))
+
+
+def test_an_output_that_does_not_fit_is_named(tmp_path):
+    with pytest.raises(OSError, match=r"No space left on device: '.*/out.vcf'"):
+        write_text(map(refusal(errno.ENOSPC), "x"), str(tmp_path / "out.vcf"))
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_index_that_does_not_fit_is_not_left(tmp_path, monkeypatch):
+    def index(flag, _, path):
+        Path(f"{path}.{flag[2:]}").touch()
+        raise pysam.utils.SamtoolsError("")
+
+    path = write_vcf(tmp_path / "a.vcf", gvcf("A"), "bgzf")
+    monkeypatch.setattr(pysam.bcftools, "index", index)
+    with pytest.raises(genarray.GenarrayError, match="cannot be indexed"):
+        write_index(str(path), is_bcf=False)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_full_disk_is_named_by_init_and_export(tmp_path, files, monkeypatch):
+    def fail(*_, **__):
+        raise OSError(errno.ENOSPC, "Error writing bytes to file. Detail: [errno 28]")
+
+    genarray.add_files(tmp_path / "store", files)
+    monkeypatch.setattr("pyarrow.parquet.ParquetWriter", fail)
+    with pytest.raises(OSError, match=r"28\] No space left on device: '.*/out.parquet'"):
+        genarray.open(tmp_path / "store").export("parquet", tmp_path / "out.parquet")
+    monkeypatch.setattr(os, "fsync", refusal(errno.ENOSPC))
+    with pytest.raises(OSError, match=r"No space left on device: '.*/new/.*json'"):
+        init_workspace(tmp_path / "new", files)

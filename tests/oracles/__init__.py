@@ -1,0 +1,1 @@
+"""Slow twins, written from the docs, that the product is compared with."""

@@ -1,0 +1,347 @@
+"""However a generated cohort is stored, queries equal the naive reading of its text.
+
+GENARRAY_TEST_SEEDS sets the number of cohorts. A failure names its seed.
+"""
+
+import math
+import os
+import random
+import shutil
+import warnings
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from itertools import zip_longest
+from pathlib import Path
+
+import pytest
+from oracles import naive, naive_catalog, naive_matrix
+from support import routes
+from support.cohorts import make_cohort
+from support.repeats import write_fasta
+
+import genarray
+from genarray.runtime.tuning import Tuning
+
+SEEDS = int(os.environ.get("GENARRAY_TEST_SEEDS", "12"))
+CASES = [("files", seed) for seed in range(SEEDS)] + [
+    (route, 1000 * number + seed)
+    for number, route in enumerate(["bcf", "streams", "split", "rows", "appends"], 1)
+    for seed in range(SEEDS // 4)
+]
+EVIDENCE = ["NONE", "REFERENCE", "DELETION", "RECORD"]
+
+# Every load here is complete, so no query may leave a sample out.
+pytestmark = pytest.mark.filterwarnings("error::genarray.GenarrayWarning")
+
+
+@dataclass
+class Case:
+    seed: int
+    folder: Path
+    contigs: dict
+    twin: naive.Store
+    # Positions at and beside the ends of records and partitions.
+    landmarks: list
+    store: object = None
+    tuning: Tuning = None
+    location: Path = None
+    genome: object = None
+
+
+def find_landmarks(twin, contigs):
+    """Variants count several times, since blocks outnumber them."""
+    ends = [(contig, pos) for contig, length in contigs.items() for pos in (1, length)]
+    for call in twin.records:
+        near = [call.pos - 1, call.pos, call.pos + 1, call.pos + 3, call.end, call.end + 1]
+        ends += [(call.contig, pos) for pos in near] * (1 if call.is_block else 3)
+    return [(contig, pos) for contig, pos in ends if 1 <= pos <= contigs[contig]]
+
+
+def choose_sizes(rng, files):
+    """Each size is tiny, small or left alone; segments, which are slow to write, stay few."""
+    if rng.random() < 0.15:
+        return Tuning()
+    text_bytes = sum(map(len, files.values()))
+    choices = {
+        "window": [1, 4, 8, 64],
+        "band": [1, 2, 3],
+        "batch_sources": [max(1, math.ceil(len(files) / batches)) for batches in (2, 3)],
+        "chunk_bytes": [30, 200, 1000],
+        "segment_bytes": [max(2000, text_bytes // segments) for segments in (3, 8)],
+        "short_span": [1, 4, 16],
+        "mark_bytes": [1, 50, 500],
+        "step_bytes": [1, 200, 2000],
+        "slice_calls": [1, 10, 50],
+        "page_rows": [5, 20],
+    }
+    return Tuning(**{key: rng.choice(some) for key, some in choices.items() if rng.random() < 0.8})
+
+
+def grouped(case):
+    """So that one process runs all the tests of a store, and loads it once."""
+    name = "{}-seed{}".format(*case)
+    return pytest.param(case, id=name, marks=pytest.mark.xdist_group(name))
+
+
+@pytest.fixture(scope="module", params=list(map(grouped, CASES)))
+def case(request, tmp_path_factory):
+    route, seed = request.param
+    rng, cohort = random.Random(f"load {seed}"), make_cohort(seed)
+    folder = tmp_path_factory.mktemp(f"seed{seed}-")
+    if route == "bcf":
+        cohort.files = routes.as_bcf_holds_them(cohort, folder)
+    by_row = list(cohort.samples)
+    if rng.random() < 0.6:
+        rng.shuffle(by_row)
+    twin = naive.Store(cohort.files, cohort.contigs, by_row)
+    case = Case(seed, folder, cohort.contigs, twin, find_landmarks(twin, cohort.contigs))
+    case.tuning = choose_sizes(rng, cohort.files)
+    rows = [by_row.index(sample) for sample in cohort.samples]
+    with warnings.catch_warnings():
+        # Undeclared fields may be remarked on.
+        warnings.simplefilter("ignore", genarray.GenarrayWarning)
+        location = getattr(routes, f"load_{route}")(rng, case, cohort.files, rows)
+    case.store = genarray.open(location, _tuning=case.tuning)
+    case.location, case.genome = location, cohort.genome
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("genarray.sites.batches.core_share", lambda on_node: (1, 2, 4)[seed % 3])
+        yield case
+
+
+def choose_interval(rng, case):
+    """An interval as text, and as the twin takes it."""
+    contig, first = rng.choice(case.landmarks)
+    other = rng.choice([pos for name, pos in case.landmarks if name == contig])
+    length, low, high = case.contigs[contig], min(first, other), max(first, other)
+    near = min(length, first + rng.randint(0, 8))
+    return rng.choice(
+        [
+            (contig, (contig, 1, length)),
+            (f"{contig}:{first}", (contig, first, first)),
+            (f"{contig}:{first}-", (contig, first, length)),
+            (f"{contig}:{first}-{near}", (contig, first, near)),
+            (f"{contig}:{low}-{high}", (contig, low, high)),
+            (f"{contig}:{low}-{high}", (contig, low, high)),
+        ]
+    )
+
+
+def choose_selection(rng, twin, extra_fields=()):
+    """The `samples` and `fields` of a query; either may be left to its default."""
+    selection = {}
+    if rng.random() < 0.6:
+        selection["samples"] = rng.sample(twin.samples, rng.randint(1, len(twin.samples)))
+    if rng.random() < 0.8:
+        names = [*plain_fields(twin), *extra_fields]
+        names = rng.sample(names, rng.randint(0, len(names)))
+        selection["fields"] = [shorten(twin, n) if rng.random() < 0.5 else n for n in names]
+    return selection
+
+
+def plain_fields(twin):
+    return [name for name in twin.fields if name != "FORMAT/GT"]
+
+
+def shorten(twin, name):
+    bare = name.split("/")[1]
+    return bare if twin.full_name(bare) == name else name
+
+
+def region_queries(case, purpose, number, extra_fields=()):
+    """Pairs of arguments: for the store, and for the twin."""
+    rng = random.Random(f"{purpose} {case.seed}")
+    for _ in range(number):
+        intervals = [choose_interval(rng, case) for _ in range(rng.choice([1, 1, 2, 4]))]
+        texts, region = map(list, zip(*intervals, strict=True))
+        selection = choose_selection(rng, case.twin, extra_fields)
+        asked = texts[0] if len(texts) == 1 else texts
+        yield {"region": asked, **selection}, {"region": region, **selection}
+
+
+def position_queries(case, purpose, number):
+    rng = random.Random(f"{purpose} {case.seed}")
+    for _ in range(number):
+        positions = rng.choices(case.landmarks, k=rng.choice([1, 5, 25]))
+        arguments = {"positions": positions, **choose_selection(rng, case.twin)}
+        yield arguments, arguments
+
+
+def assert_same(case, method, arguments, actual, expected):
+    """Fails at the first difference between two lists of dictionaries."""
+    for index, (got, wanted) in enumerate(zip_longest(actual, expected, fillvalue={})):
+        if got != wanted:
+            lines = [
+                f"seed {case.seed}, files in {case.folder}, {case.tuning}",
+                f"{method}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})",
+                f"got {len(actual)} entries, expected {len(expected)}; entry {index} differs:",
+            ]
+            for key in wanted | got:
+                ours, theirs = (repr(entry.get(key, ...)) for entry in (got, wanted))
+                if got.get(key, ...) != wanted.get(key, ...):
+                    lines.append(f"  ! {key}: got {ours}, expected {theirs}")
+                elif key in ("sample", "contig", "pos", "end", "ref", "alt", "alleles", "evidence"):
+                    lines.append(f"    {key}: {ours}")
+            pytest.fail("\n".join(lines), pytrace=False)
+
+
+def check_calls(case, method, arguments, twin_arguments):
+    result = getattr(case.store, method)(**arguments)
+    table = result.read_all() if method == "scan_calls" else result
+    table.validate(full=True)
+    assert_same(case, method, arguments, table.to_pylist(), case.twin.calls(**twin_arguments))
+
+
+def comparable(value, field):
+    """A value of the matrix with None for missing, and without padding."""
+    if isinstance(value, list):
+        values = [comparable(item, field) for item in value]
+        while values and values[-1] is None:
+            values.pop()
+        return values
+    if field.type == "Integer" and value == -1:
+        return None
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def slice_entries(matrix, fields):
+    """One dictionary for each site and sample of a `GenotypeSlice`."""
+    shape = (len(matrix.pos), len(matrix.samples))
+    assert set(matrix.fields) == set(fields)
+    assert len(matrix.contig) == len(matrix.alleles) == shape[0]
+    assert matrix.gt.shape[:-1] == matrix.phased.shape == matrix.evidence.shape == shape
+    values = {name: matrix.fields[name].tolist() for name in fields}
+    for name, field in fields.items():
+        assert matrix.fields[name].shape[:2] == shape, name
+        kinds = {"Integer": "i", "Float": "f", "String": "O", "Flag": "b"}
+        assert matrix.fields[name].dtype.kind == kinds[field.type], name
+    return [
+        {
+            "contig": matrix.contig[site],
+            "pos": int(matrix.pos[site]),
+            "alleles": matrix.alleles[site],
+            "sample": sample,
+            "evidence": genarray.Evidence(int(matrix.evidence[site, column])).name,
+            "gt": matrix.gt[site, column].tolist(),
+            "phased": bool(matrix.phased[site, column]),
+            **{name: comparable(values[name][site][column], f) for name, f in fields.items()},
+        }
+        for site in range(shape[0])
+        for column, sample in enumerate(matrix.samples)
+    ]
+
+
+def expected_value(value, field):
+    if field.type == "Flag":
+        return bool(value)
+    return comparable(value if field.number == "1" else value or [], field)
+
+
+def twin_entries(sites, samples, fields):
+    return [
+        {
+            "contig": site.contig,
+            "pos": site.pos,
+            "alleles": site.alleles,
+            "sample": sample,
+            "evidence": EVIDENCE[cell.evidence],
+            "gt": cell.gt,
+            "phased": cell.phased,
+            **{name: expected_value(cell.fields[name], field) for name, field in fields.items()},
+        }
+        for site in sites
+        for sample, cell in zip(samples, site.cells, strict=True)
+    ]
+
+
+def check_genotypes(case, method, arguments, twin_arguments):
+    twin = case.twin
+    samples = arguments.get("samples", twin.samples)
+    fields = {name: twin.fields[twin.full_name(name)] for name in arguments.get("fields", [])}
+    result = getattr(case.store, method)(**arguments)
+    actual = []
+    for matrix in result if method == "iter_genotypes" else [result]:
+        assert isinstance(matrix, genarray.GenotypeSlice)
+        assert list(matrix.samples) == samples
+        actual += slice_entries(matrix, fields)
+    expected = twin_entries(naive_matrix.genotypes(twin, **twin_arguments), samples, fields)
+    # Each slice chooses its own ploidy.
+    for got, wanted in zip(actual, expected, strict=False):
+        ploidy, gt = len(got["gt"]), wanted["gt"]
+        wanted["gt"] = [-1] * ploidy if gt is None else gt + [-2] * (ploidy - len(gt))
+    assert_same(case, method, arguments, actual, expected)
+
+
+def test_samples_are_in_row_order(case):
+    assert case.store.samples == case.twin.samples
+
+
+def test_all_calls(case):
+    check_calls(case, "calls", {}, {})
+
+
+@pytest.mark.parametrize(("method", "number"), [("calls", 5), ("scan_calls", 3)])
+def test_calls_in_regions(case, method, number):
+    gt = ["FORMAT/GT"] if "FORMAT/GT" in case.twin.fields else []
+    for query in region_queries(case, method, number, extra_fields=gt):
+        check_calls(case, method, *query)
+
+
+def test_all_genotypes(case):
+    arguments = {"fields": plain_fields(case.twin)}
+    check_genotypes(case, "genotypes", arguments, arguments)
+
+
+@pytest.mark.parametrize(("method", "number"), [("genotypes", 5), ("iter_genotypes", 3)])
+def test_genotypes_in_regions(case, method, number):
+    for query in region_queries(case, method, number):
+        check_genotypes(case, method, *query)
+
+
+@pytest.mark.parametrize(("method", "number"), [("genotypes", 3), ("iter_genotypes", 1)])
+def test_genotypes_at_positions(case, method, number):
+    for query in position_queries(case, f"{method} positions", number):
+        check_genotypes(case, method, *query)
+
+
+def test_the_catalog(case):
+    warnings.filterwarnings("ignore", "the catalog skips|REF differs|only the first record")
+    rng, bases = random.Random(f"catalog {case.seed}"), case.genome.sequences()
+    genarray.build_catalog(
+        case.location, write_fasta(case.folder / "ref.fa", bases), _tuning=case.tuning
+    )
+    store, twin = (
+        genarray.open(case.location, _tuning=case.tuning),
+        naive_catalog.Catalog(case.twin, bases),
+    )
+    assert naive_catalog.without_ids(store.variants()) == twin.variants()
+
+    text, interval = choose_interval(rng, case)
+    samples = rng.sample(case.twin.samples, rng.randint(1, len(case.twin.samples)))
+    min_gq = 20 if "FORMAT/GQ" in case.twin.fields else None
+    if interval[0] in bases:
+        found = naive_catalog.without_ids(store.variants(text, samples, min_gq=min_gq))
+        assert found == twin.variants([interval], samples, min_gq)
+    for row in store.stats(samples=samples).to_pylist():
+        assert naive_catalog.counts_of(row) == twin.stats(row["sample"], row["calls"] == "pass")
+
+
+def test_removing_samples_and_compacting_changes_no_other_s_answers(case):
+    rng, names = random.Random(f"remove {case.seed}"), case.twin.samples
+    kept = rng.sample(names, rng.randint(1, len(names)))
+    copy = shutil.copytree(case.folder / "workspace", case.folder / "copy", copy_function=os.link)
+    genarray.remove_samples(copy, [name for name in names if name not in kept])
+    genarray.compact(copy, _tuning=rng.choice([case.tuning, Tuning()]))
+    assert genarray.vacuum(copy, keep=timedelta(0)).uncompacted == []
+    assert genarray.verify(copy).problems == []
+    case = replace(case, store=genarray.open(copy, _tuning=case.tuning))
+    assert case.store.samples == [name for name in names if name in kept]
+    # A field goes with the last load that had it, and so may its width.
+    earlier = genarray.open(case.folder / "workspace").info()["fields"]
+    fields = [
+        field["key"]
+        for field in case.store.info()["fields"]
+        if field["key"] in plain_fields(case.twin) and field in earlier
+    ]
+    arguments = {"samples": kept, "fields": fields}
+    check_calls(case, "calls", arguments, arguments)
+    check_genotypes(case, "genotypes", arguments, arguments)

@@ -1,0 +1,1 @@
+"""Cohorts, files and servers that the tests share."""
