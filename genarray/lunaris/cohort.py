@@ -14,6 +14,7 @@ from genarray.core.arrow import compute, concatenated
 from genarray.core.errors import GenarrayError
 from genarray.core.fields import Field
 from genarray.core.intervals import Intervals
+from genarray.core.validation import NUMBER
 from genarray.lunaris.columns import Column, Plain
 from genarray.lunaris.context import Context, blaming
 from genarray.lunaris.request import Step
@@ -85,7 +86,7 @@ class _Source:
             self.samples = self.catalog.samples(
                 everything, step.texts("samples") if step.has("samples") else None
             )
-        self.min_gq = step.value("minGq", int | float, "a number") if step.has("minGq") else None
+        self.min_gq = step.optional("minGq", NUMBER)
 
     def stream(self, scan: _Scan, chosen: dict[str, str], sub_id: str | None = None) -> Stream:
         """`chosen` has each field's column in the scan."""

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from genarray.core.arrow import compute, first_repeat
 from genarray.core.errors import InputError, abridged
+from genarray.core.validation import OBJECT
 from genarray.formats.remote import input_file
 from genarray.formats.tabix import find_index
 from genarray.formats.tabix_table import IndexedTable, Rows, split_cells, whole_numbers
@@ -156,7 +157,7 @@ def _id_fields(step: Step, names: list[str]) -> list[str]:
 
 
 def _types(step: Step, names: list[str]) -> dict[str, str]:
-    types: dict[str, str] = step.value("types", dict, "an object") if step.has("types") else {}
+    types = step.optional("types", OBJECT) or {}
     for name, kind in types.items():
         step.field("types", name, names)
         if not isinstance(kind, str) or not (kind in _TYPES or _COMPOUND.fullmatch(kind)):

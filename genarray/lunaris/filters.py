@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from genarray.core.arrow import compute
 from genarray.core.ragged import Array
+from genarray.core.validation import LIST
 from genarray.export.json_text import json_of
 from genarray.expression.evaluate import evaluate
 from genarray.expression.lunaris import Filter
@@ -42,7 +43,7 @@ def filter_by_values(step: Step, context: Context) -> Stream:
     step.check_arguments(["from", "path", "values"])
     source, path = context.stream(step), step.path("path")
     step.doubt_field("path", path[0], source.fields)
-    values = step.value("values", list, "a list")
+    values = step.value("values", LIST)
     wanted = pa.array([text for value in values for text in _spellings(value)], pa.string())
     kinds = {isinstance(value, str) for value in values if value is not None}
 

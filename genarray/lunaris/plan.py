@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from genarray.core.errors import RecipeError, nearest_hint
+from genarray.core.validation import names_hint
 from genarray.lunaris import files, filters, grouping, joins, writers
 from genarray.lunaris.context import Access, Context
 from genarray.lunaris.request import Step, parse_request
@@ -48,8 +49,7 @@ def plan(request: object, access: Access) -> tuple[list[Writer], set[str]]:
     steps, context = parsed.steps, Context(parsed.regions, access)
     for step in steps.values():
         if (tool := step.text("tool")) not in _TOOLS:
-            hint = nearest_hint(tool, _TOOLS) or f"; one is {', '.join(_TOOLS)}"
-            raise step.error("tool", f"there is no tool {tool!r}{hint}")
+            raise step.error("tool", f"there is no tool {tool!r}{names_hint(tool, _TOOLS)}")
     inputs = {name: _inputs(step, steps) for name, step in steps.items()}
     try:
         order = list(TopologicalSorter(inputs).static_order())

@@ -4,14 +4,34 @@ import json
 import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Annotated, Any, TypeVar
 
-from genarray.core.errors import ConfigError, GenarrayWarning, RecipeError, abridged, nearest_hint
+from msgspec import Meta
+
+from genarray.core.errors import GenarrayWarning, RecipeError, nearest_hint
 from genarray.core.intervals import Intervals
-from genarray.genomicsdb.config.document import decode_json
+from genarray.core.validation import (
+    LIST,
+    OBJECT,
+    STRING,
+    STRINGS,
+    Fail,
+    Kind,
+    decode_json,
+    mismatch,
+    names_hint,
+)
+
+T = TypeVar("T")
 
 MAX_STEPS, MAX_REGIONS, MAX_PATH = 100, 100_000, 16
 _FURTHEST = 2**60
+
+
+_BOUNDS = Kind[dict[str, int]](
+    dict[str, Annotated[int, Meta(ge=0)]], "an object whose begin and end are whole numbers"
+)
 
 
 @dataclass(frozen=True)
@@ -27,30 +47,28 @@ class Step:
 
     def check_arguments(self, known: Collection[str]) -> None:
         for name in self.arguments.keys() - {"tool", *known}:
-            hint = nearest_hint(name, known) or f"; it has {abridged(known)}"
+            hint = names_hint(name, known)
             raise self.error(name, f"{self.arguments['tool']} has no such argument{hint}")
 
     def has(self, argument: str) -> bool:
         return self.arguments.get(argument) is not None
 
-    def value(self, argument: str, kind: Any, description: str) -> Any:
+    def value(self, argument: str, kind: Kind[T]) -> T:
         if not self.has(argument):
             raise self.error(argument, "it is required")
-        if not isinstance(value := self.arguments[argument], kind):
-            raise self.error(argument, f"expected {description}, not {str(value)[:60]}")
-        return value
+        return kind.check(self.arguments[argument], partial(self.error, argument))
+
+    def optional(self, argument: str, kind: Kind[T]) -> T | None:
+        return self.value(argument, kind) if self.has(argument) else None
 
     def text(self, argument: str) -> str:
-        return str(self.value(argument, str, "a string"))
+        return self.value(argument, STRING)
 
     def optional_text(self, argument: str) -> str | None:
-        return self.text(argument) if self.has(argument) else None
+        return self.optional(argument, STRING)
 
     def texts(self, argument: str) -> list[str]:
-        values: list[str] = self.value(argument, list, "a list of strings")
-        if not all(isinstance(each, str) for each in values):
-            raise self.error(argument, "expected a list of strings")
-        return values
+        return self.value(argument, STRINGS)
 
     def path(self, argument: str) -> list[str]:
         keys = self.text(argument).split("/")
@@ -61,8 +79,7 @@ class Step:
     def field(self, argument: str, name: str, known: Collection[str]) -> str:
         """The empty name among the known ones stands for any."""
         if not name or not (name in known or "" in known):
-            hint = nearest_hint(name, known) or f"; there are {abridged(known, 30)}"
-            raise self.error(argument, f"there is no field {name!r}{hint}")
+            raise self.error(argument, f"there is no field {name!r}{names_hint(name, known)}")
         return name
 
     def fields(self, argument: str, known: Collection[str]) -> list[str]:
@@ -85,46 +102,44 @@ class Request:
 
 
 def decode_request(content: bytes) -> Any:
-    try:
-        return decode_json(content, "the request")
-    except ConfigError as error:
-        raise RecipeError(str(error)) from None
+    return decode_json(content, _fail_in("the request"))
 
 
 def parse_request(request: object) -> Request:
-    keys = {"id": str, "regions": dict, "recipe": dict}
-    if not isinstance(request, dict):
-        raise RecipeError("a request is an object with id, regions and recipe")
     try:
         json.dumps(request, ensure_ascii=False).encode()
     except (TypeError, ValueError, RecursionError) as error:
         raise RecipeError(f"the request must be plain JSON in Unicode: {error}") from None
-    for key, kind in keys.items():
-        if not isinstance(request.get(key), kind):
-            raise RecipeError(
-                f"the request needs {key!r}, {'a string' if kind is str else 'an object'}"
-            )
-    if len(recipe := request["recipe"]) > MAX_STEPS:
+    members = OBJECT.check(request, _fail_in("a request has id, regions and recipe"))
+    STRING.check(members.get("id"), _fail_in("the request needs 'id'"))
+    regions = OBJECT.check(members.get("regions"), _fail_in("the request needs 'regions'"))
+    recipe = OBJECT.check(members.get("recipe"), _fail_in("the request needs 'recipe'"))
+    if len(recipe) > MAX_STEPS:
         raise RecipeError(f"a recipe may have at most {MAX_STEPS} steps")
-    for name, arguments in recipe.items():
-        if not isinstance(arguments, dict):
-            raise RecipeError(f"step {name!r}: expected an object with a tool and its arguments")
-    lists = request["regions"]
-    if not all(isinstance(each, list) for each in lists.values()):
-        raise RecipeError("regions has a list for each chromosome")
-    if sum(max(len(each), 1) for each in lists.values()) > MAX_REGIONS:
-        raise RecipeError(f"a request may have at most {MAX_REGIONS:,} regions")
-    regions = {name: Intervals.of(_bounds(name, r) for r in each) for name, each in lists.items()}
-    steps = {name: Step(name, arguments) for name, arguments in recipe.items()}
-    return Request({name: each for name, each in regions.items() if each}, steps)
+    steps = {
+        name: Step(name, OBJECT.check(arguments, _fail_in(f"step {name!r}")))
+        for name, arguments in recipe.items()
+    }
+    return Request(_parse_regions(regions), steps)
 
 
-def _bounds(chromosome: str, region: object) -> tuple[int, int]:
-    if isinstance(region, dict) and region.keys() in ({"begin", "end"}, {"start", "end"}):
-        begin, end = region.get("begin", region.get("start")), region["end"]
-        if type(begin) is type(end) is int and 0 <= begin <= end:
-            return min(begin, _FURTHEST), min(end, _FURTHEST)
-    raise RecipeError(
-        f"regions of {chromosome!r}: expected whole numbers begin (or start) and end, with "
-        f"0 <= begin <= end, not {json.dumps(region)[:80]}"
-    )
+def _parse_regions(by_chromosome: dict[str, Any]) -> dict[str, Intervals]:
+    regions, count = {}, 0
+    for name, listed in by_chromosome.items():
+        fail = _fail_in(f"regions of {name!r}")
+        count += max(len(LIST.check(listed, fail)), 1)
+        if count > MAX_REGIONS:
+            raise RecipeError(f"a request may have at most {MAX_REGIONS:,} regions")
+        regions[name] = Intervals.of(_bounds(_BOUNDS.check(each, fail), fail) for each in listed)
+    return {name: each for name, each in regions.items() if each}
+
+
+def _bounds(region: dict[str, int], fail: Fail) -> tuple[int, int]:
+    first = "start" if "start" in region else "begin"
+    if region.keys() != {first, "end"} or region[first] > region["end"]:
+        raise fail(mismatch("begin (or start) and end, with begin <= end", region))
+    return min(region[first], _FURTHEST), min(region["end"], _FURTHEST)
+
+
+def _fail_in(part: str) -> Fail:
+    return lambda problem: RecipeError(f"{part}: {problem}")

@@ -1,11 +1,19 @@
 """A request's query string."""
 
 from collections.abc import Callable
+from typing import Annotated
 
+from msgspec import Meta
 from starlette.datastructures import QueryParams
 
-from genarray.core.errors import QueryError, nearest_hint
+from genarray.core.errors import QueryError
+from genarray.core.validation import Fail, Kind, choose, names_hint
 from genarray.server.settings import MAX_EXPRESSION, Settings
+
+_TEXT = Kind[str](
+    Annotated[str, Meta(max_length=MAX_EXPRESSION)], f"at most {MAX_EXPRESSION:,} characters"
+)
+_DIGITS = Kind[str](Annotated[str, Meta(pattern=r"\A\d{1,18}\Z")], "a whole number")
 
 
 class Asked:
@@ -18,25 +26,26 @@ class Asked:
 
     def allow(self, *names: str) -> None:
         for name in self._parameters.keys() - {*names}:
-            hint = nearest_hint(name, names) or f"; it has {', '.join(names) or 'none'}"
-            raise QueryError(f"the route has no parameter {name!r}{hint}")
+            raise QueryError(f"the route has no parameter {name!r}{names_hint(name, names)}")
 
     def many(self, name: str) -> list[str] | None:
         return self._parameters.getlist(name) or None
 
-    def text(self, name: str) -> str | None:
+    def text(self, name: str, kind: Kind[str] = _TEXT) -> str | None:
         if len(values := self._parameters.getlist(name)) > 1:
             raise QueryError(f"{name} may be given only once")
-        if values and len(values[0]) > MAX_EXPRESSION:
-            raise QueryError(f"{name} may have at most {MAX_EXPRESSION:,} characters")
-        return values[0] if values else None
+        return kind.check(values[0], _fail_in(name)) if values else None
 
     def number(self, name: str) -> int | None:
-        if (text := self.text(name)) is not None and not (text.isdecimal() and len(text) < 19):
-            raise QueryError(f"{name} must be a whole number")
-        return None if text is None else int(text)
+        return int(digits) if (digits := self.text(name, _DIGITS)) else None
+
+    def choice(self, name: str, *words: str) -> str:
+        """By default, the first word."""
+        return choose(self.text(name) or words[0], {word: word for word in words}, _fail_in(name))
 
     def format(self, *forms: str) -> str:
-        if (form := (self.text("format") or forms[0]).lower()) not in forms:
-            raise QueryError(f"format is one of {', '.join(forms)}")
-        return form
+        return self.choice("format", *forms)
+
+
+def _fail_in(name: str) -> Fail:
+    return lambda problem: QueryError(f"{name}: {problem}")

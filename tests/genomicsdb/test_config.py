@@ -471,7 +471,7 @@ def test_bad_callsets(entry: Json, message: str) -> None:
         (b"[" * 200_000, "the JSON is nested too deeply"),
         (b'{"callsets": {"A": 1, "B": 2, "A": 3}}', "callsets: the key 'A' is given more than"),
         (b'{"a": {"b": 1, "b": 2}, "a": 3}', "the key 'a' is given more than once"),
-        (b"[]", "expected an object, found a list"),
+        (b"[]", r"expected an object, found \[\]"),
     ],
     ids=["syntax", "empty", "binary", "deep", "repeat", "replaced repeat", "list"],
 )

@@ -32,7 +32,7 @@ def parse_callsets(mapping: Section) -> tuple[Callset, ...]:
 
 
 def _parse_sources(entry: Section, kinds: dict[str, SourceKind]) -> list[tuple[str, SourceKind]]:
-    given = entry.spellings.keys() & _SOURCE_KEYS
+    given = entry.given.keys() & _SOURCE_KEYS
     if len(given) != 1:
         found = " and ".join(sorted(given)) or "none"
         raise entry.node.error(f"expected one of {', '.join(_SOURCE_KEYS)}, found {found}")

@@ -1,23 +1,28 @@
 """JSON files, read so that every error and warning can name the file and the key."""
 
-import json
 import os
 import re
 import warnings
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
+from msgspec import Meta
+
+from genarray.core import validation
 from genarray.core.errors import ConfigError, GenarrayWarning, nearest_hint
+from genarray.core.validation import BOOLEAN, INTEGER, LIST, OBJECT, Kind
 from genarray.fs.locations import LocationLike, location_of
 
 T = TypeVar("T")
 
 _INT64_MAX = 2**63 - 1
 _QUOTED_INTEGER = re.compile(r"-?[0-9]{1,30}")
-_UNWRITABLE_CHARACTER = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 _URL_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+_TEXT = Kind[str](
+    Annotated[str, Meta(pattern=r"\A[^\x00-\x1f\ud800-\udfff]+\Z")],
+    "a string without control characters that is not empty",
+)
 
 
 def read_json(path: LocationLike) -> Any:
@@ -27,36 +32,7 @@ def read_json(path: LocationLike) -> Any:
         raise ConfigError(f"{path}: cannot be read: it is a folder, not its loader.json") from None
     except OSError as error:
         raise ConfigError(f"{path}: cannot be read: {error.strerror}") from error
-    return decode_json(content, str(path))
-
-
-def decode_json(content: bytes, origin: str) -> Any:
-    """A key given twice is an error, because one value would be lost."""
-    repeats: list[tuple[dict[str, Any], str]] = []
-
-    def build_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        members = dict(pairs)
-        if len(members) < len(pairs):
-            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-            repeats.append((members, key))
-        return members
-
-    try:
-        decoded = json.loads(content.decode("utf-8-sig"), object_pairs_hook=build_object)
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise ConfigError(f"{origin}: {place}: not valid JSON: {error.msg}") from error
-    except ValueError as error:
-        raise ConfigError(f"{origin}: not JSON in UTF-8: {error}") from error
-    except RecursionError:
-        raise ConfigError(f"{origin}: the JSON is nested too deeply") from None
-    if repeats:
-        # An earlier repeat may lie inside a value that a later one replaced.
-        members, key = repeats[-1]
-        nodes = Node(decoded, Document(origin)).descendants()
-        holder = next(node for node in nodes if node.value is members)
-        raise holder.error(f"the key {key!r} is given more than once")
-    return decoded
+    return validation.decode_json(content, lambda problem: ConfigError(f"{path}: {problem}"))
 
 
 def read_document(path: LocationLike, *, quiet: bool = False) -> "Node":
@@ -79,21 +55,21 @@ class Keys:
     """The keys an object may have. `Keys("a", b=("c",))` knows a and b, and reads c as b."""
 
     def __init__(self, *names: str, **aliases: tuple[str, ...]) -> None:
-        self.spellings = {name: name for name in (*names, *aliases)}
-        self.spellings |= {alias: name for name, group in aliases.items() for alias in group}
-        self.names = {_camel_case(key): name for key, name in self.spellings.items()}
-        self.names |= self.spellings
+        self.listed = {name: name for name in (*names, *aliases)}
+        self.listed |= {alias: name for name, group in aliases.items() for alias in group}
+        self.names = {_camel_case(key): name for key, name in self.listed.items()}
+        self.names |= self.listed
 
 
 def _camel_case(key: str) -> str:
-    """The other spelling of a key in protobuf JSON."""
+    """The other form of a key in protobuf JSON."""
     first, *rest = key.split("_")
     return first + "".join(word[0].upper() + word[1:] for word in rest)
 
 
 @dataclass(slots=True, eq=False)
 class Node:
-    """A JSON value and its place. Each `as_*` method checks the type that it returns."""
+    """A JSON value and its keys. Each `as_*` method checks the type that it returns."""
 
     value: Any
     document: Document
@@ -101,20 +77,19 @@ class Node:
     key: str | int = ""
 
     @property
+    def keys(self) -> list[str | int]:
+        """Those that lead to it from the top of the file."""
+        return [*self.parent.keys, self.key] if self.parent else []
+
+    @property
     def key_path(self) -> str:
-        """For example `column_partitions[1].begin`."""
-        steps = []
-        node = self
-        while node.parent is not None:
-            steps.append(f"[{node.key}]" if isinstance(node.key, int) else f".{node.key}")
-            node = node.parent
-        return "".join(reversed(steps)).removeprefix(".")
+        return validation.key_path(self.keys)
 
     def error(self, problem: str) -> ConfigError:
         return ConfigError(self._located(problem))
 
-    def mismatch(self, expected: str, hint: str = "") -> ConfigError:
-        return self.error(f"expected {expected}, found {_describe(self.value)}{hint}")
+    def mismatch(self, expected: str) -> ConfigError:
+        return self.error(validation.mismatch(expected, self.value))
 
     def warn(self, problem: str) -> None:
         if not self.document.quiet:
@@ -131,30 +106,16 @@ class Node:
         keys = self.value if isinstance(self.value, dict) else range(len(self.value))
         return map(self.child, keys)
 
-    def descendants(self) -> Iterator["Node"]:
-        pending = [self]
-        while pending:
-            node = pending.pop()
-            yield node
-            if isinstance(node.value, dict | list):
-                pending.extend(node.children())
-
-    def as_bool(self) -> bool:
-        if not isinstance(self.value, bool):
-            raise self.mismatch("true or false")
-        return self.value
+    def as_kind(self, kind: Kind[T]) -> T:
+        return kind.check(self.value, self.error)
 
     def as_int(self, minimum: int = 0, maximum: int | None = _INT64_MAX) -> int:
         """Protobuf JSON quotes 64-bit integers, and tools such as jq write large ones as floats."""
+        # msgspec's lax mode would refuse leading zeros, and floats above 2**53.
         value = self.value
-        if type(value) is int:
-            number = value
-        elif (isinstance(value, str) and _QUOTED_INTEGER.fullmatch(value)) or (
-            isinstance(value, float) and value.is_integer()
-        ):
-            number = int(value)
-        else:
-            raise self.mismatch("an integer")
+        is_quoted = isinstance(value, str) and _QUOTED_INTEGER.fullmatch(value)
+        is_whole = isinstance(value, float) and value.is_integer()
+        number = int(value) if is_quoted or is_whole else self.as_kind(INTEGER)
         if number < minimum:
             raise self.mismatch(f"an integer of at least {minimum}")
         if maximum is not None and number > maximum:
@@ -163,19 +124,10 @@ class Node:
 
     def as_text(self) -> str:
         """A string that can stand in a path or in a VCF line."""
-        if not isinstance(self.value, str) or not self.value:
-            raise self.mismatch("a string that is not empty")
-        if not self.value.isprintable() and _UNWRITABLE_CHARACTER.search(self.value):
-            raise self.mismatch("a string without control characters")
-        return self.value
+        return self.as_kind(_TEXT)
 
     def as_choice(self, choices: Mapping[str, T]) -> T:
-        """Look a word up in `choices`, whatever its case."""
-        word = self.as_text()
-        for spelling, choice in choices.items():
-            if spelling.lower() == word.lower():
-                return choice
-        raise self.mismatch(f"one of {', '.join(choices)}", nearest_hint(word, choices))
+        return validation.choose(self.as_text(), choices, self.error)
 
     def as_path(self, *, or_url: bool = False) -> str:
         """An absolute path. As in GenomicsDB, a relative one starts at the working directory."""
@@ -194,9 +146,7 @@ class Node:
         return path if ".." in text else os.path.normpath(path)
 
     def as_list(self) -> list["Node"]:
-        if not isinstance(self.value, list):
-            raise self.mismatch("a list")
-        return list(self.children())
+        return [self.child(index) for index in range(len(self.as_kind(LIST)))]
 
     def as_one_or_many(self) -> list["Node"]:
         return self.as_list() if isinstance(self.value, list) else [self]
@@ -212,18 +162,16 @@ class Node:
 
     def as_section(self, keys: Keys) -> "Section":
         """An object's known members. As in protobuf JSON, null stands for an absent key."""
-        if not isinstance(self.value, dict):
-            raise self.mismatch("an object")
-        if None in self.value.values():
-            return Section(self, self._spell_keys(keys))
+        if None in self.as_kind(OBJECT).values():
+            return Section(self, self._match_keys(keys))
         # The many entries of a large file have the same keys, which are worked out once.
         shape = (keys, *self.value)
-        spellings = self.document.shapes.get(shape)
-        if spellings is None:
-            spellings = self._spell_keys(keys)
-            if len(spellings) == len(self.value):
-                self.document.shapes[shape] = spellings
-        return Section(self, spellings)
+        given = self.document.shapes.get(shape)
+        if given is None:
+            given = self._match_keys(keys)
+            if len(given) == len(self.value):
+                self.document.shapes[shape] = given
+        return Section(self, given)
 
     def as_named_sections(self, keys: Keys) -> Iterator[tuple[str, "Section"]]:
         """The entries of an object keyed by name, or of a list of objects that have a `name`."""
@@ -235,20 +183,20 @@ class Node:
             name = section["name"] if is_listed else Node(entry.key, self.document, self, entry.key)
             yield name.as_text(), section
 
-    def _spell_keys(self, keys: Keys) -> dict[str, str]:
+    def _match_keys(self, keys: Keys) -> dict[str, str]:
         """Map the usual name of each known member to its key in this object."""
-        spellings: dict[str, str] = {}
+        given: dict[str, str] = {}
         for key, value in self.value.items():
             name = keys.names.get(key)
             if name is None:
                 if key not in self.document.unknown_keys:
                     self.document.unknown_keys.add(key)
-                    self.child(key).warn(f"unknown key, ignored{nearest_hint(key, keys.spellings)}")
+                    self.child(key).warn(f"unknown key, ignored{nearest_hint(key, keys.listed)}")
             elif value is not None:
-                first = spellings.setdefault(name, key)
+                first = given.setdefault(name, key)
                 if first != key and self.value[first] != value:
                     raise self.child(key).error(f"contradicts {first!r}, which is the same setting")
-        return spellings
+        return given
 
 
 @dataclass(slots=True)
@@ -256,25 +204,25 @@ class Section:
     """An object's members under their usual names, however the file spelled them."""
 
     node: Node
-    spellings: Mapping[str, str]
+    given: Mapping[str, str]
 
     def __contains__(self, name: str) -> bool:
-        return name in self.spellings
+        return name in self.given
 
     def __getitem__(self, name: str) -> Node:
-        if name not in self.spellings:
+        if name not in self.given:
             raise self.node.error(f"the key {name!r} is missing")
-        return self.node.child(self.spellings[name])
+        return self.node.child(self.given[name])
 
     def get(self, name: str) -> Node | None:
-        return self[name] if name in self.spellings else None
+        return self[name] if name in self.given else None
 
     def flag(self, name: str, *, default: bool = False) -> bool:
-        return self[name].as_bool() if name in self else default
+        return self[name].as_kind(BOOLEAN) if name in self else default
 
     def integer(self, name: str, *, default: int | None = None) -> int:
         """A member that is not negative. It is required unless there is a default."""
-        value = self.node.value.get(self.spellings.get(name), default)
+        value = self.node.value.get(self.given.get(name), default)
         # Large files hold many of these, so the usual case makes no node.
         if type(value) is int and 0 <= value <= _INT64_MAX:
             return value
@@ -295,12 +243,3 @@ class Section:
         for name in present[1:]:
             self[name].warn(f"ignored, because {present[0]!r} is also given")
         return present[0] if present else None
-
-
-def _describe(value: Any) -> str:
-    if isinstance(value, dict):
-        return "an object"
-    if isinstance(value, list):
-        return f"a list of {len(value)}"
-    text = json.dumps(value)
-    return text if len(text) <= 80 else f"{text[:77]}..."

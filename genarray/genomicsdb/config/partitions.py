@@ -148,7 +148,7 @@ def _parse_bound(node: Node, contigs: ContigSource | None) -> int:
 def _column_at(contig_name: str, position: Node, bound: Node, contigs: ContigMap) -> int:
     contig = contigs.get(contig_name)
     if contig is None:
-        hint = nearest_hint(contig_name, [*contigs.names, *_BOUND_KEYS.spellings])
+        hint = nearest_hint(contig_name, [*contigs.names, *_BOUND_KEYS.listed])
         raise bound.error(f"the vid has no contig {contig_name!r}{hint}")
     pos = position.as_int(minimum=1)
     if pos > contig.length:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from genarray.core.contigs import ContigMap
+from genarray.core.validation import STRING
 from genarray.fs.locations import Location, LocationLike, location_of
 from genarray.genomicsdb.config.document import Document, Node, read_document
 from genarray.genomicsdb.config.gvcf import parse_gvcf_options
@@ -51,9 +52,7 @@ class QueryFile:
         listed = section.many("attributes") or section.many("query_attributes")
         self.attributes = [each.as_text() for each in listed]
         expression = section.get("query_filter")
-        if expression and not isinstance(expression.value, str):
-            raise expression.mismatch("a string")
-        self.filter: str | None = expression.value.strip() or None if expression else None
+        self.filter = expression.as_kind(STRING).strip() or None if expression else None
         self.skips_earlier_calls = section.flag("bypass_intersecting_intervals_phase")
         self.rank_count = max(1, *(len(section.many(key)) for key in _PER_RANK))
         outputs = [each.as_path() for each in section.many("vcf_output_filename") if each.value]

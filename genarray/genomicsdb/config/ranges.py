@@ -52,9 +52,9 @@ def _items(entry: Node) -> list[Node]:
 
 
 def _only(section: Section, keys: Keys) -> tuple[str, Node]:
-    if len(section.spellings) != 1:
-        raise section.node.error(f"expected one of the keys {', '.join(keys.spellings)}")
-    [name] = section.spellings
+    if len(section.given) != 1:
+        raise section.node.error(f"expected one of the keys {', '.join(keys.listed)}")
+    [name] = section.given
     return name, section[name]
 
 

@@ -17,7 +17,7 @@ def write_rank_config(folder: Path, loader: Loader, rank: int, names: Mapping[st
     """`names` gives each input's name in the folder. Paths are relative, so that it can move."""
     section = read_document(loader.origin, quiet=True).as_section(LOADER_KEYS)
     left_out = (*CALLSET_SOURCES, "sorted_csv_files", "unsorted_csv_files", "written_by")
-    settings = {key: section[key].value for key in section.spellings if key not in left_out}
+    settings = {key: section[key].value for key in section.given if key not in left_out}
     key = partitions_key(section)
     settings[key] = [
         entry | {"workspace": str(partition.workspace)}

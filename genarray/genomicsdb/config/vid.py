@@ -146,9 +146,9 @@ def _parse_length(node: Node) -> str:
     """One dimension of a field's length."""
     if isinstance(node.value, dict):
         section = node.as_section(_LENGTH_KEYS)
-        if len(section.spellings) != 1:
+        if len(section.given) != 1:
             raise node.error("expected either 'fixed_length' or 'variable_length_descriptor'")
-        [form] = section.spellings
+        [form] = section.given
         node = section[form]
     if isinstance(node.value, str) and not re.fullmatch("[0-9]+", node.value):
         return _LENGTHS.get(node.value.upper().removeprefix("BCF_VL_"), "VAR")
