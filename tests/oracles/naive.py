@@ -8,6 +8,7 @@ import struct
 from dataclasses import dataclass
 
 UNSPECIFIED = ("<NON_REF>", "<*>")
+COLUMNS = ["sample", "contig", "pos", "end", "id", "ref", "alt", "qual", "filter", "gt", "phased"]
 TYPES_BY_WIDTH = ["Flag", "Integer", "Float", "String"]
 IMPLIED_NUMBERS = {
     **dict.fromkeys(["FORMAT/AD", "FORMAT/ADF", "FORMAT/ADR"], "R"),
@@ -40,6 +41,7 @@ class Call:
     phased: bool
     is_block: bool
     texts: dict[str, str | None]
+    file_samples: list[str]
 
 
 def float32(text):
@@ -79,6 +81,7 @@ def read_record(line, samples):
             phased=gt is not None and "|" in gt and "/" not in gt,
             is_block=is_block,
             texts=texts,
+            file_samples=samples,
         )
 
 
@@ -148,7 +151,7 @@ class Store:
         ]
         found.sort(key=lambda c: (self.contigs.index(c.contig), c.pos, samples.index(c.sample)))
         return [
-            {key: value for key, value in vars(call).items() if key not in ("is_block", "texts")}
+            {key: getattr(call, key) for key in COLUMNS}
             | {name: self.value(call, name) for name in names}
             for call in found
         ]

@@ -193,13 +193,13 @@ def genotype_order(num_alleles, ploidy):
     return sorted(combinations_with_replacement(range(num_alleles), ploidy), key=lambda g: g[::-1])
 
 
-def remap(values, number, own, num_alleles):
+def remap(values, number, own, num_alleles, ploidy=None):
     """`own` has an `own_index` for each allele of the site; the call has `num_alleles`."""
     if number == "R":
         return [None if index is None else values[index] for index in own]
     if number == "A":
         return [None if index is None else values[index - 1] for index in own[1:]]
-    ploidy = next(p for p in count(1) if comb(num_alleles + p - 1, p) >= len(values))
+    ploidy = ploidy or next(p for p in count(1) if comb(num_alleles + p - 1, p) >= len(values))
     by_genotype = dict(zip(genotype_order(num_alleles, ploidy), values, strict=True))
     wanted = [[own[allele] for allele in g] for g in genotype_order(len(own), ploidy)]
     return [None if None in g else by_genotype[tuple(sorted(g))] for g in wanted]
