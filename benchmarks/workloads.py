@@ -38,6 +38,10 @@ WORKLOADS = {
         ("DRAGEN", "dragen"),
         ("Exome", "exome"),
         ("VEP", "vep"),
+        ("Many", "many"),
+        ("Scaffolds", "scaffolds"),
+        ("Repeat", "repeat"),
+        ("Plain", "plain"),
     ]
 }
 _G = WORKLOADS["G"]
@@ -50,6 +54,9 @@ WORKLOADS |= {
         replace(_G, name="Appended", samples=200),
         # Each append makes three commits.
         replace(_G, name="Tiny", samples=1667, size=1000),
+        replace(_G, name="G-few", samples=10),
+        replace(WORKLOADS["Many"], name="Many-wide", samples=20_000),
+        replace(WORKLOADS["Repeat"], name="Repeat-few", samples=WORKLOADS["Plain"].samples),
     ]
 }
 

@@ -10,7 +10,7 @@ import pysam
 import pytest
 
 from benchmarks import chart, checks, loaders, simulate, tools, turns
-from benchmarks.jobs import JOBS, appends, export, genotypes, recipes
+from benchmarks.jobs import JOBS, appends, export, extremes, genotypes, recipes
 from benchmarks.report import MEGABYTE, Absent, Row, markdown
 from benchmarks.workloads import WORKLOADS, Workload, prepare
 
@@ -26,6 +26,13 @@ SMALL_SIZES = {
     "Small": 1000,
     "Appended": 3000,
     "Tiny": 1000,
+    "G-few": 500,
+    "Many": 600,
+    "Many-wide": 600,
+    "Scaffolds": 5,
+    "Repeat": 1000,
+    "Repeat-few": 1000,
+    "Plain": 1000,
 }
 
 
@@ -145,6 +152,15 @@ def test_a_job_loads_its_workload(bench, monkeypatch, job, name):
     monkeypatch.setattr(export, "REGION", export.REGION | {"begin": 1, "end": 1000})
     rows = list(JOBS[job].measure(bench, bench.cohort(name)))
     assert rows and all(row.result != "failed" for row in rows), markdown(rows)
+
+
+def test_a_view_that_lacks_a_carrier_gets_no_time(bench):
+    cohort = bench.cohort("Repeat")
+    command = ["view", extremes.loaded(bench, cohort), "-s", "^S00002"]
+    [view] = turns.take_turns(
+        bench, [extremes.reader(cohort, command, extremes.has_every_carrier, repeats=1)]
+    )
+    assert view.seconds == Absent.failed("genarray: `view` of Repeat disagrees with the input")
 
 
 def test_a_store_that_lacks_calls_gets_no_time(bench):

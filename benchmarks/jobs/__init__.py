@@ -9,6 +9,7 @@ from benchmarks.jobs import (
     catalog,
     cores,
     export,
+    extremes,
     formats,
     genotypes,
     iterator,
@@ -49,4 +50,9 @@ JOBS = {
     "memory": Job(scale.measure_memory, ["G", "J", "DRAGEN", "Exome", "VEP", "G-wide"]),
     "appends": Job(appends.measure_queries, ["Appended"]),
     "commits": Job(appends.measure_opening, ["Tiny"]),
+    "samples": Job(extremes.measure_samples, ["Many-wide"]),
+    "contigs": Job(extremes.measure_contigs, ["Scaffolds"]),
+    "intervals": Job(extremes.measure_intervals, ["G-few"]),
+    "alleles": Job(extremes.measure_alleles, ["Repeat"]),
+    "zarr-alleles": Job(extremes.measure_zarr_alleles, ["Repeat-few"]),
 }

@@ -7,6 +7,13 @@ from typing import NamedTuple
 from benchmarks.simulate.deepvariant import write_deepvariant_cohort
 from benchmarks.simulate.dragen import write_dragen_cohort
 from benchmarks.simulate.exome import BASES_PER_TARGET, write_exome_cohort
+from benchmarks.simulate.extremes import (
+    SCAFFOLD_LENGTH,
+    write_many_cohort,
+    write_plain_cohort,
+    write_repeat_cohort,
+    write_scaffolds_cohort,
+)
 from benchmarks.simulate.gvcf import write_gvcf_cohort
 from benchmarks.simulate.joint import BASES_PER_JOINT_SITE, write_joint_cohort
 from benchmarks.simulate.vep import BASES_PER_VEP_SITE, write_vep_cohort
@@ -53,4 +60,15 @@ SHAPES = {
         BASES_PER_VEP_SITE,
         is_joint=True,
     ),
+    "many": Shape("a short gVCF for each of many samples", write_many_cohort, 2000, 3000),
+    "scaffolds": Shape(
+        "gVCFs over many short contigs", write_scaffolds_cohort, 2, 5000, "contigs", SCAFFOLD_LENGTH
+    ),
+    "repeat": Shape(
+        "gVCFs with two sites, at one of which each has its own allele",
+        write_repeat_cohort,
+        2000,
+        1000,
+    ),
+    "plain": Shape("the same two sites, each with one ALT", write_plain_cohort, 100, 1000),
 }
