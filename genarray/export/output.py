@@ -2,7 +2,6 @@
 
 import os
 import sys
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import BinaryIO
 from genarray.core.errors import QueryError
 from genarray.formats.bgzf import bgzipped
 from genarray.formats.htslib import write_bcf, write_index
+from genarray.fs.drafts import published
 from genarray.fs.locations import location_of
 
 _FORMATS = {".gz": "z", ".bgz": "z", ".bcf": "b"}
@@ -24,19 +24,8 @@ def whole_file(name: str) -> Iterator[BinaryIO]:
         with path.open("wb") as file:
             yield file
         return
-    path = Path(os.path.realpath(path))
-    draft = path.with_name(f".{uuid.uuid4().hex}")
-    try:
-        with draft.open("wb") as file:
-            yield file
-        draft.replace(path)
-    except OSError as error:
-        # A failed write names no file, and the draft's name would mean nothing.
-        if error.errno and error.filename in (None, str(draft)):
-            raise OSError(error.errno, error.strerror, name) from error
-        raise
-    finally:
-        draft.unlink(missing_ok=True)
+    with published(Path(os.path.realpath(path)), name) as draft, draft.open("wb") as file:
+        yield file
 
 
 def write_text(texts: Iterable[bytes], path: str | None) -> None:

@@ -1,13 +1,10 @@
 """Runs an export: chooses this process's shards, and makes each appear whole or not at all."""
 
-import errno
 import glob
 import importlib
 import inspect
 import os
 import re
-import shutil
-import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +12,7 @@ from pathlib import Path
 from genarray.core.errors import QueryError, nearest_hint
 from genarray.export.formats import FORMATS
 from genarray.export.job import Choice, Job
+from genarray.fs.drafts import drafted
 from genarray.fs.locations import location_of
 from genarray.runtime.launcher import launched_world
 from genarray.runtime.progress import Progress
@@ -56,7 +54,7 @@ def export(
     try:
         for shard, target in shards.items():
             job = Job(snapshot, tuning, choice, shard, progress)
-            with _drafted(target, made) as draft:
+            with _with_companions(target, made) as draft:
                 write(job, draft, **options)
             progress.advance(shard, 1, 0)
     finally:
@@ -83,12 +81,11 @@ def _own_shards(snapshot: Snapshot, path: Path, rank: int | None) -> dict[Shard,
 
 
 @contextmanager
-def _drafted(target: Path, made: list[Path]) -> Iterator[Path]:
-    """Gives the target's place in a hidden folder, all of which moves out when the block ends."""
+def _with_companions(target: Path, made: list[Path]) -> Iterator[Path]:
+    """A format may write files beside its target, so all of a drafted folder moves out."""
     if not target.parent.is_dir():
         raise QueryError(f"the folder {target.parent} does not exist")
-    folder = target.with_name(f".genarray-export-{uuid.uuid4().hex}")
-    try:
+    with drafted(target) as folder:
         folder.mkdir()
         yield folder / target.name
         paths = {draft: target.with_name(draft.name) for draft in sorted(folder.iterdir())}
@@ -96,8 +93,3 @@ def _drafted(target: Path, made: list[Path]) -> Iterator[Path]:
             if draft.is_file() and path.exists() and not path.is_file():
                 raise QueryError(f"{path} is a folder or a device; name a file")
         made += [draft.replace(path) for draft, path in paths.items()]
-    except OSError as error:
-        reason = os.strerror(error.errno) if error.errno == errno.ENOSPC else error.strerror
-        raise OSError(error.errno, reason or str(error), str(target)) from error
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)

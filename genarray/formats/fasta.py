@@ -12,7 +12,7 @@ import pysam
 from genarray.core.errors import InputError, QueryError
 from genarray.core.intervals import Int64s
 from genarray.formats.files import InputFile
-from genarray.fs.locations import overwrite
+from genarray.fs.local import LocalPath
 
 _LONGEST_CHECKED_TITLE = 4096
 
@@ -104,4 +104,4 @@ def _ensure_index(file: InputFile) -> None:
         os.symlink(Path(file.path).absolute(), link)
         pysam.FastaFile(link).close()
         for suffix in suffixes:
-            overwrite(Path(file.path + suffix), Path(link + suffix).read_bytes())
+            LocalPath(Path(file.path + suffix)).overwrite(Path(link + suffix).read_bytes())

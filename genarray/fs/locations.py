@@ -2,11 +2,10 @@
 
 import os
 import re
-import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
-from genarray.core.errors import ConfigError
+from genarray.core.errors import ConfigError, StoreError
 from genarray.fs.urls import SCHEMES, Url
 
 Location = Path | Url
@@ -43,20 +42,8 @@ def listed_locations(named: LocationLike | Iterable[LocationLike]) -> list[Locat
     return [location_of(each) for each in named]
 
 
-def overwrite(place: Location, content: bytes) -> None:
-    """A reader sees the old content or the new, and never a mix."""
-    if isinstance(place, Url):
-        place.write_bytes(content)
-        return
-    place.parent.mkdir(parents=True, exist_ok=True)
-    draft = place.with_name(f".{uuid.uuid4().hex}")
-    try:
-        with draft.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(place)
-    except OSError as error:  # a failed write names no file
-        raise OSError(error.errno, error.strerror or str(error), str(place)) from error
-    finally:
-        draft.unlink(missing_ok=True)
+def store_location(store: LocationLike) -> Location:
+    location = location_of(store)
+    if isinstance(location, Url) and location.is_web and not location.name.endswith(".json"):
+        raise StoreError(f"{store}: a store is a folder, or is on s3://, gs:// or az://")
+    return location

@@ -4,20 +4,25 @@ import errno
 import os
 import re
 import time
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
+
+from genarray.core.errors import StoreError
+from genarray.fs.local import LocalPath, for_tiledb, naming_failures
 
 if TYPE_CHECKING:
     from obstore import ObjectMeta
     from obstore.store import ObjectStore
 
-BUCKET_SCHEMES = ("s3", "gs", "az")
-SCHEMES = (*BUCKET_SCHEMES, "http", "https")
+SCHEMES = ("s3", "gs", "az", "http", "https")
 
 # obstore retries nothing that began three minutes ago, so a stalled request must fail sooner.
 _SILENCE = timedelta(seconds=45)
@@ -25,6 +30,8 @@ _SILENCE = timedelta(seconds=45)
 _SMALL_UPLOAD_BYTES = 2**20
 _CREATE_PAUSES = (0.05, 0.2, 0.5, 1, 2, 4)
 _JOINED_GAP_BYTES = 2**20
+
+_exclusive_buckets: set[str] = set()
 
 
 class ObjectStatus(NamedTuple):
@@ -39,7 +46,7 @@ class ObjectStatus(NamedTuple):
 
 @dataclass(frozen=True)
 class Url:
-    """Its methods are named as pathlib's, and like them fail with an OSError."""
+    """Has some of pathlib's methods, and is its own `Backend`. All fail with an OSError."""
 
     root: str  # the scheme, and the bucket or host
     key: str
@@ -89,8 +96,7 @@ class Url:
             status = ObjectStatus.of(answer.meta)
             return bytes(answer.bytes()), status
 
-    def read_ranges(self, ranges: Sequence[tuple[int, int]]) -> list[bytes]:
-        """The ranges rise. Those that the object is too short for come short, or fail."""
+    def read_ranges(self, name: str, ranges: Sequence[tuple[int, int]]) -> list[bytes]:
         # obstore would join near ones itself, but it panics if the object ends before one of them.
         groups = [[ranges[0]]]
         for start, stop in ranges[1:]:
@@ -98,8 +104,9 @@ class Url:
                 groups.append([])
             groups[-1].append((start, stop))
         starts, stops = [group[0][0] for group in groups], [group[-1][1] for group in groups]
-        with self._client() as client:
-            found = client.get_ranges(self._path, starts=starts, ends=stops, coalesce=0)
+        file = self / name
+        with file._client() as client:
+            found = client.get_ranges(file._path, starts=starts, ends=stops, coalesce=0)
         return [
             bytes(memoryview(data)[start - first : stop - first])
             for group, first, data in zip(groups, starts, found, strict=True)
@@ -110,8 +117,27 @@ class Url:
         with self._client(len(content)) as client:
             client.put(self._path, content, use_multipart=False)
 
+    overwrite = write_bytes
+
     def create(self, content: bytes) -> bool:
-        """Write the object unless it exists. True if it now has this content."""
+        if self.root not in _exclusive_buckets:
+            self.parent._check_exclusive()
+        return self._put_if_absent(content)
+
+    def _check_exclusive(self) -> None:
+        """A server that ignores the condition would let one commit overwrite another."""
+        probe = self / f".{uuid.uuid4().hex}"
+        overwrites = probe._put_if_absent(b"1") and probe._put_if_absent(b"2")
+        with suppress(OSError):
+            probe.remove_file()
+        if overwrites:
+            raise StoreError(
+                f"{self.root} cannot hold a store: its server ignores conditional writes "
+                "(If-None-Match), so two writers could lose a commit"
+            )
+        _exclusive_buckets.add(self.root)
+
+    def _put_if_absent(self, content: bytes) -> bool:
         pauses = iter(_CREATE_PAUSES)
         while True:
             try:
@@ -130,18 +156,39 @@ class Url:
                 time.sleep(pause)
 
     def names(self) -> list[str]:
-        """Of the objects and folders directly below."""
-        with self._client() as client:
-            found = client.list_with_delimiter(self._path)
+        try:
+            with self._client() as client:
+                found = client.list_with_delimiter(self._path)
+        except FileNotFoundError:
+            return []
         paths = [*found["common_prefixes"], *(each["path"] for each in found["objects"])]
         return [path.rpartition("/")[2] for path in paths if path != self._path]
 
     def sizes(self) -> dict[str, int]:
-        """Of every object below, by its path from here."""
         with self._client() as client:
             found = client.list(self._path).collect()
         paths = ((each["path"], each["size"]) for each in found)
         return {path.removeprefix(f"{self._path}/"): size for path, size in paths}
+
+    @contextmanager
+    def new_folder(self) -> Iterator[Path]:
+        with TemporaryDirectory(prefix="genarray-") as scratch:
+            with naming_failures(scratch):
+                yield for_tiledb(Path(scratch))
+            for name in LocalPath(Path(scratch)).sizes():
+                (self / name).write_bytes(Path(scratch, name).read_bytes())
+
+    def sync_folder(self) -> None:
+        """A bucket shows an object only once it is durable."""
+
+    def remove_file(self) -> None:
+        with suppress(FileNotFoundError):
+            self.parent.delete([self.name])
+
+    def remove_tree(self) -> None:
+        while names := list(self.sizes()):
+            with suppress(FileNotFoundError):  # S3 deletes what is gone; the others refuse
+                return self.delete(names)
 
     def delete(self, names: Sequence[str]) -> None:
         """The objects of those paths from here."""

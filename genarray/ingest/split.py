@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from genarray.core.errors import ConfigError, GenarrayWarning
 from genarray.core.fields import merge_fields
@@ -17,6 +16,7 @@ from genarray.formats.files import InputFile
 from genarray.formats.selection import Selection
 from genarray.formats.tabix import find_index
 from genarray.formats.vcf.header import read_header
+from genarray.fs.drafts import published
 from genarray.fs.locations import LocationLike
 from genarray.genomicsdb.config.loader import read_layout, read_loader
 from genarray.genomicsdb.config.settings import Callset, Loader
@@ -52,12 +52,9 @@ def split_files(
         if settings is None or settings.only_rank is not None:
             settings = read_loader(loader, number)
         folder.parent.mkdir(parents=True, exist_ok=True)
-        # The folder appears whole or not at all.
-        with TemporaryDirectory(prefix=".split-", dir=folder.parent) as scratch:
-            draft = Path(scratch, folder.name)
+        with published(folder) as draft:
             draft.mkdir()
             dropped |= _fill(draft, settings, number, _tuning)
-            draft.rename(folder)
     if settings and dropped:
         warnings.warn(dropped_note(settings.vid, sorted(dropped)), GenarrayWarning, stacklevel=2)
     return list(folders.values())

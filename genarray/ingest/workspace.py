@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from genarray.core.errors import ConfigError
 from genarray.core.fields import merge_fields
-from genarray.fs.disk import store_location
-from genarray.fs.locations import Location, LocationLike
+from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_loader
 from genarray.genomicsdb.config.own_files import LOADER, foreign_files, has_own_loader
 from genarray.genomicsdb.config.settings import Callset, Loader

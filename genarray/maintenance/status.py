@@ -10,8 +10,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from genarray.core.errors import ConfigError
-from genarray.fs.disk import store_location
-from genarray.fs.locations import Location, LocationLike
+from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_layout, read_loader
 from genarray.genomicsdb.config.own_files import LOADER, has_own_loader
 from genarray.genomicsdb.config.settings import Loader, Partition

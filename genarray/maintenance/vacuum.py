@@ -1,6 +1,5 @@
 """`vacuum`: deletes the segments that no kept snapshot and no running load needs."""
 
-import re
 import time
 from bisect import bisect_right
 from dataclasses import dataclass, field
@@ -8,7 +7,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from genarray.core.intervals import Intervals
-from genarray.fs import disk
+from genarray.fs.backend import backend
+from genarray.fs.drafts import DRAFT_NAME
 from genarray.fs.locations import LocationLike
 from genarray.maintenance.liveness import (
     Retention,
@@ -27,7 +27,6 @@ from genarray.storage.targets import find_targets
 
 DEFAULT_KEEP = timedelta(days=7)
 
-_DRAFT_FILE = re.compile(r"\.[0-9a-f]{32}")
 _DRAFT_FILE_SECONDS = 3600
 
 
@@ -65,7 +64,7 @@ class _Vacuum:
         self._owners = {
             f"{array}/{name}": match["worker"]
             for array in arrays
-            for name in disk.names_in(log.workspace / array)
+            for name in backend(log.workspace / array).names()
             if (match := SEGMENT_NAME.fullmatch(name))
         }
         self._heartbeats = workers.heartbeats(log.workspace)
@@ -81,9 +80,9 @@ class _Vacuum:
         log = self._log
         (log.look if dry_run else log.commit)(self._propose)
         for path in self._garbage:
-            report.bytes += sum(disk.sizes_in(log.workspace / path).values())
+            report.bytes += sum(backend(log.workspace / path).sizes().values())
             if not dry_run:
-                disk.remove_tree(log.workspace / path)
+                backend(log.workspace / path).remove_tree()
         report.segments += len(self._garbage)
         report.kept_bytes += self._kept_bytes
         report.uncompacted += [n for n in _uncompacted(log.state) if n not in report.uncompacted]
@@ -127,10 +126,10 @@ class _Vacuum:
                 workers.forget(log.workspace, heartbeat)
         checkpoints = [number for number, kind in log.files.newest_first() if kind == CHECKPOINT]
         for number in [n for n in checkpoints if n <= log.state.oldest][1:]:
-            disk.remove_file(log.files.folder_of(number), log.files.path(number, CHECKPOINT).name)
+            backend(log.files.path(number, CHECKPOINT)).remove_file()
         if isinstance(log.files.folder, Path):
             for path in log.files.folder.glob("*/.*"):
-                if _DRAFT_FILE.fullmatch(path.name) and _age(path) > _DRAFT_FILE_SECONDS:
+                if DRAFT_NAME.fullmatch(path.name) and _age(path) > _DRAFT_FILE_SECONDS:
                     path.unlink(missing_ok=True)
 
 

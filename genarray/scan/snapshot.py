@@ -12,8 +12,7 @@ from genarray.core.contigs import Contig, ContigMap
 from genarray.core.errors import StoreError, abridged
 from genarray.core.fields import merge_fields
 from genarray.core.intervals import Int64s
-from genarray.fs.disk import store_location
-from genarray.fs.locations import Location, LocationLike
+from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_layout
 from genarray.genomicsdb.config.own_files import LOADER
 from genarray.genomicsdb.config.settings import Partition

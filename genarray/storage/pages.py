@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from genarray.core.errors import StoreError
 from genarray.core.intervals import Intervals
-from genarray.fs import disk
+from genarray.fs.backend import whole_folder
 from genarray.fs.locations import Location
 from genarray.storage.log.catalog_entries import PageRef
 from genarray.storage.segment.writer import CATALOG, new_segment_name
@@ -28,7 +28,7 @@ def write_page(workspace: Location, worker: str, rows: pa.Table) -> PageRef:
     others = [name for name in rows.column_names if name not in rising]
     pq.write_table(rows, sink, compression="zstd", use_dictionary=others, column_encoding=rising)
     content = sink.getvalue().to_pybytes()
-    with disk.new_folder(workspace / name) as folder:
+    with whole_folder(workspace / name) as folder:
         (folder / _FILE).write_bytes(content)
     columns, stops, ids = (rows[key].to_numpy() for key in ("column", "stop", "variant_id"))
     bounds = int(columns[0]), int(columns[-1]), int(stops.max())

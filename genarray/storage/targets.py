@@ -4,8 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from genarray.core.errors import StoreError
-from genarray.fs.disk import store_location
-from genarray.fs.locations import Location, LocationLike
+from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_layout
 from genarray.genomicsdb.config.own_files import LOADER
 from genarray.runtime.launcher import World, launched_world

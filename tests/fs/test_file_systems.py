@@ -15,6 +15,7 @@ from support.small_cohort import assert_answers, gvcf, twin_of, write_gvcfs
 import genarray
 from genarray.export.output import write_text
 from genarray.formats.htslib import write_index
+from genarray.fs.drafts import published
 from genarray.ingest.init import init_workspace
 from genarray.storage.log import files as log_files
 from genarray.storage.log.commits import Log
@@ -97,6 +98,27 @@ def test_a_path_that_goes_up_from_a_link(tmp_path, files):
 def test_an_output_that_does_not_fit_is_named(tmp_path):
     with pytest.raises(OSError, match=r"No space left on device: '.*/out.vcf'"):
         write_text(map(refusal(errno.ENOSPC), "x"), str(tmp_path / "out.vcf"))
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_what_is_drafted_gets_its_mode_from_the_umask(tmp_path, files):
+    earlier = os.umask(0o002)
+    try:
+        genarray.add_files(tmp_path / "store", files)
+        write_text([b"text"], str(tmp_path / "out.vcf"))
+        genarray.open(tmp_path / "store").export("parquet", tmp_path / "out.parquet")
+        [folder] = genarray.split_files(tmp_path / "store/loader.json", tmp_path / "split")
+    finally:
+        os.umask(earlier)
+    made = [*tmp_path.glob("out.*"), *tmp_path.glob("store/log/*/*"), *folder.iterdir()]
+    assert {stat.S_IMODE(path.stat().st_mode) for path in made} == {0o664}
+    assert stat.S_IMODE(folder.stat().st_mode) == 0o775
+
+
+def test_a_failure_elsewhere_is_not_blamed_on_the_draft(tmp_path):
+    with pytest.raises(FileNotFoundError, match="input"), published(tmp_path / "out") as draft:
+        draft.mkdir()
+        (tmp_path / "input").read_bytes()
     assert list(tmp_path.iterdir()) == []
 
 

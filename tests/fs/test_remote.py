@@ -18,7 +18,7 @@ from support.small_cohort import BEGINS, CONTIGS, assert_answers, gvcf, header, 
 from support.stores import GENARRAY, NOW, contents, launcher_command, states
 
 import genarray
-from genarray.fs import disk, urls
+from genarray.fs import urls
 from genarray.fs.locations import location_of
 from genarray.fs.urls import Url
 from genarray.ingest import staging
@@ -126,11 +126,11 @@ def moody(tmp_path, monkeypatch):
 @pytest.mark.parametrize("mood", ["busy", "writes, then fails", "writes, then stalls"])
 def test_a_commit_is_made_once_whatever_its_answer(moody, mood):
     server, bucket = moody
-    assert disk.create_exclusively(bucket / "1", b"first")
+    assert (bucket / "1").create(b"first")
     server.moods = [mood]
-    assert disk.create_exclusively(bucket / "2", b"ours")
+    assert (bucket / "2").create(b"ours")
     server.moods = [mood]
-    assert not disk.create_exclusively(bucket / "2", b"theirs")
+    assert not (bucket / "2").create(b"theirs")
     assert (bucket / "2").read_bytes() == b"ours"
 
 
@@ -138,7 +138,7 @@ def test_a_server_that_ignores_conditions_gets_no_commit(moody):
     server, bucket = moody
     server.moods = ["overwrites"] * 3
     with pytest.raises(genarray.StoreError, match="ignores conditional writes"):
-        disk.create_exclusively(bucket / "1", b"first")
+        (bucket / "1").create(b"first")
     assert not (bucket / "1").is_file()
 
 
@@ -154,7 +154,7 @@ def test_pages_past_the_end_of_an_object_come_short(store):
     url, far = location_of(store) / "cut", 2**21
     url.write_bytes(b"0123456789" + bytes(far) + b"abcdef")
     ranges = [(1, 3), (5, 6), (far + 10, far + 12), (far + 14, far + 20), (far + 30, far + 40)]
-    assert url.read_ranges(ranges) == [b"12", b"5", b"ab", b"ef", b""]
+    assert url.parent.read_ranges(url.name, ranges) == [b"12", b"5", b"ab", b"ef", b""]
 
 
 def test_a_tree_is_removed_though_another_process_took_some(store, monkeypatch):
@@ -168,7 +168,7 @@ def test_a_tree_is_removed_though_another_process_took_some(store, monkeypatch):
         raise FileNotFoundError
 
     monkeypatch.setattr(Url, "delete", stop_at_a_missing_one)
-    disk.remove_tree(folder)
+    folder.remove_tree()
     assert folder.sizes() == {}
 
 
@@ -210,9 +210,9 @@ def test_a_query_fetches_only_its_pages_and_checks_them(store, tmp_path, monkeyp
     genarray.add_files(tmp_path / "local", [tmp_path / "long.vcf.gz"])
     fetched, read_ranges = [], Url.read_ranges
 
-    def counted(url, ranges):
+    def counted(url, name, ranges):
         fetched.extend(stop - start for start, stop in ranges)
-        return read_ranges(url, ranges)
+        return read_ranges(url, name, ranges)
 
     monkeypatch.setattr(Url, "read_ranges", counted)
     opened = genarray.open(store)

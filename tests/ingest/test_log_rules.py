@@ -39,7 +39,7 @@ from genarray import (
     add_files,
     load_files,
 )
-from genarray.fs import disk
+from genarray.fs.local import LocalPath
 from genarray.ingest import staging
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log import commits as log
@@ -349,7 +349,7 @@ def test_resume_after_a_kill(loader_for, workspace):
 
 
 def test_resume_when_only_publishing_is_left(loader_for, workspace, monkeypatch):
-    loader, create = loader_for("AB"), disk.create_exclusively
+    loader, create = loader_for("AB"), LocalPath.create
 
     def fail_to_publish(path, content):
         if b'"Publish"' in content:
@@ -357,7 +357,7 @@ def test_resume_when_only_publishing_is_left(loader_for, workspace, monkeypatch)
         return create(path, content)
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="no space left"):
-        patch.setattr(disk, "create_exclusively", fail_to_publish)
+        patch.setattr(LocalPath, "create", fail_to_publish)
         load_files(loader)
     assert genarray.open(workspace).samples == []
     assert load_files(loader).loaded == [0]
@@ -517,7 +517,7 @@ def test_a_load_that_was_deleted_can_be_run_again(loader_for, workspace):
 
 def at_once(monkeypatch, jobs, entry):
     """Runs the jobs in threads, which all try for the same commit number with that entry."""
-    barrier, waited, create = threading.Barrier(len(jobs)), set(), disk.create_exclusively
+    barrier, waited, create = threading.Barrier(len(jobs)), set(), LocalPath.create
 
     def create_together(path, content):
         if f'"{entry}"'.encode() in content and len(waited) < len(jobs):
@@ -525,7 +525,7 @@ def at_once(monkeypatch, jobs, entry):
             barrier.wait(timeout=60)
         return create(path, content)
 
-    monkeypatch.setattr(disk, "create_exclusively", create_together)
+    monkeypatch.setattr(LocalPath, "create", create_together)
     with ThreadPoolExecutor(len(jobs)) as pool:
         return [pool.submit(job) for job in jobs]
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.fields import Field
-from genarray.fs.locations import Location, overwrite
+from genarray.fs.backend import backend
+from genarray.fs.locations import Location
 from genarray.genomicsdb.config.inferred_vid import field_entries
 from genarray.genomicsdb.config.own_files import AUTHOR, CALLSETS, LOADER, VID
 from genarray.genomicsdb.config.settings import Callset, Loader
@@ -59,4 +60,4 @@ def write_json(path: Location, content: dict[str, object]) -> None:
         members.append(f'  "{key}": {text}')
     data = ("{\n" + ",\n".join(members) + "\n}\n").encode()
     if not (path.is_file() and path.read_bytes() == data):
-        overwrite(path, data)
+        backend(path).overwrite(data)

@@ -8,7 +8,7 @@ import deflate
 import msgspec
 
 from genarray.core.errors import StoreError
-from genarray.fs import disk
+from genarray.fs.backend import backend
 from genarray.fs.locations import Location
 from genarray.storage.log.entries import FORMAT_VERSION, Commit
 from genarray.storage.log.state import State
@@ -43,9 +43,9 @@ class LogFiles:
 
     def newest_first(self) -> Iterator[tuple[int, str]]:
         """Each file's number and kind. A folder is listed only when it is reached."""
-        folders = (name for name in disk.names_in(self.folder) if name.isdecimal())
+        folders = (name for name in backend(self.folder).names() if name.isdecimal())
         for folder in sorted(folders, reverse=True):
-            for name in sorted(disk.names_in(self.folder / folder), reverse=True):
+            for name in sorted(backend(self.folder / folder).names(), reverse=True):
                 if match := _NAME.fullmatch(name):
                     yield int(match[1]), match[2]
 
@@ -58,8 +58,8 @@ class LogFiles:
         content = msgspec.json.encode(envelope)
         if kind == COMMIT and number % _COMMITS_IN_FOLDER == 0:
             # The commit before may be visible and not yet synced, and must not be outlived.
-            disk.sync_folder(self.folder_of(number - 1))
-        return len(content) * disk.create_exclusively(self.path(number, kind), content)
+            backend(self.folder_of(number - 1)).sync_folder()
+        return len(content) * backend(self.path(number, kind)).create(content)
 
     def read(self, number: int, body: type[_Body]) -> tuple[_Body, int]:
         """A commit or a checkpoint, and its size."""

@@ -16,8 +16,9 @@ from typing import Self
 
 import msgspec
 
-from genarray.fs import disk
-from genarray.fs.locations import Location, overwrite
+from genarray.fs.backend import backend
+from genarray.fs.local import naming_failures
+from genarray.fs.locations import Location
 from genarray.runtime.tuning import DEFAULT_PATIENCE
 
 _LONGEST_PAUSE = 5.0
@@ -54,7 +55,7 @@ class Heartbeat(msgspec.Struct):
 def heartbeats(workspace: Location, task: tuple[str, int] | None = None) -> list[Heartbeat]:
     """Oldest first. `task` keeps to one load and rank."""
     folder, found = _folder(workspace), []
-    for name in disk.names_in(folder):
+    for name in backend(folder).names():
         match = _NAME.fullmatch(name)
         if match and (task is None or match["task"] == f"{task[0]}-{task[1]}"):
             with suppress(FileNotFoundError, msgspec.DecodeError, ValueError):
@@ -63,7 +64,7 @@ def heartbeats(workspace: Location, task: tuple[str, int] | None = None) -> list
 
 
 def forget(workspace: Location, heartbeat: Heartbeat) -> None:
-    disk.remove_file(_folder(workspace), heartbeat.file_name)
+    backend(_folder(workspace) / heartbeat.file_name).remove_file()
 
 
 def forget_dead(workspace: Location, task: tuple[str, int]) -> None:
@@ -120,8 +121,8 @@ class Worker:
     def _beat(self) -> None:
         self.heartbeat.time = time.time()
         path = _folder(self._workspace) / self.heartbeat.file_name
-        with disk.naming_failures(path):
-            overwrite(path, msgspec.json.encode(self.heartbeat))
+        with naming_failures(path):
+            backend(path).overwrite(msgspec.json.encode(self.heartbeat))
 
 
 def _folder(workspace: Location) -> Location:

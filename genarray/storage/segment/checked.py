@@ -16,7 +16,7 @@ from tempfile import mkdtemp
 
 from genarray.core.batch import Batch
 from genarray.core.intervals import Int64s, Intervals
-from genarray.fs import disk
+from genarray.fs.local import for_tiledb, naming_failures
 from genarray.fs.locations import Location
 from genarray.fs.urls import Url
 from genarray.storage.segment.arrays import ArrayReader
@@ -30,7 +30,7 @@ class _LocalArray:
     """Any number of threads may read it at once."""
 
     def __init__(self, place: Location, folder: Path) -> None:
-        self._place, self._folder = place, disk.for_tiledb(folder)
+        self._place, self._folder = place, for_tiledb(folder)
         self._reader = ArrayReader(str(self._folder))
 
     def read(
@@ -79,7 +79,7 @@ class _MirroredArray(_LocalArray):
     def _fetch(self, tiles: Int64s, file: FileSums) -> None:
         copy = self._folder / file.path
         pages = list(file.read(self._place, file.pages_of(tiles)))
-        with disk.naming_failures(self._folder):
+        with naming_failures(self._folder):
             copy.parent.mkdir(parents=True, exist_ok=True)
             with copy.open("wb") as output:
                 output.truncate(file.size)

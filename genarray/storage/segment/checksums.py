@@ -13,7 +13,7 @@ import deflate
 import msgspec
 
 from genarray.core.intervals import Int64s
-from genarray.fs import disk
+from genarray.fs.backend import backend
 from genarray.fs.locations import Location
 
 _PAGE_BYTES = 2**16
@@ -42,7 +42,7 @@ class FileSums(msgspec.Struct, frozen=True, array_like=True):
     def read(self, array: Location, pages: list[int]) -> Iterator[tuple[int, bytes]]:
         """Each page's offset and bytes."""
         ranges = [(self.stops[page - 1] if page else 0, self.stops[page]) for page in pages]
-        found = disk.read_ranges(array, self.path, ranges) if ranges else iter(())
+        found = backend(array).read_ranges(self.path, ranges) if ranges else ()
         for page, (start, stop), data in zip(pages, ranges, found, strict=True):
             if len(data) != stop - start or deflate.crc32(data) != self.sums[page]:
                 name = f"{array.name}/{self.path}"
@@ -55,7 +55,7 @@ DIMENSION, METADATA = -1, -2
 
 def sum_files(array: Path) -> list[FileSums]:
     found = []
-    for name in sorted(disk.sizes_in(array)):
+    for name in sorted(backend(array).sizes()):
         data, match = memoryview((array / name).read_bytes()), _DATA_FILE.search(name)
         attribute = METADATA if not match else int(match[2]) if match[1] == "a" else DIMENSION
         pages = list(_pages(data)) if match else [(0, 0, len(data))] * bool(data)

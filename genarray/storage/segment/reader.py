@@ -13,7 +13,7 @@ from genarray.core.batch import Batch
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.errors import StoreError, abridged
 from genarray.core.intervals import Int64s, Intervals, distinct
-from genarray.fs import disk
+from genarray.fs.backend import backend
 from genarray.fs.locations import Location
 from genarray.storage.log.entries import SegmentRef
 from genarray.storage.segment.arrays import CELL_FIELDS
@@ -72,7 +72,7 @@ class Segment:
         }
         self._content("spans.json", self.manifest.spans_sum)
         with self._naming_damage():
-            found = disk.sizes_in(self.folder)
+            found = backend(self.folder).sizes()
             if missing := expected.keys() - found.keys():
                 raise DamageError(f"it lacks {abridged(sorted(missing), 3)}")
             if extra := found.keys() - expected.keys():

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from genarray.core.batch import Batch, Blocks, BlockShape, Records
-from genarray.fs import disk
+from genarray.fs.backend import backend, whole_folder
 from genarray.fs.locations import Location
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.catalog_entries import PageRef
@@ -51,7 +51,7 @@ def write_segment(
         for batch in (*records, *blocks)
     )
     name = new_segment_name(array, worker)
-    with disk.new_folder(workspace / name) as folder:
+    with whole_folder(workspace / name) as folder:
         arrays: list[ArrayInfo] = []
         if records:
             arrays += _write_classes(folder, "calls", Records.merge(records), tuning, threads)
@@ -78,7 +78,7 @@ def write_segment(
 def discard(workspace: Location, written: SegmentRef | PageRef) -> None:
     """Only for what no commit names. If this fails, vacuum will do it."""
     with suppress(OSError):
-        disk.remove_tree(workspace / written.path)
+        backend(workspace / written.path).remove_tree()
 
 
 def _write_classes(
