@@ -30,9 +30,6 @@ if TYPE_CHECKING:
     from genarray.catalog.build_command import build_catalog, drop_catalog
     from genarray.formats.vcf.record import Record
     from genarray.genomicsdb.query.query import Query
-    from genarray.ingest.add import add_files, resume_adds
-    from genarray.ingest.files import load_files
-    from genarray.ingest.importer import Importer, SampleInfo, fill_sample_map
     from genarray.ingest.split import split_files
     from genarray.lunaris.run import run_recipe
     from genarray.maintenance.compact import compact
@@ -44,29 +41,32 @@ if TYPE_CHECKING:
     from genarray.sites.matrix import GenotypeSlice
     from genarray.sites.resolve import Evidence
     from genarray.store import Store, open
+    from genarray.workflows.add import add_files, resume_adds
+    from genarray.workflows.importer import Importer, SampleInfo, fill_sample_map
+    from genarray.workflows.load import load_files
 
 # Imported on first use, so that each command pays only for the libraries that it needs.
 _HOMES = {
     "Evidence": "sites.resolve",
     "GenotypeSlice": "sites.matrix",
-    "Importer": "ingest.importer",
+    "Importer": "workflows.importer",
     "Query": "genomicsdb.query.query",
     "Record": "formats.vcf.record",
-    "SampleInfo": "ingest.importer",
+    "SampleInfo": "workflows.importer",
     "Store": "store",
-    "add_files": "ingest.add",
+    "add_files": "workflows.add",
     "annotate": "catalog.annotate_command",
     "build_catalog": "catalog.build_command",
     "compact": "maintenance.compact",
     "drop_annotation": "catalog.annotate_command",
     "drop_catalog": "catalog.build_command",
-    "fill_sample_map": "ingest.importer",
+    "fill_sample_map": "workflows.importer",
     "history": "maintenance.history",
-    "load_files": "ingest.files",
+    "load_files": "workflows.load",
     "open": "store",
     "remove_samples": "maintenance.samples",
     "rename_sample": "maintenance.samples",
-    "resume_adds": "ingest.add",
+    "resume_adds": "workflows.add",
     "run_recipe": "lunaris.run",
     "split_files": "ingest.split",
     "status": "maintenance.status",

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.ingest.add import add_files, resume_adds
+    from genarray.workflows.add import add_files, resume_adds
 
     if options.resume:
         if options.files or options.file_list or options.partitions or options.replace:

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.ingest.files import load_files
+    from genarray.workflows.load import load_files
 
     report = load_files(
         options.loader,

@@ -1,15 +1,15 @@
-"""Runs this process's share of a load."""
+"""Runs this process's ranks of a load."""
 
 import threading
 import time
 import warnings
 from collections import defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 
 from genarray.core.errors import GenarrayWarning
 from genarray.ingest import conflicts as rules
-from genarray.ingest.cataloguing import keep_catalog_current
 from genarray.ingest.diagnostics import absence_notes, surprise_notes
 from genarray.ingest.partition import PartitionLoader
 from genarray.ingest.plan import Plan
@@ -21,6 +21,9 @@ from genarray.runtime.tuning import Tuning
 from genarray.storage.log.commits import Log
 from genarray.storage.log.extents import PartitionExtent, still_owed, visible_extents
 from genarray.storage.log.state import State
+
+AfterLoad = Callable[[Log, Collection[int], Tuning], None]
+"""Is called for each workspace and its ranks, once they are committed."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ def run_plans(
     memory: int | None,
     tuning: Tuning,
     progress: Progress,
+    after: AfterLoad,
     patience: float | None = None,
 ) -> LoadReport:
     """Load the given ranks. They share one plan, unless each has mapping files of its own."""
@@ -50,10 +54,10 @@ def run_plans(
     resources = share_resources(len(plans), ranks_on_node(), threads, memory)
     homes = {rank: plan.loader.partitions[rank].workspace for rank, plan in plans.items()}
     logs = {workspace: Log(workspace) for workspace in dict.fromkeys(homes.values())}
-    shares: defaultdict[tuple[Plan, Log], list[int]] = defaultdict(list)
+    groups: defaultdict[tuple[Plan, Log], list[int]] = defaultdict(list)
     for rank, plan in plans.items():
-        shares[plan, logs[homes[rank]]].append(rank)
-    for (plan, log), ranks in shares.items():
+        groups[plan, logs[homes[rank]]].append(rank)
+    for (plan, log), ranks in groups.items():
         if world is None or world.rank == 0 or plan.loader.only_rank is not None:
             for note in plan.notes:
                 warnings.warn(note, GenarrayWarning, stacklevel=3)
@@ -67,13 +71,13 @@ def run_plans(
         parts = run_loaders(loaders, resources.workers, cancelled)
     finally:
         progress.close()
-    for (_, log), ranks in shares.items():
-        keep_catalog_current(log, ranks, tuning)
+    for (_, log), ranks in groups.items():
+        after(log, ranks, tuning)
 
     first = next(iter(plans.values()))
     for note in surprise_notes(first, parts, {key for each in loaders for key in each.miscounted}):
         warnings.warn(note, GenarrayWarning, stacklevel=3)
-    for plan, log in shares if world is None or world.rank == 0 or parts else ():
+    for plan, log in groups if world is None or world.rank == 0 or parts else ():
         for note in absence_notes(plan, log.state):
             warnings.warn(note, GenarrayWarning, stacklevel=3)
     loaded = sorted(part.rank for part in parts)
@@ -87,7 +91,7 @@ def run_plans(
         partitions=len(first.loader.partitions),
         loaded=loaded,
         skipped=sorted(plans.keys() - loaded),
-        unfinished=sorted(n for plan, log in shares for n in _unfinished_ranks(plan, log.state)),
+        unfinished=sorted(n for plan, log in groups for n in _unfinished_ranks(plan, log.state)),
         # Not those of a partition that another worker took over.
         records=sum(progress.records[rank] for rank in loaded),
         stored_bytes=sum(segment.bytes for part in parts for segment in part.segments),

@@ -16,10 +16,9 @@ from genarray.formats.reader import Chunk
 from genarray.formats.scope import Scope
 from genarray.ingest import conflicts as rules
 from genarray.ingest.batches import Haul, read_hauls
-from genarray.ingest.cataloguing import keep_catalog_current
 from genarray.ingest.diagnostics import absence_notes, surprise_notes
 from genarray.ingest.plan import Plan
-from genarray.ingest.run import LoadReport
+from genarray.ingest.run import AfterLoad, LoadReport
 from genarray.ingest.staging import Stager, as_ranges
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.commits import Log
@@ -49,7 +48,7 @@ class StreamLoader:
         self._miscounted: set[str] = set()
         self._published: Part | None = None
 
-    def run(self) -> LoadReport:
+    def run(self, after: AfterLoad) -> LoadReport:
         started = time.monotonic()
         # What the store would refuse in the end is refused before any record is pulled.
         self._log.look(self._begin)
@@ -58,7 +57,7 @@ class StreamLoader:
         with self._worker:
             report = self._load(started)
         forget_dead(self._log.workspace, ("stream", self._rank))
-        keep_catalog_current(self._log, [self._rank], self._tuning)
+        after(self._log, [self._rank], self._tuning)
         return report
 
     def _load(self, started: float) -> LoadReport:

@@ -32,6 +32,7 @@ from genarray.storage.log.extents import (
     visible_extents,
 )
 from genarray.storage.log.state import State
+from genarray.workflows.cataloguing import keep_catalog_current
 
 
 def add_files(
@@ -82,7 +83,12 @@ def add_files(
         return LoadReport(len(plan.loader.partitions))
     had_samples = plan.as_of(log.state).has_samples
     report = run_plans(
-        dict.fromkeys(ranks(), plan), threads, memory, _tuning, _progress or Progress()
+        dict.fromkeys(ranks(), plan),
+        threads,
+        memory,
+        _tuning,
+        _progress or Progress(),
+        keep_catalog_current,
     )
     if had_samples and not log.look(plan.as_of).has_samples:
         raise ConflictError(

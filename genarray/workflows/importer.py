@@ -23,7 +23,6 @@ from genarray.fs.locations import LocationLike
 from genarray.genomicsdb.config.loader import read_layout
 from genarray.genomicsdb.config.settings import Callset, Loader
 from genarray.ingest.file_plan import plan_files
-from genarray.ingest.files import combining, load_command, read_settings
 from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.partition_info import PartitionInfo, describe_partition
 from genarray.ingest.plan import Member, assemble_plan
@@ -35,6 +34,8 @@ from genarray.runtime.launcher import launched_world, ranks_on_node
 from genarray.runtime.progress import Progress
 from genarray.runtime.shares import own_ranks
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
+from genarray.workflows.cataloguing import keep_catalog_current
+from genarray.workflows.load import combining, load_command, read_settings
 
 # Text taken from one stream in a turn. Less would spend the time on changing streams.
 _TURN_BYTES = 2**18
@@ -154,7 +155,9 @@ class Importer:
             plans = {
                 self.rank: plan_files(loaders[self.rank], self.rank).finished_by(self._command)
             }
-            report = run_plans(plans, self._threads, self._memory, self._tuning, Progress())
+            report = run_plans(
+                plans, self._threads, self._memory, self._tuning, Progress(), keep_catalog_current
+            )
         # Streams that follow belong with these files, and must neither erase them nor mind them.
         self._loader = replace(self._loader, delete_and_create=False, fail_if_updating=False)
         self._is_done = not self._streams
@@ -195,7 +198,7 @@ class Importer:
                 self.rank,
                 replace(tuning, chunk_bytes=min(tuning.chunk_bytes, self._turn_bytes, share)),
                 resources.threads,
-            ).run()
+            ).run(keep_catalog_current)
         self._ended, self._is_done = "import_batch() has been called", True
         return report
 

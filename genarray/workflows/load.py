@@ -17,6 +17,7 @@ from genarray.runtime.launcher import launched_world
 from genarray.runtime.progress import Progress
 from genarray.runtime.shares import own_ranks
 from genarray.runtime.tuning import DEFAULT_PATIENCE, DEFAULT_TUNING, Tuning
+from genarray.workflows.cataloguing import keep_catalog_current
 
 
 def load_files(
@@ -69,7 +70,13 @@ def load_files(
             for n in ranks
         }
         return run_plans(
-            plans, threads, memory, _tuning, _progress or Progress(), patience if claim else None
+            plans,
+            threads,
+            memory,
+            _tuning,
+            _progress or Progress(),
+            keep_catalog_current,
+            patience if claim else None,
         )
 
 
@@ -92,7 +99,7 @@ def combining(
     if not settings.produce_combined_vcf:
         yield loaders
         return
-    from genarray.ingest.combined import CombinedVcf  # needs all that a query does
+    from genarray.workflows.combined import CombinedVcf  # needs all that a query does
 
     combined = CombinedVcf(settings, launched_world() if joins_launcher else None, tuning)
     with combined.after(loaders) as chosen:

@@ -1,0 +1,1 @@
+"""The ways to load: each runs `ingest`, then updates the catalog and writes any combined gVCF."""
