@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fuzz.invariants import require
-from genarray.formats.vcf.objects import Speller
+from genarray.formats.vcf.objects import RecordPrinter
 from genarray.ingest.sources._pull import Puller
 
 
@@ -35,7 +35,7 @@ def records_of(lines: list[bytes]) -> Iterator[object]:
         yield kinds[len(line) % len(kinds)]
 
 
-class _Verbatim(Speller):
+class _Verbatim(RecordPrinter):
     def methods_for(self, kind: type) -> tuple[Callable[[Any], str], Callable[[Any, str], str]]:
         return str, lambda record, text: text
 

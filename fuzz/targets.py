@@ -9,16 +9,16 @@ from fuzz.streams import check_float_scan, records_of
 from genarray.core.fields import Field, merge_fields
 from genarray.formats.files import InputFile
 from genarray.formats.reader import Reader, Target
+from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.scope import Scope
-from genarray.formats.selection import Selection
 from genarray.formats.vcf.block_templates import ShapeTable
 from genarray.formats.vcf.header import Header, read_header
 from genarray.formats.vcf.objects import header_of
 from genarray.genomicsdb.csv.reader import CsvTable
-from genarray.ingest.sources.excerpts import csv_excerpt, vcf_excerpt
 from genarray.ingest.sources.source import CsvSource, FileSource, RecordSource
 from genarray.ingest.sources.stream import StreamSource
 from genarray.ingest.sources.survey import survey
+from genarray.ingest.split import csv_excerpt, vcf_excerpt
 
 # A reading's `keep_all` also chooses between the two.
 _LAYOUTS = {is_full: layout_of(is_full) for is_full in (False, True)}
@@ -49,8 +49,8 @@ def _read_file(source: FileSource, reading: Reading) -> bool:
         check_survey(found := survey(source.file, source.header))
         return bool(found)
     if reading.action == "excerpt":
-        selection = _selection(source.header.fields, reading)
-        parts = vcf_excerpt(source, selection, reading.begin, reading.stop, reading.tuning)
+        learner = _learner(source.header.fields, reading)
+        parts = vcf_excerpt(source, learner, reading.begin, reading.stop, reading.tuning)
         return sum(map(len, parts)) > source.header.byte_count
     scope = Scope(reading.begin, reading.stop, reading.skip)
     return _load(source, source.header.fields, reading, scope)
@@ -76,20 +76,20 @@ def _read_stream(case: Case) -> bool:
     return _load(StreamSource("stream", header, records_of(lines)), header.fields, reading, scope)
 
 
-def _selection(fields: tuple[Field, ...], reading: Reading) -> Selection:
+def _learner(fields: tuple[Field, ...], reading: Reading) -> SchemaLearner:
     listed = [field for field in fields if field.key not in reading.unlisted]
-    return Selection(CONTIGS, merge_fields([*listed, *reading.other_fields]), reading.keep_all)
+    return SchemaLearner(CONTIGS, merge_fields([*listed, *reading.other_fields]), reading.keep_all)
 
 
 def _load(source: RecordSource, fields: tuple[Field, ...], reading: Reading, scope: Scope) -> bool:
-    selection, shapes, tuning = _selection(fields, reading), ShapeTable(), reading.tuning
+    learner, shapes, tuning = _learner(fields, reading), ShapeTable(), reading.tuning
     wanted = [n for n in range(len(source.header.samples)) if reading.sample_mask >> n % 32 & 1]
     targets = [Target(index, at * reading.row_step, at) for at, index in enumerate(wanted or [0])]
-    reader = Reader(source.origin, source.header, targets, selection, shapes, scope, tuning)
+    reader = Reader(source.origin, source.header, targets, learner, shapes, scope, tuning)
     found = False
-    for chunk in reader.chunks(source.stretches(selection, scope, tuning)):
+    for chunk in reader.chunks(source.record_ranges(learner, scope, tuning)):
         require(0 <= chunk.fraction <= 1, "progress is a fraction")
-        check_records(chunk.records, {**selection.declared, **selection.learnt})
+        check_records(chunk.records, {**learner.declared, **learner.learnt})
         if chunk.blocks is not None:
             check_blocks(chunk.blocks, shapes.shapes())
         found |= bool(chunk.records or chunk.blocks)

@@ -76,7 +76,7 @@ def _setting(
             f"the catalog of {workspace} was made with {catalog.reference}, and {fasta.path} does "
             f"not begin with the same contigs; {_AFRESH}"
         )
-    contigs = {c.name: c for each in state.vocabularies.values() for c in each.contigs}
+    contigs = {c.name: c for each in state.schemas.values() for c in each.contigs}
     before, genome = Genome(catalog.lengths, catalog.aliases), Genome(fasta.lengths, aliases)
     for name in (*contigs, *catalog.aliases):
         if before.get(name) not in (None, genome.get(name)):

@@ -39,7 +39,7 @@ class Sweep:
     ) -> None:
         self._genome, self._fasta = genome, fasta
         self._begin, self._stop = claims[0].begin, claims[0].stop
-        self._contigs = ContigMap(state.vocabularies[claims[0].load.vocabulary].contigs)
+        self._contigs = ContigMap(state.schemas[claims[0].load.schema].contigs)
         self._names = pa.array(self._contigs.names, pa.string())
         self._in_genome = genome.numbers_of(self._contigs.names)
         self._sources: dict[str, int] = {}

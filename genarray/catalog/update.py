@@ -21,7 +21,7 @@ from genarray.runtime.tuning import Tuning
 from genarray.storage.log.catalog_entries import AddVariants, Catalogued
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry
-from genarray.storage.log.extents import PartitionExtent, claims
+from genarray.storage.log.extents import PartitionExtent, all_extents
 from genarray.storage.log.state import State
 from genarray.storage.pages import pages_under
 
@@ -51,14 +51,14 @@ def update_catalog(
 
 def whole_parts(state: State) -> list[PartitionExtent]:
     """With what other loads have erased of them, since an abort may bring that back."""
-    parts = {claim.part.commit: claim for claim in claims(state) if claim.part}
+    parts = {claim.part.commit: claim for claim in all_extents(state) if claim.part}
     return [PartitionExtent.whole(claim.load, claim.rank, claim.part) for claim in parts.values()]
 
 
 def in_sweeps(found: Iterable[PartitionExtent]) -> list[list[PartitionExtent]]:
     groups = defaultdict(list)
     for claim in found:
-        groups[claim.begin, claim.stop, claim.load.vocabulary].append(claim)
+        groups[claim.begin, claim.stop, claim.load.schema].append(claim)
     return [groups[key] for key in sorted(groups)]
 
 

@@ -7,7 +7,7 @@ from genarray.core.errors import InputError
 from genarray.core.fields import Field
 from genarray.formats.files import check_line_length
 from genarray.formats.parsing._walker import TRAILER, Walker
-from genarray.formats.region_reader import Stretch
+from genarray.formats.region_reader import RecordRange
 from genarray.formats.vcf.header import Header
 from genarray.formats.vcf.last_line import why_cut_off
 
@@ -23,15 +23,15 @@ class Feeder:
         self._walker, self._step = walker, step
         self._pending: list[bytes | bytearray] = []
 
-    def feed(self, stretch: Stretch) -> Iterator[int]:
+    def feed(self, record_range: RecordRange) -> Iterator[int]:
         """Yields the file bytes used, after each `step` of input or when the builders are full."""
-        self._stretch, self._lines_before = stretch, self._walker.line_number
+        self._record_range, self._lines_before = record_range, self._walker.line_number
         self._pending, self._walker.passed = [], False
-        self._walker.trusts_lengths = stretch.trusts_lengths
+        self._walker.trusts_lengths = record_range.trusts_lengths
         step, fresh, file_bytes = self._step, 0, 0
         held, enough = 0, min(step, _FEED_BYTES)
         unfinished = 0  # bytes since the latest line end
-        for piece in stretch.pieces:
+        for piece in record_range.pieces:
             file_bytes += piece.stop - piece.start
             for at in range(0, len(piece.text), step):
                 part = piece.text if len(piece.text) <= step else piece.text[at : at + step]
@@ -48,7 +48,7 @@ class Feeder:
                 while self._feed(final=False) or fresh >= step:
                     fresh = 0
                     yield file_bytes
-                if stretch.runs_on and self._walker.passed:
+                if record_range.runs_on and self._walker.passed:
                     return
                 held = len(self._pending[0])
                 # So that a long record is not copied once for every piece of it.
@@ -78,9 +78,9 @@ class Feeder:
     def _located(self, error: Exception, record: bytes) -> InputError:
         cause = error if isinstance(error, InputError) else InputError("the text is not UTF-8")
         line, place = "", self._place(record)
-        if first_line := self._stretch.first_line:
+        if first_line := self._record_range.first_line:
             number = first_line() + self._walker.line_number - self._lines_before
-            line = self._stretch.line_label.format(number)
+            line = self._record_range.line_label.format(number)
         samples = self._header.samples
         names_sample = len(samples) == 1 and not str(cause).startswith("sample ")
         sample = f" (sample {samples[0]})" if names_sample else ""

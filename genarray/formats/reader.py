@@ -18,9 +18,9 @@ from genarray.formats.feeder import Feeder
 from genarray.formats.parsing._blocks import BlockBuilder
 from genarray.formats.parsing._columns import RecordColumns
 from genarray.formats.parsing._walker import Walker
-from genarray.formats.region_reader import Stretch
+from genarray.formats.region_reader import RecordRange
+from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.scope import Scope
-from genarray.formats.selection import Selection
 from genarray.formats.vcf._lines import LineWalker
 from genarray.formats.vcf._records import TextRecords
 from genarray.formats.vcf._text_blocks import TextBlocks
@@ -60,56 +60,56 @@ class Reader:
         origin: str,
         header: Header,
         targets: Sequence[Target],
-        selection: Selection,
+        learner: SchemaLearner,
         shapes: ShapeTable,
         scope: Scope,
         tuning: Tuning,
     ) -> None:
-        self._origin, self._header, self._selection, self._shapes = (
+        self._origin, self._header, self._learner, self._shapes = (
             origin,
             header,
-            selection,
+            learner,
             shapes,
         )
         self._scope = replace(scope, late_lengths=bool(header.length_keys))
         self._bands = _bands(targets, 1 if LEN in header.length_keys else tuning.band)
         self._records, self._blocks, self._walker = self._make_decoder(targets, tuning.window)
-        self._feeder = Feeder(origin, header, selection.declared, self._walker, tuning.chunk_bytes)
+        self._feeder = Feeder(origin, header, learner.declared, self._walker, tuning.chunk_bytes)
 
-    def chunks(self, stretches: Sequence[Stretch]) -> Iterator[Chunk]:
+    def chunks(self, record_ranges: Sequence[RecordRange]) -> Iterator[Chunk]:
         """At least one; the last has everything that was learnt."""
-        total, done = max(sum(stretch.file_bytes for stretch in stretches), 1), 0
-        for stretch in stretches:
-            for file_bytes in self._feeder.feed(stretch):
-                yield self._take((done + min(file_bytes, stretch.file_bytes)) / total)
-            done += stretch.file_bytes
+        total, done = max(sum(record_range.file_bytes for record_range in record_ranges), 1), 0
+        for record_range in record_ranges:
+            for file_bytes in self._feeder.feed(record_range):
+                yield self._take((done + min(file_bytes, record_range.file_bytes)) / total)
+            done += record_range.file_bytes
         yield self._take(1.0)
 
     def _make_decoder(
         self, targets: Sequence[Target], window: int
     ) -> tuple[RecordColumns, BlockBuilder | None, Walker]:
-        header, selection, shapes = self._header, self._selection, self._shapes
+        header, learner, shapes = self._header, self._learner, self._shapes
         slots = np.full(len(header.samples), -1, np.int64)
         if header.samples:
             slots[[target.index_in_file for target in targets]] = np.arange(len(targets))
-        layout = selection.field_for, header.samples, slots, self._bands["size"]
+        layout = learner.field_for, header.samples, slots, self._bands["size"]
         place = targets[0].row, targets[0].callset, window
         has_blocks = len(header.samples) == 1
 
         def learn(text: bytes) -> Template | None:
-            return learn_template(text, selection.field_for, shapes, LEN in header.length_keys)
+            return learn_template(text, learner.field_for, shapes, LEN in header.length_keys)
 
         if header.bcf is None:
             records = TextRecords(*layout)
             blocks = TextBlocks(learn, *place) if has_blocks else None
-            return records, blocks, LineWalker(records, blocks, selection.contig_for, self._scope)
+            return records, blocks, LineWalker(records, blocks, learner.contig_for, self._scope)
         names = header.bcf.names
         decoded = BcfRecords(*layout)
         decoded.use_names(Ragged.from_texts(names.get(n, "") for n in range(max(names) + 1)))
         matched = None
         if has_blocks:
             matched = BcfBlocks(lambda data: learn_bcf_template(data, names, learn), *place)
-        walker = BcfWalker(decoded, matched, selection.contig_for, self._scope, header.bcf)
+        walker = BcfWalker(decoded, matched, learner.contig_for, self._scope, header.bcf)
         return decoded, matched, walker
 
     def _take(self, fraction: float) -> Chunk:
@@ -118,8 +118,8 @@ class Reader:
             records.cells.reshape(-1, len(values))[name] = values
         if self._scope.late_lengths:
             records = self._with_true_lengths(records)
-        selection = self._selection
-        selection.observe(records, self._shapes.shapes())
+        learner = self._learner
+        learner.observe(records, self._shapes.shapes())
         return Chunk(
             records,
             self._blocks.take() if self._blocks else None,
@@ -127,14 +127,14 @@ class Reader:
             self._walker.crossing,
             self._walker.column,
             fraction,
-            list(selection.learnt.values()),
-            sorted(selection.dropped),
-            selection.miscounted | self._records.miscounted(),
+            list(learner.learnt.values()),
+            sorted(learner.dropped),
+            learner.miscounted | self._records.miscounted(),
             self._walker.take_spans(),
         )
 
     def _with_true_lengths(self, records: Records) -> Records:
-        header, contigs = self._header, self._selection.contigs
+        header, contigs = self._header, self._learner.contigs
         try:
             settle_lengths(records, header.length_keys, len(header.samples) > 1, contigs)
         except InputError as error:

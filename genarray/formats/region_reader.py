@@ -1,4 +1,4 @@
-"""Chooses and reads the stretches of a file that can hold records for a range of columns."""
+"""Chooses and reads the parts of a file that can hold records for a range of columns."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -16,7 +16,7 @@ _POS = re.compile(rb"([0-9]{1,18})\t")
 
 
 @dataclass(frozen=True)
-class Stretch:
+class RecordRange:
     """Whole records of a source."""
 
     pieces: Iterator[Piece]
@@ -39,11 +39,11 @@ class _Seek:
     first_pos: int | None = None  # of the range, if records are skipped to reach it
 
 
-def whole_body(file: InputFile, header: Header) -> Stretch:
+def whole_body(file: InputFile, header: Header) -> RecordRange:
     pieces = _after(file.pieces(), header.byte_count)
     if header.bcf:
-        return Stretch(pieces, file.size, lambda: 1, ", record {}")
-    return Stretch(pieces, file.size, lambda: header.line_count + 1)
+        return RecordRange(pieces, file.size, lambda: 1, ", record {}")
+    return RecordRange(pieces, file.size, lambda: header.line_count + 1)
 
 
 def checked_index(file: InputFile, header: Header, index_file: InputFile) -> Index:
@@ -67,14 +67,14 @@ def checked_index(file: InputFile, header: Header, index_file: InputFile) -> Ind
     return index
 
 
-def choose_stretches(
+def choose_ranges(
     file: InputFile,
     header: Header,
     index_file: InputFile | None,
     contig_for: Callable[[str], Contig | None],
     begin: int,
     stop: int,
-) -> list[Stretch]:
+) -> list[RecordRange]:
     """In the file's order."""
     if index_file is None:
         return [whole_body(file, header)]
@@ -107,7 +107,7 @@ def choose_stretches(
             seeks.append(seek)
         previous_stop = indexed.stop
     return [
-        Stretch(
+        RecordRange(
             _read_seek(file, header, index, seek),
             max(seek.estimated_stop - seek.start >> 16, 1),
             None if header.bcf else partial(_line_at, file, seek.start),

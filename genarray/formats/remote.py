@@ -12,9 +12,9 @@ _TAIL_BYTES = 2**16
 
 
 def input_file(path: str) -> InputFile:
-    if path.startswith("/") or not isinstance(place := location_of(path), Url):
+    if path.startswith("/") or not isinstance(location := location_of(path), Url):
         return InputFile(path)
-    return RemoteFile(place)
+    return RemoteFile(location)
 
 
 class RemoteFile(InputFile):

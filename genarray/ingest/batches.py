@@ -13,7 +13,7 @@ _Heap = list[tuple[int, int]]  # each source, after the column that it has reach
 
 
 @dataclass
-class Haul:
+class SegmentBuffer:
     """What has been read since the last segment."""
 
     records: list[Records] = field(default_factory=list)
@@ -50,31 +50,31 @@ class Haul:
         self._column_names.setdefault(kind, set()).update(batch.columns)
 
 
-def read_hauls(
+def fill_buffers(
     sources: Sources,
-    haul_bytes: int,
+    buffer_bytes: int,
     threads: int,
     on_chunk: Callable[[int, Chunk], None],
-) -> Iterator[Haul]:
-    """Always reading the source that is furthest left keeps each haul to a narrow stretch.
+) -> Iterator[SegmentBuffer]:
+    """Always reading the source that is furthest left keeps each buffer to a narrow range.
 
     Nothing depends on that: a file whose contigs come in another order only makes it wider.
     """
     waiting = [(-1, source) for source in sorted(sources)]
-    haul = Haul()
+    buffer = SegmentBuffer()
     read = _read_here(sources, waiting) if threads == 1 else _read_apart(sources, waiting, threads)
     for source, chunk in read:
         if chunk:
-            haul.add(source, chunk)
+            buffer.add(source, chunk)
             on_chunk(source, chunk)
             heapq.heappush(waiting, (chunk.column, source))
         else:
-            haul.finished.append(source)
-        if haul.bytes >= haul_bytes:
-            yield haul
-            haul = Haul()
-    if haul.latest or haul.finished:
-        yield haul
+            buffer.finished.append(source)
+        if buffer.bytes >= buffer_bytes:
+            yield buffer
+            buffer = SegmentBuffer()
+    if buffer.latest or buffer.finished:
+        yield buffer
 
 
 def _read_here(sources: Sources, waiting: _Heap) -> Iterator[tuple[int, Chunk | None]]:

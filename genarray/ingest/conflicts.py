@@ -13,7 +13,7 @@ from genarray.ingest.plan import Plan
 from genarray.storage.log.entries import Begin, Define, Entry
 from genarray.storage.log.extents import (
     PartitionExtent,
-    claims,
+    all_extents,
     contig_clash,
     leave_a_gap,
     live_callsets,
@@ -44,11 +44,11 @@ def begin(plan: Plan, workspace: Location, ranks: Iterable[int], state: State) -
         return []
     for rank in busy:
         check_may_update(plan, rank, found)
-    lasting = surviving(claims(state), load)
+    lasting = surviving(all_extents(state), load)
     others = loads_of(lasting)
     _check_rows(plan, workspace, lasting, state)
-    for vocabulary in {other.vocabulary for other in others} - {load.vocabulary}:
-        if clash := contig_clash(state.vocabularies[vocabulary].contigs, plan.vocabulary.contigs):
+    for schema in {other.schema for other in others} - {load.schema}:
+        if clash := contig_clash(state.schemas[schema].contigs, plan.schema.contigs):
             places = " and ".join(f"{c.name} (offset {c.offset}, length {c.length})" for c in clash)
             raise ConflictError(
                 f"the contigs of {plan.loader.vid.origin} contradict those in {workspace}: "
@@ -57,8 +57,8 @@ def begin(plan: Plan, workspace: Location, ranks: Iterable[int], state: State) -
     if load.id in state.loads or not busy:
         return []
     entries: list[Entry] = [Begin(load, plan.headers.packed())]
-    if load.vocabulary not in state.vocabularies:
-        entries.insert(0, Define(load.vocabulary, plan.vocabulary))
+    if load.schema not in state.schemas:
+        entries.insert(0, Define(load.schema, plan.schema))
     return entries
 
 
@@ -67,8 +67,8 @@ def _check_rows(
 ) -> None:
     names = {callset.row: callset.name for callset in plan.load.callsets if not callset.gone}
     rows = {name: row for row, name in names.items()}
-    for row in () if plan.load.erases else names.keys() & state.pasts.keys():
-        if state.pasts[row].is_removed:
+    for row in () if plan.load.erases else names.keys() & state.histories.keys():
+        if state.histories[row].is_removed:
             raise ConflictError(
                 f"{plan.loader.origin} puts {names[row]} on row {row}, which a sample had that was "
                 f"removed from {workspace}; rows are never reused, and {state.free_row} is free"
@@ -87,10 +87,10 @@ def _in_partition(
     plan: Plan, rank: int, found: Iterable[PartitionExtent]
 ) -> Iterator[PartitionExtent]:
     partition = plan.load.partitions[rank]
-    for claim in found:
-        overlaps = claim.begin < partition.stop and partition.begin < claim.stop
-        if overlaps and claim.array == partition.array:
-            shared = claim.on_rows(partition.rows)
+    for extent in found:
+        overlaps = extent.begin < partition.stop and partition.begin < extent.stop
+        if overlaps and extent.array == partition.array:
+            shared = extent.on_rows(partition.rows)
             if not shared.is_void:
                 yield shared
 
@@ -111,7 +111,7 @@ def has_work(plan: Plan, rank: int, found: list[PartitionExtent]) -> bool:
 
 def check_may_update(plan: Plan, rank: int, found: list[PartitionExtent]) -> None:
     guarded = plan.loader.fail_if_updating and not plan.load.erases
-    if guarded and any(claim.part for claim in _of_other_loads(plan, rank, found)):
+    if guarded and any(extent.part for extent in _of_other_loads(plan, rank, found)):
         partition = plan.loader.partitions[rank]
         raise ConflictError(
             f"{plan.loader.origin} sets fail_if_updating, and "
@@ -122,32 +122,32 @@ def check_may_update(plan: Plan, rank: int, found: list[PartitionExtent]) -> Non
 def missing_callsets(plan: Plan, rank: int, found: list[PartitionExtent]) -> list[int]:
     """The load's callsets that the partition does not hold yet, from this load or any other."""
     load, partition = plan.load, plan.load.partitions[rank]
-    filled = [
-        (claim, claim.part)
-        for claim in _in_partition(plan, rank, found)
-        if claim.part and (claim.load.id == load.id or not (load.erases or load.replaces))
+    committed = [
+        (extent, extent.part)
+        for extent in _in_partition(plan, rank, found)
+        if extent.part and (extent.load.id == load.id or not (load.erases or load.replaces))
     ]
     numbers: list[int] = PartitionExtent.whole(load, rank, None).callsets.tolist()
-    if not filled:
+    if not committed:
         return numbers
     wanted = {load.key(number): number for number in numbers}
     names = {load.callsets[number].name for number in numbers}
     held: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-    for claim, part in filled:
-        if names.isdisjoint(callset.name for callset in claim.load.callsets):
+    for extent, part in committed:
+        if names.isdisjoint(callset.name for callset in extent.load.callsets):
             continue
-        keys = (claim.load.key(number) for number in claim.callsets.tolist())
+        keys = (extent.load.key(number) for number in extent.callsets.tolist())
         shared = [wanted[key] for key in keys if key in wanted]
         if shared:
             _check_nothing_was_dropped(plan, part, load.callsets[shared[0]].name)
         for number in shared:
-            held[number].append((claim.begin, claim.stop))
+            held[number].append((extent.begin, extent.stop))
     bounds = partition.begin, partition.stop
     return [number for number in wanted.values() if leave_a_gap(tuple(held[number]), *bounds)]
 
 
 def _check_nothing_was_dropped(plan: Plan, part: Part, sample: str) -> None:
-    vid, kept = plan.loader.vid, {field.key for field in plan.vocabulary.fields}
+    vid, kept = plan.loader.vid, {field.key for field in plan.schema.fields}
     regained = [
         key
         for key in part.dropped
@@ -163,12 +163,12 @@ def _check_nothing_was_dropped(plan: Plan, part: Part, sample: str) -> None:
 def check_no_overlap(
     plan: Plan, workspace: Location, draft: Part, found: list[PartitionExtent]
 ) -> None:
-    """A sample's sources must keep to separate stretches of each contig."""
+    """A sample's sources must keep to separate ranges of each contig."""
     load = plan.load
     own = PartitionExtent.whole(load, draft.rank, draft)
     # What a load replaces is hidden in the commit that shows the load.
     rivals = (c for c in surviving(found, load) if c.load.id == load.id or not load.replaces)
-    holders = [own, *(claim for claim in rivals if claim.part)]
+    holders = [own, *(extent for extent in rivals if extent.part)]
     keys = {
         (each.sources[callset.source].fingerprint, callset.index_in_file, callset.name)
         for each, callset in live_callsets(holders)
@@ -180,18 +180,18 @@ def check_no_overlap(
 
     spans: defaultdict[tuple[str, int, str], list[tuple[int, int]]] = defaultdict(list)
     paths = {}
-    for claim in holders:
-        assert claim.part
+    for extent in holders:
+        assert extent.part
         by_source = defaultdict(list)
-        for number in claim.callsets.tolist():
-            callset, key = claim.load.callsets[number], claim.load.key(number)
+        for number in extent.callsets.tolist():
+            callset, key = extent.load.callsets[number], extent.load.key(number)
             if callset.name in contested:
                 by_source[callset.source].append(key)
-                paths[key] = claim.load.sources[callset.source].path
-        for reference in claim.part.segments if by_source else ():
+                paths[key] = extent.load.sources[callset.source].path
+        for reference in extent.part.segments if by_source else ():
             for source, pairs in Segment(workspace, reference).spans.items():
                 clipped = [
-                    (max(start, claim.begin), min(stop, claim.stop)) for start, stop in pairs
+                    (max(start, extent.begin), min(stop, extent.stop)) for start, stop in pairs
                 ]
                 for key in by_source[source]:
                     spans[key] += [(start, stop) for start, stop in clipped if start < stop]

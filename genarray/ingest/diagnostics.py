@@ -14,11 +14,11 @@ def absence_notes(plan: Plan, state: State) -> list[str]:
     removed: dict[str, None] = {}
     replaced: dict[str, None] = {}
     for callset in load.callsets:
-        if callset.gone and (past := state.pasts.get(callset.row)):
-            if past.is_removed:
+        if callset.gone and (history := state.histories.get(callset.row)):
+            if history.is_removed:
                 removed[callset.name] = None
             # Otherwise a later replacement has brought this very file back.
-            elif load.sources[callset.source].fingerprint in past.replaced:
+            elif load.sources[callset.source].fingerprint in history.replaced:
                 replaced[callset.name] = None
     if removed:
         notes.append(f"left out, having been removed from the store: {abridged(removed)}")
@@ -34,9 +34,9 @@ def surprise_notes(plan: Plan, parts: Collection[Part], miscounted: Collection[s
     notes = []
     if dropped := {key for part in parts for key in part.dropped} - {*plan.dropped_fields}:
         notes.append(dropped_note(plan.loader.vid, sorted(dropped)))
-    declared = {field.key: field for field in plan.vocabulary.fields}
+    declared = {field.key: field for field in plan.schema.fields}
     learnt = {field.key: field for part in parts for field in part.fields}
-    filters = {*plan.vocabulary.labels, *(f"FILTER/{f.vcf_name}" for f in plan.loader.vid.fields)}
+    filters = {*plan.schema.labels, *(f"FILTER/{f.vcf_name}" for f in plan.loader.vid.fields)}
     if undeclared := learnt.keys() - declared.keys() - filters:
         notes.append(f"no header declares {abridged(sorted(undeclared))}; kept as text or flags")
     changed = [(declared[key], field) for key, field in learnt.items() if key in declared]

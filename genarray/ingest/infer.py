@@ -13,7 +13,13 @@ from genarray.ingest.balance import Balance
 from genarray.ingest.headers import HeaderUnion, two_lengths
 from genarray.ingest.sources.survey import survey
 from genarray.storage.log.entries import Load
-from genarray.storage.log.extents import claims, contig_clash, live_callsets, loads_of, still_owed
+from genarray.storage.log.extents import (
+    all_extents,
+    contig_clash,
+    live_callsets,
+    loads_of,
+    pending_extents,
+)
 from genarray.storage.log.state import State
 
 ARRAY_NAME = "variants"
@@ -66,7 +72,7 @@ def infer_loader(
         begins = [0, *sorted(partition.begin for partition in earlier.partitions)[1:]]
     else:
         begins = cohort.balance.begins(contigs, partitions or 1)
-    arrays = {claim.array for claim in claims(state)}
+    arrays = {extent.array for extent in all_extents(state)}
     array = arrays.pop() if len(arrays) == 1 else ARRAY_NAME
     return Loader(
         origin=str(workspace / "loader.json"),
@@ -83,7 +89,7 @@ def infer_loader(
 
 def _unfinished_load(cohort: Cohort, state: State) -> Load | None:
     fingerprints = {*cohort.fingerprints.values()}
-    for load in loads_of(still_owed(state)):
+    for load in loads_of(pending_extents(state)):
         begins = [partition.begin for partition in load.partitions]
         is_by_column = (
             begins[0] == 0 and begins == sorted({*begins}) and not load.partitions[0].rows
@@ -97,8 +103,8 @@ def _unfinished_load(cohort: Cohort, state: State) -> Load | None:
 def _place_contigs(
     workspace: Location, cohort: Cohort, state: State, earlier: Loader | None
 ) -> ContigMap:
-    vocabularies = {load.vocabulary for load in loads_of(claims(state))}
-    placed = {c.name: c for name in vocabularies for c in state.vocabularies[name].contigs}
+    schemas = {load.schema for load in loads_of(all_extents(state))}
+    placed = {c.name: c for name in schemas for c in state.schemas[name].contigs}
     if earlier and not contig_clash(placed.values(), earlier.vid.contigs):
         placed |= {contig.name: contig for contig in earlier.vid.contigs}
     offset = ContigMap(placed.values()).stop
@@ -119,23 +125,23 @@ def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> tuple[
     for load in state.loads.values():
         names |= {callset.row: callset.name for callset in load.callsets if not callset.gone}
     names |= {callset.row: callset.name for callset in (earlier.callsets if earlier else ())}
-    held = list(live_callsets(claims(state)))
+    held = list(live_callsets(all_extents(state)))
     live = {callset.name: callset.row for _, callset in held}
     names |= {row: name for name, row in live.items()}
-    retired = {row for row, past in state.pasts.items() if past.is_removed}
+    retired = {row for row, history in state.histories.items() if history.is_removed}
     rows = {name: row for row, name in names.items() if row not in retired} | live
     free_row = max(max(names, default=-1) + 1, state.free_row)
     # A file that is added again is the same sample, whatever that is called by now.
     present_names = {
         (load.sources[callset.source].fingerprint, callset.index_in_file, former): callset.name
         for load, callset in held
-        if callset.row in state.pasts
-        for former in state.pasts[callset.row].former_names
+        if callset.row in state.histories
+        for former in state.histories[callset.row].former_names
     }
     # Finishing a load must not bring back a sample that was removed while it was unfinished.
     withdrawn = {
         (load.sources[callset.source].path, callset.index_in_file): callset
-        for load in loads_of(still_owed(state))
+        for load in loads_of(pending_extents(state))
         for callset in load.callsets
         if callset.row in retired
     }

@@ -9,7 +9,7 @@ from genarray.genomicsdb.config.settings import Loader
 from genarray.ingest.infer import infer_loader, survey_cohort
 from genarray.ingest.workspace import earlier_loader, workspace_folder, write_merged
 from genarray.storage.log.commits import Log
-from genarray.storage.log.extents import claims
+from genarray.storage.log.extents import all_extents
 
 
 def init_workspace(
@@ -27,7 +27,7 @@ def init_workspace(
             "use genarray add, or another folder"
         )
     log = Log(workspace)
-    if claims(log.state) and not append:
+    if all_extents(log.state) and not append:
         raise ConfigError(f"{workspace} already holds a store; use --append to add samples to it")
     cohort = survey_cohort(listed_locations(files))
     cohort.samples |= dict.fromkeys(cohort.bare, ())  # they are given for their contigs

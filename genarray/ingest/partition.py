@@ -7,14 +7,14 @@ from genarray.core.errors import ConflictError, GenarrayError
 from genarray.formats.reader import Chunk
 from genarray.formats.scope import Scope
 from genarray.ingest import conflicts as rules
-from genarray.ingest.batches import Haul, read_hauls
+from genarray.ingest.batches import SegmentBuffer, fill_buffers
 from genarray.ingest.plan import Plan
 from genarray.ingest.staging import Stager, as_ranges
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import DEFAULT_PATIENCE, Tuning
 from genarray.storage.log import workers
 from genarray.storage.log.commits import Log
-from genarray.storage.log.entries import Abort, Entry, Publish, Take
+from genarray.storage.log.entries import Abort, Entry, Lease, Publish
 from genarray.storage.log.extents import visible_extents
 from genarray.storage.log.state import Part, State
 from genarray.storage.segment.writer import discard
@@ -68,7 +68,7 @@ class PartitionLoader:
 
     def _attempt(self) -> Part:
         if self.patience is not None:
-            self.log.commit(self._take)
+            self.log.commit(self._lease)
             self._seen_holder = self._worker.id
         partition = self.plan.load.partitions[self.rank]
         stager = Stager(
@@ -76,10 +76,10 @@ class PartitionLoader:
         )
         sizes = {source: max(self.plan.sources[source].size, 1) for source in stager.sources}
         total = sum(sizes.values())
-        self._shares = {source: size / total for source, size in sizes.items()}
+        self._weights = {source: size / total for source, size in sizes.items()}
         self._fractions = dict.fromkeys(self._finished, 1.0)
         self._crossing: dict[int, int] = {}
-        self._fraction = sum(self._shares[source] for source in self._finished)
+        self._fraction = sum(self._weights[source] for source in self._finished)
 
         unfinished = sorted(sizes.keys() - self._finished)
         for first in range(0, len(unfinished), self.tuning.batch_sources):
@@ -89,13 +89,13 @@ class PartitionLoader:
                     for source in unfinished[first : first + self.tuning.batch_sources]
                 }
             )
-            hauls = read_hauls(chunks, self.tuning.segment_bytes, self.threads, self._on_chunk)
-            for count, haul in enumerate(hauls):
-                self._stage(stager, haul)
+            buffers = fill_buffers(chunks, self.tuning.segment_bytes, self.threads, self._on_chunk)
+            for count, buffer in enumerate(buffers):
+                self._stage(stager, buffer)
                 if count == 0:  # so that a sample loaded twice is refused now, not hours later
                     self._commit_if_sound([])
         if self._step == 0:
-            self._stage(stager, Haul())
+            self._stage(stager, SegmentBuffer())
         return self._commit_if_sound([Publish(self.plan.load.id, self.rank)])
 
     def _take_up(self, state: State) -> bool:
@@ -128,9 +128,9 @@ class PartitionLoader:
     def _holder(self, state: State) -> str | None:
         return state.holders.get(self.plan.load.id, {}).get(self.rank)
 
-    def _take(self, state: State) -> list[Entry]:
+    def _lease(self, state: State) -> list[Entry]:
         self._check_still_ours(state)
-        return [Take(self.plan.load.id, self.rank, self._worker.id)]
+        return [Lease(self.plan.load.id, self.rank, self._worker.id)]
 
     def _standing(self, state: State) -> tuple[int | None, int]:
         """Changes when the partition is published, or a sample is removed or replaced."""
@@ -142,7 +142,7 @@ class PartitionLoader:
         if self.cancelled.is_set():
             raise CancelledError("it was interrupted, or another partition of its process failed")
         self.miscounted |= chunk.miscounted
-        self._fraction += self._shares[source] * (chunk.fraction - self._fractions.get(source, 0))
+        self._fraction += self._weights[source] * (chunk.fraction - self._fractions.get(source, 0))
         self._fractions[source] = chunk.fraction
         # While a resumed source passes over its stored records, its count is still behind.
         fresh = max(chunk.taken - self._taken.get(source, 0), 0)
@@ -153,9 +153,9 @@ class PartitionLoader:
         self._worker.heartbeat.fraction = self._fraction
         self.progress.advance(self.rank, self._fraction, max(fresh - crossed, 0))
 
-    def _stage(self, stager: Stager, haul: Haul) -> None:
+    def _stage(self, stager: Stager, buffer: SegmentBuffer) -> None:
         try:
-            stage = stager.write(haul, self._step, self._taken)
+            stage = stager.write(buffer, self._step, self._taken)
         except OSError:
             self.log.look(self._check_still_ours)  # a vacuum may have deleted it half-written
             raise

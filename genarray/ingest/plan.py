@@ -23,11 +23,11 @@ from genarray.storage.log.entries import (
     Load,
     LoadCallset,
     LoadPartition,
+    Schema,
     Source,
-    Vocabulary,
 )
 from genarray.storage.log.headers import HeaderBook
-from genarray.storage.log.state import Past, State
+from genarray.storage.log.state import SampleHistory, State
 
 Member = tuple[RecordSource | Source, list[Callset]]
 """A source and its callsets in row order. One that only another rank reads is just its name."""
@@ -37,7 +37,7 @@ Member = tuple[RecordSource | Source, list[Callset]]
 class Plan:
     loader: Loader
     sources: dict[int, RecordSource]  # by their place in the load's
-    vocabulary: Vocabulary
+    schema: Schema
     load: Load
     dropped_fields: list[str]  # declared by a header, but not listed in the vid
     notes: list[str]  # for the user
@@ -64,7 +64,7 @@ class Plan:
             callsets = known.callsets
         else:
             callsets = [
-                self._updated(each, state.pasts.get(each.row)) for each in self.load.callsets
+                self._updated(each, state.histories.get(each.row)) for each in self.load.callsets
             ]
         load = msgspec.structs.replace(self.load, callsets=callsets)
         return replace(self, load=load, published={*state.published.get(load.id, ())})
@@ -75,14 +75,14 @@ class Plan:
         load = msgspec.structs.replace(self.load, command=command, folder=os.getcwd())
         return replace(self, load=load)
 
-    def _updated(self, callset: LoadCallset, past: Past | None) -> LoadCallset:
-        if not past or callset.name not in (past.name, *past.former_names):
+    def _updated(self, callset: LoadCallset, history: SampleHistory | None) -> LoadCallset:
+        if not history or callset.name not in (history.name, *history.former_names):
             return callset
         if self.load.erases:
-            return msgspec.structs.replace(callset, gone=past.is_removed)
-        is_old = self.load.sources[callset.source].fingerprint in past.replaced
-        gone = past.is_removed or (is_old and not self.load.replaces)
-        return msgspec.structs.replace(callset, name=past.name, gone=gone)
+            return msgspec.structs.replace(callset, gone=history.is_removed)
+        is_old = self.load.sources[callset.source].fingerprint in history.replaced
+        gone = history.is_removed or (is_old and not self.load.replaces)
+        return msgspec.structs.replace(callset, name=history.name, gone=gone)
 
 
 def assemble_plan(
@@ -90,11 +90,11 @@ def assemble_plan(
 ) -> Plan:
     kept = _kept_fields(headers, loader.vid)
     dropped = [key for key in headers.fields if key not in kept]
-    vocabulary = Vocabulary(list(loader.vid.contigs), list(kept.values()), headers.labels)
+    schema = Schema(list(loader.vid.contigs), list(kept.values()), headers.labels)
     sources = {n: each for n, (each, _) in enumerate(members) if not isinstance(each, Source)}
     load = Load(
         id="",
-        vocabulary=digest(vocabulary),
+        schema=digest(schema),
         sources=[
             each
             if isinstance(each, Source)
@@ -139,7 +139,7 @@ def assemble_plan(
     return Plan(
         loader,
         sources,
-        vocabulary,
+        schema,
         load,
         dropped,
         _notes(loader, headers, load, dropped),

@@ -14,12 +14,12 @@ from genarray.ingest.diagnostics import absence_notes, surprise_notes
 from genarray.ingest.partition import PartitionLoader
 from genarray.ingest.plan import Plan
 from genarray.ingest.pool import run_loaders
-from genarray.runtime.budget import share_resources
+from genarray.runtime.budget import budget_for
 from genarray.runtime.launcher import ranks_on_node, stated_world
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.commits import Log
-from genarray.storage.log.extents import PartitionExtent, still_owed, visible_extents
+from genarray.storage.log.extents import PartitionExtent, pending_extents, visible_extents
 from genarray.storage.log.state import State
 
 AfterLoad = Callable[[Log, Collection[int], Tuning], None]
@@ -34,7 +34,7 @@ class LoadReport:
     samples: int = 0
     loaded: list[int] = field(default_factory=list)  # ranks
     skipped: list[int] = field(default_factory=list)  # ranks that the store already held
-    unfinished: list[int] = field(default_factory=list)  # ranks still owed to its workspaces
+    unfinished: list[int] = field(default_factory=list)  # ranks still pending in its workspaces
     records: int = 0  # read by this run, for the ranks that it loaded
     stored_bytes: int = 0
     seconds: float = 0.0
@@ -51,7 +51,7 @@ def run_plans(
 ) -> LoadReport:
     """Load the given ranks. They share one plan, unless each has mapping files of its own."""
     started, world = time.monotonic(), stated_world()
-    resources = share_resources(len(plans), ranks_on_node(), threads, memory)
+    resources = budget_for(len(plans), ranks_on_node(), threads, memory)
     homes = {rank: plan.loader.partitions[rank].workspace for rank, plan in plans.items()}
     logs = {workspace: Log(workspace) for workspace in dict.fromkeys(homes.values())}
     groups: defaultdict[tuple[Plan, Log], list[int]] = defaultdict(list)
@@ -106,7 +106,7 @@ def _samples(plan: Plan, rank: int, state: State) -> list[str]:
 
 def _unfinished_ranks(plan: Plan, state: State) -> list[int]:
     plan, found = plan.as_of(state), visible_extents(state, plan.load.id)
-    owed = {c.rank for c in found if c.load.id == plan.load.id and c.part is None and c.own}
+    pending = {c.rank for c in found if c.load.id == plan.load.id and c.part is None and c.own}
     # A rank with mapping files of its own does not know the others' work; the log does.
-    others = {c.rank for c in still_owed(state) if c.load.id == plan.load.id and not c.own}
-    return [*(rank for rank in owed if rules.has_work(plan, rank, found)), *others]
+    others = {c.rank for c in pending_extents(state) if c.load.id == plan.load.id and not c.own}
+    return [*(rank for rank in pending if rules.has_work(plan, rank, found)), *others]

@@ -9,10 +9,10 @@ import numpy as np
 from genarray.core.fields import merge_fields
 from genarray.core.intervals import Intervals
 from genarray.formats.reader import Chunk, Reader, Target
+from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.scope import Scope
-from genarray.formats.selection import Selection
 from genarray.formats.vcf.block_templates import ShapeTable
-from genarray.ingest.batches import Haul
+from genarray.ingest.batches import SegmentBuffer
 from genarray.ingest.plan import Plan
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.entries import Ranges, Stage
@@ -36,7 +36,7 @@ class Stager:
     ) -> None:
         self._plan, self._rank, self._tuning, self._threads = plan, rank, tuning, threads
         self._worker, self._ranges = worker, as_ranges(callsets)
-        self._fields = {field.key: field for field in plan.vocabulary.fields}
+        self._fields = {field.key: field for field in plan.schema.fields}
         self._shapes = ShapeTable()
         self._reading_since = time.time()
         self._targets = defaultdict(list)
@@ -53,31 +53,31 @@ class Stager:
         self._shapes = ShapeTable()
         return {source: self._chunks(source, scope) for source, scope in scopes.items()}
 
-    def write(self, haul: Haul, step: int, taken: Mapping[int, int]) -> Stage:
+    def write(self, buffer: SegmentBuffer, step: int, taken: Mapping[int, int]) -> Stage:
         partition, segment = self._plan.loader.partitions[self._rank], None
         began = self._reading_since, time.time()
-        if haul.records or haul.blocks:
+        if buffer.records or buffer.blocks:
             segment = write_segment(
                 partition.workspace,
                 partition.array,
                 self._worker,
-                haul.records,
-                haul.blocks,
+                buffer.records,
+                buffer.blocks,
                 self._shapes.shapes(),
-                haul.spans,
+                buffer.spans,
                 self._tuning,
                 self._threads,
             )
-        chunks, self._reading_since = haul.latest.values(), time.time()
+        chunks, self._reading_since = buffer.latest.values(), time.time()
         return Stage(
             load=self._plan.load.id,
             rank=self._rank,
             step=step,
             callsets=self._ranges,
             segment=segment,
-            taken={source: taken[source] for source in haul.latest},
-            crossing={source: c.crossing for source, c in haul.latest.items() if c.crossing},
-            finished=haul.finished,
+            taken={source: taken[source] for source in buffer.latest},
+            crossing={source: c.crossing for source, c in buffer.latest.items() if c.crossing},
+            finished=buffer.finished,
             fields=list(merge_fields(field for chunk in chunks for field in chunk.fields).values()),
             dropped=sorted({key for chunk in chunks for key in chunk.dropped}),
             times=(*began, self._reading_since),
@@ -85,14 +85,14 @@ class Stager:
 
     def _chunks(self, number: int, scope: Scope) -> Iterator[Chunk]:
         source, vid = self._plan.sources[number], self._plan.loader.vid
-        selection = Selection(vid.contigs, self._fields, vid.keep_unlisted_fields)
+        learner = SchemaLearner(vid.contigs, self._fields, vid.keep_unlisted_fields)
         reader = Reader(
             source.origin,
             source.header,
             self._targets[number],
-            selection,
+            learner,
             self._shapes,
             scope,
             self._tuning,
         )
-        return reader.chunks(source.stretches(selection, scope, self._tuning))
+        return reader.chunks(source.record_ranges(learner, scope, self._tuning))

@@ -15,7 +15,7 @@ from genarray.core.errors import GenarrayWarning, StoreError
 from genarray.formats.reader import Chunk
 from genarray.formats.scope import Scope
 from genarray.ingest import conflicts as rules
-from genarray.ingest.batches import Haul, read_hauls
+from genarray.ingest.batches import SegmentBuffer, fill_buffers
 from genarray.ingest.diagnostics import absence_notes, surprise_notes
 from genarray.ingest.plan import Plan
 from genarray.ingest.run import AfterLoad, LoadReport
@@ -108,10 +108,10 @@ class StreamLoader:
         )
         # All side by side and in this thread, since iterators may share a producer or a file.
         chunks = stager.open_batch(dict.fromkeys(stager.sources, scope))
-        for haul in read_hauls(chunks, self._tuning.segment_bytes, 1, self._on_chunk):
-            self._stages.append(stager.write(haul, len(self._stages), self._taken))
+        for buffer in fill_buffers(chunks, self._tuning.segment_bytes, 1, self._on_chunk):
+            self._stages.append(stager.write(buffer, len(self._stages), self._taken))
         if not self._stages:
-            self._stages.append(stager.write(Haul(), 0, {}))
+            self._stages.append(stager.write(SegmentBuffer(), 0, {}))
 
     def _on_chunk(self, source: int, chunk: Chunk) -> None:
         self._taken[source], self._crossing[source] = chunk.taken, chunk.crossing
@@ -130,7 +130,7 @@ class StreamLoader:
             raise StoreError(
                 "this import was silent so long that a vacuum deleted its segments; run it again"
             )
-        # Samples that the store has from the very same records are left out of the claim.
+        # Samples that the store has from the very same records are left out of the extent.
         callsets = as_ranges(rules.missing_callsets(plan, rank, found))
         draft = Part(plan.load.id, rank, callsets)
         for stage in self._stages:

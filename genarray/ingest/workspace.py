@@ -13,7 +13,7 @@ from genarray.genomicsdb.config.write import write_config
 from genarray.ingest.headers import HeaderUnion
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Commit, Publish, Remove, Rename
-from genarray.storage.log.extents import live_callsets, still_owed, visible_extents
+from genarray.storage.log.extents import live_callsets, pending_extents, visible_extents
 from genarray.storage.log.state import State
 
 
@@ -34,13 +34,13 @@ def earlier_loader(workspace: Location, state: State) -> Loader | None:
     }
     callsets = []
     for callset in loader.callsets:
-        past = state.pasts.get(callset.row)
-        if past and callset.name in (past.name, *past.former_names):
-            old = {path for path in past.replaced.values() if (callset.row, path) not in live}
+        history = state.histories.get(callset.row)
+        if history and callset.name in (history.name, *history.former_names):
+            old = {path for path in history.replaced.values() if (callset.row, path) not in live}
             sources = tuple(
-                path for path in callset.sources if path not in old and not past.is_removed
+                path for path in callset.sources if path not in old and not history.is_removed
             )
-            callset = replace(callset, name=past.name, sources=sources)
+            callset = replace(callset, name=history.name, sources=sources)
         callsets += [callset] if callset.sources else []
     return replace(loader, callsets=tuple(callsets))
 
@@ -77,34 +77,34 @@ def write_merged(
 ) -> Loader:
     """The files list every callset, but load only from the first row that has work left."""
     found = visible_extents(state)
-    filled = [claim for claim in found if claim.part]
+    committed = [extent for extent in found if extent.part]
     stored = [
         (
             load,
             Callset(each.name, each.row, each.index_in_file, (load.sources[each.source].path,)),
             load.sources[each.source].kind,
         )
-        for load, each in live_callsets(filled)
+        for load, each in live_callsets(committed)
     ]
     loaded = {(callset.name, *callset.sources) for _, callset, _ in stored}
-    owed = {
+    pending = {
         name
-        for claim, names in still_owed(state).items()
-        if claim.load.id not in state.pending
+        for extent, names in pending_extents(state).items()
+        if extent.load.id not in state.replacing
         for name in names
     }
     listed = earlier.callsets if earlier else ()
     unfinished = [
         callset.row
         for callset in listed
-        if callset.name in owed
+        if callset.name in pending
         or any((callset.name, path) not in loaded for path in callset.sources)
     ]
     # Those of an add that ran beside this one, or was killed before it could list them.
     others = [
         c
         for load, c, kind in stored
-        if kind == "vcf" and not load.is_per_rank and c.name not in owed
+        if kind == "vcf" and not load.is_per_rank and c.name not in pending
     ]
     taken = {key for each in (*listed, *loader.callsets) for key in (each.name, each.row)}
     callsets: dict[tuple[int, int], Callset] = {}

@@ -44,7 +44,7 @@ def filter_by_values(step: Step, context: Context) -> Stream:
     source, path = context.stream(step), step.path("path")
     step.doubt_field("path", path[0], source.fields)
     values = step.value("values", LIST)
-    wanted = pa.array([text for value in values for text in _spellings(value)], pa.string())
+    wanted = pa.array([text for value in values for text in _json_forms(value)], pa.string())
     kinds = {isinstance(value, str) for value in values if value is not None}
 
     def matches(batch: Batch) -> pa.Array:
@@ -62,7 +62,7 @@ def _strings(step: Step, argument: str, column: Column) -> pa.Array:
     return column.strings()
 
 
-def _spellings(value: object) -> list[str]:
+def _json_forms(value: object) -> list[str]:
     """Of JSON. A number is equal to itself as an Int and as a Float."""
     if isinstance(value, bool) or not isinstance(value, int | float) or abs(value) > 1e308:
         return [json.dumps(value, ensure_ascii=False, separators=(",", ":"))]

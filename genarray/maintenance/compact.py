@@ -18,7 +18,7 @@ from genarray.maintenance.compact_plan import (
     spent_loads,
 )
 from genarray.maintenance.merged_load import MergedLoad, live_mask
-from genarray.runtime.budget import share_resources
+from genarray.runtime.budget import budget_for
 from genarray.runtime.launcher import ranks_on_node
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
 from genarray.storage.log.catalog_entries import PageRef
@@ -55,7 +55,7 @@ def compact(
     No answer changes, and nothing is deleted until `vacuum`.
     """
     report = CompactReport()
-    resources = share_resources(1, ranks_on_node(), threads, memory)
+    resources = budget_for(1, ranks_on_node(), threads, memory)
     for target in find_targets(store, rank):
         _Compactor(target, resources.fitted(_tuning), resources.threads, report, _on_commit).run()
     return report
@@ -107,7 +107,7 @@ class _Compactor:
             for segment in member.segments
         ]
         with self._writing(members):
-            self._write(inputs, merged.source_of, ContigMap(merged.vocabulary.contigs))
+            self._write(inputs, merged.source_of, ContigMap(merged.schema.contigs))
 
             def propose(state: State) -> list[Entry]:
                 if _erasers(state) != erasers:
@@ -120,7 +120,7 @@ class _Compactor:
         log, member = self.target.log, tidying.member
         self._check_current([member], log.state)
         load, is_live = log.state.loads[member.load], live_mask(member, log.state)
-        contigs = ContigMap(log.state.vocabularies[load.vocabulary].contigs)
+        contigs = ContigMap(log.state.schemas[load.schema].contigs)
         source_of = np.array([callset.source for callset in load.callsets], np.int64)
         old = [segment for group in tidying.groups for segment in group]
         with self._writing([member]):

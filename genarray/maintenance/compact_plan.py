@@ -91,7 +91,7 @@ def plan_tidying(state: State, takes: Callable[[int], bool], tuning: Tuning) -> 
 
 
 def spent_loads(state: State) -> list[str]:
-    """Those that hold nothing, are owed nothing and erase nothing."""
+    """Those that hold nothing, have nothing pending and erase nothing."""
     live = live_callsets_by_part(state)
     kept = {part.load for part in state.parts if part.segments or part.commit in live}
     kept |= unsettled_loads(state)

@@ -53,7 +53,7 @@ class _Reader:
                 self._counts[load, rank] = counts
             case entries.Publish(load, rank):
                 return self._published(self._state.loads[load], rank)
-            case entries.Take(load, rank):
+            case entries.Lease(load, rank):
                 return {"action": "claim", "load": load, "rank": rank}
             case entries.Abort(load, reason):
                 return {"action": "abandon", "load": load, "reason": reason}

@@ -10,7 +10,7 @@ from genarray.core.intervals import Intervals
 from genarray.storage.log.catalog_entries import PageRef, pages_in
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Commit, Load, Merge, Publish, Rewrite, SegmentRef
-from genarray.storage.log.extents import claims, unsettled_loads
+from genarray.storage.log.extents import all_extents, unsettled_loads
 from genarray.storage.log.state import Part, State
 
 
@@ -23,9 +23,9 @@ class Stored(NamedTuple):
 def live_callsets_by_part(state: State) -> dict[int, Intervals]:
     """For each part, by its commit, the callsets that are read, or that an abort may bring back."""
     found = defaultdict(list)
-    for claim in claims(state, doubted=unsettled_loads(state)):
-        if claim.part and len(claim.callsets):
-            found[claim.part.commit].append(claim.callsets)
+    for extent in all_extents(state, doubted=unsettled_loads(state)):
+        if extent.part and len(extent.callsets):
+            found[extent.part.commit].append(extent.callsets)
     numbers = {commit: np.concatenate(arrays) for commit, arrays in found.items()}
     return {commit: Intervals.covering(each, each + 1) for commit, each in numbers.items()}
 

@@ -11,7 +11,7 @@ from genarray.core.fields import merge_fields
 from genarray.core.intervals import Int64s, Intervals
 from genarray.ingest.plan import digest
 from genarray.maintenance.compact_plan import Member
-from genarray.storage.log.entries import Define, Entry, Merge, SegmentRef, Vocabulary
+from genarray.storage.log.entries import Define, Entry, Merge, Schema, SegmentRef
 from genarray.storage.log.state import State
 
 
@@ -30,7 +30,7 @@ class MergedLoad:
         self._kept: list[tuple[int, int]] = []  # each new callset's member, and its number there
         self._sources: dict[tuple[int, int], int] = {}
         source_of, seen = [], set()
-        for place, member in enumerate(members):
+        for at, member in enumerate(members):
             load, is_live = state.loads[member.load], live_mask(member, state)
             for number in np.flatnonzero(is_live).tolist():
                 # Two loads that raced may both have stored the same file.
@@ -41,15 +41,15 @@ class MergedLoad:
             for number, callset in enumerate(load.callsets):
                 if callset.source in sources:
                     renumbered[number] = len(self._kept)
-                    self._kept.append((place, number))
+                    self._kept.append((at, number))
                     source_of.append(
-                        self._sources.setdefault((place, callset.source), len(self._sources))
+                        self._sources.setdefault((at, callset.source), len(self._sources))
                     )
             self.is_live.append(is_live)
             self.renumbered.append(renumbered)
         self.source_of = np.array(source_of, np.int64)
-        names = dict.fromkeys(state.loads[member.load].vocabulary for member in members)
-        self.vocabulary = _union([state.vocabularies[name] for name in names])
+        names = dict.fromkeys(state.loads[member.load].schema for member in members)
+        self.schema = _union([state.schemas[name] for name in names])
 
     def entries(self, state: State, segments: list[SegmentRef]) -> list[Entry]:
         """With the callsets as they now are, whatever was renamed or removed meanwhile."""
@@ -57,29 +57,29 @@ class MergedLoad:
         load = replace(
             loads[0],
             id=uuid.uuid4().hex[:20],
-            vocabulary=digest(self.vocabulary),
-            sources=[loads[place].sources[source] for place, source in self._sources],
+            schema=digest(self.schema),
+            sources=[loads[at].sources[source] for at, source in self._sources],
             callsets=[
-                replace(loads[place].callsets[number], source=source)
-                for (place, number), source in zip(self._kept, self.source_of.tolist(), strict=True)
+                replace(loads[at].callsets[number], source=source)
+                for (at, number), source in zip(self._kept, self.source_of.tolist(), strict=True)
             ],
             replaces=0,
             command=[],
         )
-        numbers = np.flatnonzero([self.is_live[place][number] for place, number in self._kept])
+        numbers = np.flatnonzero([self.is_live[at][number] for at, number in self._kept])
         live = Intervals.covering(numbers, numbers + 1)
         purged = Intervals.of([(0, len(self._kept))]) - live
         parts, rank = [member.commit for member in self._members], self._members[0].rank
         entries: list[Entry] = [Merge(parts, load, rank, list(live), list(purged), segments)]
-        if load.vocabulary not in state.vocabularies:
-            entries.insert(0, Define(load.vocabulary, self.vocabulary))
+        if load.schema not in state.schemas:
+            entries.insert(0, Define(load.schema, self.schema))
         return entries
 
 
-def _union(vocabularies: list[Vocabulary]) -> Vocabulary:
-    contigs = {contig.name: contig for each in vocabularies for contig in each.contigs}
-    return Vocabulary(
+def _union(schemas: list[Schema]) -> Schema:
+    contigs = {contig.name: contig for each in schemas for contig in each.contigs}
+    return Schema(
         sorted(contigs.values(), key=lambda contig: (contig.offset, contig.length)),
-        list(merge_fields(field for each in vocabularies for field in each.fields).values()),
-        {key: text for each in vocabularies for key, text in each.labels.items()},
+        list(merge_fields(field for each in schemas for field in each.fields).values()),
+        {key: text for each in schemas for key, text in each.labels.items()},
     )

@@ -7,7 +7,7 @@ from genarray.core.errors import ConflictError, QueryError, nearest_hint
 from genarray.fs.locations import LocationLike
 from genarray.ingest.workspace import refresh_config
 from genarray.storage.log.entries import Entry, Remove, Rename
-from genarray.storage.log.extents import claims
+from genarray.storage.log.extents import all_extents
 from genarray.storage.log.state import State
 from genarray.storage.targets import Target, find_targets
 
@@ -22,8 +22,8 @@ def remove_samples(
     names = list(dict.fromkeys([samples] if isinstance(samples, str) else samples))
     targets = find_targets(store, rank)
     present = {name for target in targets for name in _rows(target.log.state)}
-    pasts = (past for target in targets for past in target.log.state.pasts.values())
-    known = present | {past.name for past in pasts if past.is_removed}
+    histories = (history for target in targets for history in target.log.state.histories.values())
+    known = present | {history.name for history in histories if history.is_removed}
     for name in names if targets else ():
         if name not in known:
             raise _no_sample(name, present)
@@ -44,8 +44,13 @@ def rename_sample(store: LocationLike, old: str, new: str, *, rank: int | None =
     targets = find_targets(store, rank)
     states = [target.log.state for target in targets]
     present = {name for state in states for name in _rows(state)}
-    pasts = (past for state in states for past in state.pasts.values() if not past.is_removed)
-    was_done = any(past.name == new and old in past.former_names for past in pasts)
+    histories = (
+        history
+        for state in states
+        for history in state.histories.values()
+        if not history.is_removed
+    )
+    was_done = any(history.name == new and old in history.former_names for history in histories)
     if targets and old not in present and not was_done:
         raise _no_sample(old, present)
     propose = partial(_renaming, old, new)
@@ -77,7 +82,7 @@ def _commit_in_each(targets: list[Target], propose: Callable[[State], list[Entry
 def _rows(state: State) -> dict[str, int]:
     """Of the samples that are loaded or announced, here or in another workspace."""
     return {
-        (callset := claim.load.callsets[number]).name: callset.row
-        for claim in claims(state)
-        for number in claim.callsets.tolist()
+        (callset := extent.load.callsets[number]).name: callset.row
+        for extent in all_extents(state)
+        for number in extent.callsets.tolist()
     }

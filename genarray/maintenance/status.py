@@ -20,12 +20,12 @@ from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import WORKSPACE, Load
 from genarray.storage.log.extents import (
     PartitionExtent,
-    claims,
+    all_extents,
     last_abandoned,
     leave_a_gap,
     live_callsets,
     loads_of,
-    still_owed,
+    pending_extents,
     visible_extents,
 )
 from genarray.storage.log.state import State
@@ -54,18 +54,18 @@ def status(
 
     A worker that has been silent for `patience` seconds counts as crashed.
     """
-    place, found = store_location(store), []
+    location, found = store_location(store), []
     for target in find_targets(store, rank, may_be_empty=True):
         log = target.log
         loader = _loader(
-            place if place.is_file() else None,
+            location if location.is_file() else None,
             log.workspace,
             min(filter(target.takes, target.named), default=0),
         )
         beats = workers.heartbeats(log.workspace)
         state = log.look(lambda state: state)  # after them, since a worker that is done has none
         entries = [
-            *_owed(log, beats, patience),
+            *_pending(log, beats, patience),
             *_abandoned(log),
             *_streaming(log, beats, patience),
         ]
@@ -74,10 +74,12 @@ def status(
         busy = {(entry.array, entry.rank) for entry in entries}
         layout = [p for p in loader.partitions if p.workspace == log.workspace] if loader else []
         known = [(p.array, p.rank) for p in layout] or [
-            (c.array, c.rank) for c in claims(state) if c.part
+            (c.array, c.rank) for c in all_extents(state) if c.part
         ]
         known += [
-            (u.partitions[n].array, n) for u in loads_of(still_owed(state)) for n in u.own_ranks
+            (u.partitions[n].array, n)
+            for u in loads_of(pending_extents(state))
+            for n in u.own_ranks
         ]
         home = str(log.workspace)
         behind = _uncatalogued(state)
@@ -85,13 +87,13 @@ def status(
             entries.append(entry := PartitionStatus(home, *key, "done"))
             if key in behind:
                 entry.state, entry.reason = "pending", "loaded, but the catalog is behind"
-                entry.command = shlex.join(["genarray", "catalog", str(place)])
+                entry.command = shlex.join(["genarray", "catalog", str(location)])
         found += [entry for entry in entries if target.takes(entry.rank)]
     return sorted(found, key=lambda entry: entry.rank)
 
 
 def _uncatalogued(state: State) -> set[tuple[str, int]]:
-    found = claims(state) if state.catalog.reference else []
+    found = all_extents(state) if state.catalog.reference else []
     return {(c.array, c.rank) for c in found if c.part and not state.catalog.covers(c.part)}
 
 
@@ -109,23 +111,23 @@ def _loader(given: Location | None, workspace: Location, rank: int) -> Loader | 
             return None  # the log still tells
 
 
-def _owed(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[PartitionStatus]:
-    owed = still_owed(log.state)
-    taken_up = {(c.array, c.rank, name) for c, names in owed.items() if c.own for name in names}
+def _pending(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[PartitionStatus]:
+    pending = pending_extents(log.state)
+    taken_up = {(c.array, c.rank, name) for c, names in pending.items() if c.own for name in names}
     by_task = defaultdict(list)
     for beat in beats:
         by_task[beat.load, beat.rank].append(beat)
-    for claim, names in owed.items():
-        if not claim.own:  # many ranks' loads may be waiting for the same one
-            names = [name for name in names if (claim.array, claim.rank, name) not in taken_up]
-            taken_up |= {(claim.array, claim.rank, name) for name in names}
+    for extent, names in pending.items():
+        if not extent.own:  # many ranks' loads may be waiting for the same one
+            names = [name for name in names if (extent.array, extent.rank, name) not in taken_up]
+            taken_up |= {(extent.array, extent.rank, name) for name in names}
         if not names:
             continue
-        entry = PartitionStatus(str(log.workspace), claim.array, claim.rank, "pending", names)
-        entry.command = _command(claim.load, claim.rank, log.workspace)
-        if own := by_task[claim.load.id, claim.rank]:
+        entry = PartitionStatus(str(log.workspace), extent.array, extent.rank, "pending", names)
+        entry.command = _command(extent.load, extent.rank, log.workspace)
+        if own := by_task[extent.load.id, extent.rank]:
             _tell(entry, max(own, key=lambda b: (b.why_dead(patience) is None, b.time)), patience)
-        elif log.state.draft(claim.load.id, claim.rank):
+        elif log.state.draft(extent.load.id, extent.rank):
             entry.state = "crashed"
         yield entry
 
@@ -180,19 +182,19 @@ def _not_begun(loader: Loader, log: Log, entries: list[PartitionStatus]) -> list
 
 def _held_rows(state: State) -> dict[tuple[str, int], list[PartitionExtent]]:
     held = defaultdict(list)
-    for claim in visible_extents(state):
-        for number in claim.callsets.tolist() if claim.part else ():
-            held[claim.array, claim.load.callsets[number].row].append(claim)
+    for extent in visible_extents(state):
+        for number in extent.callsets.tolist() if extent.part else ():
+            held[extent.array, extent.load.callsets[number].row].append(extent)
     return held
 
 
 def _lacks(
     partition: Partition, row: int, held: dict[tuple[str, int], list[PartitionExtent]], state: State
 ) -> bool:
-    is_removed = row in state.pasts and state.pasts[row].is_removed
+    is_removed = row in state.histories and state.histories[row].is_removed
     if is_removed or (partition.rows and row not in range(*partition.rows)):
         return False
-    pairs = tuple((claim.begin, claim.stop) for claim in held.get((partition.array, row), ()))
+    pairs = tuple((extent.begin, extent.stop) for extent in held.get((partition.array, row), ()))
     return leave_a_gap(pairs, partition.begin, partition.stop)
 
 

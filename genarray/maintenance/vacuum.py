@@ -148,6 +148,10 @@ def _uncompacted(state: State) -> list[str]:
             stored = Intervals.of((s.first_callset, s.stop_callset) for s in part.segments)
             dead = dead_callsets(part, load, live[part.commit]) & stored
             for callset in (each for start, stop in dead for each in load.callsets[start:stop]):
-                if callset.gone and (past := state.pasts.get(callset.row)) and past.is_removed:
-                    names[past.name] = None
+                if (
+                    callset.gone
+                    and (history := state.histories.get(callset.row))
+                    and history.is_removed
+                ):
+                    names[history.name] = None
     return list(names)

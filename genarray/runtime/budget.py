@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from genarray.core.errors import GenarrayError
-from genarray.runtime.threads import core_share
+from genarray.runtime.threads import usable_cores
 from genarray.runtime.tuning import MIB, Tuning
 
 DEFAULT_MEMORY = 512 * MIB
@@ -35,11 +35,9 @@ class Resources:
         return replace(tuning, segment_bytes=min(tuning.segment_bytes, segment_bytes))
 
 
-def share_resources(
-    partitions: int, on_node: int, threads: int | None, memory: int | None
-) -> Resources:
+def budget_for(partitions: int, on_node: int, threads: int | None, memory: int | None) -> Resources:
     """`threads` and `memory` are the user's limits for this process."""
-    threads = threads or core_share(on_node)
+    threads = threads or usable_cores(on_node)
     if memory is None:
         installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
         half_of_node = min([installed, *_memory_limits()]) // 2

@@ -1,4 +1,4 @@
-"""Which rank this process is."""
+"""Which rank this process is, and which partitions fall to it."""
 
 import importlib.util
 import os
@@ -6,7 +6,7 @@ import re
 import warnings
 from dataclasses import dataclass
 
-from genarray.core.errors import GenarrayError, GenarrayWarning
+from genarray.core.errors import ConfigError, GenarrayError, GenarrayWarning
 
 # Each launcher's variables for the rank, the number of ranks, and the number on this node.
 # Slurm is last, since mpirun inside a job inherits the variables of the step that started it.
@@ -56,6 +56,19 @@ def launched_world() -> World | None:
     if variable is None or _is_typed_in_a_step():
         return stated_world()
     return stated_world() or _world_from_mpi(variable)
+
+
+def own_ranks(partitions: int, rank: int | None, origin: str) -> list[int]:
+    """That of `rank`, else those that fall to it under a launcher, else all."""
+    if rank is None:
+        world = launched_world()
+        return list(range(world.rank, partitions, world.size) if world else range(partitions))
+    if not 0 <= rank < partitions:
+        raise ConfigError(
+            f"{origin}: there is no rank {rank}; it has {partitions} partitions, "
+            f"so the ranks are 0 to {partitions - 1}"
+        )
+    return [rank]
 
 
 def _is_under_mpirun() -> bool:

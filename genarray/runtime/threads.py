@@ -11,7 +11,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def core_share(on_node: int) -> int:
+def usable_cores(on_node: int) -> int:
     if not hasattr(os, "sched_getaffinity"):
         return max((os.cpu_count() or 1) // on_node, 1)
     # A launcher that binds each rank to its own cores is itself free to use them all.

@@ -168,7 +168,7 @@ def lacking_samples(snapshot: Snapshot, owed: PartitionExtent, needed: Intervals
 
 
 def _fate_of(name: str, snapshot: Snapshot) -> str:
-    for past in (past for log in snapshot.logs.values() for past in log.state.pasts.values()):
+    for past in (past for log in snapshot.logs.values() for past in log.state.histories.values()):
         if past.is_removed and name in (past.name, *past.former_names):
             return "; it was removed"
         if name in past.former_names:

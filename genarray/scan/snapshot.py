@@ -17,7 +17,7 @@ from genarray.genomicsdb.config.loader import read_layout
 from genarray.genomicsdb.config.own_files import LOADER
 from genarray.genomicsdb.config.settings import Partition
 from genarray.storage.log.commits import EMPTY, Log
-from genarray.storage.log.entries import Load, SegmentRef, Vocabulary
+from genarray.storage.log.entries import Load, Schema, SegmentRef
 from genarray.storage.log.extents import PartitionExtent, contig_clash, visible_extents
 from genarray.storage.segment.reader import Segment
 
@@ -72,7 +72,7 @@ class Snapshot:
         self.committed = sorted((c for c in self.homes if c.part), key=lambda extent: extent.begin)
         self.pending = [c for c in self.homes if not c.part and (c.here or self.layout)]
         self.elsewhere = [c for c in self.homes if not (c.here or self.layout)]
-        in_use = {extent.load.vocabulary for extent in self.committed} or vocabularies.keys()
+        in_use = {extent.load.schema for extent in self.committed} or vocabularies.keys()
         used = [vocabulary for name, vocabulary in vocabularies.items() if name in in_use]
         learnt = [field for extent in self.committed if extent.part for field in extent.part.fields]
         self.labels = {field.key: "" for field in learnt if field.key.startswith("FILTER/")}
@@ -89,28 +89,28 @@ class Snapshot:
         commits = tuple((str(workspace), log.state.commit) for workspace, log in self.logs.items())
         return _reopened, (str(self.path), self._array, commits)
 
-    def _settle_contigs(self) -> dict[str, Vocabulary]:
+    def _settle_contigs(self) -> dict[str, Schema]:
         """Set `contigs`, and return the vocabularies that agree with them, oldest first.
 
         Loads disagree only while one with delete_and_create_tiledb_array is replacing the others.
         Once it has published anything, what it will erase is left out.
         """
         all_ = {
-            extent.load.vocabulary: self.logs[home].state.vocabularies[extent.load.vocabulary]
+            extent.load.schema: self.logs[home].state.schemas[extent.load.schema]
             for extent, home in self.homes.items()
         }
         newest_first = list(self.homes)[::-1]
         by_precedence = sorted(newest_first, key=lambda extent: extent.part is None)
         contigs: dict[str, Contig] = {}
         agreeing = set()
-        for name in dict.fromkeys(extent.load.vocabulary for extent in by_precedence):
+        for name in dict.fromkeys(extent.load.schema for extent in by_precedence):
             if not (contigs and contig_clash(contigs.values(), all_[name].contigs)):
                 contigs |= {contig.name: contig for contig in all_[name].contigs}
                 agreeing.add(name)
             elif len(self.logs) > 1 and not any(extent.load.erases for extent in self.homes):
                 raise StoreError(f"the workspaces of {self.path} disagree on the contigs' columns")
         self.contigs = ContigMap(contigs.values())
-        self.homes = {c: home for c, home in self.homes.items() if c.load.vocabulary in agreeing}
+        self.homes = {c: home for c, home in self.homes.items() if c.load.schema in agreeing}
         return {name: vocabulary for name, vocabulary in all_.items() if name in agreeing}
 
     def _number_samples(self) -> None:

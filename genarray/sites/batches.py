@@ -12,7 +12,7 @@ from genarray.core.fields import GT, GT_FIELD, LAA, Field, is_per_call
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import MISSING, Array, Ragged, expand
 from genarray.runtime.launcher import ranks_on_node
-from genarray.runtime.threads import core_share, map_ahead
+from genarray.runtime.threads import map_ahead, usable_cores
 from genarray.runtime.tuning import Tuning
 from genarray.scan.reader import Scan
 from genarray.scan.request import Request
@@ -99,7 +99,7 @@ def merge_sites(
             sites = _with_invariant_sites(sites, part.columns, near, table)
         return _fill(snapshot, near, table, sites, fields, scan, sample_count)
 
-    threads = min(core_share(ranks_on_node()), _MAX_THREADS)
+    threads = min(usable_cores(ranks_on_node()), _MAX_THREADS)
     steps = map_ahead(read, scan.steps(tuning.step_bytes), threads)
     return map_ahead(merge, chain.from_iterable(steps), threads)
 

@@ -7,8 +7,7 @@ from genarray.core.errors import StoreError
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_layout
 from genarray.genomicsdb.config.own_files import LOADER
-from genarray.runtime.launcher import World, launched_world
-from genarray.runtime.shares import own_ranks
+from genarray.runtime.launcher import World, launched_world, own_ranks
 from genarray.storage.log.commits import Log
 
 
@@ -37,13 +36,13 @@ def find_targets(
     store: LocationLike, rank: int | None, *, may_be_empty: bool = False
 ) -> list[Target]:
     """A loader stands for its partitions' workspaces, which a launcher's ranks share out."""
-    place, world = store_location(store), launched_world() if rank is None else None
-    if not place.is_file():
-        log = _open(place, may_be_empty and (place / LOADER).is_file())
+    location, world = store_location(store), launched_world() if rank is None else None
+    if not location.is_file():
+        log = _open(location, may_be_empty and (location / LOADER).is_file())
         if partitions := [len(load.partitions) for load in log.state.loads.values()]:
             own_ranks(max(partitions), rank or 0, str(store))  # refuses one that no load has
         return [Target(log, (), rank, world)]
-    layout = read_layout(place)
+    layout = read_layout(location)
     homes = dict.fromkeys(layout[n].workspace for n in own_ranks(len(layout), rank, str(store)))
     advice = "; if it is on another host, run this there with --rank, or under mpirun"
     return [

@@ -16,19 +16,18 @@ from genarray.ingest.infer import Cohort, infer_loader, survey_cohort
 from genarray.ingest.plan import Plan
 from genarray.ingest.run import LoadReport, run_plans
 from genarray.ingest.workspace import earlier_loader, refresh_config, workspace_folder
-from genarray.runtime.budget import share_resources
-from genarray.runtime.launcher import launched_world
+from genarray.runtime.budget import budget_for
+from genarray.runtime.launcher import launched_world, own_ranks
 from genarray.runtime.progress import Progress
-from genarray.runtime.shares import own_ranks
 from genarray.runtime.tuning import DEFAULT_TUNING, MIB, Tuning
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry
 from genarray.storage.log.extents import (
-    claims,
+    all_extents,
     last_abandoned,
     live_callsets,
     loads_of,
-    still_owed,
+    pending_extents,
     visible_extents,
 )
 from genarray.storage.log.state import State
@@ -55,7 +54,7 @@ def add_files(
     if force and not replace:
         raise ConfigError("force only goes with replace")
     workspace, world = workspace_folder(store), launched_world()
-    cores = share_resources(1, 1, threads, memory).threads
+    cores = budget_for(1, 1, threads, memory).threads
     cohort, log = survey_cohort(listed_locations(files)), Log(workspace)
     earlier = earlier_loader(workspace, log.state)
     wanted = world.size if world else cores if _gains_from_partitions(cohort, cores) else 1
@@ -114,7 +113,7 @@ def resume_adds(
     workspace = workspace_folder(store)
     if not (state := Log(workspace).state).commit:
         raise StoreError(f"{store} has no add to resume")
-    loads = [*loads_of(still_owed(state)), *filter(None, [last_abandoned(state)])]
+    loads = [*loads_of(pending_extents(state)), *filter(None, [last_abandoned(state)])]
     return [
         add_files(
             workspace,
@@ -170,25 +169,27 @@ def _replacement(loader: Loader, cohort: Cohort, state: State, force: bool) -> i
     rows = {callset.row for callset in loader.callsets}
     hides = any(
         (each.row, each.index_in_file, load.sources[each.source].fingerprint) not in given
-        for load, each in live_callsets(claims(state))
+        for load, each in live_callsets(all_extents(state))
         if each.row in rows
     )
     restores = any(
-        row in state.pasts and fingerprint in state.pasts[row].replaced
+        row in state.histories and fingerprint in state.histories[row].replaced
         for row, _, fingerprint in given
     )
     if not (force or hides or restores):
         return 0
-    return 1 + max((state.pasts[row].replaced_in for row in rows & state.pasts.keys()), default=0)
+    return 1 + max(
+        (state.histories[row].replaced_in for row in rows & state.histories.keys()), default=0
+    )
 
 
 def _namesake_notes(loader: Loader, state: State) -> list[str]:
     new = {callset.name for callset in loader.callsets if callset.row >= state.free_row}
     return [
         f"{name} is added as a new sample; the store's earlier {name} was "
-        + ("removed" if past.is_removed else f"renamed to {past.name}")
-        for past in state.pasts.values()
-        for name in new.intersection([past.name, *past.former_names])
+        + ("removed" if history.is_removed else f"renamed to {history.name}")
+        for history in state.histories.values()
+        for name in new.intersection([history.name, *history.former_names])
     ]
 
 

@@ -3,12 +3,12 @@
 import operator
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, MutableMapping
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from genarray.core.contigs import COLUMN_LIMIT
+from genarray.core.contigs import COLUMN_LIMIT, ContigMap
 from genarray.core.errors import (
     ConfigError,
     DuplicateError,
@@ -21,18 +21,16 @@ from genarray.formats.vcf.header import Header
 from genarray.formats.vcf.objects import header_of
 from genarray.fs.locations import LocationLike
 from genarray.genomicsdb.config.loader import read_layout
-from genarray.genomicsdb.config.settings import Callset, Loader
+from genarray.genomicsdb.config.settings import Callset, Loader, Partition
 from genarray.ingest.file_plan import plan_files
 from genarray.ingest.headers import HeaderUnion
-from genarray.ingest.partition_info import PartitionInfo, describe_partition
 from genarray.ingest.plan import Member, assemble_plan
 from genarray.ingest.run import LoadReport, run_plans
 from genarray.ingest.sources.stream import StreamSource
 from genarray.ingest.streams import StreamLoader
-from genarray.runtime.budget import share_resources
-from genarray.runtime.launcher import launched_world, ranks_on_node
+from genarray.runtime.budget import budget_for
+from genarray.runtime.launcher import launched_world, own_ranks, ranks_on_node
 from genarray.runtime.progress import Progress
-from genarray.runtime.shares import own_ranks
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
 from genarray.workflows.cataloguing import keep_catalog_current
 from genarray.workflows.load import combining, load_command, read_settings
@@ -40,6 +38,36 @@ from genarray.workflows.load import combining, load_command, read_settings
 # Text taken from one stream in a turn. Less would spend the time on changing streams.
 _TURN_BYTES = 2**18
 _LEAST_TURN_BYTES = 2**13
+
+
+@dataclass(frozen=True)
+class PartitionInfo:
+    """Iterating over it gives its `regions`."""
+
+    rank: int
+    regions: list[str]
+    """In column order, as bcftools, cyvcf2 and pysam take them: `chr1`, `chr1:9-` or `chr1:1-8`."""
+    intervals: list[tuple[str, int, int]]
+    """The same as contig, first and last position: 1-based and inclusive."""
+    rows: range | None
+    """For a row partition, the rows that it stores."""
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.regions)
+
+
+def _describe_partition(partition: Partition, contigs: ContigMap) -> PartitionInfo:
+    regions, intervals = [], []
+    for contig in contigs:
+        first = max(partition.begin - contig.offset, 0) + 1
+        last = min(partition.stop - contig.offset, contig.length)
+        if first <= last:
+            is_whole = (first, last) == (1, contig.length)
+            stated = last if last < contig.length else ""  # and so the telomere too
+            regions.append(contig.name if is_whole else f"{contig.name}:{first}-{stated}")
+            intervals.append((contig.name, first, last))
+    rows = range(*partition.rows) if partition.rows else None
+    return PartitionInfo(partition.rank, regions, intervals, rows)
 
 
 class SampleInfo(NamedTuple):
@@ -112,7 +140,7 @@ class Importer:
     def partition(self) -> PartitionInfo:
         """The regions to iterate over."""
         self._check_open()
-        return describe_partition(self._loader.partitions[self.rank], self._loader.vid.contigs)
+        return _describe_partition(self._loader.partitions[self.rank], self._loader.vid.contigs)
 
     def add_sorted_iterator(
         self,
@@ -187,16 +215,18 @@ class Importer:
             warnings.warn(note, GenarrayWarning, stacklevel=2)
         if not members:
             raise ConfigError(f"{self._loader.origin}: no stream has a sample in the rows to load")
-        resources = share_resources(1, ranks_on_node(), self._threads, self._memory)
+        resources = budget_for(1, ranks_on_node(), self._threads, self._memory)
         tuning = resources.fitted(self._tuning)
         # Each stream holds on to some of its latest turn.
-        share = max(tuning.segment_bytes // len(members), _LEAST_TURN_BYTES)
+        stream_bytes = max(tuning.segment_bytes // len(members), _LEAST_TURN_BYTES)
         with self._combining() as loaders:
             loader = replace(loaders[self.rank], only_rank=self.rank)
             report = StreamLoader(
                 lambda: assemble_plan(loader, headers, members),
                 self.rank,
-                replace(tuning, chunk_bytes=min(tuning.chunk_bytes, self._turn_bytes, share)),
+                replace(
+                    tuning, chunk_bytes=min(tuning.chunk_bytes, self._turn_bytes, stream_bytes)
+                ),
                 resources.threads,
             ).run(keep_catalog_current)
         self._ended, self._is_done = "import_batch() has been called", True

@@ -13,9 +13,8 @@ from genarray.genomicsdb.config.loader import read_layout, read_loader
 from genarray.genomicsdb.config.settings import Loader
 from genarray.ingest.file_plan import plan_files, streams_note
 from genarray.ingest.run import LoadReport, run_plans
-from genarray.runtime.launcher import launched_world
+from genarray.runtime.launcher import launched_world, own_ranks
 from genarray.runtime.progress import Progress
-from genarray.runtime.shares import own_ranks
 from genarray.runtime.tuning import DEFAULT_PATIENCE, DEFAULT_TUNING, Tuning
 from genarray.workflows.cataloguing import keep_catalog_current
 

@@ -340,7 +340,7 @@ def node(monkeypatch, tmp_path):
 )
 def test_share_of_a_node(node, machine, partitions, on_node, workers, threads, mebibytes):
     node(*machine)
-    found = ranks.share_resources(partitions, on_node, None, None)
+    found = ranks.budget_for(partitions, on_node, None, None)
     assert found == Resources(workers, threads, mebibytes * MIB)
 
 
@@ -355,15 +355,15 @@ def test_a_job_s_memory_limit_counts_as_its_node(node, tmp_path, line, file, unl
     for group, limit in ("job/step", unlimited), ("job", 1024 * MIB):
         (tmp_path / file.format(group)).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / file.format(group)).write_text(f"{limit}\n")
-    assert ranks.share_resources(8, 1, None, None) == Resources(2, 4, 256 * MIB)
+    assert ranks.budget_for(8, 1, None, None) == Resources(2, 4, 256 * MIB)
 
 
 def test_limits_given_by_hand_hold_for_the_whole_process(node):
     node(2, 1024)
-    assert ranks.share_resources(3, 4, 6, 3072 * MIB) == Resources(3, 2, 1024 * MIB)
-    assert ranks.share_resources(3, 1, 6, 300 * MIB) == Resources(1, 6, 300 * MIB)
+    assert ranks.budget_for(3, 4, 6, 3072 * MIB) == Resources(3, 2, 1024 * MIB)
+    assert ranks.budget_for(3, 1, 6, 300 * MIB) == Resources(1, 6, 300 * MIB)
     with pytest.raises(genarray.GenarrayError, match="at least 256 MiB"):
-        ranks.share_resources(1, 1, None, 255 * MIB)
+        ranks.budget_for(1, 1, None, 255 * MIB)
 
 
 def test_less_memory_means_smaller_segments():

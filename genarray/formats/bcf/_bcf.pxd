@@ -6,14 +6,14 @@ from libc.string cimport memcpy
 from genarray.core._layout cimport MISSING, PADDING
 from genarray.formats.parsing._columns cimport refuse
 
-cdef enum:
+cpdef enum:
     INT8 = 1
     INT16 = 2
     INT32 = 3
     INT64 = 4
     FLOAT32 = 5
     CHAR = 7
-    # Places in a record.
+    # Offsets in a record.
     CHROM_AT = 8
     POS_AT = 12
     LENGTH_AT = 16
@@ -23,6 +23,7 @@ cdef enum:
     SAMPLE_COUNT_AT = 28
     FORMAT_COUNT_AT = 31
     ID_AT = 32
+    REF_AT = 34  # in a record that has no ID
 
 cdef struct Typed:
     int type

@@ -5,13 +5,12 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from genarray.core._buffer cimport append, release
 from genarray.core._layout cimport PADDING
-from genarray.formats.bcf._bcf cimport ALLELE_COUNT_AT, CHAR, ID_AT, count_at, integer_code
+from genarray.formats.bcf._bcf cimport ALLELE_COUNT_AT, CHAR, ID_AT, REF_AT, count_at, integer_code
 from genarray.formats.parsing._blocks cimport BlockBuilder, Form
 from genarray.formats.parsing._numbers cimport word_at
 
 cdef enum:
     END_HOLE = -1
-    REF_AT = ID_AT + 2  # in a record that has no ID
 
 cdef struct Word:
     uint64_t bits

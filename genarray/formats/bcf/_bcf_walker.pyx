@@ -36,7 +36,7 @@ cdef inline int64_t whole_size(const char* p, const char* end) except -1 nogil:
     return size if size <= end - p else 0
 
 
-def record_places(const unsigned char[::1] data):
+def record_positions(const unsigned char[::1] data):
     cdef const char* p = <const char*>&data[0]
     cdef const char* end = p + data.shape[0]
     cdef Buffer found = Buffer(NULL, 0, 0)
@@ -47,7 +47,7 @@ def record_places(const unsigned char[::1] data):
             append_int64(&found, integer_at(p + POS_AT, 4) + 1)
             append_int64(&found, size)
             p += size
-        return drain(&found, np.int64).reshape(-1, 3)
+        return drain(&found, np.int64).view([("contig", "i8"), ("pos", "i8"), ("size", "i8")])
     finally:
         release(&found)
 

@@ -6,13 +6,26 @@ from dataclasses import dataclass
 
 from genarray.core.batch import block_column
 from genarray.core.fields import END, GT
+from genarray.formats.bcf._bcf import (
+    CHAR,
+    CHROM_AT,
+    FLOAT32,
+    INFO_COUNT_AT,
+    INT8,
+    INT16,
+    INT32,
+    QUAL_AT,
+    REF_AT,
+)
 from genarray.formats.vcf.block_templates import Template
 
-_INTEGER_SIZES = {1: 1, 2: 2, 3: 4}
-_OTHER_SIZES = {0: 0, 5: 4, 7: 1}
-_CHAR = 7
+_INTEGER_SIZES = {INT8: 1, INT16: 2, INT32: 4}
+_OTHER_SIZES = {0: 0, FLOAT32: 4, CHAR: 1}
 _QUALS = {b"\x01\x00\x80\x7f": ".", bytes(4): "0"}
-_VARYING = [(8, 12), (34, 1)]  # CHROM, POS and the length; the base of REF
+_VARYING = [
+    (CHROM_AT, QUAL_AT - CHROM_AT),
+    (REF_AT, 1),
+]  # CHROM, POS and the length; the base of REF
 _MAX_BYTES = 1024
 
 
@@ -20,19 +33,19 @@ _MAX_BYTES = 1024
 class BcfTemplate:
     text: Template
     mask: bytes  # zero where blocks may differ
-    holes: list[tuple[str, int, int]]  # the column that each fills, its place and its size
+    holes: list[tuple[str, int, int]]  # the column that each fills, its offset and size
 
 
 class _Record:
     """A cursor over a single-sample record that has no ID and a one-base REF."""
 
     def __init__(self, data: bytes, names: Mapping[int, str]) -> None:
-        self._data, self._names, self.at = data, names, 35
+        self._data, self._names, self.at = data, names, REF_AT + 1
         self.varying = list(_VARYING)
-        self.places: dict[str, tuple[int, int]] = {}
+        self.offsets: dict[str, tuple[int, int]] = {}
 
     def read(self) -> tuple[int, int, list[bytes]]:
-        """The next value's type, its place and its items."""
+        """The next value's type, its offset and its items."""
         kind, count = self._data[self.at] & 15, self._data[self.at] >> 4
         self.at += 1
         if count == 15:
@@ -66,7 +79,7 @@ class _Record:
         self.varying.append((start, self.at - start))
         for element, item in enumerate(items):
             hole = END if key == END else block_column(key, element)
-            self.places[hole] = start + element * len(item), len(item)
+            self.offsets[hole] = start + element * len(item), len(item)
         if not items:
             return name, None
         return name, ",".join("0" * len(items)) if kind in _INTEGER_SIZES else "x"
@@ -81,14 +94,14 @@ def learn_bcf_template(
         return None
     record = _Record(data, names)
     try:
-        kind, _, letters = record.read() if alleles == 2 else (_CHAR, 0, [b"."])
+        kind, _, letters = record.read() if alleles == 2 else (CHAR, 0, [b"."])
         filters = ";".join(map(record.name, record.integers())) or "."
         info = [record.field("INFO") for _ in range(info_count)]
         shared_end = record.at
         calls = [record.field("FORMAT") for _ in range(counts >> 24)]
         columns = [
             b"".join(letters).decode(),
-            _QUALS[data[20:24]],
+            _QUALS[data[QUAL_AT:INFO_COUNT_AT]],
             filters,
             ";".join(name if text is None else f"{name}={text}" for name, text in info) or ".",
             ":".join(name for name, _ in calls) or ".",
@@ -96,7 +109,7 @@ def learn_bcf_template(
         ]
     except (LookupError, ValueError):
         return None  # the general decoder keeps it, or says what is wrong with it
-    if (kind, shared_end, record.at) != (_CHAR, 8 + shared, len(data)):
+    if (kind, shared_end, record.at) != (CHAR, CHROM_AT + shared, len(data)):
         return None
     template = learn("\t".join(columns).encode())
     if template is None:
@@ -104,12 +117,17 @@ def learn_bcf_template(
     mask = bytearray(b"\xff" * len(data))
     for start, size in record.varying:
         mask[start : start + size] = bytes(size)
-    holes = [(hole, *record.places[hole]) for _, hole in template.steps if hole in record.places]
+    holes = [(hole, *record.offsets[hole]) for _, hole in template.steps if hole in record.offsets]
     return BcfTemplate(template, bytes(mask), holes)
 
 
 def _genotype_text(kind: int, items: list[bytes]) -> str:
     codes = [item[0] for item in items]
-    if kind != 1 or not codes or max(codes) > 5 or (codes[0] & 1 and not all(c & 1 for c in codes)):
+    if (
+        kind != INT8
+        or not codes
+        or max(codes) > 5
+        or (codes[0] & 1 and not all(c & 1 for c in codes))
+    ):
         raise ValueError
     return "".join("/|"[code & 1] + ".01"[code >> 1] for code in codes)[1:]

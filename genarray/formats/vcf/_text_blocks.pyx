@@ -17,7 +17,7 @@ cdef enum:
     LINE_END = -4
 
 # Up to eight bytes of literal text, and what follows them.
-cdef struct Step:
+cdef struct TextStep:
     uint64_t word
     uint64_t mask
     int64_t length
@@ -31,10 +31,10 @@ cdef struct Template:
 
 
 cdef inline const char* read_numbers(
-    const Step* step, const char* p, int64_t* staged
+    const TextStep* step, const char* p, int64_t* staged
 ) noexcept nogil:
     """All of the step's numbers at once, or NULL unless each has one to four digits."""
-    cdef const Step* last = step + step.numbers - 1
+    cdef const TextStep* last = step + step.numbers - 1
     cdef uint64_t stops = non_digits(p), start = 0, stop, misfit = 0
     while True:
         stop = trailing_zeros(stops | 1ULL << 63)
@@ -49,7 +49,7 @@ cdef inline const char* read_numbers(
 
 
 cdef inline bint matches(
-    const Step* step, const char* p, const char* end, int64_t* staged, int64_t* last
+    const TextStep* step, const char* p, const char* end, int64_t* staged, int64_t* last
 ) noexcept nogil:
     """A failed match may leave values behind, but only a block's shape says which are its own."""
     cdef const char* stop
@@ -111,11 +111,11 @@ cdef class TextBlocks(BlockBuilder):
     cdef inline bint match_any(self, const char* p, const char* end, int64_t* last) noexcept nogil:
         """Leaves the template that matched in `latest`, and the line's END, if any, in `last`."""
         cdef const Template* templates = <Template*>self.templates.data
-        cdef const Step* steps
+        cdef const TextStep* steps
         cdef int64_t stated
         cdef Py_ssize_t _
         for _ in range(self.template_count):
-            steps = <Step*>self.steps.data + templates[self.latest].first_step
+            steps = <TextStep*>self.steps.data + templates[self.latest].first_step
             stated = last[0]
             if matches(steps, p, end, <int64_t*>self.staged.data + self.waiting, &stated):
                 last[0] = stated
@@ -125,18 +125,18 @@ cdef class TextBlocks(BlockBuilder):
 
     cdef bint learn_from(self, bytes text) except -1:
         cdef Template template
-        cdef Step step
-        cdef Step* steps
+        cdef TextStep step
+        cdef TextStep* steps
         cdef Py_ssize_t at
         lesson = self.learn(text)
         if lesson is None or not self.has_room_for(lesson):
             return False
-        template.first_step = self.steps.size // sizeof(Step)
+        template.first_step = self.steps.size // sizeof(TextStep)
         for literal, hole in lesson.steps:
             for start in range(0, max(len(literal), 1), 8):
                 part = literal[start : start + 8]
                 mask = int.from_bytes(b"\xff" * len(part), "little")
-                step = Step(int.from_bytes(part, "little"), mask, len(part), NO_HOLE, 1, 0)
+                step = TextStep(int.from_bytes(part, "little"), mask, len(part), NO_HOLE, 1, 0)
                 if start + 8 < len(literal):
                     pass
                 elif hole is None:
@@ -147,9 +147,9 @@ cdef class TextBlocks(BlockBuilder):
                     step.hole, step.closer = SKIPPED_HOLE, ord(hole)
                 else:
                     step.hole = self.hole_for(hole)
-                append(&self.steps, &step, sizeof(Step))
-        steps = <Step*>self.steps.data
-        for at in range(<Py_ssize_t>(self.steps.size // sizeof(Step)) - 1, template.first_step, -1):
+                append(&self.steps, &step, sizeof(TextStep))
+        steps = <TextStep*>self.steps.data
+        for at in range(<Py_ssize_t>(self.steps.size // sizeof(TextStep)) - 1, template.first_step, -1):
             if steps[at].hole >= 0 and steps[at].length == 1:
                 steps[at - 1].numbers += steps[at].numbers
         template.form = self.adopt(lesson)

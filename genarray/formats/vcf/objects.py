@@ -31,7 +31,7 @@ def header_of(origin: str, name: str, header: object) -> Header:
     return parse_header(origin, name, [text])
 
 
-class Speller:
+class RecordPrinter:
     """htslib prints six digits of a float, so those of the libraries' records are written anew."""
 
     def __init__(self, origin: str, samples: Sequence[str], floats: Collection[str]) -> None:

@@ -136,8 +136,8 @@ def _parse_bound(node: Node, contigs: ContigSource | None) -> int:
     if form == "tiledb_column":
         return member.as_int(maximum=None)
     if form == "contig_position":
-        place = member.as_section(_POSITION_KEYS)
-        return _column_at(place["contig"].as_text(), place["position"], member, contigs())
+        locus = member.as_section(_POSITION_KEYS)
+        return _column_at(locus["contig"].as_text(), locus["position"], member, contigs())
     positions = member.as_one_or_many()
     if len(positions) not in (1, 2):
         raise member.mismatch("a position or a pair of positions")

@@ -83,9 +83,9 @@ def _column_range(node: Node, contigs: ContigMap) -> Range:
         form, inner = _only(member.as_section(_COLUMN), _COLUMN)
         if form == "tiledb_column":
             return inner.as_int(), inner.as_int()
-        place = inner.as_section(_POSITION)
-        pos = _position(place["position"])
-        return _on_contig(inner, place["contig"].as_text(), (pos, pos), contigs)
+        locus = inner.as_section(_POSITION)
+        pos = _position(locus["position"])
+        return _on_contig(inner, locus["contig"].as_text(), (pos, pos), contigs)
     if member.key in ("column_interval", "columnInterval"):
         form, inner = _only(member.as_section(_INTERVAL), _INTERVAL)
         if form == "contig_interval":

@@ -16,11 +16,15 @@ import numpy as np
 from genarray.core.errors import InputError
 from genarray.core.ragged import Ragged
 
-cdef enum:  # as in csv_layout.Kind
+cpdef enum Kind:
     NUMBERS, TEXT, FLAG, ALLELES, PHASED_ALLELES
 
-cdef enum:
+cpdef enum:
     COUNTED = -1
+
+# The columns of a call's coordinates.
+cpdef enum:
+    ROW, BEGIN, LINE, END
 
 
 cdef inline int put(Buffer* buffer, char character) except -1:
@@ -44,7 +48,7 @@ cdef class CsvConverter:
     cdef const int64_t[::1] offsets, stops
     cdef View names, filters, contigs
     cdef bint has_id, quoted
-    cdef Buffer text, lengths, places, alleles, keys, values
+    cdef Buffer text, lengths, coordinates, alleles, keys, values
     cdef const char* p
     cdef const char* end
     cdef const char* cell
@@ -60,7 +64,7 @@ cdef class CsvConverter:
     def __dealloc__(self):
         release(&self.text)
         release(&self.lengths)
-        release(&self.places)
+        release(&self.coordinates)
         release(&self.alleles)
         release(&self.keys)
         release(&self.values)
@@ -76,9 +80,9 @@ cdef class CsvConverter:
             if self.has_more():
                 self.convert_line()
                 append_int64(&self.lengths, self.text.size - before)
-        places = drain(&self.places, np.int64).reshape(-1, 4)
-        offsets = drain_offsets(&self.lengths, len(places))
-        return places, Ragged(offsets, drain(&self.text, np.uint8))
+        coordinates = drain(&self.coordinates, np.int64).reshape(-1, 4)
+        offsets = drain_offsets(&self.lengths, len(coordinates))
+        return coordinates, Ragged(offsets, drain(&self.text, np.uint8))
 
     cdef bint has_more(self) noexcept:
         """Spreadsheets pad every line with empty cells to the length of the longest."""
@@ -202,8 +206,9 @@ cdef class CsvConverter:
         else:
             append(text, <const char*>".\t.", 3)
         put(text, c'\n')
-        for index in (row, begin, self.line_number, last):
-            append_int64(&self.places, index)
+        cdef int64_t at[4]
+        at[ROW], at[BEGIN], at[LINE], at[END] = row, begin, self.line_number, last
+        append(&self.coordinates, at, sizeof(at))
         return 0
 
     cdef int64_t put_alts(self) except -1:

@@ -1,6 +1,5 @@
 """Which cells a line of GenomicsDB's CSV has. The vid's order of fields decides."""
 
-import enum
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,17 +9,9 @@ from genarray.core.fields import Field
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Ragged
 from genarray.genomicsdb.config.settings import Vid, VidField
+from genarray.genomicsdb.csv._csv import COUNTED, Kind
 
-_COUNTED = -1  # a number of values that the line itself gives
 _FIXED_COLUMNS = ("END", "ID", "REF", "ALT", "QUAL", "FILTER")
-
-
-class Kind(enum.IntEnum):
-    NUMBERS = 0
-    TEXT = 1
-    FLAG = 2
-    ALLELES = 3
-    PHASED_ALLELES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +47,7 @@ class CsvLayout:
 
 def _cells(kind: str, entry: VidField) -> tuple[Kind, int]:
     length = entry.lengths[0]
-    count = int(length) if length.isdigit() else _COUNTED
+    count = int(length) if length.isdigit() else COUNTED
     if (kind, entry.vcf_name) == ("FORMAT", "GT"):
         return Kind.PHASED_ALLELES if length == "PP" else Kind.ALLELES, count
     if entry.types == ("flag",) and kind == "INFO":

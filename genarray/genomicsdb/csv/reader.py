@@ -12,11 +12,9 @@ from genarray.core.intervals import Int64s
 from genarray.core.ragged import Ragged
 from genarray.formats.files import InputFile, check_line_length
 from genarray.formats.parsing._walker import TRAILER
-from genarray.genomicsdb.csv._csv import CsvConverter
+from genarray.genomicsdb.csv._csv import BEGIN, END, LINE, ROW, CsvConverter
 from genarray.genomicsdb.csv.layout import CsvLayout
 from genarray.genomicsdb.csv.spool import Lines, Spool
-
-ROW, BEGIN, LINE, END = range(4)
 
 
 def converted(file: InputFile, layout: CsvLayout) -> Iterator[tuple[Int64s, Ragged, bytes]]:
@@ -31,10 +29,10 @@ def converted(file: InputFile, layout: CsvLayout) -> Iterator[tuple[Int64s, Ragg
             if converter.line_number == 0:
                 lines = lines.removeprefix(codecs.BOM_UTF8)
             try:
-                places, calls = converter.convert(lines + TRAILER)
+                coordinates, calls = converter.convert(lines + TRAILER)
             except InputError as error:
                 raise InputError(f"{file.path}:{converter.line_number}: {error}") from None
-            yield places, calls, lines
+            yield coordinates, calls, lines
         check_line_length(file.path, len(pending))
 
 
@@ -61,20 +59,20 @@ class CsvTable:
 
     def _lines(self) -> Iterator[Lines]:
         latest, describe = 0, self.layout.contigs.describe
-        for places, calls, _ in converted(self.file, self.layout):
-            if len(strangers := places[~np.isin(places[:, ROW], self._known)]):
+        for coordinates, calls, _ in converted(self.file, self.layout):
+            if len(strangers := coordinates[~np.isin(coordinates[:, ROW], self._known)]):
                 raise InputError(
                     f"{self.file.path}:{strangers[0, LINE]}: "
                     f"no callset with row_idx {strangers[0, ROW]} names this file"
                 )
-            begins = np.concatenate([[latest], places[:, BEGIN]])
+            begins = np.concatenate([[latest], coordinates[:, BEGIN]])
             if self._is_sorted and len(back := np.flatnonzero(np.diff(begins) < 0)):
                 earlier, later = begins[back[0] : back[0] + 2].tolist()
                 raise UnsortedError(
-                    f"{self.file.path}:{places[back[0], LINE]}: column {later} ({describe(later)}) "
-                    f"follows {earlier} ({describe(earlier)}); "
+                    f"{self.file.path}:{coordinates[back[0], LINE]}: column {later} "
+                    f"({describe(later)}) follows {earlier} ({describe(earlier)}); "
                     "list the file under unsorted_csv_files"
                 )
             latest = begins[-1]
-            kept = np.flatnonzero(np.isin(places[:, ROW], self.wanted))
-            yield places[kept, :END], calls.take(kept)
+            kept = np.flatnonzero(np.isin(coordinates[:, ROW], self.wanted))
+            yield coordinates[kept, :END], calls.take(kept)

@@ -11,11 +11,11 @@ from genarray.formats.parsing._numbers cimport find, is_digit
 
 @cython.final
 cdef class Puller:
-    cdef object iterator, speller, record_type, spell, restore
+    cdef object iterator, printer, record_type, to_text, restore
     cdef Buffer text, plain_format
 
-    def __init__(self, iterator, speller):
-        self.iterator, self.speller = iterator, speller
+    def __init__(self, iterator, printer):
+        self.iterator, self.printer = iterator, printer
 
     def __dealloc__(self):
         release(&self.text)
@@ -30,10 +30,10 @@ cdef class Puller:
             if record is self:
                 break
             if type(record) is not self.record_type:
-                self.spell, self.restore = self.speller.methods_for(record)
+                self.to_text, self.restore = self.printer.methods_for(record)
                 self.record_type = type(record)
             # At once, because an iterator may change a record and yield it again.
-            text = str(record) if self.restore is not None else self.spell(record)
+            text = str(record) if self.restore is not None else self.to_text(record)
             line = PyUnicode_AsUTF8AndSize(text, &length)
             if self.restore is not None and self.may_have_floats(line, line + length):
                 text = self.restore(record, text)
@@ -67,7 +67,7 @@ cdef class Puller:
             p, stop, self.plain_format.data, self.plain_format.size
         ):
             return False
-        if self.speller.float_places(p[: stop - p].decode()):
+        if self.printer.float_places(p[: stop - p].decode()):
             return True
         self.plain_format.size = 0
         append(&self.plain_format, p, stop - p)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from genarray.formats.files import InputFile
-from genarray.formats.region_reader import Stretch, choose_stretches
+from genarray.formats.region_reader import RecordRange, choose_ranges
+from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.scope import Scope
-from genarray.formats.selection import Selection
 from genarray.formats.vcf.header import Header
 from genarray.genomicsdb.csv.reader import CsvTable
 from genarray.runtime.tuning import Tuning
@@ -32,7 +32,9 @@ class RecordSource(Protocol):
     def accessories(self) -> object:
         """What else, if it changed, could mend a load that failed."""
 
-    def stretches(self, selection: Selection, scope: Scope, tuning: Tuning) -> list[Stretch]: ...
+    def record_ranges(
+        self, learner: SchemaLearner, scope: Scope, tuning: Tuning
+    ) -> list[RecordRange]: ...
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,11 @@ class FileSource:
     def accessories(self) -> object:
         return self.index and self.index.fingerprint
 
-    def stretches(self, selection: Selection, scope: Scope, tuning: Tuning) -> list[Stretch]:
-        return choose_stretches(
-            self.file, self.header, self.index, selection.contig_for, scope.begin, scope.stop
+    def record_ranges(
+        self, learner: SchemaLearner, scope: Scope, tuning: Tuning
+    ) -> list[RecordRange]:
+        return choose_ranges(
+            self.file, self.header, self.index, learner.contig_for, scope.begin, scope.stop
         )
 
 
@@ -86,6 +90,8 @@ class CsvSource:
     def fingerprint(self) -> str:
         return f"{self.table.file.fingerprint}-{self.row}"
 
-    def stretches(self, selection: Selection, scope: Scope, tuning: Tuning) -> list[Stretch]:
+    def record_ranges(
+        self, learner: SchemaLearner, scope: Scope, tuning: Tuning
+    ) -> list[RecordRange]:
         spool = self.table.spool(tuning.segment_bytes // 4)
-        return [Stretch(spool.pieces(self.row), spool.size(self.row), None)]
+        return [RecordRange(spool.pieces(self.row), spool.size(self.row), None)]

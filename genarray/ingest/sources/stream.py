@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from genarray.core.errors import InputError
 from genarray.core.fields import FieldType
 from genarray.formats.files import Piece
-from genarray.formats.region_reader import Stretch
+from genarray.formats.region_reader import RecordRange
+from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.scope import Scope
-from genarray.formats.selection import Selection
 from genarray.formats.vcf.header import Header
-from genarray.formats.vcf.objects import Speller
+from genarray.formats.vcf.objects import RecordPrinter
 from genarray.ingest.sources._pull import Puller
 from genarray.runtime.tuning import Tuning
 
@@ -31,12 +31,14 @@ class StreamSource:
         """Equal to no stored one until all the records have been seen."""
         return self._digest.hexdigest()[:24] if self._is_read else f"unread {self.origin}"
 
-    def stretches(self, selection: Selection, scope: Scope, tuning: Tuning) -> list[Stretch]:
-        fields = (*self.header.fields, *selection.declared.values())
+    def record_ranges(
+        self, learner: SchemaLearner, scope: Scope, tuning: Tuning
+    ) -> list[RecordRange]:
+        fields = (*self.header.fields, *learner.declared.values())
         floats = {field.key for field in fields if field.type is FieldType.FLOAT}
-        puller = Puller(self._records, Speller(self.origin, self.header.samples, floats))
+        puller = Puller(self._records, RecordPrinter(self.origin, self.header.samples, floats))
         pieces = self._pieces(puller, min(tuning.chunk_bytes, _PULL_BYTES))
-        return [Stretch(pieces, 0, lambda: 1, ", record {}")]
+        return [RecordRange(pieces, 0, lambda: 1, ", record {}")]
 
     def _pieces(self, puller: Puller, size: int) -> Iterator[Piece]:
         while not self._is_read:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from genarray.core.errors import InputError
 from genarray.core.intervals import Int64s
-from genarray.formats.bcf._bcf_walker import record_places
+from genarray.formats.bcf._bcf_walker import record_positions
 from genarray.formats.files import InputFile, check_line_length
 from genarray.formats.region_reader import checked_index, whole_body
 from genarray.formats.tabix import IndexedContig, find_index
@@ -20,8 +20,8 @@ _LINE_START = re.compile(rb"\n([^\t\n#][^\t\n]*)\t([0-9]{1,18})\t")
 _SAMPLES_PER_PIECE = 16
 # Weights are in compressed bytes; VCF text shrinks about this much.
 _COMPRESSION = 6
-# A contig with less than this share of its file's bytes is too small to be worth cutting.
-_SMALL_SHARE = 1 / 2000
+# A contig with less than this fraction of its file's bytes is too small to be worth cutting.
+_SMALL_FRACTION = 1 / 2000
 
 
 class Density(NamedTuple):
@@ -39,7 +39,7 @@ _Point = tuple[str, int, float]  # a contig, a position, and the bytes that it s
 
 def survey(file: InputFile, header: Header) -> Survey:
     """From the index if there is one, else by reading."""
-    small = file.size * _SMALL_SHARE
+    small = file.size * _SMALL_FRACTION
     if index_file := find_index(file):
         contigs = checked_index(file, header, index_file).contigs
         return {contig.name: _from_index(contig, small) for contig in contigs}
@@ -47,7 +47,7 @@ def survey(file: InputFile, header: Header) -> Survey:
     found = _bcf_points(file, header, header.bcf) if header.bcf else _text_points(file, header)
     for name, pos, size in found:
         points[name].append((pos, size / _COMPRESSION))
-    small = sum(size for pairs in points.values() for _, size in pairs) * _SMALL_SHARE
+    small = sum(size for pairs in points.values() for _, size in pairs) * _SMALL_FRACTION
     return {name: _from_points(pairs, small) for name, pairs in points.items()}
 
 
@@ -73,15 +73,15 @@ def _bcf_points(file: InputFile, header: Header, numbers: Dictionaries) -> Itera
     for piece in whole_body(file, header).pieces:
         data += piece.text
         try:
-            places = record_places(data)
+            records = record_positions(data)
         except InputError as error:
             raise InputError(f"{file.path}: {error}") from None
-        if len(places):
-            is_chosen = np.diff(places[:, 0], prepend=places[0, 0] - 1) != 0
-            is_chosen[:: max(len(places) // _SAMPLES_PER_PIECE, 1)] = True
-            sizes = np.add.reduceat(places[:, 2], np.flatnonzero(is_chosen)).tolist()
+        if len(records):
+            is_chosen = np.diff(records["contig"], prepend=records["contig"][0] - 1) != 0
+            is_chosen[:: max(len(records) // _SAMPLES_PER_PIECE, 1)] = True
+            sizes = np.add.reduceat(records["size"], np.flatnonzero(is_chosen)).tolist()
             del data[: sum(sizes)]
-            for (number, pos, _), size in zip(places[is_chosen].tolist(), sizes, strict=True):
+            for (number, pos, _), size in zip(records[is_chosen].tolist(), sizes, strict=True):
                 if number in numbers.contigs:  # the load says what is wrong with any other
                     yield numbers.contigs[number], pos, size
 
@@ -101,8 +101,8 @@ def _sample_lines(text: bytes) -> Iterator[_Point]:
     """`text` is whole lines, each with a line end before it."""
     first, lines = _LINE_START.match(text), text.count(b"\n")
     if first and lines > _SAMPLES_PER_PIECE and text.count(b"\n" + first[1] + b"\t") == lines:
-        places = range(0, len(text), len(text) // _SAMPLES_PER_PIECE)
-        found = [match.groups() for at in places if (match := _LINE_START.search(text, at))]
+        starts = range(0, len(text), len(text) // _SAMPLES_PER_PIECE)
+        found = [match.groups() for at in starts if (match := _LINE_START.search(text, at))]
     else:
         found = _LINE_START.findall(text)
     for name, pos in found:

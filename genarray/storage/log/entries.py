@@ -1,4 +1,4 @@
-"""What the log records."""
+"""What the log records. Tags and field names are the stored format, which a test pins."""
 
 import msgspec
 
@@ -13,7 +13,7 @@ WORKSPACE = "{workspace}"
 Ranges = list[tuple[int, int]]
 
 
-class Vocabulary(msgspec.Struct, frozen=True):
+class Schema(msgspec.Struct, frozen=True):
     """Kept apart from the loads, because most of them share one."""
 
     contigs: list[Contig]
@@ -50,7 +50,7 @@ class LoadPartition(msgspec.Struct, frozen=True, array_like=True):
 
 class Load(msgspec.Struct, frozen=True):
     id: str
-    vocabulary: str
+    schema: str = msgspec.field(name="vocabulary")  # the id of its Define
     sources: list[Source]
     callsets: list[LoadCallset]  # by source, then row
     partitions: list[LoadPartition]  # by rank
@@ -89,7 +89,7 @@ class SegmentRef(msgspec.Struct, frozen=True, array_like=True):
 
 class Define(msgspec.Struct, frozen=True, tag=True):
     id: str
-    vocabulary: Vocabulary
+    schema: Schema = msgspec.field(name="vocabulary")
 
 
 class Begin(msgspec.Struct, frozen=True, tag=True):
@@ -99,7 +99,7 @@ class Begin(msgspec.Struct, frozen=True, tag=True):
     headers: bytes = b""  # a packed HeaderBook
 
 
-class Take(msgspec.Struct, frozen=True, tag=True):
+class Lease(msgspec.Struct, frozen=True, tag="Take"):
     """Of the workers that claim partitions, only this one may go on with that partition."""
 
     load: str
@@ -171,7 +171,7 @@ class Merge(msgspec.Struct, frozen=True, tag=True):
 
 
 class Forget(msgspec.Struct, frozen=True, tag=True):
-    """Drops loads that hold nothing and are owed nothing, so that opening need not read them."""
+    """Drops loads with nothing stored or pending, so that opening need not read them."""
 
     loads: list[str]
 
@@ -188,7 +188,7 @@ class Vacuum(msgspec.Struct, frozen=True, tag=True):
 Entry = (
     Define
     | Begin
-    | Take
+    | Lease
     | Stage
     | Publish
     | Abort

@@ -1,4 +1,4 @@
-"""What a workspace holds, and what it is still owed, once what is hidden is counted out."""
+"""What a workspace holds, and what is still pending, once what is hidden is counted out."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ from genarray.storage.log.state import Part, State
 
 @dataclass(frozen=True, eq=False)
 class PartitionExtent:
-    """A stretch of one partition of a load: filled by `part`, or still owed if that is None."""
+    """A range of one partition of a load: committed in `part`, or pending if that is None."""
 
     load: Load
     rank: int
@@ -38,7 +38,7 @@ class PartitionExtent:
 
     @cached_property
     def callsets(self) -> Int64s:
-        """Those that it holds or is owed, as numbered by its load."""
+        """Those that it holds or awaits, as numbered by its load."""
         ranges = self.part.callsets if self.part else [(0, len(self.load.callsets))]
         callsets = self.load.callsets
         numbers = np.array(
@@ -69,7 +69,7 @@ class PartitionExtent:
         return self.here and self.load.partitions[self.rank].own
 
 
-def claims(state: State, doubted: Collection[str] = ()) -> list[PartitionExtent]:
+def all_extents(state: State, doubted: Collection[str] = ()) -> list[PartitionExtent]:
     """In the order in which they were made. The `doubted` loads erase nothing."""
     events: list[tuple[int, Load, int, Part | None]] = [
         (part.commit, state.loads[part.load], part.rank, part)
@@ -79,8 +79,8 @@ def claims(state: State, doubted: Collection[str] = ()) -> list[PartitionExtent]
     for load in state.loads.values():
         published = state.published.get(load.id, ())
         if load.id not in state.aborted and len(published) < len(load.partitions):
-            owed = (rank for rank in range(len(load.partitions)) if rank not in published)
-            events += [(state.began[load.id], load, rank, None) for rank in owed]
+            pending = (rank for rank in range(len(load.partitions)) if rank not in published)
+            events += [(state.began[load.id], load, rank, None) for rank in pending]
 
     found: list[PartitionExtent] = []
     erasures: defaultdict[str, list[tuple[str, LoadPartition]]] = defaultdict(list)  # by array
@@ -95,39 +95,39 @@ def claims(state: State, doubted: Collection[str] = ()) -> list[PartitionExtent]
 
 def visible_extents(state: State, viewer: str = "") -> list[PartitionExtent]:
     """A load that replaces samples is seen only by itself, until it is whole."""
-    hidden = {*state.pending} - {viewer}
-    return [claim for claim in claims(state) if claim.load.id not in hidden]
+    hidden = {*state.replacing} - {viewer}
+    return [extent for extent in all_extents(state) if extent.load.id not in hidden]
 
 
-def still_owed(state: State) -> dict[PartitionExtent, list[str]]:
-    """This workspace's unfilled claims, with the samples that no other load has made up for."""
-    found = claims(state)
-    owed = [claim for claim in found if claim.here and not claim.part]
+def pending_extents(state: State) -> dict[PartitionExtent, list[str]]:
+    """This workspace's uncommitted extents, with the samples that no other load has made up for."""
+    found = all_extents(state)
+    pending = [extent for extent in found if extent.here and not extent.part]
     names = {
         callset.name
-        for load in {c.load.id: c.load for c in owed}.values()
+        for load in {c.load.id: c.load for c in pending}.values()
         for callset in load.callsets
     }
     held: defaultdict[object, list[tuple[int, int]]] = defaultdict(list)
-    for claim in found if owed else ():
-        is_seen = claim.part and claim.load.id not in state.pending
-        for number in claim.callsets.tolist() if is_seen else ():
-            if (name := claim.load.callsets[number].name) in names:
-                for key in (name, claim.load.key(number)):
-                    held[claim.array, key].append((claim.begin, claim.stop))
+    for extent in found if pending else ():
+        is_seen = extent.part and extent.load.id not in state.replacing
+        for number in extent.callsets.tolist() if is_seen else ():
+            if (name := extent.load.callsets[number].name) in names:
+                for key in (name, extent.load.key(number)):
+                    held[extent.array, key].append((extent.begin, extent.stop))
 
-    def lacks(claim: PartitionExtent, number: int) -> bool:
-        if claim.own and (claim.load.erases or claim.load.replaces):
+    def lacks(extent: PartitionExtent, number: int) -> bool:
+        if extent.own and (extent.load.erases or extent.load.replaces):
             return True
         # Another rank may have been given another source for the same sample.
-        key = claim.load.key(number) if claim.own else claim.load.callsets[number].name
-        return leave_a_gap(tuple(held[claim.array, key]), claim.begin, claim.stop)
+        key = extent.load.key(number) if extent.own else extent.load.callsets[number].name
+        return leave_a_gap(tuple(held[extent.array, key]), extent.begin, extent.stop)
 
     lacking = {
-        claim: [claim.load.callsets[n].name for n in claim.callsets.tolist() if lacks(claim, n)]
-        for claim in owed
+        extent: [extent.load.callsets[n].name for n in extent.callsets.tolist() if lacks(extent, n)]
+        for extent in pending
     }
-    return {claim: list(dict.fromkeys(names)) for claim, names in lacking.items() if names}
+    return {extent: list(dict.fromkeys(names)) for extent, names in lacking.items() if names}
 
 
 @lru_cache(maxsize=1024)
@@ -137,7 +137,7 @@ def leave_a_gap(pairs: tuple[tuple[int, int], ...], begin: int, stop: int) -> bo
 
 def unsettled_loads(state: State) -> set[str]:
     """Those that may yet be abandoned, which would hide their data and undo their erasing."""
-    return {claim.load.id for claim in still_owed(state) if claim.own}
+    return {extent.load.id for extent in pending_extents(state) if extent.own}
 
 
 def last_abandoned(state: State) -> Load | None:
@@ -147,7 +147,7 @@ def last_abandoned(state: State) -> Load | None:
 
 
 def surviving(found: Iterable[PartitionExtent], load: Load) -> list[PartitionExtent]:
-    """The claims that `load` will not have erased when all of it is published."""
+    """The extents that `load` will not have erased when all of it is published."""
     if not load.erases:
         return list(found)
     by_array = defaultdict(list)
@@ -155,26 +155,26 @@ def surviving(found: Iterable[PartitionExtent], load: Load) -> list[PartitionExt
         by_array[partition.array].append(partition)
     return [
         left
-        for claim in found
-        for left in _less(claim, by_array[claim.array] if claim.load.id != load.id else [])
+        for extent in found
+        for left in _less(extent, by_array[extent.array] if extent.load.id != load.id else [])
     ]
 
 
-def _less(claim: PartitionExtent, erased: Sequence[LoadPartition]) -> list[PartitionExtent]:
+def _less(extent: PartitionExtent, erased: Sequence[LoadPartition]) -> list[PartitionExtent]:
     """A column partition erases its columns of every row, and a row partition the reverse."""
     if rows := [partition.rows for partition in erased if partition.rows]:
-        claim = replace(claim, rows=claim.all_rows() - Intervals.of(rows))
-    if claim.is_void:
+        extent = replace(extent, rows=extent.all_rows() - Intervals.of(rows))
+    if extent.is_void:
         return []
     if columns := [(partition.begin, partition.stop) for partition in erased if not partition.rows]:
-        left = Intervals.of([(claim.begin, claim.stop)]) - Intervals.of(columns)
-        return [replace(claim, begin=begin, stop=stop) for begin, stop in left]
-    return [claim]
+        left = Intervals.of([(extent.begin, extent.stop)]) - Intervals.of(columns)
+        return [replace(extent, begin=begin, stop=stop) for begin, stop in left]
+    return [extent]
 
 
 def loads_of(found: Iterable[PartitionExtent]) -> list[Load]:
-    """The loads that have, or are owed, something in this workspace."""
-    return list({claim.load.id: claim.load for claim in found if claim.own}.values())
+    """The loads that have something committed or pending in this workspace."""
+    return list({extent.load.id: extent.load for extent in found if extent.own}.values())
 
 
 def live_callsets(found: Iterable[PartitionExtent]) -> Iterator[tuple[Load, LoadCallset]]:

@@ -43,23 +43,25 @@ class HeaderFinder:
     """A merged load has no headers of its own, so the whole log is searched, once."""
 
     def __init__(self, logs: Iterable[Log]) -> None:
-        self._places: dict[str, tuple[Log, int, str]] = {}
+        self._locations: dict[str, tuple[Log, int, str]] = {}
         for log in logs:
             for number in range(1, log.state.commit + 1):
                 for begin in self._begins(log, number):
-                    self._places |= {
+                    self._locations |= {
                         s.fingerprint: (log, number, s.path) for s in begin.load.sources
                     }
 
     def headers(self, fingerprints: Iterable[str]) -> dict[str, bytes]:
         """By fingerprint. A source that had no header has an empty one."""
-        places = {each: self._places[each] for each in fingerprints}
-        paths, found = {path for _, _, path in places.values()}, dict[object, bytes]()
-        for log, number in {place[:2] for place in places.values()}:
+        locations = {each: self._locations[each] for each in fingerprints}
+        paths, found = {path for _, _, path in locations.values()}, dict[object, bytes]()
+        for log, number in {location[:2] for location in locations.values()}:
             for begin in self._begins(log, number):
                 texts = unpack_headers(begin.headers, paths)
                 found |= {(log, number, path): text for path, text in texts.items()}
-        return {fingerprint: found.get(place, b"") for fingerprint, place in places.items()}
+        return {
+            fingerprint: found.get(location, b"") for fingerprint, location in locations.items()
+        }
 
     @staticmethod
     def _begins(log: Log, number: int) -> list[Begin]:

@@ -9,7 +9,7 @@ from genarray.core.fields import Field, merge_fields
 from genarray.core.intervals import Intervals
 from genarray.storage.log import entries
 from genarray.storage.log.catalog_state import CatalogState
-from genarray.storage.log.entries import Abort, Load, LoadCallset, Ranges, SegmentRef, Vocabulary
+from genarray.storage.log.entries import Abort, Load, LoadCallset, Ranges, Schema, SegmentRef
 
 
 class Part(msgspec.Struct, omit_defaults=True):
@@ -39,7 +39,7 @@ class Part(msgspec.Struct, omit_defaults=True):
         self.finished += stage.finished
 
 
-class Past(msgspec.Struct, omit_defaults=True):
+class SampleHistory(msgspec.Struct, omit_defaults=True):
     """What has been done to a row, by which configuration files that are older are read."""
 
     name: str
@@ -55,16 +55,18 @@ class State(msgspec.Struct):
     final: int = 0  # a load that was finished by this commit can no longer be abandoned
     free_row: int = 0
     arrays: list[str] = []  # every one that a load has named
-    vocabularies: dict[str, Vocabulary] = {}
+    schemas: dict[str, Schema] = msgspec.field(default_factory=dict, name="vocabularies")
     loads: dict[str, Load] = {}
     began: dict[str, int] = {}
     aborted: dict[str, Abort] = {}
-    pending: list[str] = []  # loads that replace others, and are hidden until they are whole
-    holders: dict[str, dict[int, str]] = {}  # the worker that took each rank
+    # Loads that replace others, and are hidden until they are whole.
+    replacing: list[str] = msgspec.field(default_factory=list, name="pending")
+    holders: dict[str, dict[int, str]] = {}  # the worker that has each rank's lease
     drafts: dict[str, dict[int, Part]] = {}
     parts: list[Part] = []
-    published: dict[str, dict[int, int]] = {}  # the commit of each rank that a load is not owed
-    pasts: dict[int, Past] = {}  # by row
+    published: dict[str, dict[int, int]] = {}  # by load and rank, the commit that did so
+    # By row.
+    histories: dict[int, SampleHistory] = msgspec.field(default_factory=dict, name="pasts")
     catalog: CatalogState = msgspec.field(default_factory=CatalogState)
 
     def draft(self, load: str, rank: int) -> Part | None:
@@ -81,10 +83,10 @@ class State(msgspec.Struct):
         for entry in commit.entries:
             match entry:
                 case entries.Define():
-                    self.vocabularies[entry.id] = entry.vocabulary
+                    self.schemas[entry.id] = entry.schema
                 case entries.Begin(load):
                     self._begin(load)
-                case entries.Take(load, rank, worker):
+                case entries.Lease(load, rank, worker):
                     self.holders.setdefault(load, {})[rank] = worker
                 case entries.Stage():
                     self._stage(entry)
@@ -109,7 +111,7 @@ class State(msgspec.Struct):
 
     def _begin(self, load: Load) -> None:
         self.loads[load.id], self.began[load.id] = load, self.commit
-        self.pending += [load.id] if load.replaces else []
+        self.replacing += [load.id] if load.replaces else []
         self.free_row = max([self.free_row, *(each.row + 1 for each in load.callsets)])
         self.arrays = sorted({*self.arrays, *(each.array for each in load.partitions if each.here)})
 
@@ -126,14 +128,16 @@ class State(msgspec.Struct):
         self.parts.append(part)
         if load.erases and load.id not in self.published:
             for callset in load.callsets:
-                if not callset.gone and (past := self.pasts.get(callset.row)):
-                    self.pasts[callset.row] = Past(callset.name, replaced_in=past.replaced_in)
+                if not callset.gone and (history := self.histories.get(callset.row)):
+                    self.histories[callset.row] = SampleHistory(
+                        callset.name, replaced_in=history.replaced_in
+                    )
         self.published.setdefault(load.id, {})[rank] = self.commit
         if self.is_published(load):
             self.holders.pop(load.id, None)
             if not self.drafts[load.id]:
                 del self.drafts[load.id]
-            if load.id in self.pending:
+            if load.id in self.replacing:
                 self._replace_with(load)
         if load.erases:
             self._forget_clashes()
@@ -143,23 +147,23 @@ class State(msgspec.Struct):
             self._forget_clashes()
         self.aborted[abort.load] = abort
         self.drafts.pop(abort.load, None)
-        self.pending = [load for load in self.pending if load != abort.load]
+        self.replacing = [load for load in self.replacing if load != abort.load]
 
     def _replace_with(self, newer: Load) -> None:
-        self.pending.remove(newer.id)
+        self.replacing.remove(newer.id)
         current = [callset for callset in newer.callsets if not callset.gone]
-        pasts = {each.name: self._past(each.name, each.row) for each in current}
-        for load, callset in self._hide(pasts.keys(), spared=newer.id):
+        histories = {each.name: self._history_of(each.name, each.row) for each in current}
+        for load, callset in self._hide(histories.keys(), spared=newer.id):
             source = load.sources[callset.source]
-            pasts[callset.name].replaced[source.fingerprint] = source.path
+            histories[callset.name].replaced[source.fingerprint] = source.path
         for callset in current:
-            pasts[callset.name].replaced.pop(newer.sources[callset.source].fingerprint, None)
-            pasts[callset.name].replaced_in = self.commit
+            histories[callset.name].replaced.pop(newer.sources[callset.source].fingerprint, None)
+            histories[callset.name].replaced_in = self.commit
 
     def _remove(self, samples: dict[str, int]) -> None:
         self._hide(samples.keys())
         for name, row in samples.items():
-            self._past(name, row).is_removed = True
+            self._history_of(name, row).is_removed = True
 
     def _hide(self, names: Container[str], spared: str = "") -> list[tuple[Load, LoadCallset]]:
         hidden = self._edit(names, lambda callset: replace(callset, gone=True), spared)
@@ -169,9 +173,9 @@ class State(msgspec.Struct):
 
     def _rename(self, old: str, new: str, row: int) -> None:
         self._edit({old}, lambda callset: replace(callset, name=new))
-        past = self._past(new, row)
-        past.former_names = [
-            name for name in dict.fromkeys([*past.former_names, old]) if name != new
+        history = self._history_of(new, row)
+        history.former_names = [
+            name for name in dict.fromkeys([*history.former_names, old]) if name != new
         ]
 
     def _edit(
@@ -181,21 +185,21 @@ class State(msgspec.Struct):
         self._forget_clashes()
         edited = []
         for load in list(self.loads.values()):
-            places = [
+            numbers = [
                 n for n, each in enumerate(load.callsets) if each.name in names and not each.gone
             ]
-            if places and load.id != spared and load.id not in self.aborted:
+            if numbers and load.id != spared and load.id not in self.aborted:
                 callsets = list(load.callsets)
-                for place in places:
-                    edited.append((load, callsets[place]))
-                    callsets[place] = change(callsets[place])
+                for number in numbers:
+                    edited.append((load, callsets[number]))
+                    callsets[number] = change(callsets[number])
                 self.loads[load.id] = replace(load, callsets=callsets)
         return edited
 
-    def _past(self, name: str, row: int) -> Past:
-        past = self.pasts.setdefault(row, Past(name))
-        past.name = name
-        return past
+    def _history_of(self, name: str, row: int) -> SampleHistory:
+        history = self.histories.setdefault(row, SampleHistory(name))
+        history.name = name
+        return history
 
     def _rewrite(self, entry: entries.Rewrite) -> None:
         part, old = self.part(entry.part), {*entry.old}
@@ -235,5 +239,5 @@ class State(msgspec.Struct):
             for table in tables:
                 table.pop(load, None)
         if loads:
-            self.pending = [load for load in self.pending if load in self.loads]
+            self.replacing = [load for load in self.replacing if load in self.loads]
             self.parts = [part for part in self.parts if part.load in self.loads]

@@ -29,8 +29,8 @@ _REQUESTS = 16  # at once
 class _LocalArray:
     """Any number of threads may read it at once."""
 
-    def __init__(self, place: Location, folder: Path) -> None:
-        self._place, self._folder = place, for_tiledb(folder)
+    def __init__(self, location: Location, folder: Path) -> None:
+        self._location, self._folder = location, for_tiledb(folder)
         self._reader = ArrayReader(str(self._folder))
 
     def read(
@@ -51,14 +51,14 @@ class _LocalArray:
     @contextmanager
     def _checked(self, files: list[FileSums], tiles: Int64s) -> Iterator[None]:
         for file in files:
-            for _ in file.read(self._place, file.pages_of(tiles)):
+            for _ in file.read(self._location, file.pages_of(tiles)):
                 pass
         yield
 
 
 class _MirroredArray(_LocalArray):
-    def __init__(self, place: Url) -> None:
-        super().__init__(place, Path(mkdtemp(prefix="genarray-")))
+    def __init__(self, location: Url) -> None:
+        super().__init__(location, Path(mkdtemp(prefix="genarray-")))
         self._lock, self._has_metadata = threading.Lock(), False
         weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
 
@@ -78,7 +78,7 @@ class _MirroredArray(_LocalArray):
 
     def _fetch(self, tiles: Int64s, file: FileSums) -> None:
         copy = self._folder / file.path
-        pages = list(file.read(self._place, file.pages_of(tiles)))
+        pages = list(file.read(self._location, file.pages_of(tiles)))
         with naming_failures(self._folder):
             copy.parent.mkdir(parents=True, exist_ok=True)
             with copy.open("wb") as output:
@@ -89,6 +89,8 @@ class _MirroredArray(_LocalArray):
 
 
 @lru_cache(maxsize=64)
-def checked_array(place: Location) -> _LocalArray:
+def checked_array(location: Location) -> _LocalArray:
     """An open array cannot go stale: a segment never changes, and its name is not used again."""
-    return _MirroredArray(place) if isinstance(place, Url) else _LocalArray(place, place)
+    return (
+        _MirroredArray(location) if isinstance(location, Url) else _LocalArray(location, location)
+    )

@@ -10,7 +10,7 @@ from genarray.core.fields import Field, FieldType, is_per_call
 _BARE_KEY = ord(";")
 
 
-class Selection:
+class SchemaLearner:
     """One for each reader, so that threads share nothing that changes."""
 
     def __init__(self, contigs: ContigMap, fields: Mapping[str, Field], keep_all: bool) -> None:

@@ -1,0 +1,9 @@
+INT8: int
+INT16: int
+INT32: int
+FLOAT32: int
+CHAR: int
+CHROM_AT: int
+QUAL_AT: int
+INFO_COUNT_AT: int
+REF_AT: int
