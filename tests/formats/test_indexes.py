@@ -196,7 +196,7 @@ def test_a_bcf_whose_stored_lengths_ignore_end(tmp_path, alt, begins):
 def test_empty_blocks_among_the_records(tmp_path, monkeypatch, form):
     """As in files that were joined with cat; a block's end then has several virtual offsets."""
     monkeypatch.setattr(
-        "support.bgzf", lambda data, _: b"".join(map(bgzf, data.splitlines(keepends=True)))
+        "support.files.bgzf", lambda data, _: b"".join(map(bgzf, data.splitlines(keepends=True)))
     )
     found = records(20_000)
     path = write(tmp_path / "in.vcf", form, found)
