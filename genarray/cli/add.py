@@ -3,7 +3,7 @@
 import argparse
 
 from genarray.cli import arguments
-from genarray.cli.messages import say, shown_progress, summarise
+from genarray.cli.messages import inform, shown_progress, summarise
 
 EXAMPLE = "genarray add cohort A.g.vcf.gz B.g.vcf.gz"
 
@@ -38,8 +38,8 @@ def run(options: argparse.Namespace) -> None:
         reports = resume_adds(options.store, _progress=shown_progress(options), **limits)
         for each in reports:
             summarise(options, each)
-        if not (reports or options.quiet):
-            say(options, "nothing to do: no add is unfinished")
+        if not reports:
+            inform(options, "nothing to do: no add is unfinished")
         return
     if options.force and not options.replace:
         options.parser.error("--force only goes with --replace")

@@ -3,7 +3,7 @@
 import argparse
 
 from genarray.cli import arguments
-from genarray.cli.messages import counted, say
+from genarray.cli.messages import counted, inform, say
 
 EXAMPLE = "genarray annotate cohort clinvar.vcf.gz --version 2026-12 --columns CLNSIG,CLNDN"
 
@@ -62,15 +62,13 @@ def run(options: argparse.Namespace) -> None:
     )
     for each in reports:
         source = f"{each.name} {each.version}"
-        if not options.quiet:
-            say(
-                options,
-                f"{source}: found {each.found:,} of {counted(each.looked_up, 'new variant')}",
-            )
+        inform(
+            options, f"{source}: found {each.found:,} of {counted(each.looked_up, 'new variant')}"
+        )
         if each.is_behind:
             say(options, f"warning: {source} lacks newer variants; --write-sites lists them")
-    if not (reports or options.quiet):
-        say(options, "nothing to do")
+    if not reports:
+        inform(options, "nothing to do")
 
 
 def _write_sites(options: argparse.Namespace) -> None:

@@ -10,6 +10,7 @@ from genarray.runtime.budget import MIN_MEMORY
 from genarray.runtime.tuning import DEFAULT_PATIENCE
 
 STORE_HELP = "the store's folder or URL, or a loader JSON"
+SHARED_OUT = "all, shared out among the ranks under mpirun"
 
 _MAX_COUNT = 100_000
 
@@ -117,12 +118,11 @@ def add_snapshot(parser: argparse.ArgumentParser) -> None:
 
 def add_upkeep_store(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("store", metavar="STORE", help=STORE_HELP)
-    parser.add_argument(
-        "--rank",
-        metavar="R",
-        type=whole_number,
-        help="keep to partition R (default: all, shared out among the ranks under mpirun)",
-    )
+    add_rank(parser, f"keep to partition R (default: {SHARED_OUT})")
+
+
+def add_rank(parser: argparse.ArgumentParser, meaning: str, *short: str) -> None:
+    parser.add_argument(*short, "--rank", metavar="R", type=whole_number, help=meaning)
 
 
 def add_patience(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import argparse
 
 from genarray.cli import arguments
-from genarray.cli.messages import counted, say, size_text
+from genarray.cli.messages import counted, inform, size_text
 
 EXAMPLE = "mpirun -n 8 genarray compact cohort"
 
@@ -17,16 +17,13 @@ def run(options: argparse.Namespace) -> None:
     from genarray.maintenance.compact import CompactReport, compact
 
     def tell(report: CompactReport) -> None:
-        say(
+        inform(
             options,
             f"{counted(report.old_segments, 'segment')} ({size_text(report.old_bytes)}) rewritten "
             f"as {report.new_segments:,} ({size_text(report.new_bytes)}) so far",
         )
 
     limits = {"threads": options.threads, "memory": options.memory}
-    report = compact(
-        options.store, rank=options.rank, _on_commit=None if options.quiet else tell, **limits
-    )
-    if not options.quiet:
-        done = "done; genarray vacuum deletes the old segments"
-        say(options, done if report.old_segments else "nothing to do: the store is compact")
+    report = compact(options.store, rank=options.rank, _on_commit=tell, **limits)
+    done = "done; genarray vacuum deletes the old segments"
+    inform(options, done if report.old_segments else "nothing to do: the store is compact")

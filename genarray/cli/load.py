@@ -11,13 +11,7 @@ EXAMPLE = "mpirun -n 8 genarray load cohort/loader.json"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     number = arguments.whole_number
     arguments.add_loader(parser)
-    parser.add_argument(
-        "-r",
-        "--rank",
-        metavar="R",
-        type=number,
-        help="load only partition R (default: all, shared out among the ranks under mpirun)",
-    )
+    arguments.add_rank(parser, f"load only partition R (default: {arguments.SHARED_OUT})", "-r")
     parser.add_argument(
         "--claim",
         action="store_true",

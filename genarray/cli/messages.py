@@ -18,6 +18,11 @@ def say(options: argparse.Namespace, message: str) -> None:
     sys.stderr.flush()
 
 
+def inform(options: argparse.Namespace, message: str) -> None:
+    if not options.quiet:
+        say(options, message)
+
+
 def _label(options: argparse.Namespace) -> str:
     rank = getattr(options, "rank", None)
     if rank is None and (world := stated_world()):

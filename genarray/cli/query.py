@@ -23,13 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="LOADER",
         help="the loader JSON, for its partitions and its vid",
     )
-    parser.add_argument(
-        "-r",
-        "--rank",
-        metavar="R",
-        type=arguments.whole_number,
-        help="answer for partition R alone (default: for all)",
-    )
+    arguments.add_rank(parser, "answer for partition R alone (default: for all)", "-r")
     arguments.add_snapshot(parser)
     outputs = parser.add_argument_group("outputs (default: variants, as JSON)")
     choice = outputs.add_mutually_exclusive_group()

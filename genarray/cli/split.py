@@ -3,7 +3,7 @@
 import argparse
 
 from genarray.cli import arguments
-from genarray.cli.messages import counted, say
+from genarray.cli.messages import counted, inform
 
 EXAMPLE = "genarray split cohort/loader.json -o parts"
 
@@ -17,13 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         required=True,
         help="the folder in which to make partition_0, partition_1, ...",
     )
-    parser.add_argument(
-        "-r",
-        "--rank",
-        metavar="R",
-        type=arguments.whole_number,
-        help="make only folder R (default: all, shared out among the ranks under mpirun)",
-    )
+    arguments.add_rank(parser, f"make only folder R (default: {arguments.SHARED_OUT})", "-r")
     arguments.add_quiet(parser)
 
 
@@ -31,9 +25,7 @@ def run(options: argparse.Namespace) -> None:
     from genarray.ingest.split import split_files
 
     folders = split_files(options.loader, options.output, rank=options.rank)
-    if options.quiet:
-        return
-    say(
+    inform(
         options,
         f"made {counted(len(folders), 'folder')} in {options.output}; copy partition_R to rank "
         "R's host, and in it run: genarray load loader.json --rank R",

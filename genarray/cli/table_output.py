@@ -65,8 +65,6 @@ def write_rows(options: argparse.Namespace, form: str, rows: "pa.RecordBatchRead
 
 
 def write(options: argparse.Namespace, texts: Iterable[bytes]) -> None:
-    from genarray.export.output import write_text
-    from genarray.formats.bgzf import bgzipped
+    from genarray.export.output import write_by_suffix
 
-    is_packed = (options.output or "").lower().endswith(_PACKED)
-    write_text(bgzipped(texts) if is_packed else texts, options.output)
+    write_by_suffix(texts, options.output)

@@ -25,9 +25,9 @@ class Kind(Generic[T]):
     type: Any
     words: str
 
-    def check(self, value: object, fail: Fail) -> T:
+    def check(self, value: Any, fail: Fail) -> T:
         try:
-            checked: T = msgspec.convert(value, self.type)
+            checked: T = value if type(value) is self.type else msgspec.convert(value, self.type)
         except (msgspec.ValidationError, UnicodeError):  # the latter for a lone surrogate
             raise fail(mismatch(self.words, value)) from None
         return checked

@@ -33,6 +33,11 @@ def write_text(texts: Iterable[bytes], path: str | None) -> None:
         file.writelines(texts)
 
 
+def write_by_suffix(texts: Iterable[bytes], path: str | None) -> None:
+    """Bgzipped if the name says so."""
+    write_text(bgzipped(texts) if format_of(path, None) == "z" else texts, path)
+
+
 def format_of(path: str | None, stated: str | None) -> str:
     """`v`, `z`, `b` or `u`, as in bcftools; by default, that of the path's suffix."""
     return stated or _FORMATS.get(Path(path or "").suffix.lower(), "v")

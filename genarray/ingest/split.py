@@ -27,7 +27,7 @@ from genarray.fs.drafts import published
 from genarray.fs.locations import LocationLike
 from genarray.genomicsdb.config.loader import read_layout, read_loader
 from genarray.genomicsdb.config.settings import Callset, Loader
-from genarray.genomicsdb.config.split import write_rank_config
+from genarray.genomicsdb.config.write import write_rank_config
 from genarray.genomicsdb.csv._csv import BEGIN, END, LINE
 from genarray.genomicsdb.csv.layout import CsvLayout
 from genarray.genomicsdb.csv.reader import converted

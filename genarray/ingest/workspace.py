@@ -12,7 +12,7 @@ from genarray.genomicsdb.config.settings import Callset, Loader
 from genarray.genomicsdb.config.write import write_config
 from genarray.ingest.headers import HeaderUnion
 from genarray.storage.log.commits import Log
-from genarray.storage.log.entries import Commit, Publish, Remove, Rename
+from genarray.storage.log.entries import Publish, Remove, Rename
 from genarray.storage.log.extents import live_callsets, pending_extents, visible_extents
 from genarray.storage.log.state import State
 
@@ -68,7 +68,7 @@ def refresh_config(
 
 def _has_changed_samples(log: Log, since: int) -> bool:
     later = range(since + 1, log.look(lambda state: state.commit) + 1)
-    entries = (entry for number in later for entry in log.files.read(number, Commit)[0].entries)
+    entries = (entry for number in later for entry in log.files.commit(number).entries)
     return any(isinstance(entry, Publish | Remove | Rename) for entry in entries)
 
 

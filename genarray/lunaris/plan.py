@@ -12,24 +12,19 @@ from genarray.lunaris.stream import Stream, Table
 from genarray.lunaris.writers import Writer
 
 
-# A recipe on files alone need not wait for TileDB to be imported.
-def _store_variants_reader(step: Step, context: Context) -> Stream:
-    from genarray.lunaris.cohort import store_variants_reader
+def _store_reader(step: Step, context: Context) -> Stream:
+    from genarray.lunaris import cohort  # a recipe on files alone need not wait for TileDB
 
-    return store_variants_reader(step, context)
-
-
-def _store_calls_reader(step: Step, context: Context) -> Stream:
-    from genarray.lunaris.cohort import store_calls_reader
-
-    return store_calls_reader(step, context)
+    if step.text("tool") == "StoreCallsReader":
+        return cohort.store_calls_reader(step, context)
+    return cohort.store_variants_reader(step, context)
 
 
 _TOOLS: dict[str, Callable[[Step, Context], Stream | Table | Writer]] = {
     "IndexedRecordReader": files.indexed_record_reader,
     "LoadTSVTable": files.load_tsv_table,
-    "StoreVariantsReader": _store_variants_reader,
-    "StoreCallsReader": _store_calls_reader,
+    "StoreVariantsReader": _store_reader,
+    "StoreCallsReader": _store_reader,
     "RecordsFilter": filters.records_filter,
     "RecordsSimpleFilter": filters.records_filter,
     "FilterByValues": filters.filter_by_values,
@@ -77,11 +72,8 @@ def _inputs(step: Step, steps: Mapping[str, Step]) -> list[str]:
     names = []
     for argument in "from", "table":
         value = step.arguments.get(argument, [])
-        for name in (
-            each
-            for each in (value if isinstance(value, list) else [value])
-            if isinstance(each, str)
-        ):
+        listed = value if isinstance(value, list) else [value]
+        for name in (each for each in listed if isinstance(each, str)):
             if name not in steps:
                 raise step.error(argument, f"there is no step {name!r}{nearest_hint(name, steps)}")
             if steps[name].text("tool").endswith("Writer"):

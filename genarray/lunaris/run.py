@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
-from genarray.export.output import write_text
-from genarray.formats.bgzf import bgzipped
+from genarray.export.output import write_by_suffix
 from genarray.fs.locations import LocationLike, location_of
 from genarray.lunaris.context import Access, blaming
 from genarray.lunaris.plan import plan
@@ -29,9 +29,5 @@ def run_recipe(
             raise writer.step.error("file", "expected a file in a local folder that exists")
         taken.add(path)
     for writer in found:
-        if writer.file is None:
-            write_text(writer.texts(), None)
-        else:
-            is_packed = writer.file.lower().endswith((".gz", ".bgz"))
-            with blaming(writer.step, "file"):
-                write_text(bgzipped(writer.texts()) if is_packed else writer.texts(), writer.file)
+        with blaming(writer.step, "file") if writer.file is not None else nullcontext():
+            write_by_suffix(writer.texts(), writer.file)

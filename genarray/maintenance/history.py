@@ -30,7 +30,7 @@ class _Reader:
     def events(self) -> Iterator[Event]:
         """A load's record counts grow as its later commits are read."""
         for number in range(1, self._log.state.commit + 1):
-            commit, _ = self._log.files.read(number, entries.Commit)
+            commit = self._log.files.commit(number)
             self._state.apply(commit)
             for details in filter(None, map(self._describe, commit.entries)):
                 yield {

@@ -9,7 +9,7 @@ import numpy as np
 from genarray.core.intervals import Intervals
 from genarray.storage.log.catalog_entries import PageRef, pages_in
 from genarray.storage.log.commits import Log
-from genarray.storage.log.entries import Commit, Load, Merge, Publish, Rewrite, SegmentRef
+from genarray.storage.log.entries import Load, Merge, Publish, Rewrite, SegmentRef
 from genarray.storage.log.extents import all_extents, unsettled_loads
 from genarray.storage.log.state import Part, State
 
@@ -76,7 +76,7 @@ class Retention:
     def _catch_up(self, latest: State) -> None:
         state = self._state
         while state.commit < latest.commit:
-            commit, _ = self._files.read(state.commit + 1, Commit)
+            commit = self._files.commit(state.commit + 1)
             state.apply(commit)
             for entry in commit.entries:
                 if isinstance(entry, Publish | Merge | Rewrite):

@@ -19,7 +19,7 @@ from genarray.maintenance.liveness import (
 )
 from genarray.storage.log import workers
 from genarray.storage.log.commits import Log
-from genarray.storage.log.entries import Commit, Entry, Vacuum
+from genarray.storage.log.entries import Entry, Vacuum
 from genarray.storage.log.files import CHECKPOINT
 from genarray.storage.log.state import State
 from genarray.storage.segment.writer import CATALOG, SEGMENT_NAME
@@ -91,7 +91,7 @@ class _Vacuum:
 
     def _last_commit_before(self, moment: datetime) -> int:
         def time_of(number: int) -> datetime:
-            return datetime.fromisoformat(self._log.files.read(number, Commit)[0].time)
+            return datetime.fromisoformat(self._log.files.commit(number).time)
 
         return bisect_right(range(1, self._log.state.commit + 1), moment, key=time_of)
 

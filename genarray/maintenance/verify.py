@@ -6,7 +6,6 @@ from genarray.core.errors import StoreError, abridged
 from genarray.fs.locations import LocationLike
 from genarray.maintenance.liveness import Retention, live_segments, staged_segments
 from genarray.storage.log.commits import Log
-from genarray.storage.log.entries import Commit
 from genarray.storage.log.files import CHECKPOINT, DamagedLogError
 from genarray.storage.log.state import State
 from genarray.storage.pages import page_content
@@ -41,7 +40,7 @@ def _verify_log(log: Log, report: VerifyReport) -> bool:
     for number in range(1, log.state.commit + 1):
         report.commits += 1
         try:
-            commit, _ = log.files.read(number, Commit)
+            commit = log.files.commit(number)
             if is_whole:
                 state.apply(commit)
         except DamagedLogError as error:

@@ -124,6 +124,9 @@ class Node:
 
     def as_text(self) -> str:
         """A string that can stand in a path or in a VCF line."""
+        # A callset file may hold very many, and this test costs far less than the pattern.
+        if isinstance(self.value, str) and self.value and self.value.isprintable():
+            return self.value
         return self.as_kind(_TEXT)
 
     def as_choice(self, choices: Mapping[str, T]) -> T:
@@ -172,6 +175,14 @@ class Node:
             if len(given) == len(self.value):
                 self.document.shapes[shape] = given
         return Section(self, given)
+
+    def as_one_of(self, keys: Keys) -> tuple[str, "Node"]:
+        """The usual name and the value of an object's only known member."""
+        section = self.as_section(keys)
+        if len(section.given) != 1:
+            raise self.error(f"expected one of the keys {', '.join(keys.listed)}")
+        [name] = section.given
+        return name, section[name]
 
     def as_named_sections(self, keys: Keys) -> Iterator[tuple[str, "Section"]]:
         """The entries of an object keyed by name, or of a list of objects that have a `name`."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from genarray.core.contigs import Contig, ContigMap
 from genarray.core.errors import QueryError
 from genarray.core.regions import find_contig
-from genarray.genomicsdb.config.document import Keys, Node, Section
+from genarray.genomicsdb.config.document import Keys, Node
 
 Range = tuple[int, int]
 
@@ -45,17 +45,10 @@ def _items(entry: Node) -> list[Node]:
     if isinstance(entry.value, dict):
         if not entry.value:  # protobuf JSON leaves an empty list out
             return []
-        return _only(entry.as_section(_LISTS), _LISTS)[1].as_list()
+        return entry.as_one_of(_LISTS)[1].as_list()
     if not isinstance(entry.value, list):
         raise entry.mismatch("a list of ranges for each rank, as in [[[0, 100]]]")
     return entry.as_list()
-
-
-def _only(section: Section, keys: Keys) -> tuple[str, Node]:
-    if len(section.given) != 1:
-        raise section.node.error(f"expected one of the keys {', '.join(keys.listed)}")
-    [name] = section.given
-    return name, section[name]
 
 
 def _ordered(first: int, last: int) -> Range:
@@ -80,14 +73,14 @@ def _column_range(node: Node, contigs: ContigMap) -> Range:
         return _plain_range(node)
     [member] = node.children()
     if member.key == "column" and isinstance(member.value, dict):
-        form, inner = _only(member.as_section(_COLUMN), _COLUMN)
+        form, inner = member.as_one_of(_COLUMN)
         if form == "tiledb_column":
             return inner.as_int(), inner.as_int()
         locus = inner.as_section(_POSITION)
         pos = _position(locus["position"])
         return _on_contig(inner, locus["contig"].as_text(), (pos, pos), contigs)
     if member.key in ("column_interval", "columnInterval"):
-        form, inner = _only(member.as_section(_INTERVAL), _INTERVAL)
+        form, inner = member.as_one_of(_INTERVAL)
         if form == "contig_interval":
             return _contig_interval(inner, contigs)
         bounds = inner.as_section(_BOUNDS)

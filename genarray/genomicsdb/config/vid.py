@@ -145,11 +145,7 @@ def _parse_field(name: str, entry: Section) -> VidField:
 def _parse_length(node: Node) -> str:
     """One dimension of a field's length."""
     if isinstance(node.value, dict):
-        section = node.as_section(_LENGTH_KEYS)
-        if len(section.given) != 1:
-            raise node.error("expected either 'fixed_length' or 'variable_length_descriptor'")
-        [form] = section.given
-        node = section[form]
+        _, node = node.as_one_of(_LENGTH_KEYS)
     if isinstance(node.value, str) and not re.fullmatch("[0-9]+", node.value):
         return _LENGTHS.get(node.value.upper().removeprefix("BCF_VL_"), "VAR")
     return str(node.as_int())

@@ -61,6 +61,9 @@ class LogFiles:
             backend(self.folder_of(number - 1)).sync_folder()
         return len(content) * backend(self.path(number, kind)).create(content)
 
+    def commit(self, number: int) -> Commit:
+        return self.read(number, Commit)[0]
+
     def read(self, number: int, body: type[_Body]) -> tuple[_Body, int]:
         """A commit or a checkpoint, and its size."""
         kind, noun = (COMMIT, "commit") if body is Commit else (CHECKPOINT, "checkpoint")

@@ -7,7 +7,7 @@ import msgspec
 
 from genarray.formats.vcf.header import contig_block
 from genarray.storage.log.commits import Log
-from genarray.storage.log.entries import Begin, Commit
+from genarray.storage.log.entries import Begin
 
 
 class HeaderBook:
@@ -65,6 +65,4 @@ class HeaderFinder:
 
     @staticmethod
     def _begins(log: Log, number: int) -> list[Begin]:
-        return [
-            each for each in log.files.read(number, Commit)[0].entries if isinstance(each, Begin)
-        ]
+        return [each for each in log.files.commit(number).entries if isinstance(each, Begin)]
