@@ -12,7 +12,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 TABLE = (ROOT / "docs/architecture.md").read_text().split("## Packages")[1].split("\n## ")[0]
 LAYERS = re.findall(r"^\| `([\w/]+)(?:\.py)?` \|", TABLE, re.M)
-TOP = ["__init__", "__main__", "genomicsdb"]
+TOP = ["__main__", "genomicsdb"]
 CYTHON_IMPORT = re.compile(r"^[ \t]*((?:from[ \t]+\S+[ \t]+)?c?import[ \t]+(?:\([^)]*\)|.+))", re.M)
 
 
@@ -31,7 +31,7 @@ def imported(path, text):
 def layer_of(parts):
     """A package that the table splits has a layer for each of its subpackages."""
     nested = "/".join(parts[1:3])
-    return nested if nested in LAYERS else Path("".join(parts[1:2])).stem
+    return nested if nested in LAYERS else Path("".join(parts[1:2]) or "__init__").stem
 
 
 def breaches(path, text):

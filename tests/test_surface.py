@@ -22,7 +22,8 @@ def test_the_surface_is_as_pinned():
 
 
 def test_no_other_name_is_imported_on_first_use():
-    assert genarray._HOMES.keys() <= {*genarray.__all__}
+    assert dir(genarray) == sorted(genarray.__all__)
+    assert not hasattr(genarray, "open_store")
 
 
 def test_the_reference_has_every_name_and_argument():

@@ -2,6 +2,7 @@
 
 import argparse
 
+import genarray
 from genarray.cli import arguments
 from genarray.cli.messages import inform, shown_progress, summarise
 
@@ -29,13 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.workflows.add import add_files, resume_adds
-
     if options.resume:
         if options.files or options.file_list or options.partitions or options.replace:
             options.parser.error("--resume takes its files and options from the store")
         limits = {"threads": options.threads, "memory": options.memory}
-        reports = resume_adds(options.store, _progress=shown_progress(options), **limits)
+        reports = genarray.resume_adds(options.store, _progress=shown_progress(options), **limits)
         for each in reports:
             summarise(options, each)
         if not reports:
@@ -43,7 +42,7 @@ def run(options: argparse.Namespace) -> None:
         return
     if options.force and not options.replace:
         options.parser.error("--force only goes with --replace")
-    report = add_files(
+    report = genarray.add_files(
         options.store,
         arguments.input_files(options),
         replace=options.replace,

@@ -2,6 +2,7 @@
 
 import argparse
 
+import genarray
 from genarray.cli import arguments
 from genarray.cli.messages import counted, inform, say
 
@@ -41,18 +42,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.catalog.annotate_command import annotate, drop_annotation
-
     if (options.write_sites or options.drop) and (options.files or options.columns):
         options.parser.error("--write-sites and --drop take no FILE and no columns")
     if options.drop and not options.name:
         options.parser.error("--drop needs --name")
     if options.drop:
-        return drop_annotation(options.store, options.name, rank=options.rank)
+        return genarray.drop_annotation(options.store, options.name, rank=options.rank)
     if options.write_sites:
         return _write_sites(options)
     columns = options.columns and [n.strip() for n in options.columns.split(",") if n.strip()]
-    reports = annotate(
+    reports = genarray.annotate(
         options.store,
         options.files,
         name=options.name,
@@ -72,7 +71,5 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _write_sites(options: argparse.Namespace) -> None:
-    from genarray.store import open as open_store
-
-    store = open_store(options.store)
+    store = genarray.open(options.store)
     store.write_sites(options.write_sites, name=options.name, version=options.version)

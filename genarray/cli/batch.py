@@ -2,6 +2,8 @@
 
 import argparse
 
+import genarray
+
 EXAMPLE = "genarray batch -r request.json"
 
 
@@ -12,6 +14,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.lunaris.run import run_recipe
-
-    run_recipe(options.request_file)
+    genarray.run_recipe(options.request_file)

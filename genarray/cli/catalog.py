@@ -4,6 +4,7 @@ import argparse
 import time
 from typing import TYPE_CHECKING
 
+import genarray
 from genarray.cli import arguments
 from genarray.cli.messages import counted, say
 from genarray.core.errors import abridged
@@ -40,12 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.catalog.build_command import build_catalog, drop_catalog
-
     if options.drop:
         if options.reference or options.aliases:
             options.parser.error("--drop takes no reference; make the new catalog afterwards")
-        drop_catalog(options.store, rank=options.rank)
+        genarray.drop_catalog(options.store, rank=options.rank)
         return say(options, "the store now has no catalog")
     told = time.monotonic()
 
@@ -55,7 +54,7 @@ def run(options: argparse.Namespace) -> None:
             told = time.monotonic()
             say(options, f"partition {rank}: {fraction:.0%}")
 
-    report = build_catalog(
+    report = genarray.build_catalog(
         options.store,
         options.reference,
         aliases=options.aliases,

@@ -3,6 +3,7 @@
 import argparse
 import json
 
+import genarray
 from genarray.cli import arguments
 from genarray.cli.messages import counted, size_text
 from genarray.core.errors import abridged
@@ -18,9 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.store import open as open_store
-
-    info = open_store(options.store, array=options.array, snapshot=options.snapshot).info()
+    info = genarray.open(options.store, array=options.array, snapshot=options.snapshot).info()
     if options.json:
         print(json.dumps(info, indent=2))
         return

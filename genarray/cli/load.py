@@ -2,6 +2,7 @@
 
 import argparse
 
+import genarray
 from genarray.cli import arguments
 from genarray.cli.messages import shown_progress, summarise
 
@@ -28,9 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.workflows.load import load_files
-
-    report = load_files(
+    report = genarray.load_files(
         options.loader,
         rank=options.rank,
         lb_row_idx=options.lb_row_idx,

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+import genarray
 from genarray.cli import arguments
 from genarray.cli.messages import counted
 from genarray.core.errors import abridged
@@ -19,9 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.maintenance.history import history
-
-    events = history(options.store, headers=options.headers or options.json, rank=options.rank)
+    events = genarray.history(
+        options.store, headers=options.headers or options.json, rank=options.rank
+    )
     if options.json:
         print(json.dumps(events, indent=2))
         return

@@ -2,6 +2,7 @@
 
 import argparse
 
+import genarray
 from genarray.cli import arguments
 
 EXAMPLE = "mpirun -n 8 genarray query -j query.json -l loader.json --produce-Broad-GVCF"
@@ -48,9 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.genomicsdb.query.query import Query
-
-    query = Query(
+    query = genarray.Query(
         options.json_config,
         options.loader_json_config,
         rank=options.rank,

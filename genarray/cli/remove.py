@@ -2,6 +2,7 @@
 
 import argparse
 
+import genarray
 from genarray.cli import arguments
 from genarray.cli.messages import say
 from genarray.core.errors import abridged
@@ -19,14 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.maintenance.samples import remove_samples
-
     names = [*options.samples]
     if options.samples_file:
         names += [line.strip() for line in read_lines(options.samples_file)]
     if not names:
         options.parser.error("give at least one SAMPLE, or a --samples-file that has one")
-    removed = remove_samples(options.store, names, rank=options.rank)
+    removed = genarray.remove_samples(options.store, names, rank=options.rank)
     if earlier := [name for name in dict.fromkeys(names) if name not in removed]:
         say(options, f"nothing to do for {abridged(earlier)}: already removed")
     if removed:

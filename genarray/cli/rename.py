@@ -2,6 +2,7 @@
 
 import argparse
 
+import genarray
 from genarray.cli import arguments
 from genarray.cli.messages import say
 
@@ -15,9 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.maintenance.samples import rename_sample
-
-    if rename_sample(options.store, options.old, options.new, rank=options.rank):
+    if genarray.rename_sample(options.store, options.old, options.new, rank=options.rank):
         say(options, f"renamed {options.old} to {options.new}")
     else:
         say(options, f"nothing to do: the sample is already called {options.new}")

@@ -2,6 +2,7 @@
 
 import argparse
 
+import genarray
 from genarray.cli import arguments
 from genarray.cli.messages import counted, inform
 
@@ -22,9 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.ingest.split import split_files
-
-    folders = split_files(options.loader, options.output, rank=options.rank)
+    folders = genarray.split_files(options.loader, options.output, rank=options.rank)
     inform(
         options,
         f"made {counted(len(folders), 'folder')} in {options.output}; copy partition_R to rank "

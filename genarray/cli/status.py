@@ -6,6 +6,7 @@ import json
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+import genarray
 from genarray.cli import arguments
 from genarray.core.errors import abridged
 
@@ -22,9 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.maintenance.status import status
-
-    entries = status(options.store, rank=options.rank, patience=options.patience)
+    entries = genarray.status(options.store, rank=options.rank, patience=options.patience)
     if options.json:
         print(json.dumps([dataclasses.asdict(entry) for entry in entries], indent=2))
         return

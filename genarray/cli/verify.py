@@ -2,6 +2,7 @@
 
 import argparse
 
+import genarray
 from genarray.cli import arguments
 from genarray.cli.messages import counted, say, size_text
 from genarray.core.errors import StoreError
@@ -14,9 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.maintenance.verify import verify
-
-    report = verify(options.store, rank=options.rank)
+    report = genarray.verify(options.store, rank=options.rank)
     for problem in report.problems:
         say(options, problem)
     if report.problems:
