@@ -1,31 +1,25 @@
-"""The way in for readers."""
+"""The Python API for reading."""
 
 import os
 from collections.abc import Iterable, Iterator
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from genarray.core.fields import GT
-from genarray.core.intervals import Int64s
-from genarray.expression.evaluate import Expression, call_test
-from genarray.expression.names import FieldNames
 from genarray.fs.locations import LocationLike
+from genarray.reader import Reader
 from genarray.runtime.tuning import DEFAULT_TUNING, MIB, Tuning
-from genarray.scan.calls import scan_calls
 from genarray.scan.info import describe
 from genarray.scan.lazy import LazyTable
-from genarray.scan.request import Names, Positions, Request, listed, make_request
+from genarray.scan.request import Names, Positions, Selection
 from genarray.scan.snapshot import Snapshot
-from genarray.sites.batches import MergedSites, merge_sites
-from genarray.sites.matrix import GenotypeSlice, SliceBuilder
-from genarray.sites.table import site_tables
+from genarray.scan.thresholds import Thresholds
+from genarray.sites.matrix import GenotypeSlice
 
 if TYPE_CHECKING:
     from genarray.catalog.lookup import Variant
-    from genarray.catalog.reader import Catalog
     from genarray.catalog.variants import Zygosities
 
 
@@ -35,14 +29,16 @@ class Store:
     A region is `chr1`, `chr1:100` or `chr1:100-200` (1-based, inclusive), a list of them, or None
     for everything. Results follow the order of `samples`. A bare field name means FORMAT if there
     is one, else INFO. `where` is an expression in bcftools' syntax, which calls or sites must meet.
+
+    A call or a block below `min_gq` or `min_dp` is a no-call. A site is in a region if it overlaps
+    it or, with `regions_overlap="pos"`, if it starts there.
     """
 
-    def __init__(self, snapshot: Snapshot, tuning: Tuning) -> None:
-        self._snapshot, self._tuning = snapshot, tuning
+    def __init__(self, reader: Reader) -> None:
+        self._reader, self._snapshot = reader, reader.snapshot
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Without the cached catalog, whose open reference file cannot be pickled."""
-        return Store, (self._snapshot, self._tuning)
+        return Store, (self._reader,)
 
     def __repr__(self) -> str:
         return f"<genarray.Store {self._snapshot.path}: {len(self.samples)} samples>"
@@ -81,7 +77,9 @@ class Store:
         where: str | None = None,
     ) -> pa.RecordBatchReader:
         """`calls`, streamed in bounded memory."""
-        return self._scan_calls(self._call_request(region, samples, fields), where)
+        return self._reader.calls(
+            self._reader.call_request(Selection(region, samples, fields)), where
+        )
 
     def lazy_calls(
         self,
@@ -92,8 +90,8 @@ class Store:
         where: str | None = None,
     ) -> LazyTable:
         """`calls`, for DuckDB or Polars to query any number of times."""
-        request = self._call_request(region, samples, fields)
-        return LazyTable(partial(self._scan_calls, request, where))
+        request = self._reader.call_request(Selection(region, samples, fields))
+        return LazyTable(partial(self._reader.calls, request, where))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """All the calls."""
@@ -111,8 +109,8 @@ class Store:
         """`calls` as a lazy Dask dataframe, cut by region into pieces of so much stored data."""
         from genarray.export.dask import to_dask
 
-        request = self._call_request(region, samples, fields)
-        return to_dask(self._snapshot, request, self._tuning, where, partition_bytes)
+        request = self._reader.call_request(Selection(region, samples, fields))
+        return to_dask(self._snapshot, request, self._reader.tuning, where, partition_bytes)
 
     def export(
         self,
@@ -124,14 +122,21 @@ class Store:
         *,
         where: str | None = None,
         rank: int | None = None,
+        min_gq: float | None = None,
+        min_dp: float | None = None,
+        regions_overlap: str = "record",
         **options: Any,
     ) -> list[Path]:
         """As `genarray export`, with the format's own options. Returns what it made."""
-        from genarray.export.job import Choice
-        from genarray.export.run import export
-
-        choice = Choice.of(region, samples, fields, where)
-        return export(self._snapshot, self._tuning, choice, format, output, options, rank)
+        selection = Selection(
+            region,
+            samples,
+            fields,
+            where,
+            thresholds=Thresholds(min_gq, min_dp),
+            regions_overlap=regions_overlap,
+        )
+        return self._reader.export(selection, format, output, options, rank)
 
     def genotypes(
         self,
@@ -141,13 +146,22 @@ class Store:
         *,
         positions: Positions = None,
         where: str | None = None,
+        min_gq: float | None = None,
+        min_dp: float | None = None,
+        regions_overlap: str = "record",
     ) -> GenotypeSlice:
         """The matrix at the region's variant sites, or at the (contig, pos) `positions`."""
-        request = make_request(self._snapshot, region, samples, fields, positions)
-        builder = SliceBuilder(request, self._snapshot.contigs)
-        for merged, sites in self._sites(request, positions is not None, where, is_streamed=False):
-            builder.add(merged, sites)
-        return builder.build()
+        selection = Selection(
+            region,
+            samples,
+            fields,
+            where,
+            False,
+            Thresholds(min_gq, min_dp),
+            regions_overlap,
+            positions,
+        )
+        return self._reader.genotypes(selection)
 
     def iter_genotypes(
         self,
@@ -157,13 +171,22 @@ class Store:
         *,
         positions: Positions = None,
         where: str | None = None,
+        min_gq: float | None = None,
+        min_dp: float | None = None,
+        regions_overlap: str = "record",
     ) -> Iterator[GenotypeSlice]:
         """`genotypes`, as consecutive slices in bounded memory."""
-        request = make_request(self._snapshot, region, samples, fields, positions)
-        return (
-            SliceBuilder(request, self._snapshot.contigs).add(merged, sites).build()
-            for merged, sites in self._sites(request, positions is not None, where)
+        selection = Selection(
+            region,
+            samples,
+            fields,
+            where,
+            False,
+            Thresholds(min_gq, min_dp),
+            regions_overlap,
+            positions,
         )
+        return self._reader.genotype_slices(selection)
 
     def variants(
         self,
@@ -173,13 +196,16 @@ class Store:
         where: str | None = None,
         zygosity: "Zygosities | None" = None,
         min_gq: float | None = None,
+        min_dp: float | None = None,
     ) -> pa.Table:
         """The catalog's variants that overlap the region, counted among the samples.
 
         `zygosity` keeps those for which each sample that it names is `het`, `hom_alt`, `hom_ref`,
-        `no_call` or a `carrier`, or one of a list of these. A call below `min_gq` is no call.
+        `other_alt`, `no_call`, a `carrier` or a `non_carrier`, or one of a list of these.
         """
-        scan = self.scan_variants(region, samples, where=where, zygosity=zygosity, min_gq=min_gq)
+        scan = self.scan_variants(
+            region, samples, where=where, zygosity=zygosity, min_gq=min_gq, min_dp=min_dp
+        )
         return scan.read_all()
 
     def scan_variants(
@@ -190,12 +216,11 @@ class Store:
         where: str | None = None,
         zygosity: "Zygosities | None" = None,
         min_gq: float | None = None,
+        min_dp: float | None = None,
     ) -> pa.RecordBatchReader:
         """`variants`, streamed in bounded memory."""
-        from genarray.catalog.variants import scan_variants
-
-        columns = self._catalog.columns(region)
-        return scan_variants(self._catalog, columns, samples, where, zygosity, min_gq)
+        selection = Selection(region, samples, where=where, thresholds=Thresholds(min_gq, min_dp))
+        return self._reader.variants(selection, zygosity)
 
     def lazy_variants(
         self,
@@ -205,12 +230,11 @@ class Store:
         where: str | None = None,
         zygosity: "Zygosities | None" = None,
         min_gq: float | None = None,
+        min_dp: float | None = None,
     ) -> LazyTable:
         """`variants`, for DuckDB or Polars to query any number of times."""
-        chosen = (None if names is None else listed(names) for names in (region, samples))
-        return LazyTable(
-            partial(self.scan_variants, *chosen, where=where, zygosity=zygosity, min_gq=min_gq)
-        )
+        selection = Selection(region, samples, where=where, thresholds=Thresholds(min_gq, min_dp))
+        return LazyTable(partial(self._reader.variants, selection, zygosity))
 
     def carriers(
         self,
@@ -219,31 +243,42 @@ class Store:
         *,
         zygosity: str | Iterable[str] = "carrier",
         min_gq: float | None = None,
+        min_dp: float | None = None,
     ) -> pa.Table:
         """A row for each sample that has the variant, or any of a list of them.
 
         A variant is an id, `"chr7:100:G:T"` or `("chr7", 100, "G", "T")`, in any spelling.
         """
-        from genarray.catalog.carriers import scan_carriers
         from genarray.catalog.lookup import find_variants
 
-        columns, steps, _ = find_variants(self._catalog, variant)
-        return scan_carriers(self._catalog, columns, steps, samples, zygosity, min_gq).read_all()
+        selection, found = (
+            Selection(samples=samples, thresholds=Thresholds(min_gq, min_dp)),
+            find_variants(self._reader.catalog, variant),
+        )
+        return self._reader.carriers(selection, zygosity, found).read_all()
 
     def modified(self, region: Names = None, samples: Names = None) -> pa.Table:
         """A row for each ALT of a record that the catalog split, left-aligned or trimmed."""
         from genarray.catalog.carriers import scan_modified
 
-        return scan_modified(self._catalog, self._catalog.columns(region), samples).read_all()
+        return scan_modified(
+            self._reader.catalog, self._reader.catalog.columns(region), samples
+        ).read_all()
 
     def tallies(self, samples: Names = None) -> pa.Table:
         """What the catalog kept, changed and skipped: by file, contig and outcome."""
         from genarray.catalog.tallies import tallies
 
-        return tallies(self._catalog, samples)
+        return tallies(self._reader.catalog, samples)
 
     def stats(
-        self, region: Names = None, samples: Names = None, *, by: str | None = None
+        self,
+        region: Names = None,
+        samples: Names = None,
+        *,
+        by: str | None = None,
+        min_gq: float | None = None,
+        min_dp: float | None = None,
     ) -> pa.Table:
         """For each sample, a row for all its calls and one for those that pass their filters.
 
@@ -251,7 +286,11 @@ class Store:
         """
         from genarray.quality.stats import stats
 
-        return stats(self._catalog, region, samples, by)
+        return stats(
+            self._reader.catalog,
+            Selection(region, samples, thresholds=Thresholds(min_gq, min_dp)),
+            by,
+        )
 
     def write_sites(
         self, output: str | os.PathLike[str], *, name: str | None = None, version: str | None = None
@@ -260,42 +299,25 @@ class Store:
         from genarray.export.output import write_vcf
         from genarray.export.sites import sites_texts
 
-        write_vcf(sites_texts(self._catalog, name, version), os.fspath(output), None, False)
+        write_vcf(sites_texts(self._reader.catalog, name, version), os.fspath(output), None, False)
 
     def write_report(
-        self, output: str | os.PathLike[str], region: Names = None, samples: Names = None
+        self,
+        output: str | os.PathLike[str],
+        region: Names = None,
+        samples: Names = None,
+        *,
+        min_gq: float | None = None,
+        min_dp: float | None = None,
     ) -> None:
         """One HTML page: sample QC, frequencies, what was skipped, and the loads' timeline."""
         from genarray.quality.report.page import write_report
 
-        write_report(self._catalog, os.fspath(output), region, samples)
-
-    @cached_property
-    def _catalog(self) -> "Catalog":
-        from genarray.catalog.reader import Catalog
-
-        return Catalog(self._snapshot, self._tuning)
-
-    def _sites(
-        self, request: Request, every_position: bool, where: str | None, is_streamed: bool = True
-    ) -> Iterator[tuple[MergedSites, Int64s | None]]:
-        snapshot, tuning = self._snapshot, self._tuning
-        if where is None:
-            slices = merge_sites(snapshot, request, tuning, every_position, is_streamed=is_streamed)
-            return ((each, None) for each in slices)
-        expression = Expression(where, FieldNames(snapshot.fields))
-        tables = site_tables(snapshot, request, tuning, expression, (), every_position)
-        return ((table.merged, sites) for table, sites in tables if len(sites))
-
-    def _call_request(self, region: Names, samples: Names, fields: Names) -> Request:
-        everything = [key for key in self._snapshot.fields if key != GT]
-        return make_request(
-            self._snapshot, region, samples, everything if fields is None else fields
+        write_report(
+            self._reader.catalog,
+            os.fspath(output),
+            Selection(region, samples, thresholds=Thresholds(min_gq, min_dp)),
         )
-
-    def _scan_calls(self, request: Request, where: str | None) -> pa.RecordBatchReader:
-        expression = call_test(where, self._snapshot.fields)
-        return scan_calls(self._snapshot, request, self._tuning, expression)
 
 
 def open(
@@ -309,4 +331,4 @@ def open(
 
     `array` keeps to one array. `snapshot` is a commit number; the default is the latest.
     """
-    return Store(Snapshot(store, array, snapshot), _tuning)
+    return Store(Reader(Snapshot(store, array, snapshot), _tuning))

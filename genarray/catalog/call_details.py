@@ -7,16 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.catalog.reader import Catalog
-from genarray.catalog.zygosity import GQ, SPELLED, Calls
+from genarray.catalog.zygosity import Calls
 from genarray.core.arrow import distinct_texts, genotype_texts
-from genarray.core.batch import ALLELES, FILTER
-from genarray.core.fields import Field, FieldType
+from genarray.core.batch import ALLELES, FILTER, Records
+from genarray.core.fields import GQ, Field, FieldType
 from genarray.core.intervals import Int64s
-from genarray.core.ragged import Array, decode, expand
+from genarray.core.ragged import Array, decode, expand, first_appearances
 from genarray.scan.call_table import CallTable
 from genarray.scan.calls import arrow_column
 from genarray.sites.alleles import Alleles, parse_alleles
-from genarray.sites.grouping import first_appearances
 from genarray.storage.log.entries import Source
 
 _NUMERIC = [f"FORMAT/{name}" for name in ["AD", "CLCAD2", "RO", "AO", "DP", "GQ", "AF", "PL", "GL"]]
@@ -54,19 +53,17 @@ def call_details(
     fields: dict[str, Field],
     extra: dict[str, Field],
 ) -> dict[str, pa.Array]:
-    cell, slot, allele = calls.winners[variant, sample].T.astype(np.int64, order="C")
-    codes = calls.codes[variant, sample]
-    allele[codes & SPELLED == 0] = 0
-    table = CallTable.of(calls.records, cell, slot, catalog.snapshot.contigs)
+    records, cell, slot, allele = calls.records_of(variant, sample)
+    table = CallTable(records, cell, slot, catalog.snapshot.contigs)
     numbers = _Numbers(table, fields)
-    callers = (source.caller.lower() for source in _sources(calls, cell))
+    callers = (source.caller.lower() for source in _sources(calls, records, cell))
     is_freebayes = np.fromiter(("freebayes" in caller for caller in callers), bool, len(cell))
     ref_depth, alt_depth, total = numbers.depths(allele, is_freebayes)
     stated = numbers.at("FORMAT/AF", allele - 1)
     with np.errstate(invalid="ignore", divide="ignore"):
         fraction = np.where(np.isnan(stated), alt_depth / total, stated)
     genotypes, first = table.genotypes(), np.zeros_like(allele)
-    called = _likelihood_places(codes & 3, genotypes.lengths, allele)
+    called = _likelihood_places(calls.zygosities[variant, sample], genotypes.lengths, allele)
     pl = numbers.at("FORMAT/PL", called)
     # In single precision, as the value is stored: -0.7 must not become 6.
     scaled = np.trunc(np.float32(-10) * numbers.at("FORMAT/GL", called).astype(np.float32))
@@ -86,14 +83,14 @@ def call_details(
     columns["ft"] = ft.items.take(ft.offsets[:-1]) if ft else pa.nulls(len(cell), pa.string())
     columns |= {"gt": genotype_texts(genotypes), "filter": table.lists(FILTER)}
     columns |= {key: arrow_column(table.values(key), field) for key, field in extra.items()}
-    return columns | original_forms(catalog, calls, cell, variant, allele)
+    return columns | original_forms(catalog, calls, records, cell, variant, allele)
 
 
 def _likelihood_places(zygosity: Array, ploidy: Int64s, allele: Int64s) -> Int64s:
     """Of the decomposed genotype, among the record's; -1 if it has none, or is polyploid."""
     before = allele * (allele + 1) // 2
-    diploid = np.choose(zygosity, [-1, 0, before, before + allele])
-    haploid = np.choose(zygosity, [-1, 0, -1, allele])
+    diploid = np.choose(zygosity, [-1, 0, before, before + allele, -1])
+    haploid = np.choose(zygosity, [-1, 0, -1, allele, -1])
     return np.select([ploidy == 2, ploidy == 1], [diploid, haploid], -1)
 
 
@@ -142,16 +139,18 @@ class _Numbers:
         return depths
 
 
-def _sources(calls: Calls, cell: Int64s) -> list[Source]:
-    sources = [load.sources[each.source] for load in calls.scan.loads for each in load.callsets]
-    return [sources[number] for number in calls.records.cells["callset"][cell].tolist()]
+def _sources(calls: Calls, records: Records, cell: Int64s) -> list[Source]:
+    sources = [
+        load.sources[each.source] for load in calls.batch.step.scan.loads for each in load.callsets
+    ]
+    return [sources[number] for number in records.cells["callset"][cell].tolist()]
 
 
 def original_forms(
-    catalog: Catalog, calls: Calls, cell: Int64s, variant: Int64s, allele: Int64s
+    catalog: Catalog, calls: Calls, records: Records, cell: Int64s, variant: Int64s, allele: Int64s
 ) -> dict[str, pa.Array]:
     """As vt writes them. A call whose `allele` is 0 is from a record of something else."""
-    contigs, records = catalog.snapshot.contigs, calls.records
+    contigs = catalog.snapshot.contigs
     texts, kind = distinct_texts(records.columns[ALLELES].take(cell))
     lists = [parse_alleles(text) for text in texts]
     contig, pos = contigs.locate(records.starts[cell])
@@ -178,5 +177,5 @@ def original_forms(
     return {
         "old_multiallelic": forms(is_split, lambda record, _: record.alts),
         "old_variant": forms(is_moved, lambda record, number: [record.alts[number - 1]]),
-        "file": pa.array([source.path for source in _sources(calls, cell)], pa.string()),
+        "file": pa.array([source.path for source in _sources(calls, records, cell)], pa.string()),
     }

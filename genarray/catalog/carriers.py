@@ -13,16 +13,16 @@ from genarray.catalog.call_details import (
     detail_fields,
     original_forms,
 )
-from genarray.catalog.listing import Variants
-from genarray.catalog.reader import IDENTITY, Catalog
+from genarray.catalog.reader import IDENTITY, Catalog, Found
 from genarray.catalog.variants import zygosity_mask
 from genarray.catalog.zygosity import Genotyper, Zygosity
 from genarray.core.arrow import names_at
 from genarray.core.fields import Field
 from genarray.core.intervals import Intervals
+from genarray.core.ragged import first_appearances
+from genarray.scan.call_table import record_numbers
 from genarray.scan.calls import arrow_type
-from genarray.scan.request import Names
-from genarray.sites.grouping import first_appearances
+from genarray.scan.request import Names, Selection
 
 _CARRIERS = pa.schema(
     [*IDENTITY, ("end", pa.int64()), ("sample", pa.string()), ("zygosity", pa.string())]
@@ -33,29 +33,27 @@ _ZYGOSITIES = pa.array([each.name.lower() for each in Zygosity], pa.string())
 
 def scan_carriers(
     catalog: Catalog,
-    columns: Intervals,
-    steps: Iterable[Variants],
-    samples: Names,
+    found: Found,
+    selection: Selection,
     zygosity: str | Iterable[str],
-    min_gq: float | None,
     stored: Iterable[Field] = (),
 ) -> pa.RecordBatchReader:
     """`stored` are further fields, as the calls' records have them."""
-    wanted, names = zygosity_mask(zygosity), catalog.samples(columns, samples)
+    wanted, names = zygosity_mask(zygosity), catalog.samples(found.columns, selection.samples)
     fields, extra = detail_fields(catalog.snapshot.fields), {field.key: field for field in stored}
-    infers = bool(wanted[[Zygosity.NO_CALL, Zygosity.HOM_REF]].any())
-    genotyper = Genotyper(catalog, names, (fields | extra).values(), min_gq, infers)
+    infers = bool((wanted & ~zygosity_mask("carrier")).any())
+    genotyper = Genotyper(catalog, names, (fields | extra).values(), selection.thresholds, infers)
     of_calls = pa.schema([*DETAILS, *((key, arrow_type(field)) for key, field in extra.items())])
     schema = pa.schema([*_CARRIERS, *of_calls])
 
     def batches() -> Iterator[pa.RecordBatch]:
         has_warned = False
-        for calls in genotyper.calls(steps):
+        for calls in genotyper.calls(found.steps):
             has_warned = has_warned or calls.warn_of_repeats(names)
             variant, sample = np.nonzero(wanted[calls.zygosities])
-            has_call = calls.has_evidence[variant, sample]
-            found = call_details(catalog, calls, variant[has_call], sample[has_call], fields, extra)
-            details = pa.record_batch([found[name] for name in of_calls.names], schema=of_calls)
+            has_call = calls.batch.evidence[variant, sample] > 0
+            own = call_details(catalog, calls, variant[has_call], sample[has_call], fields, extra)
+            details = pa.record_batch([own[name] for name in of_calls.names], schema=of_calls)
             identity = catalog.identity(calls.variants)
             ends = identity["pos"].to_numpy() + calls.variants.spans - 1
             arrays = [
@@ -75,13 +73,18 @@ def scan_modified(catalog: Catalog, region: Intervals, samples: Names) -> pa.Rec
 
     def batches() -> Iterator[pa.RecordBatch]:
         for calls in genotyper.calls(catalog.listing.steps(region)):
-            offers = calls.offers[calls.offers[:, 1].argsort(kind="stable")]
-            cells = calls.records.cells.take(offers[:, 0])
-            sources = calls.scan.origins[cells["callset"], 0]
-            # The bands of a joint file's record are one record.
-            identities = [sources, cells["column"], cells["ordinal"], offers[:, 2]]
-            cell, variant, allele = offers[first_appearances(identities)[1]].T
-            origins = list(original_forms(catalog, calls, cell, variant, allele).values())
+            offers, records = (
+                calls.offers.take(calls.offers["site"].argsort(kind="stable")),
+                calls.batch.records,
+            )
+            record = record_numbers(
+                records.cells.take(offers["cell"]), calls.batch.step.scan.origins
+            )[0]
+            offers = offers.take(first_appearances([record, offers["allele"]])[1])
+            cell, variant, allele = (
+                offers[name].astype(np.int64) for name in ("cell", "site", "allele")
+            )
+            origins = list(original_forms(catalog, calls, records, cell, variant, allele).values())
             columns = [*catalog.identity(calls.variants).take(variant).columns, *origins]
             is_changed = pc.or_(origins[0].is_valid(), origins[1].is_valid())
             yield pa.record_batch(columns, schema=_MODIFIED).filter(is_changed)

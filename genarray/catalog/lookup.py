@@ -9,9 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.catalog.keys import key_of
-from genarray.catalog.listing import Variants
 from genarray.catalog.normalise import REASONS, SYMBOLS, Outcome, Split, normalise
-from genarray.catalog.reader import Catalog
+from genarray.catalog.reader import Catalog, Found
 from genarray.core.errors import QueryError
 from genarray.core.intervals import Intervals
 from genarray.core.regions import find_contig
@@ -30,12 +29,6 @@ class _Spelling(NamedTuple):
     pos: int
     alleles: str
     end: int | None = None
-
-
-class Found(NamedTuple):
-    columns: Intervals
-    steps: list[Variants]
-    unseen: list[str]  # as they were asked for
 
 
 class _Wanted(NamedTuple):

@@ -1,8 +1,9 @@
 """The catalog as a snapshot has it, which answers only for samples that it has caught up with."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ from genarray.catalog.genome import open_reference
 from genarray.catalog.listing import Listing, Variants
 from genarray.core.arrow import in_one_piece, names_at
 from genarray.core.errors import CatalogError, GenarrayWarning, QueryError, abridged
-from genarray.core.intervals import Intervals
+from genarray.core.intervals import Int64s, Intervals
 from genarray.core.regions import parse_regions
 from genarray.formats.fasta import Fasta
 from genarray.fs.locations import Location
@@ -34,6 +35,14 @@ def no_catalog(store: Location) -> CatalogError:
     return CatalogError(
         f"{store} has no catalog; make one with genarray catalog {store} --reference REF"
     )
+
+
+class Found(NamedTuple):
+    """Some of the catalog's variants."""
+
+    columns: Intervals
+    steps: Iterable[Variants]
+    unseen: Sequence[str] = ()  # as they were asked for
 
 
 class Catalog:
@@ -69,6 +78,10 @@ class Catalog:
                 self.check_not_skipped(name)
             raise
 
+    def find(self, region: Names) -> Found:
+        columns = self.columns(region)
+        return Found(columns, self.listing.steps(columns))
+
     def check_not_skipped(self, contig: str) -> None:
         if self.snapshot.contigs.get(contig) and not self.genome.get(contig):
             raise QueryError(
@@ -76,16 +89,39 @@ class Catalog:
                 "another name, run genarray catalog with --aliases"
             ) from None
 
+    def in_store(self, columns: Int64s) -> Int64s:
+        """A row for each name that the store has for a contig: its column for these, or -1."""
+        (offsets, lengths), (contig, pos) = self._homes, self.genome.locate(columns)
+        return np.where(pos <= lengths[:, contig], offsets[:, contig] + pos - 1, -1)
+
     def store_columns(self, columns: Intervals) -> Intervals:
         """Those that stand for the catalog's columns."""
-        genome, starts, stops = self.genome, [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-        for number in np.flatnonzero(columns.overlap(genome.offsets, genome.stops)).tolist():
-            offset = genome.offsets[number]
-            inside = columns.clip(offset, genome.stops[number])
-            for contig in self.namesakes.get(number, ()):
-                starts.append(inside.starts - offset + contig.offset)
-                stops.append(np.minimum(inside.stops - offset + contig.offset, contig.stop))
-        return Intervals.covering(np.concatenate(starts), np.concatenate(stops))
+        inside = columns & Intervals.covering(self.genome.offsets, self.genome.stops)
+        (offsets, lengths), (contig, pos) = self._homes, self.genome.locate(inside.starts)
+        stops = np.minimum(pos - 1 + inside.stops - inside.starts, lengths[:, contig])
+        return Intervals.covering(
+            (offsets[:, contig] + pos - 1).ravel(), (offsets[:, contig] + stops).ravel()
+        )
+
+    def spelled_columns(self, variants: Variants) -> Int64s:
+        """The store's, for each spelling; -1 on a contig that it no longer has."""
+        names = in_one_piece(variants.spellings["at_contig"]).dictionary_encode()
+        contigs = map(self.snapshot.contigs.get, names.dictionary.to_pylist())
+        bounds = np.array([(c.offset, c.length) if c else (0, 0) for c in contigs], np.int64)
+        offsets, lengths = bounds.reshape(-1, 2)[names.indices.to_numpy()].T
+        return np.asarray(
+            offsets + np.minimum(variants.spellings["at_pos"].to_numpy(), lengths) - 1
+        )
+
+    @cached_property
+    def _homes(self) -> Int64s:
+        """The offsets and the lengths of the store's contigs: names by the genome's contigs."""
+        known = {number: each for number, each in self.namesakes.items() if number >= 0}
+        homes = np.zeros((2, max(map(len, known.values()), default=1), len(self.genome)), np.int64)
+        for number, contigs in known.items():
+            for row, contig in enumerate(contigs):
+                homes[0, row, number], homes[1, row, number] = contig.offset, contig.length
+        return homes
 
     def columns_of(self, begin: int, stop: int) -> Intervals:
         """The catalog's, for a range of the store's. Of a contig's names, the first decides."""

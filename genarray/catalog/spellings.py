@@ -14,10 +14,10 @@ from genarray.core.arrow import as_arrow_strings
 from genarray.core.batch import ALLELES, Batch
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
 from genarray.core.intervals import Int64s, Intervals
-from genarray.core.ragged import Array, offsets_of
+from genarray.core.ragged import Array, first_appearances, offsets_of
 from genarray.formats.fasta import Fasta
 from genarray.fs.locations import Location
-from genarray.sites.grouping import first_appearances, places_of
+from genarray.sites.grouping import places_of
 from genarray.storage.log.catalog_entries import Tally
 from genarray.storage.log.extents import PartitionExtent
 from genarray.storage.log.state import State

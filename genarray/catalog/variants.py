@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from genarray.catalog.listing import Variants, annotation_type
-from genarray.catalog.reader import IDENTITY, Catalog
+from genarray.catalog.reader import IDENTITY, Catalog, Found
 from genarray.catalog.zygosity import Calls, Genotyper, Zygosity
 from genarray.core.arrow import as_arrow_strings
 from genarray.core.errors import QueryError, nearest_hint
@@ -18,54 +18,50 @@ from genarray.core.regions import find_contig
 from genarray.expression.evaluate import Expression
 from genarray.expression.names import FieldNames
 from genarray.expression.values import Values
-from genarray.scan.request import Names, listed
+from genarray.scan.request import Selection, listed
+from genarray.scan.thresholds import Thresholds
 
 Zygosities = Mapping[str, str | Iterable[str]]
 
-_TOTALS = {"het": 2, "hom_alt": 3, "hom_ref": 1, "no_call": 0, "ac": 4, "an": 5}
-_COUNTS = {name: Field(name, FieldType.INTEGER, "1") for name in _TOTALS}
+_TOTALS = "het", "hom_alt", "hom_ref", "no_call", "ac", "an"
+_COUNTS = {name: Field(name, FieldType.INTEGER, "1") for name in (*_TOTALS, "other_alt")}
 _COUNTS["af"] = Field("af", FieldType.FLOAT, "1")
 _CONTIG_TEST = re.compile(r"""(?P<before>\b(?i:chrom|contig) *[!=]?= *)["'](?P<name>[^"',]*)["']""")
 _KINDS = {each.name.lower(): [each] for each in Zygosity}
 _KINDS["carrier"] = [Zygosity.HET, Zygosity.HOM_ALT]
+_KINDS["non_carrier"] = [Zygosity.HOM_REF, Zygosity.OTHER_ALT]
+EVERY_KIND = "carrier", "non_carrier", "no_call"
 
 
 def scan_variants(
     catalog: Catalog,
-    columns: Intervals,
-    samples: Names,
-    where: str | None = None,
+    found: Found,
+    selection: Selection,
     zygosity: Zygosities | None = None,
-    min_gq: float | None = None,
-    *,
-    excludes: bool = False,
-    steps: Iterable[Variants] | None = None,
     with_zygosities: bool = False,
 ) -> pa.RecordBatchReader:
-    """`steps` are the variants, if they are not all those in the columns.
-
-    `with_zygosities` adds a last column, with a letter for each sample.
-    """
-    names = catalog.samples(columns, samples)
-    genotyper = Genotyper(catalog, names, min_gq=min_gq)
+    """`with_zygosities` adds a last column, with a letter for each sample."""
+    names, where = catalog.samples(found.columns, selection.samples), selection.where
+    genotyper = Genotyper(catalog, names, thresholds=selection.thresholds)
     schema = pa.schema(
         [
             *IDENTITY,
             *((name, pa.int64()) for name in _TOTALS),
             ("af", pa.float64()),
             ("end", pa.int64()),
+            ("other_alt", pa.int64()),
             *((key, annotation_type(field)) for key, field in catalog.listing.fields.items()),
             *[("zygosities", pa.string())] * with_zygosities,
         ]
     )
-    steps = catalog.warning_of_gaps(catalog.listing.steps(columns) if steps is None else steps)
-    expression = None if where is None else _expression(catalog, schema, where, excludes)
+    steps = catalog.warning_of_gaps(found.steps)
+    expression = None if where is None else _expression(catalog, schema, where, selection.excludes)
     # Whatever can be decided without counting every sample is decided first.
     if expression and not any(field.key in _COUNTS for field in expression.fields):
         early, expression = expression, None
         steps = (v.where(early.matches(_Rows(_described(catalog, v)))) for v in steps)
     if zygosity:
-        steps = _with_zygosities(catalog, columns, steps, zygosity, min_gq)
+        steps = _with_zygosities(catalog, found.columns, steps, zygosity, selection.thresholds)
 
     def batches() -> Iterator[pa.RecordBatch]:
         has_warned = False
@@ -97,12 +93,12 @@ def _with_zygosities(
     columns: Intervals,
     steps: Iterable[Variants],
     zygosity: Zygosities,
-    min_gq: float | None,
+    thresholds: Thresholds,
 ) -> Iterator[Variants]:
     if not isinstance(zygosity, Mapping):
         raise QueryError('zygosity goes by sample, as in {"child": "het"}')
     masks = np.array([zygosity_mask(kinds) for kinds in zygosity.values()])
-    genotyper = Genotyper(catalog, catalog.samples(columns, list(zygosity)), min_gq=min_gq)
+    genotyper = Genotyper(catalog, catalog.samples(columns, list(zygosity)), thresholds=thresholds)
     return (
         calls.variants.where(np.asarray(masks[np.arange(len(masks)), calls.zygosities].all(axis=1)))
         for calls in genotyper.calls(steps)
@@ -116,13 +112,13 @@ def _described(catalog: Catalog, variants: Variants) -> dict[str, pa.Array]:
 
 
 def _counts(calls: Calls) -> dict[str, pa.Array]:
-    counts = {name: calls.totals[:, place] for name, place in _TOTALS.items()}
+    counts = calls.totals()
     shares = pa.array(counts["ac"] / counts["an"].clip(1), mask=counts["an"] == 0)
     return {name: pa.array(each) for name, each in counts.items()} | {"af": shares}
 
 
 def _letters(calls: Calls) -> pa.Array:
-    letters = np.frombuffer(b"UREO", np.uint8)[calls.zygosities]
+    letters = np.frombuffer(b"UREOA", np.uint8)[calls.zygosities]
     offsets = np.arange(len(letters) + 1) * letters.shape[1]
     return as_arrow_strings(Ragged(offsets, letters.ravel())).cast(pa.string())
 

@@ -1,38 +1,42 @@
-"""Finds, in the stored calls, what each sample has of each variant."""
+"""What each sample has of each variant, as a sink of the resolver.
+
+A variant is resolved as a site of three alleles: REF, the variant, and any other.
+"""
 
 import enum
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.catalog import _zygosity
 from genarray.catalog.keys import keys_of
 from genarray.catalog.listing import Variants
 from genarray.catalog.normalise import Split
 from genarray.catalog.reader import Catalog
-from genarray.core.arrow import as_arrow_strings, compute
-from genarray.core.batch import ALLELES, FILTER, Records
-from genarray.core.contigs import Contig
-from genarray.core.errors import GenarrayWarning, QueryError, abridged
-from genarray.core.fields import GT, GT_FIELD, Field
+from genarray.core.arrow import as_arrow_strings
+from genarray.core.batch import ALLELES, FILTER, VARIANT, Records
+from genarray.core.errors import GenarrayWarning, abridged
+from genarray.core.fields import GT, Field
+from genarray.core.genotypes import count_alleles
 from genarray.core.intervals import Int64s, Intervals
-from genarray.core.ragged import Array, expand
-from genarray.scan.call_table import CallTable
+from genarray.core.ragged import Array, Ragged, expand, first_appearances, offsets_of
 from genarray.scan.reader import Scan
 from genarray.scan.request import Request
-from genarray.sites.grouping import AlleleTable
-from genarray.sites.resolve import cover_positions
-
-GQ = "FORMAT/GQ"
-HAS_REF, SPELLED = 4, 8
-"""Bits beside the zygosity: the call has a REF allele; its record has the variant as an ALT."""
+from genarray.scan.thresholds import NO_MINIMUMS, Thresholds
+from genarray.sites import _dense
+from genarray.sites._resolve import Evidence, OverlapPolicy
+from genarray.sites.as_called import as_called_scan, masked_blocks, step_records
+from genarray.sites.remap import Remapper
+from genarray.sites.resolve import Offers, Points, SiteBatch, StepRecords, new_sites, resolve
 
 _CALLS_IN_SLICE = 4  # times those of a genotype slice, which has many fields
+_THE_VARIANT, _OTHER = 1, 2
+_MISSING_MARK, _REF_MARK, _VARIANT_MARK, _OTHER_MARK = 1, 2, 4, 8
 
 
 class Zygosity(enum.IntEnum):
@@ -40,28 +44,70 @@ class Zygosity(enum.IntEnum):
     HOM_REF = 1
     HET = 2
     HOM_ALT = 3
+    OTHER_ALT = 4
+
+
+def _zygosity_of(marks: int) -> Zygosity:
+    if marks & _VARIANT_MARK:
+        return Zygosity.HOM_ALT if marks == _VARIANT_MARK else Zygosity.HET
+    if marks & _OTHER_MARK:
+        return Zygosity.OTHER_ALT
+    return Zygosity.HOM_REF if marks & _REF_MARK else Zygosity.NO_CALL
+
+
+_BY_MARKS = bytes(map(_zygosity_of, range(256)))
 
 
 @dataclass(frozen=True)
 class Calls:
-    """Some variants of one contig, by all the samples."""
+    """Some variants, by all the samples."""
 
     variants: Variants
-    codes: Array
-    totals: Int64s  # by variant: the samples of each zygosity, then AC and AN
-    records: Records
-    winners: Array  # the cell, the place in its band, and the variant's number among its alleles
-    has_evidence: Array
-    offers: Int64s  # every record of a variant: its cell, the variant and that number
-    repeats: Int64s  # by sample: further records of a variant, which do not count
-    scan: Scan
+    batch: SiteBatch
+    offers: Array  # a CALL_REF for every record of a variant, with its number there as `allele`
+
+    @cached_property
+    def zygosities(self) -> Array:
+        return np.frombuffer(self._marks.tobytes().translate(_BY_MARKS), np.uint8).reshape(
+            self._marks.shape
+        )
 
     @property
-    def zygosities(self) -> Array:
-        return self.codes & 3
+    def has_ref(self) -> Array:
+        return np.asarray(self._marks & _REF_MARK > 0)
+
+    def totals(self) -> dict[str, Int64s]:
+        """By variant: the samples of each zygosity, and `ac` and `an`."""
+        copies = count_alleles(self._genotypes, np.full(len(self.variants), 3)).values.reshape(
+            -1, 3
+        )
+        counts = {
+            each.name.lower(): (self.zygosities == each.value)
+            .sum(axis=1, dtype=np.int32)
+            .astype(np.int64)
+            for each in Zygosity
+        }
+        return counts | {"ac": copies[:, _THE_VARIANT], "an": copies.sum(axis=1)}
+
+    def records_of(self, variant: Int64s, sample: Int64s) -> tuple[Records, Int64s, Int64s, Int64s]:
+        """For calls that exist: their records, and each's cell, slot and number for the variant."""
+        batch, step = self.batch, self.batch.step
+        number = batch.ref_numbers()[variant, sample]
+        in_record, refs = number >= 0, batch.refs.take(number[number >= 0])
+        used, places = np.unique(refs["cell"], return_inverse=True)
+        parts = [
+            Records(step.records.cells, step.records.columns | {GT: step.genotypes}).take(used)
+        ]
+        cell, slot, allele = (np.zeros(len(number), np.int64) for _ in range(3))
+        cell[in_record], slot[in_record] = places, batch.slots_of(refs, sample[in_record])
+        allele[in_record] = refs["allele"] * (refs["evidence"] == Evidence.RECORD)
+        if not in_record.all():
+            parts.append(batch.blocks.records(batch.block_of[sample, variant][~in_record]))
+            cell[~in_record] = len(used) + np.arange(len(parts[1]))
+        return step.scan.merge(parts), cell, slot, allele
 
     def warn_of_repeats(self, samples: Sequence[str]) -> bool:
-        if repeated := [samples[number] for number in np.flatnonzero(self.repeats).tolist()]:
+        if repeated := [samples[number] for number in np.flatnonzero(self.batch.repeats).tolist()]:
             warnings.warn(
                 f"only the first record counts where a sample has one variant twice, as in "
                 f"{abridged(repeated)}; genarray view shows them all",
@@ -70,6 +116,16 @@ class Calls:
             )
         return bool(repeated)
 
+    @cached_property
+    def _genotypes(self) -> Ragged:
+        return Remapper(self.batch).genotypes()
+
+    @cached_property
+    def _marks(self) -> Array:
+        marks = np.zeros(self.batch.record_evidence.shape, np.uint8)
+        _dense.mark_alleles(self._genotypes, marks)
+        return marks
+
 
 class Genotyper:
     def __init__(
@@ -77,82 +133,92 @@ class Genotyper:
         catalog: Catalog,
         samples: list[str],
         fields: Iterable[Field] = (),
-        min_gq: float | None = None,
+        thresholds: Thresholds = NO_MINIMUMS,
         infers: bool = True,
     ) -> None:
         """Unless it `infers`, a sample without a record of a variant is left as not called."""
-        snapshot = self._snapshot = catalog.snapshot
-        self._genome, self._namesakes = catalog.genome, catalog.namesakes
-        self._samples, self._tuning = samples, catalog.tuning
-        self._fields, self._min_gq, self._infers = [GT_FIELD, *fields], min_gq, infers
-        self._texts = [FILTER] if fields or not infers else []
-        if min_gq is not None:
-            if GQ not in snapshot.fields or snapshot.fields[GQ].type.is_text:
-                raise QueryError("the store has no numeric FORMAT/GQ to compare with the minimum")
-            self._fields.append(snapshot.fields[GQ])
+        self._catalog, self._samples, self._fields = catalog, samples, list(fields)
+        self._thresholds, self._infers = thresholds, infers
+        self._texts = (FILTER,) if fields or not infers else ()
+        thresholds.fields(catalog.snapshot.fields)
 
     def calls(self, steps: Iterable[Variants]) -> Iterator[Calls]:
+        catalog, tuning = self._catalog, self._catalog.tuning
         for variants in filter(len, steps):
-            contigs = self._genome.locate(variants.columns)[0]
-            for first, stop in _runs(np.diff(contigs) != 0):
-                namesakes = self._namesakes.get(int(contigs[first]), [])
-                yield from self._on_contig(variants.between(first, stop), namesakes)
+            homes = catalog.in_store(variants.columns)
+            columns = _points(homes, catalog.spelled_columns(variants))
+            request = Request(columns, self._samples, {}, self._thresholds)
+            scan = as_called_scan(catalog.snapshot, request, self._fields, self._texts)
+            # A piece ends where the stored data under it, or its matrices, would be too large.
+            most = max(_CALLS_IN_SLICE * tuning.slice_calls // max(len(self._samples), 1), 1)
+            ends = np.diff(variants.columns.searchsorted(variants.columns) // most) != 0
+            bounds = np.array([step.start for step in scan.steps(tuning.step_bytes)][1:], np.int64)
+            for home in homes if len(bounds) else ():
+                order = home.argsort(kind="stable")
+                firsts = order[home[order].searchsorted(bounds).clip(max=len(home) - 1)]
+                ends[firsts[firsts > 0] - 1] = True
+            ends &= np.diff(variants.columns) != 0
+            for first, stop in pairwise([0, *(np.flatnonzero(ends) + 1).tolist(), len(variants)]):
+                yield self._read(scan, variants.between(first, stop), homes[:, first:stop])
 
-    def _on_contig(self, variants: Variants, namesakes: Sequence[Contig]) -> Iterator[Calls]:
-        pos = self._genome.locate(variants.columns)[1]
-        homes = [_columns_on(contig, pos) for contig in namesakes]
-        request = Request(
-            _points([_spelled_columns(variants, namesakes), *homes]), self._samples, {}
+    def _read(self, whole: Scan, variants: Variants, homes: Int64s) -> Calls:
+        spelled_at = self._catalog.spelled_columns(variants)
+        scan = whole.within(_points(homes, spelled_at))
+        step = step_records(scan, scan.records())
+        cell, spelling, allele = _spellers(step.records, variants, spelled_at)
+        is_listed = variants.spelled[spelling] >= 0
+        maps = _AlleleMaps(step)
+        own = maps.refs(cell[is_listed], variants.spelled[spelling][is_listed], allele[is_listed])
+
+        def offers() -> Iterator[Offers]:
+            yield Offers(own)
+            if self._infers:
+                others, variant = _neighbours(step.records, variants, cell, spelling, homes)
+                refs = maps.others(others, variant)
+                yield Offers(refs, needs_alt=True)
+                yield Offers(refs[_could_share_a_site(step, others, variants, variant)])
+
+        home, site = np.nonzero((homes >= 0) & self._infers)
+        order = homes[home, site].argsort(kind="stable")
+        columns = homes[home, site][order]
+        points, covered = (
+            Points(columns, columns, site[order].astype(np.int32)),
+            Intervals.points(columns),
         )
-        scan = Scan(self._snapshot, request, self._fields, self._texts)
-        # A piece ends where the stored data under it, or its matrices, would be too large.
-        steps = np.array([step.start for step in scan.steps(self._tuning.step_bytes)], np.int64)
-        most = max(_CALLS_IN_SLICE * self._tuning.slice_calls // max(len(self._samples), 1), 1)
-        pieces = [pos.searchsorted(pos) // most, *(steps.searchsorted(h, "right") for h in homes)]
-        for first, stop in _runs(np.diff(sum(pieces)) != 0):
-            piece = variants.between(first, stop)
-            spelled_at = _spelled_columns(piece, namesakes)
-            yield self._read(scan, piece, spelled_at, [home[first:stop] for home in homes])
-
-    def _read(
-        self, scan: Scan, variants: Variants, spelled_at: Int64s, homes: list[Int64s]
-    ) -> Calls:
-        parts = []
-        # Each of the store's names for the contig is read apart, as other contigs lie between.
-        for points in self._by_contig(_points([spelled_at, *homes])):
-            parts += scan.records(scan.columns.clip(points.start, points.stop), covering=True)
-        for points in (_points([home]) for home in homes if self._infers):
-            parts += scan.blocks(points, covering=True) if points else []
-        records, shape = scan.merge(parts), (len(variants), len(self._samples))
-        evidence, winners = np.zeros(shape, np.uint8), np.empty((*shape, 3), np.int32)
-        repeats, (cell, spelling, allele) = (
-            np.zeros(shape[1], np.int64),
-            _spellers(records, variants, spelled_at),
+        blocks = masked_blocks(
+            scan, scan.blocks(scan.columns if columns.size else covered), covered
         )
-        offers = np.column_stack([cell, variants.spelled[spelling], allele])
-        offers = offers[offers[:, 1] >= 0]
-        _zygosity.claim(records.cells, offers, scan.sample_of, evidence, winners, repeats)
-        if self._infers and not evidence.all():
-            others = _neighbours(records, variants, cell, spelling, homes)
-            _zygosity.claim(records.cells, others, scan.sample_of, evidence, winners, repeats)
-        for home in homes if self._infers and not evidence.all() else ():
-            columns, table = home[home >= 0], AlleleTable.of(records)
-            cover_positions(records, table, columns, columns, scan.sample_of, evidence, winners)
-        if self._min_gq is not None:
-            called = evidence > 0
-            evidence[called] *= self._are_confident(records, winners[called], self._min_gq)
-        codes, totals = np.empty(shape, np.uint8), np.zeros((shape[0], 6), np.int64)
-        _zygosity.classify(records.cells, records.columns[GT], evidence, winners, codes, totals)
-        return Calls(variants, codes, totals, records, winners, evidence > 0, offers, repeats, scan)
+        sites = new_sites(homes.max(axis=0), homes.max(axis=0) + 1)
+        sites["allele_count"], sites["star"], sites["any_allele"] = 3, _OTHER, _OTHER
+        batch = resolve(OverlapPolicy.AS_CALLED, step, blocks, sites, points, offers(), maps.all())
+        return Calls(variants, batch, own)
 
-    def _by_contig(self, columns: Intervals) -> Iterator[Intervals]:
-        contigs = self._snapshot.contigs
-        for number in np.flatnonzero(columns.overlap(contigs.offsets, contigs.stops)):
-            yield columns.clip(contigs.offsets[number], contigs.stops[number])
 
-    def _are_confident(self, records: Records, winners: Array, least: float) -> Array:
-        cell, slot = (winners[:, n].astype(np.int64) for n in (0, 1))
-        return CallTable(records, cell, slot, self._snapshot.contigs).reach(GQ, least)
+class _AlleleMaps:
+    """From a record's alleles to a variant's three."""
+
+    def __init__(self, step: StepRecords) -> None:
+        self._step, self._longest = step, int(step.alleles.lists["count"].max(initial=1))
+        # One map, in which no ALT is the variant, serves every record of something else.
+        self._parts = [np.minimum(np.arange(self._longest), 1) * _OTHER]
+
+    def all(self) -> Array:
+        return np.concatenate(self._parts).astype(np.int32)
+
+    def others(self, cell: Int64s, variant: Int64s) -> Array:
+        return self._step.alleles.refs(self._step.records, variant, cell, np.zeros_like(cell))
+
+    def refs(self, cell: Int64s, variant: Int64s, allele: Int64s) -> Array:
+        """Of records that have the variant as that allele."""
+        refs = self.others(cell, variant)
+        pairs, pair_of_ref = np.unique(
+            refs["allele_count"] * np.int64(self._longest) + allele, return_inverse=True
+        )
+        counts, spelled = np.divmod(pairs, self._longest)
+        pair, number = expand(counts)
+        refs["allele"], refs["allele_map"] = allele, self._longest + offsets_of(counts)[pair_of_ref]
+        self._parts.append(np.where(number == spelled[pair], _THE_VARIANT, (number > 0) * _OTHER))
+        return refs
 
 
 def passes_filters(records: Records) -> Array:
@@ -161,37 +227,16 @@ def passes_filters(records: Records) -> Array:
     return np.asarray(pc.is_in(filters, pa.array(["", "PASS"], filters.type)))
 
 
-def _runs(changes: Array) -> Iterator[tuple[int, int]]:
-    """`changes` says of each item but the first whether it starts a run."""
-    return pairwise([0, *(np.flatnonzero(changes) + 1).tolist(), len(changes) + 1])
-
-
-def _columns_on(contig: Contig, pos: Int64s) -> Int64s:
-    return np.where(pos <= contig.length, contig.offset + pos - 1, -1)
-
-
-def _points(columns: list[Int64s]) -> Intervals:
-    starts = np.concatenate(columns)
-    return Intervals.covering(starts[starts >= 0], starts[starts >= 0] + 1)
-
-
-def _spelled_columns(variants: Variants, namesakes: Sequence[Contig]) -> Int64s:
-    """-1 on a contig that the store no longer has."""
-    pos = variants.spellings["at_pos"].to_numpy()
-    columns = np.full(len(pos), -1)
-    for contig in namesakes:
-        here = np.asarray(compute("equal", variants.spellings["at_contig"], contig.name))
-        columns[here] = contig.offset + np.minimum(pos[here], contig.length) - 1
-    return columns
+def _points(*columns: Int64s) -> Intervals:
+    starts = np.concatenate(columns, axis=None)
+    return Intervals.points(starts[starts >= 0])
 
 
 def _variant_cells(records: Records, columns: Int64s) -> Int64s:
     """Those that start in one of the columns, in the order of their files."""
     cells = records.cells
-    is_variant = (cells["is_block"] == 0) & (cells["shift"] >= 0)
-    chosen = np.flatnonzero(
-        is_variant & _points([columns]).overlap(records.starts, records.starts + 1)
-    )
+    is_variant = (cells["is_block"] == VARIANT) & (cells["shift"] >= 0)
+    chosen = np.flatnonzero(is_variant & _points(columns).contain(records.starts))
     return chosen[np.lexsort((cells["ordinal"][chosen], cells["column"][chosen]))]
 
 
@@ -217,15 +262,31 @@ def _spellers(
 
 
 def _neighbours(
-    records: Records, variants: Variants, spellers: Int64s, spelling: Int64s, homes: list[Int64s]
-) -> Int64s:
-    """Offers of the records that start where a variant does, as written or once normalised."""
+    records: Records, variants: Variants, spellers: Int64s, spelling: Int64s, homes: Int64s
+) -> tuple[Int64s, Int64s]:
+    """Each record that starts where a variant does, as written or normalised; and that variant."""
     cells, columns = [spellers], [variants.spellings["column"].to_numpy()[spelling]]
-    for home in (home[home >= 0] for home in homes):
+    for home in homes:
+        order = home.argsort()
         cells.append(_variant_cells(records, home))
-        columns.append(variants.columns[home.searchsorted(records.starts[cells[-1]])])
+        columns.append(variants.columns[order[home[order].searchsorted(records.starts[cells[-1]])]])
     cell, column = np.concatenate(cells), np.concatenate(columns)
-    order = np.lexsort((records.cells["ordinal"][cell], records.cells["column"][cell]))
+    order = first_appearances([cell, column])[1]
+    order = order[
+        np.lexsort((records.cells["ordinal"][cell[order]], records.cells["column"][cell[order]]))
+    ]
     first, stop = (variants.columns.searchsorted(column[order], side) for side in ("left", "right"))
     owner, step = expand(stop - first)
-    return np.column_stack([cell[order][owner], first[owner] + step, np.zeros_like(step)])
+    return cell[order][owner], first[owner] + step
+
+
+def _could_share_a_site(
+    step: StepRecords, cell: Int64s, variants: Variants, variant: Int64s
+) -> Array:
+    """Both must be made of bases, or both be symbolic and end alike."""
+    cells = step.records.cells
+    ends = step.alleles.cells_with(lambda each: each.is_symbolic) * (
+        cells["span"] + cells["overhang"]
+    )
+    wanted = np.asarray(pc.starts_with(variants.rows["alt"], "<")) * variants.spans
+    return np.asarray(ends[cell] == wanted[variant])

@@ -37,7 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a file; for plink a prefix; for zarr, postgres and samples a new folder",
     )
     selection.add_regions(parser)
+    selection.add_overlap(parser)
     selection.add_samples(parser)
+    selection.add_thresholds(parser)
     selection.add_filter(parser, "sites, calls or variants")
     parser.add_argument(
         "--fields", metavar="LIST", help="the fields to write, such as DP,INFO/MQ (default: all)"
@@ -82,21 +84,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.export.job import Choice
-    from genarray.export.run import export
-    from genarray.runtime.tuning import DEFAULT_TUNING
-    from genarray.scan.request import make_request
-
     given = {name: value for name, value in vars(options).items() if name in _FORMAT_OF}
     if others := {_FORMAT_OF[name] for name in given} - {options.format}:
         options.parser.error(f"an option of {min(others)} does not go with {options.format}")
-    snapshot = selection.open_snapshot(options)
-    regions = selection.regions(options, snapshot.contigs.get)
-    samples = selection.samples(
-        options, snapshot, lambda: make_request(snapshot, regions, None, None).samples
-    )
-    fields = None if options.fields is None else [*filter(None, options.fields.split(","))]
-    choice = Choice(regions, samples, fields, *selection.expression(options))
+    reader = selection.open_reader(options)
+    chosen = selection.chosen(options, reader)
     # A scheduler's time limit, or a closed terminal, then leaves no draft behind.
     earlier = {
         number: signal.signal(number, signal.default_int_handler)
@@ -104,16 +96,8 @@ def run(options: argparse.Namespace) -> None:
         if signal.getsignal(number) is not signal.SIG_IGN  # as under nohup
     }
     try:
-        made = export(
-            snapshot,
-            DEFAULT_TUNING,
-            choice,
-            options.format,
-            options.output,
-            given,
-            options.rank,
-            shown_progress(options, "exporting"),
-        )
+        progress = shown_progress(options, "exporting")
+        made = reader.export(chosen, options.format, options.output, given, options.rank, progress)
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)

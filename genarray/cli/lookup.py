@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from genarray.cli import arguments, catalog_options, selection, table_output
+from genarray.cli import arguments, selection, table_output
 from genarray.cli.messages import say
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 EXAMPLE = "genarray lookup cohort chr7:117559590:ATCT:A"
 
-_COUNTS = "het", "hom_alt", "hom_ref", "no_call", "ac", "an", "af"
+_COUNTS = "het", "hom_alt", "hom_ref", "other_alt", "no_call", "ac", "an", "af"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,34 +28,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--all", action="store_true", help="also list the samples that are not carriers"
     )
-    catalog_options.add_min_gq(parser)
+    selection.add_thresholds(parser)
     table_output.add_output(parser, "table")
 
 
 def run(options: argparse.Namespace) -> None:
-    from genarray.catalog.carriers import scan_carriers
     from genarray.catalog.lookup import find_variants
     from genarray.catalog.reader import IDENTITY
-    from genarray.catalog.variants import scan_variants
+    from genarray.catalog.variants import EVERY_KIND
     from genarray.export.tables import json_texts
 
     form = table_output.format_of(options)
-    catalog = catalog_options.open_catalog(options)
-    found, samples = (
-        find_variants(catalog, options.variants),
-        catalog_options.chosen(options, catalog)[1],
-    )
-    kinds = ["carrier", *["hom_ref", "no_call"] * options.all]
-    calls = scan_carriers(
-        catalog, found.columns, found.steps, samples, kinds, options.min_gq
-    ).read_all()
+    reader = selection.open_reader(options)
+    catalog, chosen = reader.catalog, selection.chosen(options, reader, in_catalog=True)
+    found = find_variants(catalog, options.variants)
+    calls = reader.carriers(chosen, EVERY_KIND if options.all else "carrier", found).read_all()
     for text in found.unseen:
         say(options, f"{text} has not been seen")
     if form == "tsv":
         return table_output.write_rows(options, form, calls.to_reader())
-    counted = scan_variants(
-        catalog, found.columns, samples, min_gq=options.min_gq, steps=found.steps
-    )
+    counted = reader.variants(chosen, None, found)
     variants, rows = counted.read_all().to_pylist(), defaultdict(list)
     for row, number in enumerate(calls["variant_id"].to_pylist()):
         rows[number].append(row)

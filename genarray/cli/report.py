@@ -2,7 +2,7 @@
 
 import argparse
 
-from genarray.cli import arguments, catalog_options, selection
+from genarray.cli import arguments, selection
 
 EXAMPLE = "genarray report cohort -o report.html"
 
@@ -11,6 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_store(parser)
     selection.add_regions(parser)
     selection.add_samples(parser)
+    selection.add_thresholds(parser)
     parser.add_argument(
         "-o",
         "--output",
@@ -23,5 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from genarray.quality.report.page import write_report
 
-    catalog = catalog_options.open_catalog(options)
-    write_report(catalog, options.output, *catalog_options.chosen(options, catalog))
+    reader = selection.open_reader(options)
+    catalog, chosen = reader.catalog, selection.chosen(options, reader, in_catalog=True)
+    write_report(catalog, options.output, chosen)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from genarray.cli import arguments, catalog_options, selection, table_output
+from genarray.cli import arguments, selection, table_output
 
 EXAMPLE = "genarray stats cohort -s A,B --by clinvar.CLNSIG"
 
@@ -11,6 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_store(parser)
     selection.add_regions(parser)
     selection.add_samples(parser)
+    selection.add_thresholds(parser)
     parser.add_argument(
         "--by",
         metavar="COLUMN",
@@ -23,7 +24,7 @@ def run(options: argparse.Namespace) -> None:
     from genarray.quality.stats import stats
 
     form = table_output.format_of(options)
-    catalog = catalog_options.open_catalog(options)
-    regions, samples = catalog_options.chosen(options, catalog)
-    table = stats(catalog, regions, samples, options.by)
+    reader = selection.open_reader(options)
+    catalog, chosen = reader.catalog, selection.chosen(options, reader, in_catalog=True)
+    table = stats(catalog, chosen, options.by)
     table_output.write_rows(options, form, table.to_reader())

@@ -2,7 +2,7 @@
 
 import argparse
 
-from genarray.cli import arguments, catalog_options, lists, selection, table_output
+from genarray.cli import arguments, lists, selection, table_output
 
 EXAMPLE = "genarray variants cohort --het child --hom-ref mother,father --min-gq 20 -i 'af<0.01'"
 
@@ -10,8 +10,10 @@ _ZYGOSITIES = {
     "het": "het",
     "hom-alt": "hom-alt",
     "hom-ref": "hom-ref",
+    "other-alt": "called with another ALT, and without this one",
     "no-call": "not called",
     "carrier": "het or hom-alt",
+    "non-carrier": "hom-ref or other-alt",
 }
 
 
@@ -29,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             default=[],
             help=f"keep the variants for which these samples are {meaning}",
         )
-    catalog_options.add_min_gq(parser)
+    selection.add_thresholds(parser)
     others.add_argument(
         "--modified",
         action="store_true",
@@ -46,27 +48,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from genarray.catalog.carriers import scan_modified
     from genarray.catalog.tallies import tallies
-    from genarray.catalog.variants import scan_variants
 
     form = table_output.format_of(options)
-    catalog = catalog_options.open_catalog(options)
-    regions, samples = catalog_options.chosen(options, catalog)
+    reader = selection.open_reader(options)
+    catalog, chosen = reader.catalog, selection.chosen(options, reader, in_catalog=True)
     zygosity: dict[str, list[str]] = {}
     for flag in _ZYGOSITIES:
         for listed in getattr(options, flag.replace("-", "_")):
             for name in lists.split_samples(listed, catalog.snapshot.numbers):
                 zygosity.setdefault(name, []).append(flag)
-    if (options.modified or options.tallies) and (zygosity or options.min_gq is not None):
-        options.parser.error("--modified and --tallies take no zygosities and no --min-gq")
-    if options.tallies and regions:
+    if (options.modified or options.tallies) and (zygosity or chosen.thresholds):
+        options.parser.error("--modified and --tallies take no zygosities, --min-gq or --min-dp")
+    if options.tallies and chosen.region:
         options.parser.error("--tallies are of whole files, and take no regions")
-    columns, (where, excludes) = catalog.columns(regions), selection.expression(options)
     if options.tallies:
-        rows = tallies(catalog, samples).to_reader()
+        rows = tallies(catalog, chosen.samples).to_reader()
     elif options.modified:
-        rows = scan_modified(catalog, columns, samples)
+        rows = scan_modified(catalog, catalog.columns(chosen.region), chosen.samples)
     else:
-        rows = scan_variants(
-            catalog, columns, samples, where, zygosity, options.min_gq, excludes=excludes
-        )
+        rows = reader.variants(chosen, zygosity)
     table_output.write_rows(options, form, rows)

@@ -1,14 +1,15 @@
 # The memory layout of batches, as batch.py and ragged.py describe it.
 
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
+from libc.string cimport memcpy
 
-cdef enum:
+cpdef enum:
     MISSING = -1
     PADDING = -2
-    # An allele of GT is coded as (index + 1) * 4 + the separator before it.
-    SLASH = 1
-    PIPE = 2
-    MAX_PLOIDY = 1024
+    # What a cell's `is_block` can be.
+    VARIANT = 0
+    BLOCK = 1
+    FILLER = 2  # a sample's empty call at another sample's line, in a joint file with LEN
 
 ctypedef fused item:
     int8_t
@@ -42,6 +43,12 @@ cdef inline char* address(object array) except? NULL:
     return <char*><size_t>array.__array_interface__["data"][0]
 
 
+cdef inline const Cell* cells_of(object array) except? NULL:
+    if array.dtype.itemsize != sizeof(Cell):
+        raise TypeError("a kernel needs an array of CELL")
+    return <const Cell*>address(array)
+
+
 cdef inline View view_of(object ragged) except *:
     return View(
         <const int64_t*>address(ragged.offsets), address(ragged.values), ragged.values.itemsize
@@ -73,5 +80,37 @@ cdef inline int64_t length_of(View view, int64_t cell) noexcept nogil:
     return view.offsets[cell + 1] - view.offsets[cell]
 
 
-cdef inline int64_t allele_of(int64_t code) noexcept nogil:
-    return (code >> 2) - 1
+cdef inline float as_float(int64_t code) noexcept nogil:
+    cdef int32_t bits = code
+    cdef float value
+    memcpy(&value, &bits, sizeof(value))
+    return value
+
+
+cdef inline int64_t float_code(float value) noexcept nogil:
+    cdef int32_t bits
+    memcpy(&bits, &value, sizeof(value))
+    return bits if value == value else 0x7FC00000
+
+
+cdef inline int64_t as_integer(int64_t code) noexcept nogil:
+    return code if code >= 0 else code - PADDING
+
+
+cdef inline int64_t integer_code(int64_t number) noexcept nogil:
+    return number if number >= 0 else number + PADDING
+
+
+cdef inline int64_t first_after(const int64_t* rising, int64_t count, int64_t value) noexcept nogil:
+    """The first place with a higher value. It is soonest found near the start."""
+    cdef int64_t low = 0, high = 1, middle
+    while high <= count and rising[high - 1] <= value:
+        low, high = high, 2 * high
+    high = min(high - 1, count)
+    while low < high:
+        middle = (low + high) >> 1
+        if rising[middle] <= value:
+            low = middle + 1
+        else:
+            high = middle
+    return low

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from genarray.core.batch import GT_SEPARATORS
+from genarray.core.genotypes import SEPARATORS, allele_of, separator_of
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, Ragged, decode, offsets_of
 
@@ -115,11 +115,11 @@ def item_texts(
 
 def genotype_texts(column: Ragged) -> pa.Array:
     """As they were written; null for a call without GT."""
-
-    def spell(code: int) -> str:
-        return GT_SEPARATORS[code & 3] + ("." if code < 4 else str(code // 4 - 1))
-
-    alleles = mapped(pa.array(column.values), spell)
+    encoded = pa.array(column.values).dictionary_encode()
+    codes = encoded.dictionary.to_numpy()
+    pairs = zip(separator_of(codes).tolist(), allele_of(codes).tolist(), strict=True)
+    texts = [SEPARATORS[before] + ("." if allele < 0 else str(allele)) for before, allele in pairs]
+    alleles = pa.array(texts, pa.string()).take(encoded.indices)
     return compute("binary_join", as_lists(alleles, column.lengths), "")
 
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
+from genarray.core import _layout
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import MISSING_FLOAT, Array, Ragged
 
@@ -23,17 +24,17 @@ CELL = np.dtype(
         ("ordinal", np.int32),  # earlier records of the source at this position
         ("qual", np.float32),
         ("shift", np.int8),  # POS, less the column's position: not 0 only at a telomere
-        ("is_block", np.uint8),  # 0, 1 or FILLER
+        ("is_block", np.uint8),  # VARIANT, BLOCK or FILLER
     ],
     align=True,
 )
 
-FILLER = 2
-"""The empty call that a sample has at another sample's line, in a joint file with LEN."""
+VARIANT, BLOCK, FILLER = _layout.VARIANT, _layout.BLOCK, _layout.FILLER
 
 ID = "ID"
 ALLELES = "ALLELES"  # REF and the ALTs, joined by commas
 FILTER = "FILTER"
+QUAL = "QUAL"
 
 # Besides these, a batch of blocks has one column for each value of each integer field.
 BLOCK_LENGTH = "LENGTH"
@@ -41,8 +42,6 @@ BLOCK_GAP = "GAP"  # columns since the end of the run's previous block
 BLOCK_REF = "REF"
 BLOCK_SHAPE = "SHAPE"
 
-# An allele of GT is coded as (index + 1) * 4 + the place in this tuple of the separator before it.
-GT_SEPARATORS = ("", "/", "|")
 ANY_ALLELES = ("<NON_REF>", "<*>")
 
 
@@ -81,14 +80,6 @@ class Batch:
             return self
         columns = {name: column.take(cells) for name, column in self.columns.items()}
         return type(self)(self.cells.take(cells), columns)
-
-    def borrow(self, cells: Int64s) -> Self:
-        """As `take` of rising cells, but neighbours are not copied, and keep the batch alive."""
-        if not len(cells) or cells[-1] - cells[0] >= len(cells):
-            return self.take(cells)
-        first, stop = int(cells[0]), int(cells[-1]) + 1
-        columns = {name: column.between(first, stop) for name, column in self.columns.items()}
-        return type(self)(self.cells[first:stop], columns)
 
     def column_or_blank(self, name: str, dtype: np.dtype[Any] | type) -> Ragged:
         return self.columns[name] if name in self.columns else self._blank(dtype)

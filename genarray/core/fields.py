@@ -10,6 +10,8 @@ END = "INFO/END"
 LEN = "FORMAT/LEN"
 SVLEN = "INFO/SVLEN"
 LAA = "FORMAT/LAA"
+GQ, DP, MIN_DP, PL = "FORMAT/GQ", "FORMAT/DP", "FORMAT/MIN_DP", "FORMAT/PL"
+AC, AN, AF = "INFO/AC", "INFO/AN", "INFO/AF"
 
 
 class FieldType(enum.Enum):
@@ -72,6 +74,12 @@ class Field(msgspec.Struct, frozen=True, array_like=True):
 
 
 GT_FIELD = Field(GT, FieldType.STRING, "1", "Genotype")
+END_FIELD = Field(END, FieldType.INTEGER, "1", "Last position of the record")
+COUNT_FIELDS = {
+    AC: Field(AC, FieldType.INTEGER, "A", "Count of each ALT allele in the genotypes"),
+    AN: Field(AN, FieldType.INTEGER, "1", "Count of all called alleles"),
+    AF: Field(AF, FieldType.FLOAT, "A", "Frequency of each ALT allele"),
+}
 
 
 def is_per_call(key: str) -> bool:

@@ -43,6 +43,10 @@ class Intervals:
         breaks[1:-1] = starts[1:] > reach[:-1]
         return cls(starts[breaks[:-1]], reach[breaks[1:]])
 
+    @classmethod
+    def points(cls, columns: Int64s) -> "Intervals":
+        return cls.covering(columns, columns + 1)
+
     def __len__(self) -> int:
         return len(self.starts)
 
@@ -55,8 +59,13 @@ class Intervals:
         kept = self.overlap(starts, stops) & ~other.overlap(starts, stops)
         return Intervals.covering(starts[kept], stops[kept])
 
+    def __or__(self, other: "Intervals") -> "Intervals":
+        return Intervals.covering(
+            np.append(self.starts, other.starts), np.append(self.stops, other.stops)
+        )
+
     def __and__(self, other: "Intervals") -> "Intervals":
-        return self - (self - other)
+        return self.clip(other.start, other.stop) if len(other) == 1 else self - (self - other)
 
     @property
     def start(self) -> int:
@@ -71,12 +80,23 @@ class Intervals:
         """The number of columns."""
         return int((self.stops - self.starts).sum())
 
+    def equals(self, other: "Intervals") -> bool:
+        return np.array_equal(self.starts, other.starts) and np.array_equal(self.stops, other.stops)
+
+    def each(self) -> Int64s:
+        """Every column."""
+        lengths = self.stops - self.starts
+        return np.asarray(np.repeat(self.stops - lengths.cumsum(), lengths) + np.arange(self.size))
+
     def clip(self, start: int, stop: int) -> "Intervals":
         first = self.stops.searchsorted(start, side="right")
         last = self.starts.searchsorted(stop) if start < stop else first
         return Intervals(
             np.maximum(self.starts[first:last], start), np.minimum(self.stops[first:last], stop)
         )
+
+    def contain(self, columns: Int64s) -> NDArray[np.bool_]:
+        return self.overlap(columns, columns + 1)
 
     def overlap(self, starts: Int64s, stops: Int64s) -> NDArray[np.bool_]:
         """For each of the given intervals, whether it shares a column with these."""

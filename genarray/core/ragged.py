@@ -16,11 +16,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from genarray.core import _ragged
+from genarray.core import _layout, _ragged
 from genarray.core.intervals import Int64s
 
-MISSING = -1
-PADDING = -2
+MISSING, PADDING = _layout.MISSING, _layout.PADDING
 MISSING_FLOAT = np.int32(MISSING).view(np.float32)
 
 Array = NDArray[Any]
@@ -95,6 +94,24 @@ class Ragged:
         """`cells` are in order, and none comes twice."""
         return self if len(cells) == len(self) else self.take(cells)
 
+    def grouped(self, firsts: Int64s) -> "Ragged":
+        """Neighbouring cells joined; `firsts` has each group's first cell, and then the end."""
+        return Ragged(np.ascontiguousarray(self.offsets[firsts]), self.values, self.tokens)
+
+    def where(self, marks: Array, other: "Ragged | None" = None) -> "Ragged":
+        """The marked cells; the rest are `other`'s, or empty."""
+        if marks.all():
+            return self
+        if other is None:
+            kept = self.take(np.flatnonzero(marks))
+            return Ragged(offsets_of(self.lengths * marks), kept.values, self.tokens)
+        return Ragged.concatenate([other, self]).take(np.arange(len(self)) + len(self) * marks)
+
+    @property
+    def has_value(self) -> Array:
+        """For each cell, whether it holds more than `.` and padding."""
+        return np.diff(offsets_of(~decode(self.values)[1])[self.offsets]) > 0
+
     def texts(self) -> list[str]:
         data = self.values.tobytes()
         return [data[start:stop].decode() for start, stop in pairwise(self.offsets.tolist())]
@@ -113,6 +130,23 @@ def expand(lengths: Array) -> tuple[Int64s, Int64s]:
     """For each item of lists with these lengths: which list it is in, and where in that list."""
     owners = np.repeat(np.arange(len(lengths)), lengths)
     return owners, np.arange(len(owners)) - offsets_of(lengths)[owners]
+
+
+def first_appearances(keys: list[Array]) -> tuple[Int64s, Int64s, Int64s]:
+    """Number the distinct keys by first appearance.
+
+    Returns each item's group, each group's first item, and each item's place in its group.
+    """
+    order = np.lexsort(keys)
+    is_first = np.zeros(len(order), bool)
+    is_first[:1] = True
+    for key in keys:
+        is_first[1:] |= np.diff(key[order]) != 0
+    sorted_group = is_first.cumsum() - 1
+    group, rank = np.empty_like(order), np.empty_like(order)
+    group[order] = order[is_first].argsort().argsort()[sorted_group]
+    rank[order] = np.arange(len(order)) - np.flatnonzero(is_first)[sorted_group]
+    return group, np.sort(order[is_first]), rank
 
 
 def narrowest_type(low: int, high: int) -> np.dtype[Any]:

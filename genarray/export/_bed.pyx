@@ -2,7 +2,8 @@
 
 from libc.stdint cimport int64_t, uint8_t
 
-from genarray.core._layout cimport PADDING, View, allele_of, length_of, load, view_of
+from genarray.core._genotypes cimport allele_of
+from genarray.core._layout cimport PADDING, View, length_of, load, view_of
 
 cdef enum:
     MISSING_CALL = 1
@@ -27,7 +28,7 @@ def pack(
                     code = load(view, first + element * samples + sample)
                     ploidy += code != PADDING
                     copies += allele_of(code) == alleles[row]
-                    is_missing |= (code != PADDING) & (code < 4)
+                    is_missing |= (code != PADDING) & (allele_of(code) < 0)
                 code = NO_A1 - (copies > 0) - 2 * (copies == ploidy)
                 if is_missing or not ploidy:
                     code = MISSING_CALL

@@ -142,7 +142,7 @@ class _Layout:
         )
         columns = [
             fixed("CHROM"),
-            pa.array(table.merged.pos[kept] - 1),
+            pa.array(table.pos[kept] - 1),
             fixed("END"),
             fixed("REF"),
             whole_lists(members, lengths_of(alts)),
@@ -151,17 +151,17 @@ class _Layout:
             listed("FILTER"),
         ]
         return dict(zip(_SITE, columns, strict=True)) | {
-            name: self._values(self._job.site_values(table, field).take(kept), field)
+            name: self._values(table.info(field).take(kept), field)
             for name, field in self._by_site.items()
         }
 
     def _of_alts(self, table: SiteTable, kept: Int64s, field: Field, alts: Int64s) -> pa.Array:
-        column = self._job.site_values(table, field).take(kept)
+        column = table.info(field).take(kept)
         items, counts = _widened(arrow_items(column, field), field), column.lengths
-        has_value = np.diff(offsets_of(np.asarray(items.is_valid()))[column.offsets]) > 0
+        has_value = column.has_value
         if len(wrong := np.flatnonzero(has_value & (counts != alts))):
             site = kept[wrong[0]]
-            where = f"{table.fixed('CHROM').items[site]}:{table.merged.pos[site]}"
+            where = f"{table.fixed('CHROM').items[site]}:{table.pos[site]}"
             problem = f"{field.key} does not have one value for each ALT at {where}"
             if not self._allows_malformed:
                 raise QueryError(
@@ -183,14 +183,22 @@ class _Layout:
             names_at(names, np.tile(np.arange(len(names)), len(sites))),
             self._genotypes(table, sites, gt),
             phaseset,
-            *(self._values(table.by_call(f.key, sites), f) for f in self._by_call.values()),
+            *(self._call_values(table, sites, field) for field in self._by_call.values()),
         ]
         return pa.StructArray.from_arrays(columns, fields=list(self._call_type))
+
+    def _call_values(self, table: SiteTable, sites: Int64s, field: Field) -> pa.Array:
+        """The fields for local alleles are null where no site needs them, which JSON leaves out."""
+        if field.key in self._job.request.fields:
+            return self._values(table.by_call(field.key, sites), field)
+        is_local = table.is_local[sites].repeat(table.samples)
+        values = self._values(table.by_call(field.key, sites[table.is_local[sites]]), field)
+        return values.take(pa.array(is_local.cumsum() - 1, mask=~is_local))
 
     @staticmethod
     def _genotypes(table: SiteTable, sites: Int64s, gt: pa.Array) -> pa.Array:
         """A sample without any record there is `./.`, as in a VCF."""
-        counts, is_absent = lengths_of(gt), table.merged.evidence[sites].ravel() == 0
+        counts, is_absent = lengths_of(gt), table.batch.evidence[sites].ravel() == 0
         alleles = np.insert(
             gt.flatten().to_numpy(), np.repeat(offsets_of(counts)[:-1][is_absent], 2), -1
         )
@@ -202,7 +210,7 @@ class _Layout:
         if not field.is_list:
             return _widened(arrow_column(column, field), field)
         items = arrow_items(column, field)
-        has_value = np.diff(offsets_of(np.asarray(items.is_valid()))[column.offsets]) > 0
+        has_value = column.has_value
         items = _widened(items.filter(np.repeat(has_value, column.lengths)), field)
         filler = {_TEXT: ".", _FLOAT: float(self._replacement)}.get(items.type, self._replacement)
         return whole_lists(

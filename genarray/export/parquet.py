@@ -22,7 +22,7 @@ def write(job: Job, path: Path, *, table: str = "calls") -> None:
         schema = call_schema(fields)
         batches = (call_batch(*each, samples, fields, schema) for each in job.calls())
     elif table == "variants":
-        if job.choice.fields is not None:
+        if job.selection.fields is not None:
             raise QueryError("the table of variants has no fields to choose")
         batches = variants = job.variants()
         schema = variants.schema

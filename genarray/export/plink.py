@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from genarray.core.arrow import compute, concatenated, lines_of
 from genarray.core.errors import GenarrayWarning, abridged
+from genarray.core.fields import GT
 from genarray.core.intervals import Int64s
 from genarray.core.names import distinct_names
 from genarray.core.ragged import expand
@@ -33,7 +34,7 @@ def write(job: Job, prefix: Path) -> None:
             alts = table.fixed("ALT")
             owner, place = expand(alts.counts[kept])
             sites, packed = kept[owner], np.zeros((len(owner), -(-samples // 4)), np.uint8)
-            _bed.pack(table.merged.columns["FORMAT/GT"], sites, place + 1, samples, packed)
+            _bed.pack(table.columns[GT], sites, place + 1, samples, packed)
             genotypes.write(packed.tobytes())
             alt = alts.items.take(alts.offsets[sites] + place).fill_null(".")
             variants.write(_bim_lines(table, sites, alt, alts.counts[sites] == 1))

@@ -27,7 +27,8 @@ CREATE INDEX IF NOT EXISTS variants_by_position ON variants (contig, pos);
 
 CREATE TABLE IF NOT EXISTS zygosities (
     variant_id bigint PRIMARY KEY REFERENCES variants,
-    zygosities text NOT NULL  -- a letter for each sample: R hom-ref, E het, O hom-alt, U unknown
+    zygosities text NOT NULL  -- a letter for each sample: R hom-ref, E het, O hom-alt,
+    -- A another ALT, U unknown
 );
 
 CREATE OR REPLACE VIEW carriers AS

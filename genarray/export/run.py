@@ -11,12 +11,13 @@ from pathlib import Path
 
 from genarray.core.errors import QueryError, nearest_hint
 from genarray.export.formats import FORMATS
-from genarray.export.job import Choice, Job
+from genarray.export.job import Job
 from genarray.fs.drafts import drafted
 from genarray.fs.locations import location_of
 from genarray.runtime.launcher import launched_world
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import Tuning
+from genarray.scan.request import Selection
 from genarray.scan.shards import Shard, shards_of
 from genarray.scan.snapshot import Snapshot
 
@@ -26,7 +27,7 @@ _SUFFIXES = re.compile(r"(\.(parquet|pq|json|jsonl|ndjson|zarr|vcz|gz))*\Z", re.
 def export(
     snapshot: Snapshot,
     tuning: Tuning,
-    choice: Choice,
+    selection: Selection,
     format: str,
     output: str | os.PathLike[str],
     options: Mapping[str, object],
@@ -40,7 +41,7 @@ def export(
     write = importlib.import_module(f"genarray.export.{format}").write
     if foreign := options.keys() - inspect.getfullargspec(write).kwonlyargs:
         raise QueryError(f"the format {format} has no option {min(foreign)}")
-    if choice.fields is not None and not FORMATS[format].has_fields:
+    if selection.fields is not None and not FORMATS[format].has_fields:
         raise QueryError(f"the format {format} has no fields to choose")
     if output == "-" or not isinstance(path := location_of(output), Path):
         raise QueryError(f"{output}: an export is written to files; copy it from there")
@@ -53,7 +54,7 @@ def export(
     progress.start(list(shards))
     try:
         for shard, target in shards.items():
-            job = Job(snapshot, tuning, choice, shard, progress)
+            job = Job(snapshot, tuning, selection, shard, progress)
             with _with_companions(target, made) as draft:
                 write(job, draft, **options)
             progress.advance(shard, 1, 0)

@@ -5,23 +5,19 @@ from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
-import pyarrow as pa
 
 from genarray.core.arrow import (
-    as_lists,
     as_ragged,
-    compute,
-    concatenated,
-    genotype_texts,
-    item_texts,
 )
 from genarray.core.fields import END, Field, is_per_call
 from genarray.core.names import distinct_names
 from genarray.export.job import Job
-from genarray.export.vcf import info_item, joined_items, site_texts
+from genarray.export.vcf import site_texts
 from genarray.formats.bgzf import BgzfFile
 from genarray.formats.htslib import write_index
+from genarray.formats.vcf._writer import LineWriter
 from genarray.formats.vcf.output_header import header_text, heading_line
+from genarray.formats.vcf.writer import info_item, joined_items, pieces_of
 from genarray.scan.call_table import CallTable
 from genarray.scan.snapshot import Snapshot
 from genarray.storage.log.entries import Source
@@ -46,15 +42,18 @@ def write(job: Job, folder: Path) -> None:
         for name, file, is_named in zip(group, files, has_column, strict=True):
             texts = [headers[source.fingerprint] for source in sources[name]]
             file.write(_header(job.snapshot, texts, [name] * bool(is_named)))
-        share = first / len(names), (first + len(group)) / len(names)
-        for table, sample in job.calls(group, share):
-            order = sample.argsort(kind="stable")
-            lines = as_ragged(
-                _lines(table, job.request.fields.values(), has_column[sample]).take(order)
+        work = first / len(names), (first + len(group)) / len(names)
+        for table, sample in job.calls(group, work):
+            writers, order = (
+                _writers(table, job.request.fields.values()),
+                sample.argsort(kind="stable"),
             )
-            ends = lines.offsets[sample[order].searchsorted(np.arange(len(group) + 1))]
+            ends = sample[order].searchsorted(np.arange(len(group) + 1))
             for number in np.flatnonzero(np.diff(ends)).tolist():
-                files[number].write(lines.values[ends[number] : ends[number + 1]].tobytes())
+                for text in pieces_of(
+                    writers[int(has_column[number])], order[ends[number] : ends[number + 1]]
+                ):
+                    files[number].write(text)
         for file in files:
             file.close()
             write_index(str(file.path), is_bcf=False)
@@ -82,18 +81,12 @@ def _header(snapshot: Snapshot, texts: Sequence[bytes], samples: list[str]) -> b
     return b"".join(lines) + heading_line(samples).encode() + b"\n"
 
 
-def _lines(table: CallTable, fields: Iterable[Field], has_column: np.ndarray) -> pa.Array:
+def _writers(table: CallTable, fields: Iterable[Field]) -> list[LineWriter]:
+    """A call is a site with one sample; or for a file without samples, with none."""
     columns = {f: column for f in fields if len((column := table.values(f.key)).values)}
     info = [info_item(f, column) for f, column in columns.items() if not is_per_call(f.key)]
-    calls = {"GT": genotype_texts(table.genotypes())}
-    for field, column in columns.items():
-        if is_per_call(field.key):
-            lists = as_lists(item_texts(column).fill_null("."), column.lengths)
-            calls[field.name] = compute("binary_join", lists, ",")
-    keys = [compute("if_else", text.is_valid(), f":{name}", None) for name, text in calls.items()]
-    values = [concatenated(":", text) for text in calls.values()]
-    call = concatenated(
-        "\t", joined_items(keys, table.count), "\t", joined_items(values, table.count)
-    )
-    site = site_texts(table, joined_items(info, table.count))
-    return concatenated(site, compute("if_else", has_column, call, ""), "\n")
+    prefixes = as_ragged(site_texts(table, joined_items(info, table.count)))
+    calls = {"GT": table.genotypes()} | {
+        f.name: c for f, c in columns.items() if is_per_call(f.key)
+    }
+    return [LineWriter(prefixes, calls, samples, False, False) for samples in (0, 1)]

@@ -9,8 +9,9 @@ from genarray.catalog.annotation_files import ID_RANGE
 from genarray.catalog.listing import watermark_of
 from genarray.catalog.reader import Catalog
 from genarray.core.arrow import compute, concatenated, lines_of
+from genarray.core.fields import END_FIELD
 from genarray.core.intervals import Intervals
-from genarray.formats.vcf.output_header import END_FIELD, header_text
+from genarray.formats.vcf.output_header import header_text
 
 
 def sites_texts(catalog: Catalog, source: str | None, version: str | None) -> Iterator[bytes]:

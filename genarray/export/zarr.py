@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from genarray.core.arrow import as_ragged, compute, lengths_of
 from genarray.core.errors import GenarrayWarning
 from genarray.core.fields import END, GT, Field, FieldType, is_per_call
+from genarray.core.genotypes import allele_of
 from genarray.core.names import distinct_names
 from genarray.core.ragged import MISSING, PADDING, Array, Ragged, decode, expand, narrowed
 from genarray.core.version import VERSION
@@ -21,6 +22,7 @@ from genarray.export.zarr_arrays import Group
 from genarray.scan.conform import blank_column
 from genarray.sites import _dense
 from genarray.sites.matrix_forms import dimension_of
+from genarray.sites.remap import with_local_fields
 from genarray.sites.table import SiteTable
 
 _MOST_SITES_IN_CHUNK, _SLICES_IN_CHUNK = 10_000, 4
@@ -52,7 +54,12 @@ class _Writer:
             "vcf_meta_information": [["fileformat", "VCFv4.3"]],
         }
         self._group = Group(folder, chunk_sites, dict(attributes))
-        fields = job.in_use([*job.site_fields, *job.call_fields])
+        self._stored = job.in_use(
+            [*job.site_fields, *(f for f in job.request.fields.values() if is_per_call(f.key))]
+        )
+        per_call = [field for field in self._stored if is_per_call(field.key)]
+        fields = [field for field in self._stored if not is_per_call(field.key)]
+        fields += per_call if job.is_joint else with_local_fields(per_call)
         wished = (("call_" if is_per_call(f.key) else "variant_") + f.name for f in fields)
         wished = (re.sub(r"[^A-Za-z0-9_.+-]", "_", name) for name in wished)
         self._fields = dict(zip(distinct_names(wished, _FIXED, fold=str), fields, strict=True))
@@ -65,10 +72,25 @@ class _Writer:
     def run(self) -> None:
         group, contigs = self._group, self._job.snapshot.contigs
         for number, columns in enumerate(self._chunks()):
+            if number == 0:  # a first chunk that is not full is the only one
+                group.chunk_sites = max(len(columns[GT]), 1)
             self._write_sites(number, columns)
             self._write_genotypes(columns[GT])
             for name, field in self._fields.items():
-                self._write_field(name, field, columns[field.key])
+                column = columns[field.key]
+                if not (field in self._stored or name in group):  # one for local alleles
+                    if not len(column.values):
+                        continue
+                    for _ in range(number):
+                        self._write_field(
+                            name,
+                            field,
+                            replace(
+                                Ragged.empty(group.chunk_sites, column.values.dtype),
+                                tokens=column.tokens,
+                            ),
+                        )
+                self._write_field(name, field, column)
         lengths = np.array([contig.known_length or MISSING for contig in contigs], np.int64)
         group.put("contig_length", ["contigs"], lengths)
         for name, dimension, texts in [
@@ -85,7 +107,7 @@ class _Writer:
     def _chunks(self) -> Iterator[Columns]:
         """Of the same number of sites, but for the last. Without any site, an empty one."""
         held, size, is_first = list[Columns](), self._group.chunk_sites, True
-        for table, kept in self._job.sites(self._fields.values()):
+        for table, kept in self._job.sites(self._stored):
             columns = self._columns(table)
             while len(kept):
                 room = size - sum(len(each[GT]) for each in held)
@@ -102,22 +124,24 @@ class _Writer:
             yield dict.fromkeys(keys, Ragged.empty(0, np.int8)) | blank
 
     def _columns(self, table: SiteTable) -> Columns:
-        merged, each = table.merged, np.arange(table.count + 1)
-        alleles = pa.array(merged.alleles.tolist(), pa.list_(pa.string()))
+        each = np.arange(table.count + 1)
+        alleles = pa.array(table.batch.layouts, pa.list_(pa.string())).take(
+            table.batch.sites["layout"].copy()
+        )
         filters, quals = table.lists("FILTER"), table.fixed("QUAL").items.to_numpy(False)
         places = pc.index_in(filters.flatten(), pa.array(self._filters.keys(), pa.string()))
         ids = compute("binary_join", table.lists("ID"), ";").fill_null(".")
         return {
-            GT: merged.columns[GT],
-            "contig": Ragged(each, merged.contig),
-            "pos": Ragged(each, merged.pos),
-            "length": Ragged(each, table.fixed("END").items.to_numpy() - merged.pos + 1),
+            GT: table.columns[GT],
+            "contig": Ragged(each, table.contig),
+            "pos": Ragged(each, table.pos),
+            "length": Ragged(each, table.fixed("END").items.to_numpy() - table.pos + 1),
             "ID": Ragged(each, np.arange(table.count), as_ragged(ids)),
             "alleles": _as_tokens(alleles),
             "FILTER": Ragged.from_lengths(lengths_of(filters), places.to_numpy()),
             "QUAL": Ragged(each, np.where(np.isnan(quals), _MISSING_FLOAT, quals)),
         } | {
-            f.key: merged.columns[f.key] if is_per_call(f.key) else self._job.site_values(table, f)
+            f.key: table.columns[f.key] if is_per_call(f.key) else table.info(f)
             for f in self._fields.values()
         }
 
@@ -145,7 +169,7 @@ class _Writer:
 
     def _write_genotypes(self, column: Ragged) -> None:
         ploidy = int(column.lengths.max(initial=0)) // max(self._samples, 1) or 2
-        dtype = np.int8 if column.values.max(initial=0) < 4 * 128 else np.int32
+        dtype = np.int8 if allele_of(column.values).max(initial=0) < 127 else np.int32
         gt = np.empty((len(column), self._samples, ploidy), dtype)
         phased, dimensions = np.empty(gt.shape[:2], bool), ["variants", "samples", "ploidy"]
         _dense.spread_genotypes(column, gt, phased.view(np.uint8))

@@ -1,5 +1,6 @@
 """Zarr arrays that grow as sites come, since their sizes and types are not known before."""
 
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from genarray.core.extras import require
 from genarray.core.ragged import Array
 
 _SAMPLES_IN_CHUNK = 10_000
-_MOST_VALUES_IN_CHUNK = 4
+_LEAST_WIDTH, _VALUES_IN_CHUNK = 4, 2**20  # of a chunk's lists, which are wider if it has few
 
 
 class Group:
@@ -24,6 +25,9 @@ class Group:
         self._group = self._zarr.create_group(folder, zarr_format=2, attributes=attributes)
         self._arrays: dict[str, Any] = {}
         self._paddings: dict[str, object] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._arrays
 
     def put(self, name: str, dimensions: Sequence[str], values: Array) -> None:
         chunks = [max(size, 1) for size in values.shape]
@@ -71,8 +75,9 @@ class Group:
     ) -> Any:
         if name not in self._arrays:
             limits = {"samples": _SAMPLES_IN_CHUNK, "filters": shape[-1]}
+            widest = max(_LEAST_WIDTH, _VALUES_IN_CHUNK // max(math.prod(shape[:-1]), 1))
             pairs = zip(dimensions[1:], shape[1:], strict=True)
-            chunks = [max(min(n, limits.get(d, _MOST_VALUES_IN_CHUNK)), 1) for d, n in pairs]
+            chunks = [max(min(n, limits.get(d, widest)), 1) for d, n in pairs]
             attributes = {"_ARRAY_DIMENSIONS": list(dimensions), "description": description}
             self._create(name, (0, *shape[1:]), [self.chunk_sites, *chunks], dtype, attributes)
         if dtype.kind == "i" and dtype.itemsize > self._arrays[name].dtype.itemsize:

@@ -51,8 +51,20 @@ class Expression:
         return functions.subscripted(values, subscript, shape, self._per_call)
 
 
-def call_test(where: str | None, fields: Mapping[str, Field]) -> Expression | None:
-    return None if where is None else Expression(where, CallNames(fields), per_call=True)
+def call_test(
+    where: str | None, fields: Mapping[str, Field], excludes: bool = False
+) -> Expression | None:
+    if where is None:
+        return None
+    return Expression(where, CallNames(fields), per_call=True, excludes=excludes)
+
+
+def site_test(
+    where: str | None, fields: Mapping[str, Field], excludes: bool, is_strict: bool = True
+) -> Expression | None:
+    if where is None:
+        return None
+    return Expression(where, FieldNames(fields, is_strict=is_strict), excludes=excludes)
 
 
 def evaluate(steps: Iterable[Step], look_up: Callable[[str], Operand], table: Table) -> Truth:

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.core.errors import QueryError, nearest_hint
+from genarray.core.genotypes import allele_of
 from genarray.core.ragged import Array, expand, offsets_of
 from genarray.expression.names import Table
 from genarray.expression.operators import Shape, as_numbers, as_truth, as_values
@@ -103,7 +104,7 @@ def _summarise(summary: str, values: Values, shape: Shape, by_sample: bool) -> V
 def _genotype_bases(table: Table) -> Values:
     genotypes, refs, alts = table.genotypes(), table.fixed("REF"), table.fixed("ALT")
     row = expand(genotypes.lengths)[0] // max(table.samples, 1)
-    allele = genotypes.values.astype(np.int64) // 4 - 1
+    allele = allele_of(genotypes.values.astype(np.int64))
     places = np.where(allele == 0, row, len(refs) + alts.offsets[row] + allele - 1)
     is_absent = (allele < 0) | (allele > alts.counts[row])
     items = pa.concat_arrays([refs.items, alts.items]).take(pa.array(places, mask=is_absent))

@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from genarray.core.arrow import genotype_texts
 from genarray.core.batch import ANY_ALLELES
 from genarray.core.errors import QueryError, nearest_hint
-from genarray.core.fields import GT, GT_FIELD, Field, FieldType
-from genarray.core.ragged import Array, Ragged, expand
+from genarray.core.fields import COUNT_FIELDS, GT, GT_FIELD, Field, FieldType
+from genarray.core.genotypes import count_fields
+from genarray.core.ragged import Array, Ragged
 from genarray.expression.values import Truth, Values
 
 _TEXTS = ("CHROM", "ID", "REF", "ALT", "FILTER")
@@ -85,21 +86,13 @@ class FieldNames:
 
     def count_field(self, name: str, table: Table) -> Values:
         """AC, AN or AF: as the table has it, or else from the genotypes."""
-        field = self._fields.get(f"INFO/{name}")
+        field = self._fields.get(key := f"INFO/{name}")
         if field and not field.type.is_text:
             return table.field(field)
-        alts = table.fixed("ALT")
-        row, alleles = _called_alleles(table)
-        called = np.bincount(row, minlength=table.count)
-        if name == "AN":
-            return Values.single(pa.array(called))
-        is_alt = (alleles > 0) & (alleles <= alts.counts[row])
-        places = alts.offsets[row[is_alt]] + alleles[is_alt] - 1
-        counts = np.bincount(places, minlength=len(alts.items))
-        total = np.repeat(called, alts.counts)
-        is_absent = np.asarray(alts.items.is_null()) | ((total == 0) & (name == "AF"))
-        numbers = (counts / total.clip(1)).astype(np.float32) if name == "AF" else counts
-        return alts.with_items(pa.array(numbers, mask=is_absent))
+        alts, calls = table.fixed("ALT"), np.arange(table.count + 1) * table.samples
+        alleles = 1 + alts.counts - alts.are_absent()
+        counts = count_fields(table.genotypes().grouped(calls), alleles)
+        return Values.of_column(counts[key], COUNT_FIELDS[key])
 
     def _field(self, key: str) -> Field | None:
         if field := self._aliases.get(key) or self._fields.get(key):
@@ -131,12 +124,6 @@ class CallNames(FieldNames):
 def _key_of(name: str) -> str:
     name = re.sub("^INFO/", "INFO/", name, flags=re.I)
     return re.sub("^(FMT|FORMAT)/", "FORMAT/", name, flags=re.I)
-
-
-def _called_alleles(table: Table) -> tuple[Array, Array]:
-    genotypes = table.genotypes()
-    row, alleles = expand(genotypes.lengths)[0] // max(table.samples, 1), genotypes.values // 4 - 1
-    return row[alleles >= 0], alleles[alleles >= 0].astype(np.int64)
 
 
 def genotype_classes(text: str) -> set[str]:

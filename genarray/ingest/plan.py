@@ -9,10 +9,9 @@ import msgspec
 import numpy as np
 
 from genarray.core.errors import abridged
-from genarray.core.fields import END, Field, merge_fields
+from genarray.core.fields import END, END_FIELD, Field, merge_fields
 from genarray.core.intervals import Intervals
 from genarray.core.version import PARSER_VERSION, VERSION
-from genarray.formats.vcf.output_header import END_FIELD
 from genarray.fs.locations import Location
 from genarray.genomicsdb.config.own_files import LOADER
 from genarray.genomicsdb.config.settings import Callset, Loader, Vid

@@ -1,15 +1,15 @@
 """`StoreVariantsReader` and `StoreCallsReader`: a store's catalog as records."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.catalog.carriers import scan_carriers
 from genarray.catalog.listing import Variants
-from genarray.catalog.reader import Catalog
-from genarray.catalog.variants import scan_variants, zygosity_mask
+from genarray.catalog.reader import Found
+from genarray.catalog.variants import EVERY_KIND, zygosity_mask
 from genarray.core.arrow import compute, concatenated
 from genarray.core.errors import GenarrayError
 from genarray.core.fields import Field
@@ -19,45 +19,41 @@ from genarray.lunaris.columns import Column, Plain
 from genarray.lunaris.context import Context, blaming
 from genarray.lunaris.request import Step
 from genarray.lunaris.stream import Batch, Core, Stream
-from genarray.scan.request import find_field
+from genarray.reader import Reader
+from genarray.scan.request import Selection, find_field
 from genarray.scan.snapshot import Snapshot
+from genarray.scan.thresholds import Thresholds
 
 _CORE = Core("id", "chrom", "pos")
-_SHARED = ["store", "samples", "fields", "minGq"]
-_Scan = Callable[[Intervals, Iterable[Variants]], pa.RecordBatchReader]
+_SHARED = ["store", "samples", "fields", "minGq", "minDp"]
+_Scan = Callable[[Found], pa.RecordBatchReader]
+_NOTHING = Found(Intervals.of([]), ())
 
 
 def store_variants_reader(step: Step, context: Context) -> Stream:
     step.check_arguments([*_SHARED, "where"])
     source, where = _Source(step, context), step.optional_text("where")
 
-    def scan(columns: Intervals, steps: Iterable[Variants]) -> pa.RecordBatchReader:
-        return scan_variants(
-            source.catalog, columns, source.samples, where, None, source.min_gq, steps=steps
-        )
+    def scan(found: Found) -> pa.RecordBatchReader:
+        return source.reader.variants(replace(source.selection, where=where), None, found)
 
-    with blaming(step, "where" if where else "minGq"):
-        names = [n for n in scan(Intervals.of([]), ()).schema.names if n not in ("contig", "pos")]
+    with blaming(step, "where"):
+        names = [n for n in scan(_NOTHING).schema.names if n not in ("contig", "pos")]
     return source.stream(scan, {name: name for name in step.chosen_fields(names)})
 
 
 def store_calls_reader(step: Step, context: Context) -> Stream:
     step.check_arguments([*_SHARED, "zygosities"])
     source = _Source(step, context)
-    kinds = (
-        step.texts("zygosities") if step.has("zygosities") else ["carrier", "hom_ref", "no_call"]
-    )
+    kinds = step.texts("zygosities") if step.has("zygosities") else EVERY_KIND
     with blaming(step, "zygosities"):
         zygosity_mask(kinds)
 
-    def scan(columns: Intervals, steps: Iterable[Variants]) -> pa.RecordBatchReader:
-        return scan_carriers(
-            source.catalog, columns, steps, source.samples, kinds, source.min_gq, extra.values()
-        )
+    def scan(found: Found) -> pa.RecordBatchReader:
+        return source.reader.carriers(source.selection, kinds, found, extra.values())
 
     extra: dict[str, Field] = {}
-    with blaming(step, "minGq"):
-        own = {*scan(Intervals.of([]), ()).schema.names} - {"contig", "pos", "end"}
+    own = {*scan(_NOTHING).schema.names} - {"contig", "pos", "end"}
     asked = step.texts("fields") if step.has("fields") else ["zygosity", "gt"]
     with blaming(step, "fields"):
         extra |= {
@@ -72,7 +68,8 @@ class _Source:
         self._step, self._context = step, context
         with blaming(step, "store"):
             snapshot = (context.access.open_store or _open_store)(step.optional_text("store"))
-            self.catalog = Catalog(snapshot, context.access.tuning)
+            self.reader = Reader(snapshot, context.access.tuning)
+            self.catalog = self.reader.catalog
             for name in context.regions:
                 self.catalog.check_not_skipped(name)
         genome, self._columns = self.catalog.genome, {}
@@ -83,10 +80,15 @@ class _Source:
                 self._columns[name] = Intervals(inside.starts + shift, inside.stops + shift)
         everything = Intervals.of(pair for each in self._columns.values() for pair in each)
         with blaming(step, "samples" if step.has("samples") else "store"):
-            self.samples = self.catalog.samples(
+            samples = self.catalog.samples(
                 everything, step.texts("samples") if step.has("samples") else None
             )
-        self.min_gq = step.optional("minGq", NUMBER)
+        minimums: dict[str, float | None] = {}
+        for argument, name in ("minGq", "min_gq"), ("minDp", "min_dp"):
+            minimums[name] = step.optional(argument, NUMBER)
+            with blaming(step, argument):
+                Thresholds(**minimums).fields(snapshot.fields)
+        self.selection = Selection(samples=samples, thresholds=Thresholds(**minimums))
 
     def stream(self, scan: _Scan, chosen: dict[str, str], sub_id: str | None = None) -> Stream:
         """`chosen` has each field's column in the scan."""
@@ -99,7 +101,7 @@ class _Source:
         def batches(chromosome: str) -> Iterator[Batch]:
             columns = self._columns[chromosome]
             with blaming(self._step, "store"):
-                for rows in scan(columns, starting_in(columns)):
+                for rows in scan(Found(columns, starting_in(columns))):
                     self._context.access.on_read()
                     pos = rows["pos"].to_numpy()
                     batch = Batch(pos, pos + 1, _ids(chromosome, rows), {})

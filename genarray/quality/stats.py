@@ -9,14 +9,14 @@ import pyarrow.compute as pc
 
 from genarray.catalog.genome import is_chromosome_x
 from genarray.catalog.reader import Catalog
-from genarray.catalog.zygosity import HAS_REF, SPELLED, Calls, Genotyper, Zygosity, passes_filters
+from genarray.catalog.zygosity import Calls, Genotyper, Zygosity, passes_filters
 from genarray.core.arrow import concatenated
 from genarray.core.errors import QueryError, abridged, nearest_hint
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array
 from genarray.expression.values import Values
 from genarray.quality.coverage import LEAST_GQ, covered_bases
-from genarray.scan.request import Names
+from genarray.scan.request import Request, Selection
 
 SCOPES = "all", "pass"
 COVERED = f"bases_gq{LEAST_GQ}"
@@ -28,25 +28,29 @@ _KINDS = "snps", "insertions", "deletions", "other"
 _LEAST_LOCUS_COLUMNS = 3
 
 
-def stats(catalog: Catalog, region: Names, samples: Names, by: str | None = None) -> pa.Table:
+def stats(catalog: Catalog, selection: Selection, by: str | None = None) -> pa.Table:
     if by is None:
-        return _by_sample(catalog, region, samples)
-    return _by_annotation(catalog, region, samples, by)
+        return _by_sample(catalog, selection)
+    return _by_annotation(catalog, selection, by)
 
 
-def _by_sample(catalog: Catalog, region: Names, samples: Names) -> pa.Table:
-    columns = catalog.columns(region)
-    names = catalog.samples(columns, samples)
-    genotyper = Genotyper(catalog, names, infers=False)
+def _by_sample(catalog: Catalog, selection: Selection) -> pa.Table:
+    columns = catalog.columns(selection.region)
+    names = catalog.samples(columns, selection.samples)
+    genotyper = Genotyper(catalog, names, (), selection.thresholds, infers=False)
     totals: defaultdict[str | int, Int64s] = defaultdict(
         lambda: np.zeros((len(SCOPES), len(names)), np.int64)
     )
     for calls in genotyper.calls(catalog.listing.steps(columns)):
-        totals["repeated"] += calls.repeats
-        for scope, codes in enumerate(_by_scope(calls)):
-            for name, counts in _counts(catalog, calls, codes):
+        totals["repeated"] += calls.batch.repeats
+        for scope, counted in enumerate(_by_scope(calls)):
+            for name, counts in _counts(catalog, calls, counted):
                 totals[name][scope] += counts
-    covered = covered_bases(catalog.snapshot, catalog.store_columns(columns), names, catalog.tuning)
+    covered = covered_bases(
+        catalog.snapshot,
+        Request(catalog.store_columns(columns), names, {}, selection.thresholds),
+        catalog.tuning,
+    )
 
     def column(name: str | int) -> Int64s:
         return totals[name].T.ravel()
@@ -76,31 +80,32 @@ def _by_sample(catalog: Catalog, region: Names, samples: Names) -> pa.Table:
             **{f"loci_{alleles}": column(alleles) for alleles in range(1, most + 1)},
             "repeated": column("repeated"),
             COVERED: pa.nulls(len(x_het), pa.int64()) if covered is None else covered.T.ravel(),
+            "other_alt": column("other_alt"),
         }
     )
 
 
-def _by_annotation(catalog: Catalog, region: Names, samples: Names, key: str) -> pa.Table:
+def _by_annotation(catalog: Catalog, selection: Selection, key: str) -> pa.Table:
     """A variant counts once under each value that it has of the annotation, or under null."""
     known = catalog.listing.fields
     if key not in known:
         hint = nearest_hint(key, known) or f"; it has {abridged(known) or 'none'}"
         raise QueryError(f"the catalog has no annotation column {key!r}{hint}")
-    columns = catalog.columns(region)
-    names, keys = catalog.samples(columns, samples), ["sample", "calls", key]
+    columns = catalog.columns(selection.region)
+    names, keys = catalog.samples(columns, selection.samples), ["sample", "calls", key]
     steps = catalog.warning_of_gaps(catalog.listing.steps(columns))
     counts = {name: pa.array([], pa.int64()) for name in ("het", "hom_alt")}
     total = pa.table({"sample": counts["het"], "calls": counts["het"], **counts})
     total = total.add_column(2, key, pa.array([], pa.string()))
-    for calls in Genotyper(catalog, names, infers=False).calls(steps):
+    for calls in Genotyper(catalog, names, (), selection.thresholds, infers=False).calls(steps):
         values = calls.variants.rows[key].combine_chunks()
         values = Values.of_lists(values) if known[key].is_list else Values.single(values)
         owners = np.repeat(np.arange(len(values)), values.counts)
         pairs = pa.table({"variant": owners, key: values.items.cast(pa.string())})
         pairs, parts = pairs.group_by(pairs.column_names, use_threads=False).aggregate([]), [total]
-        for scope, codes in enumerate(_by_scope(calls)):
-            zygosities = codes[pairs["variant"].to_numpy()] & 3
-            pair, sample = np.nonzero(zygosities >= Zygosity.HET)
+        for scope, counted in enumerate(_by_scope(calls)):
+            zygosities = (calls.zygosities * counted)[pairs["variant"].to_numpy()]
+            pair, sample = np.nonzero(_are_carriers(zygosities))
             is_het = (zygosities[pair, sample] == Zygosity.HET).astype(np.int64)
             found = sample, np.full(len(pair), scope), pairs[key].take(pair), is_het, 1 - is_het
             parts.append(pa.table(list(found), schema=total.schema))
@@ -113,20 +118,24 @@ def _by_annotation(catalog: Catalog, region: Names, samples: Names, key: str) ->
 
 
 def _by_scope(calls: Calls) -> tuple[Array, Array]:
-    """The codes of all calls, and those with the calls that fail a filter blanked."""
-    passes = passes_filters(calls.records)
+    """Variants by samples: which have a record of their own, and which one that passes."""
+    batch = calls.batch
+    has_record, passes = batch.record_evidence > 0, passes_filters(batch.records)
     if passes.all():
-        return calls.codes, calls.codes
-    cells = np.where(calls.has_evidence, calls.winners[:, :, 0], 0)
-    return calls.codes, calls.codes * passes[cells]
+        return has_record, has_record
+    return has_record, np.append(passes[batch.refs["cell"]], False)[batch.ref_numbers()]
 
 
-def _counts(catalog: Catalog, calls: Calls, codes: Array) -> Iterator[tuple[str | int, Int64s]]:
+def _are_carriers(zygosities: Array) -> Array:
+    return np.asarray((zygosities == Zygosity.HET.value) | (zygosities == Zygosity.HOM_ALT.value))
+
+
+def _counts(catalog: Catalog, calls: Calls, counted: Array) -> Iterator[tuple[str | int, Int64s]]:
     """By sample. A number stands for the loci with so many alleles."""
-    rows, zygosities = calls.variants.rows, codes & (SPELLED | 3)
+    rows, zygosities = calls.variants.rows, calls.zygosities
     for each in Zygosity:
-        yield each.name.lower(), np.count_nonzero(zygosities == SPELLED | each, axis=0)
-    carried = zygosities >= SPELLED | Zygosity.HET
+        yield each.name.lower(), np.count_nonzero((zygosities == each.value) & counted, axis=0)
+    carried = _are_carriers(zygosities) & counted
     ref, alt = rows["ref"].combine_chunks(), rows["alt"].combine_chunks()
     ref_length, alt_length = (np.asarray(pc.binary_length(each)) for each in (ref, alt))
     is_plain, is_snp = ~np.asarray(pc.starts_with(alt, "<")), ref_length + alt_length == 2
@@ -141,14 +150,16 @@ def _counts(catalog: Catalog, calls: Calls, codes: Array) -> Iterator[tuple[str 
     }
     for name, is_of_kind in kinds.items():
         yield name, np.count_nonzero(carried[is_of_kind], axis=0)
-    contig = catalog.genome.locate(calls.variants.columns[:1])[0][0]
-    if is_chromosome_x(catalog.genome.names[contig]):
-        for name, each in ("x_het", Zygosity.HET), ("x_hom", Zygosity.HOM_ALT):
-            yield name, np.count_nonzero(zygosities == SPELLED | each, axis=0)
+    contigs, contig = np.unique(
+        catalog.genome.locate(calls.variants.columns)[0], return_inverse=True
+    )
+    on_x = np.array([is_chromosome_x(catalog.genome.names[each]) for each in contigs])[contig]
+    for name, each in ("x_het", Zygosity.HET), ("x_hom", Zygosity.HOM_ALT):
+        yield name, np.count_nonzero((zygosities[on_x] == each.value) & counted[on_x], axis=0)
 
     is_same = (np.diff(calls.variants.columns) == 0) & np.asarray(pc.equal(ref[1:], ref[:-1]))
     loci = np.flatnonzero(np.append(True, ~is_same))
     alleles = np.add.reduceat(carried, loci, dtype=np.int16)
-    alleles += np.logical_or.reduceat(codes & HAS_REF > 0, loci)
+    alleles += np.logical_or.reduceat(calls.has_ref & counted, loci)
     for count in range(1, int(alleles.max(initial=0)) + 1):
         yield count, np.count_nonzero(alleles == count, axis=0)

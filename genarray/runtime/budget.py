@@ -39,8 +39,7 @@ def budget_for(partitions: int, on_node: int, threads: int | None, memory: int |
     """`threads` and `memory` are the user's limits for this process."""
     threads = threads or usable_cores(on_node)
     if memory is None:
-        installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        half_of_node = min([installed, *_memory_limits()]) // 2
+        half_of_node = node_memory() // 2
         wanted = DEFAULT_MEMORY * (1 if on_node > 1 else min(threads, partitions))
         memory = max(min(wanted, half_of_node // on_node), MIN_MEMORY)
     elif memory < MIN_MEMORY:
@@ -49,6 +48,11 @@ def budget_for(partitions: int, on_node: int, threads: int | None, memory: int |
     return Resources(
         workers, min(threads // workers, _MAX_THREADS_PER_PARTITION), memory // workers
     )
+
+
+def node_memory() -> int:
+    """What is installed, or less if a job or a container has a limit."""
+    return min([os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), *_memory_limits()])
 
 
 def _memory_limits() -> list[int]:

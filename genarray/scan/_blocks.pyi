@@ -1,13 +1,27 @@
+from typing import Any
+
+import numpy as np
+
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array
 
-def find_blocks(
-    runs: Int64s,
-    run_starts: Int64s,
-    offsets: Int64s,
-    lengths: Array,
-    gaps: Array,
-    starts: Int64s,
-    stops: Int64s,
-) -> Int64s:
-    """Look in the given runs. Returns three rows: each block's run, its place, and its column."""
+RUN: np.dtype[Any]
+BLOCK: np.dtype[Any]
+
+class Walker:
+    def __init__(
+        self,
+        runs: Array,
+        shape_numbers: Array,
+        lengths: Array,
+        gaps: Array | None,
+        shapes: Array | None,
+        dropped: Array | None,
+    ) -> None:
+        """The last four have a value for each block. None stands for zeros."""
+
+    def blocks(self, starts: Int64s, stops: Int64s) -> Array:
+        """A BLOCK for each one that overlaps the intervals, run by run."""
+
+    def edges(self, starts: Int64s, stops: Int64s) -> Int64s:
+        """The columns at which those blocks start and stop, in any order and perhaps repeated."""

@@ -1,85 +1,196 @@
-"""Turns stored runs of reference blocks back into records."""
+"""The block cursor: the only code outside `storage` that knows how reference blocks are stored."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from genarray.core import batch as names
-from genarray.core.batch import Batch, BlockShape, Records, block_column
+from genarray.core.batch import Batch, BlockShape, Records, block_column, default_cells
 from genarray.core.contigs import ContigMap
-from genarray.core.fields import END, GT
-from genarray.core.intervals import Int64s, Intervals
-from genarray.core.ragged import MISSING_FLOAT, Array, Ragged
-from genarray.scan import _blocks as _runs
+from genarray.core.fields import END, GT, Field, FieldType
+from genarray.core.intervals import Int64s, Intervals, distinct
+from genarray.core.ragged import MISSING_FLOAT, PADDING, Array, Ragged
+from genarray.scan._blocks import BLOCK, RUN, Walker
+from genarray.scan._unband import call_values
+from genarray.scan.conform import as_field, blank_column
 
 _ALWAYS = (names.BLOCK_LENGTH, names.BLOCK_GAP, names.BLOCK_SHAPE)
+_FLAG_IS_SET = 1
 
 
-def is_needed(attribute: str, keys: Collection[str]) -> bool:
+def is_needed(keys: Collection[str], attribute: str) -> bool:
     return attribute in _ALWAYS or attribute in keys or attribute.rpartition("[")[0] in keys
 
 
-def find_blocks(runs: Batch, chosen: Int64s, columns: Intervals) -> Int64s:
-    """Three rows: for each block that overlaps the columns, its run, its place and its column."""
-    lengths, gaps = runs.columns[names.BLOCK_LENGTH], runs.columns.get(names.BLOCK_GAP)
-    return _runs.find_blocks(
-        chosen,
-        runs.starts,
-        lengths.offsets,
-        lengths.values,
-        np.zeros(len(lengths.values), np.int8) if gaps is None else gaps.values,
-        columns.starts,
-        columns.stops,
-    )
+class StoredRuns(NamedTuple):
+    """Of the `chosen` cells, what overlaps the columns and starts at `floor` or later is wanted."""
+
+    batch: Batch
+    chosen: Int64s
+    shapes: list[BlockShape]
+    columns: Intervals
+    floor: int
 
 
-def block_records(
-    runs: Batch,
-    chosen: Int64s,
-    columns: Intervals,
-    shapes: Sequence[BlockShape],
-    keys: Collection[str],
-    contigs: ContigMap,
-) -> Records:
-    """The blocks of the chosen runs that overlap the columns, with the given fields.
+@dataclass(frozen=True)
+class BlockCalls:
+    """Some blocks, as one band: a column's only cell has their first values, then their second."""
 
-    Their REF is N, unless the keys have BLOCK_REF.
+    rows: Array  # of BLOCK
+    shapes: list[BlockShape]
+    bases: Array  # REF, in ASCII
+    columns: dict[str, Ragged]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def band(self) -> Array:
+        """The one cell of its columns."""
+        cell = default_cells(1)
+        cell["size"], cell["is_block"] = len(self), True
+        return cell
+
+    def planes(self, key: str) -> Array:
+        """A column's values by blocks."""
+        return self.columns[key].values.reshape(-1, max(len(self), 1))
+
+    def quals(self) -> Ragged:
+        quals = [MISSING_FLOAT if each.qual is None else each.qual for each in self.shapes]
+        has_qual = any(each.qual is not None for each in self.shapes)
+        return _band(np.array(quals, np.float32)[self.rows["shape"] if has_qual else []])
+
+    def records(self, chosen: Int64s | None = None) -> Records:
+        """Those blocks, or all, with a cell for each."""
+        chosen = np.arange(len(self)) if chosen is None else chosen.astype(np.int64)
+        rows, cells = self.rows.take(chosen), default_cells(len(chosen))
+        cells["column"], cells["span"] = rows["column"], rows["stop"] - rows["column"]
+        cells["callset"], cells["is_block"] = rows["callset"], True
+        if len(quals := self.quals().values):
+            cells["qual"] = quals[chosen]
+        shapes, shape = self.shapes, rows["shape"]
+        alleles = Ragged.from_texts(f"N,{each.alt}" if each.alt else "N" for each in shapes).take(
+            shape
+        )
+        alleles.values[alleles.offsets[:-1]] = self.bases[chosen]
+        filters = Ragged.from_texts(each.filter for each in shapes).take(shape)
+        calls = np.zeros_like(chosen), chosen, np.full_like(chosen, len(self))
+        columns = {key: call_values(c, *calls) for key, c in self.columns.items() if len(c.values)}
+        return Records(cells, {names.ALLELES: alleles, names.FILTER: filters} | columns)
+
+
+class BlockCursor:
+    """Keeps a step's blocks in their runs, where they are small, until some are asked for.
+
+    The segments' runs are joined once, so that no later work grows with their number.
     """
-    run, block, start = np.ascontiguousarray(find_blocks(runs, chosen, columns))
 
-    def values(name: str) -> Array:
-        stored = runs.columns.get(name)
-        return np.zeros(len(block), np.int8) if stored is None else stored.values.take(block)
+    def __init__(
+        self, stored: Iterable[StoredRuns], fields: Mapping[str, Field], contigs: ContigMap
+    ) -> None:
+        self._fields, self._contigs = fields, contigs
+        parts = [each for each in stored if len(each.chosen)]
+        sizes = [len(each.batch.columns[names.BLOCK_LENGTH].values) for each in parts]
+        self._size = sum(sizes)
+        numbers: dict[BlockShape, int] = {}
+        renumbered = [numbers.setdefault(shape, len(numbers)) for p in parts for shape in p.shapes]
+        self._shapes, self._shape_numbers = list(numbers), np.array(renumbered, np.int32)
+        self._runs = np.empty(sum(len(each.chosen) for each in parts), RUN)
+        first_run = first_block = first_shape = 0
+        for part, size in zip(parts, sizes, strict=True):
+            _describe(self._runs[first_run:][: len(part.chosen)], part, first_block, first_shape)
+            first_run, first_block = first_run + len(part.chosen), first_block + size
+            first_shape += len(part.shapes)
+        attributes = {name for each in parts for name in each.batch.columns}
+        self._planes = {name: _joined(parts, name, sizes) for name in attributes}
+        self._walker = self._walker_without(None)
 
-    shape = values(names.BLOCK_SHAPE).astype(np.int64)
-    cells = runs.cells.take(run)
-    cells["column"], cells["span"], cells["is_block"] = start, values(names.BLOCK_LENGTH), True
-    quals = [MISSING_FLOAT if each.qual is None else each.qual for each in shapes]
-    cells["qual"] = np.array(quals, np.float32)[shape]
+    def __bool__(self) -> bool:
+        return bool(self._size)
 
-    alleles = Ragged.from_texts(f"N,{each.alt}" if each.alt else "N" for each in shapes).take(shape)
-    if names.BLOCK_REF in keys:
-        alleles.values[alleles.offsets[:-1]] = values(names.BLOCK_REF)
-    result = {names.ALLELES: alleles}
-    if names.FILTER in keys:
-        result[names.FILTER] = Ragged.from_texts(each.filter for each in shapes).take(shape)
-    if GT in keys:
-        codes = np.array([code for each in shapes for code in each.gt], np.int8)
-        result[GT] = Ragged.from_lengths(np.array([len(each.gt) for each in shapes]), codes).take(
-            shape
-        )
-    if END in keys:
-        has_end = np.array([each.has_end for each in shapes])[shape]
-        ends = contigs.locate(start + cells["span"] - 1)[1]
-        result[END] = Ragged.from_lengths(has_end, ends[has_end])
-    for key in {key for each in shapes for key in each.flags if key in keys}:
-        result[key] = Ragged.from_texts(";" if key in each.flags else "" for each in shapes).take(
-            shape
-        )
-    for key in {key for each in shapes for key, _ in each.integers if key in keys}:
-        counts = np.array([dict(each.integers).get(key, 0) for each in shapes])
-        table = np.stack([values(block_column(key, n)) for n in range(counts.max())], axis=1)
-        if counts.min() < counts.max():
-            table = table[np.arange(counts.max()) < counts[shape, None]]
-        result[key] = Ragged.from_lengths(counts[shape], table.ravel())
-    return Records(cells, result)
+    def drop(self, blocks: Array) -> None:
+        """Leave these rows of BLOCK out of all later answers."""
+        dropped = np.zeros(self._size, np.int8)
+        dropped[blocks["place"]] = True
+        self._walker = self._walker_without(dropped)
+
+    def edges(self, columns: Intervals) -> Int64s:
+        """The columns at which the blocks that overlap these start or stop."""
+        return distinct(self._walker.edges(columns.starts, columns.stops))
+
+    def over(self, columns: Intervals) -> BlockCalls:
+        """The blocks that overlap the columns. Their REF is N, unless the scan reads bases."""
+        rows = self._walker.blocks(columns.starts, columns.stops) if self else np.empty(0, BLOCK)
+        places, shape = (rows[name].astype(np.intp) for name in ("place", "shape"))
+        stored = self._planes.get(names.BLOCK_REF)
+        bases = np.full(len(rows), ord("N"), np.int8) if stored is None else stored.take(places)
+        values = {key: self._column(f, rows, places, shape) for key, f in self._fields.items()}
+        return BlockCalls(rows, self._shapes, bases.astype(np.uint8), values)
+
+    def _walker_without(self, dropped: Array | None) -> Walker:
+        lengths = self._planes.get(names.BLOCK_LENGTH, np.empty(0, np.int8))
+        gaps, shapes = self._planes.get(names.BLOCK_GAP), self._planes.get(names.BLOCK_SHAPE)
+        return Walker(self._runs, self._shape_numbers, lengths, gaps, shapes, dropped)
+
+    def _column(self, field: Field, rows: Array, places: Int64s, shape: Int64s) -> Ragged:
+        key = field.key
+        widths = np.array([_width(each, key) for each in self._shapes], np.int64)
+        if not (len(rows) and widths.any()):
+            return _band(blank_column(field).values, blank_column(field).tokens)
+        if key == GT:
+            padded = [
+                (*each.gt, *[PADDING] * (widths.max() - len(each.gt))) for each in self._shapes
+            ]
+            return _band(np.array(padded, np.int8).T.take(shape, axis=1))
+        if key == END:
+            planes = self._contigs.locate(rows["stop"] - 1)[1][None]
+        else:
+            stored = [self._planes.get(block_column(key, n)) for n in range(widths.max())]
+            dtype = np.result_type(np.int8, *(each for each in stored if each is not None))
+            planes = np.zeros((len(stored), len(rows)), dtype)
+            for plane, each in zip(planes, stored, strict=True):
+                plane[:] = 0 if each is None else each.take(places)
+        for element in range(widths.min(), len(planes)):
+            planes[element, (widths <= element)[shape]] = PADDING
+        is_flag = np.array([key in each.flags for each in self._shapes])
+        if not is_flag.any():
+            return as_field(_band(planes), field)
+        flagged = np.flatnonzero(is_flag[shape])
+        planes[0, flagged] = _FLAG_IS_SET
+        if field.type is FieldType.FLAG:
+            return _band(planes)
+        # Other files give the key a value, so here it is a key with an empty one.
+        column = as_field(_band(planes), field)
+        assert column.tokens is not None
+        column.values[flagged] = len(column.tokens)
+        return replace(column, tokens=Ragged.concatenate([column.tokens, Ragged.from_texts([""])]))
+
+
+def _band(planes: Array, tokens: Ragged | None = None) -> Ragged:
+    return Ragged(np.array([0, planes.size]), planes.ravel(), tokens)
+
+
+def _width(shape: BlockShape, key: str) -> int:
+    if key == GT:
+        return len(shape.gt)
+    return shape.has_end if key == END else key in shape.flags or dict(shape.integers).get(key, 0)
+
+
+def _describe(runs: Array, part: StoredRuns, first_block: int, first_shape: int) -> None:
+    cells = part.batch.cells.take(part.chosen)
+    offsets = part.batch.columns[names.BLOCK_LENGTH].offsets + first_block
+    runs["column"], runs["stop"] = cells["column"], cells["column"] + cells["span"]
+    runs["first"], runs["last"] = offsets[part.chosen], offsets[part.chosen + 1]
+    runs["low"], runs["high"], runs["floor"] = part.columns.start, part.columns.stop, part.floor
+    runs["callset"], runs["first_shape"] = cells["callset"], first_shape
+
+
+def _joined(parts: Sequence[StoredRuns], name: str, sizes: list[int]) -> Array:
+    """An attribute that is all zeros is not stored."""
+    columns = (each.batch.columns.pop(name, None) for each in parts)
+    planes = [
+        np.zeros(size, np.int8) if column is None else column.values
+        for column, size in zip(columns, sizes, strict=True)
+    ]
+    return planes[0] if len(planes) == 1 else np.concatenate(planes)

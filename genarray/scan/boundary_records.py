@@ -9,15 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.intervals import Int64s
 from genarray.scan.snapshot import Snapshot
 from genarray.storage.log.extents import PartitionExtent
-
-
-def reach_of(extent: PartitionExtent) -> int:
-    is_uncut = extent.stop == extent.load.partitions[extent.rank].stop
-    return COLUMN_LIMIT if is_uncut and extent.load.is_per_rank else extent.stop
 
 
 class _Overhang(NamedTuple):

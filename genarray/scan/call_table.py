@@ -11,7 +11,7 @@ from genarray.core.batch import ALLELES, FILTER, ID, Records
 from genarray.core.contigs import ContigMap
 from genarray.core.fields import GT, Field, is_per_call
 from genarray.core.intervals import Int64s
-from genarray.core.ragged import Array, Ragged, decode, expand, offsets_of
+from genarray.core.ragged import Array, Ragged, decode, expand, first_appearances
 from genarray.expression.values import Values
 from genarray.scan import _unband
 
@@ -27,6 +27,30 @@ def calls_in_order(records: Records, sample_of: Array) -> tuple[Int64s, Int64s, 
         (cells["ordinal"][cell], sample, cells["shift"][cell], cells["column"][cell])
     )
     return cell[order], slot[order], sample[order]
+
+
+def unbanded(records: Records, sample_of: Array) -> Records:
+    """With a cell for each chosen call, and so without padding."""
+    cell, slot = expand(records.cells["size"])
+    chosen = np.flatnonzero(sample_of[records.cells["callset"][cell] + slot] >= 0)
+    cell, slot = cell[chosen], slot[chosen]
+    cells, sizes = records.cells.take(cell), records.cells["size"][cell].astype(np.int64)
+    cells["callset"] += slot
+    cells["row"] += slot
+    cells["size"] = 1
+    columns = {
+        key: _unband.call_values(column, cell, slot, sizes)
+        if is_per_call(key)
+        else column.take(cell)
+        for key, column in records.columns.items()
+    }
+    return Records(cells, columns)
+
+
+def record_numbers(cells: Array, origins: Array) -> tuple[Int64s, Int64s]:
+    """Each cell's record, and each record's first cell. A joint file's record has several bands."""
+    sources = origins["source"][cells["callset"]]
+    return first_appearances([cells["column"], cells["shift"], cells["ordinal"], sources])[:2]
 
 
 class CallTable:
@@ -64,19 +88,10 @@ class CallTable:
             slots, sizes = np.zeros_like(slots), np.ones_like(sizes)
         return _unband.call_values(self._records.columns[key], self._cell, slots, sizes)
 
-    def reach(self, key: str, least: float) -> Array:
-        """Whether each call has a first value of the numeric field, and that is at least so."""
-        column = self.values(key)
-        numbers, absent = decode(column.values)
-        passes = np.append((numbers >= least) & ~absent, False)
-        reached: Array = passes[column.offsets[:-1]] & (column.lengths > 0)
-        return reached
-
     def are_listed(self, key: str) -> Array:
         """Whether any sample of each call's band has a value of the field."""
-        column = self._records.columns[key]
-        listed: Array = np.diff(offsets_of(~decode(column.values)[1])[column.offsets]) > 0
-        return listed[self._cell]
+        listed: Array = self._records.columns[key].has_value[self._cell]
+        return listed
 
     def distinct(self, name: str) -> tuple[list[str], Int64s]:
         texts, kinds = distinct_texts(self._records.columns[name])

@@ -1,13 +1,15 @@
 """Records as an Arrow table, with a row for each record and sample."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 
+from genarray.core._genotypes import Separator
 from genarray.core.arrow import arrow_values, as_lists, genotype_texts, names_at
-from genarray.core.batch import FILTER, ID
+from genarray.core.batch import FILTER, ID, Records
 from genarray.core.fields import GT, GT_FIELD, Field, FieldType
+from genarray.core.genotypes import allele_of, separator_of
 from genarray.core.ragged import Array, Ragged
 from genarray.expression.evaluate import Expression
 from genarray.expression.values import Values
@@ -16,6 +18,7 @@ from genarray.scan.call_table import CallTable, calls_in_order
 from genarray.scan.reader import Scan
 from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
+from genarray.scan.thresholds import uncalled
 
 # A row of the table takes about this many times the room that its call takes in the store.
 _EXPANSION = 16
@@ -51,13 +54,26 @@ def scan_calls(
 
 
 def call_tables(
-    snapshot: Snapshot, request: Request, tuning: Tuning, where: Expression | None
+    snapshot: Snapshot,
+    request: Request,
+    tuning: Tuning,
+    where: Expression | None,
+    recount: Callable[[Records, Scan, Array], Records] | None = None,
 ) -> Iterator[tuple[CallTable, Array]]:
-    """The calls that match, some at a time, and the sample of each."""
-    fields = [GT_FIELD, *(where.fields if where else ()), *request.fields.values()]
+    """The calls that match, some at a time, and the sample of each.
+
+    `recount` is given each step's records, and for each of their calls whether it was masked.
+    """
+    fields = [GT_FIELD, *request.thresholds.fields(snapshot.fields)]
+    fields += [*(where.fields if where else ()), *request.fields.values()]
     scan = Scan(snapshot, request, fields, [ID, FILTER])
     for step in scan.steps(max(tuning.step_bytes // _EXPANSION, 1)):
-        records = scan.merge([*scan.records(step), *scan.blocks(step)])
+        records = scan.all_records(step)
+        if request.starts_inside:
+            records = records.take(np.flatnonzero(step.contain(records.starts)))
+        fails = request.thresholds.failures(records.cells, records.columns, needs_reads=False)
+        records.columns[GT] = uncalled(records.cells, records.columns[GT], fails)
+        records = recount(records, scan, fails) if recount else records
         cell, slot, sample = calls_in_order(records, scan.sample_of)
         rows = max(tuning.slice_calls // _EXPANSION, 1)
         for first in range(0, len(cell), rows):
@@ -95,8 +111,11 @@ def genotype_columns(genotypes: Ragged) -> tuple[pa.Array, pa.Array]:
     """Each call's alleles, and whether they are all phased."""
     codes, counts = genotypes.values, genotypes.lengths
     owners = np.repeat(np.arange(len(counts)), counts)
-    slashes, pipes = (np.bincount(owners[codes & 3 == n], minlength=len(counts)) for n in (1, 2))
-    alleles = as_lists(pa.array((codes >> 2).astype(np.int32) - 1), counts)
+    slashes, pipes = (
+        np.bincount(owners[separator_of(codes) == each], minlength=len(counts))
+        for each in (Separator.SLASH, Separator.PIPE)
+    )
+    alleles = as_lists(pa.array(allele_of(codes).astype(np.int32)), counts)
     return alleles, pa.array((pipes > 0) & (slashes == 0))
 
 

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from genarray.core.arrow import as_arrow_strings
 from genarray.core.batch import Records
 from genarray.core.fields import GT, Field, FieldType, is_per_call
-from genarray.core.ragged import Ragged, as_floats, decode
+from genarray.core.ragged import MISSING, PADDING, Ragged, as_floats, decode
 from genarray.scan import _tokens
 
 
@@ -22,11 +24,30 @@ def conformed(records: Records, fields: Mapping[str, Field]) -> Records:
         elif column.is_text:
             sizes = records.cells["size"] if is_per_call(key) else np.ones(len(records))
             columns[key] = _tokens.tokenise(column, sizes.astype(np.int64), field.is_list)
-        elif field.type is FieldType.STRING:
-            columns[key] = _as_tokens(column)
-        elif field.type is FieldType.FLOAT:
-            columns[key] = Ragged(column.offsets, as_floats(column.values))
+        else:
+            columns[key] = as_field(column, field)
     return Records(records.cells, columns)
+
+
+def as_field(numbers: Ragged, field: Field) -> Ragged:
+    """Coded numbers, in the field's type."""
+    if field.type is FieldType.STRING and numbers.tokens is None:
+        return _as_tokens(numbers)
+    if field.type is FieldType.FLOAT:
+        return Ragged(numbers.offsets, as_floats(numbers.values))
+    return numbers
+
+
+def as_numbers(column: Ragged) -> Ragged:
+    """Tokens become floats, or `.` if they are no numbers. An undeclared DP is text."""
+    if column.tokens is None:
+        return column
+    texts = as_arrow_strings(column.tokens)
+    is_number = pc.match_substring_regex(texts, r"^-?[0-9]{1,30}(\.[0-9]*)?$")
+    numbers = pc.if_else(is_number, texts, "nan").cast(pa.float32()).to_numpy()
+    bits = np.where(is_number, numbers.view(np.int32), MISSING)
+    codes = np.append(bits, [PADDING, MISSING]).astype(np.int32)[column.values]
+    return Ragged(column.offsets, codes.view(np.float32))
 
 
 def blank_column(field: Field) -> Ragged:

@@ -20,10 +20,34 @@ from genarray.core.fields import Field, is_per_call
 from genarray.core.intervals import Intervals
 from genarray.core.regions import parse_positions, parse_regions
 from genarray.scan.snapshot import Snapshot
+from genarray.scan.thresholds import NO_MINIMUMS, Thresholds
 from genarray.storage.log.extents import PartitionExtent
+
+REGION_OVERLAPS = "record", "pos"
 
 Names = str | Iterable[str] | None
 Positions = Iterable[tuple[str, int]] | None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What the user asked for, before it is checked against a store. None is everything."""
+
+    region: Names = None
+    samples: Names = None
+    fields: Names = None
+    where: str | None = None
+    excludes: bool = False  # what matches `where` is left out
+    thresholds: Thresholds = NO_MINIMUMS
+    regions_overlap: str = "record"
+    positions: Positions = None
+
+    def __post_init__(self) -> None:
+        if self.regions_overlap not in REGION_OVERLAPS:
+            raise QueryError(f"regions_overlap is record or pos, not {self.regions_overlap!r}")
+        for name in "region", "samples", "fields":  # an iterator could be read only once
+            if (names := getattr(self, name)) is not None:
+                object.__setattr__(self, name, listed(names))
 
 
 @dataclass(frozen=True)
@@ -31,6 +55,8 @@ class Request:
     columns: Intervals
     samples: list[str]
     fields: dict[str, Field]  # by the name asked for
+    thresholds: Thresholds = NO_MINIMUMS
+    starts_inside: bool = False  # a record or a site that only reaches into the columns is left out
     floor: int = 0  # records that start before this column belong to an earlier piece
 
     def check_per_call(self, option: str) -> None:
@@ -39,9 +65,8 @@ class Request:
                 raise QueryError(f"{option} takes FORMAT fields, and {name} is not one")
 
 
-def make_request(
-    snapshot: Snapshot, region: Names, samples: Names, fields: Names, positions: Positions = None
-) -> Request:
+def make_request(snapshot: Snapshot, selection: Selection) -> Request:
+    region, samples, positions = selection.region, selection.samples, selection.positions
     if not snapshot.homes and (snapshot.layout or (region, samples, positions) != (None,) * 3):
         ranks = f" (ranks {abridged(range(len(snapshot.layout)))})" if snapshot.layout else ""
         raise IncompleteError(f"nothing is loaded in {snapshot.path}{ranks}; run genarray load")
@@ -57,15 +82,17 @@ def make_request(
         columns = Intervals.of([(0, snapshot.contigs.stop)])
     if note := elsewhere_note(snapshot, columns):
         _warn(note)
-    if region is not None or positions is not None:
-        covered = Intervals.of((extent.begin, extent.stop) for extent in snapshot.homes)
-        if uncovered := columns - covered:
-            places = (map(snapshot.contigs.describe, (a, b - 1)) for a, b in uncovered)
-            _warn(f"no partition covers {abridged(map(' to '.join, places), 3)}")
+    covered = Intervals.of((extent.begin, extent.stop) for extent in snapshot.homes)
+    if (region is not None or positions is not None) and (uncovered := columns - covered):
+        places = (map(snapshot.contigs.describe, (a, b - 1)) for a, b in uncovered)
+        _warn(f"no partition covers {abridged(map(' to '.join, places), 3)}")
+    selection.thresholds.fields(snapshot.fields)
     return Request(
-        columns,
+        columns & covered,
         ready_samples(snapshot, columns, samples),
-        {name: find_field(snapshot, name) for name in listed(fields or ())},
+        {name: find_field(snapshot, name) for name in selection.fields or ()},
+        selection.thresholds,
+        selection.regions_overlap == "pos" or positions is not None,
     )
 
 

@@ -42,5 +42,5 @@ def piece_of(request: Request, begin: int, stop: int) -> Request:
 
 
 def pieces_of(snapshot: Snapshot, request: Request, stored_bytes: int) -> Iterator[Request]:
-    for step in Scan(snapshot, request, (), ()).steps(stored_bytes):
+    for step in Scan(snapshot, request).steps(stored_bytes):
         yield piece_of(request, step.start, step.stop)

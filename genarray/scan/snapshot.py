@@ -8,10 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
-from genarray.core.contigs import Contig, ContigMap
+from genarray.core.contigs import COLUMN_LIMIT, Contig, ContigMap
 from genarray.core.errors import StoreError, abridged
 from genarray.core.fields import merge_fields
-from genarray.core.intervals import Int64s
+from genarray.core.intervals import Int64s, Intervals
+from genarray.core.ragged import Array
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_layout
 from genarray.genomicsdb.config.own_files import LOADER
@@ -22,6 +23,10 @@ from genarray.storage.log.extents import PartitionExtent, contig_clash, visible_
 from genarray.storage.segment.reader import Segment
 
 _VCF_SUFFIX = re.compile(r"\.(g?vcf|bcf)(\.b?gz)?\Z", re.I)
+
+
+ORIGIN = np.dtype([("source", np.int64), ("index", np.int64), ("samples", np.int64)])
+"""A callset's file: a number for it, the callset's place among its samples, and their number."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,7 @@ class Snapshot:
         self.labels |= {key: text for vocabulary in used for key, text in vocabulary.labels.items()}
         self._number_samples()
         self._segments: dict[tuple[Location, str], Segment] = {}
+        self._origins: dict[str, Array] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another process reads the same commits, whatever has been added since."""
@@ -146,6 +152,39 @@ class Snapshot:
     def roster(self, load: Load) -> Roster:
         return self._rosters[load.id]
 
+    def origins(self, load: Load) -> Array:
+        """An ORIGIN for each of its callsets."""
+        if load.id not in self._origins:
+            numbers = [self._source_numbers[each.fingerprint] for each in load.sources]
+            rows = [
+                (numbers[each.source], each.index_in_file, load.sources[each.source].samples)
+                for each in load.callsets
+            ]
+            self._origins[load.id] = np.array(rows, ORIGIN)
+        return self._origins[load.id]
+
+    @cached_property
+    def _source_numbers(self) -> dict[str, int]:
+        loads = {extent.load.id: extent.load for extent in self.committed}.values()
+        fingerprints = dict.fromkeys(each.fingerprint for load in loads for each in load.sources)
+        return {fingerprint: number for number, fingerprint in enumerate(fingerprints)}
+
+    @cached_property
+    def stored(self) -> Intervals:
+        """The columns of the committed extents."""
+        return Intervals.of((extent.begin, extent.stop) for extent in self.committed)
+
+    def extents_reaching(self, columns: Intervals) -> Iterator[tuple[PartitionExtent, int]]:
+        """The committed ones, each with the column up to which it answers for its records."""
+        begins, reaches = self._reaches
+        for number in np.flatnonzero(columns.overlap(begins, reaches)).tolist():
+            yield self.committed[number], int(reaches[number])
+
+    @cached_property
+    def _reaches(self) -> Int64s:
+        pairs = [(extent.begin, _reach_of(extent)) for extent in self.committed]
+        return np.array(pairs, np.int64).reshape(-1, 2).T
+
     def share_a_source(self, samples: Sequence[str]) -> bool:
         """Whether some one source has all these samples."""
         wanted = {*samples}
@@ -153,7 +192,7 @@ class Snapshot:
             counts = Counter(
                 each.source for each in load.callsets if each.name in wanted and not each.gone
             )
-            if max(counts.values(), default=-1) >= len(wanted):
+            if wanted and max(counts.values(), default=-1) >= len(wanted):
                 return True
         return False
 
@@ -175,8 +214,14 @@ class Snapshot:
         return [self.names[number] for number in np.flatnonzero(self.loaded[0])]
 
     def segment(self, extent: PartitionExtent, reference: SegmentRef) -> Segment:
-        home = self.homes[extent]
-        return self._segments.setdefault((home, reference.path), Segment(home, reference))
+        key = self.homes[extent], reference.path
+        return self._segments.get(key) or self._segments.setdefault(key, Segment(key[0], reference))
+
+
+def _reach_of(extent: PartitionExtent) -> int:
+    """A rank with sources of its own may never have been given the records that cross into it."""
+    is_uncut = extent.stop == extent.load.partitions[extent.rank].stop
+    return COLUMN_LIMIT if is_uncut and extent.load.is_per_rank else extent.stop
 
 
 def _reopened(path: str, array: str | None, commits: tuple[tuple[str, int], ...]) -> Snapshot:

@@ -3,32 +3,31 @@
 import io
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from genarray.catalog.carriers import scan_carriers
 from genarray.catalog.listing import Variants
 from genarray.catalog.lookup import find_variants
-from genarray.catalog.reader import Catalog
-from genarray.catalog.variants import scan_variants
+from genarray.catalog.reader import Found
 from genarray.core.arrow import lengths_of, whole_lists
 from genarray.core.errors import QueryError
-from genarray.core.fields import GT, is_per_call
-from genarray.core.intervals import Int64s, Intervals
+from genarray.core.fields import AC, AN, GT
+from genarray.core.intervals import Int64s
 from genarray.export.json_text import json_object
 from genarray.export.tables import json_texts, tsv_texts
-from genarray.export.vcf import vcf_texts
 from genarray.formats.bgzf import bgzipped
-from genarray.runtime.tuning import DEFAULT_TUNING
+from genarray.reader import Reader
 from genarray.scan.calls import arrow_column, genotype_columns
-from genarray.scan.request import Request, make_request
+from genarray.scan.request import REGION_OVERLAPS, Request, Selection
 from genarray.scan.snapshot import Snapshot
+from genarray.scan.thresholds import Thresholds
 from genarray.server.params import Asked
 from genarray.server.streaming import Answer
-from genarray.sites.batches import merge_sites
 from genarray.sites.matrix import SliceBuilder
-from genarray.sites.table import SiteTable, site_tables
+from genarray.sites.remap import with_local_fields
+from genarray.sites.table import SiteTable
 
 _JSON, _ARROW = "application/json", "application/vnd.apache.arrow.stream"
 
@@ -65,16 +64,15 @@ def samples(asked: Asked) -> Answer:
 
 
 def variants(asked: Asked) -> Answer:
-    asked.allow("region", "variant", "sample", "where", "min_gq", "format")
-    catalog, columns, steps = _chosen_variants(asked)
-    options = asked.many("sample"), asked.text("where"), None, asked.number("min_gq")
-    return _rows(asked, scan_variants(catalog, columns, *options, steps=steps))
+    asked.allow("region", "variant", "sample", "where", "min_gq", "min_dp", "format")
+    reader = Reader(asked.settings.open_store())
+    return _rows(asked, reader.variants(_selection(asked), None, _chosen_variants(asked, reader)))
 
 
 def carriers(asked: Asked) -> Answer:
-    asked.allow("region", "variant", "sample", "zygosity", "min_gq", "format")
-    options = asked.many("sample"), asked.many("zygosity") or "carrier", asked.number("min_gq")
-    rows = scan_carriers(*_chosen_variants(asked), *options)
+    asked.allow("region", "variant", "sample", "zygosity", "min_gq", "min_dp", "format")
+    reader, kinds = Reader(asked.settings.open_store()), asked.many("zygosity") or "carrier"
+    rows = reader.carriers(_selection(asked), kinds, _chosen_variants(asked, reader))
     # The files' paths are the operator's business.
     names = [name for name in rows.schema.names if name != "file"]
     schema = pa.schema([rows.schema.field(name) for name in names])
@@ -82,28 +80,21 @@ def carriers(asked: Asked) -> Answer:
 
 
 def genotypes(asked: Asked) -> Answer:
-    asked.allow("region", "sample", "field", "limit", "format")
-    snapshot = asked.settings.open_store()
-    form, fields = asked.format("json", "vcf", "vcf.gz", "arrow"), asked.many("field")
-    if fields is None and "vcf" in form:
-        fields = [key for key in snapshot.fields if is_per_call(key)]
-    regions = asked.many("region")
-    request = make_request(
-        snapshot, regions and [*filter(None, regions)], asked.many("sample"), fields
+    asked.allow(
+        "region", "sample", "field", "min_gq", "min_dp", "regions_overlap", "limit", "format"
     )
-    request.check_per_call("field")
-    if form == "json":
-        return Answer(_JSON, _sites_as_json(asked, snapshot, request))
-    if asked.number("limit") is not None:
+    reader, selection = Reader(asked.settings.open_store()), _selection(asked)
+    form = asked.format("json", "vcf", "vcf.gz", "arrow")
+    if form != "json" and asked.number("limit") is not None:
         raise QueryError("limit goes only with JSON")
-    if form == "arrow":
-        slices = (
-            SliceBuilder(request, snapshot.contigs).add(m)
-            for m in merge_sites(snapshot, request, DEFAULT_TUNING)
-        )
-        schema = SliceBuilder(request, snapshot.contigs).build().to_arrow().schema
-        return Answer(_ARROW, _arrow_texts(schema, (each.build().to_arrow() for each in slices)))
-    texts = vcf_texts(snapshot, request, DEFAULT_TUNING, None)
+    if "vcf" not in form:
+        request = reader.site_request(replace(selection, fields=selection.fields or ()), "field")
+        if form == "json":
+            return Answer(_JSON, _sites_as_json(asked, reader, request))
+        schema = SliceBuilder(request, reader.snapshot.contigs).build().to_arrow().schema
+        slices = reader.genotype_slices(selection)
+        return Answer(_ARROW, _arrow_texts(schema, (each.to_arrow() for each in slices)))
+    texts = reader.vcf(selection, "field")
     return (
         Answer("text/x-vcf", texts)
         if form == "vcf"
@@ -111,21 +102,31 @@ def genotypes(asked: Asked) -> Answer:
     )
 
 
-def _chosen_variants(asked: Asked) -> tuple[Catalog, Intervals, Iterable[Variants]]:
-    catalog = Catalog(asked.settings.open_store(), DEFAULT_TUNING)
+def _selection(asked: Asked) -> Selection:
+    regions = asked.many("region")
+    return Selection(
+        regions and filter(None, regions),
+        asked.many("sample"),
+        asked.many("field"),
+        asked.text("where"),
+        thresholds=Thresholds(asked.number("min_gq"), asked.number("min_dp")),
+        regions_overlap=asked.choice("regions_overlap", *REGION_OVERLAPS),
+    )
+
+
+def _chosen_variants(asked: Asked, reader: Reader) -> Found:
     if spellings := asked.many("variant"):
         if asked.many("region"):
             raise QueryError("give regions or variants, not both")
-        found = find_variants(catalog, spellings)
-        return catalog, found.columns, found.steps
-    columns = catalog.columns(asked.many("region"))
+        return find_variants(reader.catalog, spellings)
+    found = reader.catalog.find(asked.many("region"))
 
     def steps() -> Iterator[Variants]:
-        for each in catalog.listing.steps(columns):
+        for each in found.steps:
             asked.check()
             yield each
 
-    return catalog, columns, steps()
+    return found._replace(steps=steps())
 
 
 def _whole(value: object) -> Answer:
@@ -157,10 +158,10 @@ def _arrow_texts(schema: pa.Schema, parts: Iterable[pa.RecordBatch | pa.Table]) 
     yield sink.getvalue()
 
 
-def _sites_as_json(asked: Asked, snapshot: Snapshot, request: Request) -> Iterator[bytes]:
+def _sites_as_json(asked: Asked, reader: Reader, request: Request) -> Iterator[bytes]:
     left, separator, is_cut = asked.number("limit"), "\n", False
     yield f'{{"samples": {json.dumps(request.samples)}, "sites": ['.encode()
-    for table, sites in site_tables(snapshot, request, DEFAULT_TUNING, None):
+    for table, sites in reader.sites(request):
         is_cut = left is not None and len(sites) > left
         if len(sites := sites[:left]):
             lines: Sequence[str] = json_object(_site_columns(table, sites, request)).tolist()
@@ -175,7 +176,10 @@ def _site_columns(table: SiteTable, sites: Int64s, request: Request) -> dict[str
     def by_sample(values: pa.Array) -> pa.Array:
         return whole_lists(values, np.full(len(sites), table.samples))
 
-    alts, counts = table.lists("ALT").take(sites), table.counts["INFO/AC"].take(sites)
+    fields = list(request.fields.values())
+    if table.is_local[sites].any():
+        fields = with_local_fields(fields)
+    alts, counts = table.lists("ALT").take(sites), table.counts[AC].take(sites)
     gt, phased = genotype_columns(table.by_call(GT, sites))
     return {
         **{
@@ -184,10 +188,7 @@ def _site_columns(table: SiteTable, sites: Int64s, request: Request) -> dict[str
         },
         "alt": whole_lists(alts.flatten(), lengths_of(alts)),
         "ac": whole_lists(pa.array(counts.values), counts.lengths),
-        "an": pa.array(table.counts["INFO/AN"].values[sites]),
+        "an": pa.array(table.counts[AN].values[sites]),
         "gt": by_sample(gt),
         "phased": by_sample(phased),
-    } | {
-        f.key: by_sample(arrow_column(table.by_call(f.key, sites), f))
-        for f in request.fields.values()
-    }
+    } | {f.key: by_sample(arrow_column(table.by_call(f.key, sites), f)) for f in fields}

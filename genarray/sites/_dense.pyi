@@ -6,5 +6,5 @@ def spread_values(column: Ragged, out: Array, first: int = 0) -> None:
 def spread_genotypes(column: Ragged, out: Array, phased: Array) -> None:
     """A sample without a genotype gets -1 throughout."""
 
-def count_alleles(column: Ragged, counts: Ragged) -> None:
-    """Add to `counts`, which has an int64 for each allele of each site."""
+def mark_alleles(column: Ragged, marks: Array) -> None:
+    """In each call's mark, set bit 0 for a missing allele, and bits 1 to 3 for alleles 0 to 2."""

@@ -2,9 +2,8 @@
 
 from libc.stdint cimport int8_t, int64_t, uint8_t
 
-from genarray.core._layout cimport (
-    MISSING, PADDING, PIPE, SLASH, View, allele_of, item, length_of, load, view_of
-)
+from genarray.core._genotypes cimport PIPE, SLASH, allele_of
+from genarray.core._layout cimport MISSING, PADDING, View, item, length_of, load, view_of
 
 
 cdef inline void spread_plane(
@@ -44,8 +43,8 @@ cdef inline void spread_diploids(
     for sample in range(samples):
         first, second = codes[sample], codes[samples + sample]
         has_first, has_second = -<int8_t>(first != PADDING), -<int8_t>(second != PADDING)
-        calls[2 * sample] = ((first >> 2) - 1) | ~has_first
-        calls[2 * sample + 1] = (((second >> 2) - 1) & has_second) | (~has_second & (has_first - 1))
+        calls[2 * sample] = <int8_t>allele_of(first) | ~has_first
+        calls[2 * sample + 1] = (<int8_t>allele_of(second) & has_second) | (~has_second & (has_first - 1))
         phased[sample] = ((first & has_first) | (second & has_second)) & (SLASH | PIPE) == PIPE
 
 
@@ -76,13 +75,19 @@ def spread_genotypes(column, item[:, :, ::1] out, uint8_t[:, ::1] phased):
                 phased[site, sample] = separators & (SLASH | PIPE) == PIPE
 
 
-def count_alleles(column, counts):
-    cdef View view = view_of(column), totals = view_of(counts)
-    cdef Py_ssize_t site, sites = len(counts)
-    cdef int64_t at, allele
+def mark_alleles(column, uint8_t[:, ::1] marks):
+    cdef View view = view_of(column)
+    cdef Py_ssize_t site, sample, element, samples = marks.shape[1]
+    cdef const int8_t* codes
+    cdef uint8_t* row
+    cdef int8_t allele
+    if view.itemsize != 1:
+        raise TypeError("the genotypes must be of three alleles at most")
     with nogil:
-        for site in range(sites):
-            for at in range(view.offsets[site], view.offsets[site + 1]):
-                allele = allele_of(load(view, at))
-                if 0 <= allele < length_of(totals, site):
-                    (<int64_t*>totals.values)[totals.offsets[site] + allele] += 1
+        for site in range(marks.shape[0] if samples else 0):
+            row = &marks[site, 0]
+            for element in range(length_of(view, site) // samples):
+                codes = <int8_t*>view.values + view.offsets[site] + element * samples
+                for sample in range(samples):
+                    allele = allele_of(codes[sample])
+                    row[sample] |= (allele == -1) | (allele == 0) << 1 | (allele == 1) << 2 | (allele == 2) << 3

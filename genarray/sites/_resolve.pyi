@@ -1,36 +1,92 @@
+import enum
+from typing import Any
+
+import numpy as np
+
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, Ragged
+from genarray.sites.alleles import AlleleTable
 
-def mark_records(
-    cells: Array, variants: Int64s, sites: Int64s, sample_of: Array, evidence: Array
-) -> None:
-    """Note in `evidence[site, sample]` the samples that have a record of their own at a site."""
+ANY_ALLELE: int
+STAR_ALLELE: int
+SITE: np.dtype[Any]
+CALL_REF: np.dtype[Any]
+PATCH: np.dtype[Any]
+ALLELE_LIST: np.dtype[Any]
+ALLELE: np.dtype[Any]
 
-def cover(
-    cells: Array,
-    genotypes: Ragged,
-    kinds: Int64s,
-    first_alleles: Int64s,
-    deleted: Int64s,
+class Evidence(enum.IntEnum):
+    NONE = ...
+    REFERENCE = ...
+    DELETION = ...
+    RECORD = ...
+
+class OverlapPolicy(enum.IntEnum):
+    AS_CALLED = ...
+    GENOMICSDB = ...
+
+def cover_with_blocks(
+    blocks: Array,
+    bases: Array,
     columns: Int64s,
     positions: Int64s,
+    sites: Array,
     sample_of: Array,
-    evidence: Array,
-    winners: Array,
+    block_of: Array,
+    first_bases: Int64s,
 ) -> None:
-    """Fill in the other samples; among equals, the cell that starts last wins.
+    """Fill `block_of`, samples by sites, at these points, whose columns rise.
 
-    A cell's kind says where its alleles start among the rows of `deleted`. A winner is a cell, a
-    place in its band, and the deleted allele.
+    `first_bases` is lowered to `sample << 8 | base` by each block that starts at a site.
     """
 
-def list_shares(
-    evidence: Array,
-    winners: Array,
-    kinds: Int64s,
-    first_alleles: Int64s,
-    any_indexes: Int64s,
-    first_map: int,
-    shares: Int64s,
+def find_shapes(blocks: Array, block_of: Array, has_shape: Array) -> None:
+    """Set `has_shape`, which is shapes by sites."""
+
+def find_refs(cells: Array, refs: Array, sample_of: Array, ref_of: Array) -> None:
+    """Set `ref_of`, sites by samples, to the number of each call's ref."""
+
+def find_callers(
+    cells: Array,
+    genotypes: Ragged,
+    refs: Array,
+    allele_maps: Array,
+    sample_of: Array,
+    calls_star: Array,
+    any_callers: Int64s,
 ) -> None:
-    """Write a share for each winner. The kinds' maps lie end to end, from `first_map` on."""
+    """By site: whether a genotype calls STAR_ALLELE, and the first cell that calls ANY_ALLELE."""
+
+class Resolver:
+    claimed: int
+    """How many calls the records have given so far."""
+
+    def __init__(
+        self,
+        cells: Array,
+        written: Ragged,
+        masked: Ragged,
+        table: AlleleTable,
+        sample_of: Array,
+        allele_maps: Array,
+        evidence: Array,
+        blocks: Array,
+        block_of: Array,
+    ) -> None:
+        """It fills `evidence`, and takes from `block_of` the blocks that a record outranks."""
+
+    def claim(self, offers: Array, needs_alt: bool, repeats: Int64s) -> None:
+        """`repeats` counts, by sample, the offers of a catalog's variant that came too late."""
+
+    def cover(
+        self,
+        policy: OverlapPolicy,
+        candidates: Int64s,
+        columns: Int64s,
+        positions: Int64s,
+        sites: Array,
+    ) -> None:
+        """Offer the cells, which come latest first, at the points that they cover."""
+
+    def results(self) -> tuple[Array, Array, Array]:
+        """The refs, the allele maps and the patches."""

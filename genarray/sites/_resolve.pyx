@@ -1,159 +1,415 @@
-"""Finds, for each site and sample, the record that speaks for the sample there."""
+"""Decides which stored call speaks for each sample at each site."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
-from libc.string cimport memset
+cimport cython
+from libc.string cimport memcmp, memset
 
+from genarray.core._buffer cimport Buffer, append, drain, extend, release
+from genarray.core._genotypes cimport MAX_PLOIDY, PIPE, SLASH, allele_of, separator_of
 from genarray.core._layout cimport (
-    PADDING, Cell, View, address, allele_of, length_of, load, view_of
+    MISSING, PADDING, Cell, View, cells_of, first_after, load, view_of
 )
-from genarray.sites._shares cimport Share, are_neighbours
+from genarray.scan._blocks cimport Block
 
 import numpy as np
 
-cdef enum:
-    # As in Evidence.
-    REFERENCE = 1
-    DELETION = 2
-    RECORD = 3
-    FILLER = 2  # as in batch.py
+# A distinct list of alleles.
+cdef struct AlleleList:
+    int64_t first, count  # among the Alleles
+    int64_t any_allele
+    int64_t vouched  # the distance from POS up to which a 0/0 says that the bases are REF's
+
+cdef struct Allele:
+    int64_t deleted_from, deleted_to  # half-open distances from POS
+    uint8_t is_any, is_star
+
+cdef struct Deletion:
+    int32_t site, sample, cell, slot
+    int64_t distance
+
+cdef Site site_template
+cdef CallRef ref_template
+cdef Patch patch_template
+cdef AlleleList list_template
+cdef Allele allele_template
+cdef Deletion deletion_template
+SITE = np.asarray(<Site[:1]>&site_template).dtype
+CALL_REF = np.asarray(<CallRef[:1]>&ref_template).dtype
+PATCH = np.asarray(<Patch[:1]>&patch_template).dtype
+ALLELE_LIST = np.asarray(<AlleleList[:1]>&list_template).dtype
+ALLELE = np.asarray(<Allele[:1]>&allele_template).dtype
+_DELETION = np.asarray(<Deletion[:1]>&deletion_template).dtype
 
 
-def mark_records(
-    cells,
-    const int64_t[::1] variants,
-    const int64_t[::1] sites,
-    const int32_t[::1] sample_of,
-    uint8_t[:, ::1] evidence,
-):
-    cdef const Cell* all_cells = <Cell*>address(cells)
-    cdef const int32_t[::1] in_order = np.arange(evidence.shape[1], dtype=np.int32)
-    cdef const Cell* cell
-    cdef const int32_t* samples
-    cdef int64_t i, j
-    with nogil:
-        for i in range(variants.shape[0]):
-            cell = all_cells + variants[i]
-            samples = &sample_of[cell.callset]
-            if are_neighbours(samples, cell.size, &in_order[0], in_order.shape[0]):
-                memset(&evidence[sites[i], samples[0]], RECORD, cell.size)
-                continue
-            for j in range(cell.size):
-                if samples[j] >= 0:
-                    evidence[sites[i], samples[j]] = RECORD
-
-
-cdef inline int64_t first_from(
-    const int64_t* columns, int64_t count, int64_t column, int64_t hint
-) noexcept nogil:
-    """The first place with this column or a later one. A sample's next block is just past `hint`."""
-    cdef int64_t low = 0, middle
-    if hint == 0 or columns[hint - 1] < column:
-        low = hint
-        if low == count or columns[low] >= column:
-            return low
-    while low < count:
-        middle = (low + count) >> 1
-        if columns[middle] < column:
-            low = middle + 1
-        else:
-            count = middle
-    return low
-
-
-cdef inline bint precedes(const Cell* cell, const Cell* other) noexcept nogil:
-    if cell.column != other.column:
-        return cell.column < other.column
-    if cell.shift != other.shift:
-        return cell.shift < other.shift
-    return cell.ordinal < other.ordinal
-
-
-def cover(
-    cells,
-    genotypes,
-    const int64_t[::1] kinds,
-    const int64_t[::1] first_alleles,
-    const int64_t[:, ::1] deleted,
+def cover_with_blocks(
+    const Block[::1] blocks,
+    const uint8_t[::1] bases,
     const int64_t[::1] columns,
     const int64_t[::1] positions,
+    const int32_t[::1] sites,
     const int32_t[::1] sample_of,
-    uint8_t[:, ::1] evidence,
-    int32_t[:, :, ::1] winners,
+    int32_t[:, ::1] block_of,
+    int64_t[::1] first_bases,
 ):
-    cdef const Cell* all_cells = <Cell*>address(cells)
-    cdef const Cell* cell
-    cdef View gt = view_of(genotypes)
-    cdef int64_t number, site = 0, slot, sample, distance, element, ploidy, code, allele, carried
-    cdef int64_t first_allele, allele_count, site_count = columns.shape[0]
-    cdef uint8_t kind, known
+    cdef int64_t number, point = 0, count = columns.shape[0], sample
+    cdef const Block* block
+    cdef int32_t* row
     with nogil:
-        for number in range(kinds.shape[0]):
-            cell = all_cells + number
-            if cell.is_block == FILLER or not (cell.is_block or cell.span + cell.overhang > 1):
-                continue
-            first_allele = first_alleles[kinds[number]]
-            allele_count = first_alleles[kinds[number] + 1] - first_allele
-            ploidy = 0 if cell.is_block else length_of(gt, number) // cell.size
-            site = first_from(&columns[0], site_count, cell.column, site)
-            while site < site_count and columns[site] < cell.column + cell.span:
-                distance = positions[site] - cell.column - cell.shift
-                for slot in range(
-                    cell.size * ((not cell.is_block) <= distance < cell.span + cell.overhang)
-                ):
-                    sample = sample_of[cell.callset + slot]
-                    if sample < 0 or evidence[site, sample] == RECORD:
-                        continue
-                    kind, carried = REFERENCE if cell.is_block or ploidy else 0, 0
-                    for element in range(ploidy):
-                        code = load(gt, gt.offsets[number] + element * cell.size + slot)
-                        if code == PADDING and element:
-                            break
-                        allele = allele_of(code)
-                        if allele != 0:
-                            kind = 0
-                        if 0 < allele < allele_count and (
-                            deleted[first_allele + allele, 0]
-                            <= distance
-                            < deleted[first_allele + allele, 1]
-                        ):
-                            kind, carried = DELETION, allele
-                            break
-                    known = evidence[site, sample]
-                    if kind == 0 or kind < known:
-                        continue
-                    if kind == known and precedes(cell, all_cells + winners[site, sample, 0]):
-                        continue
-                    evidence[site, sample] = kind
-                    winners[site, sample, 0] = number
-                    winners[site, sample, 1] = slot
-                    winners[site, sample, 2] = carried
-                site += 1
+        for number in range(blocks.shape[0] if count else 0):
+            block = &blocks[number]
+            if point and columns[point - 1] >= block.column:  # another run begins
+                point = 0
+            point += first_after(&columns[0] + point, count - point, block.column - 1)
+            sample = sample_of[block.callset]
+            row = &block_of[sample, 0]
+            while point < count and columns[point] < block.stop:
+                if block.column <= positions[point] < block.stop:
+                    if row[sites[point]] < 0 or blocks[row[sites[point]]].column < block.column:
+                        row[sites[point]] = number
+                    if positions[point] == block.column and is_base(bases[number]):
+                        first_bases[sites[point]] = min(
+                            first_bases[sites[point]], sample << 8 | bases[number] & ~32
+                        )
+                point += 1
 
 
-def list_shares(
-    const uint8_t[:, ::1] evidence,
-    const int32_t[:, :, ::1] winners,
-    const int64_t[::1] kinds,
-    const int64_t[::1] first_alleles,
-    const int64_t[::1] any_indexes,
-    int64_t first_map,
-    int64_t[:, ::1] shares,
-):
-    cdef Share* share = <Share*>&shares[0, 0]
-    cdef Share* end = share + shares.shape[0]
-    cdef int64_t site, sample, kind
-    cdef const int32_t* winner
+cdef inline bint is_base(uint8_t letter) noexcept nogil:
+    return letter >= c'A' and letter & ~32 != c'N'
+
+
+def find_shapes(const Block[::1] blocks, const int32_t[:, ::1] block_of, uint8_t[:, ::1] has_shape):
+    cdef int64_t sample, site
+    cdef int32_t number, last
+    cdef uint8_t* row = NULL
     with nogil:
-        for site in range(evidence.shape[0]):
-            for sample in range(evidence.shape[1]):
-                if not REFERENCE <= evidence[site, sample] <= DELETION:
+        for sample in range(block_of.shape[0]):
+            last = -1
+            for site in range(block_of.shape[1]):
+                number = block_of[sample, site]
+                if number >= 0:
+                    if number != last:
+                        last, row = number, &has_shape[blocks[number].shape, 0]
+                    row[site] = True
+
+
+def find_refs(cells, const CallRef[::1] refs, const int32_t[::1] sample_of, int32_t[:, ::1] ref_of):
+    cdef const Cell* all_cells = cells_of(cells)
+    cdef const int32_t* samples
+    cdef int64_t number, j
+    with nogil:
+        for number in range(refs.shape[0]):
+            samples = &sample_of[all_cells[refs[number].cell].callset + refs[number].slot]
+            for j in range(refs[number].count):
+                if samples[j] >= 0:
+                    ref_of[refs[number].site, samples[j]] = number
+
+
+@cython.final
+cdef class Resolver:
+    """Of the calls that are offered for a sample and a site, the first stands."""
+
+    cdef object owners
+    cdef const Cell* cells
+    cdef View written, masked  # GT
+    cdef const int64_t[::1] list_of_cell
+    cdef const AlleleList[::1] lists
+    cdef const Allele[::1] alleles
+    cdef const int32_t[::1] sample_of, in_order
+    cdef const Block[::1] blocks
+    cdef uint8_t[:, ::1] evidence
+    cdef int32_t[:, ::1] block_of
+    cdef Buffer refs, maps, deletions, patches
+    cdef readonly int64_t claimed
+
+    def __init__(
+        self, cells, written, masked, table, sample_of, allele_maps, evidence, blocks, block_of
+    ):
+        self.owners, self.cells = (cells, written, masked), cells_of(cells)
+        self.written, self.masked = view_of(written), view_of(masked)
+        self.list_of_cell, self.lists, self.alleles = table.of_cell, table.lists, table.alleles
+        self.sample_of, self.in_order = sample_of, np.arange(evidence.shape[1], dtype=np.int32)
+        self.evidence, self.blocks, self.block_of = evidence, blocks, block_of
+        cdef const int32_t[::1] given = allele_maps
+        append(&self.maps, &given[0], given.shape[0] * sizeof(int32_t))
+
+    def __dealloc__(self):
+        release(&self.refs)
+        release(&self.maps)
+        release(&self.deletions)
+        release(&self.patches)
+
+    def claim(self, const CallRef[::1] offers, bint needs_alt, int64_t[::1] repeats):
+        cdef const int32_t* samples
+        cdef const Cell* cell
+        cdef CallRef offer
+        cdef int64_t number, slot
+        with nogil:
+            for number in range(offers.shape[0]):
+                offer, cell = offers[number], self.cells + offers[number].cell
+                samples = &self.sample_of[cell.callset]
+                if not needs_alt and self.claim_band(offer, samples, cell.size):
                     continue
-                if share == end:
-                    raise ValueError("the table of shares is too short")
-                winner = &winners[site, sample, 0]
-                kind = kinds[winner[0]]
-                share.site, share.cell, share.slot, share.count = site, winner[0], winner[1], 1
-                share.forward = first_map + first_alleles[kind]
-                share.allele_count = first_alleles[kind + 1] - first_alleles[kind]
-                share.any_allele, share.carried = any_indexes[kind], winner[2]
-                share += 1
+                for slot in range(cell.size):
+                    if samples[slot] < 0:
+                        continue
+                    if self.evidence[offer.site, samples[slot]]:
+                        repeats[samples[slot]] += offer.allele > 0
+                    elif not needs_alt or self.highest_allele(offer.cell, slot) > 0:
+                        self.take(offer, slot, samples[slot])
+
+    def cover(
+        self,
+        OverlapPolicy policy,
+        const int64_t[::1] candidates,
+        const int64_t[::1] columns,
+        const int64_t[::1] positions,
+        const int32_t[::1] sites,
+    ):
+        cdef int64_t number
+        with nogil:
+            for number in range(candidates.shape[0] if policy == AS_CALLED else 0):
+                self.cover_with(policy, DELETION, candidates[number], columns, positions, sites)
+            for number in range(candidates.shape[0]):
+                self.cover_with(policy, REFERENCE, candidates[number], columns, positions, sites)
+        deletions = drain(&self.deletions, _DELETION)
+        keys = deletions["site"].astype(np.int64) * self.evidence.shape[1] + deletions["sample"]
+        self.add_haplotypes(deletions[keys.argsort(kind="stable")])
+
+    def results(self):
+        return drain(&self.refs, CALL_REF), drain(&self.maps, np.int32), drain(&self.patches, PATCH)
+
+    cdef bint claim_band(self, CallRef offer, const int32_t* samples, int64_t size) except -1 nogil:
+        """All at once, if its samples follow one another in the result and nothing contests them."""
+        cdef int64_t slot
+        cdef uint8_t taken = 0
+        if size == 1 or self.blocks.shape[0] or not 0 <= samples[0] <= self.in_order.shape[0] - size:
+            return False
+        if memcmp(samples, &self.in_order[samples[0]], size * sizeof(int32_t)):
+            return False
+        cdef uint8_t* evidence = &self.evidence[offer.site, samples[0]]
+        for slot in range(size):
+            taken |= evidence[slot]
+        if taken:
+            return False
+        memset(evidence, offer.evidence, size)
+        offer.slot, offer.count, self.claimed = 0, size, self.claimed + size
+        append(&self.refs, &offer, sizeof(CallRef))
+        return True
+
+    cdef int take(self, CallRef ref, int64_t slot, int64_t sample) except -1 nogil:
+        """The last ref grows, if only samples that were not asked for lie between."""
+        self.evidence[ref.site, sample], self.claimed = ref.evidence, self.claimed + 1
+        if self.blocks.shape[0]:
+            self.block_of[sample, ref.site] = -1
+        cdef CallRef* last = <CallRef*>(self.refs.data + self.refs.size) - 1
+        cdef const int32_t* samples = &self.sample_of[self.cells[ref.cell].callset]
+        cdef int64_t end = slot
+        if self.refs.size and last.cell == ref.cell and last.site == ref.site:
+            while end > last.slot + last.count and samples[end - 1] < 0:
+                end -= 1
+            if end == last.slot + last.count and last.allele_map == ref.allele_map:
+                last.count = slot + 1 - last.slot
+                return 0
+        ref.slot, ref.count = slot, 1
+        return append(&self.refs, &ref, sizeof(CallRef))
+
+    cdef int cover_with(
+        self,
+        OverlapPolicy policy,
+        Evidence kind,
+        int64_t number,
+        const int64_t[::1] columns,
+        const int64_t[::1] positions,
+        const int32_t[::1] sites,
+    ) except -1 nogil:
+        """Offer one cell's calls, as that kind of evidence, at each later position that it covers."""
+        cdef const Cell* cell = self.cells + number
+        cdef const AlleleList* alleles = &self.lists[self.list_of_cell[number]]
+        cdef int64_t slot, sample, distance, reach = cell.span + cell.overhang
+        cdef int64_t point, count = columns.shape[0]
+        cdef bint tests_genotype = policy == AS_CALLED and not cell.is_block
+        cdef CallRef ref = CallRef(0, number, 0, 1, kind, -1, alleles.count, alleles.any_allele, 0)
+        cdef Deletion deletion
+        if kind == DELETION and cell.is_block:
+            return 0
+        if kind == REFERENCE and tests_genotype:
+            reach = min(reach, alleles.vouched)
+        for point in range(first_after(&columns[0], count, cell.column - 1), count):
+            ref.site, distance = sites[point], positions[point] - cell.column - cell.shift
+            if columns[point] >= cell.column + cell.span or distance >= reach:
+                break
+            for slot in range(cell.size if distance >= (not cell.is_block) else 0):
+                sample = self.sample_of[cell.callset + slot]
+                if sample < 0 or self.evidence[ref.site, sample] == RECORD:
+                    continue
+                if kind == DELETION:
+                    ref.allele = self.first_deleted(number, slot, distance)
+                    if not ref.allele:
+                        continue
+                    deletion = Deletion(ref.site, sample, number, slot, distance)
+                    append(&self.deletions, &deletion, sizeof(Deletion))
+                    if not self.evidence[ref.site, sample]:
+                        ref.allele_map = self.add_map(alleles, distance)
+                        self.take(ref, slot, sample)
+                elif not (self.evidence[ref.site, sample] or self.has_later_block(ref, sample)):
+                    if not tests_genotype or self.is_hom_ref(number, slot):
+                        if ref.allele_map < 0:
+                            ref.allele_map = self.add_map(alleles, -1)
+                        self.take(ref, slot, sample)
+        return 0
+
+    cdef inline bint has_later_block(self, CallRef ref, int64_t sample) noexcept nogil:
+        cdef int32_t block = self.block_of[sample, ref.site] if self.blocks.shape[0] else -1
+        return block >= 0 and self.blocks[block].column > self.cells[ref.cell].column
+
+    cdef int64_t add_map(self, const AlleleList* alleles, int64_t distance) except -1 nogil:
+        """REF stays REF. A deletion's ALTs that remove the base are `*`; -1 is for no deletion."""
+        cdef int64_t k, start = self.maps.size // sizeof(int32_t)
+        cdef int32_t* mapped = <int32_t*>extend(&self.maps, alleles.count * sizeof(int32_t))
+        mapped[0] = 0
+        for k in range(1, alleles.count):
+            mapped[k] = MISSING
+            if distance < 0 and self.alleles[alleles.first + k].is_any:
+                mapped[k] = ANY_ALLELE
+            elif self.removes(alleles, k, distance):
+                mapped[k] = STAR_ALLELE
+        return start
+
+    cdef inline bint removes(
+        self, const AlleleList* alleles, int64_t allele, int64_t distance
+    ) noexcept nogil:
+        if not 0 < allele < alleles.count:
+            return False
+        cdef const Allele* about = &self.alleles[alleles.first + allele]
+        return about.deleted_from <= distance < about.deleted_to
+
+    cdef inline int64_t code(self, View gt, int64_t cell, int64_t slot, int64_t element) noexcept nogil:
+        cdef int64_t at = gt.offsets[cell] + element * self.cells[cell].size + slot
+        return load(gt, at) if at < gt.offsets[cell + 1] else PADDING
+
+    cdef inline int64_t ploidy(self, int64_t cell, int64_t slot) noexcept nogil:
+        cdef int64_t count = 0
+        while count < MAX_PLOIDY and self.code(self.written, cell, slot, count) >= 0:
+            count += 1
+        return count
+
+    cdef inline int64_t allele(self, int64_t cell, int64_t slot, int64_t element) noexcept nogil:
+        return allele_of(self.code(self.written, cell, slot, element))
+
+    cdef int64_t highest_allele(self, int64_t cell, int64_t slot) noexcept nogil:
+        cdef int64_t element, highest = MISSING
+        for element in range(self.ploidy(cell, slot)):
+            highest = max(highest, self.allele(cell, slot, element))
+        return highest
+
+    cdef bint is_hom_ref(self, int64_t cell, int64_t slot) noexcept nogil:
+        cdef int64_t element, ploidy = self.ploidy(cell, slot)
+        for element in range(ploidy):
+            if self.allele(cell, slot, element) != 0:
+                return False
+        return ploidy > 0
+
+    cdef int64_t first_deleted(self, int64_t cell, int64_t slot, int64_t distance) noexcept nogil:
+        """The first allele of the genotype that removes the base, or 0."""
+        cdef int64_t element
+        for element in range(self.ploidy(cell, slot)):
+            if self.removes(
+                &self.lists[self.list_of_cell[cell]], self.allele(cell, slot, element), distance
+            ):
+                return self.allele(cell, slot, element)
+        return 0
+
+    cdef bint is_phased(self, const Deletion* call) noexcept nogil:
+        cdef int64_t element, separators = 0
+        for element in range(self.ploidy(call.cell, call.slot)):
+            separators |= separator_of(self.code(self.written, call.cell, call.slot, element))
+        return separators & (SLASH | PIPE) == PIPE
+
+    cdef bint is_masked(self, const Deletion* call) noexcept nogil:
+        cdef int64_t element
+        for element in range(self.ploidy(call.cell, call.slot)):
+            if allele_of(self.code(self.masked, call.cell, call.slot, element)) >= 0:
+                return False
+        return True
+
+    cdef bint is_deleted(self, const Deletion* call, int64_t element, bint or_star) noexcept nogil:
+        """An ALT `*` only restates a deletion that begins further upstream."""
+        cdef const AlleleList* alleles = &self.lists[self.list_of_cell[call.cell]]
+        cdef int64_t allele = self.allele(call.cell, call.slot, element)
+        return self.removes(alleles, allele, call.distance) and (
+            or_star or not self.alleles[alleles.first + allele].is_star
+        )
+
+    cdef bint is_repeat(self, const Deletion* call, const Deletion* first) noexcept nogil:
+        cdef const Cell* cell = self.cells + call.cell
+        while first < call:
+            if first.distance == call.distance and self.cells[first.cell].span == cell.span:
+                if self.list_of_cell[first.cell] == self.list_of_cell[call.cell]:
+                    return True
+            first += 1
+        return False
+
+    cdef int add_haplotypes(self, const Deletion[::1] deletions) except -1:
+        """A sample's further deletions of one base lie on its other haplotypes.
+
+        They come by site and sample, and the first of each gave the call.
+        """
+        cdef uint8_t is_gone[MAX_PLOIDY]
+        cdef const Deletion* first = NULL
+        cdef const Deletion* call
+        cdef int64_t number, element, lacking, ploidy = 0, copies = 0, gone = 0
+        cdef bint is_aligned
+        cdef Patch patch
+        for number in range(deletions.shape[0]):
+            call = &deletions[number]
+            if first == NULL or first.site != call.site or first.sample != call.sample:
+                first, ploidy, copies, gone = call, self.ploidy(call.cell, call.slot), 0, 0
+                for element in range(ploidy):
+                    is_gone[element] = self.is_deleted(call, element, True)
+                    gone += is_gone[element]
+                    copies += self.is_deleted(call, element, False)
+                continue
+            if self.is_masked(first) or self.is_repeat(call, first):
+                continue
+            for element in range(self.ploidy(call.cell, call.slot)):
+                copies += self.is_deleted(call, element, False)
+            is_aligned = self.is_phased(first) and self.is_phased(call)
+            is_aligned &= self.ploidy(call.cell, call.slot) == ploidy
+            patch = Patch(call.site, call.sample, 0, MISSING if self.is_masked(call) else STAR_ALLELE)
+            lacking = copies - gone
+            for element in range(ploidy):
+                if is_gone[element]:
+                    continue
+                if self.is_deleted(call, element, False) if is_aligned else lacking > 0:
+                    patch.element, lacking = element, lacking - 1
+                    append(&self.patches, &patch, sizeof(Patch))
+                    is_gone[element] = patch.allele == STAR_ALLELE
+                    gone += is_gone[element]
+        return 0
+
+
+def find_callers(
+    cells,
+    genotypes,
+    const CallRef[::1] refs,
+    const int32_t[::1] allele_maps,
+    const int32_t[::1] sample_of,
+    uint8_t[::1] calls_star,
+    int64_t[::1] any_callers,
+):
+    cdef const Cell* all_cells = cells_of(cells)
+    cdef View gt = view_of(genotypes)
+    cdef const CallRef* ref
+    cdef int64_t number, slot, at, allele, size
+    with nogil:
+        for number in range(refs.shape[0]):
+            ref, size = &refs[number], all_cells[refs[number].cell].size
+            if ref.any_allele < 0 and ref.evidence != DELETION:
+                continue
+            for slot in range(ref.slot, ref.slot + ref.count):
+                at = gt.offsets[ref.cell] + slot
+                while at < gt.offsets[ref.cell + 1] and sample_of[all_cells[ref.cell].callset + slot] >= 0:
+                    allele, at = allele_of(load(gt, at)), at + size
+                    allele = allele_maps[ref.allele_map + allele] if 0 < allele < ref.allele_count else 0
+                    calls_star[ref.site] |= allele == STAR_ALLELE
+                    if allele == ANY_ALLELE and any_callers[ref.site] < 0:
+                        any_callers[ref.site] = ref.cell

@@ -1,13 +1,19 @@
 """A record's alleles, and how those of several records merge."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from genarray.core.batch import ANY_ALLELES
-from genarray.core.contigs import COLUMN_LIMIT
+import numpy as np
 
-SPANNING_DELETION = "*"
+from genarray.core.arrow import distinct_texts
+from genarray.core.batch import ALLELES, ANY_ALLELES, Records
+from genarray.core.contigs import COLUMN_LIMIT
+from genarray.core.intervals import Int64s
+from genarray.core.ragged import Array
+from genarray.sites._resolve import ALLELE, ALLELE_LIST, CALL_REF, Evidence
+
+SPANNING_DELETION, NON_REF = "*", ANY_ALLELES[0]
 
 
 @dataclass(frozen=True)
@@ -27,18 +33,58 @@ class Alleles:
 
     @cached_property
     def is_symbolic(self) -> bool:
-        return any(alt.startswith("<") for alt in self.variant.alts)
+        """Breakends count too: no such allele spells the bases that it stands for."""
+        return not all(alt.isalpha() or alt == SPANNING_DELETION for alt in self.variant.alts)
+
+    @property
+    def vouched(self) -> int:
+        """How many bases from POS a variant record's 0/0 says are the reference's, at most."""
+        return 0 if self.is_symbolic else COLUMN_LIMIT if self.any_index > 0 else len(self.ref)
 
     @cached_property
-    def deleted(self) -> list[tuple[int, int]]:
-        """For each allele, REF first: the half-open distances from POS that it removes."""
-        return [(0, 0), *(_deleted(self.ref, alt) for alt in self.alts)]
+    def described(self) -> list[tuple[int, int, bool, bool]]:
+        """Each allele as an ALLELE, REF first."""
+        return [
+            (*_deleted(self.ref, alt), alt in ANY_ALLELES, alt == SPANNING_DELETION)
+            for alt in (self.ref, *self.alts)
+        ]
 
     def extended(self, ref: str) -> tuple[str, ...]:
         """The ALTs as they are written under a REF that begins with this one."""
         if not (suffix := ref[len(self.ref) :]):
             return self.alts
         return tuple(alt + suffix if alt.isalpha() else alt for alt in self.alts)
+
+
+@dataclass(frozen=True)
+class AlleleTable:
+    """The distinct allele lists of some records, and which of them each cell has."""
+
+    distinct: list[Alleles]
+    of_cell: Int64s
+    lists: Array  # of ALLELE_LIST
+    alleles: Array  # of ALLELE, for the lists end to end
+
+    @classmethod
+    def of(cls, records: Records) -> "AlleleTable":
+        texts, of_cell = distinct_texts(records.columns[ALLELES])
+        distinct, lists = [*map(parse_alleles, texts)], []
+        alleles: list[tuple[int, int, bool, bool]] = []
+        for each in distinct:
+            lists.append((len(alleles), len(each.alts) + 1, each.any_index, each.vouched))
+            alleles += each.described
+        return cls(distinct, of_cell, np.array(lists, ALLELE_LIST), np.array(alleles, ALLELE))
+
+    def cells_with(self, test: Callable[[Alleles], object]) -> Array:
+        return np.array([bool(test(each)) for each in self.distinct], bool)[self.of_cell]
+
+    def refs(self, records: Records, site: Int64s, cell: Int64s, allele_map: Int64s) -> Array:
+        """A CALL_REF for each of these whole records, at its own site."""
+        refs, lists = np.zeros(len(cell), CALL_REF), self.lists.take(self.of_cell[cell])
+        refs["site"], refs["cell"], refs["count"] = site, cell, records.cells["size"][cell]
+        refs["evidence"], refs["allele_map"] = Evidence.RECORD, allele_map
+        refs["allele_count"], refs["any_allele"] = lists["count"], lists["any_allele"]
+        return refs
 
 
 @lru_cache(maxsize=2**14)
@@ -55,6 +101,7 @@ def merge_alleles(variants: Iterable[Alleles]) -> Alleles:
 
 
 def _deleted(ref: str, alt: str) -> tuple[int, int]:
+    """The half-open distances from POS that the allele removes."""
     if alt in (SPANNING_DELETION, "<DEL>") or alt.startswith("<DEL:"):
         return 1, COLUMN_LIMIT
     if len(alt) >= len(ref) or not alt.isalpha():

@@ -1,176 +1,96 @@
-"""Merges the records of a scan into multi-sample sites."""
+"""Goes through a scan step by step, and gives its sites in batches of a bounded size."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-from genarray.core.batch import Records
-from genarray.core.fields import GT, GT_FIELD, LAA, Field, is_per_call
 from genarray.core.intervals import Int64s, Intervals, distinct
-from genarray.core.ragged import MISSING, Array, Ragged, expand
+from genarray.core.ragged import Array
 from genarray.runtime.launcher import ranks_on_node
 from genarray.runtime.threads import map_ahead, usable_cores
 from genarray.runtime.tuning import Tuning
+from genarray.scan.blocks import BlockCursor
 from genarray.scan.reader import Scan
-from genarray.scan.request import Request
-from genarray.scan.snapshot import Snapshot
-from genarray.sites._remap_values import Filler
-from genarray.sites.alleles import SPANNING_DELETION, Alleles
-from genarray.sites.grouping import AlleleTable, Sites, find_sites
-from genarray.sites.resolve import Contributions, find_contributions
+from genarray.sites.alleles import Alleles
+from genarray.sites.resolve import SiteBatch, StepRecords, new_sites
 
-# A call in a band takes this many times less memory than one in a cell of its own.
-_BAND_SAVING = 16
+T = TypeVar("T")
+
 # Each holds a step's data.
 _MAX_THREADS = 4
+# A site's own columns take the room of this many calls.
+_LEAST_COST = 16
+# A call takes this many times the room once it has a cell of its own.
+CELL_EXPANSION = 16
 
 
 @dataclass(frozen=True)
-class MergedSites:
-    """Each column has a cell for each site, whose band is all the samples, coded as in Records."""
+class SitePlan:
+    """A step's sites, which are found before any sample's call is looked for."""
 
-    contig: Int64s  # places in the store's contigs
-    pos: Int64s
-    alleles: Array  # of tuples
-    evidence: Array
-    columns: dict[str, Ragged]
-    records: Records  # what the sites were made from
-    sites: Sites
-    contributions: Contributions
-    scan: Scan
+    step: StepRecords
+    cursor: BlockCursor
+    sites: Array  # of SITE
+    own: Array  # a CALL_REF for each record that starts at a site, by site
+    allele_maps: Array
+    layouts: list[Alleles]
+    costs: Int64s  # by site, in calls
+    cuts: tuple[int, ...] = ()
 
-
-class _Slice(NamedTuple):
-    """Some of the columns at which a step has sites."""
-
-    records: Records  # the whole step's
-    starts: Int64s
-    stops: Int64s
-    columns: Int64s
+    def between(self, first: int, stop: int) -> "SitePlan":
+        start, end = self.own["site"].searchsorted([first, stop])
+        own = self.own[start:end].copy()
+        own["site"] -= first
+        return replace(self, sites=self.sites[first:stop], own=own, costs=self.costs[first:stop])
 
 
-def merge_sites(
-    snapshot: Snapshot,
-    request: Request,
-    tuning: Tuning,
-    every_position: bool = False,
-    texts: Iterable[str] = (),
-    unmerged: Iterable[Field] = (),
-    is_streamed: bool = True,
-) -> Iterator[MergedSites]:
-    """With `every_position`, each column of the request is a site, variant or not.
+class Policy(Protocol):
+    """Where sites are, and what each sample has there."""
 
-    A caller that keeps everything anyway gets fewer and larger slices.
-    """
-    fields = [field for field in request.fields.values() if field.key != GT]
-    scan = Scan(snapshot, request, [GT_FIELD, *unmerged, *fields], texts, bases=every_position)
-    sample_count = len(request.samples)
+    def step_bytes(self, scan: Scan, usual: int) -> int: ...
+    def plan(self, scan: Scan, step: Intervals) -> SitePlan: ...
+    def resolve(self, plan: SitePlan) -> SiteBatch: ...
 
-    def read(step: Intervals) -> list[_Slice]:
-        records = scan.merge(scan.records(step, covering=True))
-        variants = records.cells.take(_variants_in(records, step))
-        if every_position:
-            interval, distance = expand(step.stops - step.starts)
-            columns = step.starts[interval] + distance
-        else:
-            columns = distinct(variants["column"])
-        costs = np.full(len(columns), max(sample_count, 1))
-        if not is_streamed:
-            saved = (scan.chosen_counts(variants) - 1) * (1 - 1 / _BAND_SAVING)
-            places = columns.searchsorted(variants["column"])
-            costs = (costs - np.bincount(places, saved, len(columns))).clip(1).astype(np.int64)
-        cuts = np.flatnonzero(np.diff((costs.cumsum() - 1) // tuning.slice_calls)) + 1
-        starts, stops = records.starts, records.stops
-        return [
-            _Slice(records, starts, stops, part) for part in np.split(columns, cuts) if len(part)
-        ]
 
-    def merge(part: _Slice) -> MergedSites:
-        points = Intervals.covering(part.columns, part.columns + 1)
-        near = part.records.borrow(np.flatnonzero(points.overlap(part.starts, part.stops)))
-        variants = _variants_in(near, points)
-        near = scan.merge([near, *scan.blocks(points, covering=True)])
-        table = AlleleTable.of(near)
-        sites = find_sites(near, table, variants)
-        if every_position:
-            sites = _with_invariant_sites(sites, part.columns, near, table)
-        return _fill(snapshot, near, table, sites, fields, scan, sample_count)
+def site_batches(
+    scan: Scan, policy: Policy, tuning: Tuning, sink: Callable[[SiteBatch], T]
+) -> Iterator[T]:
+    """What the sink makes of each batch, in order. Both run on several threads."""
+
+    def slices(step: Intervals) -> list[tuple[SitePlan, int, int]]:
+        plan = policy.plan(scan, step)
+        numbers = (plan.costs.clip(_LEAST_COST).cumsum() - 1) // tuning.slice_calls
+        bounds = [0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(numbers)]
+        return [(plan, first, stop) for first, stop in pairwise(bounds) if first < stop]
+
+    def resolved(part: tuple[SitePlan, int, int]) -> T:
+        return sink(policy.resolve(part[0].between(*part[1:])))
 
     threads = min(usable_cores(ranks_on_node()), _MAX_THREADS)
-    steps = map_ahead(read, scan.steps(tuning.step_bytes), threads)
-    return map_ahead(merge, chain.from_iterable(steps), threads)
-
-
-def _variants_in(records: Records, columns: Intervals) -> Int64s:
-    starts = records.starts
-    return np.flatnonzero((records.cells["is_block"] == 0) & columns.overlap(starts, starts + 1))
-
-
-def _with_invariant_sites(
-    sites: Sites, columns: Int64s, records: Records, table: AlleleTable
-) -> Sites:
-    places = np.setdiff1d(columns * 4 + 1, sites.places)
-    columns = places >> 2
-    refs = Ragged.from_texts(each.ref for each in table.distinct)
-    starts = records.starts + records.cells["shift"]
-    first = columns.searchsorted(np.maximum(starts, records.starts))
-    stop = columns.searchsorted(np.minimum(starts + refs.lengths[table.of_cell], records.stops))
-    cell, step = expand(np.maximum(stop - first, 0))
-    site = first[cell] + step
-    found = refs.values[refs.offsets[table.of_cell[cell]] + columns[site] - starts[cell]]
-    bases = np.full(len(columns), ord("N"))
-    bases[site[found != ord("N")]] = found[found != ord("N")]
-    letters, layout = np.unique(bases, return_inverse=True)
-
-    places = np.concatenate([sites.places, places])
-    order = places.argsort(kind="stable")
-    return Sites(
-        places[order],
-        [*sites.layouts, *(Alleles(chr(base), ()) for base in letters)],
-        np.concatenate([sites.layout_of_site, layout + len(sites.layouts)])[order],
-        sites.cells,
-        order.argsort()[sites.site_of_cell],
+    steps = map_ahead(
+        slices, scan.steps(max(policy.step_bytes(scan, tuning.step_bytes), 1)), threads
     )
+    return map_ahead(resolved, chain.from_iterable(steps), threads)
 
 
-def _fill(
-    snapshot: Snapshot,
-    records: Records,
-    table: AlleleTable,
-    sites: Sites,
-    fields: list[Field],
-    scan: Scan,
-    sample_count: int,
-) -> MergedSites:
-    sample_of = scan.sample_of
-    found = find_contributions(records, table, sites, sample_of, sample_count)
-    filler = Filler(records.cells, found.shares, found.forward, sample_of, *found.evidence.shape)
-    layouts = np.fromiter(((each.ref, *each.alts) for each in sites.layouts), object)
-    alleles = layouts[sites.layout_of_site]
-    counts = np.fromiter(map(len, layouts), np.int64)[sites.layout_of_site] + found.gains_star
-    gt, callers = filler.genotypes(records.columns[GT], counts)
-    counts += callers >= 0
-    for site in np.flatnonzero(found.gains_star):
-        alleles[site] += (SPANNING_DELETION,)
-    for site in np.flatnonzero(callers >= 0):
-        caller = table.distinct[table.of_cell[callers[site]]]
-        alleles[site] += (caller.alts[caller.any_index - 1],)
+def stretches(edges: Int64s, columns: Intervals) -> tuple[Array, tuple[int, ...]]:
+    """A SITE from each edge to the next, within the columns; and their ends that are no edges."""
+    cuts = tuple(each for each in (columns.start, columns.stop) if not (edges == each).any())
+    bounds = distinct(np.concatenate([edges, columns.starts, columns.stops]))
+    firsts = np.flatnonzero(columns.contain(bounds))
+    return new_sites(bounds[firsts], bounds[firsts + 1]), cuts
 
-    columns = {GT: gt}
-    for field in fields:
-        columns[field.key] = filler.field(
-            records.columns[field.key],
-            is_per_call(field.key),
-            field.number,
-            counts,
-            records.columns[GT],
-        )
-        if field.key == LAA and field.type.is_integer:
-            any_index = np.where(callers >= 0, counts - 1, MISSING)
-            columns[LAA] = filler.renumber(columns[LAA], any_index)
-    contig, pos = snapshot.contigs.locate(sites.places >> 2)
-    pos += (sites.places & 3) - 1
-    return MergedSites(contig, pos, alleles, found.evidence, columns, records, sites, found, scan)
+
+def every_edge(starts: Int64s, stops: Int64s, columns: Intervals) -> Int64s:
+    """Those that make each position of these intervals a record, as far as it is in the columns."""
+    inside = Intervals.covering(starts, stops) & columns
+    return np.append(inside.each(), inside.stops)
+
+
+def columns_of(sites: Array) -> Intervals:
+    """Where blocks are needed for them. A gVCF's records have all those of their stretch."""
+    starts = sites["column"]
+    return Intervals.covering(starts, np.where(sites["is_variant"], starts + 1, sites["stop"]))

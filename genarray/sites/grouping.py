@@ -1,15 +1,13 @@
 """Gathers variant records into sites."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 
-from genarray.core.arrow import distinct_texts
-from genarray.core.batch import ALLELES, Records
+from genarray.core.batch import Records
 from genarray.core.intervals import Int64s
-from genarray.core.ragged import Array
-from genarray.sites.alleles import Alleles, merge_alleles, parse_alleles
+from genarray.core.ragged import Array, first_appearances
+from genarray.sites.alleles import Alleles, AlleleTable
 
 
 def places_of(cells: Array) -> Int64s:
@@ -19,62 +17,46 @@ def places_of(cells: Array) -> Int64s:
 
 
 @dataclass(frozen=True)
-class AlleleTable:
-    """The distinct allele lists of a batch, and which of them each cell has."""
-
-    distinct: list[Alleles]
-    of_cell: Int64s
-
-    @classmethod
-    def of(cls, records: Records) -> "AlleleTable":
-        texts, of_cell = distinct_texts(records.columns[ALLELES])
-        return cls([parse_alleles(text) for text in texts], of_cell)
-
-    @cached_property
-    def counts(self) -> Int64s:
-        """Of each list's alleles."""
-        return np.array([len(each.alts) + 1 for each in self.distinct], np.int64)
-
-    @cached_property
-    def deleted(self) -> Int64s:
-        """For the lists' alleles, end to end."""
-        pairs = [pair for each in self.distinct for pair in each.deleted]
-        return np.array(pairs, np.int64).reshape(-1, 2)
-
-
-@dataclass(frozen=True)
-class Sites:
-    places: Int64s
+class Grouping:
+    places: Int64s  # of the sites
     layouts: list[Alleles]  # the distinct allele lists
     layout_of_site: Int64s
     cells: Int64s  # the variant records, in the order in which they were taken
     site_of_cell: Int64s
 
 
-@dataclass
 class _Site:
     """One that is being built, at a position with several kinds of record."""
 
-    alleles: Alleles
-    end: int  # of its symbolic alleles, or 0
-    bands: set[int] = field(default_factory=set)
+    def __init__(self, alleles: Alleles, end: int) -> None:
+        self.ref, self.alts = alleles.ref, dict.fromkeys(alleles.alts)
+        self.end = end  # of its symbolic alleles, or 0
+        self.bands: set[int] = set()
+
+    @property
+    def alleles(self) -> Alleles:
+        return Alleles(self.ref, tuple(self.alts))
 
     def fits(self, other: "_Site") -> bool:
-        shorter, longer = sorted((self.alleles.ref, other.alleles.ref), key=len)
-        ends_agree = self.end == other.end or 0 in (self.end, other.end)
-        return ends_agree and longer.startswith(shorter) and self.bands.isdisjoint(other.bands)
+        shorter, longer = sorted((self.ref, other.ref), key=len)
+        return (
+            self.end == other.end
+            and longer.startswith(shorter)
+            and self.bands.isdisjoint(other.bands)
+        )
 
     def shares_an_alt(self, other: "_Site") -> bool:
-        ref = max(self.alleles.ref, other.alleles.ref, key=len)
-        return not set(self.alleles.extended(ref)).isdisjoint(other.alleles.extended(ref))
+        alts = self.alts if len(self.ref) >= len(other.ref) else {*self.alleles.extended(other.ref)}
+        return any(alt in alts for alt in other.alleles.extended(self.ref))
 
     def absorb(self, other: "_Site") -> None:
-        self.alleles = merge_alleles([self.alleles, other.alleles])
-        self.end = max(self.end, other.end)
+        if len(other.ref) > len(self.ref):
+            self.ref, self.alts = other.ref, dict.fromkeys(self.alleles.extended(other.ref))
+        self.alts |= dict.fromkeys(other.alleles.extended(self.ref))
         self.bands |= other.bands
 
 
-def find_sites(records: Records, table: AlleleTable, variants: Int64s) -> Sites:
+def group_records(records: Records, table: AlleleTable, variants: Int64s) -> Grouping:
     """`variants` are the cells that found sites."""
     cells = records.cells.take(variants)
     order = np.lexsort((cells["row"], cells["ordinal"], places_of(cells)))
@@ -110,7 +92,7 @@ def find_sites(records: Records, table: AlleleTable, variants: Int64s) -> Sites:
             layout[group] = numbers.setdefault(site.alleles, len(numbers))
 
     founders, site_numbers = np.unique(site_of_group, return_inverse=True)
-    return Sites(
+    return Grouping(
         group_places[founders],
         list(numbers),
         layout[founders],
@@ -130,20 +112,3 @@ def _settle(groups: dict[int, _Site], site_of_group: Int64s) -> dict[int, _Site]
         else:
             sites[number] = group
     return sites
-
-
-def first_appearances(keys: list[Array]) -> tuple[Int64s, Int64s, Int64s]:
-    """Number the distinct keys by first appearance.
-
-    Returns each item's group, each group's first item, and each item's place in its group.
-    """
-    order = np.lexsort(keys)
-    is_first = np.zeros(len(order), bool)
-    is_first[:1] = True
-    for key in keys:
-        is_first[1:] |= np.diff(key[order]) != 0
-    sorted_group = is_first.cumsum() - 1
-    group, rank = np.empty_like(order), np.empty_like(order)
-    group[order] = order[is_first].argsort().argsort()[sorted_group]
-    rank[order] = np.arange(len(order)) - np.flatnonzero(is_first)[sorted_group]
-    return group, np.sort(order[is_first]), rank

@@ -1,5 +1,6 @@
 """The cohort matrix, as numpy arrays."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,9 +14,11 @@ from genarray.core.fields import GT, Field, FieldType
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import MISSING, Array, Ragged, decode, narrowest_type
 from genarray.scan.request import Request
-from genarray.sites import _dense
-from genarray.sites import matrix_forms as slice_forms
-from genarray.sites.batches import MergedSites
+from genarray.sites import _dense, matrix_forms
+from genarray.sites.remap import fits_in_memory, too_wide
+from genarray.sites.table import SiteTable
+
+_USUAL_WIDTH = 64  # below it, a matrix is large only because much was asked for
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,15 +64,15 @@ class GenotypeSlice:
 
     def to_arrow(self) -> pa.Table:
         """A row for each site and sample, with nulls for what is missing."""
-        return slice_forms.to_arrow(self)
+        return matrix_forms.to_arrow(self)
 
     def to_xarray(self) -> Any:
         """A Dataset with sgkit's names."""
-        return slice_forms.to_xarray(self)
+        return matrix_forms.to_xarray(self)
 
 
 class SliceBuilder:
-    """Keeps only the matrices of the merged sites that it is given."""
+    """Keeps only the matrices of the sites that it is given."""
 
     def __init__(self, request: Request, contigs: ContigMap) -> None:
         self._request, self._contigs = request, contigs
@@ -78,15 +81,14 @@ class SliceBuilder:
         self._alleles = [np.empty(0, object)]
         self._evidence = [np.empty((0, len(request.samples)), np.uint8)]
 
-    def add(self, merged: MergedSites, sites: Int64s | None = None) -> "SliceBuilder":
-        """By default, all its sites."""
-        sites = np.arange(len(merged.pos)) if sites is None else sites
-        is_whole = len(sites) == len(merged.pos)
-        self._columns.append({key: c.take_unless_all(sites) for key, c in merged.columns.items()})
-        self._contig.append(merged.contig[sites])
-        self._pos.append(merged.pos[sites])
-        self._alleles.append(merged.alleles[sites])
-        self._evidence.append(merged.evidence if is_whole else merged.evidence[sites])
+    def add(self, table: SiteTable, sites: Int64s) -> "SliceBuilder":
+        batch = table.batch
+        self._columns.append({key: c.take_unless_all(sites) for key, c in table.columns.items()})
+        self._contig.append(table.contig[sites])
+        self._pos.append(table.pos[sites])
+        layouts = np.fromiter(batch.layouts, object, len(batch.layouts))
+        self._alleles.append(layouts[batch.sites["layout"][sites]])
+        self._evidence.append(batch.evidence if len(sites) == len(batch) else batch.evidence[sites])
         return self
 
     def build(self) -> GenotypeSlice:
@@ -130,7 +132,14 @@ class SliceBuilder:
             FieldType.FLOAT: np.float32,
             FieldType.STRING: object,
         }
-        matrix = np.empty((*shape, width), types.get(field.type, np.int32))
+        dtype = np.dtype(types.get(field.type, np.int32))
+        if width > _USUAL_WIDTH and not fits_in_memory(math.prod(shape) * width * dtype.itemsize):
+            site = np.concatenate([part.lengths for part in parts]).argmax()
+            contig, pos, alleles = (
+                np.concatenate(each)[site] for each in (self._contig, self._pos, self._alleles)
+            )
+            raise too_wide(field.key, self._contigs.names[contig], pos, len(alleles))
+        matrix = np.empty((*shape, width), dtype)
         for part, sites in zip(parts, _slices(parts), strict=True):
             if part.tokens is not None:
                 codes = np.empty(matrix[sites].shape, np.int32)

@@ -12,7 +12,7 @@ from genarray.core.names import distinct_names
 from genarray.core.ragged import PADDING, Ragged, expand
 from genarray.scan._unband import call_values
 from genarray.scan.calls import arrow_column
-from genarray.sites.resolve import Evidence
+from genarray.sites._resolve import Evidence
 
 if TYPE_CHECKING:
     from genarray.sites.matrix import GenotypeSlice

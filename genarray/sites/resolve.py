@@ -1,149 +1,232 @@
-"""Works out which record gives each sample's call at each site, and how its alleles renumber."""
+"""The one place that decides which stored call speaks for a sample at a site."""
 
-import enum
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from genarray.core.batch import ANY_ALLELES, Records
+from genarray.core.batch import ANY_ALLELES, BLOCK, FILLER, Records
 from genarray.core.fields import GT
-from genarray.core.intervals import Int64s
-from genarray.core.ragged import MISSING, Array, expand, offsets_of
-from genarray.sites import _resolve as _cover
-from genarray.sites.alleles import SPANNING_DELETION, Alleles
-from genarray.sites.grouping import AlleleTable, Sites
+from genarray.core.genotypes import allele_of
+from genarray.core.intervals import Int64s, Intervals
+from genarray.core.ragged import Array, Ragged, expand
+from genarray.scan.blocks import BlockCalls
+from genarray.scan.reader import Scan
+from genarray.sites import _resolve
+from genarray.sites._resolve import SITE, Evidence, OverlapPolicy, Resolver
+from genarray.sites.alleles import AlleleTable
 
-_ANY_ALLELE = -2  # in a forward map; its number depends on the site
-_FORWARD, _CARRIED = 4, 7  # columns of a table of shares
-
-
-class Evidence(enum.IntEnum):
-    """What a sample's call at a site rests on."""
-
-    NONE = 0
-    REFERENCE = 1
-    DELETION = 2
-    RECORD = 3
+NO_BASE = np.iinfo(np.int64).max
 
 
 @dataclass(frozen=True)
-class Contributions:
-    """A share is some neighbouring samples of one cell, at one site. Its columns are:
+class StepRecords:
+    """What the `calls` arrays have over one step."""
 
-    the site; the cell; the first sample's place in the band; the number of samples; where the map
-    from the record's alleles to the site's starts in `forward`; the record's number of alleles; its
-    `<NON_REF>`, or -1; and the allele whose values `*` takes, or 0.
+    scan: Scan
+    records: Records
+    alleles: AlleleTable
+    genotypes: Ragged  # as they are to be written, where the records have them as they came
+    fails: Array  # for each sample of each cell: its genotype was masked
+
+    @cached_property
+    def has_failures(self) -> Array:
+        """By cell: whether a chosen sample's genotype was masked."""
+        cells = self.records.cells
+        cell, slot = expand(cells["size"])
+        cell, slot = cell[self.fails], slot[self.fails]
+        found = np.zeros(len(cells), bool)
+        found[cell[self.scan.sample_of[cells["callset"][cell] + slot] >= 0]] = True
+        return found
+
+    @cached_property
+    def long_cells(self) -> tuple[Int64s, Int64s, Int64s]:
+        """Those that can speak past their own site, latest first, with their starts and stops."""
+        cells = self.records.cells
+        is_long = (cells["span"] + cells["overhang"] > 1) & (cells["is_block"] != FILLER)
+        chosen = np.flatnonzero(is_long | (cells["is_block"] == BLOCK))
+        cells = cells.take(chosen)
+        order = np.lexsort((cells["ordinal"], cells["shift"], cells["column"]))[::-1]
+        starts = cells["column"][order]
+        return chosen[order], starts, starts + cells["span"][order]
+
+
+class Points(NamedTuple):
+    """Where blocks and earlier records are looked for. The columns rise."""
+
+    columns: Int64s
+    positions: Int64s  # these differ from the columns only at a telomere
+    sites: Array  # int32
+
+    @classmethod
+    def of(cls, sites: Array) -> "Points":
+        covered = np.flatnonzero(sites["is_covered"])
+        return cls(sites["column"][covered], sites["position"][covered], covered.astype(np.int32))
+
+
+class Offers(NamedTuple):
+    """Records that start at their sites."""
+
+    refs: Array  # of CALL_REF
+    needs_alt: bool = False  # only for the samples whose genotype has some ALT
+
+
+@dataclass
+class SiteBatch:
+    """Some sites, and for each sample the call that speaks there.
+
+    Calls in records are listed in `refs`, a band at a time. A call that is a block from a run is
+    only a number in `block_of`.
     """
 
-    evidence: Array
-    shares: Int64s
-    forward: Int64s
-    gains_star: Array  # by site
+    step: StepRecords
+    sites: Array  # of SITE
+    refs: Array  # of CALL_REF
+    allele_maps: Array
+    patches: Array  # of PATCH
+    blocks: BlockCalls
+    block_of: Array  # samples by sites, with -1 for none; it has no rows if there are no blocks
+    record_evidence: Array  # sites by samples
+    block_bases: Int64s  # by site: `sample << 8 | base` of the first block that starts there
+    repeats: Int64s  # by sample
+    layouts: Sequence[tuple[str, ...]] = ()  # the sites' distinct allele lists, REF first
+    cuts: tuple[int, ...] = ()  # columns at which only the step's bounds part a gVCF's records
+
+    def __len__(self) -> int:
+        return len(self.sites)
+
+    @property
+    def records(self) -> Records:
+        return self.step.records
+
+    @property
+    def sample_count(self) -> int:
+        return len(self.step.scan.request.samples)
+
+    @property
+    def evidence(self) -> Array:
+        """Sites by samples, as Evidence."""
+        if not len(self.block_of):
+            return self.record_evidence
+        return np.where(self.block_of.T >= 0, np.uint8(Evidence.REFERENCE), self.record_evidence)
+
+    @cached_property
+    def has_shape(self) -> Array:
+        """Shapes by sites: whether a block of that shape speaks there."""
+        has_shape = np.zeros((len(self.blocks.shapes), len(self)), bool)
+        _resolve.find_shapes(self.blocks.rows, self.block_of, has_shape.view(np.uint8))
+        return has_shape
+
+    @property
+    def has_calls(self) -> Array:
+        """By site."""
+        found = np.asarray(self.has_shape.any(axis=0))
+        found[self.refs["site"]] = True
+        return found
+
+    @property
+    def has_any_allele(self) -> Array:
+        """By site: whether some call there has <NON_REF> or <*>."""
+        found = np.asarray(self.has_shape[self._shapes_with_alt].any(axis=0))
+        found[self.refs["site"][self.refs["any_allele"] >= 0]] = True
+        return found
+
+    @cached_property
+    def is_plain(self) -> Array:
+        """By site: it has only blocks from runs, whose values already follow its alleles."""
+        has_alt = self._shapes_with_alt
+        calls_alt = [(allele_of(np.array(each.gt, int)) > 0).any() for each in self.blocks.shapes]
+        is_bare = self.has_shape[~has_alt].any(axis=0)
+        plain = np.asarray(~(is_bare & self.has_shape[has_alt].any(axis=0)))
+        plain &= ~self.has_shape[~has_alt & np.array(calls_alt, bool)].any(axis=0)
+        plain[self.refs["site"]] = False
+        return plain
+
+    @property
+    def _shapes_with_alt(self) -> Array:
+        return np.array([bool(each.alt) for each in self.blocks.shapes], bool)
+
+    def samples_of(self, refs: Array) -> Array:
+        """The first sample of each."""
+        callsets = self.records.cells["callset"][refs["cell"]] + refs["slot"]
+        return np.asarray(self.step.scan.sample_of[callsets])
+
+    def slots_of(self, refs: Array, samples: Int64s) -> Int64s:
+        """The place of each of these samples in its ref's band."""
+        sample_of, firsts = self.step.scan.sample_of, self.records.cells["callset"][refs["cell"]]
+        # By sample and then by callset, since a sample may have several.
+        keys = np.sort(sample_of.astype(np.int64) * len(sample_of) + np.arange(len(sample_of)))
+        wanted = samples * len(sample_of) + firsts
+        return np.asarray(keys[keys.searchsorted(wanted)] - wanted)
+
+    def ref_numbers(self) -> Array:
+        """Sites by samples: each call's place in `refs`, or -1."""
+        numbers = np.full(self.record_evidence.shape, -1, np.int32)
+        _resolve.find_refs(self.records.cells, self.refs, self.step.scan.sample_of, numbers)
+        return numbers
+
+    def positions(self) -> tuple[Int64s, Int64s]:
+        """Each site's place in the store's contigs, and its POS."""
+        contig, pos = self.step.scan.snapshot.contigs.locate(self.sites["column"])
+        return contig, pos + (self.sites["position"] - self.sites["column"])
+
+    def set_alleles(self, layouts: Iterable[tuple[str, ...]], layout_of_site: Int64s) -> None:
+        """<NON_REF> or <*> is the last of a layout that has it."""
+        self.layouts, self.sites = list(layouts), self.sites.copy()
+        self.sites["layout"] = layout_of_site
+        numbers = {
+            "allele_count": [len(each) for each in self.layouts],
+            "star": [each.index("*", 1) if "*" in each[1:] else -1 for each in self.layouts],
+            "any_allele": [
+                len(each) - 1 if each[-1] in ANY_ALLELES else -1 for each in self.layouts
+            ],
+        }
+        for name, values in numbers.items():
+            self.sites[name] = np.array(values)[layout_of_site]
 
 
-def find_contributions(
-    records: Records, table: AlleleTable, sites: Sites, sample_of: Array, sample_count: int
-) -> Contributions:
-    evidence = np.zeros((len(sites.places), sample_count), np.uint8)
-    _cover.mark_records(records.cells, sites.cells, sites.site_of_cell, sample_of, evidence)
-    counts = table.counts
-    any_index = np.array([each.any_index for each in table.distinct], np.int64)
-
-    kind = table.of_cell[sites.cells]
-    pairs = sites.layout_of_site[sites.site_of_cell] * len(table.distinct) + kind
-    pairs, pair_of_cell = np.unique(pairs, return_inverse=True)
-    maps = [
-        _forward_map(table.distinct[pair % len(counts)], sites.layouts[pair // len(counts)])
-        for pair in pairs.tolist()
-    ]
-    forward = np.array([number for each in maps for number in each], np.int64)
-    map_starts = offsets_of(np.array([len(each) for each in maps], np.int64))[pair_of_cell]
-    zeros, sizes = np.zeros_like(kind), records.cells["size"][sites.cells]
-    shares = np.column_stack(
-        (
-            sites.site_of_cell,
-            sites.cells,
-            zeros,
-            sizes,
-            map_starts,
-            counts[kind],
-            any_index[kind],
-            zeros,
-        )
-    )
-    if np.count_nonzero(evidence) == evidence.size:
-        return Contributions(evidence, shares, forward, np.zeros(len(evidence), bool))
-
-    first_alleles, deleted = offsets_of(counts), table.deleted
-    positions = (sites.places >> 2) + (sites.places & 3) - 1
-    winners = np.empty((*evidence.shape, 3), np.int32)
-    cover_positions(records, table, sites.places >> 2, positions, sample_of, evidence, winners)
-
-    own, shares = shares, np.empty((len(shares) + _count_inferred(evidence), 8), np.int64)
-    shares[: len(own)], inferred = own, shares[len(own) :]
-    _cover.list_shares(
-        evidence, winners, table.of_cell, first_alleles, any_index, len(forward), inferred
-    )
-    # `*` keeps its place if a record at the site has it, and otherwise follows the ALTs.
-    star_of_layout = [
-        (*each.alts, SPANNING_DELETION).index(SPANNING_DELETION) for each in sites.layouts
-    ]
-    star = np.array(star_of_layout, np.int64)[sites.layout_of_site] + 1
-    alt_counts = np.array([len(each.alts) for each in sites.layouts], np.int64)
-    gains_star = (evidence == Evidence.DELETION.value).any(axis=1) & (
-        star > alt_counts[sites.layout_of_site]
-    )
-
-    # Blocks and other reference calls share their maps; only a deletion's depends on the site.
-    _, allele = expand(counts)
-    is_any = [alt in ANY_ALLELES for each in table.distinct for alt in ("", *each.alts)]
-    plain = np.where(allele == 0, 0, np.where(is_any, _ANY_ALLELE, MISSING))
-    cut = np.flatnonzero(inferred[:, _CARRIED])
-    site, cell = inferred[cut, :2].T
-    kind = table.of_cell[cell]
-    owner, allele = expand(counts[kind])
-    cells = records.cells.take(cell)
-    distance = (positions[site] - cells["column"] - cells["shift"])[owner]
-    start, stop = deleted[first_alleles[kind][owner] + allele].T
-    is_deleted = (start <= distance) & (distance < stop)
-    starred = np.where(allele == 0, 0, np.where(is_deleted, star[site][owner], MISSING))
-    inferred[cut, _FORWARD] = len(forward) + len(plain) + offsets_of(counts[kind])[:-1]
-    return Contributions(evidence, shares, np.concatenate([forward, plain, starred]), gains_star)
+def new_sites(columns: Int64s, stops: Int64s) -> Array:
+    sites = np.zeros(len(columns), SITE)
+    sites["column"], sites["position"], sites["stop"] = columns, columns, stops
+    sites["is_covered"] = True
+    return sites
 
 
-def _count_inferred(evidence: Array) -> int:
-    return int(np.count_nonzero(evidence) - np.count_nonzero(evidence == Evidence.RECORD.value))
-
-
-def _forward_map(record: Alleles, site: Alleles) -> list[int]:
-    if record.alts == site.alts and record.ref == site.ref:
-        return list(range(len(site.alts) + 1))
-    numbers = {alt: number for number, alt in reversed(list(enumerate(site.alts, 1)))}
-    return [0, *(numbers.get(alt, _ANY_ALLELE) for alt in record.extended(site.ref))]
-
-
-def cover_positions(
-    records: Records,
-    table: AlleleTable,
-    columns: Int64s,
-    positions: Int64s,
-    sample_of: Array,
-    evidence: Array,
-    winners: Array,
-) -> None:
-    """Find the blocks and upstream records that speak for samples without a record of their own.
-
-    The columns rise. A position differs from its column only at a telomere.
-    """
-    _cover.cover(
+def resolve(
+    policy: OverlapPolicy,
+    step: StepRecords,
+    blocks: BlockCalls,
+    sites: Array,
+    points: Points,
+    offers: Iterable[Offers],
+    allele_maps: Array,
+) -> SiteBatch:
+    """A sample takes the first offer that it has. Without one, the policy decides."""
+    records, sample_of = step.records, step.scan.sample_of
+    samples = len(step.scan.request.samples)
+    evidence, repeats = np.zeros((len(sites), samples), np.uint8), np.zeros(samples, np.int64)
+    block_of = np.full((samples * bool(blocks), len(sites)), -1, np.int32)
+    bases = np.full(len(sites), NO_BASE)
+    _resolve.cover_with_blocks(blocks.rows, blocks.bases, *points, sample_of, block_of, bases)
+    resolver = Resolver(
         records.cells,
         records.columns[GT],
-        table.of_cell,
-        offsets_of(table.counts),
-        table.deleted,
-        columns,
-        positions,
+        step.genotypes,
+        step.alleles,
         sample_of,
+        allele_maps,
         evidence,
-        winners,
+        blocks.rows,
+        block_of,
     )
+    for refs, needs_alt in offers:
+        resolver.claim(refs, needs_alt, repeats)
+        if resolver.claimed == evidence.size:
+            break
+    if resolver.claimed < evidence.size and len(points.columns):
+        cells, starts, stops = step.long_cells
+        near = Intervals.of([(points.columns[0], points.columns[-1] + 1)])
+        resolver.cover(policy, cells[near.overlap(starts, stops)], *points)
+    return SiteBatch(step, sites, *resolver.results(), blocks, block_of, evidence, bases, repeats)

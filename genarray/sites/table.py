@@ -1,188 +1,310 @@
-"""Merged sites, with the columns that a VCF line or an expression needs."""
+"""A batch of sites, with the columns that a VCF line, an export or an expression needs."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from functools import cached_property
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from math import comb
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.core.arrow import as_arrow_strings, as_lists, names_at
-from genarray.core.batch import FILTER, ID
-from genarray.core.contigs import ContigMap
-from genarray.core.fields import GT, Field, is_per_call
+from genarray.core.arrow import as_arrow_strings, as_lists, first_seen, mapped, names_at
+from genarray.core.batch import ANY_ALLELES, FILTER, ID
+from genarray.core.errors import GenarrayWarning
+from genarray.core.fields import AC, AF, AN, COUNT_FIELDS, END, END_FIELD, GT, Field, is_per_call
+from genarray.core.genotypes import count_fields
 from genarray.core.intervals import Int64s
-from genarray.core.ragged import Array, Ragged, expand, offsets_of
+from genarray.core.ragged import Array, Ragged, first_appearances, offsets_of
 from genarray.expression.evaluate import Expression
 from genarray.expression.values import Values
 from genarray.runtime.tuning import Tuning
-from genarray.scan import _unband
+from genarray.scan._unband import call_values
+from genarray.scan.conform import as_field, as_numbers
 from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
-from genarray.sites import _dense
-from genarray.sites._remap_values import Filler
-from genarray.sites.batches import MergedSites, merge_sites
-from genarray.sites.grouping import first_appearances
-from genarray.sites.resolve import Evidence
+from genarray.sites._combine import Reduction, combine
+from genarray.sites._remap import Mode
+from genarray.sites._resolve import Evidence
+from genarray.sites.as_called import AsCalled, Coverage, as_called_scan
+from genarray.sites.batches import site_batches
+from genarray.sites.remap import Remapper, Source, with_local_fields
+from genarray.sites.resolve import SiteBatch
+
+_MOST_ALTS, _MOST_GENOTYPES = 50, 2**16
+
+
+def info_fields(snapshot: Snapshot, samples: Sequence[str]) -> list[Field]:
+    """The INFO that these samples' sites can have: a file's own only if it has them all."""
+    stored = snapshot.fields if snapshot.share_a_source(samples) else {}
+    fields = {END: END_FIELD} | {key: each for key, each in stored.items() if not is_per_call(key)}
+    for key, counted in COUNT_FIELDS.items():
+        own = fields.get(key, counted)
+        fields[key] = msgspec.structs.replace(own, type=own.type.widened(counted.type))
+    return list(fields.values())
+
+
+def format_fields(snapshot: Snapshot, request: Request) -> list[Field]:
+    """Those that are written besides GT. The records of several files may need local alleles."""
+    fields = _asked_fields(request)
+    return fields if snapshot.share_a_source(request.samples) else with_local_fields(fields)
+
+
+def _asked_fields(request: Request) -> list[Field]:
+    return list({field.key: field for field in request.fields.values() if field.key != GT}.values())
 
 
 def site_tables(
     snapshot: Snapshot,
     request: Request,
     tuning: Tuning,
-    where: Expression | None,
-    unmerged: Iterable[Field] = (),
-    every_position: bool = False,
+    where: Expression | None = None,
+    info: Iterable[Field] = (),
+    policy: AsCalled | None = None,
+    is_dense: bool = False,
 ) -> Iterator[tuple["SiteTable", Int64s]]:
-    """Each slice, and those of its sites that match. `unmerged` fields stay in the records."""
-    named = where.fields if where else []
-    fields = {field.key: field for field in request.fields.values()}
-    fields |= {field.key: field for field in named if is_per_call(field.key)}
-    others = [*unmerged, *(field for field in named if not is_per_call(field.key))]
-    request = replace(request, fields=fields)
-    for merged in merge_sites(snapshot, request, tuning, every_position, (ID, FILTER), others):
-        table = SiteTable(merged, snapshot.contigs)
-        yield table, np.flatnonzero(where.matches(table)) if where else np.arange(table.count)
+    """Each batch with the request's fields filled in, and those of its sites that match.
+
+    `info` are the fields that `SiteTable.info` will be asked for. A table that `is_dense` never
+    has local alleles, and has ID and FILTER only for an expression.
+    """
+    policy, known = policy or AsCalled(), snapshot.fields
+    fields = _asked_fields(request)
+    is_joint = not is_dense and snapshot.share_a_source(request.samples)
+    read = [*fields, *(where.fields if where else ())]
+    # Of several files' counts, only AF can stand, where there are no genotypes.
+    unread = () if is_joint else (END, AC, AN)
+    read += [
+        f if is_joint or f.key != AF else known[AF]
+        for f in info
+        if f.key in known and f.key not in unread
+    ]
+    texts = () if is_dense and not where else (ID, FILTER)
+    scan = as_called_scan(snapshot, request, read, texts, policy.coverage is not Coverage.VARIANTS)
+
+    def sink(batch: SiteBatch) -> tuple[SiteTable, Int64s]:
+        is_gvcf = policy.coverage is Coverage.GVCF
+        table = SiteTable(
+            batch, fields, not (is_dense or is_joint), ~batch.is_plain if is_gvcf else None
+        )
+        return table, np.flatnonzero(where.matches(table)) if where else np.arange(table.count)
+
+    has_warned = False
+    for table, kept in site_batches(scan, policy, tuning, sink):
+        if not has_warned and len(local := kept[table.is_local[kept]]):
+            has_warned, contig = True, snapshot.contigs.names[table.contig[local[0]]]
+            warnings.warn(
+                f"the site at {contig}:{table.pos[local[0]]} has so many alleles that it, and any "
+                "like it, is written with local alleles: LAA, and LAD and LPL for AD and PL",
+                GenarrayWarning,
+                stacklevel=2,
+            )
+        yield table, kept
 
 
 class SiteTable:
-    def __init__(self, merged: MergedSites, contigs: ContigMap) -> None:
-        self.merged, self._contigs = merged, contigs
-        self.count, self.samples = merged.evidence.shape
-        sites = merged.sites
-        cells = merged.records.cells.take(sites.cells)
-        # The bands of a joint file's record are one record.
-        sources = merged.scan.origins[cells["callset"], 0]
-        firsts = first_appearances([sites.site_of_cell, sources, cells["ordinal"]])[1]
-        self._firsts = firsts[sites.site_of_cell[firsts].argsort(kind="stable")]
-        self._sites, self._cells = sites.site_of_cell[self._firsts], cells.take(self._firsts)
+    def __init__(
+        self, batch: SiteBatch, fields: Sequence[Field], localises: bool, filled: Array | None
+    ) -> None:
+        """Only the sites that are to be `filled`, or else all, get values in `columns`."""
+        self.batch, self._remapper = batch, Remapper(batch)
+        self.count, self.samples = len(batch), batch.sample_count
+        self.contig, self.pos = batch.positions()
+        self.columns = {GT: self._remapper.genotypes(filled)}
+        """Each has a cell for each site, whose band is all the samples, coded as in Records."""
+        self.is_local = np.zeros(self.count, bool)
+        if localises:
+            self.is_local = self._has_too_many_alleles({field.number for field in fields})
+            self.columns |= self._remapper.localised(fields, self.is_local, filled)
+        else:
+            self.columns |= {field.key: self._remapper.field(field, filled) for field in fields}
 
     @cached_property
     def is_one_record(self) -> Array:
-        is_everyone_s = (self.merged.evidence == Evidence.RECORD).all(axis=1)
-        is_one: Array = is_everyone_s & (np.bincount(self._sites, minlength=self.count) == 1)
+        is_everyone_s = (self.batch.record_evidence == Evidence.RECORD.value).all(axis=1)
+        is_one: Array = is_everyone_s & (np.bincount(self._own["site"], minlength=self.count) == 1)
         return is_one
-
-    @cached_property
-    def is_verbatim(self) -> Array:
-        """Where the site is one record of a joint file, with all its samples or with none."""
-        is_whole = np.zeros(self.count, bool)
-        in_source = self.merged.scan.origins[self._cells["callset"], 2]
-        is_whole[self._sites] = (in_source == 0) | ((in_source > 1) & (in_source == self.samples))
-        is_verbatim: Array = self.is_one_record & is_whole
-        return is_verbatim
-
-    @cached_property
-    def states_end(self) -> Array:
-        """Where the alleles do not imply the end."""
-        sites = self.merged.sites
-        is_symbolic = np.array([each.is_symbolic for each in sites.layouts], bool)
-        ref_lengths = np.array([len(each.ref) for each in sites.layouts], np.int64)
-        longer = self._lengths > ref_lengths[sites.layout_of_site]
-        states: Array = longer | (is_symbolic[sites.layout_of_site] & ~self.is_verbatim)
-        return states
 
     @cached_property
     def counts(self) -> dict[str, Ragged]:
         """AC, AN and AF of the samples' genotypes."""
-        alleles = np.fromiter(map(len, self.merged.alleles), np.int64, self.count)
-        counts = Ragged.from_lengths(alleles, np.zeros(alleles.sum(), np.int64))
-        _dense.count_alleles(self.merged.columns[GT], counts)
-        site, allele = expand(alleles)
-        called = np.add.reduceat(counts.values, counts.offsets[:-1])
-        has_share = (allele > 0) & (called[site] > 0)
-        shares, places = np.unique(
-            counts.values[has_share] / called[site[has_share]], return_inverse=True
-        )
-        rounded = np.array([float(f"{share:g}") for share in shares.tolist()], np.float32)
-        return {
-            "INFO/AC": Ragged.from_lengths(alleles - 1, counts.values[allele > 0]),
-            "INFO/AN": Ragged(np.arange(self.count + 1), called),
-            "INFO/AF": Ragged.from_lengths((alleles - 1) * (called > 0), rounded[places]),
-        }
+        return count_fields(self.columns[GT], self.batch.sites["allele_count"].astype(np.int64))
 
-    def own_info(self, field: Field) -> Ragged:
-        """Of the sites that are one record, following the site's alleles."""
-        merged, alleles = self.merged, np.fromiter(map(len, self.merged.alleles), np.int64)
-        columns = merged.records.columns
-        return self._filler.field(columns[field.key], False, field.number, alleles, columns[GT])
+    def info(self, field: Field) -> Ragged:
+        """As it is written: a record's own only where that record is the whole site."""
+        own = Ragged.empty(self.count, np.int8)
+        if (
+            len(self.batch.records.column_or_blank(field.key, np.int8).values)
+            and self.is_one_record.any()
+        ):
+            own = self._one_record.field(field)
+        if field.key == END:
+            ends = Ragged(np.arange(self.count + 1), self.pos + self._lengths - 1)
+            return as_field(ends, field).where(self._states_end, as_field(own, field))
+        if field.key not in COUNT_FIELDS:
+            return as_field(own, field)
+        has_gt = self.columns[GT].lengths > 0
+        stands = own.has_value & self._is_whole_file & ~(self._has_masked_calls & has_gt)
+        if stands.all():
+            return own
+        counted = self.counts[field.key].where(has_gt)
+        if field.key == AF and AF in self.batch.records.columns and not has_gt.all():
+            counted = self._highest_frequencies(~has_gt).where(~has_gt, counted)
+        counted = as_field(counted, field)
+        return own.where(stands, counted) if stands.any() else counted
 
     def lists(self, name: str) -> pa.Array:
         """REF, ALT, ID or FILTER; null for `.`."""
-        if name in ("REF", "ALT"):
-            part = slice(1) if name == "REF" else slice(1, None)
-            lists = [alleles[part] for alleles in self.merged.alleles]
-        elif np.array_equal(self._sites, np.arange(self.count)):
-            column = self.merged.records.columns[name].take(self.merged.sites.cells[self._firsts])
-            texts = pc.split_pattern(as_arrow_strings(column).cast(pa.string()), ";")
-            return pc.if_else(column.lengths > 0, texts, pa.scalar(None, texts.type))
-        else:
-            unions = self._unions(name)
-            lists = [
-                [item for item in unions[site] if item != "PASS" or name == ID] or [*unions[site]]
-                for site in range(self.count)
-            ]
+        if name not in ("REF", "ALT"):
+            return pc.split_pattern(self.texts(name), ";")
+        lists = [each[:1] if name == "REF" else each[1:] for each in self.batch.layouts]
         items = pa.array([item for each in lists for item in each], pa.string())
-        return as_lists(items, np.fromiter(map(len, lists), np.int64, self.count))
+        lengths = np.fromiter(map(len, lists), np.int64, len(lists))
+        return as_lists(items, lengths).take(self.batch.sites["layout"].copy())
+
+    def texts(self, name: str) -> pa.Array:
+        """ID or FILTER: the union over the site's records."""
+        column = self.batch.records.columns[name].take(self._own["cell"])
+        return united(self._own["site"], column, self.count, partial(union_of, name))
 
     def fixed(self, name: str) -> Values:
-        merged = self.merged
         if name == "CHROM":
-            return Values.single(names_at(self._contigs.names, merged.contig))
+            contigs = self.batch.step.scan.snapshot.contigs
+            return Values.single(names_at(contigs.names, self.contig))
         if name in ("POS", "END"):
-            return Values.single(pa.array(merged.pos + (self._lengths - 1 if name == "END" else 0)))
+            return Values.single(pa.array(self.pos + (self._lengths - 1 if name == "END" else 0)))
         if name == "QUAL":
             quals = np.full(self.count, np.nan, np.float32)
-            np.fmax.at(quals, self._sites, self._cells["qual"])
+            np.fmax.at(
+                quals, self._own["site"], self.batch.records.cells["qual"][self._own["cell"]]
+            )
             return Values.single(pa.array(quals, mask=np.isnan(quals)))
         return Values.of_lists(self.lists(name))
 
     def field(self, field: Field) -> Values:
-        """An INFO field has the values of all the site's records."""
+        """An INFO field, unless it is a count, has the values of all the site's records."""
         if is_per_call(field.key):
-            return Values.of_column(self.by_call(field.key), field, per_sample=True)
-        column = self.merged.records.columns[field.key].take(self.merged.sites.cells[self._firsts])
-        firsts = offsets_of(np.bincount(self._sites, minlength=self.count))
-        column = Ragged(column.offsets[firsts], column.values, column.tokens)
-        if field.key in self.counts and column.tokens is None:
-            is_counted = ~self.is_verbatim | (column.lengths == 0)
-            both = Ragged.concatenate([column, self.counts[field.key]])
-            column = both.take(np.arange(self.count) + self.count * is_counted)
-        return Values.of_column(column, field)
+            is_filled = field.key in self.columns and not self.is_local.any()
+            column = self.columns[field.key] if is_filled else self._remapper.field(field)
+            return Values.of_column(self._by_call(column, None), field, per_sample=True)
+        if field.key in COUNT_FIELDS:
+            return Values.of_column(self.info(field), field)
+        column = self.batch.records.columns[field.key].take(self._own["cell"])
+        firsts = offsets_of(np.bincount(self._own["site"], minlength=self.count))
+        return Values.of_column(column.grouped(firsts), field)
 
     def genotypes(self) -> Ragged:
         return self.by_call(GT)
 
     def by_call(self, key: str, sites: Int64s | None = None) -> Ragged:
         """A cell for each sample of each site; by default, of all the sites."""
-        sites = np.arange(self.count) if sites is None else sites
-        site, sample = np.repeat(sites, self.samples), np.tile(np.arange(self.samples), len(sites))
-        sizes = np.full(len(site), self.samples)
-        return _unband.call_values(self.merged.columns[key], site, sample, sizes)
+        return self._by_call(self.columns[key], sites)
+
+    def _by_call(self, column: Ragged, sites: Int64s | None) -> Ragged:
+        return by_call(column, np.arange(self.count) if sites is None else sites, self.samples)
 
     @cached_property
+    def _own(self) -> Array:
+        """A ref for each record that starts at a site, by site. A record's bands count once."""
+        refs = self.batch.refs[self.batch.refs["evidence"] == Evidence.RECORD]
+        cells = self.batch.records.cells.take(refs["cell"])
+        sources = self.batch.step.scan.origins["source"][cells["callset"]]
+        return np.take(refs, first_appearances([refs["site"], sources, cells["ordinal"]])[1])
+
+    @cached_property
+    def _one_record(self) -> Remapper:
+        return Remapper(self.batch, self._own[self.is_one_record[self._own["site"]]], by_site=True)
+
+    @cached_property
+    def _is_whole_file(self) -> Array:
+        """Where the site is one record, with all of its file's samples or with none."""
+        callsets = self.batch.records.cells["callset"][self._own["cell"]]
+        in_file = self.batch.step.scan.origins["samples"][callsets]
+        is_whole = np.zeros(self.count, bool)
+        is_whole[self._own["site"]] = (in_file == 0) | (in_file == self.samples)
+        return np.asarray(self.is_one_record & is_whole)
+
+    @cached_property
+    def _has_masked_calls(self) -> Array:
+        masked, step = np.zeros(self.count, bool), self.batch.step
+        if step.scan.request.thresholds:
+            masked[self.batch.refs["site"][step.has_failures[self.batch.refs["cell"]]]] = True
+        return masked
+
+    @property
     def _lengths(self) -> Int64s:
-        lengths = np.ones(self.count, np.int64)
-        np.maximum.at(lengths, self._sites, self._cells["span"] + self._cells["overhang"])
-        return lengths
+        return np.asarray(self.batch.sites["stop"] - self.batch.sites["position"])
 
-    @cached_property
-    def _filler(self) -> Filler:
-        """One that takes each such site's record for the only sample."""
-        found = self.merged.contributions
-        shares = found.shares[self._firsts[self.is_one_record[self._sites]]]
-        shares[:, 3] = 1
-        only_sample = np.zeros_like(self.merged.scan.sample_of)
-        return Filler(self.merged.records.cells, shares, found.forward, only_sample, self.count, 1)
+    @property
+    def _states_end(self) -> Array:
+        """Where the alleles do not imply the end."""
+        layouts, sites = self.batch.layouts, self.batch.sites
+        has_symbol = [
+            any(alt[0] == "<" and alt not in ANY_ALLELES for alt in each[1:]) for each in layouts
+        ]
+        is_longer: Array = (
+            self._lengths > np.array([len(each[0]) for each in layouts])[sites["layout"]]
+        )
+        if not any(has_symbol):
+            return is_longer
+        return np.asarray(
+            is_longer | (np.array(has_symbol)[sites["layout"]] & ~self._is_whole_file)
+        )
 
-    def _unions(self, name: str) -> defaultdict[int, dict[str, None]]:
-        """By site, the `;`-separated items of its records' column, in order of appearance."""
-        column = self.merged.records.columns[name].take(self.merged.sites.cells[self._firsts])
-        filled = np.flatnonzero(column.lengths)
-        unions: defaultdict[int, dict[str, None]] = defaultdict(dict)
-        texts = zip(self._sites[filled].tolist(), column.take(filled).texts(), strict=True)
-        for site, text in dict.fromkeys(texts):
-            unions[site] |= dict.fromkeys(text.split(";"))
-        return unions
+    def _highest_frequencies(self, wanted: Array) -> Ragged:
+        """The callers' own AF, which for a tumour is a share of the reads."""
+        remapper = Remapper(self.batch, self._own)
+        column = as_field(as_numbers(remapper.stored(AF)[0]), COUNT_FIELDS[AF])
+        source = Source(
+            (column, Ragged.empty(1, np.float32)), Mode.PER_ALT, per_call=False, borrows=False
+        )
+        return combine(
+            remapper.fill(AF, [(source, wanted)]), self.samples, Reduction.ELEMENT_MAXIMA
+        )
+
+    def _has_too_many_alleles(self, numbers: set[str]) -> Array:
+        sites = self.batch.sites
+        alleles = sites["allele_count"] - (sites["any_allele"] >= 0)
+        is_local: Array = (alleles - 1 > _MOST_ALTS) & bool(numbers & {"A", "R", "G"})
+        ploidies = self.columns[GT].lengths // max(self.samples, 1)
+        for site in np.flatnonzero(ploidies > 2) if "G" in numbers else ():
+            ploidy = int(ploidies[site])
+            is_local[site] |= comb(int(alleles[site]) + ploidy - 1, ploidy) > _MOST_GENOTYPES
+        return is_local
+
+
+def by_call(column: Ragged, sites: Int64s, samples: int) -> Ragged:
+    """Of a filled column: a cell for each sample of each of those sites."""
+    site, sample = np.repeat(sites, samples), np.tile(np.arange(samples), len(sites))
+    return call_values(column, site, sample, np.full(len(site), samples))
+
+
+def united(
+    sites: Array, column: Ragged, count: int, unite: Callable[[str], str], least: int = 2
+) -> pa.Array:
+    """For each site, its distinct texts joined by `;`; null if it has none.
+
+    `sites` rise, and say whose each cell is. What has `least` texts or more goes through `unite`.
+    """
+    filled = np.flatnonzero(column.lengths)
+    if not len(filled):
+        return pa.nulls(count, pa.string())
+    sites, texts = (
+        sites[filled].astype(np.int64),
+        as_arrow_strings(column).take(filled).cast(pa.string()),
+    )
+    firsts = first_seen(sites, texts)[1]
+    counts = np.bincount(sites[firsts], minlength=count)
+    joined = pc.binary_join(as_lists(texts.take(firsts), counts), ";")
+    if counts.max() < least:
+        return joined
+    return pc.replace_with_mask(
+        joined, counts >= least, mapped(joined.filter(counts >= least), unite)
+    )
+
+
+def union_of(name: str, text: str) -> str:
+    """Each item of ID or FILTER once. PASS gives way to any other filter."""
+    items = [item for item in dict.fromkeys(text.split(";")) if name == ID or item != "PASS"]
+    return ";".join(items) or "PASS"

@@ -169,6 +169,7 @@ def test_any_sequence_of_changes_gives_the_counts_of_a_rebuild(tmp_path, seed):
         for name, (_, text) in files.items():
             own = naive.Store({name: text}, cohort.lengths, [name])
             twin.records += [call for call in own.records if call.sample == name]
+            twin.fields |= own.fields
         expected = naive_catalog.Catalog(twin, cohort.bases).variants()
         found = without_ids(genarray.open(store, _tuning=SMALL).variants())
         assert [row for row in found if row in expected or row["ac"]] == expected, (step, action)
@@ -410,7 +411,7 @@ def test_the_names_of_a_contig_are_one(tmp_path, aliases):
         genarray.build_catalog(store, aliases=tmp_path / "aliases")
     for name in "7", "chr7", "NC_000007.14":
         [row] = genarray.open(store).variants(f"{name}:1-9").to_pylist()
-        assert list(row.values()) == [1, "chr7", 4, "TCA", "T", 1, 1, 1, 1, 3, 6, 0.5, 6]
+        assert list(row.values()) == [1, "chr7", 4, "TCA", "T", 1, 1, 1, 1, 3, 6, 0.5, 6, 0]
 
 
 def test_a_reference_or_aliases_that_do_not_fit_are_refused(store):

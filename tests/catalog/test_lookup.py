@@ -177,7 +177,7 @@ def test_a_vcf_annotates_whatever_its_spelling(copy):
     assert (report.name, report.looked_up, report.found) == ("clinvar", 4, 2)
     store = genarray.open(copy)
     table = store.variants()
-    assert {name: table[name].to_pylist() for name in table.column_names[13:]} == {
+    assert {name: table[name].to_pylist() for name in table.column_names[14:]} == {
         "clinvar.ID": [None, "rs8", "rs8", None],
         "clinvar.SIG": [None, *[["Pathogenic", "Risk"]] * 2, None],
         "clinvar.AF": [None, 1e-300, None, None],
@@ -274,9 +274,9 @@ def test_another_allele_in_the_same_repeat_is_no_reference_call(copy, spelling):
     lines[0] = lines[0].replace("END=3", f"END={int(spelling[0]) - 1}")
     genarray.add_files(copy, [write_vcf(copy.parent / "p.vcf", vcf_text(LENGTHS, ["p"], lines))])
     store = genarray.open(copy)
-    assert store.carriers("c1:4:TCA:T", "p", zygosity="no_call")["gt"].to_pylist() == ["1/1"]
+    assert store.carriers("c1:4:TCA:T", "p", zygosity="other_alt")["gt"].to_pylist() == ["1/1"]
     assert store.variants("c1:6", "p", where="ref='TCA' && CHROM='chrc1'")[
-        "no_call"
+        "other_alt"
     ].to_pylist() == [1]
 
 
@@ -337,7 +337,7 @@ def test_lookup_in_its_three_forms(trio, command):
     assert (status, messages) == (0, "genarray: c1:2:G:C has not been seen\n")
     assert text.splitlines()[:2] == [
         "c1:4:TCA:T  id 2",
-        "het 1  hom_alt 1  hom_ref 1  no_call 0  ac 3  an 6  af 0.5",
+        "het 1  hom_alt 1  hom_ref 1  other_alt 0  no_call 0  ac 3  an 6  af 0.5",
     ]
     assert [line.split()[0] for line in text.splitlines()[2:]] == ["sample", "child", HOSTILE]
     [variant] = json.loads(command("lookup", trio, "2", "--json", "--all")[1])
@@ -349,8 +349,9 @@ def test_lookup_in_its_three_forms(trio, command):
 def test_variants_and_stats_as_text(trio, command, tmp_path):
     words = "--het", "child", "--hom-ref", f"mother,{HOSTILE}", "-e", "pos=4", "-s", "^mother"
     assert command("variants", trio, *words)[1].splitlines() == [
-        "variant_id\tcontig\tpos\tref\talt\thet\thom_alt\thom_ref\tno_call\tac\tan\taf\tend",
-        "1\tc1\t2\tG\tT\t1\t0\t1\t0\t1\t4\t0.25\t2",
+        "variant_id\tcontig\tpos\tref\talt\thet\thom_alt\thom_ref\tno_call\tac\tan\taf\tend"
+        "\tother_alt",
+        "1\tc1\t2\tG\tT\t1\t0\t1\t0\t1\t4\t0.25\t2\t0",
     ]
     repeated = "--hom-ref", "mother", "--hom-ref", HOSTILE, *words[:2], *words[4:]
     assert command("variants", trio, *repeated) == command("variants", trio, *words)

@@ -139,7 +139,8 @@ def test_bigquery_rows_of_a_joint_vcf(rich, tmp_path):
         "start_position": 500,
         "end_position": 502,
         "reference_bases": "GT",
-        "alternate_bases": [{"alt": "G", "AC": 1}, {"alt": "GTT"}],
+        "alternate_bases": [{"alt": "G", "AC": 1, "AF": 0.333333}, {"alt": "GTT", "AF": 0}],
+        "AN": 3,
         "names": ["rs7", "rs8"],
         "quality": 30,
         "filter": ["PASS"],
@@ -202,7 +203,10 @@ def test_bigquery_refuses_values_that_do_not_pair_with_alts(tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["in.vcf", "store"]
     with pytest.warns(genarray.GenarrayWarning, match="as far as they go"):
         store.export("bigquery", out, allow_malformed_records=True)
-    assert json_rows(out)[0]["alternate_bases"] == [{"alt": "C", "AC": 4}, {"alt": "G"}]
+    assert json_rows(out)[0]["alternate_bases"] == [
+        {"alt": "C", "AC": 4, "AF": 0.5},
+        {"alt": "G", "AF": 0},
+    ]
 
 
 @pytest.mark.parametrize("limit", [1, 380, 10**7])
@@ -318,7 +322,11 @@ def test_zarr_of_gvcfs_through_vcztools_and_xarray(cohort, tmp_path):
 def test_zarr_of_a_joint_vcf_is_that_vcf(rich, tmp_path):
     """Its chunks have two sites, and the second needs wider types and longer dimensions."""
     rich[0].export("zarr", folder := tmp_path / "out.vcz")
-    assert records_of(through_vcztools(folder)) == records_of(rich[1])
+    samples, records = records_of(through_vcztools(folder))
+    added = [{key: site[7].pop(key, None) for key in ("AN", "AF")} for site, _ in records]
+    assert [each["AN"] for each in added] == ["3", "3", None, "3"]
+    assert [site[7].pop("AC", None) for site, _ in records[1:]] == ["(2,)", None, "(1, 0, 0, 0, 1)"]
+    assert (samples, records) == records_of(rich[1])
 
 
 def test_postgres_through_a_real_server(cohort, tmp_path):
@@ -378,10 +386,9 @@ def test_a_sample_of_a_joint_vcf_keeps_its_header_after_rename_and_compact(rich,
     assert genarray.compact(store).old_segments == 2
     genarray.open(store).export("samples", tmp_path / "out")
     samples, records = records_of(tmp_path / "out" / "lee.vcf.gz")
-    assert (samples, records) == (
-        ["lee"],
-        [(site, calls[:1]) for site, calls in records_of(rich[1])[1]],
-    )
+    expected = [(site, calls[:1]) for site, calls in records_of(rich[1])[1]]
+    expected[0][0][7]["AC"] = "(1, 0)"  # of this sample alone
+    assert (samples, records) == (["lee"], expected)
     assert gzip.decompress((tmp_path / "out" / "lee.vcf.gz").read_bytes()).startswith(RICH.encode())
     sites = gzip.decompress((tmp_path / "out" / "sites.vcf.gz").read_bytes())
     assert sites == (tmp_path / "sites.vcf").read_bytes()

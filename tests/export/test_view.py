@@ -1,6 +1,7 @@
 """`view` and the expressions, judged by bcftools."""
 
 import random
+import re
 import subprocess
 
 import pysam
@@ -72,6 +73,11 @@ def joint(tmp_path_factory):
     return path
 
 
+def without_af(text):
+    """The file has AC and AN, so AF is the one count that is added."""
+    return re.sub(r";AF=[^\t]*", "", text)
+
+
 def bcftools(program, *arguments):
     done = subprocess.run([program("bcftools"), *arguments], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
@@ -92,7 +98,7 @@ def test_a_joint_vcf_comes_back_as_its_records(joint, program, tmp_path, output_
     found, expected = (
         bcftools(program, "view", "-H", *region, f) for f in (tmp_path / "out", joint)
     )
-    assert found == expected
+    assert without_af(found) == expected
 
 
 @pytest.mark.parametrize("samples", ["D,B", "^A"])
@@ -166,7 +172,7 @@ def test_expressions_choose_what_bcftools_does(joint, program, expression):
 
 def test_exclude(joint, program):
     found = view(joint.with_name("store"), "-H", "-e", 'QUAL<20 || GT="mis"')
-    assert found == bcftools(program, "view", "-H", "-e", 'QUAL<20 || GT="mis"', joint)
+    assert without_af(found) == bcftools(program, "view", "-H", "-e", 'QUAL<20 || GT="mis"', joint)
 
 
 def test_where_keeps_calls(joint):
@@ -230,6 +236,17 @@ def test_a_malformed_expression(joint, expression, message):
         genarray.open(joint.with_name("store")).iter_genotypes(where=expression)
 
 
+def carries_a_deletion_over(calls, block):
+    return any(
+        len(call["alt"][index - 1]) < len(call["ref"])
+        for call in calls
+        if (call["sample"], call["contig"]) == (block["sample"], block["contig"])
+        and call["pos"] < block["pos"] <= call["end"]
+        for index in call["gt"]
+        if index > 0
+    )
+
+
 def test_gvcf_has_view_s_genotypes_and_the_blocks(tmp_path, program):
     genarray.load_files(write_cohort(tmp_path, 2, (0, 100)))
     store = tmp_path / "workspace"
@@ -244,5 +261,12 @@ def test_gvcf_has_view_s_genotypes_and_the_blocks(tmp_path, program):
             if call := own.pop((record.chrom, record.pos, name), None):
                 suffix = record.ref[len(call["ref"]) :]
                 alleles = [each + suffix * each.isalpha() for each in (call["ref"], *call["alt"])]
-                assert sample.alleles == tuple(alleles[index] for index in call["gt"])
+                is_block, depth = call["alt"] == ["<NON_REF>"], call["FORMAT/DP"]
+                if is_block and "*" in sample.alleles:  # it begins inside the sample's deletion
+                    assert carries_a_deletion_over(calls, call)
+                    continue
+                has_reads = not is_block or 0 not in (call["FORMAT/GQ"], depth)
+                assert sample.alleles == tuple(
+                    alleles[n] if has_reads else None for n in call["gt"]
+                )
     assert not own

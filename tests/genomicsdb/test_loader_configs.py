@@ -62,7 +62,11 @@ def test_example(example, program, capfd):
 def test_one_host_answers_for_its_own_range():
     genarray.load_files("per_host.json", rank=1)
     assert [path.name for path in Path("stores").iterdir()] == ["host1"]
-    assert_answers("stores/host1", twin("ABCD"), [("chr1", 2001, 5000)])
+    assert_answers("stores/host1", twin("ABCD"), [("chr1", 2001, 5000)], regions_overlap="pos")
+    # The deletion at 1998 is stored here too, but the other samples' calls there are not.
+    store = genarray.open("stores/host1")
+    with pytest.warns(genarray.GenarrayWarning, match="left out the site at chr1:1998"):
+        assert store.genotypes("chr1:2001-5000").pos.min() >= 2001
 
 
 def test_the_second_increment_needs_only_its_own_files():

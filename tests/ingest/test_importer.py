@@ -228,7 +228,7 @@ def test_a_rank_that_has_not_run_is_named(tmp_path, workspace):
     partition = Importer(loader, 1).partition
     assert (list(partition), partition.intervals) == (["chr1:501-", "chr2:1-200"], RANGES[1])
     import_samples(loader, "AB", rank=1)
-    assert_answers(workspace, twin_of(["A", "B"]), RANGES[1])
+    assert_answers(workspace, twin_of(["A", "B"]), RANGES[1], regions_overlap="pos")
     with pytest.raises(genarray.IncompleteError, match="ranks 0, 2 must still be loaded"):
         genarray.open(workspace).calls()
 

@@ -250,13 +250,13 @@ def test_no_complete_sample_is_an_error(loader_for, workspace):
 def test_a_partition_alone_has_what_crosses_into_it(loader_for, tmp_path, workspace, form, rank):
     load_files(loader_for(write_gvcfs(tmp_path, "ABC", form), BEGINS), rank=rank)
     store = genarray.open(workspace)
-    assert_answers(store, twin_of("ABC"), RANGES[rank])
+    assert_answers(store, twin_of("ABC"), RANGES[rank], regions_overlap="pos")
     contig, first, _ = RANGES[rank][0]
     starts = store.calls(f"{contig}:{first}")["pos"].to_pylist()
     assert len(starts) == 3
     assert max(starts) < first
     if rank == 1:
-        matrix = store.genotypes("chr1:503")
+        matrix = store.genotypes("chr1:503", regions_overlap="pos")
         assert "*" in matrix.alleles[0]
         assert matrix.evidence.tolist() == [[2, 3, 1]]
 

@@ -201,7 +201,7 @@ def test_launcher_variables_need_no_mpi_library(loader, monkeypatch, variables, 
     set_variables(monkeypatch, variables)
     assert genarray.load_files(loader).loaded == loaded
     for rank in loaded:
-        assert_answers(loader, TWIN, RANGES[rank])
+        assert_answers(loader, TWIN, RANGES[rank], regions_overlap="pos")
 
 
 @pytest.mark.parametrize("variables", [{"PMI_RANK": 0, "PMI_SIZE": 3}, {"PMIX_RANK": 0}])

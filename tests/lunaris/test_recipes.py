@@ -287,7 +287,7 @@ def test_a_store_joins_a_file(tmp_path):
         genarray.run_recipe(
             request_of(recipe, {"1": [{"begin": 20, "end": 300}]}), _tuning=Tuning(slice_calls=8)
         )
-        calls = store.carriers(ids, "B", zygosity=["carrier", "hom_ref", "no_call"]).to_pylist()
+        calls = store.carriers(ids, "B", zygosity=["carrier", "non_carrier", "no_call"]).to_pylist()
     assert json.loads(Path("out.json").read_text()) == {
         id_: {"id": id_, "chrom": "1", "pos": row["pos"], "af": row["af"], "het": row["het"]}
         | {"calls": {"B": {"zygosity": call["zygosity"], "GQ": call["gq"]}}}

@@ -42,6 +42,10 @@ class Call:
     is_block: bool
     texts: dict[str, str | None]
     file_samples: list[str]
+    # Shared by the calls of one line.
+    record: object
+    # Who calls the `*` of a record that is a block without them; None for any other record.
+    star_callers: set[str] | None
 
 
 def float32(text):
@@ -64,10 +68,13 @@ def read_record(line, samples):
     is_block = set(alt) <= set(UNSPECIFIED) if alt else (has_end or len(samples) == 1)
     keys, *columns = rest or [".", "."]
     keys = [f"FORMAT/{key}" for key in items(keys, ":")]
+    may_be_star_block = alt == ["*"] and rest and (has_end or len(samples) == 1)
+    record, star_callers = object(), set() if may_be_star_block else None
+    calls = []
     for sample, column in zip(samples, columns, strict=True):
         texts = info_texts | dict(zip(keys, column.split(":"), strict=False))
         gt = texts.get("FORMAT/GT")
-        yield Call(
+        call = Call(
             sample=sample,
             contig=contig,
             pos=pos,
@@ -82,7 +89,13 @@ def read_record(line, samples):
             is_block=is_block,
             texts=texts,
             file_samples=samples,
+            record=record,
+            star_callers=star_callers,
         )
+        calls.append(call)
+        if may_be_star_block and 1 in (call.gt or []):
+            star_callers.add(sample)
+    yield from calls
 
 
 class Store:
@@ -137,6 +150,10 @@ class Store:
         if field.number == "1":
             return convert(text)
         return [None if item == "." else convert(item) for item in text.split(",")]
+
+    def first_value(self, call, name):
+        value = self.value(call, name) if name in self.fields else None
+        return value[0] if isinstance(value, list) else value
 
     def calls(self, region=None, samples=None, fields=None):
         """The rows of the table, as dictionaries."""

@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 
-from oracles.naive_matrix import find_source
+from oracles.naive import overlaps
+from oracles.naive_matrix import Reading, find_source, is_symbolic, symbolic_end
 
 SYMBOLS = ("<DEL>", "<DUP>", "<INS>", "<CNV>")
+ZYGOSITIES = ["het", "hom_alt", "hom_ref", "other_alt", "no_call"]
 
 
 def normalised(bases, contig, pos, end, ref, alt):
@@ -31,6 +33,8 @@ def normalised(bases, contig, pos, end, ref, alt):
 def zygosity(gt, allele):
     if allele in gt:
         return "hom_alt" if {*gt} == {allele} else "het"
+    if any(each > 0 for each in gt):
+        return "other_alt"
     return "hom_ref" if 0 in gt else "no_call"
 
 
@@ -46,36 +50,39 @@ class Catalog:
         order = list(bases)
         self.listed = sorted(self.spellings, key=lambda v: (order.index(v[0]), *v[1:]))
 
-    def call_of(self, variant, sample):
-        """The record that speaks for the sample, and the variant's number in it."""
+    def genotype_of(self, reading, variant, sample):
+        """The sample's GT, and the variant's number in it."""
         if own := self.spellings[variant].get(sample):
-            return own[0]
-        contig, pos = variant[:2]
-        near = [c for c in self.store.records if c.contig == contig and c.pos <= pos <= c.end]
+            call, number = own[0]
+            return reading.gt(call), number
+        contig, pos, _, alt, end = variant
         moved = {
             id(call)
             for other, by_sample in self.spellings.items()
             if other[:2] == (contig, pos)
             for call, _ in by_sample.get(sample, ())
         }
+        calls = [c for c in self.store.records if (c.sample, c.contig) == (sample, contig)]
         starting = [
-            call
-            for call in self.store.records
-            if id(call) in moved or ((call.contig, call.pos) == (contig, pos) and not call.is_block)
+            c for c in calls if id(c) in moved or (c.pos == pos and not reading.is_block(c))
         ]
-        source = find_source(sample, starting, near, pos, "N")
-        return source and source.call, None
+        with_alt = [call for call in starting if max(call.gt or [0]) > 0]
+        alike = [c for c in starting if symbolic_end(c) == (end if alt in SYMBOLS else None)]
+        if with_alt or alike:
+            return reading.gt((with_alt or alike)[0]), None
+        covering = [call for call in calls if call.pos <= pos <= call.end]
+        source = find_source(reading, sample, [], covering, pos, "N")
+        return [{None: -1, "N": 0}.get(a, 1) for a in (source.called if source else [])], None
 
-    def variants(self, region=None, samples=None, min_gq=None):
-        rows = []
+    def variants(self, region=None, samples=None, min_gq=None, min_dp=None):
+        reading, rows = Reading(self.store, samples, min_gq, min_dp), []
         for variant in self.listed:
             contig, pos, ref, alt, end = variant
-            if region and not any(contig == c and pos <= b and a <= end for c, a, b in region):
+            if not overlaps(region, contig, pos, end):
                 continue
-            counts = Counter(dict.fromkeys(["het", "hom_alt", "hom_ref", "no_call", "ac", "an"], 0))
-            for sample in samples or self.store.samples:
-                call, allele = self.call_of(variant, sample)
-                gt = call.gt or [] if call and (min_gq is None or self.gq(call) >= min_gq) else []
+            counts = Counter(dict.fromkeys([*ZYGOSITIES, "ac", "an"], 0))
+            for sample in reading.samples:
+                gt, allele = self.genotype_of(reading, variant, sample)
                 counts[zygosity(gt, allele)] += 1
                 counts["ac"] += gt.count(allele)
                 counts["an"] += sum(each >= 0 for each in gt)
@@ -84,12 +91,9 @@ class Catalog:
             rows.append({**place, **counts, "af": share, "end": end})
         return rows
 
-    def gq(self, call):
-        value = self.store.value(call, "FORMAT/GQ") if "FORMAT/GQ" in self.store.fields else None
-        return -float("inf") if value is None else value
-
-    def stats(self, sample, is_strict):
+    def stats(self, sample, is_strict, samples=None, min_gq=None, min_dp=None):
         """The columns that are counts, leaving out those that are 0."""
+        reading = Reading(self.store, samples, min_gq, min_dp)
         counts, loci = Counter(), {}
 
         def counts_for(call):
@@ -100,9 +104,9 @@ class Catalog:
             if sample not in by_sample or not counts_for(by_sample[sample][0][0]):
                 continue
             call, allele = by_sample[sample][0]
-            counts[kind := zygosity(call.gt or [], allele)] += 1
+            counts[kind := zygosity(reading.gt(call), allele)] += 1
             alleles = loci.setdefault((contig, pos, ref), set())
-            alleles |= {ref} if 0 in (call.gt or []) else set()
+            alleles |= {ref} if 0 in reading.gt(call) else set()
             if kind not in ("het", "hom_alt"):
                 continue
             alleles.add((alt, end))
@@ -118,7 +122,9 @@ class Catalog:
         counts.update(f"loci_{len(alleles)}" for alleles in loci.values() if alleles)
         reached = Counter()
         for call in sorted(self.store.records, key=lambda call: call.pos):
-            if call.sample == sample and counts_for(call) and self.gq(call) >= 20:
+            if call.sample != sample or is_symbolic(call) or reading.is_masked(call):
+                continue
+            if counts_for(call) and (reading.gq(call) or 0) >= 20:
                 counts["bases_gq20"] += max(call.end - max(reached[call.contig], call.pos - 1), 0)
                 reached[call.contig] = max(reached[call.contig], call.end)
         return dict(+counts)

@@ -3,11 +3,13 @@
 A record is a dictionary in the form that `vcf_text.records` gives.
 """
 
+from functools import partial
 from itertools import count, pairwise
 from math import comb
 
 from oracles.naive import UNSPECIFIED
 from oracles.naive_matrix import extend, genotype_order, is_bases, remap
+from oracles.vcf_text import present
 
 NON_REF = "<NON_REF>"
 
@@ -77,14 +79,9 @@ def alts_at(store, call, pos, ref):
     return [alt if call.pos == pos or alt.startswith("<") else None for alt in alts]
 
 
-def first_value(store, call, name):
-    value = store.value(call, name) if name in store.fields else None
-    return value[0] if isinstance(value, list) else value
-
-
 def share(store, call, name):
     """A summed integer is shared out over its file's samples, the remainder to the first ones."""
-    if (value := first_value(store, call, name)) is None:
+    if (value := store.first_value(call, name)) is None:
         return None
     each, remainder = divmod(abs(value), len(call.file_samples))
     return (each + (call.file_samples.index(call.sample) < remainder)) * (-1 if value < 0 else 1)
@@ -92,7 +89,7 @@ def share(store, call, name):
 
 def depth_of(store, call):
     depths = [share(store, call, "INFO/DP")]
-    depths += [first_value(store, call, name) for name in ("FORMAT/MIN_DP", "FORMAT/DP")]
+    depths += [store.first_value(call, name) for name in ("FORMAT/MIN_DP", "FORMAT/DP")]
     return next((depth for depth in depths if depth is not None), 0)
 
 
@@ -105,15 +102,15 @@ def site(store, bases, pos, end, calls, operations):
     alts = sorted(alts, key=lambda alt: alt == NON_REF)
     info = {"END": [end]} if end > pos else {}
     for name, operation in operations.items():
-        value_of = share if operation == "sum" else first_value
-        values = [value_of(store, c, name) for c in calls if not is_spanning(c, pos)]
+        value_of = partial(share, store) if operation == "sum" else store.first_value
+        values = [value_of(c, name) for c in calls if not is_spanning(c, pos)]
         if values := [value for value in values if value is not None]:
             info[name.removeprefix("INFO/")] = [
                 sum(values) if operation == "sum" else median(values)
             ]
     depth = sum(depth_of(store, call) for call in calls)
     # MIN_DP counts only where some call has a DP.
-    depths = [first_value(store, c, name) for c in calls for name in ("INFO/DP", "FORMAT/DP")]
+    depths = [store.first_value(c, name) for c in calls for name in ("INFO/DP", "FORMAT/DP")]
     if depth > 0 and set(depths) != {None} and (len(ref) > 1 or set(alts) - {NON_REF}):
         info["DP"] = [depth]
     return {
@@ -159,18 +156,18 @@ def cell(store, call, pos, alleles, fields, shows_gt, least_pl):
             # With no ALT there is one genotype at any ploidy, so GT has to tell.
             ploidy = None if call.alt else len(call.gt or [0, 0])
             value = remap(value, number, own, len(own_alleles), ploidy)
-        values[name.removeprefix("FORMAT/")] = value if isinstance(value, list) else [value]
+        values[name.removeprefix("FORMAT/")] = value
     if call.gt:
         called = [own_alleles[index] if index >= 0 else None for index in call.gt]
         if least_pl and is_spanning(call, pos):
             scores = likelihoods(store, call, len(called))
             called = likeliest(scores, indexes, len(called)) or called
         has_no_reads = (
-            first_value(store, call, "FORMAT/GQ") == first_value(store, call, "FORMAT/PL") == 0
+            store.first_value(call, "FORMAT/GQ") == store.first_value(call, "FORMAT/PL") == 0
         )
         is_shown = shows_gt and not has_no_reads
         values["GT"] = [alleles.index(each) if each and is_shown else None for each in called]
-    return {key: value for key, value in values.items() if any(v is not None for v in value)}
+    return present(values)
 
 
 def likeliest(scores, indexes, ploidy):

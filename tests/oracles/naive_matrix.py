@@ -22,14 +22,6 @@ class Cell:
 
 
 @dataclass
-class Site:
-    contig: str
-    pos: int
-    alleles: tuple[str, ...]
-    cells: list[Cell]
-
-
-@dataclass
 class Source:
     """The call that speaks for a sample at a site."""
 
@@ -37,29 +29,92 @@ class Source:
     call: Call
     # What each of the call's alleles is at the site; None if it is nothing there.
     alleles: list[str | None]
+    # The sample's alleles after masking, with None for a missing one; empty without a GT.
+    called: list[str | None]
+    is_masked: bool
 
 
-def genotypes(store, region=None, samples=None, fields=(), positions=None):
+@dataclass
+class Site:
+    contig: str
+    pos: int
+    alleles: tuple[str, ...]
+    cells: list[Cell]
+    members: list[Call]
+    sources: list[Source | None]
+
+
+class Reading:
+    """What depends on a query's samples and minimums: which calls are blocks, and which masked."""
+
+    def __init__(self, store, samples=None, min_gq=None, min_dp=None):
+        self.store, self.samples = store, samples or store.samples
+        self.min_gq, self.min_dp = min_gq, min_dp
+
+    def is_block(self, call):
+        callers = call.star_callers
+        return call.is_block or (callers is not None and callers.isdisjoint(self.samples))
+
+    def gq(self, call):
+        return self.store.first_value(call, "FORMAT/GQ")
+
+    def depth(self, call):
+        depth = self.store.first_value(call, "FORMAT/DP")
+        return self.store.first_value(call, "FORMAT/MIN_DP") if depth is None else depth
+
+    def is_below_minimum(self, call):
+        pairs = (self.gq(call), self.min_gq), (self.depth(call), self.min_dp)
+        return any(least is not None and (value is None or value < least) for value, least in pairs)
+
+    def is_masked(self, call):
+        has_no_reads = self.is_block(call) and 0 in (self.gq(call), self.depth(call))
+        return has_no_reads or self.is_below_minimum(call)
+
+    def gt(self, call):
+        return [-1 if self.is_masked(call) else index for index in call.gt or []]
+
+    def source(self, evidence, call, alleles):
+        called = [alleles[index] if index >= 0 else None for index in self.gt(call)]
+        return Source(evidence, call, alleles, called, self.is_masked(call))
+
+
+def genotypes(
+    store,
+    region=None,
+    samples=None,
+    fields=(),
+    positions=None,
+    min_gq=None,
+    min_dp=None,
+    regions_overlap="record",
+):
     """The sites of a `naive.Store`, each with a cell for each sample."""
-    samples = samples or store.samples
-    calls = [call for call in store.records if call.sample in samples]
+    reading = Reading(store, samples, min_gq, min_dp)
+    calls = [call for call in store.records if call.sample in reading.samples]
     calls.sort(key=lambda call: store.samples.index(call.sample))
+
+    def is_in_region(call):
+        end = call.end if regions_overlap == "record" else call.pos
+        return overlaps(region, call.contig, call.pos, end)
+
     if positions is None:
         positions = [
-            (call.contig, call.pos)
-            for call in calls
-            if not call.is_block and overlaps(region, call.contig, call.pos, call.pos)
+            (c.contig, c.pos) for c in calls if not reading.is_block(c) and is_in_region(c)
         ]
     sites = []
     for contig, pos in sorted(set(positions), key=lambda p: (store.contigs.index(p[0]), p[1])):
         covering = [call for call in calls if call.contig == contig and call.pos <= pos <= call.end]
         starting = [call for call in covering if call.pos == pos]
-        for members in merge(group(starting)) or [[]]:
+        for members in merge(group(reading, starting)) or [[]]:
+            if members and not any(map(is_in_region, members)):
+                continue
             ref = longest_ref(members) if members else reference_base(covering, pos)
-            sources = [find_source(sample, members, covering, pos, ref) for sample in samples]
+            sources = [
+                find_source(reading, s, members, covering, pos, ref) for s in reading.samples
+            ]
             alleles = site_alleles(ref, members, sources)
             cells = [make_cell(store, source, alleles, fields) for source in sources]
-            sites.append(Site(contig, pos, alleles, cells))
+            sites.append(Site(contig, pos, alleles, cells, members, sources))
     return sites
 
 
@@ -85,19 +140,24 @@ def named_alts(calls, ref):
     return list(dict.fromkeys(alts))
 
 
-def symbolic_ends(calls):
-    return {c.end for c in calls for alt in c.alt if alt[0] == "<" and alt not in UNSPECIFIED}
+def is_symbolic(call):
+    return any(not is_bases(alt) and alt not in ("*", *UNSPECIFIED) for alt in call.alt)
 
 
-def group(records):
+def symbolic_end(call):
+    """Records can share a site only if this is the same."""
+    return call.end if is_symbolic(call) else None
+
+
+def group(reading, records):
     """Groups the variants among one position's records, which come by row and then by file."""
     turns = [sum(c.sample == v.sample for c in records[:i]) for i, v in enumerate(records)]
     groups, repeats = {}, Counter()
     for _, call in sorted(zip(turns, records, strict=True), key=lambda pair: pair[0]):
-        if call.is_block:
+        if reading.is_block(call):
             continue
         ref = call.ref.upper()
-        alleles = (ref, *named_alts([call], ref), *symbolic_ends([call]))
+        alleles = (ref, *named_alts([call], ref), symbolic_end(call))
         repeats[call.sample, alleles] += 1
         groups.setdefault((alleles, repeats[call.sample, alleles]), []).append(call)
     return list(groups.values())
@@ -107,7 +167,7 @@ def fits(calls, site):
     ours, theirs = longest_ref(calls), longest_ref(site)
     return (
         not {call.sample for call in calls} & {call.sample for call in site}
-        and len(symbolic_ends(calls + site)) <= 1
+        and symbolic_end(calls[0]) == symbolic_end(site[0])
         and (ours.startswith(theirs) or theirs.startswith(ours))
     )
 
@@ -142,32 +202,66 @@ def removes(call, alt, pos):
     return prefix <= pos - call.pos < len(ref)
 
 
-def find_source(sample, members, covering, pos, ref):
+def deleting_slots(call, pos):
+    """For each slot of GT whose allele removes `pos`, that allele."""
+    alts = {slot: call.alt[index - 1] for slot, index in enumerate(call.gt or []) if index > 0}
+    return {slot: alt for slot, alt in alts.items() if call.pos < pos and removes(call, alt, pos)}
+
+
+def add_haplotypes(reading, called, deletions, pos):
+    """`called` is the genotype that the first of a sample's `deletions` gives."""
+    first, taken, copies = deletions[0], [], 0
+    for call in deletions:
+        # An ALT `*` only restates a deletion upstream.
+        slots = [slot for slot, alt in deleting_slots(call, pos).items() if alt != "*"]
+        if (spelling := (call.pos, call.ref, call.alt, call.end)) in taken:
+            continue
+        if call is not first and not slots:
+            continue
+        taken.append(spelling)
+        copies += len(slots)
+        free = [slot for slot, allele in enumerate(called) if allele != "*"]
+        if first.phased and call.phased and len(first.gt) == len(call.gt):
+            changed = [slot for slot in free if slot in slots]
+        else:
+            changed = free[: max(copies - called.count("*"), 0)]
+        for slot in changed:
+            called[slot] = None if reading.is_masked(call) else "*"
+
+
+def speaks_as_reference(call, pos):
+    """Whether a variant record that covers `pos` says that the sample has the reference there."""
+    reaches = pos < call.pos + len(call.ref) or any(alt in UNSPECIFIED for alt in call.alt)
+    return call.pos < pos and set(call.gt or []) == {0} and reaches and not is_symbolic(call)
+
+
+def find_source(reading, sample, members, covering, pos, ref):
     for call in members:
         if call.sample == sample:
-            return Source(RECORD, call, [ref, *(extend(call, alt, ref) for alt in call.alt)])
+            return reading.source(RECORD, call, [ref, *(extend(call, a, ref) for a in call.alt)])
     # Of two records with the same start, the later in the file counts as the later.
     latest_first = [call for call in reversed(covering) if call.sample == sample]
+    if deletions := [call for call in latest_first if deleting_slots(call, pos)]:
+        call = deletions[0]
+        deleted = deleting_slots(call, pos).values()
+        alleles = [ref, *("*" if alt in deleted else None for alt in call.alt)]
+        source = reading.source(DELETION, call, alleles)
+        if not source.is_masked:
+            add_haplotypes(reading, source.called, deletions, pos)
+        return source
     for call in latest_first:
-        carried = {call.alt[index - 1] for index in call.gt or [] if index > 0}
-        deleted = {alt for alt in carried if call.pos < pos and removes(call, alt, pos)}
-        if deleted:
-            return Source(DELETION, call, [ref, *("*" if a in deleted else None for a in call.alt)])
-    for call in latest_first:
-        if call.is_block:
-            return Source(REFERENCE, call, [ref, *call.alt])
-        if call.pos < pos and set(call.gt or []) == {0}:
-            return Source(REFERENCE, call, [ref, *(None for _ in call.alt)])
+        if reading.is_block(call):
+            return reading.source(
+                REFERENCE, call, [ref, *(a if a != "*" else None for a in call.alt)]
+            )
+        if speaks_as_reference(call, pos):
+            return reading.source(REFERENCE, call, [ref, *(None for _ in call.alt)])
     return None
-
-
-def called_alleles(source):
-    return [source.alleles[index] if index >= 0 else None for index in source.call.gt or []]
 
 
 def site_alleles(ref, members, sources):
     alleles = [ref, *named_alts(members, ref)]
-    called = [allele for source in sources if source for allele in called_alleles(source)]
+    called = [allele for source in sources if source for allele in source.called]
     if "*" in called and "*" not in alleles:
         alleles.append("*")
     return (*alleles, *[allele for allele in called if allele in UNSPECIFIED][:1])
@@ -182,7 +276,7 @@ def site_index(alleles, allele):
 def own_index(source, allele):
     """The call's allele whose values stand for this allele of the site, or None."""
     if allele == "*" and source.evidence == DELETION:
-        return source.call.gt[called_alleles(source).index("*")]
+        return next(i for i in source.call.gt if i > 0 and source.alleles[i] == "*")
     if allele in source.alleles:
         return source.alleles.index(allele)
     return next((i for i, alt in enumerate(source.call.alt, 1) if alt in UNSPECIFIED), None)
@@ -216,5 +310,5 @@ def make_cell(store, source, alleles, fields):
         if value is not None and number in ("A", "R", "G"):
             value = remap(value, number, own, len(source.alleles))
         values[asked] = value
-    gt = call.gt and [site_index(alleles, allele) for allele in called_alleles(source)]
-    return Cell(source.evidence, gt, call.phased, values)
+    gt = call.gt and [site_index(alleles, allele) for allele in source.called]
+    return Cell(source.evidence, gt, call.phased and not source.is_masked, values)

@@ -1,12 +1,25 @@
 """The slow twins against small cases worked out from docs/queries.md."""
 
 import subprocess
+from collections import Counter
 
 import pytest
 from support.cohorts import make_cohort
+from support.examples import UPSTREAM
 
 from oracles import naive
-from oracles.naive_matrix import DELETION, NONE, RECORD, REFERENCE, genotype_order, genotypes
+from oracles.naive_matrix import (
+    DELETION,
+    NONE,
+    RECORD,
+    REFERENCE,
+    Cell,
+    Reading,
+    deleting_slots,
+    genotype_order,
+    genotypes,
+    is_symbolic,
+)
 
 HEADER = """\
 ##INFO=<ID=END,Number=1,Type=Integer>
@@ -15,6 +28,8 @@ HEADER = """\
 ##INFO=<ID=NOTE,Number=1,Type=String>
 ##FORMAT=<ID=GT,Number=1,Type=String>
 ##FORMAT=<ID=DP,Number=1,Type=Integer>
+##FORMAT=<ID=GQ,Number=1,Type=Integer>
+##FORMAT=<ID=MIN_DP,Number=1,Type=Integer>
 ##FORMAT=<ID=AD,Number=R,Type=Integer>
 ##FORMAT=<ID=PL,Number=G,Type=Integer>
 #CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t"""
@@ -62,6 +77,8 @@ def test_a_row_of_calls():
             "INFO/NEW": True,
             "INFO/WORD": "7",
             "FORMAT/DP": None,
+            "FORMAT/GQ": None,
+            "FORMAT/MIN_DP": None,
             "FORMAT/AD": [3, None, 4],
             "FORMAT/PL": None,
         }
@@ -136,7 +153,8 @@ def test_a_group_prefers_the_site_with_its_alt():
     store = store_of(A=["5 A <DEL> END=7 GT 1"], B=["5 A G,<DEL> END=9 GT 1"], C=["5 AT GT . GT 1"])
     assert summary(genotypes(store)) == [
         (5, ("A", "<DEL>"), [[1], None, None]),
-        (5, ("AT", "GT", "<DEL>"), [None, [1], [1]]),
+        (5, ("A", "G", "<DEL>"), [None, [1], None]),
+        (5, ("AT", "GT"), [None, None, [1]]),
     ]
 
 
@@ -159,7 +177,7 @@ def test_a_deletion_beats_a_later_block():
         A=["3 GCAT G,TCAT,<NON_REF> . GT:AD 2|1:1,2,3,4", "4 C <NON_REF> END=9 GT 0/0"],
         B=["5 A T . GT 0/1"],
     )
-    (site,) = genotypes(store, [("c", 4, 9)], fields=["AD"])
+    (site,) = genotypes(store, [("c", 4, 9)], fields=["AD"], regions_overlap="pos")
     assert summary([site]) == [(5, ("A", "T", "*"), [[-1, 2], [0, 1]])]
     assert (site.cells[0].evidence, site.cells[0].phased) == (DELETION, True)
     assert values(site, "AD") == [[1, 4, 2], None]
@@ -195,6 +213,74 @@ def test_positions_without_variants():
         (5, ("N", "<*>"), [[-1, -1], [0, 1]]),
         (10, ("N",), [None, None]),
     ]
+
+
+def test_a_star_record_is_a_block_unless_a_chosen_sample_calls_it():
+    store = store_of(
+        AB=["1 G * END=9 GT:AD 0|0:8,1 0|1:4,4"], C=["2 CAT C . GT 1"], D=["3 A T . GT 1"]
+    )
+    assert [site.pos for site in genotypes(store)] == [1, 2, 3]
+    sites = genotypes(store, samples=["A", "C", "D"], fields=["AD"])
+    assert summary(sites) == [
+        (2, ("CAT", "C"), [[0, 0], [1], None]),
+        (3, ("A", "T", "*"), [[0, 0], [2], [1]]),
+    ]
+    assert values(sites[1], "AD")[0] == [8, None, None]
+
+
+def test_a_masked_call_keeps_its_ploidy_its_fields_and_its_evidence():
+    store = store_of(A=["1 G <*> END=9 GT:DP:GQ 0|0|0:4:0"], B=["5 A T . GT:DP:GQ 0|1:0:0"])
+    (site,) = genotypes(store, fields=["DP"])
+    assert site.cells == [
+        Cell(REFERENCE, [-1, -1, -1], False, {"DP": 4}),
+        Cell(RECORD, [0, 1], True, {"DP": 0}),
+    ]
+    assert genotypes(store, min_dp=1)[0].cells[1].gt == [-1, -1]
+
+
+@pytest.mark.parametrize(("records", "minimums", "expected"), UPSTREAM.values(), ids=UPSTREAM)
+def test_what_upstream_records_say(records, minimums, expected):
+    store = store_of(A=records, B=["8 A C . GT:DP:GQ 0/1:30:99"])
+    site = genotypes(store, **minimums)[-1]
+    cell = site.cells[0]
+    alleles = [site.alleles[index] if index >= 0 else "." for index in cell.gt or [-1, -1]]
+    assert ("|" if cell.phased else "/").join(alleles) == expected
+    assert ("*" in site.alleles) == ("*" in expected)
+
+
+def test_a_region_has_the_sites_that_reach_it():
+    store = store_of(A=["2 CATG C . GT 1", "2 C T . GT 1", "5 G A . GT 1"], B=["2 C G . GT 1"])
+    assert summary(genotypes(store, [("c", 4, 4), ("c", 5, 6)])) == [
+        (2, ("CATG", "C", "GATG"), [[1], [2]]),
+        (5, ("G", "A"), [[1], None]),
+    ]
+    assert [site.pos for site in genotypes(store, [("c", 4, 6)], regions_overlap="pos")] == [5]
+
+
+def test_generated_cohorts_often_have_each_hard_case():
+    cohorts = Counter()
+    for seed in range(12):
+        cohort = make_cohort(seed)
+        store = naive.Store(cohort.files, cohort.contigs, cohort.samples)
+        cohorts.update({kind for site in genotypes(store) for kind in hard_cases(store, site)})
+    assert len(cohorts) == 7 and min(cohorts.values()) >= 3, cohorts
+
+
+def hard_cases(store, site):
+    for sample, source in zip(store.samples, site.sources, strict=True):
+        own = [c for c in store.records if (c.sample, c.contig) == (sample, site.contig)]
+        upstream = [call for call in own if call.pos < site.pos <= call.end]
+        if source and source.evidence == RECORD:
+            continue
+        if source and source.is_masked:
+            yield "GQ 0" if Reading(store).gq(source.call) == 0 else "depth 0"
+        if source and source.evidence == REFERENCE and source.call.alt == ["*"]:
+            yield "a block with `*`"
+        if len(deletions := {c.pos: c for c in upstream if deleting_slots(c, site.pos)}) > 1:
+            yield "two deletions", all(call.phased for call in deletions.values())
+        for call in upstream:
+            if is_symbolic(call) and set(call.gt or []) == {0}:
+                yield "0/0 at a breakend" if "]" in "".join(call.alt) else "0/0 at a symbol"
 
 
 @pytest.mark.parametrize("seed", range(10))

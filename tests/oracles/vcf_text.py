@@ -15,10 +15,22 @@ def atom(text):
     return None if text == "." else text
 
 
-def present(pairs):
+def present(values):
     """Each field as a list, leaving out those that are wholly missing."""
-    values = {k: [*map(atom, re.split("[/|]" if k == "GT" else ",", text))] for k, text in pairs}
-    return {key: value for key, value in values.items() if any(v is not None for v in value)}
+    lists = {key: value if isinstance(value, list) else [value] for key, value in values.items()}
+    return {key: value for key, value in lists.items() if any(v is not None for v in value)}
+
+
+def parsed(pairs):
+    return present(
+        {k: [*map(atom, re.split("[/|]" if k == "GT" else ",", text))] for k, text in pairs}
+    )
+
+
+def call_of(keys, column):
+    texts = dict(zip(keys, column, strict=False))
+    is_phased = "|" in texts.get("GT", "") and "/" not in texts["GT"]
+    return parsed(texts.items()) | ({"phased": [True]} if is_phased else {})
 
 
 def records(text):
@@ -33,8 +45,8 @@ def records(text):
                 "ref": ref,
                 "alt": items(alt, ","),
                 "filter": sorted(items(filters, ";")),
-                "info": present(item.partition("=")[::2] for item in items(info, ";")),
-                "calls": [present(zip(keys, column, strict=False)) for column in columns],
+                "info": parsed(item.partition("=")[::2] for item in items(info, ";")),
+                "calls": [call_of(keys, column) for column in columns],
             }
 
 

@@ -400,7 +400,7 @@ def test_the_page_from_the_keyboard(server, store, browser):
     search("chr9:1-5")
     expect(status).to_have_class(re.compile("error"))
     expect(page.locator("#slice")).to_be_hidden()
-    search(f"chr1:{min({*range(1, 200)} - {*matrix.pos.tolist()})}")
+    search(next(each for pos in range(1, 200) if not len(store.genotypes(each := f"chr1:{pos}"))))
     expect(status).to_contain_text("have no variant")
 
     page.locator("#example").select_option("join")

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 from oracles import naive, naive_catalog, naive_matrix
 from support import routes
-from support.cohorts import make_cohort
+from support.cohorts import choose_minimums, make_cohort
 from support.repeats import write_fasta
 
 import genarray
@@ -286,6 +286,16 @@ def test_calls_in_regions(case, method, number):
         check_calls(case, method, *query)
 
 
+def with_minimums(case, purpose, queries, rules=()):
+    """Adds the same masks, and perhaps one of the `rules` for regions, to both sides."""
+    rng = random.Random(f"minimums {purpose} {case.seed}")
+    for arguments, twin_arguments in queries:
+        options = choose_minimums(rng, case.twin.fields)
+        if rules and rng.random() < 0.5:
+            options["regions_overlap"] = rng.choice(rules)
+        yield arguments | options, twin_arguments | options
+
+
 def test_all_genotypes(case):
     arguments = {"fields": plain_fields(case.twin)}
     check_genotypes(case, "genotypes", arguments, arguments)
@@ -293,13 +303,15 @@ def test_all_genotypes(case):
 
 @pytest.mark.parametrize(("method", "number"), [("genotypes", 5), ("iter_genotypes", 3)])
 def test_genotypes_in_regions(case, method, number):
-    for query in region_queries(case, method, number):
+    queries = region_queries(case, method, number)
+    for query in with_minimums(case, method, queries, ["record", "pos", "pos"]):
         check_genotypes(case, method, *query)
 
 
 @pytest.mark.parametrize(("method", "number"), [("genotypes", 3), ("iter_genotypes", 1)])
 def test_genotypes_at_positions(case, method, number):
-    for query in position_queries(case, f"{method} positions", number):
+    queries = position_queries(case, f"{method} positions", number)
+    for query in with_minimums(case, f"{method} positions", queries):
         check_genotypes(case, method, *query)
 
 
@@ -317,12 +329,14 @@ def test_the_catalog(case):
 
     text, interval = choose_interval(rng, case)
     samples = rng.sample(case.twin.samples, rng.randint(1, len(case.twin.samples)))
-    min_gq = 20 if "FORMAT/GQ" in case.twin.fields else None
+    minimums = choose_minimums(rng, case.twin.fields)
     if interval[0] in bases:
-        found = naive_catalog.without_ids(store.variants(text, samples, min_gq=min_gq))
-        assert found == twin.variants([interval], samples, min_gq)
-    for row in store.stats(samples=samples).to_pylist():
-        assert naive_catalog.counts_of(row) == twin.stats(row["sample"], row["calls"] == "pass")
+        found = naive_catalog.without_ids(store.variants(text, samples, **minimums))
+        assert found == twin.variants([interval], samples, **minimums)
+    minimums = choose_minimums(rng, case.twin.fields)
+    for row in store.stats(samples=samples, **minimums).to_pylist():
+        expected = twin.stats(row["sample"], row["calls"] == "pass", samples, **minimums)
+        assert naive_catalog.counts_of(row) == expected
 
 
 def test_removing_samples_and_compacting_changes_no_other_s_answers(case):

@@ -14,6 +14,7 @@ FIELDS = {
     "INFO/MinDP": ("1", "Integer"),
     "INFO/MQ": ("1", "Float"),
     "INFO/AC": ("A", "Integer"),
+    "INFO/AN": ("1", "Integer"),
     "INFO/AF": ("A", "Float"),
     "INFO/DB": ("0", "Flag"),
     "INFO/NOTE": ("1", "String"),
@@ -57,6 +58,13 @@ ODD_INTEGERS = [*EDGES, -1, -1, -2, -2, -7, 2**53 + 1, -(2**62)]
 ODD_FLOATS = ["0", "-1", "-0.25", "1e-30", "2.5E+10", "16777217", ".5", "0.1234567891", "inf"]
 WORDS = ["a", "high", "0|1", "12_A_T", "x/y", "1.50", "naïve", "..", "long" * 20]
 SYMBOLS = ["<DEL>", "<DEL>", "<DEL>", "<DEL:ME:ALU>", "<DUP>", "<INV>"]
+# The ways in which a call says that it has no reads, and one that only looks so.
+NO_READS = [
+    {"FORMAT/GQ": "0"},
+    {"FORMAT/DP": "0"},
+    {"FORMAT/DP": ".", "FORMAT/MIN_DP": "0"},
+    {"FORMAT/DP": "7", "FORMAT/MIN_DP": "0"},
+]
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,8 @@ class Style:
     block_filters: tuple = (".",)
     unspecified: str | None = None
     ploidies: tuple = (2,)
+    # A block's ALT, if that is not the unspecified allele.
+    block_alt: str | None = None
 
 
 STYLES = {
@@ -93,14 +103,21 @@ STYLES = {
         ploidies=(1, 2),
     ),
     "bcftools": Style("DP AC MQ", "GT PL DP AD?", block_format="GT DP", block_info="MinDP"),
+    "octopus": Style(
+        "AC? AN? DP",
+        "GT GQ DP PS? AD?",
+        block_format="GT GQ DP AD?",
+        block_filters=("PASS", "PASS", "LowGQ"),
+        block_alt="*",
+    ),
     "annotated": Style(
-        "AC? AF? DB? NOTE? EFFECT? CIPOS? TAGS? XT? XF? DP?",
+        "AC? AN? AF? DB? NOTE? EFFECT? CIPOS? TAGS? XT? XF? DP?",
         "GT XS? AD? DP GQ? PL? GP? KIND? PID? HITS? PS?",
         ploidies=(1, 2, 2, 2, 3, 4),
     ),
     "lean": Style("AC?", "GT"),
 }
-GVCF_STYLES = ["gatk", "gatk", "deepvariant", "dragen", "bcftools"]
+GVCF_STYLES = ["gatk", "gatk", "deepvariant", "dragen", "bcftools", "octopus"]
 VARIANT_STYLES = ["annotated", "annotated", "annotated", "lean"]
 
 
@@ -167,9 +184,13 @@ class Genome:
             length = self.lengths[contig]
             end = rng.choice([min(pos + 6, length), rng.randint(pos, length), length])
             return Variant(rng.choice([base, base, base, "N"]), (rng.choice(SYMBOLS),), end)
-        if kind < 0.15:
+        if kind < 0.18:
             # Some callers put the mate's position in END.
-            return Variant(base, (f"{base}]{contig}:1]",), 1 if pos > 1 else None)
+            mate = rng.choice([1, min(pos + 6, self.lengths[contig]), self.lengths[contig]])
+            return Variant(base, (f"{base}]{contig}:{mate}]",), mate if pos > 1 else None)
+        if kind < 0.36 and len(ref := self.bases(contig, pos, rng.randint(7, 12))) > 1:
+            # Long enough to overlap the next deletion of its cluster, and the sites after that.
+            return Variant(ref, (base,))
         ref = self.bases(contig, pos, rng.choice([1, 1, 1, 2, 3, 5, 8, 14]))
         alts = [self.alt(ref) for _ in range(rng.choice([1, 1, 1, 2, 2, 3]))]
         alts = tuple(alt for alt in dict.fromkeys(alts) if alt != ref)
@@ -191,6 +212,7 @@ class Caller:
         self.noise = rng.choice([0, 0.03, 0.1, 0.25])
         self.declared = FIELDS | {n: d for n, d in DISAGREEMENTS.items() if rng.random() < 0.1}
         self.used = {"INFO/END"}
+        self.separators = rng.choice(["///|", "///|", "|"])
 
     def odd(self):
         return self.rng.random() < self.noise
@@ -248,7 +270,7 @@ class Caller:
 
     def block(self, contig, pos, end):
         rng, style = self.rng, self.style
-        alts = [style.unspecified] if style.unspecified else []
+        alts = [alt for alt in (style.unspecified, style.block_alt) if alt]
         fixed = ["rs1" if self.odd() and self.odd() else ".", style.block_qual]
         fixed.append(rng.choice(style.block_filters))
         # Without END, a joint file's ALT `.` is no block at all.
@@ -275,9 +297,9 @@ class Caller:
             rng.choice([".", "PASS", "PASS", "LowGQ", "LowDepth;LowGQ"]),
         ]
         variant = Variant(ref, tuple(alts), variant.end)
-        return self.line(
-            contig, pos, variant, fixed, style.info, style.format, reference_share=0.35
-        )
+        # Callers of structural variants genotype every sample at every one.
+        reference_share = 0.35 if variant.end is None else 0.6
+        return self.line(contig, pos, variant, fixed, style.info, style.format, reference_share)
 
     def line(self, contig, pos, variant, fixed, info, format_, reference_share):
         id_, qual, filter_ = fixed
@@ -315,6 +337,9 @@ class Caller:
             else self.value(name, len(alts), ploidy)
             for name in names
         ]
+        if rng.random() < 0.2:
+            fixed = rng.choice(NO_READS)
+            values = [fixed.get(name, value) for name, value in zip(names, values, strict=True)]
         if self.odd() and "FORMAT/XS" not in names:
             values = values[: rng.randint(1, len(values))]
         return ":".join(values)
@@ -329,7 +354,7 @@ class Caller:
             if alt != self.style.unspecified
             or (alt == self.genome.callable_unspecified and rng.random() < 0.3)
         ]
-        separators = "/|" if self.odd() else rng.choice("///|")
+        separators = "/|" if self.odd() else rng.choice(self.separators)
         text = ""
         for _ in range(ploidy):
             allele = rng.choice(indexes) if indexes and rng.random() > reference_share else "0"
@@ -400,6 +425,13 @@ def make_cohort(seed):
         else:
             cohort.files[name] = caller.text(contigs)
     return cohort
+
+
+def choose_minimums(rng, fields):
+    """The keywords that mask calls, for a store with these fields. Often there are none."""
+    keys = {"min_gq": "FORMAT/GQ", "min_dp": "FORMAT/DP"}
+    chosen = [key for key, name in keys.items() if name in fields and rng.random() < 0.35]
+    return {key: rng.choice([0, 1, 7, 20]) for key in chosen}
 
 
 if __name__ == "__main__":

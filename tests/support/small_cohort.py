@@ -83,7 +83,7 @@ def twin_of(samples, texts=None, contigs=CONTIGS):
     return naive.Store(dict(enumerate(texts or map(gvcf, samples))), contigs, samples)
 
 
-def assert_answers(store, twin, region=None, samples=None):
+def assert_answers(store, twin, region=None, samples=None, regions_overlap="record"):
     """`store` is a Store or a path. `region` is in the twin's form."""
     if not isinstance(store, genarray.Store):
         store = genarray.open(store)
@@ -92,7 +92,7 @@ def assert_answers(store, twin, region=None, samples=None):
     assert expected
     assert_same(store.calls(asked, samples).to_pylist(), expected)
 
-    matrix = store.genotypes(asked, samples, ["DP"])
+    matrix = store.genotypes(asked, samples, ["DP"], regions_overlap=regions_overlap)
     assert_same(matrix.samples, samples or twin.samples)
     columns = (matrix.pos.tolist(), map(tuple, matrix.alleles), matrix.gt.tolist())
     assert_same(
@@ -105,7 +105,9 @@ def assert_answers(store, twin, region=None, samples=None):
                 [cell.gt or [-1, -1] for cell in site.cells],
                 [cell.fields["DP"] or -1 for cell in site.cells],
             )
-            for site in naive_matrix.genotypes(twin, region, samples, ["DP"])
+            for site in naive_matrix.genotypes(
+                twin, region, samples, ["DP"], regions_overlap=regions_overlap
+            )
         ],
     )
 

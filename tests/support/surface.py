@@ -1,6 +1,6 @@
 """Lists all that is public. After a deliberate change:
 
-python tests/support/surface.py > tests/surface.txt
+PYTHONPATH=tests python tests/support/surface.py > tests/surface.txt
 """
 
 import argparse
@@ -36,6 +36,8 @@ def parameters_of(function):
 
 def members_of(kind):
     """Also the attributes that only instances have, which is why it reads the source."""
+    if issubclass(kind, enum.Enum):
+        return dict(sorted(kind.__members__.items()))
     [definition] = ast.parse(inspect.getsource(kind)).body
     names = [node.name for node in definition.body if isinstance(node, ast.FunctionDef)]
     for node in definition.body:

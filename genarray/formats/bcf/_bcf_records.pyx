@@ -7,7 +7,8 @@ from libc.stdlib cimport strtod
 from libc.string cimport memcpy
 
 from genarray.core._buffer cimport Buffer, append, extend, release
-from genarray.core._layout cimport MISSING, PADDING, PIPE, SLASH, Cell
+from genarray.core._genotypes cimport PIPE, SLASH
+from genarray.core._layout cimport MISSING, PADDING, Cell
 from genarray.formats.bcf._bcf cimport (
     ALLELE_COUNT_AT, CHAR, FLOAT32, FORMAT_COUNT_AT, ID_AT, INFO_COUNT_AT, INT64, QUAL_AT,
     SAMPLE_COUNT_AT, Typed, count_at, float_bits, integer_at, integer_code, length_at, read_number,

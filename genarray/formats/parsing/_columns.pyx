@@ -6,7 +6,8 @@ from libc.stdlib cimport calloc, free
 from genarray.core._buffer cimport (
     Buffer, append, append_int64, drain, drain_offsets, extend, pad_with_zeros, release
 )
-from genarray.core._layout cimport MAX_PLOIDY, MISSING, PADDING, Cell, View, load
+from genarray.core._genotypes cimport MAX_PLOIDY
+from genarray.core._layout cimport MISSING, PADDING, Cell, View, load
 from genarray.formats.parsing._narrow cimport Narrow, append_narrow, count_of, drain_narrow
 from genarray.formats.parsing._numbers cimport find
 

@@ -1,11 +1,12 @@
 # Numbers as text. Each function may write up to ROOM bytes, and returns where the number ends.
 
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.math cimport fabs
+from libc.stdint cimport int64_t, uint32_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtof
-from libc.string cimport memcpy
+from libc.string cimport memcpy, strpbrk
 
-from genarray.core._layout cimport MISSING, PADDING
+from genarray.core._layout cimport MISSING, PADDING, as_float
 
 cdef extern from *:
     """
@@ -41,19 +42,6 @@ cdef inline char* put_integer(char* p, int64_t code) noexcept nogil:
     return p + 3
 
 
-cdef inline float as_float(int64_t code) noexcept nogil:
-    cdef int32_t bits = code
-    cdef float value
-    memcpy(&value, &bits, sizeof(value))
-    return value
-
-
-cdef inline int64_t float_code(float value) noexcept nogil:
-    cdef int32_t bits
-    memcpy(&bits, &value, sizeof(value))
-    return bits if value == value else 0x7FC00000
-
-
 cdef inline char* put_float(char* p, int64_t code) noexcept nogil:
     """With the fewest digits, from six on, that read back as the same 32 bits."""
     cdef float value = as_float(code)
@@ -65,3 +53,17 @@ cdef inline char* put_float(char* p, int64_t code) noexcept nogil:
         if strtof(p, NULL) == value:
             break
     return p + length
+
+
+cdef inline char* put_rounded(char* p, int64_t code) noexcept nogil:
+    """As GenomicsDB does: six digits, and a decimal in any number but 0."""
+    cdef double value = as_float(code)
+    if code == MISSING or value == 0:
+        return put_integer(p, code if code == MISSING else 0)
+    if not 1e-4 <= fabs(value) < 999_999.5:
+        return p + snprintf(p, ROOM - 1, "%.5e", value)
+    cdef char* end = p + snprintf(p, ROOM - 3, "%g", value)
+    if strpbrk(p, ".e") == NULL:
+        end[0], end[1] = c'.', c'0'
+        end += 2
+    return end

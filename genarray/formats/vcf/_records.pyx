@@ -4,7 +4,8 @@ cimport cython
 from libc.stdint cimport int64_t
 
 from genarray.core._buffer cimport append, release
-from genarray.core._layout cimport MISSING, PIPE, SLASH, Cell
+from genarray.core._genotypes cimport PIPE, SLASH
+from genarray.core._layout cimport MISSING, Cell
 from genarray.formats.parsing._columns cimport (
     DROPPED, FILTER, FLOAT, GENOTYPE, ID, INTEGER, TEXT,
     Column, RecordColumns, append_text, is_text, refuse, shown,

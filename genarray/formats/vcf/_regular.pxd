@@ -4,7 +4,8 @@
 
 from libc.stdint cimport int64_t, uint64_t
 
-from genarray.core._layout cimport PADDING, PIPE, SLASH
+from genarray.core._genotypes cimport PIPE, SLASH
+from genarray.core._layout cimport PADDING
 from genarray.formats.parsing._columns cimport GENOTYPE, INTEGER, Column
 from genarray.formats.parsing._numbers cimport non_digits, short_number, trailing_zeros
 

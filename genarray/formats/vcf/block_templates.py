@@ -6,8 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from genarray.core.batch import ANY_ALLELES, GT_SEPARATORS, BlockShape, block_column
+from genarray.core.batch import ANY_ALLELES, BlockShape, block_column
 from genarray.core.fields import END, GT, LEN, Field
+from genarray.core.genotypes import parse_genotype
 
 # The general tokeniser knows the limit on ploidy, so long genotypes are left to it.
 _GENOTYPE = re.compile(r"[01.](?:[/|][01.]){0,63}")
@@ -84,10 +85,7 @@ class _Lesson:
             self.add_hole(END)
         elif key == GT and _GENOTYPE.fullmatch(value):
             self.literal += value
-            self.gt = tuple(
-                ".01".index(allele) * 4 + GT_SEPARATORS.index(before)
-                for before, allele in re.findall(r"([/|]?)(.)", value)
-            )
+            self.gt = parse_genotype(value)
         elif key != END and field.type.is_integer and _INTEGERS.fullmatch(value):
             self.integers.append((key, value.count(",") + 1))
             for element in range(value.count(",") + 1):

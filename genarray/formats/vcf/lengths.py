@@ -10,6 +10,7 @@ from genarray.core.batch import ALLELES, ANY_ALLELES, FILLER, Records
 from genarray.core.contigs import UNKNOWN_LENGTH, ContigMap
 from genarray.core.errors import InputError
 from genarray.core.fields import END, GT, LEN, SVLEN, is_per_call
+from genarray.core.genotypes import allele_of
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, Ragged, decode, expand
 
@@ -59,7 +60,7 @@ def _block_lengths(
     cell, _, values = _numbers(records, LEN)
     stated = _largest(records, cell, values)
     cell, _, codes = _numbers(records, GT)
-    highest_allele = _largest(records, cell, codes >> 2) - 1
+    highest_allele = _largest(records, cell, allele_of(codes) + 1) - 1
     starts_block = (stated > 0) & (is_block | (has_any & (highest_allele <= 0)))
     cells["is_block"][starts_block] = 1
     if is_joint:

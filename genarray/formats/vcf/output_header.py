@@ -4,16 +4,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from genarray.core.contigs import ContigMap
-from genarray.core.fields import END, Field, FieldType
+from genarray.core.fields import Field
 from genarray.core.version import VERSION
 from genarray.formats.vcf.header import COLUMNS
-
-END_FIELD = Field(END, FieldType.INTEGER, "1", "Last position of the record")
-COUNT_FIELDS = (
-    Field("INFO/AC", FieldType.INTEGER, "A", "Count of each ALT allele in the genotypes"),
-    Field("INFO/AN", FieldType.INTEGER, "1", "Count of all called alleles"),
-    Field("INFO/AF", FieldType.FLOAT, "A", "Frequency of each ALT allele"),
-)
 
 _DECLARED = re.compile(r"##(\w+)=<(?:.*?,)??ID=([^,>]*)")
 

@@ -79,7 +79,6 @@ class GvcfOptions:
     sites_only: bool = False
     max_alts: int = 50
     max_genotypes: int = 2**31 - 1
-    is_faithful: bool = False  # `view`'s genotypes and digits, not GenomicsDB's
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ class AlleleOrder(NamedTuple):
     any_allele: int
 
 
-Call = tuple[bytes, AlleleOrder | None, int, int]
+Call = tuple[str, AlleleOrder, int, int]
 """Its text, how its alleles renumber, its place among its file's samples, and their number."""
 
 
@@ -28,10 +28,10 @@ class NestedField:
         self._outer, self._inner = (*entry.delimiters, *("|", ",")[len(entry.delimiters) :])[:2]
         self._are_floats = [kind == "float" for kind in entry.types]
 
-    def combine(self, calls: Sequence[Call]) -> bytes:
+    def combine(self, calls: Sequence[Call]) -> str:
         totals: list[dict[Number, Number]] = []
         for text, order, share, shares in calls:
-            lists = self._in_order(text.decode().split(self._outer), order)
+            lists = self._in_order(text.split(self._outer), order)
             totals += [defaultdict(int) for _ in range(len(lists) - len(totals))]
             for total, items in zip(totals, lists, strict=False):
                 for key, value in self._pairs(items):
@@ -40,12 +40,12 @@ class NestedField:
                     else:
                         total[key] += value // shares + (share < value % shares)
         if not any(totals):
-            return b""
-        return self._outer.join(map(self._spell, totals)).encode()
+            return ""
+        return self._outer.join(map(self._spell, totals))
 
-    def _in_order(self, lists: list[str], order: AlleleOrder | None) -> list[str]:
+    def _in_order(self, lists: list[str], order: AlleleOrder) -> list[str]:
         length = self._entry.lengths[0]
-        if order is None or length not in ("A", "R") or len(self._entry.lengths) == 1:
+        if length not in ("A", "R") or len(self._entry.lengths) == 1:
             return lists
         skipped = int(length == "A")
         lacking = order.any_allele if self._entry.remap_missing_with_non_ref else -1

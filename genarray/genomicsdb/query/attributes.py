@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from genarray.core.batch import FILTER, ID
+from genarray.core.batch import FILTER, ID, QUAL
 from genarray.core.errors import QueryError, nearest_hint
 from genarray.core.fields import GT, Field, FieldType
 from genarray.genomicsdb.config.inferred_vid import inferred_fields
 from genarray.genomicsdb.config.settings import Vid, VidField
 
-END, REF, ALT, QUAL = "END", "REF", "ALT", "QUAL"
+END, REF, ALT = "END", "REF", "ALT"
 DEPTH = "depth"  # the operation of INFO/DP
 
 _FIXED = (END, REF, ALT, ID, QUAL, FILTER)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise, starmap
 from typing import Any
 
@@ -15,15 +14,14 @@ from genarray.core.batch import ALLELES
 from genarray.core.errors import QueryError
 from genarray.core.fields import GT, is_per_call
 from genarray.core.intervals import Int64s, Intervals
-from genarray.core.ragged import offsets_of
+from genarray.core.ragged import first_appearances, offsets_of
 from genarray.genomicsdb.config.ranges import Range
 from genarray.genomicsdb.query.attributes import ALT, END, REF, Attribute
 from genarray.genomicsdb.query.call_values import CallValues, NumberedFilters
-from genarray.genomicsdb.query.fetch import Fetch, Selection
+from genarray.genomicsdb.query.fetch import Fetch
 from genarray.genomicsdb.query.fragments import Fragment
 from genarray.runtime.tuning import Tuning
 from genarray.scan.call_table import CallTable, calls_in_order
-from genarray.sites.grouping import first_appearances
 
 # A call's text takes about this many times the room that it takes in the store.
 _EXPANSION = 32
@@ -36,27 +34,26 @@ class CallWriter:
 
     def __init__(
         self,
-        selection: Selection,
+        fetch: Fetch,
         attributes: Sequence[Attribute],
         filters: NumberedFilters,
         kind: str,
         tuning: Tuning,
     ) -> None:
         self._attributes = [each for each in attributes if each.name != END]
-        self._selection = replace(selection, fields=[a.field for a in attributes if a.field])
+        self._fetch, self._fields = fetch, [each.field for each in attributes if each.field]
         self._filters, self._kind, self._tuning = filters, kind, tuning
 
     def fragments(self, range_: Range, columns: Intervals, first: int) -> Iterator[Fragment]:
         """Of the calls that overlap the columns, and begin at `first` or later."""
-        fetch = Fetch(self._selection, columns)
-        scan, contigs = fetch.scan, self._selection.snapshot.contigs
-        shares = scan.shares()
+        fetch, contigs = self._fetch, self._fetch.snapshot.contigs
+        scan = fetch.scan(columns, self._fields)
         for step in scan.steps(max(self._tuning.step_bytes // _EXPANSION, 1)):
-            records = fetch.records([*scan.records(step), *scan.blocks(step)])
+            records = fetch.shortened(scan, scan.all_records(step))
             records = records.take(np.flatnonzero(records.starts >= first))
             cell, slot, sample = calls_in_order(records, scan.sample_of)
-            if (kept := fetch.passing(records)) is not None:
-                kept = kept[offsets_of(records.cells["size"])[cell] + slot]
+            if fetch.drops_calls:
+                kept = fetch.are_kept(scan, records, cell, slot)
                 cell, slot, sample = cell[kept], slot[kept], sample[kept]
             # Cut between columns, so that a variant's calls stay together.
             starts = records.starts[cell]
@@ -64,7 +61,7 @@ class CallWriter:
             for part in starmap(slice, pairwise(np.unique([*cuts, len(cell)]).tolist())):
                 table = CallTable.of(records, cell[part], slot[part], contigs)
                 callsets = records.cells["callset"][cell[part]] + slot[part]
-                values = CallValues(table, shares[callsets], self._filters)
+                values = CallValues(table, scan.origins.take(callsets), self._filters)
                 yield Fragment(lines_of(self._lines(values, fetch.rows[sample[part]])), range_)
 
     def _lines(self, values: CallValues, rows: Int64s) -> pa.Array:

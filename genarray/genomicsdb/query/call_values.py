@@ -6,13 +6,14 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
+from genarray.core._genotypes import Separator
 from genarray.core.arrow import as_lists, item_texts, mapped
-from genarray.core.batch import FILTER, GT_SEPARATORS, ID
+from genarray.core.batch import FILTER, ID, QUAL
 from genarray.core.fields import GT, FieldType
-from genarray.core.intervals import Int64s
-from genarray.core.ragged import PADDING, Ragged, decode, expand
+from genarray.core.genotypes import allele_of, separator_of
+from genarray.core.ragged import PADDING, Array, Ragged, decode, expand
 from genarray.genomicsdb.config.settings import VidField
-from genarray.genomicsdb.query.attributes import ALT, QUAL, REF, Attribute
+from genarray.genomicsdb.query.attributes import ALT, REF, Attribute
 from genarray.scan.call_table import CallTable
 
 
@@ -29,8 +30,8 @@ class NumberedFilters:
 
 
 class CallValues:
-    def __init__(self, table: CallTable, shares: Int64s, filters: NumberedFilters) -> None:
-        self.table, self._shares, self._filters = table, shares, filters
+    def __init__(self, table: CallTable, origins: Array, filters: NumberedFilters) -> None:
+        self.table, self._origins, self._filters = table, origins, filters
 
     def is_text(self, attribute: Attribute) -> bool:
         if attribute.field is None:
@@ -50,34 +51,37 @@ class CallValues:
         if attribute.key == GT:
             return _genotypes(column, attribute.length == "PP")
         if attribute.is_shared and column.tokens is None:
-            column = self._share(column)
+            column = shared_out(column, self._origins)
 
         def spell(number: float) -> str | None:
             return (
                 float_format.format(number) if math.isfinite(number) or not json_numbers else None
             )
 
-        has_value = np.zeros(len(column), bool)
-        has_value[expand(column.lengths)[0][~decode(column.values)[1]]] = True
-        kept = column.take(np.flatnonzero(has_value))
-        return as_lists(item_texts(kept, spell), column.lengths * has_value)
+        kept = column.where(column.has_value)
+        return as_lists(item_texts(kept, spell), kept.lengths)
 
-    def _share(self, column: Ragged) -> Ragged:
-        share, shares = self._shares[expand(column.lengths)[0]].T
-        numbers, absent = decode(column.values)
-        if numbers.dtype.kind == "f":
-            parts = np.where(absent, 0, numbers) / shares.astype(np.float32)
-            return Ragged(column.offsets, np.where(absent, column.values, parts))
-        sizes = np.abs(numbers.astype(np.int64))
-        parts = sizes // shares + (share < sizes % shares)
-        parts = np.where((numbers < 0) & (parts > 0), PADDING - parts, parts)
+
+def shared_out(column: Ragged, origins: Array) -> Ragged:
+    """Each call's part of its record's values, so that sums over a joint file come out whole."""
+    if origins["samples"].max(initial=0) <= 1:
+        return column
+    owners = origins.take(expand(column.lengths)[0])
+    share, shares = owners["index"], owners["samples"].clip(1)
+    numbers, absent = decode(column.values)
+    if numbers.dtype.kind == "f":
+        parts = np.where(absent, 0, numbers) / shares.astype(np.float32)
         return Ragged(column.offsets, np.where(absent, column.values, parts))
+    sizes = np.abs(numbers.astype(np.int64))
+    parts = sizes // shares + (share < sizes % shares)
+    parts = np.where((numbers < 0) & (parts > 0), PADDING - parts, parts)
+    return Ragged(column.offsets, np.where(absent, column.values, parts))
 
 
 def _genotypes(column: Ragged, with_phase: bool) -> pa.Array:
-    alleles, counts = (column.values >> 2).astype(np.int64) - 1, column.lengths
+    alleles, counts = allele_of(column.values.astype(np.int64)), column.lengths
     if with_phase:
-        is_piped = column.values & 3 == GT_SEPARATORS.index("|")
+        is_piped = separator_of(column.values) == Separator.PIPE
         is_later = expand(counts)[1] > 0
         is_kept = np.column_stack([is_later, np.ones_like(is_later)])
         alleles, counts = np.column_stack([is_piped, alleles])[is_kept], (2 * counts - 1).clip(0)

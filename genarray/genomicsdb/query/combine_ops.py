@@ -4,12 +4,13 @@ import enum
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from genarray.core.batch import FILTER, ID
+from genarray.core.batch import FILTER, ID, QUAL
 from genarray.core.errors import QueryError
 from genarray.core.fields import GT, Field, FieldType, is_per_call
-from genarray.genomicsdb.config.settings import GvcfOptions
 from genarray.genomicsdb.query.allele_specific import Call, NestedField
-from genarray.genomicsdb.query.attributes import DEPTH, QUAL, Attribute
+from genarray.genomicsdb.query.attributes import DEPTH, Attribute
+
+INFO_DP = "INFO/DP"
 
 
 class Use(enum.IntEnum):
@@ -41,40 +42,48 @@ class Role:
     key: str
     use: Use
     field: Field | None = None
-    name: bytes = b""
+    name: str = ""
     number: str = "1"
     borrows: bool = True  # the values of <NON_REF>, for an allele that a call lacks
     is_shared: bool = False
-    combine: Callable[[Sequence[Call]], bytes] | None = None
-
-    @property
-    def per_call(self) -> bool:
-        return is_per_call(self.key)
-
-    @property
-    def is_float(self) -> bool:
-        return self.field.type is FieldType.FLOAT if self.field else self.key == QUAL
+    combine: Callable[[Sequence[Call]], str] | None = None
 
 
 class Roles(list[Role]):
     """In the order of the output."""
 
-    def __init__(self, attributes: Sequence[Attribute], options: GvcfOptions) -> None:
+    def __init__(self, attributes: Sequence[Attribute], has_filter: bool = False) -> None:
         last = {each.key: 1 for each in attributes if each.operation == "histogram_sum"}
         places = {GT: -1, "FORMAT/DP": 1} | last
         ordered = sorted(attributes, key=lambda each: places.get(each.key, 0))
         names = {each.field.name for each in attributes if each.field and is_per_call(each.key)}
-        super().__init__(role for each in ordered for role in _role(each, options, names))
+        super().__init__(role for each in ordered for role in _role(each, has_filter, names))
         self.keeps_phase = any(each.key == GT and each.length == "PP" for each in attributes)
 
-    def place(self, key: str) -> int:
-        return next((place for place, role in enumerate(self) if role.key == key), -1)
+    def get(self, key: str) -> Role | None:
+        return next((role for role in self if role.key == key), None)
+
+    @property
+    def combined(self) -> list[Role]:
+        """Those that INFO has, but for DP."""
+        return [role for role in self if role.field and role.use not in (Use.UNUSED, Use.FORMAT)]
+
+    def declarations(self, with_format: bool = True) -> Iterator[Field]:
+        """For the header. A flag is written as a number."""
+        yield Field(INFO_DP, FieldType.INTEGER, "1", "Depth over all samples")
+        for role in self:
+            if (field := role.field) and (with_format or role.use is not Use.FORMAT):
+                key = f"{'FORMAT' if role.use is Use.FORMAT else 'INFO'}/{role.name}"
+                if field.type is FieldType.FLAG:
+                    yield Field(key, FieldType.INTEGER, "1", field.description)
+                else:
+                    yield Field(key, field.type, field.number, field.description)
 
 
-def _role(attribute: Attribute, options: GvcfOptions, format_names: set[str]) -> Iterator[Role]:
+def _role(attribute: Attribute, has_filter: bool, format_names: set[str]) -> Iterator[Role]:
     field, entry, key = attribute.field, attribute.entry, attribute.key
     use = Use.FORMAT if is_per_call(key) else _USES.get(attribute.operation or "")
-    if key == ID or (key == FILTER and options.produce_filter):
+    if key == ID or (key == FILTER and has_filter):
         yield Role(key, Use.UNION)
     elif key == QUAL and use and use in (Use.SUM, Use.MEAN, Use.MEDIAN):
         yield Role(key, use)
@@ -96,7 +105,7 @@ def _role(attribute: Attribute, options: GvcfOptions, format_names: set[str]) ->
             key,
             use,
             field,
-            name.encode(),
+            name,
             "1" if is_whole_text else attribute.length,
             entry.remap_missing_with_non_ref,
             attribute.is_shared,

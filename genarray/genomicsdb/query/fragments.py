@@ -6,41 +6,51 @@ from typing import NamedTuple
 from genarray.genomicsdb.config.ranges import Range
 
 
+class CutLine(NamedTuple):
+    """A gVCF's record that a step's or a partition's bound may have cut, so END is left open."""
+
+    head: bytes  # up to FILTER
+    info: bytes  # the other items, each after a `;`
+    calls: bytes
+    pos: int
+    start: int  # its half-open columns
+    stop: int
+    opens: bool  # nothing but that bound makes it start there
+    closes: bool
+
+    def text(self) -> bytes:
+        length = self.stop - self.start
+        info = b";END=%d" % (self.pos + length - 1) * (length > 1) + self.info
+        return b"%b\t%b%b" % (self.head, info[1:] or b".", self.calls)
+
+
 class Fragment(NamedTuple):
-    """Whole lines that answer for some of one of the query's ranges."""
+    """Whole lines, or one cut line, that answer for some of one of the query's ranges."""
 
     text: bytes
     range: Range
-    # In a gVCF: the columns at which its first and last lines were cut off, if that happened.
-    opens_at: int | None = None
-    closes_at: int | None = None
+    line: CutLine | None = None
 
 
 def join_gvcf(fragments: Iterable[Fragment]) -> Iterator[bytes]:
     """A record that only a step or a partition cut in two is put together again."""
-    held, ending = b"", None
-    for text, range_, opens_at, closes_at in fragments:
-        if held and ending == (range_, opens_at):
-            line, _, text = text.partition(b"\n")
-            held = _extended(held, line)
-            if not text and closes_at is not None:
-                ending = range_, closes_at
-                continue
-        yield held
-        held = b""
-        if closes_at is not None:
-            at = text.rfind(b"\n", 0, -1) + 1
-            text, held, ending = text[:at], text[at:], (range_, closes_at)
+    held, held_range = None, None
+    for text, range_, line in fragments:
+        if (
+            held
+            and line
+            and held.closes
+            and line.opens
+            and (held_range, held.stop) == (range_, line.start)
+        ):
+            held = held._replace(stop=line.stop, closes=line.closes)
+            continue
+        if held:
+            yield held.text()
+        held, held_range = line, range_
         yield text
-    yield held
-
-
-def _extended(line: bytes, rest: bytes) -> bytes:
-    columns, (_, pos, *_, info) = line[:-1].split(b"\t", 8), rest.split(b"\t", 8)[:8]
-    end = info.partition(b";")[0] if info.startswith(b"END=") else b"END=" + pos
-    others = [item for item in columns[7].split(b";") if item != b"." and item[:4] != b"END="]
-    columns[7] = b";".join([end, *others])
-    return b"\t".join(columns) + b"\n"
+    if held:
+        yield held.text()
 
 
 def join_calls(fragments: Iterable[Fragment]) -> Iterator[bytes]:

@@ -1,85 +1,113 @@
-"""The combined gVCF: its header, and its records over a range."""
+"""GenomicsDB's combined gVCF: its header, and its records over a range."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from functools import partial
 
-import msgspec
+import numpy as np
+import pyarrow as pa
 
+from genarray.core.arrow import concatenated
+from genarray.core.batch import FILTER, ID
 from genarray.core.errors import QueryError
-from genarray.core.fields import Field, FieldType
+from genarray.core.fields import END_FIELD, GT
 from genarray.core.intervals import Intervals
 from genarray.formats.files import InputFile
 from genarray.formats.vcf.header import MAX_HEADER_BYTES
-from genarray.formats.vcf.output_header import COUNT_FIELDS, END_FIELD, header_text
+from genarray.formats.vcf.output_header import header_text
+from genarray.formats.vcf.writer import rounded_texts
 from genarray.genomicsdb.config.ranges import Range
 from genarray.genomicsdb.config.settings import GvcfOptions
-from genarray.genomicsdb.query._lines import LineWriter
 from genarray.genomicsdb.query.attributes import Attribute
 from genarray.genomicsdb.query.combine_ops import Roles, Use
-from genarray.genomicsdb.query.fetch import Fetch, Selection
+from genarray.genomicsdb.query.fetch import Fetch
 from genarray.genomicsdb.query.fragments import Fragment
-from genarray.genomicsdb.query.kinds import Merger
+from genarray.genomicsdb.query.gvcf_lines import NON_REF_LABEL, GvcfLines
 from genarray.genomicsdb.query.reference import Reference
-from genarray.genomicsdb.query.stretch import Stretch
-from genarray.runtime.tuning import MIB, Tuning
+from genarray.genomicsdb.query.site_columns import SiteColumns
+from genarray.runtime.tuning import Tuning
+from genarray.sites._resolve import Evidence
+from genarray.sites.batches import site_batches
+from genarray.sites.genomicsdb import GenomicsDb
+from genarray.sites.remap import Remapper
+from genarray.sites.resolve import SiteBatch
 
-_DEPTH_FIELD = Field("INFO/DP", FieldType.INTEGER, "1", "Depth over all samples")
-_NON_REF = {"ALT/NON_REF": "Any other allele"}
-# A block takes this many times the room once it is a record.
-_EXPANSION = 12
+_MOST_GENOTYPES = 2**24
 
 
 class GvcfWriter:
     def __init__(
-        self,
-        selection: Selection,
-        attributes: Sequence[Attribute],
-        options: GvcfOptions,
-        tuning: Tuning,
+        self, fetch: Fetch, attributes: Sequence[Attribute], options: GvcfOptions, tuning: Tuning
     ) -> None:
         if options.reference is None:
             raise QueryError("a combined gVCF needs the key reference_genome")
-        self._roles, self._options, self._tuning = Roles(attributes, options), options, tuning
-        self._selection = replace(selection, fields=[r.field for r in self._roles if r.field])
-        self._reference = Reference(options.reference, selection.snapshot.contigs)
+        self._fetch, self._options, self._tuning = fetch, options, tuning
+        self._roles = Roles(attributes, options.produce_filter)
+        self._reference = Reference(options.reference, fetch.snapshot.contigs)
         self._template = _read_template(options.header_template) if options.header_template else []
 
     def header(self) -> bytes:
-        snapshot = self._selection.snapshot
-        fields = [END_FIELD, _DEPTH_FIELD, *(COUNT_FIELDS if self._options.is_faithful else ())]
-        nested = set()
-        for role in self._roles:
-            if role.field:
-                kind = "FORMAT" if role.use is Use.FORMAT else "INFO"
-                field = msgspec.structs.replace(role.field, key=f"{kind}/{role.name.decode()}")
-                if field.type is FieldType.FLAG:
-                    field = Field(field.key, FieldType.INTEGER, "1", field.description)
-                fields.append(field)
-                nested |= {f"##{kind}=<ID={field.name},"} if role.use is Use.NESTED else set()
-        template = [line for line in self._template if not line.startswith(tuple(nested))]
-        samples = [] if self._options.sites_only else self._selection.samples
-        return header_text(snapshot.contigs, fields, _NON_REF | snapshot.labels, samples, template)
+        snapshot, roles = self._fetch.snapshot, self._roles
+        nested = tuple(f"##INFO=<ID={role.name}," for role in roles if role.use is Use.NESTED)
+        template = [line for line in self._template if not line.startswith(nested)]
+        samples = [] if self._options.sites_only else self._fetch.samples
+        fields, labels = [END_FIELD, *roles.declarations()], NON_REF_LABEL | snapshot.labels
+        return header_text(snapshot.contigs, fields, labels, samples, template)
 
     def fragments(self, range_: Range, columns: Intervals, first: int) -> Iterator[Fragment]:
         """`first` concerns only the outputs that list calls."""
-        whole = Fetch(self._selection, columns)
-        step_bytes = self._tuning.step_bytes // (_EXPANSION if whole.drops_calls else 1)
-        for step in whole.scan.steps(max(step_bytes, 1)):
-            for bounds in step:
-                yield from self._sweep(range_, Fetch(self._selection, Intervals.of([bounds])))
+        options, roles = self._options, self._roles
+        policy = GenomicsDb(
+            self._fetch.calls,
+            self._reference.bases_at,
+            {role.key for role in roles},
+            options.produce_gt,
+            roles.keeps_phase,
+            options.least_pl_gt,
+            self._fetch.drops_calls,
+        )
+        scan = self._fetch.scan(columns, [role.field for role in roles if role.field])
+        for lines in site_batches(scan, policy, self._tuning, self._lines):
+            yield from lines.fragments(range_, self._reference)
 
-    def _sweep(self, range_: Range, fetch: Fetch) -> Iterator[Fragment]:
-        merger = Merger(self._options.is_faithful)
-        stretch = Stretch(fetch, self._roles, merger, len(self._selection.samples))
-        writer = LineWriter(stretch, self._roles, merger, self._reference, self._options)
-        while text := writer.write(MIB // 4):
-            yield Fragment(
-                text,
-                range_,
-                writer.first_column if writer.opens_midway else None,
-                writer.stop_column if writer.closes_midway else None,
+    def _lines(self, batch: SiteBatch) -> GvcfLines:
+        options, roles, is_filled = self._options, self._roles, ~batch.is_plain
+        # Past its first position, a deletion's INFO no longer counts.
+        has_info = batch.refs["evidence"] != Evidence.DELETION
+        values = SiteColumns(batch, roles, has_info, rounded_texts, options.max_alts)
+        ids, filters = (
+            values.union(name, batch.refs, _sorted)
+            if roles.get(name)
+            else pa.nulls(len(batch), pa.string())
+            for name in (ID, FILTER)
+        )
+        fill = partial(values.filled, max_genotypes=min(options.max_genotypes, _MOST_GENOTYPES))
+        columns = {
+            role.name: (
+                Remapper(batch).genotypes(is_filled) if role.key == GT else fill(role, is_filled),
+                batch.blocks.columns[role.key],
             )
+            for role in roles
+            if role.use is Use.FORMAT and not options.sites_only
+        }
+        sites = batch.sites
+        ends = pa.array(
+            batch.positions()[1] + sites["stop"] - sites["column"] - 1,
+            mask=sites["stop"] == sites["column"] + 1,
+        )
+        return GvcfLines(
+            batch,
+            (ids, values.qual(), filters),
+            concatenated(";END=", ends.cast(pa.string())),
+            values.info(np.ones(len(batch), bool)),
+            columns,
+            0 if options.sites_only else batch.sample_count,
+            is_exact=False,
+        )
+
+
+def _sorted(text: str) -> str:
+    return ";".join(sorted({*text.split(";")}))
 
 
 def _read_template(path: str) -> list[str]:

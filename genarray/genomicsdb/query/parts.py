@@ -12,7 +12,7 @@ from genarray.genomicsdb.config.settings import GvcfOptions, Vid
 from genarray.genomicsdb.query.attributes import choose_attributes, known_attributes
 from genarray.genomicsdb.query.call_texts import CallWriter
 from genarray.genomicsdb.query.call_values import NumberedFilters
-from genarray.genomicsdb.query.fetch import Selection
+from genarray.genomicsdb.query.fetch import Fetch
 from genarray.genomicsdb.query.filters import CallFilter
 from genarray.genomicsdb.query.fragments import Fragment
 from genarray.genomicsdb.query.gvcf import GvcfWriter
@@ -69,13 +69,13 @@ class QueryPart:
         known = known_attributes(self.vid, self.snapshot.fields)
         attributes = choose_attributes(known, self.attributes, kind in ("variants", "gvcf"))
         call_filter = CallFilter(self.filter, known) if self.filter else None
-        selection = Selection(self.snapshot, self.samples, [], call_filter)
+        fetch = Fetch(self.snapshot, self.samples, call_filter)
         if kind == "gvcf":
-            return GvcfWriter(selection, attributes, self.options, tuning)
+            return GvcfWriter(fetch, attributes, self.options, tuning)
         labels = (label.partition("/") for label in self.snapshot.labels)
         declared = [name for kind, _, name in labels if kind == "FILTER"]
         filters = NumberedFilters(self.vid.fields if self.vid else (), declared)
-        return CallWriter(selection, attributes, filters, kind, tuning)
+        return CallWriter(fetch, attributes, filters, kind, tuning)
 
     def fragments(
         self, writer: GvcfWriter | CallWriter, others: Sequence[Outline]

@@ -1,11 +1,14 @@
 """The reference genome, for the records at which no call begins."""
 
 import warnings
+from itertools import pairwise
 
 import numpy as np
 
 from genarray.core.contigs import Contig, ContigMap
 from genarray.core.errors import GenarrayWarning, QueryError, abridged, contig_hint
+from genarray.core.intervals import Int64s, distinct
+from genarray.core.ragged import Array
 from genarray.formats.fasta import Fasta
 
 _WINDOW = 2**16
@@ -21,32 +24,47 @@ class Reference:
         self._lengths = self._fasta.lengths
         self._checked: set[str] = set()
 
-    def contig_at(self, column: int) -> Contig:
-        """That of a record which is about to be written."""
-        name = self._contigs.names[self._contigs.locate(np.array([column]))[0][0]]
-        contig = self._contigs.get(name)
+    def check_lengths(self, contigs: Int64s) -> None:
+        """Those are places in the store's contigs, of records that are about to be written."""
+        for contig in map(self._contig, distinct(contigs).tolist()):
+            length = self._lengths.get(contig.name)
+            if (
+                length
+                and contig.name not in self._checked
+                and contig.known_length not in (None, length)
+            ):
+                warnings.warn(
+                    f"contig {contig.name} has length {contig.length} in the store, but "
+                    f"{length} in the reference {self._path}",
+                    GenarrayWarning,
+                    stacklevel=2,
+                )
+            self._checked.add(contig.name)
+
+    def bases_at(self, columns: Int64s) -> Array:
+        """In ASCII. The columns rise."""
+        number, pos = self._contigs.locate(columns)
+        firsts = np.flatnonzero(np.diff(number, prepend=-1) | np.diff(pos // _WINDOW, prepend=-1))
+        bases = np.empty(len(columns), np.uint8)
+        for first, stop in pairwise([*firsts.tolist(), len(columns)]):
+            wanted = pos[first:stop]
+            window = self._bases(self._contig(number[first]).name, wanted)
+            bases[first:stop] = np.frombuffer(window, np.uint8)[wanted - wanted[0]]
+        return bases
+
+    def _contig(self, number: int) -> Contig:
+        contig = self._contigs.get(self._contigs.names[number])
         assert contig
-        length = self._lengths.get(name)
-        if length and name not in self._checked and contig.known_length not in (None, length):
-            warnings.warn(
-                f"contig {name} has length {contig.length} in the store, but "
-                f"{length} in the reference {self._path}",
-                GenarrayWarning,
-                stacklevel=2,
-            )
-        self._checked.add(name)
         return contig
 
-    def bases_from(self, column: int) -> bytes:
-        contig = self.contig_at(column)
-        if contig.name not in self._lengths:
-            hint = contig_hint(contig.name, self._lengths) or f"; it has {abridged(self._lengths)}"
-            raise QueryError(f"the reference {self._path} has no contig {contig.name!r}{hint}")
-        start, length = column - contig.offset, self._lengths[contig.name]
-        if start >= length:
+    def _bases(self, name: str, pos: Int64s) -> bytes:
+        """From the first position to the last."""
+        if name not in self._lengths:
+            hint = contig_hint(name, self._lengths) or f"; it has {abridged(self._lengths)}"
+            raise QueryError(f"the reference {self._path} has no contig {name!r}{hint}")
+        if pos[-1] > (length := self._lengths[name]):
             raise QueryError(
-                f"the reference {self._path} has no base {contig.name}:{start + 1}; "
+                f"the reference {self._path} has no base {name}:{pos[pos > length][0]}; "
                 f"its contig has length {length}"
             )
-        stop = min(start + _WINDOW, contig.length, length)
-        return self._fasta.bases(contig.name, start, stop).translate(_BASES)
+        return self._fasta.bases(name, int(pos[0]) - 1, int(pos[-1])).translate(_BASES)

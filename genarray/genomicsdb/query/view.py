@@ -1,29 +1,88 @@
-"""`view --gvcf`: the combined gVCF, with the samples' true genotypes."""
+"""`view --gvcf`: `view`'s sites, with the reference blocks between them."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 
-from genarray.core.fields import GT, is_per_call
-from genarray.genomicsdb.config.settings import GvcfOptions
-from genarray.genomicsdb.query.attributes import QUAL, Attribute, known_attributes
-from genarray.genomicsdb.query.fetch import Selection
+import numpy as np
+
+from genarray.core.arrow import compute
+from genarray.core.batch import FILTER, ID, QUAL
+from genarray.core.fields import COUNT_FIELDS, END, GT_FIELD, Field, is_per_call
+from genarray.core.ragged import Ragged
+from genarray.export.vcf import declared_fields, info_items
+from genarray.formats.vcf.output_header import header_text
+from genarray.formats.vcf.writer import exact_texts
+from genarray.genomicsdb.query.attributes import Attribute, known_attributes
+from genarray.genomicsdb.query.combine_ops import Roles, Use
 from genarray.genomicsdb.query.fragments import join_gvcf
-from genarray.genomicsdb.query.gvcf import GvcfWriter
+from genarray.genomicsdb.query.gvcf_lines import NON_REF_LABEL, GvcfLines
+from genarray.genomicsdb.query.reference import Reference
+from genarray.genomicsdb.query.site_columns import SiteColumns
 from genarray.runtime.tuning import Tuning
 from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
+from genarray.sites._resolve import Evidence
+from genarray.sites.as_called import AsCalled, Coverage
+from genarray.sites.table import SiteTable, format_fields, info_fields, site_tables, union_of
 
 
-def gvcf_texts(
-    snapshot: Snapshot, request: Request, reference: str, tuning: Tuning
-) -> Iterator[bytes]:
+def gvcf_texts(snapshot: Snapshot, request: Request, fasta: str, tuning: Tuning) -> Iterator[bytes]:
     """The header, then whole lines."""
-    keys = {GT, *(field.key for field in request.fields.values())}
+    keys = {field.key for field in request.fields.values()}
     known = known_attributes(None, snapshot.fields) | {QUAL: Attribute(QUAL, operation="median")}
-    attributes = [each for each in known.values() if each.key in keys or not is_per_call(each.key)]
-    options = GvcfOptions(
-        reference, produce_gt=True, produce_filter=True, max_alts=2**31, is_faithful=True
+    roles = Roles(
+        [each for each in known.values() if each.key in keys or not is_per_call(each.key)]
     )
-    selection = Selection(snapshot, request.samples, [], None, is_faithful=True)
-    writer = GvcfWriter(selection, attributes, options, tuning)
-    yield writer.header()
-    yield from join_gvcf(writer.fragments((0, 0), request.columns, 0))
+    combined = {role.key: role.field for role in roles if role.field and role.use is not Use.FORMAT}
+    info = [combined.get(field.key, field) for field in info_fields(snapshot, request.samples)]
+    written, reference = format_fields(snapshot, request), Reference(fasta, snapshot.contigs)
+    declared = declared_fields(snapshot, [*roles.declarations(with_format=False), *info], written)
+    yield header_text(snapshot.contigs, declared, NON_REF_LABEL | snapshot.labels, request.samples)
+
+    policy = AsCalled(Coverage.GVCF, reference=reference.bases_at)
+    tables = site_tables(snapshot, request, tuning, None, [*info, *combined.values()], policy)
+    lines = (_lines(table, roles, info, written) for table, _ in tables)
+    yield from join_gvcf(chain.from_iterable(each.fragments((0, 0), reference) for each in lines))
+
+
+def _lines(table: SiteTable, roles: Roles, info: list[Field], written: list[Field]) -> GvcfLines:
+    batch, refs = table.batch, table.batch.refs
+    is_variant, is_block = (
+        batch.sites["is_variant"] > 0,
+        batch.records.cells["is_block"][refs["cell"]] > 0,
+    )
+    values = SiteColumns(
+        batch, roles, is_block | (refs["evidence"] == Evidence.RECORD), exact_texts
+    )
+    ids, filters = (
+        compute(
+            "if_else",
+            is_variant,
+            table.texts(name),
+            values.union(name, refs[is_block], partial(_sorted, name)),
+        )
+        for name in (ID, FILTER)
+    )
+    items = info_items(table, info)
+    for key in COUNT_FIELDS:
+        items[key] = compute("if_else", values.is_block & ~is_variant, None, items[key])
+    none = Ragged.empty(1, np.int8)
+    columns = {
+        field.name: (table.columns[field.key], batch.blocks.columns.get(field.key, none))
+        for field in (GT_FIELD, *written)
+    }
+    end, others = items.pop(END), values.info(~table.is_one_record)
+    return GvcfLines(
+        batch,
+        (ids, values.qual(), filters),
+        end,
+        [*items.values(), *others],
+        columns,
+        table.samples,
+        is_exact=True,
+    )
+
+
+def _sorted(name: str, text: str) -> str:
+    return ";".join(sorted(union_of(name, text).split(";")))

@@ -1,6 +1,7 @@
 """Puts the report together."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import chain, islice
 from pathlib import Path
@@ -25,7 +26,7 @@ from genarray.quality.report.markup import table, tag
 from genarray.quality.report.samples import quality_section
 from genarray.quality.report.tasks import tasks_section
 from genarray.quality.stats import stats
-from genarray.scan.request import Names, listed
+from genarray.scan.request import Names, Selection, listed
 
 _PERCENTAGES = 0.1, 1, 5, 10, 25, 50, 75, 100
 _KINDS = "SNPs", "indels and others"
@@ -33,16 +34,17 @@ _EXAMPLES = 10
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
-def write_report(catalog: Catalog, output: str, region: Names, samples: Names) -> None:
+def write_report(catalog: Catalog, output: str, selection: Selection) -> None:
     with opened(output) as file:
-        file.write(_html(catalog, region, samples))
+        file.write(_html(catalog, selection))
 
 
-def _html(catalog: Catalog, region: Names, samples: Names) -> bytes:
-    region = None if region is None else listed(region)
+def _html(catalog: Catalog, selection: Selection) -> bytes:
+    region = None if selection.region is None else listed(selection.region)
     columns = catalog.columns(region)
-    names = catalog.samples(columns, samples)
-    spectrum = _spectrum(scan_variants(catalog, columns, names))
+    names = catalog.samples(columns, selection.samples)
+    selection = replace(selection, samples=names)
+    spectrum = _spectrum(scan_variants(catalog, catalog.find(region), selection))
     title = f"Cohort report: {catalog.snapshot.path.name}"
     head = tag(
         "head",
@@ -56,7 +58,7 @@ def _html(catalog: Catalog, region: Names, samples: Names) -> bytes:
         "body",
         tag("h1", title),
         _facts(catalog, region, len(names), int(spectrum.sum())),
-        *quality_section(stats(catalog, region, names)),
+        *quality_section(stats(catalog, selection)),
         *_spectrum_section(spectrum),
         *_changes_section(catalog, region, names),
         *tasks_section(catalog.snapshot.logs.values()),

@@ -122,7 +122,7 @@ function showVariant(variant, carriers) {
   const more = own.length > MOST_CARRIERS ? ` · the first ${MOST_CARRIERS} carriers are listed` : "";
   $("variant").append(
     element("h3", `${variant.contig}:${variant.pos} ${variant.ref}>${variant.alt}`),
-    element("p", `Frequency ${percent(variant.af)} · ${variant.het} het · ${variant.hom_alt} hom-alt · ${variant.hom_ref} hom-ref · ${variant.no_call} not called${notes.join("")}${more}`),
+    element("p", `Frequency ${percent(variant.af)} · ${variant.het} het · ${variant.hom_alt} hom-alt · ${variant.hom_ref} hom-ref · ${variant.other_alt} other ALT · ${variant.no_call} not called${notes.join("")}${more}`),
     table,
   );
 }

@@ -1,19 +1,12 @@
-# Where the values of Number=A, R and G fields go when a record's alleles are renumbered.
+# VCF's order of genotypes, and where their values go when alleles are renumbered.
 
 from libc.stdint cimport int64_t
 
 from genarray.core._buffer cimport Buffer, extend
-from genarray.core._layout cimport MAX_PLOIDY
+from genarray.core._genotypes cimport MAX_PLOIDY
 
 cdef enum:
-    MAX_VALUES = 1 << 28  # of one field at one site
-
-cdef enum Mode:
-    COPY, PER_ALT, PER_ALLELE, PER_GENOTYPE
-
-
-cdef inline Mode mode_of(str number):
-    return {"A": PER_ALT, "R": PER_ALLELE, "G": PER_GENOTYPE}.get(number, COPY)
+    MAX_VALUES = 1 << 28  # of one call
 
 
 cdef inline int64_t genotype_count(int64_t alleles, int64_t ploidy) noexcept nogil:

@@ -1,0 +1,5 @@
+MISSING: int
+PADDING: int
+VARIANT: int
+BLOCK: int
+FILLER: int

@@ -1,0 +1,1 @@
+"""Gives Python the constants of `_layout.pxd`."""

@@ -1,3 +1,0 @@
-from genarray.genomicsdb.query._site import Site
-
-class InfoWriter(Site): ...

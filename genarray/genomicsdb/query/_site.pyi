@@ -1,3 +1,0 @@
-from genarray.genomicsdb.query._sweep import Sweep
-
-class Site(Sweep): ...

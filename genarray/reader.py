@@ -1,0 +1,149 @@
+"""The one way to the read pipeline, for `Store`, the commands, the server and recipes."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from genarray.core.fields import GT, Field, is_per_call
+from genarray.core.intervals import Int64s
+from genarray.expression.evaluate import call_test, site_test
+from genarray.runtime.progress import Progress
+from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
+from genarray.scan.calls import scan_calls
+from genarray.scan.request import Request, Selection, make_request
+from genarray.scan.snapshot import Snapshot
+from genarray.sites.as_called import AsCalled, Coverage
+from genarray.sites.matrix import GenotypeSlice, SliceBuilder
+from genarray.sites.table import SiteTable, site_tables
+
+# What is imported inside the methods is slow to import, and of no use to a small `view`.
+if TYPE_CHECKING:
+    from genarray.catalog.reader import Catalog, Found
+    from genarray.catalog.variants import Zygosities
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Each method checks its selection at once, and reads only as its answer is used."""
+
+    snapshot: Snapshot
+    tuning: Tuning = DEFAULT_TUNING
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Without the cached catalog, whose open reference file cannot be pickled."""
+        return Reader, (self.snapshot, self.tuning)
+
+    @cached_property
+    def catalog(self) -> "Catalog":
+        from genarray.catalog.reader import Catalog
+
+        return Catalog(self.snapshot, self.tuning)
+
+    def call_request(self, selection: Selection) -> Request:
+        """With all fields, unless some were chosen."""
+        if selection.fields is None:
+            selection = replace(
+                selection, fields=[key for key in self.snapshot.fields if key != GT]
+            )
+        return make_request(self.snapshot, selection)
+
+    def calls(self, request: Request, where: str | None) -> pa.RecordBatchReader:
+        expression = call_test(where, self.snapshot.fields)
+        return scan_calls(self.snapshot, request, self.tuning, expression)
+
+    def genotypes(self, selection: Selection) -> GenotypeSlice:
+        request, tables = self._dense_tables(selection, is_streamed=False)
+        builder = SliceBuilder(request, self.snapshot.contigs)
+        for table, sites in tables:
+            builder.add(table, sites)
+        return builder.build()
+
+    def genotype_slices(self, selection: Selection) -> Iterator[GenotypeSlice]:
+        request, tables = self._dense_tables(selection, is_streamed=True)
+        return (SliceBuilder(request, self.snapshot.contigs).add(*each).build() for each in tables)
+
+    def site_request(self, selection: Selection, option: str) -> Request:
+        """With all FORMAT fields, unless that option chose some."""
+        if selection.fields is None:
+            selection = replace(selection, fields=filter(is_per_call, self.snapshot.fields))
+        request = make_request(self.snapshot, selection)
+        request.check_per_call(option)
+        return request
+
+    def sites(self, request: Request) -> Iterator[tuple[SiteTable, Int64s]]:
+        return site_tables(self.snapshot, request, self.tuning)
+
+    def vcf(self, selection: Selection, option: str, fasta: str | None = None) -> Iterator[bytes]:
+        """The header comes first, in one piece. With a reference, it is the combined gVCF."""
+        from genarray.export.vcf import vcf_texts
+
+        request = self.site_request(selection, option)
+        if fasta is not None:
+            from genarray.genomicsdb.query.view import gvcf_texts
+
+            return gvcf_texts(self.snapshot, request, fasta, self.tuning)
+        return vcf_texts(
+            self.snapshot,
+            request,
+            self.tuning,
+            site_test(selection.where, self.snapshot.fields, selection.excludes),
+        )
+
+    def export(
+        self,
+        selection: Selection,
+        format: str,
+        output: str | os.PathLike[str],
+        options: Mapping[str, object],
+        rank: int | None,
+        progress: Progress | None = None,
+    ) -> list[Path]:
+        from genarray.export.run import export
+
+        return export(
+            self.snapshot, self.tuning, selection, format, output, options, rank, progress
+        )
+
+    def variants(
+        self,
+        selection: Selection,
+        zygosity: "Zygosities | None" = None,
+        found: "Found | None" = None,
+    ) -> pa.RecordBatchReader:
+        """Those that were `found`, or else those in the selection's region."""
+        from genarray.catalog.variants import scan_variants
+
+        return scan_variants(
+            self.catalog, found or self.catalog.find(selection.region), selection, zygosity
+        )
+
+    def carriers(
+        self,
+        selection: Selection,
+        kinds: str | Iterable[str],
+        found: "Found",
+        stored: Iterable[Field] = (),
+    ) -> pa.RecordBatchReader:
+        from genarray.catalog.carriers import scan_carriers
+
+        return scan_carriers(self.catalog, found, selection, kinds, stored)
+
+    def _dense_tables(
+        self, selection: Selection, is_streamed: bool
+    ) -> tuple[Request, Iterator[tuple[SiteTable, Int64s]]]:
+        request = make_request(self.snapshot, selection)
+        where = site_test(
+            selection.where, self.snapshot.fields, selection.excludes, is_strict=False
+        )
+        policy = AsCalled(
+            Coverage.VARIANTS if selection.positions is None else Coverage.POSITIONS, is_streamed
+        )
+        tables = site_tables(
+            self.snapshot, request, self.tuning, where, policy=policy, is_dense=True
+        )
+        return request, (each for each in tables if len(each[1]))

@@ -1,0 +1,310 @@
+"""Sites and genotypes as the samples' own calls have them: the rules of docs/queries.md."""
+
+import enum
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from genarray.core.batch import ANY_ALLELES, BLOCK, VARIANT, Records
+from genarray.core.contigs import COLUMN_LIMIT
+from genarray.core.errors import GenarrayWarning
+from genarray.core.fields import END, END_FIELD, GT, GT_FIELD, LAA, Field
+from genarray.core.genotypes import allele_of
+from genarray.core.intervals import Int64s, Intervals
+from genarray.core.ragged import Array, expand, offsets_of
+from genarray.scan.blocks import BlockCalls, BlockCursor
+from genarray.scan.call_table import CallTable, record_numbers, unbanded
+from genarray.scan.reader import Scan
+from genarray.scan.request import Request, lacking_samples
+from genarray.scan.snapshot import Snapshot
+from genarray.scan.thresholds import evidence_fields, uncalled
+from genarray.sites import _resolve
+from genarray.sites._resolve import ANY_ALLELE, OverlapPolicy
+from genarray.sites.alleles import SPANNING_DELETION, Alleles, AlleleTable
+from genarray.sites.bases import bases_in_refs, first_bases
+from genarray.sites.batches import CELL_EXPANSION, SitePlan, columns_of, every_edge, stretches
+from genarray.sites.grouping import Grouping, group_records
+from genarray.sites.remap import local_number
+from genarray.sites.resolve import (
+    Offers,
+    Points,
+    SiteBatch,
+    StepRecords,
+    new_sites,
+    resolve,
+)
+
+# A call in a band takes this many times less memory than one in a cell of its own.
+_BAND_SAVING = 16
+_VALUES_IN_CALL = 16
+
+
+class Coverage(enum.Enum):
+    """What is a site, besides the positions at which variant records start."""
+
+    VARIANTS = enum.auto()
+    POSITIONS = enum.auto()  # every other column
+    GVCF = enum.auto()  # every stretch between them over which the same calls speak
+
+
+def as_called_scan(
+    snapshot: Snapshot,
+    request: Request,
+    fields: list[Field],
+    texts: tuple[str, ...] = (),
+    bases: bool = False,
+) -> Scan:
+    """With all that the rules read, besides those fields."""
+    known = snapshot.fields
+    needed = [GT_FIELD, *request.thresholds.fields(known)]
+    if LAA in known and any(local_number(field, known) for field in fields):
+        needed.append(known[LAA])
+    of_blocks = [known.get(END, END_FIELD), *evidence_fields(known)]
+    return Scan(snapshot, request, [*needed, *fields], texts, of_blocks, bases)
+
+
+def step_records(scan: Scan, records: Records) -> StepRecords:
+    table = AlleleTable.of(records)
+    _mark_star_blocks(scan, records, table)
+    fails = scan.request.thresholds.failures(records.cells, records.columns)
+    return StepRecords(
+        scan, records, table, uncalled(records.cells, records.columns[GT], fails), fails
+    )
+
+
+def masked_blocks(scan: Scan, cursor: BlockCursor, columns: Intervals) -> BlockCalls:
+    blocks = cursor.over(columns)
+    if blocks:
+        fails = scan.request.thresholds.failures(blocks.band(), blocks.columns)
+        blocks.columns[GT] = uncalled(blocks.band(), blocks.columns[GT], fails)
+    return blocks
+
+
+@dataclass(frozen=True)
+class AsCalled:
+    coverage: Coverage = Coverage.VARIANTS
+    is_streamed: bool = True  # a caller that keeps everything anyway gets fewer and larger batches
+    reference: Callable[[Int64s], Array] | None = None  # gives the bases of a gVCF's columns
+
+    def step_bytes(self, scan: Scan, usual: int) -> int:
+        return (
+            usual // CELL_EXPANSION if self.coverage is Coverage.GVCF and scan.has_bands else usual
+        )
+
+    def plan(self, scan: Scan, step: Intervals) -> SitePlan:
+        calls, columns = self._read(scan, step), step
+        if not scan.request.starts_inside:
+            starts = calls.records.starts[calls.records.cells["is_block"] == VARIANT]
+            earlier = starts[
+                (starts >= scan.floor_of(step)) & ~scan.request.columns.contain(starts)
+            ]
+            # Such a site needs the other samples' calls at its own position.
+            if len(earlier := _loaded(scan, earlier)):
+                columns |= Intervals.points(earlier)
+                calls = self._read(scan, columns)
+        records = calls.records
+        is_variant = (records.cells["is_block"] == VARIANT) & columns.contain(records.starts)
+        grouping = group_records(records, calls.alleles, np.flatnonzero(is_variant))
+        sites, own, allele_maps = _variant_sites(calls, grouping, step)
+        needs_blocks = len(sites) or self.coverage is not Coverage.VARIANTS
+        cursor = calls.scan.blocks(None if needs_blocks else step.clip(0, 0))
+        cuts: tuple[int, ...] = ()
+        if self.coverage is Coverage.GVCF:
+            others, cuts = stretches(np.append(cursor.edges(step), _edges(calls, step)), step)
+            sites = _with_others(sites, own, others)
+        elif self.coverage is Coverage.POSITIONS:
+            sites = _with_others(sites, own, new_sites(step.each(), step.each() + 1))
+        costs = self._costs(calls.scan, sites, own, records)
+        return SitePlan(calls, cursor, sites, own, allele_maps, grouping.layouts, costs, cuts)
+
+    def resolve(self, plan: SitePlan) -> SiteBatch:
+        sites = plan.sites
+        blocks = masked_blocks(plan.step.scan, plan.cursor, columns_of(sites))
+        offers, points = [Offers(plan.own)], Points.of(sites)
+        batch = resolve(
+            OverlapPolicy.AS_CALLED, plan.step, blocks, sites, points, offers, plan.allele_maps
+        )
+        batch.cuts = plan.cuts
+        self._set_alleles(batch, plan.layouts)
+        return batch
+
+    def _read(self, whole: Scan, columns: Intervals) -> StepRecords:
+        scan = whole.within(columns)
+        records = scan.records()
+        return step_records(
+            scan, unbanded(records, scan.sample_of) if self.coverage is Coverage.GVCF else records
+        )
+
+    def _costs(self, scan: Scan, sites: Array, own: Array, records: Records) -> Int64s:
+        costs = np.full(len(sites), len(scan.request.samples))
+        if not self.is_streamed:
+            saved = (scan.chosen_counts(records.cells.take(own["cell"])) - 1) * (
+                1 - 1 / _BAND_SAVING
+            )
+            costs -= np.bincount(own["site"], saved, len(sites)).astype(np.int64)
+        numbers, values = (
+            {field.number for field in scan.fields.values()},
+            sites["allele_count"].astype(np.int64),
+        )
+        values = (
+            values * (values + 1) // 2 if "G" in numbers else values * bool(numbers & {"A", "R"})
+        )
+        return np.asarray(costs * (values // _VALUES_IN_CALL + 1))
+
+    def _set_alleles(self, batch: SiteBatch, layouts: list[Alleles]) -> None:
+        """`*` and <NON_REF> follow the ALTs where they are needed."""
+        step, layout = batch.step, batch.sites["layout"].astype(np.int64)
+        calls_star, callers = np.zeros(len(batch), np.uint8), np.full(len(batch), -1)
+        _resolve.find_callers(
+            step.records.cells,
+            step.genotypes,
+            batch.refs,
+            batch.allele_maps,
+            step.scan.sample_of,
+            calls_star,
+            callers,
+        )
+        if self.coverage is Coverage.GVCF:
+            any_allele = batch.has_any_allele.astype(np.int64)
+        else:
+            any_allele = _called_any_alleles(batch, callers)
+        if len(others := np.flatnonzero(batch.sites["is_variant"] == 0)):
+            layout[others] = (
+                len(layouts) + first_bases(batch, bases_in_refs(batch), self.reference)[others]
+            )
+        keys, numbers = np.unique((layout * 2 + calls_star) * 3 + any_allele, return_inverse=True)
+        texts = []
+        for key in keys.tolist():
+            number, has_star, spelling = key // 6, key // 3 % 2, key % 3
+            each = (
+                layouts[number]
+                if number < len(layouts)
+                else Alleles(chr(number - len(layouts)), ())
+            )
+            star = [SPANNING_DELETION] * (has_star and SPANNING_DELETION not in each.alts)
+            texts.append((each.ref, *each.alts, *star, *ANY_ALLELES[spelling - 1 : spelling]))
+        batch.set_alleles(texts, numbers)
+
+
+def _called_any_alleles(batch: SiteBatch, callers: Int64s) -> Int64s:
+    """By site: 0, or 1 plus the place in ANY_ALLELES of the one that a genotype calls."""
+    spellings, blocks, table = np.zeros(len(batch), np.int64), batch.blocks, batch.step.alleles
+    if (allele_of(blocks.columns[GT].values) > 0).any():
+        of_shape = np.array([("", *ANY_ALLELES).index(each.alt) for each in blocks.shapes])
+        of_block = of_shape[blocks.rows["shape"]] * (allele_of(blocks.planes(GT)) > 0).any(axis=0)
+        spellings = np.append(of_block, 0)[batch.block_of].max(axis=0)
+    for site in np.flatnonzero(callers >= 0):
+        caller = table.distinct[table.of_cell[callers[site]]]
+        spellings[site] = 1 + ANY_ALLELES.index(caller.alts[caller.any_index - 1])
+    return spellings
+
+
+def _mark_star_blocks(scan: Scan, records: Records, table: AlleleTable) -> None:
+    """Octopus writes `*` where other callers write <NON_REF>. A load stores those as variants."""
+    chosen = np.flatnonzero(table.cells_with(lambda each: each.alts == (SPANNING_DELETION,)))
+    if not len(chosen):
+        return
+    cells = records.cells.take(chosen)
+    cell, slot = expand(cells["size"])
+    genotypes = CallTable(records, chosen[cell], slot, scan.snapshot.contigs).genotypes()
+    calling = expand(genotypes.lengths)[0][allele_of(genotypes.values) > 0]
+    calling = calling[scan.sample_of[cells["callset"][cell[calling]] + slot[calling]] >= 0]
+    record = record_numbers(cells, scan.origins)[0]
+    in_file = scan.origins["samples"][cells["callset"]]
+    is_block = (in_file == 1) | ((in_file > 1) & (records.columns[END].lengths[chosen] > 0))
+    is_block &= ~np.isin(record, record[cell[calling]]) & (cells["is_block"] == VARIANT)
+    records.cells["is_block"][chosen[is_block]] = BLOCK
+
+
+def _variant_sites(
+    calls: StepRecords, grouping: Grouping, step: Intervals
+) -> tuple[Array, Array, Array]:
+    """Those that overlap the step, their records' refs, and the refs' allele maps."""
+    table, layouts = calls.alleles, grouping.layouts
+    cells, columns = calls.records.cells.take(grouping.cells), grouping.places >> 2
+    lengths, reach = np.ones(len(columns), np.int64), columns + 1
+    np.maximum.at(lengths, grouping.site_of_cell, cells["span"] + cells["overhang"])
+    np.maximum.at(reach, grouping.site_of_cell, cells["column"] + cells["span"])
+    sites = new_sites(columns, columns + lengths)
+    for name in "position", "stop":
+        sites[name] += (grouping.places & 3) - 1
+    sites["is_variant"], sites["layout"] = True, grouping.layout_of_site
+    sites["allele_count"] = np.array([len(each.alts) + 1 for each in layouts])[
+        grouping.layout_of_site
+    ]
+
+    is_kept = step.overlap(columns, reach)
+    order = grouping.site_of_cell.argsort(kind="stable")
+    order = order[is_kept[grouping.site_of_cell[order]]]
+    site, cell = grouping.site_of_cell[order], grouping.cells[order]
+    pairs = grouping.layout_of_site[site] * len(table.distinct) + table.of_cell[cell]
+    pairs, pair_of_cell = np.unique(pairs, return_inverse=True)
+    maps, numbers, numbered = [], {}, None
+    for layout, kind in zip(*np.divmod(pairs, len(table.distinct) or 1), strict=True):
+        if layout != numbered:  # the first of two equal ALTs takes both
+            numbered, numbers = (
+                layout,
+                dict([*zip(layouts[layout].alts, range(1, 2**31), strict=False)][::-1]),
+            )
+        maps.append(_allele_map(table.distinct[kind], layouts[layout], numbers))
+    starts = offsets_of(np.array([*map(len, maps)], np.int64))[pair_of_cell]
+    own = table.refs(calls.records, is_kept.cumsum()[site] - 1, cell, starts)
+    return sites[is_kept], own, np.array([number for each in maps for number in each], np.int32)
+
+
+def _allele_map(record: Alleles, site: Alleles, numbers: dict[str, int]) -> list[int]:
+    if record == site:
+        return list(range(len(site.alts) + 1))
+    return [0, *(numbers.get(alt, ANY_ALLELE) for alt in record.extended(site.ref))]
+
+
+def _with_others(sites: Array, own: Array, others: Array) -> Array:
+    """Those at positions that have no variant site, put in their places. `own` is renumbered."""
+    taken = sites["column"][sites["position"] == sites["column"]]
+    others = others[~Intervals.points(taken).contain(others["column"])]
+    places = others["column"].searchsorted(sites["column"] + (sites["position"] > sites["column"]))
+    own["site"] += places[own["site"]]
+    return np.insert(others, places, sites)
+
+
+def _edges(calls: StepRecords, step: Intervals) -> Int64s:
+    """Where one of these records, which have one sample each, may begin or cease to speak."""
+    records, table = calls.records, calls.alleles
+    lists, origins = table.lists.take(table.of_cell), records.starts + records.cells["shift"]
+    variants = np.flatnonzero(records.cells["is_block"] == VARIANT)
+    vouched = np.minimum(origins + lists["vouched"], records.stops)[variants]
+    cell, allele = expand(records.columns[GT].lengths)[0], allele_of(records.columns[GT].values)
+    is_alt = (
+        (allele > 0)
+        & (allele < lists["count"][cell])
+        & (records.cells["is_block"][cell] == VARIANT)
+    )
+    cell, carried = cell[is_alt], table.alleles.take(lists["first"][cell[is_alt]] + allele[is_alt])
+    is_of_bases = carried["deleted_to"] < COLUMN_LIMIT
+    starts = origins[cell] + carried["deleted_from"]
+    stops = np.minimum(origins[cell] + carried["deleted_to"], records.stops[cell])
+    deleted = every_edge(starts[is_of_bases], stops[is_of_bases], step)
+    return np.concatenate(
+        [records.starts, records.stops, records.starts[variants] + 1, vouched, deleted]
+    )
+
+
+def _loaded(scan: Scan, starts: Int64s) -> Int64s:
+    """Those columns that are loaded for every sample. At the others, a site would lack calls."""
+    if not len(starts):
+        return starts
+    snapshot, points = scan.snapshot, Intervals.points(starts)
+    for extent in (*snapshot.pending, *snapshot.elsewhere):
+        if needed := points.clip(extent.begin, extent.stop):
+            lacking = {snapshot.names[each] for each in lacking_samples(snapshot, extent, needed)}
+            if not lacking.isdisjoint(scan.request.samples):
+                starts = starts[~needed.contain(starts)]
+                warnings.warn(
+                    f"left out the site at {snapshot.contigs.describe(needed.start)}, which "
+                    f"reaches the region but belongs to rank {extent.rank}, not loaded here",
+                    GenarrayWarning,
+                    stacklevel=2,
+                )
+    return starts

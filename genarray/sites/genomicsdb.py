@@ -1,0 +1,340 @@
+"""Records and genotypes as GenomicsDB's combined gVCF has them, and as GATK's genotyping needs."""
+
+import warnings
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import combinations_with_replacement, pairwise
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+
+from genarray.core._genotypes import Separator
+from genarray.core.batch import ANY_ALLELES, Records
+from genarray.core.errors import GenarrayWarning
+from genarray.core.fields import GQ, GT, PL
+from genarray.core.genotypes import allele_of, code_of, separator_of
+from genarray.core.intervals import Int64s, Intervals
+from genarray.core.ragged import (
+    MISSING,
+    PADDING,
+    Array,
+    Ragged,
+    decode,
+    first_appearances,
+    offsets_of,
+)
+from genarray.scan.blocks import BlockCalls, BlockCursor
+from genarray.scan.conform import as_numbers
+from genarray.scan.reader import Scan
+from genarray.scan.thresholds import uncalled
+from genarray.sites._resolve import ANY_ALLELE, PATCH, Evidence, OverlapPolicy
+from genarray.sites.alleles import NON_REF, SPANNING_DELETION, Alleles, AlleleTable, merge_alleles
+from genarray.sites.bases import first_bases
+from genarray.sites.batches import CELL_EXPANSION, SitePlan, columns_of, every_edge, stretches
+from genarray.sites.resolve import NO_BASE, Offers, Points, SiteBatch, StepRecords, resolve
+
+_MOST_GENOTYPES = 2**16  # that are searched for the lowest PL
+
+
+def cutting_alleles(alleles: Alleles) -> list[int]:
+    """The deletions and MNVs, which make a call reach past its first position."""
+    return [number for number, alt in enumerate(alleles.alts, 1) if _cuts(alleles.ref, alt)]
+
+
+def _cuts(ref: str, alt: str) -> bool:
+    if len(ref) < 2 or not (alt.isalpha() or alt == SPANNING_DELETION):
+        return False
+    if len(alt) == len(ref):
+        return sum(base != other for base, other in zip(ref, alt, strict=True)) > 1
+    return len(alt) < len(ref)
+
+
+@dataclass(frozen=True)
+class GenomicsDb:
+    """Each call speaks for all that it covers, until its sample's next one begins."""
+
+    read: Callable[[Scan], tuple[Records, BlockCursor]]  # with one sample in each cell, in order
+    reference: Callable[[Int64s], Array]
+    keys: Collection[str]  # of the fields that the query asks for; no other has a say
+    shows_gt: bool = True
+    keeps_phase: bool = True
+    least_pl: bool = False  # under a deletion, GT is that of the lowest PL
+    drops_calls: bool = False
+
+    def step_bytes(self, scan: Scan, usual: int) -> int:
+        return usual // CELL_EXPANSION if self.drops_calls or scan.has_bands else usual
+
+    def plan(self, scan: Scan, step: Intervals) -> SitePlan:
+        scan = scan.within(step)
+        records, cursor = self.read(scan)
+        # A telomere has no column of its own.
+        records = records.take(np.flatnonzero(records.cells["shift"] == 0))
+        records = Records(
+            records.cells, {key: _without_blanks(c) for key, c in records.columns.items()}
+        )
+        cells, table = records.cells, AlleleTable.of(records)
+        is_cut = cells["cut"] > 0
+        cells["span"][is_cut] = np.minimum(cells["span"], (cells["cut"] - 1).clip(1))[is_cut]
+        is_narrow = table.cells_with(cutting_alleles) & (cells["is_block"] == 0)
+        narrow = every_edge(records.starts[is_narrow], records.stops[is_narrow], step)
+        # A sample's further call at one position goes to a further record.
+        own = np.flatnonzero(step.contain(records.starts))
+        starts = records.starts[own]
+        rounds = first_appearances([starts, scan.sample_of[cells["callset"][own]]])[2]
+        further = starts[rounds > 0][first_appearances([starts[rounds > 0], rounds[rounds > 0]])[1]]
+        edges = [cursor.edges(step), records.starts, records.stops, narrow, further + 1]
+        sites, cuts = stretches(np.concatenate(edges), step)
+        places = sites["column"].searchsorted(further)
+        repeated = sites.take(places)
+        repeated["is_covered"] = False
+        sites = np.insert(sites, places + 1, repeated)
+        site = sites["column"].searchsorted(starts) + rounds
+        order = site.argsort(kind="stable")
+        refs = table.refs(records, site[order], own[order], np.zeros_like(own))
+        genotypes, fails = self._shown(cells, records.columns)
+        calls = StepRecords(scan, records, table, genotypes, fails)
+        costs = np.full(len(sites), len(scan.request.samples))
+        return SitePlan(calls, cursor, sites, refs, np.zeros(1, np.int32), [], costs, cuts)
+
+    def resolve(self, plan: SitePlan) -> SiteBatch:
+        blocks = plan.cursor.over(columns_of(plan.sites))
+        if blocks:
+            _drop_blanks(blocks)
+            blocks.columns[GT] = self._shown(blocks.band(), blocks.columns)[0]
+        offers, points = [Offers(plan.own)], Points.of(plan.sites)
+        batch = resolve(
+            OverlapPolicy.GENOMICSDB,
+            plan.step,
+            blocks,
+            plan.sites,
+            points,
+            offers,
+            plan.allele_maps,
+        )
+        batch.refs = batch.refs.take(np.lexsort((batch.samples_of(batch.refs), batch.refs["site"])))
+        batch.cuts, batch.patches = plan.cuts, self._span(batch)
+        _merge_alleles(batch, first_bases(batch, _bases_of_own(batch), self.reference))
+        sites, patched = batch.sites.take(batch.patches["site"]), batch.patches["allele"]
+        patched[:] = np.choose(patched, [0, sites["star"], sites["any_allele"]])
+        return batch
+
+    def _shown(self, cells: Array, columns: dict[str, Ragged]) -> tuple[Ragged, Array]:
+        """GT as the query wants it, and which calls have no reads. The cells are of one size."""
+        column, size = columns[GT], int(cells["size"].max(initial=1))
+        fails = np.zeros(len(cells) * size, bool)
+        if GT not in self.keys or not len(column.values):
+            return column, fails
+        codes = column.values
+        separators = np.full_like(codes, Separator.SLASH)
+        if self.keeps_phase:
+            separators[separator_of(codes) == Separator.PIPE] = Separator.PIPE
+        separators[_first_places(column, size)] = Separator.FIRST
+        shown = code_of(
+            allele_of(codes) if self.shows_gt else np.full_like(codes, MISSING), separators
+        )
+        column = Ragged(column.offsets, np.where(codes < 0, codes, shown))
+        # GQ 0 and a first PL of 0 are how GATK writes a sample that has no reads.
+        if self.shows_gt and GQ in self.keys and PL in self.keys:
+            fails = _starts_with_zero(columns[GQ], size) & _starts_with_zero(columns[PL], size)
+        return uncalled(cells, column, fails), fails
+
+    def _span(self, batch: SiteBatch) -> Array:
+        """Make each deletion or MNV a `*` past its start. A patch's 1 is `*`, and 2 <NON_REF>."""
+        step, refs = batch.step, batch.refs
+        kinds = step.alleles.of_cell[refs["cell"]]
+        spanning = np.flatnonzero(
+            (refs["evidence"] != Evidence.RECORD)
+            & (step.records.cells["is_block"][refs["cell"]] == 0)
+        )
+        no_pl = Ragged.empty(len(step.records), np.int8)
+        pl = as_numbers(step.records.columns[PL]) if PL in self.keys else no_pl
+        counts, ploidies = (
+            pl.lengths[refs["cell"]],
+            step.records.columns[GT].lengths[refs["cell"]] * (GT in self.keys),
+        )
+        group, firsts, _ = first_appearances([each[spanning] for each in (kinds, counts, ploidies)])
+        order = spanning[group.argsort(kind="stable")]
+        patches = [np.empty(0, PATCH)]
+        for first, (start, stop) in zip(
+            spanning[firsts], pairwise(offsets_of(np.bincount(group))), strict=True
+        ):
+            alleles, chosen = step.alleles.distinct[kinds[first]], order[start:stop]
+            if not (cutting := cutting_alleles(alleles)):
+                continue
+            refs["evidence"][chosen], refs["allele"][chosen] = Evidence.DELETION, cutting[0]
+            count, ploidy = int(counts[first]), int(ploidies[first])
+            if not count or (len(cutting) == 1 and not self.least_pl):
+                continue
+            numbers, absent = decode(pl.take(refs["cell"][chosen]).values)
+            values = np.where(absent | np.isnan(numbers), np.inf, numbers).reshape(-1, count)
+            values = np.pad(values, [(0, 0), (0, 1)], constant_values=np.inf)
+            implied = _implied_ploidy(len(alleles.alts) + 1, count) or ploidy or 2
+            homozygous = [min(_index_of([allele] * implied), count) for allele in cutting]
+            refs["allele"][chosen] = np.array(cutting)[values[:, homozygous].argmin(axis=1)]
+            if self.least_pl and self.shows_gt and 0 < comb(ploidy + 2, 2) - 1 < _MOST_GENOTYPES:
+                is_shown = ~step.fails[refs["cell"][chosen]]
+                patches += _least_pl(batch, refs[chosen[is_shown]], values[is_shown], ploidy)
+        return np.concatenate(patches)
+
+
+def _least_pl(batch: SiteBatch, refs: Array, values: Array, ploidy: int) -> list[Array]:
+    """The refs have the same alleles. Each one's last value stands for any that it lacks."""
+    patches = []
+    for star in np.unique(refs["allele"]).tolist():
+        reduced = [0, star, *({int(refs["any_allele"][0])} - {-1})]
+        genotypes = sorted(
+            combinations_with_replacement(range(len(reduced)), ploidy), key=lambda g: g[::-1]
+        )
+        places = [
+            min(_index_of(sorted(reduced[n] for n in each)), values.shape[1] - 1)
+            for each in genotypes
+        ]
+        rows = np.flatnonzero((refs["allele"] == star) & (values[:, places] < np.inf).any(axis=1))
+        found = np.empty((len(rows), ploidy), PATCH)
+        found["site"], found["sample"] = (
+            refs["site"][rows, None],
+            batch.samples_of(refs[rows])[:, None],
+        )
+        found["element"], found["allele"] = (
+            range(ploidy),
+            np.array(genotypes)[values[rows][:, places].argmin(axis=1)],
+        )
+        patches.append(found.ravel())
+    return patches
+
+
+def _index_of(genotype: list[int]) -> int:
+    """In VCF's order. Its alleles rise."""
+    return sum(comb(allele + k, k + 1) for k, allele in enumerate(genotype))
+
+
+def _implied_ploidy(alleles: int, count: int) -> int:
+    ploidy = next(n for n in range(1, count + 1) if comb(alleles + n - 1, n) >= count)
+    return ploidy if comb(alleles + ploidy - 1, ploidy) == count else 0
+
+
+class _Part(NamedTuple):
+    """What decides how a call's alleles renumber."""
+
+    kind: int
+    is_block: int
+    evidence: int
+    star: int
+
+
+def _merge_alleles(batch: SiteBatch, bases: Array) -> None:
+    """Set each record's alleles, in the order of its samples, and the calls' maps to them."""
+    refs, table, has_any = batch.refs, batch.step.alleles, batch.has_any_allele
+    keys = [
+        table.of_cell[refs["cell"]],
+        batch.records.cells["is_block"][refs["cell"]],
+        refs["evidence"],
+        refs["allele"],
+    ]
+    part_of_ref, firsts, _ = first_appearances([refs["site"], *keys])
+    parts = [_Part(*row) for row in np.column_stack(keys)[firsts].tolist()]
+    maps: list[int] = []
+    layouts: dict[tuple[str, ...], int] = {}
+    merge = cache(partial(_merge, table.distinct, layouts, maps))
+    plain, layout = np.unique(bases * 2 + has_any, return_inverse=True)
+    layout = np.array([merge((), chr(key // 2), key % 2)[0] for key in plain.tolist()])[layout]
+    sites, bounds = np.unique(refs["site"][firsts], return_index=True)
+    starts: list[int] = []
+    for site, (first, stop) in zip(
+        sites.tolist(), pairwise([*bounds.tolist(), len(parts)]), strict=True
+    ):
+        layout[site], own = merge(tuple(parts[first:stop]), chr(bases[site]), int(has_any[site]))
+        starts += own
+    refs["allele_map"] = np.array(starts, np.int64)[part_of_ref]
+    batch.allele_maps = np.array(maps, np.int32)
+    batch.set_alleles(layouts, layout)
+
+
+def _merge(
+    kinds: list[Alleles],
+    layouts: dict[tuple[str, ...], int],
+    maps: list[int],
+    parts: tuple[_Part, ...],
+    base: str,
+    has_any: int,
+) -> tuple[int, list[int]]:
+    """Adds the alleles to `layouts` and the parts' maps to `maps`, and returns their places."""
+    added = [_added(kinds[part.kind], part, base) for part in parts]
+    site = merge_alleles([*(each for each in added if each.alts), Alleles(base, ())])
+    if any(each.alts and each.ref != "N" and not site.ref.startswith(each.ref) for each in added):
+        warnings.warn(
+            "records at one position have REFs that contradict each other, and are merged "
+            "under the longest; were the samples called against one reference?",
+            GenarrayWarning,
+            stacklevel=1,
+        )
+    numbers, starts = {alt: number for number, alt in enumerate(site.alts, 1)}, []
+    for part, each in zip(parts, added, strict=True):
+        kind = kinds[part.kind]
+        if part.star:
+            other = ANY_ALLELE if kind.any_index > 0 else MISSING
+            mapped = [other] * len(kind.alts)
+            mapped[part.star - 1] = numbers[SPANNING_DELETION]
+        else:
+            known = dict(
+                zip(each.alts, map(numbers.__getitem__, each.extended(site.ref)), strict=True)
+            )
+            mapped = [
+                ANY_ALLELE if alt in ANY_ALLELES else known.get(alt, MISSING) for alt in kind.alts
+            ]
+        starts.append(len(maps))
+        maps += [0, *mapped]
+    alleles = base if site.ref == "N" else site.ref, *site.alts, *[NON_REF] * has_any
+    return layouts.setdefault(alleles, len(layouts)), starts
+
+
+def _added(kind: Alleles, part: _Part, base: str) -> Alleles:
+    """What a call adds to the record's alleles."""
+    if part.star:
+        return Alleles(base, (SPANNING_DELETION,))
+    alts = () if part.is_block else kind.variant.alts
+    if part.evidence != Evidence.RECORD:  # only a symbolic allele still means something further on
+        return Alleles(base, tuple(alt for alt in alts if alt.startswith("<")))
+    return Alleles(kind.ref, alts)
+
+
+def _bases_of_own(batch: SiteBatch) -> Int64s:
+    """As `SiteBatch.block_bases`, from the records that start at each site."""
+    table, found = batch.step.alleles, np.full(len(batch), NO_BASE)
+    letters = [
+        ord(each.ref[0]) if "A" <= each.ref[0] <= "Z" else ord("N") for each in table.distinct
+    ]
+    bases = np.array(letters, np.int64)[table.of_cell[batch.refs["cell"]]]
+    has_base = (batch.refs["evidence"] == Evidence.RECORD) & (bases != ord("N"))
+    keys = batch.samples_of(batch.refs).astype(np.int64) << 8 | bases
+    np.minimum.at(found, batch.refs["site"][has_base], keys[has_base])
+    return found
+
+
+def _without_blanks(column: Ragged) -> Ragged:
+    """A call whose values are all `.` does not have the field."""
+    return column if column.is_text or not len(column.values) else column.where(column.has_value)
+
+
+def _drop_blanks(blocks: BlockCalls) -> None:
+    for key in blocks.columns.keys() - {GT}:
+        planes = blocks.planes(key)
+        codes = planes.view(np.int32) if planes.dtype.kind == "f" else planes
+        if len(codes) and (codes[0] == MISSING).any():
+            codes[:, decode(planes)[1].all(axis=0)] = PADDING
+
+
+def _first_places(column: Ragged, size: int) -> Array | slice:
+    """Of the calls' first values, in one band or in cells of one call."""
+    return slice(size) if size > 1 else column.offsets[:-1][column.lengths > 0]
+
+
+def _starts_with_zero(column: Ragged, size: int) -> Array:
+    is_zero = np.zeros(len(column) * size, bool)
+    if column.tokens is None:
+        is_zero[np.repeat(column.lengths > 0, size)] = (
+            column.values[_first_places(column, size)] == 0
+        )
+    return is_zero

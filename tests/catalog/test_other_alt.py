@@ -1,0 +1,91 @@
+"""A sample with only another ALT is `other_alt`, and which of its records says so."""
+
+import json
+
+import pytest
+from support.examples import Example
+
+VARIANT = "c:8:A:C"
+# A sample's records, its zygosity for the variant, and its number of called alleles there.
+SAMPLES = {
+    "A": (["8 A C,G . GT 1/2"], "het", 2),
+    "B": (["8 A C,G . GT 0/2"], "other_alt", 2),
+    "C": (["8 A G . GT 1/1"], "other_alt", 2),
+    "D": (["8 A C,G . GT ./2"], "other_alt", 1),
+    "E": (["8 A C,G . GT 0/."], "hom_ref", 1),
+    "F": (["6 GCAT G . GT 0/1"], "other_alt", 2),
+    "G": (["1 C <NON_REF> END=9 GT 0/1"], "other_alt", 2),
+    # Under a deletion, another ALT is missing.
+    "H": (["6 GCAT G,TCAT . GT 1/2"], "other_alt", 1),
+    # A record that calls an ALT goes before one that does not, even if it is symbolic.
+    "I": (["8 A G . GT 0/0", "8 A <DUP> END=20 GT 1"], "other_alt", 1),
+    # A symbolic 0/0 gives way to a record of bases, to a block, or to nothing.
+    "J": (["8 A <DUP> END=20 GT 0/0", "8 A G . GT 0"], "hom_ref", 1),
+    "K": (["1 C <*> END=9 GT 0/0/0", "8 A <DUP> END=20 GT 0/0"], "hom_ref", 3),
+    "L": (["8 A <DUP> END=20 GT 0/0"], "no_call", 0),
+    # Trimming moves this one to the variant's position.
+    "M": (["7 CA CT . GT 1/1"], "other_alt", 2),
+    "N": (["8 A * END=20 GT:GQ 0|0:0"], "no_call", 0),
+}
+KINDS = {name: kind for name, (_, kind, _) in SAMPLES.items()}
+OTHERS = [name for name, kind in KINDS.items() if kind == "other_alt"]
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    files = {name: records for name, (records, _, _) in SAMPLES.items()}
+    return Example(tmp_path_factory.mktemp("other"), **files).with_catalog()
+
+
+def row_of(rows):
+    [row] = (row for row in rows if (int(row["pos"]), row["alt"]) == (8, "C"))
+    return row
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_sample_s_zygosity_and_called_alleles(example, name):
+    _, kind, called = SAMPLES[name]
+    row = row_of(example.store.variants(samples=[name]).to_pylist())
+    assert (row[kind], row["an"]) == (1, called)
+
+
+def test_the_new_columns_move_no_old_one(example):
+    row = row_of(example.table("variants"))
+    assert list(row)[-2:] == ["end", "other_alt"]
+    kinds = "het", "hom_alt", "hom_ref", "other_alt", "no_call"
+    assert [int(row[kind]) for kind in kinds] == [1, 0, 3, 8, 2]
+    stats = example.table("stats", "-s", "B")[0]
+    assert list(stats)[-1] == "other_alt"
+    assert [int(stats[kind]) for kind in kinds] == [1, 0, 0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "kept"),
+    [("other_alt", "B"), ("non_carrier", "BE"), ("hom_ref", "E"), ("no_call", "L")],
+)
+def test_variants_are_chosen_by_it(example, kind, kept):
+    where, flag = 'pos=8 && alt="C"', "--" + kind.replace("_", "-")
+    for name in "ABEL":
+        assert len(example.store.variants(where=where, zygosity={name: kind})) == (name in kept)
+        assert len(example.table("variants", "-i", where, flag, name)) == (name in kept)
+
+
+def test_carriers_lookup_and_recipes_list_it(example):
+    assert example.store.carriers(VARIANT)["sample"].to_pylist() == ["A"]
+    assert example.store.carriers(VARIANT, zygosity="other_alt")["sample"].to_pylist() == OTHERS
+    read = [row for row in example.recipe("StoreCallsReader") if VARIANT in row.values()]
+    for rows in example.table("lookup", VARIANT, "--all"), read:
+        assert {row["sample"]: row["zygosity"] for row in rows} == KINDS
+
+
+def test_postgres_has_the_letter_a(example):
+    variant = row_of(example.postgres("variants"))
+    letters = {row["variant_id"]: row["zygosities"] for row in example.postgres("zygosities")}
+    assert (letters[variant["variant_id"]], variant["other_alt"]) == ("EAAARAAAARRUAU", 8)
+
+
+def test_routes(example):
+    with example.serving() as get:
+        [variant] = json.loads(get("/api/variants", variant=VARIANT))
+        rows = json.loads(get("/api/carriers", variant=VARIANT, zygosity="other_alt"))
+    assert (variant["other_alt"], [row["sample"] for row in rows]) == (8, OTHERS)
