@@ -10,9 +10,8 @@ from genarray.core.batch import Blocks, Records
 from genarray.core.errors import InputError, OutsidePartitionError
 from genarray.core.fields import LEN, Field
 from genarray.core.ragged import Ragged
-from genarray.formats.bcf._bcf_blocks import BcfBlocks
 from genarray.formats.bcf._bcf_records import BcfRecords
-from genarray.formats.bcf._bcf_walker import BcfWalker
+from genarray.formats.bcf._bcf_walker import BcfBlocks, BcfWalker
 from genarray.formats.bcf.block_templates import learn_bcf_template
 from genarray.formats.feeder import Feeder
 from genarray.formats.parsing._blocks import BlockBuilder
@@ -21,9 +20,8 @@ from genarray.formats.parsing._walker import Walker
 from genarray.formats.region_reader import RecordRange
 from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.scope import Scope
-from genarray.formats.vcf._lines import LineWalker
+from genarray.formats.vcf._lines import LineWalker, TextBlocks
 from genarray.formats.vcf._records import TextRecords
-from genarray.formats.vcf._text_blocks import TextBlocks
 from genarray.formats.vcf.block_templates import ShapeTable, Template, learn_template
 from genarray.formats.vcf.header import Header
 from genarray.formats.vcf.lengths import settle_lengths

@@ -3,7 +3,7 @@
 from libc.stdint cimport INT64_MIN, int8_t, int16_t, int32_t, int64_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
-from genarray.core._layout cimport MISSING, PADDING
+from genarray.core._layout cimport MISSING, PADDING, integer_code
 from genarray.formats.parsing._columns cimport refuse
 
 cpdef enum:
@@ -56,12 +56,12 @@ cdef inline int64_t length_at(const char* p) noexcept nogil:
     return <uint32_t>integer_at(p, 4)
 
 
-cdef inline int64_t integer_code(const char* p, int size) noexcept nogil:
+cdef inline int64_t integer_code_at(const char* p, int size) noexcept nogil:
     """The type's two lowest values stand for `.` and for the end of a shorter list."""
     cdef int64_t value = integer_at(p, size), lowest = INT64_MIN >> (64 - 8 * size)
     if value >= 0:
         return value
-    return MISSING if value == lowest else PADDING if value == lowest + 1 else value + PADDING
+    return MISSING if value == lowest else PADDING if value == lowest + 1 else integer_code(value)
 
 
 cdef inline int64_t float_bits(const char* p) noexcept nogil:

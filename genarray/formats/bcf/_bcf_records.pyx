@@ -1,22 +1,21 @@
 """Decodes any BCF record into typed columns."""
 
 cimport cython
-from libc.stdint cimport INT64_MIN, int32_t, int64_t
+from libc.stdint cimport INT64_MIN, int64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
-from libc.string cimport memcpy
 
 from genarray.core._buffer cimport Buffer, append, extend, release
-from genarray.core._genotypes cimport PIPE, SLASH
-from genarray.core._layout cimport MISSING, PADDING, Cell
+from genarray.core._genotypes cimport FIRST, PIPE, SLASH, code_of
+from genarray.core._layout cimport MISSING, PADDING, Cell, as_float, as_integer
 from genarray.formats.bcf._bcf cimport (
     ALLELE_COUNT_AT, CHAR, FLOAT32, FORMAT_COUNT_AT, ID_AT, INFO_COUNT_AT, INT64, QUAL_AT,
-    SAMPLE_COUNT_AT, Typed, count_at, float_bits, integer_at, integer_code, length_at, read_number,
-    read_typed,
+    SAMPLE_COUNT_AT, Typed, count_at, float_bits, integer_at, integer_code_at, length_at,
+    read_number, read_typed,
 )
 from genarray.formats.parsing._columns cimport (
     DROPPED, FILTER, FLOAT, GENOTYPE, ID, INTEGER, TEXT,
-    Column, RecordColumns, append_text, float_code, refuse,
+    Column, RecordColumns, append_text, recoded_as_float, refuse,
 )
 from genarray.formats.parsing._narrow cimport append_narrow, count_of
 from genarray.formats.parsing._numbers cimport find
@@ -53,15 +52,13 @@ cdef inline const char* read_string(
 cdef inline int64_t code_at(const Typed* typed, int64_t index) noexcept nogil:
     if typed.type == FLOAT32:
         return float_bits(typed.values + 4 * index)
-    return integer_code(typed.values + typed.size * index, typed.size)
+    return integer_code_at(typed.values + typed.size * index, typed.size)
 
 
 cdef int spell(Buffer* text, const Typed* typed, int64_t first) except -1 nogil:
     """Write one list of numbers for a field that another file declares as text."""
     cdef char digits[NUMBER_BYTES]
     cdef int64_t index, code
-    cdef int32_t bits
-    cdef float number
     cdef int length, precision
     for index in range(first, first + typed.count):
         code = code_at(typed, index)
@@ -72,15 +69,12 @@ cdef int spell(Buffer* text, const Typed* typed, int64_t first) except -1 nogil:
         if code == MISSING:
             digits[0], length = c'.', 1
         elif typed.type == FLOAT32:
-            bits = code
-            memcpy(&number, &bits, 4)
             for precision in range(6, 10):
-                length = snprintf(digits, NUMBER_BYTES, "%.*g", precision, <double>number)
-                if <float>strtod(digits, NULL) == number:
+                length = snprintf(digits, NUMBER_BYTES, "%.*g", precision, <double>as_float(code))
+                if <float>strtod(digits, NULL) == as_float(code):
                     break
         else:
-            code -= PADDING if code < 0 else 0
-            length = snprintf(digits, NUMBER_BYTES, "%lld", <long long>code)
+            length = snprintf(digits, NUMBER_BYTES, "%lld", <long long>as_integer(code))
         append(text, digits, length)
     return 0
 
@@ -92,7 +86,7 @@ cdef inline void transpose(
     cdef int64_t sample
     for sample in range(count):
         if slots[sample] >= 0:
-            plane[slots[sample]] = integer_code(values + sample * step, size)
+            plane[slots[sample]] = integer_code_at(values + sample * step, size)
 
 
 @cython.final
@@ -239,7 +233,7 @@ cdef class BcfRecords(RecordColumns):
                 if code == PADDING:
                     break
                 if column.kind == FLOAT and typed.type != FLOAT32:
-                    code = float_code(code)
+                    code = recoded_as_float(code)
                 append_narrow(&column.values, &code, 1)
             if count_of(&column.values) == before:
                 code = MISSING
@@ -268,12 +262,12 @@ cdef class BcfRecords(RecordColumns):
                 transpose(values, typed.size, step, slots, count, plane)
             if column.kind == FLOAT:
                 for sample in range(self.slot_count):
-                    plane[sample] = float_code(plane[sample])
+                    plane[sample] = recoded_as_float(plane[sample])
         return 0
 
     cdef int add_genotypes(self, Column* column, const Typed* typed, int64_t alts) except -1 nogil:
         """BCF has (index + 1) * 2 for each allele, plus 1 if a `|` stands before it."""
-        cdef int64_t sample, element, value, stride = self.slot_count
+        cdef int64_t sample, element, value, allele, stride = self.slot_count
         cdef int64_t* alleles
         cdef bint has_slash
         self.add_numbers(column, typed)
@@ -286,15 +280,16 @@ cdef class BcfRecords(RecordColumns):
                 if value == PADDING:
                     continue
                 value = 0 if value == MISSING else value
-                if value < 0 or (value >> 1) - 1 > alts:
+                allele = (value >> 1) - 1
+                if value < 0 or allele > alts:
                     with gil:
-                        self.refuse_allele(sample, (value >> 1) - 1, alts)
+                        self.refuse_allele(sample, allele, alts)
                 if element:
                     has_slash |= not value & 1
-                    alleles[element * stride] = (value >> 1) * 4 + (PIPE if value & 1 else SLASH)
+                    alleles[element * stride] = code_of(allele, PIPE if value & 1 else SLASH)
                 else:
                     # Writers differ on the first allele's bit where the others imply it.
-                    alleles[0] = (value >> 1) * 4 + (PIPE if value & 1 and has_slash else 0)
+                    alleles[0] = code_of(allele, PIPE if value & 1 and has_slash else FIRST)
         return 0
 
     cdef int add_texts(self, Column* column, const Typed* typed) except -1 nogil:

@@ -4,14 +4,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genarray.core.contigs import Contig
-from genarray.formats.bcf._bcf_blocks import BcfBlocks
 from genarray.formats.bcf._bcf_records import BcfRecords
+from genarray.formats.parsing._blocks import BlockBuilder
 from genarray.formats.parsing._walker import Walker
 from genarray.formats.scope import Scope
 from genarray.formats.vcf.header import Dictionaries
 
 def record_positions(data: bytes | bytearray) -> NDArray[np.void]:
     """The `contig` (its number), `pos` and `size` of each whole record."""
+
+class BcfBlocks(BlockBuilder): ...
 
 class BcfWalker(Walker):
     def __init__(

@@ -1,8 +1,8 @@
-from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memcmp, memcpy
+from libc.stdint cimport int64_t
+from libc.string cimport memcmp
 
 from genarray.core._buffer cimport Buffer
-from genarray.core._layout cimport MISSING, PADDING, Cell
+from genarray.core._layout cimport MISSING, PADDING, Cell, as_integer, float_code
 from genarray.formats.parsing._narrow cimport Narrow
 
 cdef enum:
@@ -79,8 +79,5 @@ cdef inline bint is_any_allele(const char* p, const char* end) noexcept nogil:
     return is_text(p, end, "<NON_REF>", 9) or is_text(p, end, "<*>", 3)
 
 
-cdef inline int64_t float_code(int64_t integer_code) noexcept nogil:
-    cdef float number = integer_code - PADDING if integer_code < 0 else integer_code
-    cdef int32_t bits
-    memcpy(&bits, &number, sizeof(float))
-    return integer_code if integer_code == MISSING or integer_code == PADDING else bits
+cdef inline int64_t recoded_as_float(int64_t code) noexcept nogil:
+    return code if code == MISSING or code == PADDING else float_code(as_integer(code))

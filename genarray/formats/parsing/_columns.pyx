@@ -284,11 +284,11 @@ cdef class RecordColumns:
         column.kind, column.values = FLOAT, Narrow(Buffer(NULL, 0, 0), 0, 0)
         self.reshapes += 1
         for index in range(column.planes.size // sizeof(int64_t)):
-            planes[index] = float_code(planes[index])
+            planes[index] = recoded_as_float(planes[index])
         try:
             for index in range(count_of(&integers)):
                 value = load(View(NULL, integers.bytes.data, 1 << integers.shift), index)
-                value = float_code(value)
+                value = recoded_as_float(value)
                 append_narrow(&column.values, &value, 1)
         finally:
             release(&integers.bytes)
@@ -349,12 +349,7 @@ cdef class RecordColumns:
 
     def miscounted(self):
         cdef Column** columns = <Column**>self.columns.data
-        cdef Py_ssize_t index
-        keys = set()
-        for index in range(len(self.keys)):
-            if columns[index].miscounted:
-                keys.add(self.keys[index])
-        return keys
+        return {key for at, key in enumerate(self.keys) if columns[<Py_ssize_t>at].miscounted}
 
     def take(self):
         cdef Column* column

@@ -3,11 +3,11 @@
 # up to SLACK bytes beyond it.
 
 from libc.errno cimport errno
-from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport INT64_MIN, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport strtod, strtoll
 from libc.string cimport memchr, memcpy
 
-from genarray.core._layout cimport MISSING, PADDING
+from genarray.core._layout cimport MISSING, PADDING, float_code, integer_code
 
 cdef extern from *:
     """
@@ -119,8 +119,7 @@ cdef inline const char* read_integer(const char* p, int64_t* value) noexcept nog
     value[0] = strtoll(p, <char**>&stop, 10)
     if errno or value[0] < INT64_MIN - PADDING:
         return p
-    if value[0] < 0:
-        value[0] += PADDING
+    value[0] = integer_code(value[0])
     return stop
 
 
@@ -130,8 +129,6 @@ cdef inline const char* read_float(const char* p, int64_t* bits) noexcept nogil:
     cdef const char* point = read_digits(digits, &whole)
     cdef const char* stop = read_digits(point + 1, &fraction) if point[0] == c'.' else point
     cdef double number
-    cdef float narrow
-    cdef int32_t narrow_bits
     if point > digits and stop - digits < 16 and (stop[0] | 32) != c'e':
         # Both operands are exact in a double, so the quotient is correctly rounded.
         while point + 1 < stop:
@@ -147,7 +144,5 @@ cdef inline const char* read_float(const char* p, int64_t* bits) noexcept nogil:
         if stop == p:
             bits[0] = MISSING
             return p + (p[0] == c'.')
-    narrow = <float>number
-    memcpy(&narrow_bits, &narrow, sizeof(float))
-    bits[0] = narrow_bits if number == number else 0x7FC00000
+    bits[0] = float_code(<float>number)
     return stop

@@ -176,19 +176,15 @@ cdef class Walker:
 
         Either way `line`, `current` and `line_number` are left at where that record starts.
         """
-        with gil:
-            raise NotImplementedError
+        raise NotImplementedError
 
     cdef int add_block(self, const Line* line, int64_t column, int64_t room) except -1 nogil:
         """Take a block of at most `room` bases and return its length, or return 0."""
-        with gil:
-            raise NotImplementedError
+        raise NotImplementedError
 
     cdef int measure(self, const Line* line, int64_t* end, int64_t* ref_length) except -1 nogil:
         """Find INFO/END, or -1, and the length of REF."""
-        with gil:
-            raise NotImplementedError
+        raise NotImplementedError
 
     cdef int add_record(self, const Line* line, Cell* cell) except -1 nogil:
-        with gil:
-            raise NotImplementedError
+        raise NotImplementedError

@@ -1,10 +1,12 @@
 from collections.abc import Callable
 
 from genarray.core.contigs import Contig
+from genarray.formats.parsing._blocks import BlockBuilder
 from genarray.formats.parsing._walker import Walker
 from genarray.formats.scope import Scope
 from genarray.formats.vcf._records import TextRecords
-from genarray.formats.vcf._text_blocks import TextBlocks
+
+class TextBlocks(BlockBuilder): ...
 
 class LineWalker(Walker):
     def __init__(

@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport int64_t
 
 from genarray.core._buffer cimport append, release
-from genarray.core._genotypes cimport PIPE, SLASH
+from genarray.core._genotypes cimport FIRST, PIPE, SLASH, code_of
 from genarray.core._layout cimport MISSING, Cell
 from genarray.formats.parsing._columns cimport (
     DROPPED, FILTER, FLOAT, GENOTYPE, ID, INTEGER, TEXT,
@@ -230,7 +230,7 @@ cdef class TextRecords(RecordColumns):
                 self.put(column, 1, slot, <size_t>p)
             return p
         while True:
-            separator = PIPE if p[0] == c'|' else SLASH if p[0] == c'/' else 0
+            separator = PIPE if p[0] == c'|' else SLASH if p[0] == c'/' else FIRST
             if element and not separator:
                 return p
             digits = p + (separator != 0)
@@ -245,7 +245,7 @@ cdef class TextRecords(RecordColumns):
             elif p - digits > 6 or value > alts:
                 with gil:
                     self.refuse_allele(sample, shown(digits, p), alts)
-            self.put(column, element, slot, (value + 1) * 4 + separator)
+            self.put(column, element, slot, code_of(value, separator))
             element += 1
 
     cdef inline int put(

@@ -4,7 +4,7 @@
 
 from libc.stdint cimport int64_t, uint64_t
 
-from genarray.core._genotypes cimport PIPE, SLASH
+from genarray.core._genotypes cimport FIRST, PIPE, SLASH, code_of
 from genarray.core._layout cimport PADDING
 from genarray.formats.parsing._columns cimport GENOTYPE, INTEGER, Column
 from genarray.formats.parsing._numbers cimport non_digits, short_number, trailing_zeros
@@ -58,8 +58,8 @@ cdef inline bint is_simple(const char* p, unsigned char digit_limit) noexcept no
 
 
 cdef inline void put_simple(const char* p, int64_t* first, int64_t* second) noexcept nogil:
-    first[0] = (p[0] - c'0' + 1) * 4
-    second[0] = (p[2] - c'0' + 1) * 4 + (PIPE if p[1] == c'|' else SLASH)
+    first[0] = code_of(p[0] - c'0', FIRST)
+    second[0] = code_of(p[2] - c'0', PIPE if p[1] == c'|' else SLASH)
 
 
 cdef inline const char* read_regular(

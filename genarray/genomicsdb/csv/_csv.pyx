@@ -7,7 +7,7 @@ from libc.stdio cimport snprintf
 from genarray.core._buffer cimport (
     Buffer, append, append_int64, drain, drain_offsets, extend, release
 )
-from genarray.core._layout cimport MISSING, PADDING, View, length_of, view_of
+from genarray.core._layout cimport MISSING, PADDING, View, first_after, length_of, view_of
 from genarray.formats.parsing._columns cimport is_any_allele, is_text, shown
 from genarray.formats.parsing._numbers cimport SLACK, find, read_float, read_integer
 
@@ -142,16 +142,10 @@ cdef class CsvConverter:
         return 0
 
     cdef int64_t contig_of(self, int64_t column) except -1:
-        cdef int64_t low = 0, high = self.offsets.shape[0], middle
-        while low < high:
-            middle = (low + high) // 2
-            if self.offsets[middle] <= column:
-                low = middle + 1
-            else:
-                high = middle
-        if low == 0 or column >= self.stops[low - 1]:
+        cdef int64_t contig = first_after(&self.offsets[0], self.offsets.shape[0], column) - 1
+        if contig < 0 or column >= self.stops[contig]:
             raise InputError(f"column {column} is in none of the vid's contigs")
-        return low - 1
+        return contig
 
     cdef int convert_line(self) except -1:
         cdef Buffer* text = &self.text

@@ -1,3 +1,0 @@
-from genarray.formats.parsing._blocks import BlockBuilder
-
-class TextBlocks(BlockBuilder): ...
