@@ -5,7 +5,7 @@ from random import Random
 from fuzz.case import CONTIGS
 from genarray.core.fields import Field, FieldType
 from genarray.genomicsdb.config.settings import Vid, VidField
-from genarray.genomicsdb.csv.layout import CsvLayout
+from genarray.genomicsdb.csv.reader import CsvLayout
 
 ROWS = (0, 1, 5)
 _TYPES = {"int": FieldType.INTEGER, "float": FieldType.FLOAT, "flag": FieldType.FLAG}

@@ -8,17 +8,16 @@ from fuzz.invariants import check_blocks, check_records, check_survey, require
 from fuzz.streams import check_float_scan, records_of
 from genarray.core.fields import Field, merge_fields
 from genarray.formats.files import InputFile
-from genarray.formats.reader import Reader, Target
+from genarray.formats.reader import Reader, Target, vcf_excerpt
+from genarray.formats.region_reader import FileSource
 from genarray.formats.schema_learner import SchemaLearner
-from genarray.formats.scope import Scope
+from genarray.formats.source import RecordSource, Scope
 from genarray.formats.vcf.block_templates import ShapeTable
-from genarray.formats.vcf.header import Header, read_header
+from genarray.formats.vcf.header import read_header
 from genarray.formats.vcf.objects import header_of
-from genarray.genomicsdb.csv.reader import CsvTable
-from genarray.ingest.sources.source import CsvSource, FileSource, RecordSource
+from genarray.genomicsdb.csv.reader import CsvSource, CsvTable, csv_excerpt
 from genarray.ingest.sources.stream import StreamSource
 from genarray.ingest.sources.survey import survey
-from genarray.ingest.split import csv_excerpt, vcf_excerpt
 
 # A reading's `keep_all` also chooses between the two.
 _LAYOUTS = {is_full: layout_of(is_full) for is_full in (False, True)}
@@ -62,8 +61,8 @@ def _read_csv(file: InputFile, reading: Reading) -> bool:
         return bool(b"".join(csv_excerpt(file, layout, reading.begin, reading.stop)))
     rows = [row for row in ROWS if reading.sample_mask >> row & 1] or [ROWS[0]]
     table = CsvTable(file, layout, reading.strict, ROWS, rows)
-    header, scope = Header(("S",), ("S",), (), {}, {}), Scope(reading.begin, reading.stop)
-    sources = [CsvSource(table, row, header, None) for row in rows]
+    scope = Scope(reading.begin, reading.stop)
+    sources = [CsvSource(table, row, "S", None) for row in rows]
     return sum(_load(source, layout.declarations, reading, scope) for source in sources) > 0
 
 
@@ -85,9 +84,8 @@ def _load(source: RecordSource, fields: tuple[Field, ...], reading: Reading, sco
     learner, shapes, tuning = _learner(fields, reading), ShapeTable(), reading.tuning
     wanted = [n for n in range(len(source.header.samples)) if reading.sample_mask >> n % 32 & 1]
     targets = [Target(index, at * reading.row_step, at) for at, index in enumerate(wanted or [0])]
-    reader = Reader(source.origin, source.header, targets, learner, shapes, scope, tuning)
     found = False
-    for chunk in reader.chunks(source.record_ranges(learner, scope, tuning)):
+    for chunk in Reader(source, targets, learner, shapes, scope, tuning).chunks():
         require(0 <= chunk.fraction <= 1, "progress is a fraction")
         check_records(chunk.records, {**learner.declared, **learner.learnt})
         if chunk.blocks is not None:

@@ -15,7 +15,7 @@ from genarray.core.errors import InputError, abridged, nearest_hint
 from genarray.core.fields import Field, FieldType
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import expand, offsets_of
-from genarray.formats.remote import input_file
+from genarray.formats.files import input_file
 from genarray.formats.tabix_table import IndexedTable
 from genarray.formats.vcf.declarations import DeclarationError, read_declarations
 from genarray.runtime.tuning import MIB

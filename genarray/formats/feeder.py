@@ -1,29 +1,49 @@
 """Feeds a source's bytes to its walker, and says where in the source any fault lies."""
 
+import re
 import struct
 from collections.abc import Iterator, Mapping
+from math import comb
 
 from genarray.core.errors import InputError
 from genarray.core.fields import Field
 from genarray.formats.files import check_line_length
 from genarray.formats.parsing._walker import TRAILER, Walker
-from genarray.formats.region_reader import RecordRange
-from genarray.formats.vcf.header import Header
-from genarray.formats.vcf.last_line import why_cut_off
+from genarray.formats.schema_learner import SchemaLearner
+from genarray.formats.source import RecordRange, RecordSource, Scope
+from genarray.runtime.tuning import Tuning
 
 # Text is tokenised in portions that are still in the processor's cache from being inflated.
 _FEED_BYTES = 180_000
+_NO_CALL = re.compile(r"\.(?:[/|]\.)*")
+_FEWER_FIELDS = "fewer fields than FORMAT names"
+_MOST_CHECKED = 1024  # alleles or ploidy
 
 
 class Feeder:
     def __init__(
-        self, origin: str, header: Header, fields: Mapping[str, Field], walker: Walker, step: int
+        self,
+        source: RecordSource,
+        learner: SchemaLearner,
+        scope: Scope,
+        tuning: Tuning,
+        walker: Walker,
     ) -> None:
-        self._origin, self._header, self._fields = origin, header, fields
-        self._walker, self._step = walker, step
+        self._origin, self._header, self._fields = source.origin, source.header, learner.declared
+        self._ranges = source.record_ranges(learner, scope, tuning)
+        self._walker, self._step = walker, tuning.chunk_bytes
         self._pending: list[bytes | bytearray] = []
 
-    def feed(self, record_range: RecordRange) -> Iterator[int]:
+    def fractions(self) -> Iterator[float]:
+        """Feeds it all, yielding how much is done whenever the walker should be emptied."""
+        total, done = max(sum(each.file_bytes for each in self._ranges), 1), 0
+        for record_range in self._ranges:
+            for file_bytes in self._feed_range(record_range):
+                yield (done + min(file_bytes, record_range.file_bytes)) / total
+            done += record_range.file_bytes
+        yield 1.0
+
+    def _feed_range(self, record_range: RecordRange) -> Iterator[int]:
         """Yields the file bytes used, after each `step` of input or when the builders are full."""
         self._record_range, self._lines_before = record_range, self._walker.line_number
         self._pending, self._walker.passed = [], False
@@ -55,7 +75,7 @@ class Feeder:
                 enough = max(min(step, _FEED_BYTES), held + held // 2)
         lines = b"".join(self._pending).rsplit(b"\n", 2) if unfinished else []
         *_, earlier, last_line = b"", b"", *lines
-        problem = why_cut_off(last_line, earlier, self._fields)
+        problem = _why_cut_off(last_line, earlier, self._fields)
         if last_line and not problem:
             self._pending.append(b"\n")
         while self._feed(final=True):
@@ -93,3 +113,52 @@ class Feeder:
             return f" at {contig}:{start + 1}:" if contig else ""
         contig, *rest = record[:200].partition(b"\n")[0].decode(errors="replace").split("\t", 2)
         return f" at {contig}:{rest[0]}:" if len(rest) == 2 else ""
+
+
+def _why_cut_off(line: bytes, earlier: bytes, fields: Mapping[str, Field]) -> str | None:
+    """Tells a whole last line that lacks its line end from one that was cut off.
+
+    Values that are left out count as a cut, unless the `earlier` line leaves them out too.
+    """
+    columns = line.decode(errors="replace").split("\t")
+    if len(columns) < 8 or line.endswith(b"\r") or not line.strip():
+        return None
+    sign, before = _sign_of_a_cut(columns, fields), earlier.decode(errors="replace").rstrip()
+    others = before.split("\t")
+    if len(others) == len(columns) > 9 and (others[0], others[8]) == (columns[0], columns[8]):
+        call, other = columns[-1], others[-1]
+        if columns[8].startswith("GT") and ":" not in call and _ploidy(call) < _ploidy(other):
+            sign = sign or "its last genotype has fewer alleles than on the line before"
+        elif sign == _FEWER_FIELDS and call.count(":") == other.count(":"):
+            sign = None
+    return sign and (
+        f"the last record seems cut off: it has no line end, and {sign}; "
+        "if it is whole, add the line end"
+    )
+
+
+def _ploidy(call: str) -> int:
+    return len(re.findall(r"[0-9]+|\.", call.partition(":")[0]))
+
+
+def _sign_of_a_cut(columns: list[str], fields: Mapping[str, Field]) -> str | None:
+    if not columns[-1] or columns[-1][-1] in ":,;=":
+        return "its last value is empty"
+    ploidy = 2
+    if len(columns) < 10:
+        name, _, text = columns[7].rpartition(";")[2].partition("=")
+        key = f"INFO/{name}"
+    else:
+        keys, values = columns[8].split(":"), columns[-1].split(":")
+        if len(values) < len(keys):
+            return None if _NO_CALL.fullmatch(columns[-1]) else _FEWER_FIELDS
+        key, text = f"FORMAT/{keys[-1]}", values[-1]
+        if keys[0] == "GT":
+            ploidy = _ploidy(values[0])
+    alts = columns[4].count(",") + 1
+    if key not in fields or text == "." or columns[4] == "." or max(alts, ploidy) > _MOST_CHECKED:
+        return None
+    number = fields[key].number
+    counts = {"A": alts, "R": alts + 1, "G": comb(alts + ploidy, ploidy), ".": 0}
+    expected = counts[number] if number in counts else int(number)
+    return f"fewer values than {key} declares" if text.count(",") + 1 < expected else None

@@ -1,4 +1,4 @@
-"""Input files: their identity, and their text whether plain, gzipped or bgzipped."""
+"""Input files, on a disk or at a URL: their identity, and their text however it is compressed."""
 
 import gzip
 import hashlib
@@ -7,13 +7,17 @@ import os
 import re
 import stat
 import zlib
-from collections.abc import Iterator
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, lru_cache
+from typing import NamedTuple, TypeVar
 
 import deflate
 
 from genarray.core.errors import GenarrayError, InputError
+from genarray.fs.locations import location_of
+from genarray.fs.urls import ObjectStatus, Url
+
+T = TypeVar("T")
 
 MAX_LINE_BYTES = 2**28
 
@@ -22,6 +26,8 @@ _SAMPLED_BYTES = 2**16
 _BGZF_HEADER_BYTES = 18
 _BGZF_HEADER = re.compile(rb"\x1f\x8b\x08\x04.{6}\x06\0BC\x02\0..", re.DOTALL)
 BGZF_EOF = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+_HEAD_BYTES = 2**18
+_TAIL_BYTES = 2**16
 
 
 class Piece(NamedTuple):
@@ -141,6 +147,19 @@ class _Stream(io.RawIOBase):
         return len(data)
 
 
+def gathered(items: Iterable[T], weigh: Callable[[T], int], size: int) -> Iterator[list[T]]:
+    """In groups that weigh at least `size`, but for the last."""
+    group, weight = [], 0
+    for item in items:
+        group.append(item)
+        weight += weigh(item)
+        if weight >= size:
+            yield group
+            group, weight = [], 0
+    if weight:
+        yield group
+
+
 def check_line_length(origin: str, length: int) -> None:
     if length > MAX_LINE_BYTES:
         raise InputError(f"{origin}: a line is longer than {MAX_LINE_BYTES >> 20} MiB")
@@ -155,3 +174,48 @@ def _starts_other_gzip(data: bytes, at: int) -> bool:
     """Plain, or with extra subfields, as in a file that was joined from two programs' output."""
     is_whole = at + _BGZF_HEADER_BYTES <= len(data)
     return is_whole and data.startswith(b"\x1f\x8b\x08", at) and not _block_size(data, at)
+
+
+def input_file(path: str) -> InputFile:
+    if path.startswith("/") or not isinstance(location := location_of(path), Url):
+        return InputFile(path)
+    return RemoteFile(location)
+
+
+class RemoteFile(InputFile):
+    """Is read by ranges."""
+
+    # A request costs far more than a read from a disk.
+    read_ahead = 2**19
+
+    def __init__(self, url: Url) -> None:
+        self.path, self._url, self._status = str(url), url, url.stat()
+        self.size, self.modified = self._status.size, self._status.modified
+
+    @property
+    def edition(self) -> str:
+        return self._status.tag or str(self.modified)
+
+    def read(self, offset: int, size: int) -> bytes:
+        stop = min(offset + size, self.size)
+        if offset >= stop:
+            return b""
+        # The header, the fingerprint and the index's checks all go back to the two ends.
+        for first, last in (0, min(_HEAD_BYTES, self.size)), (self.size - _TAIL_BYTES, self.size):
+            if 0 <= first <= offset and stop <= last:
+                return _fetch_end(self._url, self._status, first, last)[
+                    offset - first : stop - first
+                ]
+        return _fetch(self._url, self._status, offset, stop)
+
+
+def _fetch(url: Url, expected: ObjectStatus, start: int, stop: int) -> bytes:
+    data, status = url.read_range(start, stop)
+    if status != expected:
+        raise InputError(f"{url}: the file changed while it was being read")
+    if len(data) != stop - start:
+        raise GenarrayError(f"{url}: the server cut a read short")
+    return data
+
+
+_fetch_end = lru_cache(maxsize=32)(_fetch)

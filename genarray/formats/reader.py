@@ -17,13 +17,12 @@ from genarray.formats.feeder import Feeder
 from genarray.formats.parsing._blocks import BlockBuilder
 from genarray.formats.parsing._columns import RecordColumns
 from genarray.formats.parsing._walker import Walker
-from genarray.formats.region_reader import RecordRange
+from genarray.formats.region_reader import FileSource
 from genarray.formats.schema_learner import SchemaLearner
-from genarray.formats.scope import Scope
+from genarray.formats.source import RecordSource, Scope
 from genarray.formats.vcf._lines import LineWalker, TextBlocks
 from genarray.formats.vcf._records import TextRecords
 from genarray.formats.vcf.block_templates import ShapeTable, Template, learn_template
-from genarray.formats.vcf.header import Header
 from genarray.formats.vcf.lengths import settle_lengths
 from genarray.runtime.tuning import Tuning
 
@@ -51,37 +50,27 @@ class Chunk:
 
 
 class Reader:
-    """`targets` are in row order. `origin` names the source in messages."""
+    """`targets` are in row order."""
 
     def __init__(
         self,
-        origin: str,
-        header: Header,
+        source: RecordSource,
         targets: Sequence[Target],
         learner: SchemaLearner,
         shapes: ShapeTable,
         scope: Scope,
         tuning: Tuning,
     ) -> None:
-        self._origin, self._header, self._learner, self._shapes = (
-            origin,
-            header,
-            learner,
-            shapes,
-        )
-        self._scope = replace(scope, late_lengths=bool(header.length_keys))
-        self._bands = _bands(targets, 1 if LEN in header.length_keys else tuning.band)
+        self._origin, self._header = source.origin, source.header
+        self._learner, self._shapes = learner, shapes
+        self._scope = replace(scope, late_lengths=bool(source.header.length_keys))
+        self._bands = _bands(targets, 1 if LEN in source.header.length_keys else tuning.band)
         self._records, self._blocks, self._walker = self._make_decoder(targets, tuning.window)
-        self._feeder = Feeder(origin, header, learner.declared, self._walker, tuning.chunk_bytes)
+        self._feeder = Feeder(source, learner, scope, tuning, self._walker)
 
-    def chunks(self, record_ranges: Sequence[RecordRange]) -> Iterator[Chunk]:
+    def chunks(self) -> Iterator[Chunk]:
         """At least one; the last has everything that was learnt."""
-        total, done = max(sum(record_range.file_bytes for record_range in record_ranges), 1), 0
-        for record_range in record_ranges:
-            for file_bytes in self._feeder.feed(record_range):
-                yield self._take((done + min(file_bytes, record_range.file_bytes)) / total)
-            done += record_range.file_bytes
-        yield self._take(1.0)
+        return map(self._take, self._feeder.fractions())
 
     def _make_decoder(
         self, targets: Sequence[Target], window: int
@@ -143,6 +132,23 @@ class Reader:
             place = contigs.describe(int(outside[0]))
             raise OutsidePartitionError(f"{self._origin}: at {place}: {self._scope.refusal}")
         return records.take(np.flatnonzero(inside))
+
+
+def vcf_excerpt(
+    source: FileSource, learner: SchemaLearner, begin: int, stop: int, tuning: Tuning
+) -> Iterator[bytes | bytearray]:
+    """Of a VCF or a BCF: the header, the records that overlap, and the one after each of those."""
+    header, left = source.header, source.header.byte_count
+    for piece in source.file.pieces():
+        yield piece.text[:left]
+        if (left := left - len(piece.text)) <= 0:
+            break
+    scope = Scope(begin, stop, late_lengths=bool(header.length_keys))
+    walker: Walker = LineWalker(None, None, learner.contig_for, scope)
+    if header.bcf:
+        walker = BcfWalker(None, None, learner.contig_for, scope, header.bcf)
+    for _ in Feeder(source, learner, scope, tuning, walker).fractions():
+        yield walker.take_copies()
 
 
 def _bands(targets: Sequence[Target], most: int) -> dict[str, np.ndarray]:

@@ -1,30 +1,20 @@
 """Chooses and reads the parts of a file that can hold records for a range of columns."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
 
-from genarray.core.contigs import Contig
 from genarray.core.errors import InputError
 from genarray.formats.files import InputFile, Piece
+from genarray.formats.schema_learner import SchemaLearner
+from genarray.formats.source import RecordRange, RecordSource, Scope
 from genarray.formats.tabix import Index, read_index
 from genarray.formats.vcf.header import Header
+from genarray.runtime.tuning import Tuning
 
 _POS = re.compile(rb"([0-9]{1,18})\t")
-
-
-@dataclass(frozen=True)
-class RecordRange:
-    """Whole records of a source."""
-
-    pieces: Iterator[Piece]
-    file_bytes: int  # roughly, for progress
-    first_line: Callable[[], int] | None  # its number, which only a message needs
-    line_label: str = ":{}"
-    runs_on: bool = False  # past the range, so that its reader must see when to stop
-    trusts_lengths: bool = False  # chosen by the lengths that a BCF's records state
 
 
 @dataclass(frozen=True)
@@ -67,28 +57,47 @@ def checked_index(file: InputFile, header: Header, index_file: InputFile) -> Ind
     return index
 
 
-def choose_ranges(
-    file: InputFile,
-    header: Header,
-    index_file: InputFile | None,
-    contig_for: Callable[[str], Contig | None],
-    begin: int,
-    stop: int,
-) -> list[RecordRange]:
-    """In the file's order."""
-    if index_file is None:
-        return [whole_body(file, header)]
-    index = checked_index(file, header, index_file)
-    # Whether an index counts LEN and SVLEN depends on the version of the program that made it.
-    knows_ends = index.knows_ends and not header.length_keys
+class FileSource(RecordSource):
+    """A VCF or a BCF."""
+
+    def __init__(self, file: InputFile, index: InputFile | None, header: Header) -> None:
+        self.file, self.index, self.header = file, index, header
+        self.origin, self.size = file.path, file.size
+        self.fingerprint, self.accessories = file.fingerprint, index and index.fingerprint
+
+    def record_ranges(
+        self, learner: SchemaLearner, scope: Scope, tuning: Tuning
+    ) -> list[RecordRange]:
+        file, header = self.file, self.header
+        if self.index is None:
+            return [whole_body(file, header)]
+        index = checked_index(file, header, self.index)
+        # Whether an index counts LEN and SVLEN depends on the version of the program that made it.
+        knows_ends = index.knows_ends and not header.length_keys
+        try:
+            seeks = _seeks(index, learner, scope.begin, scope.stop, knows_ends)
+        except InputError as error:
+            raise InputError(f"{file.path}: {error}") from None
+        return [
+            RecordRange(
+                _read_seek(file, header, index, seek),
+                max(seek.estimated_stop - seek.start >> 16, 1),
+                None if header.bcf else partial(_line_at, file, seek.start),
+                runs_on=bool(header.bcf),
+                trusts_lengths=bool(header.bcf) and knows_ends,
+            )
+            for seek in seeks
+        ]
+
+
+def _seeks(
+    index: Index, learner: SchemaLearner, begin: int, stop: int, knows_ends: bool
+) -> list[_Seek]:
     seeks: list[_Seek] = []
     previous_stop = None
     following = [*(each.name for each in index.contigs), None][1:]
     for indexed, after in zip(index.contigs, following, strict=True):
-        try:
-            contig = contig_for(indexed.name)
-        except InputError as error:
-            raise InputError(f"{file.path}: {error}") from None
+        contig = learner.contig_for(indexed.name)
         if contig and contig.offset < stop and begin < contig.stop:
             seek = _Seek(
                 indexed.name, indexed.start, indexed.stop, indexed.name, None, indexed.stop, after
@@ -106,16 +115,7 @@ def choose_ranges(
                 seek = replace(seek, first_contig=earlier.first_contig, start=earlier.start)
             seeks.append(seek)
         previous_stop = indexed.stop
-    return [
-        RecordRange(
-            _read_seek(file, header, index, seek),
-            max(seek.estimated_stop - seek.start >> 16, 1),
-            None if header.bcf else partial(_line_at, file, seek.start),
-            runs_on=bool(header.bcf),
-            trusts_lengths=bool(header.bcf) and knows_ends,
-        )
-        for seek in seeks
-    ]
+    return seeks
 
 
 def _mismatch(file: InputFile, index: Index) -> InputError:

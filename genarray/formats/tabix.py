@@ -15,8 +15,7 @@ import numpy as np
 from genarray.core.errors import InputError
 from genarray.core.intervals import Int64s
 from genarray.formats import _tabix as _index
-from genarray.formats.files import InputFile
-from genarray.formats.remote import input_file
+from genarray.formats.files import InputFile, input_file
 
 _VCF_PRESET, _ZERO_BASED = 2, 0x10000
 _MAX_COLUMNS = 2**20

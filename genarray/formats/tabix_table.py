@@ -2,7 +2,7 @@
 
 import codecs
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from genarray.core.errors import GenarrayWarning, InputError
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Ragged, offsets_of
 from genarray.formats import _cells
-from genarray.formats.files import InputFile, Piece, check_line_length
+from genarray.formats.files import InputFile, Piece, check_line_length, gathered
 from genarray.formats.region_reader import pieces_between, pieces_from
 from genarray.formats.tabix import IndexedContig, find_index, read_index
 
@@ -51,8 +51,8 @@ class IndexedTable:
         A row whose position cannot be read is left out.
         """
         previous = -1
-        for text in _joined(self._lines(self.contigs[contig], ranges), chunk_bytes):
-            wanted = [self.layout.contig, self.layout.begin, *columns]
+        for texts in gathered(self._lines(self.contigs[contig], ranges), len, chunk_bytes):
+            text, wanted = b"".join(texts), [self.layout.contig, self.layout.begin, *columns]
             names, begins, *cells = split_cells(self.file.path, text, wanted, self.layout.comment)
             if not pc.all(compute("equal", names, contig), min_count=0).as_py():
                 raise self._mismatch()
@@ -148,15 +148,3 @@ def _heading(lines: list[str], *known_columns: int) -> list[str]:
     """The first line that has enough columns; any before it are remarks."""
     rows = (line.removeprefix("#").split("\t") for line in lines)
     return [name.strip(' "') for name in next((r for r in rows if len(r) > max(known_columns)), [])]
-
-
-def _joined(texts: Iterable[bytes], size: int) -> Iterator[bytes]:
-    held: list[bytes] = []
-    total = 0
-    for text in texts:
-        held.append(text)
-        if (total := total + len(text)) >= size:
-            yield b"".join(held)
-            held, total = [], 0
-    if total:
-        yield b"".join(held)

@@ -7,17 +7,15 @@ from functools import cache
 from typing import TypeGuard
 
 from genarray.core.errors import ConfigError, abridged
-from genarray.formats.files import InputFile
-from genarray.formats.remote import input_file
+from genarray.formats.files import InputFile, input_file
+from genarray.formats.region_reader import FileSource
 from genarray.formats.tabix import find_index
 from genarray.formats.vcf.header import Header, read_header
 from genarray.fs.locations import location_of
 from genarray.genomicsdb.config.settings import Callset, Loader
-from genarray.genomicsdb.csv.layout import CsvLayout
-from genarray.genomicsdb.csv.reader import CsvTable
+from genarray.genomicsdb.csv.reader import CsvLayout, CsvSource, CsvTable
 from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.plan import Member, Plan, assemble_plan, digest
-from genarray.ingest.sources.source import CsvSource, FileSource
 from genarray.storage.log.entries import Source
 
 # An index that was copied just before its file is not out of date.
@@ -144,5 +142,4 @@ def _csv_members(
     table = CsvTable(file, layout, is_sorted, known, {callset.row for callset in callsets})
     reading = digest((loader.vid.fields, is_sorted, sorted(known)))
     for row, callset in {callset.row: callset for callset in callsets}.items():
-        header = Header((callset.name,), (callset.name,), (), {}, {})
-        yield CsvSource(table, row, header, reading), [replace(callset, index_in_file=0)]
+        yield CsvSource(table, row, callset.name, reading), [replace(callset, index_in_file=0)]

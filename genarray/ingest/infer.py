@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from genarray.core.contigs import COLUMN_LIMIT, UNKNOWN_LENGTH, Contig, ContigMap
 from genarray.core.errors import GenarrayError, InputError
-from genarray.formats.remote import input_file
+from genarray.formats.files import input_file
 from genarray.formats.vcf.header import read_header
 from genarray.fs.locations import Location
 from genarray.genomicsdb.config.settings import Callset, Loader, Partition, Vid

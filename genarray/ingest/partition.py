@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from genarray.core.errors import ConflictError, GenarrayError
 from genarray.formats.reader import Chunk
-from genarray.formats.scope import Scope
+from genarray.formats.source import Scope
 from genarray.ingest import conflicts as rules
 from genarray.ingest.batches import SegmentBuffer, fill_buffers
 from genarray.ingest.plan import Plan

@@ -12,11 +12,11 @@ from genarray.core.errors import abridged
 from genarray.core.fields import END, END_FIELD, Field, merge_fields
 from genarray.core.intervals import Intervals
 from genarray.core.version import PARSER_VERSION, VERSION
+from genarray.formats.source import RecordSource
 from genarray.fs.locations import Location
 from genarray.genomicsdb.config.own_files import LOADER
 from genarray.genomicsdb.config.settings import Callset, Loader, Vid
 from genarray.ingest.headers import HeaderUnion
-from genarray.ingest.sources.source import RecordSource
 from genarray.storage.log.entries import (
     WORKSPACE,
     Load,

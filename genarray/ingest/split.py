@@ -4,36 +4,28 @@ import os
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from genarray.core.errors import ConfigError, GenarrayWarning
 from genarray.core.fields import merge_fields
-from genarray.formats.bcf._bcf_walker import BcfWalker
 from genarray.formats.bgzf import bgzipped
-from genarray.formats.feeder import Feeder
 from genarray.formats.files import InputFile
-from genarray.formats.parsing._walker import Walker
+from genarray.formats.reader import vcf_excerpt
+from genarray.formats.region_reader import FileSource
 from genarray.formats.schema_learner import SchemaLearner
-from genarray.formats.scope import Scope
 from genarray.formats.tabix import find_index
-from genarray.formats.vcf._lines import LineWalker
 from genarray.formats.vcf.header import read_header
 from genarray.fs.drafts import published
 from genarray.fs.locations import LocationLike
 from genarray.genomicsdb.config.loader import read_layout, read_loader
 from genarray.genomicsdb.config.settings import Callset, Loader
 from genarray.genomicsdb.config.write import write_rank_config
-from genarray.genomicsdb.csv._csv import BEGIN, END, LINE
-from genarray.genomicsdb.csv.layout import CsvLayout
-from genarray.genomicsdb.csv.reader import converted
+from genarray.genomicsdb.csv.reader import CsvLayout, csv_excerpt
 from genarray.ingest.file_plan import callsets_by_file, open_input
 from genarray.ingest.plan import dropped_note
-from genarray.ingest.sources.source import FileSource
 from genarray.runtime.launcher import own_ranks
 from genarray.runtime.threads import usable_cores
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
@@ -120,33 +112,3 @@ def _copy(file: InputFile, target: Path) -> None:
     with target.open("wb") as output:
         output.writelines(file.read(at, _COPY_BYTES) for at in range(0, file.size, _COPY_BYTES))
     os.utime(target, ns=(file.modified, file.modified))  # a part of its fingerprint
-
-
-def vcf_excerpt(
-    source: FileSource, learner: SchemaLearner, begin: int, stop: int, tuning: Tuning
-) -> Iterable[bytes | bytearray]:
-    """Of a VCF or a BCF: the header, the records that overlap, and the one after each of those."""
-    header, left = source.header, source.header.byte_count
-    for piece in source.file.pieces():
-        yield piece.text[:left]
-        if (left := left - len(piece.text)) <= 0:
-            break
-    scope = Scope(begin, stop, late_lengths=bool(header.length_keys))
-    walker: Walker = LineWalker(None, None, learner.contig_for, scope)
-    if header.bcf:
-        walker = BcfWalker(None, None, learner.contig_for, scope, header.bcf)
-    feeder = Feeder(source.origin, header, learner.declared, walker, tuning.chunk_bytes)
-    for record_range in source.record_ranges(learner, scope, tuning):
-        for _ in feeder.feed(record_range):
-            yield walker.take_copies()
-    yield walker.take_copies()
-
-
-def csv_excerpt(file: InputFile, layout: CsvLayout, begin: int, stop: int) -> Iterator[bytes]:
-    first_line = 1
-    for coordinates, _, text in converted(file, layout):
-        lines = text.split(b"\n")
-        overlaps = (coordinates[:, BEGIN] < stop) & (coordinates[:, END] >= begin)
-        numbers = coordinates[np.flatnonzero(overlaps), LINE] - first_line
-        yield b"".join(lines[number] + b"\n" for number in numbers.tolist())
-        first_line += len(lines) - 1

@@ -10,7 +10,7 @@ from genarray.core.fields import merge_fields
 from genarray.core.intervals import Intervals
 from genarray.formats.reader import Chunk, Reader, Target
 from genarray.formats.schema_learner import SchemaLearner
-from genarray.formats.scope import Scope
+from genarray.formats.source import Scope
 from genarray.formats.vcf.block_templates import ShapeTable
 from genarray.ingest.batches import SegmentBuffer
 from genarray.ingest.plan import Plan
@@ -86,13 +86,5 @@ class Stager:
     def _chunks(self, number: int, scope: Scope) -> Iterator[Chunk]:
         source, vid = self._plan.sources[number], self._plan.loader.vid
         learner = SchemaLearner(vid.contigs, self._fields, vid.keep_unlisted_fields)
-        reader = Reader(
-            source.origin,
-            source.header,
-            self._targets[number],
-            learner,
-            self._shapes,
-            scope,
-            self._tuning,
-        )
-        return reader.chunks(source.record_ranges(learner, scope, self._tuning))
+        targets = self._targets[number]
+        return Reader(source, targets, learner, self._shapes, scope, self._tuning).chunks()

@@ -13,7 +13,7 @@ import msgspec
 
 from genarray.core.errors import GenarrayWarning, StoreError
 from genarray.formats.reader import Chunk
-from genarray.formats.scope import Scope
+from genarray.formats.source import Scope
 from genarray.ingest import conflicts as rules
 from genarray.ingest.batches import SegmentBuffer, fill_buffers
 from genarray.ingest.diagnostics import absence_notes, surprise_notes

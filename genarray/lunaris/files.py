@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from genarray.core.arrow import compute, first_repeat
 from genarray.core.errors import InputError, abridged
 from genarray.core.validation import OBJECT
-from genarray.formats.remote import input_file
+from genarray.formats.files import input_file
 from genarray.formats.tabix import find_index
 from genarray.formats.tabix_table import IndexedTable, Rows, split_cells, whole_numbers
 from genarray.lunaris.columns import Nested, Plain

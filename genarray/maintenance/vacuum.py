@@ -7,9 +7,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from genarray.core.intervals import Intervals
-from genarray.fs.backend import backend
 from genarray.fs.drafts import DRAFT_NAME
-from genarray.fs.locations import LocationLike
+from genarray.fs.locations import LocationLike, backend
 from genarray.maintenance.liveness import (
     Retention,
     dead_callsets,

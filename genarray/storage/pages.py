@@ -11,8 +11,7 @@ import pyarrow.parquet as pq
 
 from genarray.core.errors import StoreError
 from genarray.core.intervals import Intervals
-from genarray.fs.backend import whole_folder
-from genarray.fs.locations import Location
+from genarray.fs.locations import Location, whole_folder
 from genarray.storage.log.catalog_entries import PageRef
 from genarray.storage.segment.writer import CATALOG, new_segment_name
 

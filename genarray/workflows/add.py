@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from genarray.core.errors import ConfigError, ConflictError, StoreError, abridged
-from genarray.formats.remote import input_file
+from genarray.formats.files import input_file
 from genarray.formats.tabix import find_index
 from genarray.fs.locations import Location, LocationLike, listed_locations
 from genarray.genomicsdb.config.settings import Loader

@@ -7,7 +7,7 @@ from genarray.core.contigs import Contig
 from genarray.formats.bcf._bcf_records import BcfRecords
 from genarray.formats.parsing._blocks import BlockBuilder
 from genarray.formats.parsing._walker import Walker
-from genarray.formats.scope import Scope
+from genarray.formats.source import Scope
 from genarray.formats.vcf.header import Dictionaries
 
 def record_positions(data: bytes | bytearray) -> NDArray[np.void]:

@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from genarray.core.contigs import Contig
 from genarray.formats.parsing._columns import RecordColumns
-from genarray.formats.scope import Scope
+from genarray.formats.source import Scope
 
 TRAILER: bytes
 """Must follow the data that is fed, since numbers are read a word at a time."""

@@ -3,7 +3,7 @@ from collections.abc import Callable
 from genarray.core.contigs import Contig
 from genarray.formats.parsing._blocks import BlockBuilder
 from genarray.formats.parsing._walker import Walker
-from genarray.formats.scope import Scope
+from genarray.formats.source import Scope
 from genarray.formats.vcf._records import TextRecords
 
 class TextBlocks(BlockBuilder): ...

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.fields import Field
-from genarray.fs.backend import backend
-from genarray.fs.locations import Location, location_of
+from genarray.fs.locations import Location, backend, location_of
 from genarray.genomicsdb.config.document import read_document
 from genarray.genomicsdb.config.inferred_vid import field_entries
 from genarray.genomicsdb.config.keys import CALLSET_SOURCES, LOADER_KEYS

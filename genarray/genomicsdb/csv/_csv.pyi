@@ -2,7 +2,7 @@ import enum
 
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Ragged
-from genarray.genomicsdb.csv.layout import CsvLayout
+from genarray.genomicsdb.csv.reader import CsvLayout
 
 COUNTED: int
 """Stands for a number of values that the line itself gives."""

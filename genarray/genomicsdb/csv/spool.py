@@ -11,7 +11,7 @@ import numpy as np
 
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Ragged
-from genarray.formats.files import Piece
+from genarray.formats.files import Piece, gathered
 
 _BLOCKS_PER_RUN = 256
 _READ_BYTES = 2**17
@@ -60,23 +60,15 @@ def _slice(lines: Lines, start: int, stop: int) -> Lines:
     return keys[start:stop], text.take(np.arange(start, min(stop, len(keys))))
 
 
-def _gathered(batches: Iterable[Lines], size: int) -> Iterator[list[Lines]]:
-    parts, held = [], 0
-    for keys, text in batches:
-        parts.append((keys, text))
-        held += len(text.values)
-        if held >= size:
-            yield parts
-            parts, held = [], 0
-    if held:
-        yield parts
+def _text_bytes(lines: Lines) -> int:
+    return len(lines[1].values)
 
 
 def _write_runs(
     file: IO[bytes], batches: Iterable[Lines], run_bytes: int
 ) -> Iterator[tuple[list[int], int]]:
     """Yields each block's first key and its place."""
-    for parts in _gathered(batches, run_bytes):
+    for parts in gathered(batches, _text_bytes, run_bytes):
         run = _sorted(parts)
         step = len(run[0]) // _BLOCKS_PER_RUN + 1
         for first in range(0, len(run[0]), step):
@@ -96,7 +88,7 @@ def _merge(file: IO[bytes], blocks: list[tuple[list[int], int]], run_bytes: int)
 
     held: list[Lines] = []
     count = 0
-    for parts in _gathered(read(), run_bytes):
+    for parts in gathered(read(), _text_bytes, run_bytes):
         lines, count = _sorted([*held, *parts]), count + len(parts)
         ready = len(lines[0])
         if count < len(blocks):

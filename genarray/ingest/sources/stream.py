@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator
 from genarray.core.errors import InputError
 from genarray.core.fields import FieldType
 from genarray.formats.files import Piece
-from genarray.formats.region_reader import RecordRange
 from genarray.formats.schema_learner import SchemaLearner
-from genarray.formats.scope import Scope
+from genarray.formats.source import RecordRange, RecordSource, Scope
 from genarray.formats.vcf.header import Header
 from genarray.formats.vcf.objects import RecordPrinter
 from genarray.ingest.sources._pull import Puller
@@ -17,19 +16,14 @@ from genarray.runtime.tuning import Tuning
 _PULL_BYTES = 2**16
 
 
-class StreamSource:
+class StreamSource(RecordSource):
     size = 1
     accessories = None
 
     def __init__(self, origin: str, header: Header, records: Iterable[object]) -> None:
         self.origin, self.header, self._records = origin, header, iter(records)
-        self._digest = hashlib.sha256()
-        self._is_read = False
-
-    @property
-    def fingerprint(self) -> str:
-        """Equal to no stored one until all the records have been seen."""
-        return self._digest.hexdigest()[:24] if self._is_read else f"unread {self.origin}"
+        # Equal to no stored one until all the records have been seen.
+        self.fingerprint = f"unread {origin}"
 
     def record_ranges(
         self, learner: SchemaLearner, scope: Scope, tuning: Tuning
@@ -41,7 +35,8 @@ class StreamSource:
         return [RecordRange(pieces, 0, lambda: 1, ", record {}")]
 
     def _pieces(self, puller: Puller, size: int) -> Iterator[Piece]:
-        while not self._is_read:
+        digest, is_read = hashlib.sha256(), False
+        while not is_read:
             try:
                 text = puller.pull(size)
             except UnicodeEncodeError as error:
@@ -50,6 +45,7 @@ class StreamSource:
                 # Python decodes bad bytes to lone surrogates, for example on standard input.
                 line = error.object[:60]
                 raise InputError(f"{self.origin}: a line is not UTF-8: {line!r}") from error
-            self._digest.update(text)
-            self._is_read = len(text) < size
+            digest.update(text)
+            if is_read := len(text) < size:
+                self.fingerprint = digest.hexdigest()[:24]
             yield Piece(text, 0, 0)

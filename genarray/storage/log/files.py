@@ -8,8 +8,7 @@ import deflate
 import msgspec
 
 from genarray.core.errors import StoreError
-from genarray.fs.backend import backend
-from genarray.fs.locations import Location
+from genarray.fs.locations import Location, backend
 from genarray.storage.log.entries import FORMAT_VERSION, Commit
 from genarray.storage.log.state import State
 

@@ -16,9 +16,8 @@ from typing import Self
 
 import msgspec
 
-from genarray.fs.backend import backend
 from genarray.fs.local import naming_failures
-from genarray.fs.locations import Location
+from genarray.fs.locations import Location, backend
 from genarray.runtime.tuning import DEFAULT_PATIENCE
 
 _LONGEST_PAUSE = 5.0

@@ -19,8 +19,7 @@ from genarray.core.batch import CELL, Batch, default_cells
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, Ragged, narrowed
-from genarray.storage.segment.checksums import DamageError
-from genarray.storage.segment.manifest import ArrayInfo
+from genarray.storage.segment.manifest import ArrayInfo, DamageError
 
 DIMENSIONS = ("column", "row")
 CELL_FIELDS: tuple[str, ...] = CELL.names or ()

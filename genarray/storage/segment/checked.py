@@ -7,49 +7,33 @@ except for the pages that the present read has fetched.
 import shutil
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import mkdtemp
 
-from genarray.core.batch import Batch
-from genarray.core.intervals import Int64s, Intervals
+from genarray.core.intervals import Int64s
 from genarray.fs.local import for_tiledb, naming_failures
 from genarray.fs.locations import Location
 from genarray.fs.urls import Url
 from genarray.storage.segment.arrays import ArrayReader
-from genarray.storage.segment.checksums import DIMENSION, METADATA, FileSums
-from genarray.storage.segment.manifest import ArrayInfo
+from genarray.storage.segment.manifest import METADATA, FileSums
 
 _REQUESTS = 16  # at once
 
 
-class _LocalArray:
+class _LocalArray(ArrayReader):
     """Any number of threads may read it at once."""
 
     def __init__(self, location: Location, folder: Path) -> None:
         self._location, self._folder = location, for_tiledb(folder)
-        self._reader = ArrayReader(str(self._folder))
-
-    def read(
-        self,
-        info: ArrayInfo,
-        columns: Intervals,
-        rows: tuple[int, int],
-        attributes: Sequence[str],
-    ) -> Batch | None:
-        tiles = info.tiles_in(columns)
-        if not len(tiles):
-            return None
-        # TileDB reads a folder's metadata as it needs it, long after it has opened it.
-        numbers = {METADATA, DIMENSION, *map(info.attributes.index, attributes)}
-        with self._checked([file for file in info.files if file.attribute in numbers], tiles):
-            return self._reader.read(info, columns, rows, tiles, attributes)
+        super().__init__(str(self._folder))
 
     @contextmanager
-    def _checked(self, files: list[FileSums], tiles: Int64s) -> Iterator[None]:
+    def checked(self, files: list[FileSums], tiles: Int64s) -> Iterator[None]:
+        """Within the block, those tiles of the files may be read."""
         for file in files:
             for _ in file.read(self._location, file.pages_of(tiles)):
                 pass
@@ -63,7 +47,7 @@ class _MirroredArray(_LocalArray):
         weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
 
     @contextmanager
-    def _checked(self, files: list[FileSums], tiles: Int64s) -> Iterator[None]:
+    def checked(self, files: list[FileSums], tiles: Int64s) -> Iterator[None]:
         data = [file for file in files if file.attribute != METADATA]
         with self._lock:
             needed = data if self._has_metadata else files

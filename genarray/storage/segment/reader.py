@@ -13,13 +13,11 @@ from genarray.core.batch import Batch
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.errors import StoreError, abridged
 from genarray.core.intervals import Int64s, Intervals, distinct
-from genarray.fs.backend import backend
-from genarray.fs.locations import Location
+from genarray.fs.locations import Location, backend
 from genarray.storage.log.entries import SegmentRef
 from genarray.storage.segment.arrays import CELL_FIELDS
 from genarray.storage.segment.checked import checked_array
-from genarray.storage.segment.checksums import DamageError
-from genarray.storage.segment.manifest import ArrayInfo, Manifest, Spans
+from genarray.storage.segment.manifest import ArrayInfo, DamageError, Manifest, Spans
 from genarray.storage.segment.recoding import bases_of, restore
 
 _MAX_RANGES = 256
@@ -93,11 +91,15 @@ class Segment:
         rows: tuple[int, int],
         names: list[str],
     ) -> Batch | None:
+        tiles = info.tiles_in(starts)
+        if not len(tiles):
+            return None
         recoded = [name for name in info.recoded if name in names]
         bases = [name for name in dict.fromkeys(bases_of(recoded)) if name not in names]
         with self._naming_damage():
-            array = checked_array(self.folder / info.name)
-            batch = array.read(info, starts, rows, [*names, *bases])
+            array, attributes = checked_array(self.folder / info.name), [*names, *bases]
+            with array.checked(info.files_for(attributes), tiles):
+                batch = array.read(info, starts, rows, tiles, attributes)
         if batch:
             restore(batch, recoded)
             for name in bases:

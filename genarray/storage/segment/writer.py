@@ -11,14 +11,12 @@ import msgspec
 import numpy as np
 
 from genarray.core.batch import Batch, Blocks, BlockShape, Records
-from genarray.fs.backend import backend, whole_folder
-from genarray.fs.locations import Location
+from genarray.fs.locations import Location, backend, whole_folder
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.catalog_entries import PageRef
 from genarray.storage.log.entries import SegmentRef
 from genarray.storage.segment.arrays import write_array
-from genarray.storage.segment.checksums import sum_files
-from genarray.storage.segment.manifest import ArrayInfo, Manifest, Spans
+from genarray.storage.segment.manifest import ArrayInfo, Manifest, Spans, sum_files
 from genarray.storage.segment.recoding import recode
 
 SEGMENT_NAME = re.compile(r"segment-(?P<worker>[0-9a-f]{12})[0-9a-f]{8}")

@@ -1,0 +1,51 @@
+"""What a load needs of a source of records, whatever its kind."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from genarray.formats.files import Piece
+from genarray.formats.schema_learner import SchemaLearner
+from genarray.formats.vcf.header import Header
+from genarray.runtime.tuning import Tuning
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The records that overlap columns `begin` to `stop`, but for the first `skip` of them."""
+
+    begin: int
+    stop: int
+    skip: int = 0
+    in_column_order: bool = False
+    """Whether contigs too must come in order."""
+    refusal: str | None = None
+    """What to say of a record outside the columns, if that is an error."""
+    late_lengths: bool = False
+    """Whether END and REF may understate a length, so that all that starts to the left is taken."""
+
+
+@dataclass(frozen=True)
+class RecordRange:
+    """Whole records of a source."""
+
+    pieces: Iterator[Piece]
+    file_bytes: int  # roughly, for progress
+    first_line: Callable[[], int] | None  # its number, which only a message needs
+    line_label: str = ":{}"
+    runs_on: bool = False  # past the range, so that its reader must see when to stop
+    trusts_lengths: bool = False  # chosen by the lengths that a BCF's records state
+
+
+class RecordSource(ABC):
+    origin: str  # its name, in the log and in messages
+    header: Header
+    size: int  # its weight in the load's progress
+    fingerprint: str  # equal for the same records
+    accessories: object  # what else, if it changed, could mend a load that failed
+
+    @abstractmethod
+    def record_ranges(
+        self, learner: SchemaLearner, scope: Scope, tuning: Tuning
+    ) -> list[RecordRange]:
+        """Those that can hold the scope's records, in the source's order."""
