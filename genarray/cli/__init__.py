@@ -1,1 +1,1 @@
-"""One thin module per command."""
+"""The commands, each a thin function, in a module with those that are related."""

@@ -1,18 +1,58 @@
-"""Arguments that several commands take."""
+"""How a command declares its arguments, and those that several commands take."""
 
 import argparse
-import os
 import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from genarray.core.errors import GenarrayError
-from genarray.core.lines import read_lines
 from genarray.runtime.budget import MIN_MEMORY
 from genarray.runtime.tuning import DEFAULT_PATIENCE
+
+Argument = Callable[[argparse._ActionsContainer], object]
+"""Adds itself to a parser, or to a group of its arguments."""
 
 STORE_HELP = "the store's folder or URL, or a loader JSON"
 SHARED_OUT = "all, shared out among the ranks under mpirun"
 
 _MAX_COUNT = 100_000
+
+
+class Command(NamedTuple):
+    run: Callable[[argparse.Namespace], None]  # its docstring is the command's description
+    example: str
+    arguments: tuple[Argument, ...]
+
+
+def command(example: str, *arguments: Argument) -> Callable[[Callable[..., None]], Command]:
+    return lambda run: Command(run, example, arguments)
+
+
+def argument(names: str, help: str, **settings: Any) -> Argument:
+    """As `add_argument`. `names` is a positional's name, or flags such as `-q --quiet`."""
+    return lambda parser: parser.add_argument(*names.split(), help=help, **settings)
+
+
+def flag(names: str, help: str) -> Argument:
+    return argument(names, help, action="store_true")
+
+
+def option(usage: str, help: str, **settings: Any) -> Argument:
+    """`usage` is the flags and then the value's name, such as `-o --output FILE`."""
+    names, metavar = usage.rsplit(maxsplit=1)
+    return argument(names, help, metavar=metavar, **settings)
+
+
+def one_of(*arguments: Argument) -> Argument:
+    return lambda parser: add_all(parser.add_mutually_exclusive_group(), *arguments)
+
+
+def section(title: str, *arguments: Argument, **settings: Any) -> Argument:
+    return lambda parser: add_all(parser.add_argument_group(title, **settings), *arguments)
+
+
+def add_all(parser: argparse._ActionsContainer, *arguments: Argument) -> None:
+    for add in arguments:
+        add(parser)
 
 
 def whole_number(text: str) -> int:
@@ -37,99 +77,34 @@ def memory_size(text: str) -> int:
     return size
 
 
-def add_inputs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE", help="the store's folder or URL")
-    parser.add_argument(
-        "files", metavar="FILE", nargs="*", help="a VCF (plain, gzipped or bgzipped) or a BCF"
-    )
-    parser.add_argument(
-        "--file-list", metavar="F", help="a text file with an input's path on each line"
-    )
-    parser.add_argument(
-        "--partitions",
-        metavar="N",
-        type=count,
-        help="cut the genome into N ranges with equal data, which can be loaded side by side",
-    )
-
-
-def input_files(options: argparse.Namespace) -> list[str]:
-    files: list[str] = list(options.files)
-    if options.file_list:
-        files += [line.strip() for line in read_lines(options.file_list)]
-        if pair := next((each for each in files if "\t" in each and not os.path.exists(each)), ""):
-            raise GenarrayError(
-                f"{options.file_list}: expected a path on each line, not {pair!r}; "
-                "samples are named by their headers, or in a callset file"
-            )
-    elif not files:
-        options.parser.error("give at least one FILE, or --file-list")
-    return files
-
-
-def add_load_limits(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--threads",
-        metavar="N",
-        type=count,
-        help="threads for this process (default: its share of the cores)",
-    )
-    parser.add_argument(
-        "--memory",
-        metavar="SIZE",
+QUIET = flag("-q --quiet", "show only warnings and errors")
+JSON = flag("--json", "show everything in full, as JSON")
+SNAPSHOT = option(
+    "--snapshot N",
+    "read the store as it was then; genarray log lists the snapshots",
+    type=whole_number,
+)
+PATIENCE = option(
+    "--patience SECONDS",
+    "a worker that is silent for so long counts as crashed (default: %(default)g)",
+    type=count,
+    default=DEFAULT_PATIENCE,
+)
+STORE = (
+    argument("store", STORE_HELP, metavar="STORE"),
+    option("--array NAME", "keep to the partitions whose array has this name"),
+    SNAPSHOT,
+)
+UPKEEP_STORE = (
+    argument("store", STORE_HELP, metavar="STORE"),
+    option("--rank R", f"keep to partition R (default: {SHARED_OUT})", type=whole_number),
+)
+LOAD_LIMITS = (
+    option("--threads N", "threads for this process (default: its share of the cores)", type=count),
+    option(
+        "--memory SIZE",
+        "memory for this process, such as 2G (default: 512M for each partition in hand)",
         type=memory_size,
-        help="memory for this process, such as 2G (default: 512M for each partition in hand)",
-    )
-    add_quiet(parser)
-
-
-def add_quiet(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-q", "--quiet", action="store_true", help="show only warnings and errors")
-
-
-def add_json(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="show everything in full, as JSON")
-
-
-def add_loader(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "loader",
-        metavar="LOADER",
-        help="a loader JSON, from genarray init or written for GenomicsDB",
-    )
-
-
-def add_store(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE", help=STORE_HELP)
-    parser.add_argument(
-        "--array", metavar="NAME", help="keep to the partitions whose array has this name"
-    )
-    add_snapshot(parser)
-
-
-def add_snapshot(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--snapshot",
-        metavar="N",
-        type=whole_number,
-        help="read the store as it was then; genarray log lists the snapshots",
-    )
-
-
-def add_upkeep_store(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE", help=STORE_HELP)
-    add_rank(parser, f"keep to partition R (default: {SHARED_OUT})")
-
-
-def add_rank(parser: argparse.ArgumentParser, meaning: str, *short: str) -> None:
-    parser.add_argument(*short, "--rank", metavar="R", type=whole_number, help=meaning)
-
-
-def add_patience(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--patience",
-        metavar="SECONDS",
-        type=count,
-        default=DEFAULT_PATIENCE,
-        help="a worker that is silent for so long counts as crashed (default: %(default)g)",
-    )
+    ),
+    QUIET,
+)

@@ -1,46 +1,57 @@
-"""Make or update the catalog, which has each of a store's variants once, normalised."""
+"""The commands that make, annotate and read the catalog."""
 
 import argparse
 import time
-from typing import TYPE_CHECKING
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import genarray
-from genarray.cli import arguments
-from genarray.cli.messages import counted, say
+from genarray.cli import arguments, selection, table_output
+from genarray.cli.arguments import argument, command, flag, one_of, option, section
+from genarray.cli.messages import counted, inform, say
 from genarray.core.errors import abridged
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from genarray.catalog.report import CatalogReport
 
-EXAMPLE = "mpirun -n 8 genarray catalog cohort --reference GRCh38.fa"
-
 _SECONDS_BETWEEN_LINES = 10
+_COUNTS = "het", "hom_alt", "hom_ref", "other_alt", "no_call", "ac", "an", "af"
+_ZYGOSITIES = {
+    "het": "het",
+    "hom-alt": "hom-alt",
+    "hom-ref": "hom-ref",
+    "other-alt": "called with another ALT, and without this one",
+    "no-call": "not called",
+    "carrier": "het or hom-alt",
+    "non-carrier": "hom-ref or other-alt",
+}
+_ZYGOSITY_LISTS = [
+    option(
+        f"--{kind} LIST",
+        f"keep the variants for which these samples are {meaning}",
+        action="append",
+        default=[],
+    )
+    for kind, meaning in _ZYGOSITIES.items()
+]
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_upkeep_store(parser)
-    parser.add_argument(
-        "-f",
-        "--reference",
-        metavar="REF",
-        help="the genome as FASTA, plain or bgzipped; needed the first time",
-    )
-    parser.add_argument(
-        "--aliases",
-        metavar="FILE",
-        help="other names for the reference's contigs: a line of names for each",
-    )
-    ends = parser.add_mutually_exclusive_group()
-    ends.add_argument(
-        "--prune", action="store_true", help="forget the variants that only removed samples had"
-    )
-    ends.add_argument(
-        "--drop", action="store_true", help="delete the catalog, its ids and its annotations"
-    )
-    arguments.add_quiet(parser)
-
-
-def run(options: argparse.Namespace) -> None:
+@command(
+    "mpirun -n 8 genarray catalog cohort --reference GRCh38.fa",
+    *arguments.UPKEEP_STORE,
+    option("-f --reference REF", "the genome as FASTA, plain or bgzipped; needed the first time"),
+    option("--aliases FILE", "other names for the reference's contigs: a line of names for each"),
+    one_of(
+        flag("--prune", "forget the variants that only removed samples had"),
+        flag("--drop", "delete the catalog, its ids and its annotations"),
+    ),
+    arguments.QUIET,
+)
+def catalog(options: argparse.Namespace) -> None:
+    """Make or update the catalog, which has each of a store's variants once, normalised."""
     if options.drop:
         if options.reference or options.aliases:
             options.parser.error("--drop takes no reference; make the new catalog afterwards")
@@ -85,3 +96,197 @@ def _summarise(options: argparse.Namespace, report: "CatalogReport") -> None:
         say(options, f"  {what} ({contigs})")
     if options.prune:
         say(options, "pruned; genarray vacuum --now deletes the old pages")
+
+
+@command(
+    "genarray variants cohort --het child --hom-ref mother,father --min-gq 20 -i 'af<0.01'",
+    *arguments.STORE,
+    selection.REGIONS,
+    selection.SAMPLES,
+    one_of(
+        *selection.filters("variants"),
+        flag("--modified", "instead, list the records that were split, left-aligned or trimmed"),
+        flag("--tallies", "instead, count what was skipped or changed in each file"),
+    ),
+    section(
+        "zygosities", *_ZYGOSITY_LISTS, description="A sample in several lists may be any of them."
+    ),
+    *selection.THRESHOLDS,
+    *table_output.arguments("tsv"),
+)
+def variants(options: argparse.Namespace) -> None:
+    """List the catalog's variants, with their counts and annotations."""
+    from genarray.catalog.carriers import scan_modified
+    from genarray.catalog.tallies import tallies
+
+    form = table_output.format_of(options)
+    reader, chosen = selection.opened(options, in_catalog=True)
+    zygosity: dict[str, list[str]] = {}
+    for kind in _ZYGOSITIES:
+        for listed in getattr(options, kind.replace("-", "_")):
+            for name in selection.split_at_commas(listed, reader.snapshot.numbers.__contains__):
+                zygosity.setdefault(name, []).append(kind)
+    if (options.modified or options.tallies) and (zygosity or chosen.thresholds):
+        options.parser.error("--modified and --tallies take no zygosities, --min-gq or --min-dp")
+    if options.tallies and chosen.region:
+        options.parser.error("--tallies are of whole files, and take no regions")
+    if options.tallies:
+        rows = tallies(reader.catalog, chosen.samples).to_reader()
+    elif options.modified:
+        rows = scan_modified(reader.catalog, reader.catalog.columns(chosen.region), chosen.samples)
+    else:
+        rows = reader.variants(chosen, zygosity)
+    table_output.write_rows(options, form, rows)
+
+
+@command(
+    "genarray lookup cohort chr7:117559590:ATCT:A",
+    *arguments.STORE,
+    argument(
+        "variants",
+        "CHROM:POS:REF:ALT in any spelling, or a variant_id",
+        metavar="VARIANT",
+        nargs="+",
+    ),
+    selection.SAMPLES,
+    flag("--all", "also list the samples that are not carriers"),
+    *selection.THRESHOLDS,
+    *table_output.arguments("table"),
+)
+def lookup(options: argparse.Namespace) -> None:
+    """Look a variant up in the catalog: has it been seen, and in whom?"""
+    from genarray.catalog.lookup import find_variants
+    from genarray.catalog.reader import IDENTITY
+    from genarray.catalog.variants import EVERY_KIND
+    from genarray.export.output import write_by_suffix
+    from genarray.export.tables import json_texts
+
+    form = table_output.format_of(options)
+    reader, chosen = selection.opened(options, in_catalog=True)
+    found = find_variants(reader.catalog, options.variants)
+    calls = reader.carriers(chosen, EVERY_KIND if options.all else "carrier", found).read_all()
+    for text in found.unseen:
+        say(options, f"{text} has not been seen")
+    if form == "tsv":
+        return table_output.write_rows(options, form, calls.to_reader())
+    seen = reader.variants(chosen, None, found).read_all().to_pylist()
+    rows = defaultdict(list)
+    for row, number in enumerate(calls["variant_id"].to_pylist()):
+        rows[number].append(row)
+    details = calls.drop_columns([*IDENTITY.names, "end"])
+    tables = [
+        details.take(own) if (own := rows[each["variant_id"]]) else details[:0] for each in seen
+    ]
+    pairs = zip(seen, tables, strict=True)
+    if form == "json":
+        texts = json_texts(each | {"carriers": table.to_pylist()} for each, table in pairs)
+    else:
+        texts = (text for n, pair in enumerate(pairs) for text in (b"\n" * (n > 0), *_shown(*pair)))
+    write_by_suffix(texts, options.output)
+
+
+def _shown(variant: dict[str, Any], calls: "pa.Table") -> Iterator[bytes]:
+    from genarray.export.tables import aligned_text, shown
+
+    end = f"-{variant['end']}" if variant["alt"].startswith("<") else ""
+    lines = ["{contig}:{pos}{0}:{ref}:{alt}  id {variant_id}".format(end, **variant)]
+    lines.append("  ".join(f"{name} {shown(variant[name])}" for name in _COUNTS))
+    lines += [f"{key} {shown(value)}" for key, value in variant.items() if "." in key]
+    yield "".join(f"{line}\n" for line in lines).encode()
+    if len(calls):
+        filled = [name for name in calls.column_names if calls[name].null_count < len(calls)]
+        yield aligned_text(calls.select([name for name in filled if name != "file"]))
+
+
+@command(
+    "genarray annotate cohort clinvar.vcf.gz --version 2026-12 --columns CLNSIG,CLNDN",
+    *arguments.UPKEEP_STORE,
+    argument(
+        "files",
+        "with a tabix index; without any, new variants are looked up in the earlier files",
+        metavar="FILE",
+        nargs="*",
+    ),
+    argument(
+        "--name", "the source's name, as in NAME.COLUMN (default: FILE's, up to its first dot)"
+    ),
+    argument(
+        "--version", "the source's version; under a new one, every variant is looked up again"
+    ),
+    option(
+        "-c --columns LIST",
+        "the columns to attach, such as AF,CSQ.IMPACT; COLUMN:String states a type",
+    ),
+    one_of(
+        option(
+            "--write-sites VCF",
+            "instead, write the variants that the source lacks, for an outside annotator",
+        ),
+        flag("--drop", "instead, delete the source that --name gives"),
+    ),
+    arguments.QUIET,
+)
+def annotate(options: argparse.Namespace) -> None:
+    """Attach columns of an indexed VCF or TSV, such as ClinVar, to the catalog's variants."""
+    if (options.write_sites or options.drop) and (options.files or options.columns):
+        options.parser.error("--write-sites and --drop take no FILE and no columns")
+    if options.drop and not options.name:
+        options.parser.error("--drop needs --name")
+    if options.drop:
+        return genarray.drop_annotation(options.store, options.name, rank=options.rank)
+    if options.write_sites:
+        store = genarray.open(options.store)
+        return store.write_sites(options.write_sites, name=options.name, version=options.version)
+    columns = options.columns and [n.strip() for n in options.columns.split(",") if n.strip()]
+    reports = genarray.annotate(
+        options.store,
+        options.files,
+        name=options.name,
+        version=options.version,
+        columns=columns,
+        rank=options.rank,
+    )
+    for each in reports:
+        source = f"{each.name} {each.version}"
+        inform(
+            options, f"{source}: found {each.found:,} of {counted(each.looked_up, 'new variant')}"
+        )
+        if each.is_behind:
+            say(options, f"warning: {source} lacks newer variants; --write-sites lists them")
+    if not reports:
+        inform(options, "nothing to do")
+
+
+@command(
+    "genarray stats cohort -s A,B --by clinvar.CLNSIG",
+    *arguments.STORE,
+    selection.REGIONS,
+    selection.SAMPLES,
+    *selection.THRESHOLDS,
+    option("--by COLUMN", "instead, count the variants by their values of this annotation column"),
+    *table_output.arguments("table"),
+)
+def stats(options: argparse.Namespace) -> None:
+    """Show what each sample carries: kinds of variant, zygosities, Ti/Tv, X, and coverage."""
+    from genarray.quality.stats import stats
+
+    form = table_output.format_of(options)
+    reader, chosen = selection.opened(options, in_catalog=True)
+    table = stats(reader.catalog, chosen, options.by)
+    table_output.write_rows(options, form, table.to_reader())
+
+
+@command(
+    "genarray report cohort -o report.html",
+    *arguments.STORE,
+    selection.REGIONS,
+    selection.SAMPLES,
+    *selection.THRESHOLDS,
+    option("-o --output FILE", "the HTML file, or - for standard output", required=True),
+)
+def report(options: argparse.Namespace) -> None:
+    """Write one HTML page on the cohort's quality, frequencies, skipped records and loading."""
+    from genarray.quality.report.page import write_report
+
+    reader, chosen = selection.opened(options, in_catalog=True)
+    write_report(reader.catalog, options.output, chosen)

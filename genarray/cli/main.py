@@ -6,20 +6,24 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from genarray.cli.arguments import add_all
 from genarray.cli.messages import say
 from genarray.cli.process import tune_process
 from genarray.core.errors import GenarrayError, GenarrayWarning
 from genarray.core.version import VERSION
 
-# Each has a module of that name.
-_COMMANDS = (
-    *("init", "load", "add", "split", "info", "view", "query", "export"),
-    *("catalog", "variants", "lookup", "annotate", "stats", "report", "batch", "server"),
-    *("status", "log", "remove", "rename", "compact", "vacuum", "verify"),
-)
+# The module in which each is a function.
+_COMMANDS = {
+    **dict.fromkeys(["init", "load", "add", "split"], "loading"),
+    **dict.fromkeys(["info", "view", "query", "export"], "reading"),
+    **dict.fromkeys(["catalog", "variants", "lookup", "annotate", "stats", "report"], "catalog"),
+    **dict.fromkeys(["batch", "server"], "server"),
+    **dict.fromkeys(["status", "log", "remove", "rename"], "maintenance"),
+    **dict.fromkeys(["compact", "vacuum", "verify"], "maintenance"),
+}
 _EXAMPLE = """\
   genarray add cohort A.g.vcf.gz B.g.vcf.gz
   genarray view cohort -r chr20:100000-101000
@@ -49,7 +53,7 @@ class _StoreOnce(argparse.Action):
         setattr(namespace, self.dest, values)
 
 
-def build_parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
+def build_parser(names: Iterable[str] = _COMMANDS) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="genarray",
         description="A columnar store for the variant calls of a cohort.",
@@ -60,19 +64,20 @@ def build_parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
     _add_debug(parser, False)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in names:
-        module = importlib.import_module(f"genarray.cli.{name}")
+        module = importlib.import_module(f"genarray.cli.{_COMMANDS[name]}")
+        run, example, arguments = getattr(module, name)
         command = commands.add_parser(
             name,
-            help=module.__doc__,
-            description=module.__doc__,
-            epilog=f"example:\n  {module.EXAMPLE}",
+            help=run.__doc__,
+            description=run.__doc__,
+            epilog=f"example:\n  {example}",
             **_STYLE,
         )
         command.register("action", None, _StoreOnce)
-        module.add_arguments(command)
+        add_all(command, *arguments)
         # A default here would undo a --debug before the command.
         _add_debug(command, argparse.SUPPRESS)
-        command.set_defaults(run=module.run, parser=command)
+        command.set_defaults(run=run, parser=command)
     return parser
 
 

@@ -1,91 +1,71 @@
 """The regions, samples, filter and minimums that a command is asked for, with bcftools' flags."""
 
 import argparse
+import re
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from genarray.cli import lists
-from genarray.core.errors import GenarrayWarning
+from genarray.cli.arguments import Argument, argument, one_of, option
+from genarray.core.errors import GenarrayError, GenarrayWarning
+from genarray.core.lines import read_lines
 
 if TYPE_CHECKING:
     from genarray.reader import Reader
     from genarray.scan.request import Selection
     from genarray.scan.snapshot import Snapshot
 
+_MOST_COMMAS = 12  # in one item
+_NUMBER = r"(?:[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+)"
+_BOUNDS = re.compile(rf"{_NUMBER}(?:-{_NUMBER}?)?")
+_MINIMUM = "count a call or a reference block below this {} as not called"
 
-def add_regions(parser: argparse.ArgumentParser) -> None:
-    regions = parser.add_mutually_exclusive_group()
-    regions.add_argument(
-        "-r",
-        "--regions",
-        metavar="LIST",
-        help="such as chr1,chr2:100-200; 1-based and inclusive (default: everything)",
-    )
-    regions.add_argument(
-        "-R",
-        "--regions-file",
-        metavar="FILE",
-        help="a .bed, or a file whose lines are regions or CHROM POS [END]",
-    )
-
-
-def add_samples(parser: argparse.ArgumentParser) -> None:
-    samples = parser.add_mutually_exclusive_group()
-    samples.add_argument(
-        "-s",
-        "--samples",
-        metavar="LIST",
-        help="such as A,B,C, in that order; ^A,B is all but those (default: all)",
-    )
-    samples.add_argument(
-        "-S", "--samples-file", metavar="FILE", help="a file with a sample on each line"
-    )
-
-
-def add_filter(parser: argparse.ArgumentParser, noun: str) -> "argparse._MutuallyExclusiveGroup":
-    group = parser.add_mutually_exclusive_group()
-    group.add_argument(
-        "-i", "--include", metavar="EXPR", help=f"keep the {noun} that match, in bcftools' syntax"
-    )
-    group.add_argument("-e", "--exclude", metavar="EXPR", help=f"leave out the {noun} that match")
-    return group
+REGIONS = one_of(
+    option(
+        "-r --regions LIST",
+        "such as chr1,chr2:100-200; 1-based and inclusive (default: everything)",
+    ),
+    option(
+        "-R --regions-file FILE", "a .bed, or a file whose lines are regions or CHROM POS [END]"
+    ),
+)
+OVERLAP = argument(
+    "--regions-overlap",
+    "a site is in a region if its REF or END reaches it, or only if its POS is there "
+    "(default: record)",
+    type=str.lower,
+    choices=["record", "pos"],
+    default="record",
+)
+SAMPLES_FILE = option("-S --samples-file FILE", "a file with a sample on each line")
+SAMPLES = one_of(
+    option(
+        "-s --samples LIST", "such as A,B,C, in that order; ^A,B is all but those (default: all)"
+    ),
+    SAMPLES_FILE,
+)
+THRESHOLDS = (
+    option("--min-gq N", _MINIMUM.format("GQ"), type=float),
+    option("--min-dp N", _MINIMUM.format("depth (DP, else MIN_DP)"), type=float),
+)
 
 
-def add_overlap(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--regions-overlap",
-        type=str.lower,
-        choices=["record", "pos"],
-        default="record",
-        help="a site is in a region if its REF or END reaches it, or only if its POS is there "
-        "(default: record)",
+def filters(noun: str) -> tuple[Argument, Argument]:
+    return (
+        option("-i --include EXPR", f"keep the {noun} that match, in bcftools' syntax"),
+        option("-e --exclude EXPR", f"leave out the {noun} that match"),
     )
 
 
-def add_thresholds(parser: argparse.ArgumentParser) -> None:
-    for flag, what in ("--min-gq", "GQ"), ("--min-dp", "depth (DP, else MIN_DP)"):
-        parser.add_argument(
-            flag,
-            metavar="N",
-            type=float,
-            help=f"count a call or a reference block below this {what} as not called",
-        )
-
-
-def open_reader(options: argparse.Namespace) -> "Reader":
+def opened(options: argparse.Namespace, in_catalog: bool = False) -> "tuple[Reader, Selection]":
+    """The store, and what those options that the command has select. A catalog knows aliases."""
     from genarray.reader import Reader
-    from genarray.scan.snapshot import Snapshot
-
-    return Reader(Snapshot(options.store, options.array, options.snapshot))
-
-
-def chosen(options: argparse.Namespace, reader: "Reader", in_catalog: bool = False) -> "Selection":
-    """From those of these options that the command has. Only the catalog knows aliases."""
     from genarray.scan.request import Selection, make_request
+    from genarray.scan.snapshot import Snapshot
     from genarray.scan.thresholds import Thresholds
 
-    given, snapshot = vars(options), reader.snapshot
+    snapshot = Snapshot(options.store, options.array, options.snapshot)
+    given, reader = vars(options), Reader(snapshot)
     contigs = reader.catalog.genome if in_catalog else snapshot.contigs
     regions = _regions(options, contigs.get) if "regions" in given else None
 
@@ -95,7 +75,7 @@ def chosen(options: argparse.Namespace, reader: "Reader", in_catalog: bool = Fal
         return make_request(snapshot, Selection(regions)).samples
 
     fields, excluded = given.get("fields"), given.get("exclude")
-    return Selection(
+    return reader, Selection(
         regions,
         _samples(options, snapshot, everyone),
         None if fields is None else filter(None, fields.split(",")),
@@ -108,9 +88,9 @@ def chosen(options: argparse.Namespace, reader: "Reader", in_catalog: bool = Fal
 
 def _regions(options: argparse.Namespace, is_contig: Callable[[str], object]) -> list[str] | None:
     if options.regions is not None:
-        return lists.split_regions(options.regions, is_contig)
+        return _split_regions(options.regions, is_contig)
     if options.regions_file is not None:
-        found = lists.read_regions(options.regions_file, is_contig)
+        found = _read_regions(options.regions_file, is_contig)
         return _noting_none(found, f"{options.regions_file} selects no region")
     return None
 
@@ -125,8 +105,11 @@ def _samples(
     if listed is None:
         return None
     is_inverted = listed.startswith("^") and listed not in snapshot.numbers
-    read = lists.read_samples if options.samples is None else lists.split_samples
-    names = read(listed[is_inverted:], snapshot.numbers)
+    text, known = listed[is_inverted:], snapshot.numbers
+    if options.samples is None:
+        names = [line if line in known else line.strip() for line in read_lines(text)]
+    else:
+        names = split_at_commas(text, known.__contains__)
     if is_inverted:
         left_out = {*make_request(snapshot, Selection([], names)).samples}
         names = [name for name in everyone() if name not in left_out]
@@ -137,3 +120,43 @@ def _noting_none(chosen: list[str], note: str) -> list[str]:
     if not chosen:
         warnings.warn(note, GenarrayWarning, stacklevel=2)
     return chosen
+
+
+def _split_regions(text: str, is_contig: Callable[[str], object]) -> list[str]:
+    def is_region(part: str) -> bool:
+        name, _, bounds = part.strip().rpartition(":")
+        if is_contig(part.strip()):
+            return True
+        return bool(_BOUNDS.fullmatch(bounds) and (is_contig(name) or "," not in name))
+
+    return split_at_commas(text, is_region)
+
+
+def _read_regions(path: str, is_contig: Callable[[str], object]) -> list[str]:
+    """Lines of a region, or of a contig, a position and perhaps a last one. BED counts from 0."""
+    is_bed, regions = path.lower().endswith(".bed"), []
+    for line in map(str.strip, read_lines(path)):
+        contig, *bounds = line.split("\t") if "\t" in line else line.split()
+        if is_contig(line) or not (bounds or line.startswith("#")):
+            regions.append(line)
+        elif not is_contig(contig) and contig.startswith(("#", "track", "browser")):
+            continue
+        elif not (bounds[0].isdecimal() and len(bounds[0]) < 20):
+            raise GenarrayError(f"{path}: expected a contig and a position, found {line[:60]!r}")
+        elif is_bed and (len(bounds) < 2 or not bounds[1].isdecimal()):
+            raise GenarrayError(f"{path}: expected a contig, a start and an end, not {line[:60]!r}")
+        elif not (is_bed and bounds[0] == bounds[1]):
+            last = bounds[1] if len(bounds) > 1 and bounds[1].isdecimal() else bounds[0]
+            regions.append(f"{contig}:{int(bounds[0]) + is_bed}-{last}")
+    return regions
+
+
+def split_at_commas(text: str, is_item: Callable[[str], bool]) -> list[str]:
+    """A comma may also be part of a name or group digits, so each item is as long as it can be."""
+    parts, items, first = text.split(","), [], 0
+    while first < len(parts):
+        stops = range(min(first + _MOST_COMMAS + 1, len(parts)), first + 1, -1)
+        stop = next((stop for stop in stops if is_item(",".join(parts[first:stop]))), first + 1)
+        items.append(",".join(parts[first:stop]))
+        first = stop
+    return [item for item in items if item] or [text]

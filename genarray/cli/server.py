@@ -1,69 +1,71 @@
-"""Serve a store over HTTP, read-only: a web page, a JSON API, htsget and recipes."""
+"""The commands that run recipes: once, or for the clients of a server."""
 
 import argparse
 import os
 from pathlib import Path
 
-from genarray.cli import arguments
+import genarray
+from genarray.cli.arguments import STORE_HELP, argument, command, option, whole_number
 from genarray.cli.messages import say
 from genarray.core.extras import require
 from genarray.core.lines import read_lines
 
-EXAMPLE = "genarray server cohort --data-root tables --port 8080"
+
+@command(
+    "genarray batch -r request.json",
+    option("-r --request-file FILE", "the request, as JSON", required=True),
+)
+def batch(options: argparse.Namespace) -> None:
+    """Join and filter tabix files and a store, as the recipe in a Lunaris request says."""
+    genarray.run_recipe(options.request_file)
 
 
 def port(text: str) -> int:
-    if arguments.whole_number(text) > 65535:
+    if whole_number(text) > 65535:
         raise argparse.ArgumentTypeError(f"expected 0 to 65535, not {text}")
     return int(text)
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "store",
-        metavar="STORE",
-        nargs="?",
-        help=f"{arguments.STORE_HELP} (default: none, only recipes)",
-    )
-    parser.add_argument(
+@command(
+    "genarray server cohort --data-root tables --port 8080",
+    argument("store", f"{STORE_HELP} (default: none, only recipes)", metavar="STORE", nargs="?"),
+    argument(
         "--host",
+        "the address to listen on (default: %(default)s); all but loopback need a token",
         default="127.0.0.1",
-        help="the address to listen on (default: %(default)s); all but loopback need a token",
-    )
-    parser.add_argument(
-        "-p",
-        "--port",
-        type=port,
-        default=8080,
-        help="the port, or 0 for any (default: %(default)s)",
-    )
-    parser.add_argument(
-        "--data-root",
-        metavar="DIR",
+    ),
+    argument("-p --port", "the port, or 0 for any (default: %(default)s)", type=port, default=8080),
+    option(
+        "--data-root DIR",
+        "the folder whose files recipes may read (default: .)",
         type=Path,
         default=".",
-        help="the folder whose files recipes may read (default: .)",
-    )
-    for flag, name, meaning in [
-        ("--allow", "PREFIX", "a further folder, or a URL, under which recipes may read"),
-        ("--allow-host", "NAME", "a further name of this server, as a proxy's Host header has it"),
-    ]:
-        parser.add_argument(flag, metavar=name, action="append", default=[], help=meaning)
-    parser.add_argument(
-        "--token-file",
-        metavar="FILE",
-        help="a file with the token that clients must send (default: $GENARRAY_TOKEN)",
-    )
-    parser.add_argument(
-        "--max-result",
-        metavar="BYTES",
-        type=arguments.whole_number,
+    ),
+    option(
+        "--allow PREFIX",
+        "a further folder, or a URL, under which recipes may read",
+        action="append",
+        default=[],
+    ),
+    option(
+        "--allow-host NAME",
+        "a further name of this server, as a proxy's Host header has it",
+        action="append",
+        default=[],
+    ),
+    option(
+        "--token-file FILE",
+        "a file with the token that clients must send (default: $GENARRAY_TOKEN)",
+    ),
+    option(
+        "--max-result BYTES",
+        "the largest response (default: 1 GiB)",
+        type=whole_number,
         default=2**30,
-        help="the largest response (default: 1 GiB)",
-    )
-
-
-def run(options: argparse.Namespace) -> None:
+    ),
+)
+def server(options: argparse.Namespace) -> None:
+    """Serve a store over HTTP, read-only: a web page, a JSON API, htsget and recipes."""
     for module in "starlette", "uvicorn":
         require(module, "server")
     from genarray.server.process import serve

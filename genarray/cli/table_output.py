@@ -1,9 +1,10 @@
 """A command's rows as an aligned table, as TSV or as JSON."""
 
 import argparse
-from collections.abc import Iterable
 from pathlib import PurePath
 from typing import TYPE_CHECKING
+
+from genarray.cli.arguments import Argument, argument, one_of, option
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -15,29 +16,28 @@ _OTHER_FORMATS = (
 )
 
 
-def add_output(parser: argparse.ArgumentParser, default: str) -> None:
-    parser.add_argument(
-        "-o",
-        "--output",
-        metavar="FILE",
-        help="where to write; a .gz is bgzipped (default: standard output)",
-    )
-    forms = parser.add_mutually_exclusive_group()
-    forms.add_argument(
-        "--format",
-        type=str.lower,
-        choices=["table", "tsv", "json"],
-        help=f"of the output (default: by FILE's suffix, else {default})",
-    )
-    for form in "tsv", "json":
-        forms.add_argument(
+def arguments(default: str) -> tuple[Argument, ...]:
+    shorthands = (
+        argument(
             f"--{form}",
+            f"the same as --format {form}",
             dest="format",
             action="store_const",
             const=form,
-            help=f"the same as --format {form}",
         )
-    parser.set_defaults(default_format=default)
+        for form in ("tsv", "json")
+    )
+    stated = argument(
+        "--format",
+        f"of the output (default: by FILE's suffix, else {default})",
+        type=str.lower,
+        choices=["table", "tsv", "json"],
+    )
+    return (
+        option("-o --output FILE", "where to write; a .gz is bgzipped (default: standard output)"),
+        one_of(stated, *shorthands),
+        lambda parser: parser.set_defaults(default_format=default),
+    )
 
 
 def format_of(options: argparse.Namespace) -> str:
@@ -53,18 +53,7 @@ def format_of(options: argparse.Namespace) -> str:
 
 
 def write_rows(options: argparse.Namespace, form: str, rows: "pa.RecordBatchReader") -> None:
-    from genarray.export.tables import aligned_text, json_texts, tsv_texts
-
-    match form:
-        case "table":
-            write(options, [aligned_text(rows.read_all())])
-        case "tsv":
-            write(options, tsv_texts(rows.schema.names, rows))
-        case _:
-            write(options, json_texts(r for batch in rows for r in batch.to_pylist()))
-
-
-def write(options: argparse.Namespace, texts: Iterable[bytes]) -> None:
     from genarray.export.output import write_by_suffix
+    from genarray.export.tables import row_texts
 
-    write_by_suffix(texts, options.output)
+    write_by_suffix(row_texts(form, rows.schema, rows), options.output)

@@ -18,6 +18,15 @@ _NUMBER = r"0\d+|\d{12,}|[\d.]+e[+-]?\d+|\d+([-/:.,%]\d*)+"
 _ALTERED = rf"(?i)^({_NUMBER}|{_MONTH}-?\d+|\d+-?{_MONTH}|true|false)$"
 
 
+def row_texts(form: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
+    """As `tsv`, as `json` or as an aligned `table`."""
+    if form == "tsv":
+        return tsv_texts(schema.names, batches)
+    if form == "json":
+        return json_texts(row for batch in batches for row in batch.to_pylist())
+    return iter([aligned_text(pa.Table.from_batches(batches, schema))])
+
+
 def tsv_texts(names: list[str], batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
     """Null is an empty cell, and a list is joined by commas."""
     yield "\t".join(_as_text(pa.array(names, pa.string())).tolist()).encode() + b"\n"

@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from genarray.catalog.listing import Variants
 from genarray.catalog.lookup import find_variants
 from genarray.catalog.reader import Found
 from genarray.core.arrow import lengths_of, whole_lists
@@ -16,7 +15,7 @@ from genarray.core.errors import QueryError
 from genarray.core.fields import AC, AN, GT
 from genarray.core.intervals import Int64s
 from genarray.export.json_text import json_object
-from genarray.export.tables import json_texts, tsv_texts
+from genarray.export.tables import row_texts
 from genarray.formats.bgzf import bgzipped
 from genarray.reader import Reader
 from genarray.scan.calls import arrow_column, genotype_columns
@@ -66,7 +65,8 @@ def samples(asked: Asked) -> Answer:
 def variants(asked: Asked) -> Answer:
     asked.allow("region", "variant", "sample", "where", "min_gq", "min_dp", "format")
     reader = Reader(asked.settings.open_store())
-    return _rows(asked, reader.variants(_selection(asked), None, _chosen_variants(asked, reader)))
+    rows = reader.variants(_selection(asked), None, _chosen_variants(asked, reader))
+    return _rows(asked, rows.schema, rows)
 
 
 def carriers(asked: Asked) -> Answer:
@@ -76,7 +76,7 @@ def carriers(asked: Asked) -> Answer:
     # The files' paths are the operator's business.
     names = [name for name in rows.schema.names if name != "file"]
     schema = pa.schema([rows.schema.field(name) for name in names])
-    return _rows(asked, pa.RecordBatchReader.from_batches(schema, (b.select(names) for b in rows)))
+    return _rows(asked, schema, (batch.select(names) for batch in rows))
 
 
 def genotypes(asked: Asked) -> Answer:
@@ -84,7 +84,7 @@ def genotypes(asked: Asked) -> Answer:
         "region", "sample", "field", "min_gq", "min_dp", "regions_overlap", "limit", "format"
     )
     reader, selection = Reader(asked.settings.open_store()), _selection(asked)
-    form = asked.format("json", "vcf", "vcf.gz", "arrow")
+    form = asked.choice("format", "json", "vcf", "vcf.gz", "arrow")
     if form != "json" and asked.number("limit") is not None:
         raise QueryError("limit goes only with JSON")
     if "vcf" not in form:
@@ -120,31 +120,19 @@ def _chosen_variants(asked: Asked, reader: Reader) -> Found:
             raise QueryError("give regions or variants, not both")
         return find_variants(reader.catalog, spellings)
     found = reader.catalog.find(asked.many("region"))
-
-    def steps() -> Iterator[Variants]:
-        for each in found.steps:
-            asked.check()
-            yield each
-
-    return found._replace(steps=steps())
+    return found._replace(steps=asked.checked(found.steps))
 
 
 def _whole(value: object) -> Answer:
     return Answer(_JSON, iter([json.dumps(value).encode()]))
 
 
-def _rows(asked: Asked, rows: pa.RecordBatchReader) -> Answer:
-    def checked() -> Iterator[pa.RecordBatch]:
-        for batch in rows:
-            asked.check()
-            yield batch
-
-    match asked.format("json", "tsv", "arrow"):
-        case "json":
-            return Answer(_JSON, json_texts(row for b in checked() for row in b.to_pylist()))
-        case "tsv":
-            return Answer("text/tab-separated-values", tsv_texts(rows.schema.names, checked()))
-    return Answer(_ARROW, _arrow_texts(rows.schema, checked()))
+def _rows(asked: Asked, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Answer:
+    form = asked.choice("format", "json", "tsv", "arrow")
+    if form == "arrow":
+        return Answer(_ARROW, _arrow_texts(schema, asked.checked(batches)))
+    media_type = _JSON if form == "json" else "text/tab-separated-values"
+    return Answer(media_type, row_texts(form, schema, asked.checked(batches)))
 
 
 def _arrow_texts(schema: pa.Schema, parts: Iterable[pa.RecordBatch | pa.Table]) -> Iterator[bytes]:

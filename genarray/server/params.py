@@ -1,7 +1,7 @@
 """A request's query string."""
 
-from collections.abc import Callable
-from typing import Annotated
+from collections.abc import Callable, Iterable, Iterator
+from typing import Annotated, TypeVar
 
 from msgspec import Meta
 from starlette.datastructures import QueryParams
@@ -9,6 +9,8 @@ from starlette.datastructures import QueryParams
 from genarray.core.errors import QueryError
 from genarray.core.validation import Fail, Kind, choose, names_hint
 from genarray.server.settings import MAX_EXPRESSION, Settings
+
+T = TypeVar("T")
 
 _TEXT = Kind[str](
     Annotated[str, Meta(max_length=MAX_EXPRESSION)], f"at most {MAX_EXPRESSION:,} characters"
@@ -22,7 +24,7 @@ class Asked:
     def __init__(
         self, settings: Settings, parameters: QueryParams, check: Callable[[], None]
     ) -> None:
-        self.settings, self._parameters, self.check = settings, parameters, check
+        self.settings, self._parameters, self._check = settings, parameters, check
 
     def allow(self, *names: str) -> None:
         for name in self._parameters.keys() - {*names}:
@@ -43,8 +45,11 @@ class Asked:
         """By default, the first word."""
         return choose(self.text(name) or words[0], {word: word for word in words}, _fail_in(name))
 
-    def format(self, *forms: str) -> str:
-        return self.choice("format", *forms)
+    def checked(self, items: Iterable[T]) -> Iterator[T]:
+        """Raises once the client has gone."""
+        for item in items:
+            self._check()
+            yield item
 
 
 def _fail_in(name: str) -> Fail:

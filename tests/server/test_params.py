@@ -10,7 +10,7 @@ from genarray.server.params import Asked
 def read(query):
     asked = Asked(None, QueryParams(query), lambda: None)
     asked.allow("min_gq", "where", "format")
-    return asked.number("min_gq"), asked.text("where"), asked.format("json", "tsv")
+    return asked.number("min_gq"), asked.text("where"), asked.choice("format", "json", "tsv")
 
 
 def test_values_and_defaults():

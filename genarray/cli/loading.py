@@ -1,0 +1,174 @@
+"""The commands that load files."""
+
+import argparse
+import os
+import shlex
+from typing import TYPE_CHECKING
+
+import genarray
+from genarray.cli import arguments
+from genarray.cli.arguments import SHARED_OUT, argument, command, flag, option, whole_number
+from genarray.cli.messages import counted, inform, say, shown_progress, size_text
+from genarray.core.errors import GenarrayError, abridged
+from genarray.core.lines import read_lines
+
+if TYPE_CHECKING:
+    from genarray.ingest.run import LoadReport
+
+_LOADER = argument(
+    "loader", "a loader JSON, from genarray init or written for GenomicsDB", metavar="LOADER"
+)
+_INPUTS = (
+    argument("store", "the store's folder or URL", metavar="STORE"),
+    argument("files", "a VCF (plain, gzipped or bgzipped) or a BCF", metavar="FILE", nargs="*"),
+    option("--file-list F", "a text file with an input's path on each line"),
+    option(
+        "--partitions N",
+        "cut the genome into N ranges with equal data, which can be loaded side by side",
+        type=arguments.count,
+    ),
+)
+
+
+@command(
+    "genarray init cohort --file-list files.txt --partitions 8",
+    *_INPUTS,
+    flag("--append", "prepare further samples for a store that exists"),
+)
+def init(options: argparse.Namespace) -> None:
+    """Prepare a load: write loader.json, vid.json and callsets.json from the VCFs' headers."""
+    from genarray.ingest.init import init_workspace
+
+    files = _input_files(options)
+    loader = init_workspace(
+        options.store, files, partitions=options.partitions, append=options.append
+    )
+    samples = len({callset.name for callset in loader.callsets if callset.row >= loader.lb_row})
+    launcher = f"mpirun -n {len(loader.partitions)} " if len(loader.partitions) > 1 else ""
+    advice = f"load them with: {launcher}genarray load {shlex.quote(loader.origin)}"
+    say(
+        options,
+        f"{counted(samples, 'sample')} in {counted(len(loader.partitions), 'partition')}; "
+        + (advice if samples else f"{loader.origin} is ready for an Importer"),
+    )
+
+
+@command(
+    "mpirun -n 8 genarray load cohort/loader.json",
+    _LOADER,
+    option("-r --rank R", f"load only partition R (default: {SHARED_OUT})", type=whole_number),
+    flag("--claim", "take whichever partitions no live worker has, until all are loaded"),
+    arguments.PATIENCE,
+    option("--lb-row-idx A", "the first sample to load, by its row_idx", type=whole_number),
+    option("--ub-row-idx B", "the last sample to load, by its row_idx", type=whole_number),
+    *arguments.LOAD_LIMITS,
+)
+def load(options: argparse.Namespace) -> None:
+    """Load the files that a loader JSON names."""
+    report = genarray.load_files(
+        options.loader,
+        rank=options.rank,
+        lb_row_idx=options.lb_row_idx,
+        ub_row_idx=options.ub_row_idx,
+        claim=options.claim,
+        patience=options.patience,
+        threads=options.threads,
+        memory=options.memory,
+        _progress=shown_progress(options),
+    )
+    _summarise(options, report)
+
+
+@command(
+    "genarray add cohort A.g.vcf.gz B.g.vcf.gz",
+    *_INPUTS,
+    flag("--replace", "replace all that the store has of the files' samples"),
+    flag("--force", "with --replace: load even files that have not changed, as a repair"),
+    flag("--resume", "take no FILE, but finish the adds that were interrupted"),
+    *arguments.LOAD_LIMITS,
+)
+def add(options: argparse.Namespace) -> None:
+    """Load VCFs into a store, new or not: init and load in one step."""
+    if options.resume:
+        if options.files or options.file_list or options.partitions or options.replace:
+            options.parser.error("--resume takes its files and options from the store")
+        limits = {"threads": options.threads, "memory": options.memory}
+        reports = genarray.resume_adds(options.store, _progress=shown_progress(options), **limits)
+        for each in reports:
+            _summarise(options, each)
+        if not reports:
+            inform(options, "nothing to do: no add is unfinished")
+        return
+    if options.force and not options.replace:
+        options.parser.error("--force only goes with --replace")
+    report = genarray.add_files(
+        options.store,
+        _input_files(options),
+        replace=options.replace,
+        force=options.force,
+        partitions=options.partitions,
+        threads=options.threads,
+        memory=options.memory,
+        _progress=shown_progress(options),
+    )
+    _summarise(options, report)
+
+
+@command(
+    "genarray split cohort/loader.json -o parts",
+    _LOADER,
+    option(
+        "-o --output DIR",
+        "the folder in which to make partition_0, partition_1, ...",
+        required=True,
+    ),
+    option("-r --rank R", f"make only folder R (default: {SHARED_OUT})", type=whole_number),
+    arguments.QUIET,
+)
+def split(options: argparse.Namespace) -> None:
+    """Cut a loader's inputs into a folder for each rank, for hosts that share no disk."""
+    folders = genarray.split_files(options.loader, options.output, rank=options.rank)
+    inform(
+        options,
+        f"made {counted(len(folders), 'folder')} in {options.output}; copy partition_R to rank "
+        "R's host, and in it run: genarray load loader.json --rank R",
+    )
+
+
+def _input_files(options: argparse.Namespace) -> list[str]:
+    files: list[str] = list(options.files)
+    if options.file_list:
+        files += [line.strip() for line in read_lines(options.file_list)]
+        if pair := next((each for each in files if "\t" in each and not os.path.exists(each)), ""):
+            raise GenarrayError(
+                f"{options.file_list}: expected a path on each line, not {pair!r}; "
+                "samples are named by their headers, or in a callset file"
+            )
+    elif not files:
+        options.parser.error("give at least one FILE, or --file-list")
+    return files
+
+
+def _summarise(options: argparse.Namespace, report: "LoadReport") -> None:
+    if options.quiet:
+        return
+    if report.loaded:
+        rate = report.records / report.seconds
+        say(
+            options,
+            f"loaded {counted(report.records, 'record')} of {counted(report.samples, 'sample')} "
+            f"into {_partitions(report.loaded)} in {report.seconds:.1f} s ({rate:,.0f} records/s); "
+            f"{size_text(report.stored_bytes)} stored",
+        )
+    if report.skipped:
+        say(options, f"nothing to do for {_partitions(report.skipped)}: already loaded")
+    if not (report.loaded or report.skipped):
+        say(options, f"nothing to do: the load has only {counted(report.partitions, 'partition')}")
+    elif report.unfinished and getattr(options, "rank", None) is not None:
+        say(options, f"still to be loaded: {_partitions(report.unfinished)}")
+    elif report.loaded and not report.unfinished and len(report.loaded) < report.partitions:
+        say(options, "every partition in this workspace is now loaded")
+
+
+def _partitions(ranks: list[int]) -> str:
+    return f"partition{'s' if len(ranks) > 1 else ''} {abridged(ranks)}"

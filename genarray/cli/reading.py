@@ -1,0 +1,214 @@
+"""The commands that read a store's calls."""
+
+import argparse
+import itertools
+import json
+import signal
+
+import genarray
+from genarray.cli import arguments, selection
+from genarray.cli.arguments import argument, command, flag, one_of, option, section, whole_number
+from genarray.cli.messages import counted, inform, shown_progress, size_text
+from genarray.core.errors import abridged
+from genarray.export.formats import FORMATS
+
+_MOST_ARRAYS = 8
+_OUTPUTS = [
+    argument(name, help, dest="kind", action="store_const", const=kind, default="variants")
+    for name, kind, help in [
+        ("--print-calls", "calls", "the calls, as JSON"),
+        ("--print-csv", "csv", "the calls, as CSV"),
+        ("--produce-Broad-GVCF", "gvcf", "the combined gVCF"),
+    ]
+]
+_TABLE = argument(
+    "--table",
+    "the records, or the catalog's variants (default: calls)",
+    choices=["calls", "variants"],
+)
+_BIGQUERY = (
+    argument(
+        "--no-split-alt-info",
+        "keep Number=A fields out of alternate_bases",
+        dest="split_alternate_allele_info_fields",
+        action="store_false",
+    ),
+    option(
+        "--null-numeric-value-replacement N",
+        "what stands for . in a list of numbers (default: -2147483648)",
+        type=int,
+    ),
+    flag(
+        "--allow-malformed-records", "only warn of a Number=A field with too few or too many values"
+    ),
+    option(
+        "--max-row-bytes N",
+        "a site whose row would be longer gets several (default: 10000000)",
+        type=whole_number,
+    ),
+)
+# By the name of the option in Python.
+_FORMAT_OF = {
+    "table": "parquet",
+    "split_alternate_allele_info_fields": "bigquery",
+    "null_numeric_value_replacement": "bigquery",
+    "allow_malformed_records": "bigquery",
+    "max_row_bytes": "bigquery",
+}
+
+
+@command("genarray info cohort --json", *arguments.STORE, arguments.JSON)
+def info(options: argparse.Namespace) -> None:
+    """Show a store's samples, contigs, fields, partitions, size and TileDB arrays."""
+    facts = genarray.open(options.store, array=options.array, snapshot=options.snapshot).info()
+    if options.json:
+        print(json.dumps(facts, indent=2))
+        return
+    for workspace, commit in facts["snapshots"].items():
+        print(f"Workspace: {workspace} (snapshot {commit}, format {facts['format_version']})")
+    print(f"Size: {size_text(facts['bytes'])}")
+    print(f"Samples ({len(facts['samples']):,}): {abridged(facts['samples'])}")
+    print(f"Contigs ({len(facts['contigs']):,}): {abridged(c['name'] for c in facts['contigs'])}")
+    print(f"Fields ({len(facts['fields']):,}): {abridged((f['key'] for f in facts['fields']), 60)}")
+    print(f"Partitions ({len(facts['partitions']):,}):")
+    for each in facts["partitions"]:
+        extent = f"{each['from']} to {each['to']}"
+        if rows := each["rows"]:
+            extent = f"rows {rows[0]} to {'the last' if rows[1] is None else rows[1]}"
+        print(
+            f"  rank {each['rank']}, array {each['array']}: {extent}, "
+            f"{counted(each['records'], 'record')}, {size_text(each['bytes'])}"
+            + ("" if each["complete"] else ", INCOMPLETE")
+        )
+    if catalog := facts["catalog"]:
+        standing = "" if catalog["is_current"] else ", BEHIND THE STORE"
+        print(f"Catalog: on {catalog['reference']}, {size_text(catalog['bytes'])}{standing}")
+        for source in catalog["annotations"]:
+            standing = "" if source["is_current"] else "; BEHIND THE CATALOG"
+            columns = abridged(source["columns"], 20)
+            print(f"  {source['name']} {source['version']}: {columns}{standing}")
+    print(f"TileDB arrays ({len(facts['arrays']):,}):")
+    for uri in facts["arrays"][:_MOST_ARRAYS]:
+        print(f"  {uri}")
+    if len(facts["arrays"]) > _MOST_ARRAYS:
+        print("  ... (--json lists them all)")
+
+
+@command(
+    "genarray view cohort -r chr20:100000-101000 -s A,B,C",
+    *arguments.STORE,
+    selection.REGIONS,
+    selection.OVERLAP,
+    selection.SAMPLES,
+    *selection.THRESHOLDS,
+    option("--fields LIST", "FORMAT fields besides GT (default: all)"),
+    one_of(*selection.filters("sites"), flag("--gvcf", "add the reference blocks; needs -f")),
+    option("-f --fasta-ref REF", "the reference for --gvcf: a FASTA, plain or bgzipped"),
+    one_of(
+        flag("-H --no-header", "leave the header out"),
+        flag("--header-only", "leave the records out"),
+    ),
+    option("-o --output FILE", "where to write (default: standard output)"),
+    argument(
+        "-O --output-type",
+        "text, bgzipped, BCF or uncompressed BCF (default: by FILE's suffix, else v)",
+        choices=["v", "z", "b", "u"],
+    ),
+    flag("-W --write-index", "also index FILE, which must be bgzipped or BCF"),
+)
+def view(options: argparse.Namespace) -> None:
+    """Write a genotype slice as a multi-sample VCF."""
+    from genarray.export.output import format_of, write_vcf
+
+    if options.gvcf != (options.fasta_ref is not None):
+        options.parser.error("--gvcf and -f REF go together")
+    if options.no_header and (
+        options.write_index or format_of(options.output, options.output_type) in "bu"
+    ):
+        options.parser.error("BCF and an index need the header; leave out -H")
+    reader, chosen = selection.opened(options)
+    texts = reader.vcf(chosen, "--fields", options.fasta_ref)
+    texts = itertools.islice(texts, options.no_header, 1 if options.header_only else None)
+    write_vcf(texts, options.output, options.output_type, options.write_index)
+
+
+@command(
+    "mpirun -n 8 genarray query -j query.json -l loader.json --produce-Broad-GVCF",
+    option("-j --json-config QUERY", "the query JSON", required=True),
+    option("-l --loader-json-config LOADER", "the loader JSON, for its partitions and its vid"),
+    option("-r --rank R", "answer for partition R alone (default: for all)", type=whole_number),
+    arguments.SNAPSHOT,
+    section("outputs (default: variants, as JSON)", one_of(*_OUTPUTS)),
+    argument(
+        "-O --output-format",
+        "of a gVCF: text, bgzipped, BCF or uncompressed BCF (default: vcf_output_format)",
+        choices=["v", "z", "b", "u", "bu"],
+    ),
+    option(
+        "-o --output FILE", "where to write (default: vcf_output_filename, else standard output)"
+    ),
+    # GenomicsDB's tuning, which never changes an answer.
+    argument("-s --segment-size", argparse.SUPPRESS),
+    argument("-p --page-size", argparse.SUPPRESS),
+)
+def query(options: argparse.Namespace) -> None:
+    """Answer a GenomicsDB query file, as gt_mpi_gather does."""
+    query = genarray.Query(
+        options.json_config,
+        options.loader_json_config,
+        rank=options.rank,
+        snapshot=options.snapshot,
+    )
+    output_format = "u" if options.output_format == "bu" else options.output_format
+    query.write(options.kind, options.output, output_format=output_format)
+
+
+@command(
+    "genarray export cohort --format plink -o cohort -i 'AF > 0.01'",
+    *arguments.STORE,
+    argument(
+        "--format",
+        "samples is each sample's own VCF",
+        required=True,
+        type=str.lower,
+        choices=FORMATS,
+    ),
+    option(
+        "-o --output OUT",
+        "a file; for plink a prefix; for zarr, postgres and samples a new folder",
+        required=True,
+    ),
+    selection.REGIONS,
+    selection.OVERLAP,
+    selection.SAMPLES,
+    *selection.THRESHOLDS,
+    one_of(*selection.filters("sites, calls or variants")),
+    option("--fields LIST", "the fields to write, such as DP,INFO/MQ (default: all)"),
+    option(
+        "--rank R",
+        "write only partition R's shard (default: one output, or under mpirun every shard)",
+        type=whole_number,
+    ),
+    arguments.QUIET,
+    section("parquet", _TABLE, argument_default=argparse.SUPPRESS),
+    section("bigquery", *_BIGQUERY, argument_default=argparse.SUPPRESS),
+)
+def export(options: argparse.Namespace) -> None:
+    """Write a store as Parquet, PLINK, VCF Zarr or VCFs, or for BigQuery or PostgreSQL."""
+    given = {name: value for name, value in vars(options).items() if name in _FORMAT_OF}
+    if others := {_FORMAT_OF[name] for name in given} - {options.format}:
+        options.parser.error(f"an option of {min(others)} does not go with {options.format}")
+    reader, chosen = selection.opened(options)
+    # A scheduler's time limit, or a closed terminal, then leaves no draft behind.
+    earlier = {
+        number: signal.signal(number, signal.default_int_handler)
+        for number in (signal.SIGTERM, signal.SIGHUP)
+        if signal.getsignal(number) is not signal.SIG_IGN  # as under nohup
+    }
+    try:
+        progress = shown_progress(options, "exporting")
+        made = reader.export(chosen, options.format, options.output, given, options.rank, progress)
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+    inform(options, f"wrote {abridged(made)}" if made else "nothing to do: no partition is left")
