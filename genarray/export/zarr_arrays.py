@@ -1,6 +1,7 @@
 """Zarr arrays that grow as sites come, since their sizes and types are not known before."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,12 @@ import numpy as np
 
 from genarray.core.extras import require
 from genarray.core.ragged import Array
+from genarray.sites.matrix_forms import dimension_of
 
+_DIMENSIONS = "_ARRAY_DIMENSIONS"
 _SAMPLES_IN_CHUNK = 10_000
 _LEAST_WIDTH, _VALUES_IN_CHUNK = 4, 2**20  # of a chunk's lists, which are wider if it has few
+_MOST_PADDED_ALLELES = 50  # to which a call's values are padded
 
 
 class Group:
@@ -32,7 +36,7 @@ class Group:
     def put(self, name: str, dimensions: Sequence[str], values: Array) -> None:
         chunks = [max(size, 1) for size in values.shape]
         chunks[0] = min(chunks[0], _SAMPLES_IN_CHUNK) if dimensions[0] == "samples" else chunks[0]
-        attributes = {"_ARRAY_DIMENSIONS": list(dimensions)}
+        attributes = {_DIMENSIONS: list(dimensions)}
         self._create(name, values.shape, chunks, values.dtype, attributes)[...] = values
 
     def append(self, name: str, dimensions: Sequence[str], values: Array, description: str) -> None:
@@ -59,10 +63,20 @@ class Group:
 
     def close(self) -> None:
         """Arrays that share a dimension must agree on its size."""
-        names = {name: self._arrays[name].attrs["_ARRAY_DIMENSIONS"][-1] for name in self._paddings}
-        for name, dimension in names.items():
-            sharers = (other for other, its in names.items() if its == dimension)
-            self._widen(name, max(self._arrays[other].shape[-1] for other in sharers))
+        sizes = Counter[str]()
+        for name in self._paddings:
+            array = self._arrays[name]
+            sizes |= Counter({array.attrs[_DIMENSIONS][-1]: array.shape[-1]})
+        for name in self._paddings:
+            array = self._arrays[name]
+            *outer, last = array.attrs[_DIMENSIONS]
+            is_by_allele = "samples" in outer and last in ("alleles", "alt_alleles")
+            if is_by_allele and sizes[last] > max(array.shape[-1], _MOST_PADDED_ALLELES):
+                # Or else every call of every site would pay for a site with local alleles.
+                own = dimension_of("FORMAT", ".", name.removeprefix("call_"))
+                array.attrs[_DIMENSIONS] = [*outer, own]
+            else:
+                self._widen(name, sizes[last])
         self._zarr.consolidate_metadata(self._folder, zarr_format=2)
 
     def _fitted(
@@ -74,34 +88,45 @@ class Group:
         description: str,
     ) -> Any:
         if name not in self._arrays:
-            limits = {"samples": _SAMPLES_IN_CHUNK, "filters": shape[-1]}
-            widest = max(_LEAST_WIDTH, _VALUES_IN_CHUNK // max(math.prod(shape[:-1]), 1))
-            pairs = zip(dimensions[1:], shape[1:], strict=True)
-            chunks = [max(min(n, limits.get(d, widest)), 1) for d, n in pairs]
-            attributes = {"_ARRAY_DIMENSIONS": list(dimensions), "description": description}
-            self._create(name, (0, *shape[1:]), [self.chunk_sites, *chunks], dtype, attributes)
+            attributes = {_DIMENSIONS: list(dimensions), "description": description}
+            self._create(name, (0, *shape[1:]), self._chunks(dimensions, shape), dtype, attributes)
         if dtype.kind == "i" and dtype.itemsize > self._arrays[name].dtype.itemsize:
-            self._retype(name, dtype)
+            self._rewrite(name, self._arrays[name].chunks, dtype)
         if name in self._paddings:
             self._widen(name, shape[-1])
         array = self._arrays[name]
         array.resize((array.shape[0] + shape[0], *array.shape[1:]))
         return array
 
+    def _chunks(self, dimensions: Sequence[str], shape: Sequence[int]) -> list[int]:
+        limits = {"samples": _SAMPLES_IN_CHUNK, "filters": shape[-1]}
+        lists = self.chunk_sites * math.prod(shape[1:-1])
+        widest = max(_LEAST_WIDTH, _VALUES_IN_CHUNK // max(lists, 1))
+        pairs = zip(dimensions[1:], shape[1:], strict=True)
+        return [self.chunk_sites, *(max(min(n, limits.get(d, widest)), 1) for d, n in pairs)]
+
     def _widen(self, name: str, width: int) -> None:
         array = self._arrays[name]
         if width > (before := array.shape[-1]):
-            array.resize((*array.shape[:-1], width))
+            shape = (*array.shape[:-1], width)
+            chunks = self._chunks(array.attrs[_DIMENSIONS], shape)
+            if chunks[-1] > _LEAST_WIDTH * array.chunks[-1]:  # or it would be many small files
+                array = self._rewrite(name, chunks, array.dtype)
+            array.resize(shape)
             for first in range(0, array.shape[0], self.chunk_sites):
                 array[first : first + self.chunk_sites, ..., before:] = self._paddings[name]
 
-    def _retype(self, name: str, dtype: np.dtype[Any]) -> None:
+    def _rewrite(self, name: str, chunks: Sequence[int], dtype: np.dtype[Any]) -> Any:
         (self._folder / name).rename(self._folder / "narrow")
         old = self._group["narrow"]
-        new = self._create(name, old.shape, old.chunks, dtype, dict(old.attrs))
-        for block in np.ndindex(old.cdata_shape):
-            new.blocks[block] = old.blocks[block]
+        new = self._create(name, old.shape, chunks, dtype, dict(old.attrs))
+        for block in np.ndindex(new.cdata_shape):
+            part = tuple(
+                slice(n * size, (n + 1) * size) for n, size in zip(block, chunks, strict=True)
+            )
+            new[part] = old[part]
         del self._group["narrow"]
+        return new
 
     def _create(
         self,

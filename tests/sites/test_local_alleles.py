@@ -9,6 +9,7 @@ from support.examples import DECLARED, Example
 from support.files import run_genarray, text_of_bcf
 
 import genarray
+from genarray.runtime.tuning import Tuning
 
 pytestmark = pytest.mark.filterwarnings("ignore::genarray.GenarrayWarning")
 
@@ -84,6 +85,22 @@ def test_zarr_has_local_arrays_only_if_it_needs_them(example):
     assert (group["call_LAA"][0, 6].flat[0], group["call_LAD"][0, 6].tolist()) == (7, [5, 7])
     assert group["call_PL"].shape == group["call_LPL"].shape == (3, 52, 3)
     assert "call_LAA" not in example.zarr(region="c:17")
+
+
+def test_zarr_does_not_pad_other_calls_to_a_site_with_local_alleles(example, tmp_path):
+    """Each site is a chunk, and the wide one comes after a narrow one."""
+    import xarray
+
+    files = {f"S{n}": [insertion(8, 1), insertion(13, n), insertion(17, 1)] for n in range(1, 52)}
+    store = genarray.open(Example(tmp_path, **files).path, _tuning=Tuning(slice_calls=1))
+    store.export("zarr", tmp_path / "out.vcz")
+    stored = xarray.open_zarr(tmp_path / "out.vcz")
+    assert stored["call_AD"].sizes == {"variants": 3, "samples": 51, "FORMAT_AD_dim": 2}
+    assert stored["call_AD"][:, 6].values.tolist() == [[5, 1], [-1, -2], [5, 1]]
+    assert stored["variant_allele"][0].values.tolist() == ["A", "AC", *[""] * 50]
+    assert stored["variant_AC"][::2].values.tolist() == [[51, *[-2] * 50]] * 2
+    assert stored["variant_allele"].encoding["chunks"] == (1, 52)
+    assert example.zarr(region="c:17")["call_AD"].attrs["_ARRAY_DIMENSIONS"][-1] == "alleles"
 
 
 def test_the_route(example):
