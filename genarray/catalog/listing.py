@@ -59,12 +59,12 @@ class Variants:
         return spans
 
     def between(self, first: int, stop: int) -> "Variants":
-        """The bounds must not part two variants of one column."""
         if stop - first == len(self):
             return self
         bounds = self.columns[first], self.columns[stop - 1] + 1
         start, end = self.spellings["column"].to_numpy().searchsorted(bounds).tolist()
-        spelled = (self.spelled[start:end] - first).clip(-1)
+        spelled = self.spelled[start:end]
+        spelled = np.where((first <= spelled) & (spelled < stop), spelled - first, -1)
         return Variants(self.rows[first:stop], self.spellings[start:end], spelled)
 
     def where(self, marks: np.ndarray) -> "Variants":

@@ -35,6 +35,7 @@ from genarray.sites.remap import Remapper
 from genarray.sites.resolve import Offers, Points, SiteBatch, StepRecords, new_sites, resolve
 
 _CALLS_IN_SLICE = 4  # times those of a genotype slice, which has many fields
+_LEAST_CROWD = 16  # variants of one column that are always read together
 _THE_VARIANT, _OTHER = 1, 2
 _MISSING_MARK, _REF_MARK, _VARIANT_MARK, _OTHER_MARK = 1, 2, 4, 8
 
@@ -136,7 +137,9 @@ class Genotyper:
         thresholds: Thresholds = NO_MINIMUMS,
         infers: bool = True,
     ) -> None:
-        """Unless it `infers`, a sample without a record of a variant is left as not called."""
+        """Unless it `infers`, a sample without a record of a variant is left as not called,
+        and the variants of a column come together.
+        """
         self._catalog, self._samples, self._fields = catalog, samples, list(fields)
         self._thresholds, self._infers = thresholds, infers
         self._texts = (FILTER,) if fields or not infers else ()
@@ -151,13 +154,17 @@ class Genotyper:
             scan = as_called_scan(catalog.snapshot, request, self._fields, self._texts)
             # A piece ends where the stored data under it, or its matrices, would be too large.
             most = max(_CALLS_IN_SLICE * tuning.slice_calls // max(len(self._samples), 1), 1)
-            ends = np.diff(variants.columns.searchsorted(variants.columns) // most) != 0
+            column_firsts = variants.columns.searchsorted(variants.columns)
+            ends = np.diff(column_firsts // most) != 0
             bounds = np.array([step.start for step in scan.steps(tuning.step_bytes)][1:], np.int64)
             for home in homes if len(bounds) else ():
                 order = home.argsort(kind="stable")
                 firsts = order[home[order].searchsorted(bounds).clip(max=len(home) - 1)]
                 ends[firsts[firsts > 0] - 1] = True
-            ends &= np.diff(variants.columns) != 0
+            # To infer, each record of a column is offered to each variant, so a crowded one is cut.
+            crowd = max(most // _CALLS_IN_SLICE, _LEAST_CROWD) if self._infers else len(variants)
+            places = (np.arange(len(variants)) - column_firsts)[1:]
+            ends = np.where(places == 0, ends, places % crowd == 0)
             for first, stop in pairwise([0, *(np.flatnonzero(ends) + 1).tolist(), len(variants)]):
                 yield self._read(scan, variants.between(first, stop), homes[:, first:stop])
 

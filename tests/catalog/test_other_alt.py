@@ -4,6 +4,11 @@ import json
 
 import pytest
 from support.examples import Example
+from support.files import write_vcf
+from support.repeats import vcf_text, write_fasta
+
+import genarray
+from genarray.runtime.tuning import Tuning
 
 VARIANT = "c:8:A:C"
 # A sample's records, its zygosity for the variant, and its number of called alleles there.
@@ -89,3 +94,19 @@ def test_routes(example):
         [variant] = json.loads(get("/api/variants", variant=VARIANT))
         rows = json.loads(get("/api/carriers", variant=VARIANT, zygosity="other_alt"))
     assert (variant["other_alt"], [row["sample"] for row in rows]) == (8, OTHERS)
+
+
+def test_a_position_with_many_variants_is_read_in_pieces(tmp_path):
+    lengths, names = {"c": 8}, [f"S{n}" for n in range(1, 41)]
+    lines = [f"c 2 . A A{'C' * n} . . . GT 0/1" for n in range(1, 41)]
+    files = [
+        write_vcf(tmp_path / f"{name}.vcf", vcf_text(lengths, [name], [line]))
+        for name, line in zip(names, lines, strict=True)
+    ]
+    genarray.add_files(path := tmp_path / "store", files)
+    genarray.build_catalog(path, write_fasta(tmp_path / "ref.fa", {"c": "GATTGATT"}))
+    whole, cut = genarray.open(path), genarray.open(path, _tuning=Tuning(slice_calls=1))
+    assert [len(batch) for batch in cut.scan_variants()] == [16, 16, 8]
+    assert cut.variants()["other_alt"].to_pylist() == [39] * 40
+    for method in "variants", "modified", "stats":
+        assert getattr(cut, method)() == getattr(whole, method)()
