@@ -23,7 +23,7 @@ from .core.version import __version__ as __version__
 from .formats.vcf.record import Record as Record
 from .genomicsdb.query.query import Query as Query
 from .ingest.split import split_files as split_files
-from .lunaris.run import run_recipe as run_recipe
+from .lunaris.plan import run_recipe as run_recipe
 from .maintenance.compact import compact as compact
 from .maintenance.history import history as history
 from .maintenance.samples import remove_samples as remove_samples

@@ -68,18 +68,17 @@ def server(options: argparse.Namespace) -> None:
     """Serve a store over HTTP, read-only: a web page, a JSON API, htsget and recipes."""
     for module in "starlette", "uvicorn":
         require(module, "server")
+    from genarray.server.examples import example_folder
     from genarray.server.process import serve
+    from genarray.server.settings import Settings
 
     token, root = os.environ.get("GENARRAY_TOKEN"), options.data_root.absolute()
     if options.token_file:
         token = "".join(read_lines(options.token_file)).strip()
-    serve(
-        options.store,
-        (options.host, options.port),
-        root=root,
-        allowed=options.allow,
-        hosts=options.allow_host,
-        token=token,
-        max_result=options.max_result,
-        on_ready=lambda url: say(options, f"serving {url} (recipes read under {root})"),
-    )
+    allowed, hosts = options.allow, [name.lower() for name in options.allow_host]
+    note = f"recipes read under {root}"
+    with example_folder() as examples:
+        settings = Settings(
+            options.store, root, examples, allowed, hosts, token, options.host, options.max_result
+        )
+        serve(settings, options.port, lambda url: say(options, f"serving {url} ({note})"))

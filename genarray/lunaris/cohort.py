@@ -14,10 +14,9 @@ from genarray.core.arrow import compute, concatenated
 from genarray.core.errors import GenarrayError
 from genarray.core.fields import Field
 from genarray.core.intervals import Intervals
-from genarray.core.validation import NUMBER
-from genarray.lunaris.columns import Column, Plain
-from genarray.lunaris.context import Context, blaming
-from genarray.lunaris.request import Step
+from genarray.core.validation import NUMBER, STRING, STRINGS
+from genarray.lunaris.columns import Plain
+from genarray.lunaris.step import Step
 from genarray.lunaris.stream import Batch, Core, Stream
 from genarray.reader import Reader
 from genarray.scan.request import Selection, find_field
@@ -30,23 +29,23 @@ _Scan = Callable[[Found], pa.RecordBatchReader]
 _NOTHING = Found(Intervals.of([]), ())
 
 
-def store_variants_reader(step: Step, context: Context) -> Stream:
-    step.check_arguments([*_SHARED, "where"])
-    source, where = _Source(step, context), step.optional_text("where")
+def store_variants_reader(step: Step) -> Stream:
+    step.check_arguments(*_SHARED, "where")
+    source, where = _Source(step), step.optional("where", STRING)
 
     def scan(found: Found) -> pa.RecordBatchReader:
         return source.reader.variants(replace(source.selection, where=where), None, found)
 
-    with blaming(step, "where"):
+    with step.blaming("where"):
         names = [n for n in scan(_NOTHING).schema.names if n not in ("contig", "pos")]
     return source.stream(scan, {name: name for name in step.chosen_fields(names)})
 
 
-def store_calls_reader(step: Step, context: Context) -> Stream:
-    step.check_arguments([*_SHARED, "zygosities"])
-    source = _Source(step, context)
+def store_calls_reader(step: Step) -> Stream:
+    step.check_arguments(*_SHARED, "zygosities")
+    source = _Source(step)
     kinds = step.texts("zygosities") if step.has("zygosities") else EVERY_KIND
-    with blaming(step, "zygosities"):
+    with step.blaming("zygosities"):
         zygosity_mask(kinds)
 
     def scan(found: Found) -> pa.RecordBatchReader:
@@ -55,38 +54,35 @@ def store_calls_reader(step: Step, context: Context) -> Stream:
     extra: dict[str, Field] = {}
     own = {*scan(_NOTHING).schema.names} - {"contig", "pos", "end"}
     asked = step.texts("fields") if step.has("fields") else ["zygosity", "gt"]
-    with blaming(step, "fields"):
-        extra |= {
-            name: find_field(source.catalog.snapshot, name) for name in asked if name not in own
-        }
+    with step.blaming("fields"):
+        for name in (name for name in asked if name not in own):
+            extra[name] = find_field(source.catalog.snapshot, name)
     chosen = {name: extra[name].key if name in extra else name for name in ["sample", *asked]}
     return source.stream(scan, chosen, sub_id="sample")
 
 
 class _Source:
-    def __init__(self, step: Step, context: Context) -> None:
-        self._step, self._context = step, context
-        with blaming(step, "store"):
-            snapshot = (context.access.open_store or _open_store)(step.optional_text("store"))
-            self.reader = Reader(snapshot, context.access.tuning)
+    def __init__(self, step: Step) -> None:
+        self._step = step
+        with step.blaming("store"):
+            snapshot = (step.access.open_store or _open_store)(step.optional("store", STRING))
+            self.reader = Reader(snapshot, step.access.tuning)
             self.catalog = self.reader.catalog
-            for name in context.regions:
+            for name in step.regions:
                 self.catalog.check_not_skipped(name)
         genome, self._columns = self.catalog.genome, {}
-        for name, ranges in context.regions.items():
+        for name, ranges in step.regions.items():
             if contig := genome.get(name):
                 inside = ranges.clip(1, contig.length + 1)
                 shift = contig.offset - 1
                 self._columns[name] = Intervals(inside.starts + shift, inside.stops + shift)
         everything = Intervals.of(pair for each in self._columns.values() for pair in each)
-        with blaming(step, "samples" if step.has("samples") else "store"):
-            samples = self.catalog.samples(
-                everything, step.texts("samples") if step.has("samples") else None
-            )
+        with step.blaming("samples" if step.has("samples") else "store"):
+            samples = self.catalog.samples(everything, step.optional("samples", STRINGS))
         minimums: dict[str, float | None] = {}
         for argument, name in ("minGq", "min_gq"), ("minDp", "min_dp"):
             minimums[name] = step.optional(argument, NUMBER)
-            with blaming(step, argument):
+            with step.blaming(argument):
                 Thresholds(**minimums).fields(snapshot.fields)
         self.selection = Selection(samples=samples, thresholds=Thresholds(**minimums))
 
@@ -95,20 +91,18 @@ class _Source:
 
         def starting_in(columns: Intervals) -> Iterator[Variants]:
             for variants in self.catalog.listing.steps(columns):
-                self._context.access.on_read()
+                self._step.access.on_read()
                 yield variants.where(columns.overlap(variants.columns, variants.columns + 1))
 
         def batches(chromosome: str) -> Iterator[Batch]:
             columns = self._columns[chromosome]
-            with blaming(self._step, "store"):
+            with self._step.blaming("store"):
                 for rows in scan(Found(columns, starting_in(columns))):
-                    self._context.access.on_read()
+                    self._step.access.on_read()
                     pos = rows["pos"].to_numpy()
                     batch = Batch(pos, pos + 1, _ids(chromosome, rows), {})
                     present = np.ones(len(pos), bool)
-                    fields: dict[str, Column] = {
-                        name: Plain(rows[key], present) for name, key in chosen.items()
-                    }
+                    fields = {name: Plain(rows[key], present) for name, key in chosen.items()}
                     batch.columns.update(_CORE.columns(chromosome, batch) | fields)
                     if len(batch):
                         yield batch

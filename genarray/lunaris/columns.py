@@ -32,10 +32,8 @@ class Plain:
 
     def take(self, rows: Int64s) -> "Plain":
         """The field is absent where the row is -1."""
-        values = self.values.take(_indices(rows))
-        return Plain(
-            values, None if self.is_present is None else np.append(self.is_present, False)[rows]
-        )
+        present = None if self.is_present is None else np.append(self.is_present, False)[rows]
+        return Plain(self.values.take(_indices(rows)), present)
 
     def between(self, first: int, stop: int) -> "Plain":
         part = slice(first, stop)
@@ -82,15 +80,12 @@ class Nested:
     @classmethod
     def of_fields(cls, fields: Mapping[str, "Column"], count: int) -> "Nested":
         """An object for each row, with those of the fields that it has."""
-        present = np.array([each.present for each in fields.values()], bool).reshape(
-            len(fields), count
-        )
+        present = np.array([each.present for each in fields.values()], bool)
+        present = present.reshape(len(fields), count)
         row, place = np.nonzero(present.T)
-        members = cls.end_to_end([cls.of(each) for each in fields.values()]).take(
-            place * count + row
-        )
+        members = cls.end_to_end([cls.of(each) for each in fields.values()])
         keys = pa.array(list(fields), pa.string()).take(place)
-        return cls.of_members(present.sum(axis=0), keys, members)
+        return cls.of_members(present.sum(axis=0), keys, members.take(place * count + row))
 
     @classmethod
     def end_to_end(cls, parts: Sequence["Nested"]) -> "Nested":
@@ -155,20 +150,15 @@ Column = Plain | Nested
 
 def merged(first: Column, second: Column) -> Column:
     """Objects merge, key by key. Otherwise the first wins wherever it is present."""
-    if (
-        isinstance(first, Nested)
-        or isinstance(second, Nested)
-        or first.values.type != second.values.type
-    ):
-        return _merged_trees(Nested.of(first), Nested.of(second))
-    values = pc.if_else(first.present, first.values, second.values)
-    return Plain(values, first.present | second.present)
+    match first, second:
+        case Plain(one), Plain(other) if one.type == other.type:
+            return Plain(pc.if_else(first.present, one, other), first.present | second.present)
+    return _merged_trees(Nested.of(first), Nested.of(second))
 
 
 def _merged_trees(first: Nested, second: Nested) -> Nested:
-    second = second.take(
-        np.where(~first.present | (first.is_object & second.is_object), np.arange(len(first)), -1)
-    )
+    is_used = ~first.present | (first.is_object & second.is_object)
+    second = second.take(np.where(is_used, np.arange(len(first)), -1))
     texts, is_object = pc.coalesce(first.texts, second.texts), first.is_object | second.is_object
     if first.members is None or second.members is None:
         rich = second if first.members is None else first

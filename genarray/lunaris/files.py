@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +13,12 @@ import pyarrow.compute as pc
 
 from genarray.core.arrow import compute, first_repeat
 from genarray.core.errors import InputError, abridged
-from genarray.core.validation import OBJECT
+from genarray.core.validation import OBJECT, STRING
 from genarray.formats.files import input_file
 from genarray.formats.tabix import find_index
 from genarray.formats.tabix_table import IndexedTable, Rows, split_cells, whole_numbers
 from genarray.lunaris.columns import Nested, Plain
-from genarray.lunaris.context import Context, blaming
-from genarray.lunaris.request import Step
+from genarray.lunaris.step import Step
 from genarray.lunaris.stream import Batch, Core, Stream, Table, locus_order
 
 MAX_ROWS_AT_POSITION = 1_000_000
@@ -33,40 +33,32 @@ _TYPES = {
 _COMPOUND = re.compile(rf"((Array|Map)\[)+({'|'.join(_TYPES)})\]+")
 
 
-def indexed_record_reader(step: Step, context: Context) -> Stream:
-    step.check_arguments(["file", "index", "idField", "idFields", "types", "fields"])
-    with blaming(step, "file"):
-        file = input_file(context.locate(step.text("file")))
-    with blaming(step, "index" if step.has("index") else "file"):
-        index = (
-            input_file(context.locate(step.text("index")))
-            if step.has("index")
-            else find_index(file)
-        )
-        context.locate(index.path if index else file.path)  # the one beside the file may be a link
+def indexed_record_reader(step: Step) -> Stream:
+    step.check_arguments("file", "index", "idField", "idFields", "types", "fields")
+    with step.blaming("file"):
+        file = input_file(step.access.locate(step.text("file")))
+    with step.blaming("index" if step.has("index") else "file"):
+        named = step.optional("index", STRING)
+        index = find_index(file) if named is None else input_file(step.access.locate(named))
+        step.access.locate((index or file).path)  # the one beside the file may be a link
         table = IndexedTable(file, index)
     names, layout = _checked_names(step, table.names), table.layout
     id_field, *sub_id = _id_fields(step, names)
-    end = (
-        names[layout.end]
-        if layout.end not in (-1, layout.begin) and layout.end < len(names)
-        else None
-    )
+    has_end = layout.end not in (-1, layout.begin) and layout.end < len(names)
+    end = names[layout.end] if has_end else None
     core = Core(id_field, names[layout.contig], names[layout.begin], end)
     wanted = {*step.chosen_fields(names), *core.names, *sub_id}
     fields, types = [name for name in names if name in wanted], _types(step, names)
     for name in types.keys() & core.names:
         if types[name] != ("Int" if name in (core.begin, core.end) else "String"):
             raise step.error("types", f"{name} is a core field, whose type cannot be changed")
-    read = list(
-        dict.fromkeys([id_field, *filter(None, [end]), *(n for n in fields if n != core.begin)])
-    )
+    read = [name for name in fields if name != core.begin or name == id_field]
 
     def batches(chromosome: str) -> Iterator[Batch]:
-        ranges, size = context.regions[chromosome], context.access.tuning.chunk_bytes
-        with blaming(step, "file"):
+        ranges, size = step.regions[chromosome], step.access.tuning.chunk_bytes
+        with step.blaming("file"):
             chunks = table.rows(chromosome, ranges, [*map(names.index, read), len(names)], size)
-            for begin, cells in _whole_positions(chunks, context.access.on_read):
+            for begin, cells in _whole_positions(chunks, step.access.on_read):
                 _check_width(cells.pop(), names)
                 texts = dict(zip(read, cells, strict=True))
                 ends = whole_numbers(texts[end]) if end else begin + 1
@@ -85,31 +77,31 @@ def indexed_record_reader(step: Step, context: Context) -> Stream:
                 if len(rows):
                     yield Batch(begin[rows], ends[rows], texts[id_field], {**columns})
 
-    for name in context.regions.keys() - table.contigs.keys():
+    for name in step.regions.keys() - table.contigs.keys():
         if (other := name[3:] if name.startswith("chr") else f"chr{name}") in table.contigs:
             step.warn("file", f"it has {other!r}, and so nothing for {name!r}")
-    chromosomes = [name for name in table.contigs if name in context.regions]
-    return Stream(core, fields, chromosomes, batches, next(iter(sub_id), None))
+    chromosomes = [name for name in table.contigs if name in step.regions]
+    return Stream(core, fields, chromosomes, batches, sub_id[0] if sub_id else None)
 
 
-def load_tsv_table(step: Step, context: Context) -> Table:
-    step.check_arguments(["file", "idField", "fields", "types"])
-    with blaming(step, "file"):
-        file = input_file(context.locate(step.text("file")))
-        start = b"".join(piece.text for piece, _ in zip(file.pieces(), range(16), strict=False))
+def load_tsv_table(step: Step) -> Table:
+    step.check_arguments("file", "idField", "fields", "types")
+    with step.blaming("file"):
+        file = input_file(step.access.locate(step.text("file")))
+        start = b"".join(piece.text for piece in islice(file.pieces(), 16))
     heading = re.search(rb"^(?!##)#?(.*\S)", start.removeprefix(codecs.BOM_UTF8), re.M)
     listed = heading[1].decode(errors="replace").split("\t") if heading else []
     names = _checked_names(step, [name.strip() for name in listed])
-    id_field, types = step.field("idField", step.text("idField"), names), _types(step, names)
+    id_field, types = step.field("idField", names), _types(step, names)
     chosen = step.chosen_fields(names)
     fields = [id_field, *(name for name in names if name in chosen and name != id_field)]
 
     @cache
     def load() -> tuple[pa.Array, Nested]:
-        text, limit = bytearray(), context.access.table_bytes
-        with blaming(step, "file"):
+        text, limit = bytearray(), step.access.table_bytes
+        with step.blaming("file"):
             for piece in file.pieces():
-                context.access.on_read()
+                step.access.on_read()
                 text += piece.text
                 if len(text) > limit:
                     raise InputError(f"a table may have at most {limit >> 20} MiB of text")
@@ -125,7 +117,7 @@ def load_tsv_table(step: Step, context: Context) -> Table:
         # A typed id is known both by its value and as it is written.
         return pa.concat_arrays([texts, cells[0].take(rows)]), table.take(np.tile(rows, 2))
 
-    return Table(load)
+    return load
 
 
 def _checked_names(step: Step, names: list[str]) -> list[str]:
@@ -150,7 +142,7 @@ def _check_width(surplus: pa.Array, names: list[str]) -> None:
 
 def _id_fields(step: Step, names: list[str]) -> list[str]:
     if not step.has("idFields"):
-        return [step.field("idField", step.text("idField"), names)]
+        return [step.field("idField", names)]
     if step.has("idField") or len(step.texts("idFields")) not in (1, 2):
         raise step.error("idFields", "expected the id and a sub-id, in place of idField")
     return step.fields("idFields", names)
@@ -159,7 +151,7 @@ def _id_fields(step: Step, names: list[str]) -> list[str]:
 def _types(step: Step, names: list[str]) -> dict[str, str]:
     types = step.optional("types", OBJECT) or {}
     for name, kind in types.items():
-        step.field("types", name, names)
+        step.field("types", names, name)
         if not isinstance(kind, str) or not (kind in _TYPES or _COMPOUND.fullmatch(kind)):
             raise step.error("types", f"{str(kind)[:40]!r} is no type; one is {', '.join(_TYPES)}")
     return types

@@ -16,32 +16,30 @@ from genarray.expression.lunaris import Filter
 from genarray.expression.names import BlankTable
 from genarray.expression.values import Values
 from genarray.lunaris.columns import Column, Plain, numbers_of
-from genarray.lunaris.context import Context, blaming
-from genarray.lunaris.request import Step
+from genarray.lunaris.step import Step
 from genarray.lunaris.stream import Batch, Stream
 
 MAX_TESTS = 200
 
 
-def records_filter(step: Step, context: Context) -> Stream:
-    source = context.stream(step)
+def records_filter(step: Step) -> Stream:
+    source = step.source()
     if step.has("filter"):
-        step.check_arguments(["from", "filter"])
+        step.check_arguments("from", "filter")
         return _kept(source, _expression(step, source))
-    step.check_arguments(["from", "field", "stringValue", "filter"])
+    step.check_arguments("from", "field", "stringValue", "filter")
     field, wanted = step.text("field"), step.text("stringValue")
     step.doubt_field("field", field, source.fields)
-    return _kept(
-        source,
-        lambda batch: compute(
-            "equal", _strings(step, "field", batch.at([field])), wanted
-        ).fill_null(False),
-    )
+
+    def matches(batch: Batch) -> pa.Array:
+        return compute("equal", _strings(step, "field", batch.at([field])), wanted).fill_null(False)
+
+    return _kept(source, matches)
 
 
-def filter_by_values(step: Step, context: Context) -> Stream:
-    step.check_arguments(["from", "path", "values"])
-    source, path = context.stream(step), step.path("path")
+def filter_by_values(step: Step) -> Stream:
+    step.check_arguments("from", "path", "values")
+    source, path = step.source(), step.path()
     step.doubt_field("path", path[0], source.fields)
     values = step.value("values", LIST)
     wanted = pa.array([text for value in values for text in _json_forms(value)], pa.string())
@@ -66,14 +64,12 @@ def _json_forms(value: object) -> list[str]:
     """Of JSON. A number is equal to itself as an Int and as a Float."""
     if isinstance(value, bool) or not isinstance(value, int | float) or abs(value) > 1e308:
         return [json.dumps(value, ensure_ascii=False, separators=(",", ":"))]
-    exact = (
-        json_of(pa.array([float(value)], pa.float64())).tolist() if float(value) == value else []
-    )
-    return [*exact, *[str(int(value))] * (value % 1 == 0)] if value == value else []
+    exact = pa.array([float(value)] if float(value) == value else [], pa.float64())
+    return [*json_of(exact).tolist(), *([str(int(value))] if value % 1 == 0 else [])]
 
 
 def _expression(step: Step, source: Stream) -> Callable[[Batch], Array]:
-    with blaming(step, "filter"):
+    with step.blaming("filter"):
         parsed = Filter(step.text("filter"))
     if len(parsed.operands) > MAX_TESTS:
         raise step.error("filter", f"it may have at most {MAX_TESTS} tests")
@@ -84,15 +80,14 @@ def _expression(step: Step, source: Stream) -> Callable[[Batch], Array]:
         def look_up(place: str) -> Values:
             field, is_number = parsed.operands[int(place)]
             column = batch.at([field])
-            return Values.single(
-                numbers_of(column) if is_number else _strings(step, "filter", column)
-            )
+            items = numbers_of(column) if is_number else _strings(step, "filter", column)
+            return Values.single(items)
 
         if not parsed.steps:
             return np.ones(len(batch), bool)
         return evaluate(parsed.steps, look_up, BlankTable(len(batch))).rows
 
-    with blaming(step, "filter"):  # so that a bad regular expression is refused now
+    with step.blaming("filter"):  # so that a bad regular expression is refused now
         matches(Batch(np.empty(0, np.int64), np.empty(0, np.int64), pa.array([], pa.string()), {}))
     return matches
 

@@ -9,21 +9,18 @@ from genarray.core.arrow import first_repeat
 from genarray.core.intervals import Int64s
 from genarray.export.json_text import json_list
 from genarray.lunaris.columns import Column, Nested, under
-from genarray.lunaris.context import Context
-from genarray.lunaris.request import Step
+from genarray.lunaris.step import Step
 from genarray.lunaris.stream import OPEN, Batch, Stream
 
 _Gather = Callable[[Batch, Int64s, int], Column]
 """From records in order of their groups, each one's group, and the number of groups."""
 
 
-def group_as_object(step: Step, context: Context) -> Stream:
-    step.check_arguments(["from", "subIdField", "groupedFields", "path"])
-    source = context.stream(step)
-    sub_id = (
-        step.text("subIdField") if step.has("subIdField") or not source.sub_id else source.sub_id
-    )
-    step.field("subIdField", sub_id, source.fields)
+def group_as_object(step: Step) -> Stream:
+    step.check_arguments("from", "subIdField", "groupedFields", "path")
+    source = step.source()
+    default = None if step.has("subIdField") else source.sub_id
+    sub_id = step.field("subIdField", source.fields, default)
     fields = step.fields("groupedFields", source.fields)
 
     def gather(batch: Batch, groups: Int64s, count: int) -> Column:
@@ -31,35 +28,31 @@ def group_as_object(step: Step, context: Context) -> Stream:
         rows = np.flatnonzero(keys.is_valid())
         keys, groups = keys.take(rows), groups[rows]
         if (at := first_repeat(groups, keys)) is not None:
-            problem = (
-                f"the id {str(batch.ids[int(rows[at])])!r} has {str(keys[at])!r} more than once"
-            )
-            raise step.error("subIdField", problem)
+            id_, key = str(batch.ids[int(rows[at])]), str(keys[at])
+            raise step.error("subIdField", f"the id {id_!r} has {key!r} more than once")
         if not step.has("path") and (taken := {*keys.unique().tolist()} & {*source.core.names}):
             raise step.error("path", f"it is needed, as the sub-id {min(taken)!r} is a core field")
         members = Nested.of_fields({name: batch.at([name]) for name in fields}, len(batch))
         return Nested.of_members(np.bincount(groups, minlength=count), keys, members.take(rows))
 
-    return _grouped(step, source, step.path("path") if step.has("path") else [OPEN], gather)
+    return _grouped(source, step.path(source.core.names) if step.has("path") else [OPEN], gather)
 
 
-def group_as_array(step: Step, context: Context) -> Stream:
-    step.check_arguments(["from", "field", "path"])
-    source = context.stream(step)
-    field = step.field("field", step.text("field"), source.fields)
+def group_as_array(step: Step) -> Stream:
+    step.check_arguments("from", "field", "path")
+    source = step.source()
+    field = step.field("field", source.fields)
 
     def gather(batch: Batch, groups: Int64s, count: int) -> Column:
         column = batch.at([field])
         counts = np.bincount(groups[column.present], minlength=count)
         return Nested.of_json(json_list(column.json().drop_null(), counts))
 
-    return _grouped(step, source, step.path("path"), gather)
+    return _grouped(source, step.path(source.core.names), gather)
 
 
-def _grouped(step: Step, source: Stream, path: list[str], gather: _Gather) -> Stream:
+def _grouped(source: Stream, path: list[str], gather: _Gather) -> Stream:
     core = [name for name in source.fields if name in source.core.names]
-    if path[0] in core:
-        raise step.error("path", f"{path[0]} is a core field")
 
     def group(batch: Batch) -> Batch:
         groups, firsts = batch.groups()

@@ -9,17 +9,16 @@ import pyarrow.compute as pc
 
 from genarray.core.errors import abridged
 from genarray.lunaris.columns import Column, Nested, merged, under
-from genarray.lunaris.context import Context
-from genarray.lunaris.request import Step
-from genarray.lunaris.stream import OPEN, Batch, Core, Stream, Table, locus_order
+from genarray.lunaris.step import Step
+from genarray.lunaris.stream import OPEN, Batch, Core, Stream, locus_order
 
 MAX_READERS = 64
 
 
-def object_joiner(step: Step, context: Context) -> Stream:
-    step.check_arguments(["from"])
+def object_joiner(step: Step) -> Stream:
+    step.check_arguments("from")
     names = step.texts("from")
-    sources = [context.stream(step, name=name) for name in names]
+    sources = [step.source(name) for name in names]
     if not 1 <= (readers := sum(each.readers for each in sources)) <= MAX_READERS:
         raise step.error("from", f"a join must come down to between 1 and {MAX_READERS} readers")
     core = sources[0].core
@@ -27,9 +26,8 @@ def object_joiner(step: Step, context: Context) -> Stream:
 
     def join(chromosome: str, parts: list[Batch | None]) -> Batch:
         given = [(name, part) for name, part in zip(names, parts, strict=True) if part]
-        begin, end = (
-            np.concatenate([getattr(p, key) for _, p in given]) for key in ("begin", "end")
-        )
+        begin = np.concatenate([part.begin for _, part in given])
+        end = np.concatenate([part.end for _, part in given])
         order, ids = locus_order(begin, end), pa.concat_arrays([part.ids for _, part in given])
         every = Batch(begin, end, ids, {}).take(order)
         numbers, firsts = every.groups()
@@ -57,27 +55,21 @@ def object_joiner(step: Step, context: Context) -> Stream:
             shown = abridged((f"{name} has {id_!r}" for name, id_ in examples.items()), 3)
             step.warn("from", f"no records join on {chromosome}; ids are compared as text: {shown}")
 
-    return Stream(
-        core, fields, _in_one_order(s.chromosomes for s in sources), batches, None, readers
-    )
+    chromosomes = _in_one_order(each.chromosomes for each in sources)
+    return Stream(core, fields, chromosomes, batches, readers=readers)
 
 
-def join_with_table(step: Step, context: Context) -> Stream:
-    step.check_arguments(["from", "table", "idField", "path"])
-    source, table, path = (
-        context.stream(step),
-        context.results[step.text("table")],
-        step.path("path"),
-    )
-    if not isinstance(table, Table):
+def join_with_table(step: Step) -> Stream:
+    step.check_arguments("from", "table", "idField", "path")
+    source, table = step.source(), step.inputs[step.text("table")]
+    if isinstance(table, Stream):
         raise step.error("table", "expected a LoadTSVTable step")
-    field = step.field("idField", step.text("idField"), source.fields)
-    if path[0] in source.core.names:
-        raise step.error("path", f"{path[0]} is a core field")
+    field = step.field("idField", source.fields)
+    path = step.path(source.core.names)
     fields = _fields_of([*source.fields, path[0]], source.core)
 
     def join(batch: Batch) -> Batch:
-        keys, rows = table.load()
+        keys, rows = table()
         # The batch's few keys are hashed, and not the table's many.
         asked = batch.at([field]).cells().dictionary_encode()
         found = pc.index_in(keys, asked.dictionary).fill_null(-1).to_numpy()
@@ -115,9 +107,8 @@ def _in_step(streams: Sequence[Iterable[Batch]]) -> Iterator[list[Batch | None]]
         for number, batch in enumerate(held):
             cut = int(batch.begin.searchsorted(last, "right")) if batch else 0
             parts.append(batch and batch.between(0, cut))
-            held[number] = batch and (
-                batch.between(cut, len(batch)) or next(iterators[number], None)
-            )
+            if batch:
+                held[number] = batch.between(cut, len(batch)) or next(iterators[number], None)
         yield parts
 
 

@@ -97,13 +97,11 @@ class Stream:
         def batches(chromosome: str) -> Iterator[Batch]:
             return filter(len, map(change, self.batches(chromosome)))
 
-        return replace(self, batches=batches, fields=self.fields if fields is None else fields)
+        return replace(self, batches=batches, fields=fields or self.fields)
 
 
-@dataclass(frozen=True)
-class Table:
-    load: Callable[[], tuple[pa.Array, Nested]]
-    """Gives its keys as text, and its rows. The file is read the first time."""
+Table = Callable[[], tuple[pa.Array, Nested]]
+"""Gives its keys as text, and its rows. The file is read the first time."""
 
 
 def locus_order(begin: Int64s, end: Int64s) -> Int64s:

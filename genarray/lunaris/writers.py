@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.core.arrow import concatenated, first_repeat, text_of
+from genarray.core.validation import STRING
 from genarray.export.json_text import json_of
 from genarray.lunaris.columns import Nested, merged
-from genarray.lunaris.context import Context
-from genarray.lunaris.request import Step
+from genarray.lunaris.step import Step
 from genarray.lunaris.stream import OPEN, Batch, Stream
 
 _RECENT_IDS = 50_000  # among which a repeat is found; all of them would not fit in memory
@@ -25,8 +25,8 @@ class Writer:
     texts: Callable[[], Iterator[bytes]]
 
 
-def tsv_writer(step: Step, context: Context) -> Writer:
-    source, file = _arguments(step, context)
+def tsv_writer(step: Step) -> Writer:
+    source, file = _arguments(step)
     if OPEN in source.fields:
         raise step.error(
             "from", "a TSV's columns must be known beforehand; give GroupAsObject a path"
@@ -42,8 +42,8 @@ def tsv_writer(step: Step, context: Context) -> Writer:
     return Writer(step, file, "text/tab-separated-values", texts)
 
 
-def json_writer(step: Step, context: Context) -> Writer:
-    source, file = _arguments(step, context)
+def json_writer(step: Step) -> Writer:
+    source, file = _arguments(step)
 
     def texts() -> Iterator[bytes]:
         is_first, recent = True, pa.array([], pa.string())
@@ -64,9 +64,9 @@ def json_writer(step: Step, context: Context) -> Writer:
     return Writer(step, file, "application/json", texts)
 
 
-def _arguments(step: Step, context: Context) -> tuple[Stream, str | None]:
-    step.check_arguments(["from", "file"])
-    return context.stream(step), step.optional_text("file")
+def _arguments(step: Step) -> tuple[Stream, str | None]:
+    step.check_arguments("from", "file")
+    return step.source(), step.optional("file", STRING)
 
 
 def _batches(source: Stream) -> Iterator[Batch]:

@@ -9,15 +9,15 @@ import anyio
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from genarray.core.errors import RecipeError
-from genarray.lunaris.context import Access
 from genarray.lunaris.plan import plan
 from genarray.lunaris.request import decode_request
+from genarray.lunaris.step import Access
 from genarray.server import cohort, examples, htsget
-from genarray.server.guard import PUBLIC, Guard
+from genarray.server.guard import PUBLIC, refusal
 from genarray.server.params import Asked
 from genarray.server.settings import MAX_BODY, MAX_TABLE, Settings
 from genarray.server.streaming import Answer, Streamed
@@ -26,9 +26,11 @@ _PAGE = Path(__file__).with_name("page")
 _WORKERS = 4
 
 
-def build_app(settings: Settings) -> Guard:
-    app = Starlette(routes=routes(settings), exception_handlers={HTTPException: _refusal})
-    return Guard(app, settings)
+def build_app(settings: Settings) -> Starlette:
+    def refuse(request: Request, error: Any) -> Response:
+        return refusal(error.status_code, error.detail, error.headers)
+
+    return Starlette(routes=routes(settings), exception_handlers={HTTPException: refuse})
 
 
 def routes(settings: Settings) -> list[Route]:
@@ -36,10 +38,8 @@ def routes(settings: Settings) -> list[Route]:
 
     def route(path: str, answer: Callable[..., Answer]) -> Route:
         async def endpoint(request: Request) -> Response:
-            def begin(check: Callable[[], None]) -> Answer:
-                return answer(Asked(settings, request.query_params, check), **request.path_params)
-
-            return Streamed(begin, settings, workers)
+            asked = Asked(settings, request.query_params)
+            return Streamed(partial(answer, **request.path_params), asked, workers)
 
         return Route(path, endpoint)
 
@@ -48,8 +48,8 @@ def routes(settings: Settings) -> list[Route]:
         async for piece in request.stream():
             body += piece
             if len(body) > MAX_BODY:
-                raise HTTPException(413, f"a request may have at most {MAX_BODY:,} bytes")
-        return Streamed(partial(_run, settings, bytes(body)), settings, workers)
+                return refusal(413, f"a request may have at most {MAX_BODY:,} bytes")
+        return Streamed(partial(_run, bytes(body)), Asked(settings, request.query_params), workers)
 
     async def page(request: Request) -> Response:
         name = request.url.path.removeprefix("/")
@@ -69,13 +69,9 @@ def routes(settings: Settings) -> list[Route]:
     ]
 
 
-def _refusal(request: Request, error: Any) -> Response:
-    return PlainTextResponse(f"ERROR: {error.detail}\n", error.status_code, error.headers)
-
-
-def _run(settings: Settings, body: bytes, check: Callable[[], None]) -> Answer:
-    access = Access(settings.locate, settings.open_store, MAX_TABLE, check)
-    writer, *others = plan(decode_request(body), access)[0]
+def _run(body: bytes, asked: Asked) -> Answer:
+    access = Access(asked.settings.locate, asked.settings.open_store, MAX_TABLE, asked.check)
+    writer, *others = plan(decode_request(body), access)
     if others:
         raise RecipeError("a request to the server must have exactly one writer")
     return Answer(writer.media_type, writer.texts())

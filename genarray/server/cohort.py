@@ -95,11 +95,9 @@ def genotypes(asked: Asked) -> Answer:
         slices = reader.genotype_slices(selection)
         return Answer(_ARROW, _arrow_texts(schema, (each.to_arrow() for each in slices)))
     texts = reader.vcf(selection, "field")
-    return (
-        Answer("text/x-vcf", texts)
-        if form == "vcf"
-        else Answer("application/gzip", bgzipped(texts))
-    )
+    if form == "vcf":
+        return Answer("text/x-vcf", texts)
+    return Answer("application/gzip", bgzipped(texts))
 
 
 def _selection(asked: Asked) -> Selection:
@@ -170,10 +168,9 @@ def _site_columns(table: SiteTable, sites: Int64s, request: Request) -> dict[str
     alts, counts = table.lists("ALT").take(sites), table.counts[AC].take(sites)
     gt, phased = genotype_columns(table.by_call(GT, sites))
     return {
-        **{
-            key: table.fixed(name).items.take(sites)
-            for key, name in [("contig", "CHROM"), ("pos", "POS"), ("ref", "REF")]
-        },
+        "contig": table.fixed("CHROM").items.take(sites),
+        "pos": table.fixed("POS").items.take(sites),
+        "ref": table.fixed("REF").items.take(sites),
         "alt": whole_lists(alts.flatten(), lengths_of(alts)),
         "ac": whole_lists(pa.array(counts.values), counts.lengths),
         "an": pa.array(table.counts[AN].values[sites]),

@@ -1,10 +1,11 @@
 """Turns away requests from the wrong host, from other sites, or without the token."""
 
 import hmac
+from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from genarray.server.settings import Settings, is_loopback
@@ -21,40 +22,42 @@ _HEADERS = {
 }
 
 
-class Guard:
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._settings = app, settings
+def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    return PlainTextResponse(f"ERROR: {message}\n", status, headers)
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+
+def guarded(app: ASGIApp, settings: Settings) -> ASGIApp:
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        app = self._app
-        if scope["type"] == "http" and (refusal := self._refusal(scope)):
-            challenge = {"WWW-Authenticate": "Bearer"} if refusal[0] == 401 else {}
-            app = PlainTextResponse(f"ERROR: {refusal[1]}\n", refusal[0], challenge)
-        await app(scope, receive, with_headers)
+        refused = _refusal(scope, settings) if scope["type"] == "http" else None
+        await (refused or app)(scope, receive, with_headers)
 
-    def _refusal(self, scope: Scope) -> tuple[int, str] | None:
-        settings, headers = self._settings, Headers(scope=scope)
-        host = headers.get("host", "")
-        try:
-            name = urlsplit(f"//{host}").hostname or ""
-        except ValueError:
-            name = ""
-        # Or else a web page could point a name of its own at 127.0.0.1, and read the answers.
-        is_checked = settings.is_local or settings.hosts
-        if is_checked and ("@" in host or not (is_loopback(name) or name in settings.hosts)):
-            return 403, "the Host header does not name this server; see --allow-host"
-        if "origin" in headers and headers["origin"].partition("://")[2] != host:
-            return 403, "pages of other sites may not use this server"
-        if scope["http_version"] == "1.0":
-            return 505, "HTTP/1.0 cannot show that a response was cut short; use HTTP/1.1"
-        given = headers.get("authorization", "").partition(" ")
-        if settings.token and scope["path"] not in PUBLIC:
-            is_right = hmac.compare_digest(given[2].encode(), settings.token.encode())
-            if not (given[0].lower() == "bearer" and is_right):
-                return 401, "this needs the header Authorization: Bearer TOKEN"
-        return None
+    return guard
+
+
+def _refusal(scope: Scope, settings: Settings) -> Response | None:
+    headers = Headers(scope=scope)
+    host = headers.get("host", "")
+    try:
+        name = urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        name = ""
+    # Or else a web page could point a name of its own at 127.0.0.1, and read the answers.
+    is_checked = is_loopback(settings.host) or settings.hosts
+    if is_checked and ("@" in host or not (is_loopback(name) or name in settings.hosts)):
+        return refusal(403, "the Host header does not name this server; see --allow-host")
+    if "origin" in headers and headers["origin"].partition("://")[2] != host:
+        return refusal(403, "pages of other sites may not use this server")
+    if scope["http_version"] == "1.0":
+        return refusal(505, "HTTP/1.0 cannot show that a response was cut short; use HTTP/1.1")
+    given = headers.get("authorization", "").partition(" ")
+    if settings.token and scope["path"] not in PUBLIC:
+        is_right = hmac.compare_digest(given[2].encode(), settings.token.encode())
+        if not (given[0].lower() == "bearer" and is_right):
+            message = "this needs the header Authorization: Bearer TOKEN"
+            return refusal(401, message, {"WWW-Authenticate": "Bearer"})
+    return None

@@ -16,10 +16,6 @@ ALL_SAMPLES = "cohort"
 _MEDIA_TYPE = "application/vnd.ga4gh.htsget.v1.3.0+json"
 
 
-class _RefusalError(Exception):
-    """Its arguments are the status, htsget's name for the error, and a message."""
-
-
 def service_info(request: Request) -> JSONResponse:
     return JSONResponse(
         {
@@ -39,20 +35,9 @@ def service_info(request: Request) -> JSONResponse:
 
 
 def ticket(settings: Settings, request: Request) -> JSONResponse:
-    try:
-        query = urlencode([("format", "vcf.gz"), *_selection(settings, request)])
-    except _RefusalError as refusal:
-        status, name, message = refusal.args
-        return JSONResponse({"htsget": {"error": name, "message": message}}, status)
-    headers = {"Authorization": request.headers["authorization"]} if settings.token else {}
-    urls = [{"url": f"{request.base_url}api/genotypes?{query}", "headers": headers}]
-    return JSONResponse({"htsget": {"format": "VCF", "urls": urls}}, media_type=_MEDIA_TYPE)
-
-
-def _selection(settings: Settings, request: Request) -> list[tuple[str, str]]:
     given, name = request.query_params, request.path_params["id"]
     if given.get("format", "VCF").upper() != "VCF":
-        raise _RefusalError(400, "UnsupportedFormat", "the format must be VCF")
+        return _refusal(400, "UnsupportedFormat", "the format must be VCF")
     try:
         snapshot = settings.open_store()
         if name not in (ALL_SAMPLES, *snapshot.names):
@@ -60,7 +45,7 @@ def _selection(settings: Settings, request: Request) -> list[tuple[str, str]]:
         contig = given.get("referenceName")
         length = 0 if contig is None else find_contig(contig, snapshot.contigs).length
     except GenarrayError as error:
-        raise _RefusalError(404, "NotFound", settings.without_folders(str(error))) from None
+        return _refusal(404, "NotFound", settings.without_folders(str(error)))
     bounds = [given.get("start", "0"), given.get("end", str(length))]
     is_header = given.get("class") == "header"
     if (
@@ -69,11 +54,18 @@ def _selection(settings: Settings, request: Request) -> list[tuple[str, str]]:
         or ("class" in given and (contig or not is_header))
     ):
         message = "start and end are whole numbers and need referenceName; class=header has none"
-        raise _RefusalError(400, "InvalidInput", message)
+        return _refusal(400, "InvalidInput", message)
     start, end = map(int, bounds)
     if start > end and "end" in given:
-        raise _RefusalError(400, "InvalidRange", "start is after end")
+        return _refusal(400, "InvalidRange", "start is after end")
     chosen = [] if name == ALL_SAMPLES else [("sample", name)]
-    if contig is None and not is_header:
-        return chosen
-    return [*chosen, ("region", f"{{{contig}}}:{start + 1}-{end}" if start < end else "")]
+    if contig is not None or is_header:
+        chosen.append(("region", f"{{{contig}}}:{start + 1}-{end}" if start < end else ""))
+    query = urlencode([("format", "vcf.gz"), *chosen])
+    headers = {"Authorization": request.headers["authorization"]} if settings.token else {}
+    urls = [{"url": f"{request.base_url}api/genotypes?{query}", "headers": headers}]
+    return JSONResponse({"htsget": {"format": "VCF", "urls": urls}}, media_type=_MEDIA_TYPE)
+
+
+def _refusal(status: int, name: str, message: str) -> JSONResponse:
+    return JSONResponse({"htsget": {"error": name, "message": message}}, status)

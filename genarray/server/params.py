@@ -1,6 +1,7 @@
-"""A request's query string."""
+"""A request's query string, and whether its client still waits."""
 
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Iterable, Iterator
 from typing import Annotated, TypeVar
 
 from msgspec import Meta
@@ -18,13 +19,16 @@ _TEXT = Kind[str](
 _DIGITS = Kind[str](Annotated[str, Meta(pattern=r"\A\d{1,18}\Z")], "a whole number")
 
 
+class AbandonedError(Exception):
+    """The client has gone."""
+
+
 class Asked:
     """One request's parameters. A misspelt one is refused, or it would widen the answer."""
 
-    def __init__(
-        self, settings: Settings, parameters: QueryParams, check: Callable[[], None]
-    ) -> None:
-        self.settings, self._parameters, self._check = settings, parameters, check
+    def __init__(self, settings: Settings, parameters: QueryParams) -> None:
+        self.settings, self._parameters = settings, parameters
+        self.is_abandoned = threading.Event()
 
     def allow(self, *names: str) -> None:
         for name in self._parameters.keys() - {*names}:
@@ -45,10 +49,13 @@ class Asked:
         """By default, the first word."""
         return choose(self.text(name) or words[0], {word: word for word in words}, _fail_in(name))
 
+    def check(self) -> None:
+        if self.is_abandoned.is_set():
+            raise AbandonedError
+
     def checked(self, items: Iterable[T]) -> Iterator[T]:
-        """Raises once the client has gone."""
         for item in items:
-            self._check()
+            self.check()
             yield item
 
 

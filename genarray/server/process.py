@@ -4,40 +4,22 @@ import errno
 import logging
 import socket
 import warnings
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
 
 import uvicorn
 
-from genarray.core.errors import GenarrayError, GenarrayWarning, QueryError
-from genarray.server import examples
+from genarray.core.errors import GenarrayError, GenarrayWarning
 from genarray.server.app import build_app
-from genarray.server.settings import Settings, checked_token, is_loopback
+from genarray.server.guard import guarded
+from genarray.server.settings import Settings
 from genarray.server.streaming import NOTES
 
 _MOST_CONNECTIONS = 128
 
 
-def serve(
-    store: str | None,
-    address: tuple[str, int],
-    *,
-    root: Path,
-    allowed: Sequence[str],
-    hosts: Sequence[str],
-    token: str | None,
-    max_result: int,
-    on_ready: Callable[[str], None],
-) -> None:
-    host, token = address[0], checked_token(token, address[0])
-    if not root.is_dir():
-        raise QueryError(f"the data root {root} is not a folder")
-    with examples.example_folder() as folder, _listening(*address) as own:
-        names = [name.lower() for name in hosts]
-        settings = Settings(
-            store, root, folder, allowed, names, token, is_loopback(host), max_result
-        )
-        if store is not None:
+def serve(settings: Settings, port: int, on_ready: Callable[[str], None]) -> None:
+    with _listening(host := settings.host, port) as own:
+        if settings.store is not None:
             settings.open_store()
         # A warning goes to the client whose request gave it.
         warnings.simplefilter("always", GenarrayWarning)
@@ -45,7 +27,7 @@ def serve(
         logging.basicConfig(level=logging.INFO, format="genarray: %(message)s")
         # No access log, since a URL may name a person and a variant.
         config = uvicorn.Config(
-            build_app(settings),
+            guarded(build_app(settings), settings),
             log_config=None,
             log_level="warning",
             access_log=False,

@@ -25,18 +25,26 @@ class Settings:
     allowed: Sequence[str]  # further folders, and prefixes of URLs
     hosts: Sequence[str]  # further names in the Host header
     token: str | None
-    is_local: bool
+    host: str  # to listen on
     max_result: int
+
+    def __post_init__(self) -> None:
+        if (token := self.token) is None and not is_loopback(self.host):
+            raise GenarrayError(
+                f"genotypes are personal data, so serving on {self.host} needs a token: "
+                "set GENARRAY_TOKEN or give --token-file"
+            )
+        if token is not None and not (len(token) >= 16 and token.isascii() and token.isprintable()):
+            raise GenarrayError("a token must have 16 or more ASCII characters")
+        if not self.root.is_dir():
+            raise QueryError(f"the data root {self.root} is not a folder")
 
     def open_store(self, name: str | None = None) -> Snapshot:
         """Afresh for each request, which so sees the latest commit."""
         if self.store is None:
             raise QueryError("this server has no store")
-        if (
-            name is not None
-            and self.store != name
-            and location_of(self.root / name) != location_of(self.store)
-        ):
+        is_own = name in (None, self.store)
+        if not is_own and location_of(self.root / str(name)) != location_of(self.store):
             raise QueryError("a server reads only its own store; leave the argument out")
         return Snapshot(self.store, None, None)
 
@@ -51,9 +59,8 @@ class Settings:
             if not name.startswith(tuple(prefixes)) or {*name} & {*"%\\?#"}:
                 raise refusal
             return name
-        path = (
-            self.examples / name[len(EXAMPLE) :] if name.startswith(EXAMPLE) else self.root / name
-        )
+        is_example = name.startswith(EXAMPLE)
+        path = (self.examples if is_example else self.root) / name.removeprefix(EXAMPLE)
         real = Path(os.path.realpath(path))
         further = (Path(each) for each in self.allowed if "://" not in each)
         for folder in (self.root, self.examples, *further):
@@ -78,14 +85,3 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
-
-
-def checked_token(token: str | None, host: str) -> str | None:
-    if token is None and not is_loopback(host):
-        raise GenarrayError(
-            f"genotypes are personal data, so serving on {host} needs a token: set GENARRAY_TOKEN "
-            "or give --token-file"
-        )
-    if token is not None and not (len(token) >= 16 and token.isascii() and token.isprintable()):
-        raise GenarrayError("a token must have 16 or more ASCII characters")
-    return token

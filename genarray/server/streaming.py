@@ -2,9 +2,9 @@
 
 import json
 import logging
-import threading
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from functools import partial
 from typing import NamedTuple
 
 import anyio
@@ -12,7 +12,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from genarray.core.errors import GenarrayError, QueryError
-from genarray.server.settings import Settings
+from genarray.server.params import AbandonedError, Asked
 
 NOTES: ContextVar[list[str]] = ContextVar("notes")
 """The warnings of the request in hand."""
@@ -27,27 +27,18 @@ class Answer(NamedTuple):
     texts: Iterator[bytes]
 
 
-class _AbandonedError(Exception):
-    """The client has gone."""
-
-
 class Streamed(Response):
-    """`begin` is given a function that raises once the client has gone."""
-
     def __init__(
-        self,
-        begin: Callable[[Callable[[], None]], Answer],
-        settings: Settings,
-        workers: anyio.CapacityLimiter,
+        self, begin: Callable[[Asked], Answer], asked: Asked, workers: anyio.CapacityLimiter
     ) -> None:
-        self._begin, self._settings, self._workers = begin, settings, workers
-        self._is_abandoned, self._size = threading.Event(), 0
+        self._begin, self._asked, self._settings, self._size = begin, asked, asked.settings, 0
+        self._in_thread = partial(anyio.to_thread.run_sync, limiter=workers)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def watch() -> None:
             while (await receive())["type"] != "http.disconnect":
                 pass
-            self._is_abandoned.set()
+            self._asked.is_abandoned.set()
 
         NOTES.set([])
         async with anyio.create_task_group() as tasks:
@@ -56,44 +47,34 @@ class Streamed(Response):
             tasks.cancel_scope.cancel()
 
     async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
-        has_begun = False
+        has_begun = is_last = False
         try:
-            answer = await anyio.to_thread.run_sync(self._begin, self._check, limiter=self._workers)
-            while True:
-                text, is_last = await anyio.to_thread.run_sync(
-                    self._more, answer.texts, limiter=self._workers
-                )
+            answer = await self._in_thread(self._begin, self._asked)
+            while not is_last:
+                text, is_last = await self._in_thread(self._more, answer.texts)
                 if not has_begun:
                     await send(self._start(answer.media_type, len(text) if is_last else None))
                 has_begun = True
                 await send({"type": "http.response.body", "body": text, "more_body": not is_last})
-                if is_last:
-                    return
-        except _AbandonedError:
+        except AbandonedError:
             _logger.info("the client of %r left, and its work was stopped", scope["path"])
         except Exception as error:
-            is_explained = isinstance(error, GenarrayError)
-            if is_explained:
-                message = self._settings.without_folders(str(error))
+            if isinstance(error, GenarrayError):
+                status, message = 400, self._settings.without_folders(str(error))
             else:
                 _logger.exception("%r failed", scope["path"])
-                message = "the server failed; its log tells why"
+                status, message = 500, "the server failed; its log tells why"
             text = f"ERROR: {message}\n".encode(errors="replace")
             if has_begun:
                 # The last chunk is never sent, so the server drops the connection.
                 await send({"type": "http.response.body", "body": b"\n" + text, "more_body": True})
             else:
-                await PlainTextResponse(text, 400 if is_explained else 500)(scope, receive, send)
-
-    def _check(self) -> None:
-        if self._is_abandoned.is_set():
-            raise _AbandonedError
+                await PlainTextResponse(text, status)(scope, receive, send)
 
     def _more(self, texts: Iterator[bytes]) -> tuple[bytes, bool]:
         held, stop = [], self._size + _HELD_BYTES
-        self._check()
-        for text in texts:
-            self._check()
+        self._asked.check()
+        for text in self._asked.checked(texts):
             held.append(text)
             self._size += len(text)
             if self._size > (most := self._settings.max_result):

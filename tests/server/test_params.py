@@ -8,7 +8,7 @@ from genarray.server.params import Asked
 
 
 def read(query):
-    asked = Asked(None, QueryParams(query), lambda: None)
+    asked = Asked(None, QueryParams(query))
     asked.allow("min_gq", "where", "format")
     return asked.number("min_gq"), asked.text("where"), asked.choice("format", "json", "tsv")
 
