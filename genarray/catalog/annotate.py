@@ -13,11 +13,11 @@ from msgspec.structs import replace
 
 from genarray.catalog.annotation_files import AnnotationFile
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
-from genarray.catalog.genome import open_reference
+from genarray.catalog.genome import Reference
 from genarray.catalog.keys import number_keys, variant_keys
 from genarray.catalog.listing import Listing, Variants, first_id_of
 from genarray.catalog.normalise import Outcome, normalise
-from genarray.catalog.paging import in_pages
+from genarray.catalog.paging import with_columns
 from genarray.core.errors import ConflictError, GenarrayWarning, InputError, abridged
 from genarray.core.fields import Field
 from genarray.core.intervals import Intervals
@@ -29,7 +29,7 @@ from genarray.storage.log.state import CatalogState, State
 
 REACH = 1000
 """How far from a variant's own position the file may have spelled it."""
-_USUAL_SHARE = 0.02  # of alleles that cannot be used, or of variants on contigs that the files lack
+_USUAL_FRACTION = 0.02  # of unusable alleles, or of variants on contigs that the files lack
 
 
 @dataclass
@@ -60,12 +60,12 @@ def annotate_workspace(log: Log, wish: Wish, tuning: Tuning, report: AnnotationR
 
 class _Annotator:
     def __init__(self, log: Log, wish: Wish, tuning: Tuning) -> None:
-        self._wish, self._tuning = wish, tuning
+        self._wish = wish
         catalog = log.look(lambda state: state.catalog)
         self._basis = self._basis_in(catalog)
         self._earlier = earlier = catalog.annotations.get(wish.name)
         paths = list(dict.fromkeys(wish.paths)) or (earlier.paths if earlier else [])
-        self._files, self._fasta = list(map(AnnotationFile, paths)), open_reference(catalog)
+        self._files, self._genome = list(map(AnnotationFile, paths)), Reference(catalog)
         self._origin = abridged(paths, 2)
         self._listing = Listing({log.workspace: replace(catalog, annotations={})}, tuning.page_rows)
         self._next_id, self._goal = catalog.next_id, self._settle(paths, catalog)
@@ -77,14 +77,14 @@ class _Annotator:
     def run(self, drafts: Drafts, report: AnnotationReport) -> None:
         places = [(file, contig) for file in self._files for contig in file.table.contigs]
         contigs = [contig for _, contig in places]
-        self._namesakes = self._listing.genome.namesakes(contigs, places)
+        self._namesakes = self._genome.namesakes(contigs, places)
         if self._namesakes.keys() == {-1}:
             raise InputError(
                 f"{self._origin}: the reference has none of its contigs, "
                 f"{abridged(contigs, 3)}; give their other names to genarray catalog --aliases"
             )
         self._looked_up, self._outcomes, self._lacking = 0, Counter[int](), Counter[str]()
-        pages = list(map(drafts.write_page, in_pages(self._found(), self._tuning.page_rows)))
+        pages = drafts.write(self._found())
         goal = replace(self._goal, pages=pages)
 
         def propose(state: State) -> list[Entry]:
@@ -151,11 +151,11 @@ class _Annotator:
         read = self._outcomes.total()
         odd = sum(self._outcomes[each] for each in (Outcome.ODD_REF, Outcome.ODD_ALT))
         wrong = sum(self._outcomes[each] for each in (Outcome.WRONG_REF, Outcome.OFF_CONTIG))
-        if wrong > _USUAL_SHARE * read:
+        if wrong > _USUAL_FRACTION * read:
             yield f"REF is wrong for {wrong:,} of {read:,} alleles; is it of another build?"
-        if odd > _USUAL_SHARE * read:
+        if odd > _USUAL_FRACTION * read:
             yield f"{odd:,} of {read:,} alleles cannot be matched, not being spelled as in a VCF"
-        if self._lacking.total() > _USUAL_SHARE * self._looked_up:
+        if self._lacking.total() > _USUAL_FRACTION * self._looked_up:
             unknown = abridged((contig for _, contig in self._namesakes.get(-1, ())), 3)
             yield (
                 f"it has no row on {abridged(self._lacking, 4)}, so the columns are null there"
@@ -163,7 +163,7 @@ class _Annotator:
             )
 
     def _found(self) -> Iterator[pa.Table]:
-        genome = self._listing.genome
+        genome = self._genome
         for variants in self._listing.steps(Intervals.of([(0, genome.stop)]), self._from_id):
             ids = variants.rows["variant_id"].to_numpy()
             variants = variants.where(ids < self._goal.watermark)
@@ -175,25 +175,21 @@ class _Annotator:
                     yield rows.take(number_keys(rows["variant_id"].combine_chunks())[1])
 
     def _on_contig(self, variants: Variants, contig: int) -> Iterator[pa.Table]:
-        genome, fields, keys = self._listing.genome, self._goal.columns, variant_keys(variants.rows)
+        genome, fields, keys = self._genome, self._goal.columns, variant_keys(variants.rows)
         pos = np.append(genome.locate(variants.columns)[1], variants.spellings["at_pos"])
         ranges = Intervals.covering((pos - REACH).clip(1), pos + REACH + 1)
         if contig not in self._namesakes:
             self._lacking[genome.names[contig]] += len(variants)
         for file, name in self._namesakes.get(contig, ()):
             for lines in file.lines(name, ranges, fields):
-                contigs, spans = np.full(len(lines.pos), contig), lines.split.spans(lines.lengths)
-                found = normalise(genome, self._fasta, contigs, lines.pos, lines.split, spans)
+                contigs = np.full(len(lines.pos), contig)
+                found = normalise(genome, contigs, lines.pos, lines.split, lines.lengths)
                 self._outcomes.update(dict(enumerate(np.bincount(found.outcome).tolist())))
                 places = pc.index_in(found.keys().take(found.kept), keys)
-                rows = found.kept[np.asarray(places.is_valid())]
-                table = variants.rows.select(["column", "stop", "variant_id"])
-                table = table.take(places.drop_null())
-                for field in fields if len(rows) else ():
-                    values = file.values(lines, rows, field)
-                    table = table.append_column(f".{field.key}", values)
-                if len(rows):
-                    yield table
+                if len(rows := found.kept[np.asarray(places.is_valid())]):
+                    ids = variants.rows.select(["column", "stop", "variant_id"])
+                    values = {f".{field.key}": file.values(lines, rows, field) for field in fields}
+                    yield with_columns(ids.take(places.drop_null()), values)
 
 
 def _as_asked(columns: Sequence[Field]) -> list[str]:

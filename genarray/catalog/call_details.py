@@ -122,13 +122,8 @@ class _Numbers:
     def depths(self, allele: Int64s, is_freebayes: Array) -> Array:
         """Of REF, of the ALT and of all alleles, from the first fields that the call has."""
         first, alt = np.zeros_like(allele), np.where(allele > 0, allele, -1)
-        observed = np.array(
-            [
-                self.at("FORMAT/RO", first),
-                self.at("FORMAT/AO", allele - 1),
-                self.total("FORMAT/RO") + self.total("FORMAT/AO"),
-            ]
-        )
+        total = self.total("FORMAT/RO") + self.total("FORMAT/AO")
+        observed = np.array([self.at("FORMAT/RO", first), self.at("FORMAT/AO", allele - 1), total])
         listed = (
             np.array([self.at(key, first), self.at(key, alt), self.total(key)])
             for key in ("FORMAT/CLCAD2", "FORMAT/AD")
@@ -140,9 +135,8 @@ class _Numbers:
 
 
 def _sources(calls: Calls, records: Records, cell: Int64s) -> list[Source]:
-    sources = [
-        load.sources[each.source] for load in calls.batch.step.scan.loads for each in load.callsets
-    ]
+    loads = calls.batch.step.scan.loads
+    sources = [load.sources[each.source] for load in loads for each in load.callsets]
     return [sources[number] for number in records.cells["callset"][cell].tolist()]
 
 

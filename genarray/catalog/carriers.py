@@ -43,27 +43,18 @@ def scan_carriers(
     fields, extra = detail_fields(catalog.snapshot.fields), {field.key: field for field in stored}
     infers = bool((wanted & ~zygosity_mask("carrier")).any())
     genotyper = Genotyper(catalog, names, (fields | extra).values(), selection.thresholds, infers)
-    of_calls = pa.schema([*DETAILS, *((key, arrow_type(field)) for key, field in extra.items())])
-    schema = pa.schema([*_CARRIERS, *of_calls])
+    schema = pa.schema([*_CARRIERS, *DETAILS, *((key, arrow_type(f)) for key, f in extra.items())])
 
     def batches() -> Iterator[pa.RecordBatch]:
-        has_warned = False
-        for calls in genotyper.calls(found.steps):
-            has_warned = has_warned or calls.warn_of_repeats(names)
+        for calls in genotyper.warning_of_repeats(found.steps):
             variant, sample = np.nonzero(wanted[calls.zygosities])
             has_call = calls.batch.evidence[variant, sample] > 0
             own = call_details(catalog, calls, variant[has_call], sample[has_call], fields, extra)
-            details = pa.record_batch([own[name] for name in of_calls.names], schema=of_calls)
-            identity = catalog.identity(calls.variants)
-            ends = identity["pos"].to_numpy() + calls.variants.spans - 1
-            arrays = [
-                *identity.take(variant).columns,
-                pa.array(ends[variant]),
-                names_at(names, sample),
-                _ZYGOSITIES.take(calls.zygosities[variant, sample]),
-                *details.take(pa.array(has_call.cumsum() - 1, mask=~has_call)).columns,
-            ]
-            yield pa.record_batch(arrays, schema=schema)
+            columns = _taken(own, pa.array(has_call.cumsum() - 1, mask=~has_call))
+            columns |= _taken(catalog.identity(calls.variants), pa.array(variant))
+            columns["sample"] = names_at(names, sample)
+            columns["zygosity"] = _ZYGOSITIES.take(calls.zygosities[variant, sample])
+            yield pa.record_batch(columns, schema=schema)
 
     return pa.RecordBatchReader.from_batches(schema, batches())
 
@@ -73,20 +64,18 @@ def scan_modified(catalog: Catalog, region: Intervals, samples: Names) -> pa.Rec
 
     def batches() -> Iterator[pa.RecordBatch]:
         for calls in genotyper.calls(catalog.listing.steps(region)):
-            offers, records = (
-                calls.offers.take(calls.offers["site"].argsort(kind="stable")),
-                calls.batch.records,
-            )
-            record = record_numbers(
-                records.cells.take(offers["cell"]), calls.batch.step.scan.origins
-            )[0]
+            offers = calls.offers.take(calls.offers["site"].argsort(kind="stable"))
+            records, origins = calls.batch.records, calls.batch.step.scan.origins
+            record = record_numbers(records.cells.take(offers["cell"]), origins)[0]
             offers = offers.take(first_appearances([record, offers["allele"]])[1])
-            cell, variant, allele = (
-                offers[name].astype(np.int64) for name in ("cell", "site", "allele")
-            )
-            origins = list(original_forms(catalog, calls, records, cell, variant, allele).values())
-            columns = [*catalog.identity(calls.variants).take(variant).columns, *origins]
-            is_changed = pc.or_(origins[0].is_valid(), origins[1].is_valid())
-            yield pa.record_batch(columns, schema=_MODIFIED).filter(is_changed)
+            cell, variant, allele = (offers[n].astype(np.int64) for n in ("cell", "site", "allele"))
+            columns = original_forms(catalog, calls, records, cell, variant, allele)
+            columns |= _taken(catalog.identity(calls.variants), pa.array(variant))
+            changed = (columns[name].is_valid() for name in ("old_multiallelic", "old_variant"))
+            yield pa.record_batch(columns, schema=_MODIFIED).filter(pc.or_(*changed))
 
     return pa.RecordBatchReader.from_batches(_MODIFIED, batches())
+
+
+def _taken(columns: dict[str, pa.Array], rows: pa.Array) -> dict[str, pa.Array]:
+    return {name: column.take(rows) for name, column in columns.items()}

@@ -8,16 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
-from genarray.catalog.genome import Genome, open_reference
+from genarray.catalog.genome import Reference
 from genarray.catalog.keys import distinct_spellings, spelling_keys
-from genarray.catalog.paging import in_pages, rows_at
-from genarray.catalog.spellings import Sweep
-from genarray.catalog.update import in_sweeps, whole_parts
+from genarray.catalog.paging import rows_at
+from genarray.catalog.spellings import SpellingReader
+from genarray.catalog.update import by_partition, whole_parts
 from genarray.core.errors import IncompleteError
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.catalog_entries import PageRef, Pruned, SwapPages
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry
+from genarray.storage.log.extents import PartitionExtent
 from genarray.storage.log.state import State
 from genarray.storage.pages import read_page
 
@@ -32,7 +33,7 @@ def merge_pages(log: Log, tuning: Tuning) -> Iterator[tuple[list[PageRef], list[
                 rows = pa.concat_tables(read_page(log.workspace, page) for page in group)
                 if name is None:
                     rows = distinct_spellings(rows)
-                swap = SwapPages([page.path for page in group], drafts.write(rows), name)
+                swap = SwapPages([page.path for page in group], drafts.write([rows]), name)
                 drafts.commit(partial(_if_still_there, swap))
                 yield group, swap.new
 
@@ -67,15 +68,14 @@ def prune(log: Log, tuning: Tuning) -> None:
 
 def _prune(log: Log, tuning: Tuning, drafts: Drafts) -> None:
     found, catalog = log.look(whole_parts), log.state.catalog
-    if not all(claim.part and catalog.covers(claim.part) for claim in found):
+    if not all(extent.part and catalog.covers(extent.part) for extent in found):
         raise IncompleteError(
             "cannot prune a catalog that is behind; run this again after the load"
         )
-    genome, fasta = Genome(catalog.lengths, catalog.aliases), open_reference(catalog)
-    before, kept = _basis(log.state), list[PageRef]()
+    genome, before, kept = Reference(catalog), _basis(log.state), list[PageRef]()
 
-    def used(group_steps: Iterator[tuple[pa.Table, float]]) -> Iterator[pa.Table]:
-        for rows, _ in group_steps:
+    def used(group: list[PartitionExtent]) -> Iterator[pa.Table]:
+        for rows, _ in SpellingReader(log, group, genome).steps(tuning.step_bytes):
             for known in rows_at(log.workspace, catalog.pages, rows["column"].to_numpy()):
                 yield known.filter(pc.is_in(spelling_keys(known), spelling_keys(rows)))
 
@@ -84,18 +84,17 @@ def _prune(log: Log, tuning: Tuning, drafts: Drafts) -> None:
             for known in rows_at(log.workspace, kept, rows["column"].to_numpy()):
                 yield rows.filter(pc.is_in(rows["variant_id"], known["variant_id"]))
 
-    for group in in_sweeps(found):
-        steps = Sweep(log.workspace, log.state, group, genome, fasta).steps(tuning.step_bytes)
-        kept += map(drafts.write_page, in_pages(used(steps), tuning.page_rows))
+    for group in by_partition(found):
+        kept += drafts.write(used(group))
     swaps = [SwapPages([page.path for page in catalog.pages], kept)]
     for name, annotation in catalog.annotations.items():
-        pages = map(drafts.write_page, in_pages(of_kept(annotation.pages), tuning.page_rows))
-        swaps.append(SwapPages([page.path for page in annotation.pages], list(pages), name))
+        pages = drafts.write(of_kept(annotation.pages))
+        swaps.append(SwapPages([page.path for page in annotation.pages], pages, name))
 
     def propose(state: State) -> list[Entry]:
         if _basis(state) != before:
             raise OutdatedError
-        return [*swaps, Pruned([claim.part.commit for claim in found if claim.part])]
+        return [*swaps, Pruned([extent.part.commit for extent in found if extent.part])]
 
     drafts.commit(propose)
 

@@ -1,16 +1,17 @@
 """Pages that a process has written, and has yet to commit."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import pyarrow as pa
 
+from genarray.catalog.paging import in_pages
 from genarray.storage.log.catalog_entries import PageRef
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry
 from genarray.storage.log.state import State
 from genarray.storage.log.workers import Worker
-from genarray.storage.pages import cut_into_pages, write_page
+from genarray.storage.pages import write_page
 from genarray.storage.segment.writer import CATALOG, discard
 
 
@@ -32,8 +33,8 @@ class Drafts:
         self._uncommitted.append(write_page(self._log.workspace, self._worker.id, rows))
         return self._uncommitted[-1]
 
-    def write(self, rows: pa.Table) -> list[PageRef]:
-        return [self.write_page(page) for page in cut_into_pages(rows, self._page_rows)]
+    def write(self, steps: Iterable[pa.Table]) -> list[PageRef]:
+        return [self.write_page(page) for page in in_pages(steps, self._page_rows)]
 
     def commit(self, entries: Callable[[State], Sequence[Entry]]) -> None:
         """`entries` must name all that was written, or raise OutdatedError."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import TypeVar
 
@@ -27,10 +27,9 @@ class Genome(ContigMap):
         # A spare column between contigs keeps the intervals of two from joining.
         offsets = accumulate((length + 1 for length in lengths.values()), initial=0)
         super().__init__(map(Contig, lengths, offsets, lengths.values()))
-        meanings = {name: name for name in lengths} | dict(aliases)
+        self._meanings = meanings = {name: name for name in lengths} | dict(aliases)
         pairs = {(_plain(name), meant) for name, meant in meanings.items()}
         counts = Counter(plain for plain, _ in pairs)
-        self._meanings = meanings
         self._plain_meanings = {plain: meant for plain, meant in pairs if counts[plain] == 1}
         self._numbers = {name: number for number, name in enumerate(self.names)}
 
@@ -48,6 +47,23 @@ class Genome(ContigMap):
         for number, item in zip(self.numbers_of(names).tolist(), items, strict=True):
             found.setdefault(number, []).append(item)
         return found
+
+
+class Reference(Genome):
+    """A catalog's genome, with its FASTA open."""
+
+    def __init__(self, catalog: CatalogState) -> None:
+        super().__init__(catalog.lengths, catalog.aliases)
+        advice = "if it has moved, run genarray catalog with --reference"
+        try:
+            self._fasta = fasta = Fasta(catalog.reference)
+        except QueryError as error:
+            raise QueryError(f"{error}; {advice}") from None
+        if fasta.lengths != catalog.lengths:
+            raise QueryError(f"the reference {fasta.path} is no longer the catalog's; {advice}")
+
+    def bases(self, contig: int, pos: int, length: int) -> bytes:
+        return self._fasta.bases(self.names[contig], pos - 1, pos - 1 + length)
 
 
 def is_chromosome_x(name: str) -> bool:
@@ -68,7 +84,8 @@ def parse_aliases(origin: str, lines: Sequence[str], lengths: Mapping[str, int])
         if is_report:
             cells = enumerate(line.strip().split("\t"))
             names = [name for n, name in cells if n in _NCBI_NAMES and name != "na"]
-        meant = _meant_by(names, lengths) or {c.name for c in map(genome.get, names) if c}
+        exact = {name for name in names if name in lengths}
+        meant = exact or {contig.name for contig in map(genome.get, names) if contig}
         meant |= {aliases[name] for name in names if name in aliases}
         if len(meant) > 1:
             raise ConfigError(
@@ -81,18 +98,3 @@ def parse_aliases(origin: str, lines: Sequence[str], lengths: Mapping[str, int])
             f"{origin}: no line has both a contig of the reference and another name for it"
         )
     return aliases
-
-
-def _meant_by(names: Sequence[str], contigs: Container[str]) -> set[str]:
-    return {name for name in names if name in contigs}
-
-
-def open_reference(catalog: CatalogState) -> Fasta:
-    advice = "if it has moved, run genarray catalog with --reference"
-    try:
-        fasta = Fasta(catalog.reference)
-    except QueryError as error:
-        raise QueryError(f"{error}; {advice}") from None
-    if fasta.lengths != catalog.lengths:
-        raise QueryError(f"the reference {fasta.path} is no longer the catalog's; {advice}")
-    return fasta

@@ -23,11 +23,6 @@ def keys_of(numbers: Sequence[Array], *texts: pa.Array | pa.ChunkedArray) -> pa.
     return pc.binary_join_element_wise(*parts, _SEPARATOR)
 
 
-def key_of(numbers: Sequence[int], *texts: str) -> bytes:
-    """The same for one row."""
-    return b"\t".join([np.array(numbers, np.int64).tobytes(), *map(str.encode, texts)])
-
-
 def spelling_keys(rows: pa.Table) -> pa.Array:
     """The span is that of the variant, which also tells a symbolic allele's END."""
     spans = rows["stop"].to_numpy() - rows["column"].to_numpy()

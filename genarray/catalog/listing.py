@@ -1,6 +1,6 @@
 """Reads the catalog's variants, of one workspace or several, with their annotations."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from genarray.catalog.genome import Genome
 from genarray.catalog.keys import number_keys, spelling_keys, variant_keys
-from genarray.catalog.paging import rows_at
+from genarray.catalog.paging import rows_at, with_columns
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.errors import StoreError
 from genarray.core.fields import Field, FieldType
@@ -120,37 +120,15 @@ class Listing:
                 variants = _distinct(pa.concat_tables(parts))
                 yield variants.where(are_wanted(variants.rows))
 
-    def keys_of_ids(self, ids: Iterable[int]) -> dict[int, tuple[int, bytes]]:
-        """Each variant's column and key. No index leads to an id, so the pages are searched."""
-        left, found = {*ids}, dict[int, tuple[int, bytes]]()
-        for home, catalog in self.catalogs.items():
-            for page in sorted(catalog.pages, key=lambda page: page.last_id):
-                if left and min(left) <= page.last_id:
-                    rows = read_page(home, page)
-                    rows = rows.filter(pc.is_in(rows["variant_id"], pa.array(left, pa.int64())))
-                    places = zip(
-                        rows["column"].to_pylist(), variant_keys(rows).tolist(), strict=True
-                    )
-                    found |= dict(zip(rows["variant_id"].to_pylist(), places, strict=True))
-                    left -= found.keys()
-        return found
-
-    def unannotated(self, ids: Int64s) -> list[str]:
-        """The sources in which some of these variants have not been looked up."""
-        names = dict.fromkeys(name for c in self.catalogs.values() for name in c.annotations)
-        return [
-            name
-            for name in names
-            if any(
-                ((watermark_of(catalog, name) <= ids) & (ids < catalog.next_id)).any()
-                for catalog in self.catalogs.values()
-            )
-        ]
+    def is_annotated(self, name: str, ids: Int64s) -> bool:
+        """Whether all these variants have been looked up in that source."""
+        ranges = ((watermark_of(each, name), each.next_id) for each in self.catalogs.values())
+        return not Intervals.of(ranges).contain(ids).any()
 
     def _cuts(self, pages: list[PageRef]) -> Iterator[tuple[int, int]]:
         bounds = np.array([(page.start, page.last, page.rows) for page in pages]).reshape(-1, 3)
-        shares = np.arange(_MARKS) * ((bounds[:, 1:2] - bounds[:, :1]) // _MARKS)
-        marks, weights = (bounds[:, :1] + shares).ravel(), np.repeat(bounds[:, 2] / _MARKS, _MARKS)
+        steps = np.arange(_MARKS) * ((bounds[:, 1:2] - bounds[:, :1]) // _MARKS)
+        marks, weights = (bounds[:, :1] + steps).ravel(), np.repeat(bounds[:, 2] / _MARKS, _MARKS)
         order = marks.argsort()
         numbers = (weights[order].cumsum() - weights[order]) // self._page_rows
         cuts = np.unique(marks[order][np.flatnonzero(np.diff(numbers, prepend=0))])
@@ -165,7 +143,7 @@ class Listing:
                 found = pa.concat_tables(parts)
                 found = found.take(pc.index_in(rows["variant_id"], found["variant_id"]))
                 columns |= {f"{name}.{f.key}": found[f".{f.key}"] for f in annotation.columns}
-        return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | columns)
+        return with_columns(rows, columns)
 
 
 def annotation_type(field: Field) -> pa.DataType:

@@ -1,20 +1,19 @@
 """Decomposes records, and brings each ALT to the one form that the catalog has for it."""
 
 import enum
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.catalog import _align
-from genarray.catalog.genome import Genome
+from genarray.catalog.genome import Reference
 from genarray.catalog.keys import keys_of
 from genarray.core.arrow import as_arrow_strings, as_ragged, lengths_of
 from genarray.core.batch import ANY_ALLELES
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, Ragged, expand, offsets_of
-from genarray.formats.fasta import Fasta
 
 SYMBOLS = ("<DEL>", "<DUP>", "<INS>", "<CNV>")
 
@@ -98,9 +97,9 @@ class Normalised:
 
 
 def normalise(
-    genome: Genome, fasta: Fasta, contig: Int64s, pos: Int64s, split: Split, span: Int64s
+    genome: Reference, contig: Int64s, pos: Int64s, split: Split, lengths: Int64s
 ) -> Normalised:
-    """`contig` has places in the genome, or -1. It and `pos` are by record."""
+    """`contig` has places in the genome, or -1. It, `pos` and `lengths` are by record."""
     contig, pos, ref, alt = contig[split.record], pos[split.record], split.ref, split.alt
     is_symbolic = _is_one_of(alt, SYMBOLS)
     column, stop = genome.offsets[contig] + pos - 1, genome.stops[contig]
@@ -114,15 +113,14 @@ def normalise(
         Outcome.SAME_AS_REF: np.asarray(pc.equal(ref, alt)),
     }
     outcome = np.select(list(checks.values()), list(checks), Outcome.UNCHANGED)
-    result = Normalised(outcome, column, span.copy(), ref, alt)
     # A symbolic allele ends in `>`, so it is only checked against the reference.
     pending, margin = np.flatnonzero(outcome == Outcome.UNCHANGED), _MARGIN
-    places, refs, alts = np.arange(len(outcome)), [ref], [alt]
+    places, refs, alts, span = np.arange(len(outcome)), [ref], [alt], split.spans(lengths)
     while len(pending):
         left = []
         for rows in np.array_split(pending, -(-len(pending) // max(_BATCH_BASES // margin, 1))):
             old = as_ragged(ref.take(rows)), as_ragged(alt.take(rows))
-            results, *texts = _aligned(genome, fasta, column[rows], pos[rows], *old, margin)
+            results, *texts = _aligned(genome, column[rows], pos[rows], *old, margin)
             status, shift, length = results[:, 0], results[:, 1], results[:, 2]
             changed = (status != _NEEDS_MORE) & ((shift != 0) | (length != old[0].lengths))
             changed = np.flatnonzero(changed & ~is_symbolic[rows])
@@ -131,35 +129,23 @@ def normalise(
             if not len(changed):
                 continue
             outcome[rows[changed]] = Outcome.NORMALISED
-            result.column[rows[changed]] += shift[changed]
-            result.span[rows[changed]] = length[changed]
+            column[rows[changed]] += shift[changed]
+            span[rows[changed]] = length[changed]
             places[rows[changed]] = sum(map(len, refs)) + np.arange(len(changed))
             for found, text in zip((refs, alts), texts, strict=True):
                 found.append(as_arrow_strings(text.take(changed)).cast(pa.string()))
         pending, margin = np.concatenate(left), 8 * margin
-    return replace(
-        result, ref=pa.concat_arrays(refs).take(places), alt=pa.concat_arrays(alts).take(places)
-    )
+    ref, alt = (pa.concat_arrays(each).take(places) for each in (refs, alts))
+    return Normalised(outcome, column, span, ref, alt)
 
 
 def _aligned(
-    genome: Genome,
-    fasta: Fasta,
-    column: Int64s,
-    pos: Int64s,
-    refs: Ragged,
-    alts: Ragged,
-    margin: int,
+    genome: Reference, column: Int64s, pos: Int64s, refs: Ragged, alts: Ragged, margin: int
 ) -> tuple[Int64s, Ragged, Ragged]:
     windows = Intervals.covering(column - np.minimum(pos - 1, margin), column + refs.lengths)
     contigs, firsts = genome.locate(windows.starts)
     sizes = windows.stops - windows.starts
-    bases = b"".join(
-        fasta.bases(genome.names[contig], first - 1, first - 1 + size)
-        for contig, first, size in zip(
-            contigs.tolist(), firsts.tolist(), sizes.tolist(), strict=True
-        )
-    )
+    bases = b"".join(map(genome.bases, contigs.tolist(), firsts.tolist(), sizes.tolist()))
     window = windows.starts.searchsorted(column, "right") - 1
     room, results = column - windows.starts[window], np.empty((len(pos), 4), np.int64)
     origins = offsets_of(sizes)[window] + room

@@ -25,9 +25,10 @@ def in_pages(steps: Iterable[pa.Table], page_rows: int) -> Iterator[pa.Table]:
 
 def rows_at(workspace: Location, pages: Sequence[PageRef], columns: Int64s) -> list[pa.Table]:
     """Of each page, the rows that start in one of the columns."""
-    points, found = Intervals.covering(columns, columns + 1), []
-    for page in pages_under(pages, points):
-        rows = read_page(workspace, page)
-        firsts = rows["column"].to_numpy()
-        found.append(rows.filter(points.overlap(firsts, firsts + 1)))
-    return found
+    points = Intervals.points(columns)
+    tables = (read_page(workspace, page) for page in pages_under(pages, points))
+    return [rows.filter(points.contain(rows["column"].to_numpy())) for rows in tables]
+
+
+def with_columns(rows: pa.Table, columns: dict[str, pa.Array]) -> pa.Table:
+    return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | columns)

@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from genarray.catalog.genome import open_reference
+from genarray.catalog.genome import Reference
 from genarray.catalog.listing import Listing, Variants
 from genarray.core.arrow import in_one_piece, names_at
 from genarray.core.errors import CatalogError, GenarrayWarning, QueryError, abridged
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.regions import parse_regions
-from genarray.formats.fasta import Fasta
 from genarray.fs.locations import Location
 from genarray.runtime.tuning import Tuning
 from genarray.scan.request import Names, elsewhere_note, listed, ready_samples
@@ -53,19 +52,16 @@ class Catalog:
             raise no_catalog(snapshot.path)
         self.listing = Listing(catalogs, tuning.page_rows)
         self.genome = self.listing.genome
-        self.namesakes = self.genome.namesakes(snapshot.contigs.names, list(snapshot.contigs))
-        """The store's contigs, by their places in the genome."""
-        self._behind = snapshot.held(
-            [
-                c
-                for c in snapshot.committed
-                if c.part and not states[snapshot.homes[c]].covers(c.part)
-            ]
-        )[0]
+        # The store's contigs, by their places in the genome.
+        self._namesakes = self.genome.namesakes(snapshot.contigs.names, snapshot.contigs)
+        self._namesakes.pop(-1, None)
+        homes = snapshot.homes
+        behind = [e for e in snapshot.committed if e.part and not states[homes[e]].covers(e.part)]
+        self._behind = snapshot.held(behind)[0]
 
     @cached_property
-    def fasta(self) -> Fasta:
-        return open_reference(next(iter(self.listing.catalogs.values())))
+    def reference(self) -> Reference:
+        return Reference(next(iter(self.listing.catalogs.values())))
 
     def columns(self, region: Names) -> Intervals:
         if region is None:
@@ -116,7 +112,7 @@ class Catalog:
     @cached_property
     def _homes(self) -> Int64s:
         """The offsets and the lengths of the store's contigs: names by the genome's contigs."""
-        known = {number: each for number, each in self.namesakes.items() if number >= 0}
+        known = self._namesakes
         homes = np.zeros((2, max(map(len, known.values()), default=1), len(self.genome)), np.int64)
         for number, contigs in known.items():
             for row, contig in enumerate(contigs):
@@ -126,8 +122,8 @@ class Catalog:
     def columns_of(self, begin: int, stop: int) -> Intervals:
         """The catalog's, for a range of the store's. Of a contig's names, the first decides."""
         pairs = []
-        for number, (contig, *_) in self.namesakes.items():
-            if number >= 0 and contig.offset < stop and begin < contig.stop:
+        for number, (contig, *_) in self._namesakes.items():
+            if contig.offset < stop and begin < contig.stop:
                 offset, end = int(self.genome.offsets[number]), int(self.genome.stops[number])
                 last = end if contig.stop <= stop else min(offset + stop - contig.offset, end)
                 pairs.append((offset + max(begin - contig.offset, 0), last))
@@ -150,23 +146,27 @@ class Catalog:
             )
         return names
 
-    def identity(self, variants: Variants) -> pa.RecordBatch:
+    def identity(self, variants: Variants) -> dict[str, pa.Array]:
+        """The columns of IDENTITY, and `end`."""
         contig, pos = self.genome.locate(variants.columns)
-        ids, ref, alt = (in_one_piece(variants.rows[n]) for n in ("variant_id", "ref", "alt"))
-        columns = [ids, names_at(self.genome.names, contig), pa.array(pos), ref, alt]
-        return pa.record_batch(columns, schema=IDENTITY)
+        return {key: in_one_piece(variants.rows[key]) for key in ("variant_id", "ref", "alt")} | {
+            "contig": names_at(self.genome.names, contig),
+            "pos": pa.array(pos),
+            "end": pa.array(pos + variants.spans - 1),
+        }
 
     def warning_of_gaps(self, steps: Iterable[Variants]) -> Iterator[Variants]:
         """A null would otherwise read as "not in ClinVar"."""
-        told: set[str] = set()
+        states = self.listing.catalogs.values()
+        untold = list(dict.fromkeys(name for each in states for name in each.annotations))
         for variants in steps:
-            for name in self.listing.unannotated(variants.rows["variant_id"].to_numpy()):
-                if name not in told:
-                    told.add(name)
-                    warnings.warn(
-                        f"some of these variants have yet to be looked up in {name}, so its "
-                        "columns are null for them; run genarray annotate",
-                        GenarrayWarning,
-                        stacklevel=2,
-                    )
+            ids = variants.rows["variant_id"].to_numpy()
+            for name in [name for name in untold if not self.listing.is_annotated(name, ids)]:
+                untold.remove(name)
+                warnings.warn(
+                    f"some of these variants have yet to be looked up in {name}, so its "
+                    "columns are null for them; run genarray annotate",
+                    GenarrayWarning,
+                    stacklevel=2,
+                )
             yield variants

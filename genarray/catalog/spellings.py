@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from genarray.catalog.genome import Genome
+from genarray.catalog.genome import Reference
 from genarray.catalog.keys import distinct_spellings
 from genarray.catalog.normalise import REASONS, Outcome, Split, normalise
 from genarray.catalog.outcomes import CHANGES, NO_ALT, RECORDS, SPLIT
@@ -15,48 +15,39 @@ from genarray.core.batch import ALLELES, Batch
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, first_appearances, offsets_of
-from genarray.formats.fasta import Fasta
-from genarray.fs.locations import Location
 from genarray.sites.grouping import places_of
 from genarray.storage.log.catalog_entries import Tally
+from genarray.storage.log.commits import Log
 from genarray.storage.log.extents import PartitionExtent
-from genarray.storage.log.state import State
 from genarray.storage.segment.reader import Segment, cut_by_size
 
 _LABELS = CHANGES | REASONS
 
 
-class Sweep:
+class SpellingReader:
     """Goes once through the variant records of some parts that have one partition and vid."""
 
-    def __init__(
-        self,
-        workspace: Location,
-        state: State,
-        claims: Sequence[PartitionExtent],
-        genome: Genome,
-        fasta: Fasta,
-    ) -> None:
-        self._genome, self._fasta = genome, fasta
-        self._begin, self._stop = claims[0].begin, claims[0].stop
-        self._contigs = ContigMap(state.schemas[claims[0].load.schema].contigs)
+    def __init__(self, log: Log, extents: Sequence[PartitionExtent], genome: Reference) -> None:
+        self._genome = genome
+        self._begin, self._stop = extents[0].begin, extents[0].stop
+        self._contigs = ContigMap(log.state.schemas[extents[0].load.schema].contigs)
         self._names = pa.array(self._contigs.names, pa.string())
         self._in_genome = genome.numbers_of(self._contigs.names)
         self._sources: dict[str, int] = {}
         self._counts: Counter[tuple[int, int, str]] = Counter()
         self._segments: list[tuple[Segment, Intervals, Int64s, Int64s]] = []
-        for claim in claims:
-            load, is_live = claim.load, np.zeros(len(claim.load.callsets), bool)
-            is_live[claim.callsets] = True
+        for extent in extents:
+            load, is_live = extent.load, np.zeros(len(extent.load.callsets), bool)
+            is_live[extent.callsets] = True
             fingerprints = (load.sources[each.source].fingerprint for each in load.callsets)
             sources = [self._sources.setdefault(each, len(self._sources)) for each in fingerprints]
             numbering = offsets_of(is_live), np.array(sources, np.int64)
-            for each in claim.part.segments if claim.part else ():
-                extent = Intervals.of([(each.start, each.stop)])
-                self._segments.append((Segment(workspace, each), extent, *numbering))
+            for each in extent.part.segments if extent.part else ():
+                bounds = Intervals.of([(each.start, each.stop)])
+                self._segments.append((Segment(log.workspace, each), bounds, *numbering))
 
     def steps(self, step_bytes: int) -> Iterator[tuple[pa.Table, float]]:
-        """Distinct spellings, as rows of a page without ids, and the share that is then done."""
+        """Distinct spellings, as rows of a page without ids, and the fraction that is then done."""
         segments = (segment for segment, *_ in self._segments)
         cuts = list(cut_by_size(segments, 0, COLUMN_LIMIT, step_bytes))
         for done, (start, stop) in enumerate(cuts, 1):
@@ -75,8 +66,8 @@ class Sweep:
 
     def _read(self, start: int, stop: int) -> Iterator[Batch]:
         """A cell's callset becomes the number of its source."""
-        for segment, extent, live_before, sources in self._segments:
-            columns = extent.clip(start, stop)
+        for segment, bounds, live_before, sources in self._segments:
+            columns = bounds.clip(start, stop)
             for info in segment.manifest.arrays if columns else ():
                 if info.holds_blocks:
                     continue
@@ -97,8 +88,8 @@ class Sweep:
         cells, (contig, pos) = batch.cells, self._contigs.locate(batch.starts)
         pos += cells["shift"]
         split = Split.of(as_arrow_strings(batch.columns[ALLELES]))
-        spans = split.spans(cells["span"] + cells["overhang"])
-        found = normalise(self._genome, self._fasta, self._in_genome[contig], pos, split, spans)
+        lengths = cells["span"] + cells["overhang"]
+        found = normalise(self._genome, self._in_genome[contig], pos, split, lengths)
         self._tally(batch, contig, split, found.outcome)
         rows = pa.table(
             {

@@ -1,5 +1,7 @@
 """What the catalog made of each file's records."""
 
+from collections import Counter
+
 import pyarrow as pa
 
 from genarray.catalog.outcomes import SKIPPED
@@ -23,23 +25,21 @@ def tallies(catalog: Catalog, samples: Names) -> pa.Table:
     """Of the files that the samples came from."""
     names = {*catalog.samples(catalog.columns(None), samples)}
     snapshot, paths, commits = catalog.snapshot, {}, set()
-    for claim in snapshot.committed:
-        partition = claim.load.partitions[claim.rank]
-        callsets = (claim.load.callsets[number] for number in claim.callsets.tolist())
-        for source in (claim.load.sources[c.source] for c in callsets if c.name in names):
+    for extent in snapshot.committed:
+        partition = extent.load.partitions[extent.rank]
+        callsets = (extent.load.callsets[number] for number in extent.callsets.tolist())
+        for source in (extent.load.sources[c.source] for c in callsets if c.name in names):
             paths[source.fingerprint, partition.begin, partition.stop] = source.path
-        commits |= {
-            (snapshot.homes[claim], n) for n in (claim.part.catalogued_in if claim.part else ())
-        }
+        numbers = extent.part.catalogued_in if extent.part else ()
+        commits |= {(snapshot.homes[extent], number) for number in numbers}
     latest: dict[tuple[str, int, int], Tally] = {}
     for home, number in sorted(commits, key=lambda pair: (str(pair[0]), pair[1])):
         for entry in snapshot.logs[home].files.read(number, Commit)[0].entries:
             for tally in entry.tallies if isinstance(entry, Catalogued) else ():
                 latest[tally.fingerprint, tally.begin, tally.stop] = tally
-    totals: dict[tuple[str, str, str], int] = {}
+    totals = Counter[tuple[str, str, str]]()
     for key, path in paths.items():
         for contig, counts in latest[key].counts.items() if key in latest else ():
-            for outcome, count in counts.items():
-                totals[path, contig, outcome] = totals.get((path, contig, outcome), 0) + count
+            totals.update({(path, contig, outcome): count for outcome, count in counts.items()})
     rows = [(*key, key[2] in SKIPPED, count) for key, count in totals.items()]
     return pa.Table.from_pylist([dict(zip(_SCHEMA.names, r, strict=True)) for r in rows], _SCHEMA)

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
-from genarray.catalog.genome import Genome, open_reference
+from genarray.catalog.genome import Reference
 from genarray.catalog.keys import number_keys, spelling_keys, variant_keys
+from genarray.catalog.outcomes import CatalogReport
 from genarray.catalog.paging import in_pages, rows_at
-from genarray.catalog.report import CatalogReport
-from genarray.catalog.spellings import Sweep
+from genarray.catalog.spellings import SpellingReader
 from genarray.core.intervals import Intervals
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.catalog_entries import AddVariants, Catalogued
@@ -37,9 +37,8 @@ def update_catalog(
 
     def lacking(state: State) -> list[list[PartitionExtent]]:
         found = whole_parts(state) if state.catalog.reference else []
-        return in_sweeps(
-            c for c in found if c.part and takes(c.rank) and not state.catalog.covers(c.part)
-        )
+        behind = (each for each in found if each.part and not state.catalog.covers(each.part))
+        return by_partition(each for each in behind if takes(each.rank))
 
     # Again, since compact may have merged a part meanwhile.
     while groups := log.look(lacking):
@@ -51,14 +50,16 @@ def update_catalog(
 
 def whole_parts(state: State) -> list[PartitionExtent]:
     """With what other loads have erased of them, since an abort may bring that back."""
-    parts = {claim.part.commit: claim for claim in all_extents(state) if claim.part}
-    return [PartitionExtent.whole(claim.load, claim.rank, claim.part) for claim in parts.values()]
+    parts = {extent.part.commit: extent for extent in all_extents(state) if extent.part}
+    return [
+        PartitionExtent.whole(extent.load, extent.rank, extent.part) for extent in parts.values()
+    ]
 
 
-def in_sweeps(found: Iterable[PartitionExtent]) -> list[list[PartitionExtent]]:
+def by_partition(found: Iterable[PartitionExtent]) -> list[list[PartitionExtent]]:
     groups = defaultdict(list)
-    for claim in found:
-        groups[claim.begin, claim.stop, claim.load.schema].append(claim)
+    for extent in found:
+        groups[extent.begin, extent.stop, extent.load.schema].append(extent)
     return [groups[key] for key in sorted(groups)]
 
 
@@ -66,18 +67,14 @@ class _Update:
     def __init__(self, log: Log, tuning: Tuning, report: CatalogReport) -> None:
         self._log, self._tuning, self._report = log, tuning, report
         catalog = log.state.catalog
-        self._edition = catalog.defined_in, catalog.pruned_in
-        self._genome, self._fasta = (
-            Genome(catalog.lengths, catalog.aliases),
-            open_reference(catalog),
-        )
+        self._edition, self._genome = (catalog.defined_in, catalog.pruned_in), Reference(catalog)
 
     def add(self, group: list[PartitionExtent], on_step: Callable[[int, float], None]) -> None:
         log, rank, began = self._log, group[0].rank, time.time()
-        sweep = Sweep(log.workspace, log.state, group, self._genome, self._fasta)
+        reader = SpellingReader(log, group, self._genome)
 
         def steps() -> Iterator[pa.Table]:
-            for rows, fraction in sweep.steps(self._tuning.step_bytes):
+            for rows, fraction in reader.steps(self._tuning.step_bytes):
                 yield rows
                 on_step(rank, fraction)
 
@@ -85,7 +82,7 @@ class _Update:
             for rows in in_pages(steps(), self._tuning.page_rows):
                 while not self._register(rows, drafts):
                     drafts.discard()
-        parts, tallies = [claim.part.commit for claim in group if claim.part], sweep.tallies()
+        parts, tallies = [extent.part.commit for extent in group if extent.part], reader.tallies()
 
         def propose(state: State) -> list[Entry]:
             self._check_edition(state)
@@ -102,9 +99,8 @@ class _Update:
         """False if another process came first with variants that these may be."""
         self._log.look(self._check_edition)
         pages = list(self._log.state.catalog.pages)
-        rows, new_ids = _with_ids(
-            rows, rows_at(self._log.workspace, pages, rows["column"].to_numpy())
-        )
+        known = rows_at(self._log.workspace, pages, rows["column"].to_numpy())
+        rows, new_ids = _with_ids(rows, known)
         if not len(rows):
             return True
         page, seen = drafts.write_page(rows), {each.path for each in pages}

@@ -64,12 +64,10 @@ def scan_variants(
         steps = _with_zygosities(catalog, found.columns, steps, zygosity, selection.thresholds)
 
     def batches() -> Iterator[pa.RecordBatch]:
-        has_warned = False
-        for calls in genotyper.calls(steps):
-            has_warned = has_warned or calls.warn_of_repeats(names)
+        for calls in genotyper.warning_of_repeats(steps):
             table = _described(catalog, calls.variants) | _counts(calls)
             table |= {"zygosities": _letters(calls)} if with_zygosities else {}
-            batch = pa.record_batch([table[name] for name in schema.names], schema=schema)
+            batch = pa.record_batch(table, schema=schema)
             yield batch.filter(expression.matches(_Rows(table))) if expression else batch
 
     return pa.RecordBatchReader.from_batches(schema, batches())
@@ -106,15 +104,14 @@ def _with_zygosities(
 
 
 def _described(catalog: Catalog, variants: Variants) -> dict[str, pa.Array]:
-    columns = dict(zip(IDENTITY.names, catalog.identity(variants).columns, strict=True))
-    columns["end"] = pa.array(columns["pos"].to_numpy() + variants.spans - 1)
-    return columns | {key: variants.rows[key].combine_chunks() for key in catalog.listing.fields}
+    annotations = {key: variants.rows[key].combine_chunks() for key in catalog.listing.fields}
+    return catalog.identity(variants) | annotations
 
 
 def _counts(calls: Calls) -> dict[str, pa.Array]:
     counts = calls.totals()
-    shares = pa.array(counts["ac"] / counts["an"].clip(1), mask=counts["an"] == 0)
-    return {name: pa.array(each) for name, each in counts.items()} | {"af": shares}
+    frequencies = pa.array(counts["ac"] / counts["an"].clip(1), mask=counts["an"] == 0)
+    return {name: pa.array(each) for name, each in counts.items()} | {"af": frequencies}
 
 
 def _letters(calls: Calls) -> pa.Array:

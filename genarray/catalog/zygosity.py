@@ -5,7 +5,7 @@ A variant is resolved as a site of three alleles: REF, the variant, and any othe
 
 import enum
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -69,9 +69,8 @@ class Calls:
 
     @cached_property
     def zygosities(self) -> Array:
-        return np.frombuffer(self._marks.tobytes().translate(_BY_MARKS), np.uint8).reshape(
-            self._marks.shape
-        )
+        translated = self._marks.tobytes().translate(_BY_MARKS)
+        return np.frombuffer(translated, np.uint8).reshape(self._marks.shape)
 
     @property
     def has_ref(self) -> Array:
@@ -79,16 +78,11 @@ class Calls:
 
     def totals(self) -> dict[str, Int64s]:
         """By variant: the samples of each zygosity, and `ac` and `an`."""
-        copies = count_alleles(self._genotypes, np.full(len(self.variants), 3)).values.reshape(
-            -1, 3
-        )
-        counts = {
-            each.name.lower(): (self.zygosities == each.value)
-            .sum(axis=1, dtype=np.int32)
-            .astype(np.int64)
-            for each in Zygosity
-        }
-        return counts | {"ac": copies[:, _THE_VARIANT], "an": copies.sum(axis=1)}
+        copies = count_alleles(self._genotypes, np.full(len(self.variants), 3))
+        copies_of = copies.values.reshape(-1, 3)
+        marks = ((each.name.lower(), self.zygosities == each.value) for each in Zygosity)
+        counts = {name: each.sum(axis=1, dtype=np.int32).astype(np.int64) for name, each in marks}
+        return counts | {"ac": copies_of[:, _THE_VARIANT], "an": copies_of.sum(axis=1)}
 
     def records_of(self, variant: Int64s, sample: Int64s) -> tuple[Records, Int64s, Int64s, Int64s]:
         """For calls that exist: their records, and each's cell, slot and number for the variant."""
@@ -106,16 +100,6 @@ class Calls:
             parts.append(batch.blocks.records(batch.block_of[sample, variant][~in_record]))
             cell[~in_record] = len(used) + np.arange(len(parts[1]))
         return step.scan.merge(parts), cell, slot, allele
-
-    def warn_of_repeats(self, samples: Sequence[str]) -> bool:
-        if repeated := [samples[number] for number in np.flatnonzero(self.batch.repeats).tolist()]:
-            warnings.warn(
-                f"only the first record counts where a sample has one variant twice, as in "
-                f"{abridged(repeated)}; genarray view shows them all",
-                GenarrayWarning,
-                stacklevel=2,
-            )
-        return bool(repeated)
 
     @cached_property
     def _genotypes(self) -> Ragged:
@@ -168,64 +152,66 @@ class Genotyper:
             for first, stop in pairwise([0, *(np.flatnonzero(ends) + 1).tolist(), len(variants)]):
                 yield self._read(scan, variants.between(first, stop), homes[:, first:stop])
 
+    def warning_of_repeats(self, steps: Iterable[Variants]) -> Iterator[Calls]:
+        """The same, with one warning at most."""
+        has_warned = False
+        for calls in self.calls(steps):
+            if not has_warned and len(repeated := np.flatnonzero(calls.batch.repeats)):
+                has_warned, names = True, abridged(self._samples[number] for number in repeated)
+                warnings.warn(
+                    f"only the first record counts where a sample has one variant twice, as in "
+                    f"{names}; genarray view shows them all",
+                    GenarrayWarning,
+                    stacklevel=2,
+                )
+            yield calls
+
     def _read(self, whole: Scan, variants: Variants, homes: Int64s) -> Calls:
         spelled_at = self._catalog.spelled_columns(variants)
         scan = whole.within(_points(homes, spelled_at))
         step = step_records(scan, scan.records())
         cell, spelling, allele = _spellers(step.records, variants, spelled_at)
         is_listed = variants.spelled[spelling] >= 0
-        maps = _AlleleMaps(step)
-        own = maps.refs(cell[is_listed], variants.spelled[spelling][is_listed], allele[is_listed])
+        own, maps = _own_refs(
+            step, cell[is_listed], variants.spelled[spelling][is_listed], allele[is_listed]
+        )
 
         def offers() -> Iterator[Offers]:
             yield Offers(own)
             if self._infers:
                 others, variant = _neighbours(step.records, variants, cell, spelling, homes)
-                refs = maps.others(others, variant)
+                refs = step.alleles.refs(step.records, variant, others, np.zeros_like(others))
                 yield Offers(refs, needs_alt=True)
                 yield Offers(refs[_could_share_a_site(step, others, variants, variant)])
 
         home, site = np.nonzero((homes >= 0) & self._infers)
         order = homes[home, site].argsort(kind="stable")
         columns = homes[home, site][order]
-        points, covered = (
-            Points(columns, columns, site[order].astype(np.int32)),
-            Intervals.points(columns),
-        )
+        points = Points(columns, columns, site[order].astype(np.int32))
+        covered = Intervals.points(columns)
         blocks = masked_blocks(
             scan, scan.blocks(scan.columns if columns.size else covered), covered
         )
         sites = new_sites(homes.max(axis=0), homes.max(axis=0) + 1)
         sites["allele_count"], sites["star"], sites["any_allele"] = 3, _OTHER, _OTHER
-        batch = resolve(OverlapPolicy.AS_CALLED, step, blocks, sites, points, offers(), maps.all())
+        batch = resolve(OverlapPolicy.AS_CALLED, step, blocks, sites, points, offers(), maps)
         return Calls(variants, batch, own)
 
 
-class _AlleleMaps:
-    """From a record's alleles to a variant's three."""
-
-    def __init__(self, step: StepRecords) -> None:
-        self._step, self._longest = step, int(step.alleles.lists["count"].max(initial=1))
-        # One map, in which no ALT is the variant, serves every record of something else.
-        self._parts = [np.minimum(np.arange(self._longest), 1) * _OTHER]
-
-    def all(self) -> Array:
-        return np.concatenate(self._parts).astype(np.int32)
-
-    def others(self, cell: Int64s, variant: Int64s) -> Array:
-        return self._step.alleles.refs(self._step.records, variant, cell, np.zeros_like(cell))
-
-    def refs(self, cell: Int64s, variant: Int64s, allele: Int64s) -> Array:
-        """Of records that have the variant as that allele."""
-        refs = self.others(cell, variant)
-        pairs, pair_of_ref = np.unique(
-            refs["allele_count"] * np.int64(self._longest) + allele, return_inverse=True
-        )
-        counts, spelled = np.divmod(pairs, self._longest)
-        pair, number = expand(counts)
-        refs["allele"], refs["allele_map"] = allele, self._longest + offsets_of(counts)[pair_of_ref]
-        self._parts.append(np.where(number == spelled[pair], _THE_VARIANT, (number > 0) * _OTHER))
-        return refs
+def _own_refs(
+    step: StepRecords, cell: Int64s, variant: Int64s, allele: Int64s
+) -> tuple[Array, Array]:
+    """Of records that have the variant as that allele; and the maps to a variant's alleles."""
+    refs = step.alleles.refs(step.records, variant, cell, np.zeros_like(cell))
+    longest = np.int64(step.alleles.lists["count"].max(initial=1))
+    pairs, pair_of_ref = np.unique(refs["allele_count"] * longest + allele, return_inverse=True)
+    counts, spelled = np.divmod(pairs, longest)
+    pair, number = expand(counts)
+    refs["allele"], refs["allele_map"] = allele, longest + offsets_of(counts)[pair_of_ref]
+    # The first map, in which no ALT is the variant, serves every record of something else.
+    others = np.minimum(np.arange(longest), 1) * _OTHER
+    own = np.where(number == spelled[pair], _THE_VARIANT, (number > 0) * _OTHER)
+    return refs, np.append(others, own).astype(np.int32)
 
 
 def passes_filters(records: Records) -> Array:
@@ -292,8 +278,7 @@ def _could_share_a_site(
 ) -> Array:
     """Both must be made of bases, or both be symbolic and end alike."""
     cells = step.records.cells
-    ends = step.alleles.cells_with(lambda each: each.is_symbolic) * (
-        cells["span"] + cells["overhang"]
-    )
+    lengths = cells["span"] + cells["overhang"]
+    ends = step.alleles.cells_with(lambda each: each.is_symbolic) * lengths
     wanted = np.asarray(pc.starts_with(variants.rows["alt"], "<")) * variants.spans
     return np.asarray(ends[cell] == wanted[variant])

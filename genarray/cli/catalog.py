@@ -15,7 +15,7 @@ from genarray.core.errors import abridged
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from genarray.catalog.report import CatalogReport
+    from genarray.catalog.outcomes import CatalogReport
 
 _SECONDS_BETWEEN_LINES = 10
 _COUNTS = "het", "hom_alt", "hom_ref", "other_alt", "no_call", "ac", "an", "af"

@@ -12,6 +12,7 @@ from genarray.core.arrow import compute, concatenated, lines_of
 from genarray.core.fields import END_FIELD
 from genarray.core.intervals import Intervals
 from genarray.formats.vcf.output_header import header_text
+from genarray.formats.vcf.writer import tab_separated
 
 
 def sites_texts(catalog: Catalog, source: str | None, version: str | None) -> Iterator[bytes]:
@@ -24,9 +25,9 @@ def sites_texts(catalog: Catalog, source: str | None, version: str | None) -> It
     wanted = Intervals.of(ranges)
     for variants in catalog.listing.steps(catalog.columns(None), min(ranges)[0]):
         ids = variants.rows["variant_id"].to_numpy()
-        variants = variants.where(wanted.overlap(ids, ids + 1))
-        ids, contig, pos, ref, alt = catalog.identity(variants).columns
-        end = pa.array(pos.to_numpy() + variants.spans - 1).cast(pa.string())
-        info = compute("if_else", pc.starts_with(alt, "<"), concatenated("END=", end), ".")
-        columns = contig, pos.cast(pa.string()), ids.cast(pa.string()), ref, alt, ".", ".", info
-        yield lines_of(compute("binary_join_element_wise", *columns, "\t"))
+        columns = catalog.identity(variants.where(wanted.contain(ids)))
+        texts = {name: column.cast(pa.string()) for name, column in columns.items()}
+        is_symbolic = pc.starts_with(texts["alt"], "<")
+        info = compute("if_else", is_symbolic, concatenated("END=", texts["end"]), None)
+        fixed = (texts[name] for name in ("contig", "pos", "variant_id", "ref", "alt"))
+        yield lines_of(tab_separated(*fixed, ".", ".", info))

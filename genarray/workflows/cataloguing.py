@@ -13,7 +13,7 @@ def keep_catalog_current(log: Log, ranks: Collection[int], tuning: Tuning) -> No
     if not log.look(lambda state: state.catalog.reference):
         return
     # Slow to import.
-    from genarray.catalog.report import CatalogReport, doubts_about
+    from genarray.catalog.outcomes import CatalogReport, doubts_about
     from genarray.catalog.update import update_catalog
 
     report = CatalogReport()

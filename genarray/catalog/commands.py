@@ -1,26 +1,27 @@
-"""`catalog`, for each workspace that falls to this process."""
+"""`catalog` and `annotate`, for each workspace that falls to this process."""
 
 import os
+import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from pathlib import PurePath
 
+from genarray.catalog.annotate import AnnotationReport, Wish, annotate_workspace
 from genarray.catalog.compaction import prune as prune_workspace
 from genarray.catalog.genome import Genome, parse_aliases
 from genarray.catalog.listing import WORKSPACE_IDS
+from genarray.catalog.outcomes import CatalogReport, doubts_about
 from genarray.catalog.reader import no_catalog
-from genarray.catalog.report import CatalogReport, doubts_about
 from genarray.catalog.update import update_catalog
-from genarray.core.errors import (
-    ConflictError,
-    GenarrayWarning,
-    abridged,
-)
+from genarray.core.errors import ConflictError, GenarrayWarning, QueryError, abridged, nearest_hint
 from genarray.core.lines import read_lines
 from genarray.formats.fasta import Fasta
-from genarray.fs.locations import Location, LocationLike
+from genarray.fs.locations import Location, LocationLike, listed_locations
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
-from genarray.storage.log.catalog_entries import DropCatalog, SetReference
+from genarray.scan.request import listed
+from genarray.storage.log.catalog_entries import Annotate, DropCatalog, SetReference
+from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry
 from genarray.storage.log.state import State
 from genarray.storage.targets import find_targets
@@ -67,6 +68,49 @@ def drop_catalog(store: LocationLike, *, rank: int | None = None) -> None:
         target.log.commit(lambda state: [DropCatalog()] if state.catalog.reference else [])
 
 
+def annotate(
+    store: LocationLike,
+    files: LocationLike | Iterable[LocationLike] = (),
+    *,
+    name: str | None = None,
+    version: str | int | None = None,
+    columns: str | Iterable[str] | None = None,
+    rank: int | None = None,
+    _tuning: Tuning = DEFAULT_TUNING,
+) -> list[AnnotationReport]:
+    """Attach columns of indexed VCFs or TSVs. Without files, catch up from the earlier ones."""
+    paths = [str(place) for place in listed_locations(files)]
+    if paths and name is None:
+        name = re.sub(r"\W|^(?=\d)", "_", PurePath(paths[0]).name.partition(".")[0])
+    if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name):
+        raise QueryError(f"a source's name is letters, digits and _, which {name!r} is not")
+    if name is None and (version or columns):
+        raise QueryError("a version or columns need the file, or the source's name")
+    asked = None if columns is None else listed(columns)
+    reports: dict[str, AnnotationReport] = {}
+    for log in (target.log for target in find_targets(store, rank) if target.leads):
+        if not log.state.catalog.reference:
+            raise no_catalog(log.workspace)
+        if name and not paths:
+            _check_has_source(log, name)
+        for each in [name] if name else list(log.state.catalog.annotations):
+            wish = Wish(each, paths, None if version is None else str(version), asked)
+            annotate_workspace(log, wish, _tuning, reports.setdefault(each, AnnotationReport(each)))
+    return list(reports.values())
+
+
+def drop_annotation(store: LocationLike, name: str, *, rank: int | None = None) -> None:
+    """Delete the source of that name, with its columns."""
+    for log in (target.log for target in find_targets(store, rank) if target.leads):
+        _check_has_source(log, name)
+        log.commit(lambda state: [Annotate(name, None)] * (name in state.catalog.annotations))
+
+
+def _check_has_source(log: Log, name: str) -> None:
+    if name not in (known := log.state.catalog.annotations):
+        raise QueryError(f"the catalog has no source {name!r}{nearest_hint(name, known)}")
+
+
 def _setting(
     workspace: Location, fasta: Fasta, aliases: dict[str, str], state: State
 ) -> list[Entry]:
@@ -81,11 +125,8 @@ def _setting(
     for name in (*contigs, *catalog.aliases):
         if before.get(name) not in (None, genome.get(name)):
             raise ConflictError(f"{name} would become another contig of the catalog; {_AFRESH}")
-    if (fasta.path, fasta.lengths, aliases) == (
-        catalog.reference,
-        catalog.lengths,
-        catalog.aliases,
-    ):
+    wanted = fasta.path, fasta.lengths, aliases
+    if wanted == (catalog.reference, catalog.lengths, catalog.aliases):
         return []
     shared = {contig: found for contig in contigs.values() if (found := genome.get(contig.name))}
     if contigs and not shared:
@@ -102,4 +143,4 @@ def _setting(
         )
     ranks = (n for load in state.loads.values() for n, p in enumerate(load.partitions) if p.here)
     first_id = min(ranks, default=0) * WORKSPACE_IDS + 1
-    return [SetReference(fasta.path, fasta.lengths, aliases, first_id)]
+    return [SetReference(*wanted, first_id)]
