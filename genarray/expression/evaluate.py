@@ -10,7 +10,7 @@ from genarray.core.fields import Field
 from genarray.core.ragged import Array
 from genarray.expression import functions, operators
 from genarray.expression.names import BlankTable, CallNames, FieldNames, Table
-from genarray.expression.syntax import Step, parse
+from genarray.expression.syntax import Parser, Step
 from genarray.expression.values import Operand, Truth, Values
 
 
@@ -29,7 +29,7 @@ class Expression:
         self._names, self._per_call, self._excludes = names, per_call, excludes
         blank = BlankTable()
         try:
-            self._steps = parse(text)
+            self._steps = Parser(text).steps
             self.matches(blank, dict.fromkeys(given, Values.single(pa.array([], pa.int64()))))
         except QueryError as error:
             raise QueryError(f"in the expression {text[:200]!r}: {error}") from None
@@ -37,18 +37,18 @@ class Expression:
 
     def matches(self, table: Table, given: Mapping[str, Values] | None = None) -> Array:
         known: dict[str, Values | Truth] = dict(given or {})
-        rows = evaluate(self._steps, lambda name: self._look_up(name, table, known), table).rows
-        return np.asarray(rows != self._excludes)
-
-    def _look_up(self, text: str, table: Table, known: dict[str, Values | Truth]) -> Operand:
-        name, bracket, subscript = text.removesuffix("]").partition("[")
-        if name not in known:
-            known[name] = self._names.look_up(name, table)
-        if not bracket:
-            return known[name]
         shape = table.count, table.samples
-        values = operators.as_values(known[name], shape)
-        return functions.subscripted(values, subscript, shape, self._per_call)
+
+        def look_up(text: str) -> Operand:
+            name, bracket, subscript = text.removesuffix("]").partition("[")
+            if name not in known:
+                known[name] = self._names.look_up(name, table)
+            if not bracket:
+                return known[name]
+            values = operators.as_values(known[name], shape)
+            return functions.subscripted(values, subscript, shape, self._per_call)
+
+        return np.asarray(evaluate(self._steps, look_up, table).rows != self._excludes)
 
 
 def call_test(
@@ -96,23 +96,11 @@ def _apply(step: Step, operands: list[Operand], table: Table) -> Operand:
     left, right = operands
     if step.kind == "test":
         is_absent = operators.as_values(left, shape).are_absent()
-        return Truth(
-            operators.compare(step.text, left, right, shape).rows & ~is_absent, None, is_absent
-        )
-    if step.text in ("AND", "OR"):
-        return _in_turn(
-            step.text, operators.as_truth(left, shape), operators.as_truth(right, shape)
-        )
+        rows = operators.compare(step.text, left, right, shape).rows
+        return Truth(rows & ~is_absent, None, is_absent)
     if step.text in operators.LOGIC:
         sides = operators.as_truth(left, shape), operators.as_truth(right, shape)
         return operators.combine(step.text, *sides)
     if step.text in operators.ARITHMETIC:
         return operators.calculate(step.text, left, right, shape)
     return operators.compare(step.text, left, right, shape)
-
-
-def _in_turn(symbol: str, first: Truth, second: Truth) -> Truth:
-    """The second side counts only where the first does not settle the matter."""
-    goes_on = first.rows if symbol == "AND" else ~(first.rows | first.is_void)
-    rows = np.where(goes_on, second.rows, first.rows)
-    return Truth(rows, None, np.where(goes_on, second.is_void, first.is_void))

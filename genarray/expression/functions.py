@@ -26,21 +26,20 @@ def call(name: str, arguments: list[Operand], table: Table) -> Values:
         hint = nearest_hint(name, [*_SUMMARIES, *_OTHERS])
         raise QueryError(f"there is no function {name!r}{hint}")
     if len(arguments) != (3 if function == "RESOLVE" else 1):
-        raise QueryError(
-            f"{name} takes {'GT, REF and ALT' if function == 'RESOLVE' else 'one value'}"
-        )
+        wanted = "GT, REF and ALT" if function == "RESOLVE" else "one value"
+        raise QueryError(f"{name} takes {wanted}")
     if function == "RESOLVE":
         return _genotype_bases(table)
-    if function in ("N_PASS", "F_PASS") or (
-        function == "COUNT" and isinstance(arguments[0], Truth)
-    ):
+    counts_calls = function == "COUNT" and isinstance(arguments[0], Truth)
+    if counts_calls or function in ("N_PASS", "F_PASS"):
         passing = np.broadcast_to(as_truth(arguments[0], shape).by_call(), shape).sum(axis=1)
         share = (passing / max(table.samples, 1)).astype(np.float32)
         return Values.single(pa.array(share if function == "F_PASS" else passing))
     values = as_values(arguments[0], shape)
     if function == "ABS":
         as_numbers(values)
-        return values.with_items(pc.abs(values.items.cast(_widest(values))))
+        widest = pa.int64() if pa.types.is_integer(values.items.type) else values.items.type
+        return values.with_items(pc.abs(values.items.cast(widest)))
     if function == "STRLEN":
         if not values.is_text:
             raise QueryError(f"{name} takes text")
@@ -69,10 +68,6 @@ def _are_listed(text: str, indexes: Array) -> Array:
         last = int(match[3] or 2**31) if match[2] else int(match[1])
         listed |= (int(match[1]) <= indexes) & (indexes <= last)
     return listed
-
-
-def _widest(values: Values) -> pa.DataType:
-    return pa.int64() if pa.types.is_integer(values.items.type) else values.items.type
 
 
 def _summarise(summary: str, values: Values, shape: Shape, by_sample: bool) -> Values:

@@ -1,7 +1,6 @@
 """Turns a filter in Lunaris's syntax into the same steps as an expression in bcftools'."""
 
 import re
-from typing import NamedTuple
 
 from genarray.core.errors import QueryError
 from genarray.expression.syntax import MAX_DEPTH, Step
@@ -18,18 +17,12 @@ _TEST = re.compile(
 _MARK = re.compile(r"\s*([()]|(?:AND|OR)\b)")
 
 
-class Operand(NamedTuple):
-    """What a `name` step stands for, by its place in the list."""
-
-    field: str
-    is_number: bool
-
-
 class Filter:
     def __init__(self, text: str) -> None:
         self._text, self._at = text, 0
         self.steps: list[Step] = []
-        self.operands: list[Operand] = []
+        # A `name` step has a place in this list, of fields and whether each is tested as a number.
+        self.operands: list[tuple[str, bool]] = []
         if text.strip():
             self._series("OR", 0)
         if text[self._at :].strip():
@@ -62,7 +55,7 @@ class Filter:
             )
         self._at = test.end()
         self.steps.append(Step("name", str(len(self.operands))))
-        self.operands.append(Operand(test["plain"] or test["quoted"], bool(test["order"])))
+        self.operands.append((test["plain"] or test["quoted"], bool(test["order"])))
         if test["order"]:
             self.steps += [Step("number", test["number"]), Step("test", test["order"], 2)]
             return
@@ -72,10 +65,8 @@ class Filter:
         elif len(pattern) > MAX_PATTERN:
             raise QueryError(f"a regular expression may have at most {MAX_PATTERN:,} characters")
         pattern = f"(?:{pattern})" if symbol in ("~", "!~") else rf"\A(?:{pattern})\z"
-        self.steps += [
-            Step("text", f'"{pattern}"'),
-            Step("test", "!~" if "!" in symbol else "~", 2),
-        ]
+        symbol = "!~" if "!" in symbol else "~"
+        self.steps += [Step("text", f'"{pattern}"'), Step("test", symbol, 2)]
 
     def _unexpected(self, wanted: str) -> QueryError:
         rest = self._text[self._at :].strip()

@@ -19,7 +19,8 @@ from genarray.expression.values import Truth, Values
 
 _TEXTS = ("CHROM", "ID", "REF", "ALT", "FILTER")
 _NUMBERS = ("POS", "END", "QUAL")
-_SITE_COUNTS = ("AC", "AN", "AF", "MAC", "MAF", "N_SAMPLES", "N_MISSING", "F_MISSING")
+_ALLELE_COUNTS = ("AC", "AN", "AF", "MAC", "MAF")
+_SITE_COUNTS = (*_ALLELE_COUNTS, "N_SAMPLES", "N_MISSING", "F_MISSING")
 
 
 class Table(Protocol):
@@ -70,29 +71,38 @@ class FieldNames:
     def look_up(self, name: str, table: Table) -> Values | Truth:
         key = _key_of(name)
         if key in ("GT", GT):
-            return replace(Values.single(genotype_texts(table.genotypes()), True), style="GT")
+            return _genotypes(table)
         if name.upper() in (*_TEXTS, *_NUMBERS) and name not in self._aliases:
             values = table.fixed(name.upper())
             return replace(values, style="FILTER") if name.upper() == "FILTER" else values
         if field := self._field(key):
             return table.field(field)
-        if derive := _DERIVED.get(key.removeprefix("INFO/").upper()):
-            return derive(self, table)
-        known = [*self._aliases, *_TEXTS, *_NUMBERS, *_DERIVED]
+        if (derived := key.removeprefix("INFO/").upper()) in _DERIVED:
+            return _DERIVED[derived](table)
+        if derived in _ALLELE_COUNTS:
+            return (self._minor if derived[0] == "M" else self._count)(derived, table)
+        known = [*self._aliases, *_TEXTS, *_NUMBERS, *_ALLELE_COUNTS, *_DERIVED]
         known += [key if "/" in name else field.name for key, field in self._fields.items()]
         # An annotation's column is easily written without its source.
         whole = next((each for each in known if each.lower().endswith(f".{name.lower()}")), name)
         raise QueryError(f"there is no field {name!r}{nearest_hint(whole, known)}")
 
-    def count_field(self, name: str, table: Table) -> Values:
+    def _count(self, name: str, table: Table) -> Values:
         """AC, AN or AF: as the table has it, or else from the genotypes."""
         field = self._fields.get(key := f"INFO/{name}")
         if field and not field.type.is_text:
             return table.field(field)
-        alts, calls = table.fixed("ALT"), np.arange(table.count + 1) * table.samples
-        alleles = 1 + alts.counts - alts.are_absent()
+        calls, alleles = np.arange(table.count + 1) * table.samples, 1 + _alt_count(table)
         counts = count_fields(table.genotypes().grouped(calls), alleles)
         return Values.of_column(counts[key], COUNT_FIELDS[key])
+
+    def _minor(self, name: str, table: Table) -> Values:
+        counts = self._count("AC", table)
+        own = counts.items.cast(pa.float64(), safe=False)
+        total = self._count("AN", table).stretched(counts.counts).cast(pa.float64())
+        minor = pc.min_element_wise(own, pc.subtract(total, own), skip_nulls=False)
+        shares = pc.divide(minor, total).cast(pa.float32())
+        return counts.with_items(minor if name == "MAC" else shares)
 
     def _field(self, key: str) -> Field | None:
         if field := self._aliases.get(key) or self._fields.get(key):
@@ -140,31 +150,13 @@ def genotype_classes(text: str) -> set[str]:
     return classes | {"het", "RA" if has_ref else "Aa"}
 
 
-def _is_of_class(*wanted: str) -> Callable[[FieldNames, Table], Truth]:
-    def test(names: FieldNames, table: Table) -> Truth:
-        encoded = genotype_texts(table.genotypes()).fill_null(".").dictionary_encode()
-        fits = [genotype_classes(text) >= {*wanted} for text in encoded.dictionary.to_pylist()]
-        calls = np.array(fits, bool)[encoded.indices.to_numpy()]
-        return Truth.of_calls(calls.reshape(table.count, table.samples))
-
-    return test
+def _genotypes(table: Table) -> Values:
+    return replace(Values.single(genotype_texts(table.genotypes()), True), style="GT")
 
 
-def _missing(names: FieldNames, table: Table) -> Array:
-    missing: Array = _is_of_class("mis")(names, table).by_call().sum(axis=1)
-    return missing
-
-
-def _minor(name: str) -> Callable[[FieldNames, Table], Values]:
-    def derive(names: FieldNames, table: Table) -> Values:
-        counts = names.count_field("AC", table)
-        own = counts.items.cast(pa.float64(), safe=False)
-        total = names.count_field("AN", table).stretched(counts.counts).cast(pa.float64())
-        minor = pc.min_element_wise(own, pc.subtract(total, own), skip_nulls=False)
-        shares = pc.divide(minor, total).cast(pa.float32())
-        return counts.with_items(minor if name == "MAC" else shares)
-
-    return derive
+def _are_any_of(table: Table, *classes: str) -> Array:
+    calls = _genotypes(table).marks(lambda text: not genotype_classes(text).isdisjoint(classes))
+    return calls.reshape(table.count, table.samples)
 
 
 def _by_alt(describe: Callable[[str, str], object], kind: pa.DataType, table: Table) -> Values:
@@ -189,7 +181,7 @@ def _variant_type(ref: str, alt: str) -> str:
     return "other" if ref and alt else "indel"
 
 
-def _types(names: FieldNames, table: Table) -> Values:
+def _types(table: Table) -> Values:
     types = _by_alt(_variant_type, pa.string(), table)
     is_variant = np.asarray(pc.not_equal(types.items, "ref"))
     # <NON_REF> beside a variant says nothing of the site's type.
@@ -201,28 +193,21 @@ def _length_change(ref: str, alt: str) -> int | None:
     return len(alt) - len(ref) if alt.isalpha() else None
 
 
-def _alt_count(names: FieldNames, table: Table) -> Values:
+def _alt_count(table: Table) -> Array:
     alts = table.fixed("ALT")
-    return Values.single(pa.array(alts.counts - alts.are_absent()))
+    return alts.counts - alts.are_absent()
 
 
-_DERIVED: dict[str, Callable[[FieldNames, Table], Values | Truth]] = {
-    "AC": lambda names, table: names.count_field("AC", table),
-    "AN": lambda names, table: names.count_field("AN", table),
-    "AF": lambda names, table: names.count_field("AF", table),
-    "MAC": _minor("MAC"),
-    "MAF": _minor("MAF"),
+_DERIVED: dict[str, Callable[[Table], Values | Truth]] = {
     "TYPE": _types,
-    "ILEN": lambda names, table: _by_alt(_length_change, pa.int64(), table),
-    "N_ALT": _alt_count,
-    "N_SAMPLES": lambda names, table: Values.single(pa.array(np.full(table.count, table.samples))),
-    "N_MISSING": lambda names, table: Values.single(pa.array(_missing(names, table))),
-    "F_MISSING": lambda names, table: Values.single(
-        pa.array((_missing(names, table) / max(table.samples, 1)).astype(np.float32))
+    "ILEN": lambda table: _by_alt(_length_change, pa.int64(), table),
+    "N_ALT": lambda table: Values.single(pa.array(_alt_count(table))),
+    "N_SAMPLES": lambda table: Values.single(pa.array(np.full(table.count, table.samples))),
+    "N_MISSING": lambda table: Values.single(pa.array(_are_any_of(table, "mis").sum(axis=1))),
+    "F_MISSING": lambda table: Values.single(
+        pa.array((_are_any_of(table, "mis").sum(axis=1) / max(table.samples, 1)).astype(np.float32))
     ),
-    "ISHOMREF": _is_of_class("ref"),
-    "ISHOMALT": lambda names, table: Truth.of_calls(
-        _is_of_class("AA")(names, table).by_call() | _is_of_class("A")(names, table).by_call()
-    ),
-    "ISHET": _is_of_class("het"),
+    "ISHOMREF": lambda table: Truth.of_calls(_are_any_of(table, "ref")),
+    "ISHOMALT": lambda table: Truth.of_calls(_are_any_of(table, "AA", "A")),
+    "ISHET": lambda table: Truth.of_calls(_are_any_of(table, "het")),
 }

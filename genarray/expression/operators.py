@@ -1,7 +1,6 @@
 """Arithmetic, comparisons and logic, with bcftools' rules for lists and samples."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -16,14 +15,12 @@ from genarray.expression.values import Operand, Truth, Values
 Shape = tuple[int, int]  # rows and samples
 
 ARITHMETIC = {"+": pc.add, "-": pc.subtract, "*": pc.multiply, "/": pc.divide}
-LOGIC = ("&", "&&", "|", "||")
+LOGIC = ("&", "&&", "AND", "|", "||", "OR")
 _ORDER = {"<": pc.less, "<=": pc.less_equal, ">": pc.greater, ">=": pc.greater_equal}
 _EQUALITY = {"=": pc.equal, "!=": pc.not_equal}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_GT_WORDS = {
-    word.lower(): word
-    for word in ["ref", "alt", "het", "hom", "hap", "mis", "RR", "AA", "RA", "R", "A"]
-}
+_GT_WORDS = {word: word for word in ("ref", "alt", "het", "hom", "hap", "mis")}
+_GT_WORDS |= {word.lower(): word for word in ("RR", "AA", "RA", "R", "A")}
 _GT_SPELLINGS = {"Aa": "Aa", "aA": "Aa", "AR": "RA", "ar": "RA"}
 _TYPES = ("snp", "mnp", "indel", "ref", "bnd", "other", "overlap")
 
@@ -57,14 +54,17 @@ def calculate(symbol: str, left: Operand, right: Operand, shape: Shape) -> Value
 
 def combine(symbol: str, left: Truth, right: Truth) -> Truth:
     """`&` and `|` concern one sample; with `&&` and `||`, each side may be met by another."""
+    if symbol in ("AND", "OR"):  # the right side counts only where the left does not settle it
+        goes_on = left.rows if symbol == "AND" else ~(left.rows | left.is_void)
+        is_void = np.where(goes_on, right.is_void, left.is_void)
+        return Truth(np.where(goes_on, right.rows, left.rows), None, is_void)
     rows = left.rows & right.rows if "&" in symbol else left.rows | right.rows
-    if left.calls is None and right.calls is None:
+    if not (sides := [side.calls for side in (left, right) if side.calls is not None]):
         return Truth(rows)
-    if symbol in ("&", "|"):
-        operation = np.logical_and if symbol == "&" else np.logical_or
-        calls = operation(left.by_call(), right.by_call())
-        return Truth.of_calls(calls) if symbol == "&" else Truth(rows, calls)
-    sides = [side.calls for side in (left, right) if side.calls is not None]
+    if symbol == "&":
+        return Truth.of_calls(left.by_call() & right.by_call())
+    if symbol == "|":
+        return Truth(rows, left.by_call() | right.by_call())
     return Truth(rows, (np.logical_or.reduce(sides) | (symbol == "||")) & rows[:, None])
 
 
@@ -98,18 +98,15 @@ def _aligned(one: Values, other: Values, shape: Shape) -> tuple[Values, Values]:
 
 
 def _compare_items(symbol: str, one: Values, other: Values) -> Array:
-    if one.is_text != other.is_text or symbol not in (
-        _EQUALITY if one.is_text else _ORDER | _EQUALITY
-    ):
+    tests = _EQUALITY if one.is_text else _ORDER | _EQUALITY
+    if one.is_text != other.is_text or symbol not in tests:
         raise QueryError(f"{symbol} cannot compare these: text needs a string in quotes")
     sides = [one.items, other.items]
     if not (one.is_text or all(pa.types.is_integer(side.type) for side in sides)):
         # A stored float has 32 bits, and 0.1 must be equal to it.
-        is_single = pa.float32() in (side.type for side in sides)
-        sides = [
-            side.cast(pa.float32() if is_single else pa.float64(), safe=False) for side in sides
-        ]
-    marks = np.asarray((_ORDER | _EQUALITY)[symbol](*sides).fill_null(False))
+        kind = pa.float32() if pa.float32() in (side.type for side in sides) else pa.float64()
+        sides = [side.cast(kind, safe=False) for side in sides]
+    marks = np.asarray(tests[symbol](*sides).fill_null(False))
     if symbol == "!=":
         marks = marks | (np.asarray(one.items.is_null()) != np.asarray(other.items.is_null()))
     return marks
@@ -138,18 +135,11 @@ def _match_text(symbol: str, values: Values, text: str) -> Array:
     elif values.style == "GT" and text.isalpha():
         if not (word := _GT_SPELLINGS.get(text) or _GT_WORDS.get(text.lower())):
             raise QueryError(f'"{text}" is no kind of genotype; one is {", ".join(_GT_WORDS)}')
-        marks = _marks(values, lambda genotype: word in genotype_classes(genotype))
+        marks = values.marks(lambda genotype: word in genotype_classes(genotype))
     else:
-        marks = _marks(values, {text, *text.split(",")}.__contains__)
+        marks = values.marks({text, *text.split(",")}.__contains__)
     matches: Array = values.how_many(marks != is_negated) > 0
     return matches
-
-
-def _marks(values: Values, test: Callable[[str], bool]) -> Array:
-    encoded = values.items.fill_null(".").dictionary_encode()
-    fits = np.array([test(text) for text in encoded.dictionary.to_pylist()], bool)
-    marks: Array = fits[encoded.indices.to_numpy()]
-    return marks
 
 
 def _match_set(values: Values, text: str, is_exact: bool) -> Array:
@@ -160,9 +150,9 @@ def _match_set(values: Values, text: str, is_exact: bool) -> Array:
             raise QueryError(f'"{text}" is no TYPE; one is {", ".join(_TYPES)}')
     matches = np.ones(len(values), bool)
     for name in wanted:
-        matches &= values.how_many(_marks(values, name.__eq__)) > 0
+        matches &= values.how_many(values.marks(name.__eq__)) > 0
     if is_exact:
-        matches &= values.how_many(~_marks(values, wanted.__contains__)) == 0
+        matches &= values.how_many(~values.marks(wanted.__contains__)) == 0
     return matches
 
 
@@ -172,10 +162,10 @@ def _match_bases(values: Values, text: str) -> Array:
         raise QueryError('&= compares alleles, as in resolve(GT, REF, ALT) &= "T/C"')
     wanted = re.split("[/|]", text)
     if len(wanted) == 1:
-        return np.asarray(values.how_many(_marks(values, text.__eq__)) == values.counts)
+        return np.asarray(values.how_many(values.marks(text.__eq__)) == values.counts)
     matches: Array = values.counts == len(wanted)
     for place, allele in enumerate(wanted):
-        marks = _marks(values, allele.__eq__)
+        marks = values.marks(allele.__eq__)
         if "|" in text:
             matches &= np.append(marks, False)[np.minimum(values.offsets[:-1] + place, len(marks))]
         else:

@@ -28,11 +28,7 @@ class Step(NamedTuple):
     operands: int = 0
 
 
-def parse(text: str) -> list[Step]:
-    return _Parser(text).steps
-
-
-class _Parser:
+class Parser:
     def __init__(self, text: str) -> None:
         self._tokens, self._at = list[Step](), 0
         self.steps: list[Step] = []

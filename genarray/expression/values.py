@@ -1,5 +1,6 @@
 """What the parts of an expression evaluate to."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -62,6 +63,12 @@ class Values:
     def with_items(self, items: pa.Array) -> "Values":
         return replace(self, items=items, style="")
 
+    def marks(self, test: Callable[[str], bool]) -> Array:
+        """Which items pass. Each different text is tested once, and a null as `.`."""
+        encoded = self.items.fill_null(".").dictionary_encode()
+        fits = np.array([test(text) for text in encoded.dictionary.to_pylist()], bool)
+        return np.asarray(fits[encoded.indices.to_numpy()])
+
     def how_many(self, marks: Array) -> Int64s:
         """Of each list's items are marked."""
         return np.diff(offsets_of(marks)[self.offsets])
@@ -108,5 +115,4 @@ class Truth:
         return self.rows[:, None] if self.calls is None else self.calls
 
 
-Constant = int | float | str
-Operand = Values | Truth | Constant
+Operand = Values | Truth | int | float | str

@@ -73,7 +73,7 @@ def _expression(step: Step, source: Stream) -> Callable[[Batch], Array]:
         parsed = Filter(step.text("filter"))
     if len(parsed.operands) > MAX_TESTS:
         raise step.error("filter", f"it may have at most {MAX_TESTS} tests")
-    for field in dict.fromkeys(operand.field for operand in parsed.operands):
+    for field in dict.fromkeys(field for field, _ in parsed.operands):
         step.doubt_field("filter", field, source.fields)
 
     def matches(batch: Batch) -> Array:
