@@ -1,8 +1,7 @@
 """The report's charts, as SVG."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
@@ -28,68 +27,48 @@ class Bar(NamedTuple):
     title: str
 
 
-@dataclass(frozen=True)
-class _Axis:
+class _Axis(NamedTuple):
     """From values to pixels."""
 
     ticks: list[float]
     first: float
     last: float
 
-    @classmethod
-    def over(
-        cls, values: Sequence[float], first: float, last: float, least_step: float = 0
-    ) -> "_Axis":
-        low, high = min(values), max(values)
-        rough = max((high - low) / 4 or abs(high) / 4 or 1, least_step)
-        power = 10 ** math.floor(math.log10(rough))
-        step = next(power * n for n in (1, 2, 5, 10) if power * n >= rough)
-        start = math.floor(low / step)
-        return cls(
-            [n * step for n in range(start, max(math.ceil(high / step), start + 1) + 1)],
-            first,
-            last,
-        )
-
     def __call__(self, value: float) -> float:
         share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
         return self.first + share * (self.last - self.first)
 
-    def across(self, left: float, right: float) -> list[Element]:
+    def across(self, left: float, right: float) -> Iterator[Element]:
         """As a vertical axis."""
-        marks = []
         for tick in self.ticks:
-            marks.append(
-                tag("line", x1=left, x2=right, y1=self(tick), y2=self(tick), class_="grid")
-            )
-            marks.append(tag("text", _short(tick), x=left - 6, y=self(tick) + 4, text_anchor="end"))
-        return marks
+            yield tag("line", x1=left, x2=right, y1=self(tick), y2=self(tick), class_="grid")
+            yield _text(_short(tick), left - 6, self(tick) + 4, "end")
 
-    def along(self, top: float, bottom: float) -> list[Element]:
-        marks = []
+    def along(self, top: float, bottom: float) -> Iterator[Element]:
         for tick in self.ticks:
-            marks.append(
-                tag("line", x1=self(tick), x2=self(tick), y1=top, y2=bottom, class_="grid")
-            )
-            marks.append(
-                tag("text", _short(tick), x=self(tick), y=bottom + 15, text_anchor="middle")
-            )
-        return marks
+            yield tag("line", x1=self(tick), x2=self(tick), y1=top, y2=bottom, class_="grid")
+            yield _text(_short(tick), self(tick), bottom + 15)
+
+
+def _ticks(values: Sequence[float], least_step: float = 0) -> list[float]:
+    low, high = min(values), max(values)
+    rough = max((high - low) / 4 or abs(high) / 4 or 1, least_step)
+    power = 10 ** math.floor(math.log10(rough))
+    step = next(power * n for n in (1, 2, 5, 10) if power * n >= rough)
+    start = math.floor(low / step)
+    return [n * step for n in range(start, max(math.ceil(high / step), start + 1) + 1)]
 
 
 def scatter(title: str, points: Sequence[Point], x_title: str, shows_x: bool = False) -> Element:
     width, height, top, bottom = 340, 210, 14, 172
     is_whole = all(isinstance(point.y, int) for point in points)
-    y = _Axis.over([point.y for point in points], bottom, top, is_whole)
+    y = _Axis(_ticks([point.y for point in points], is_whole), bottom, top)
     left = max(52, 10 + _DIGIT * max(len(_short(tick)) for tick in y.ticks))
     xs = [point.x for point in points]
-    x = (
-        _Axis.over([0, *xs], left, width - 14, 1)
-        if shows_x
-        else _Axis([-1, max(xs) + 1], left, width - 8)
-    )
+    ticks, margin = (_ticks([0, *xs], 1), 14) if shows_x else ([-1, max(xs) + 1], 8)
+    x = _Axis(ticks, left, width - margin)
     marks = [*y.across(left, x.last), *(x.along(top, bottom) if shows_x else ())]
-    marks.append(tag("text", x_title, x=(left + width) / 2, y=height - 5, text_anchor="middle"))
+    marks.append(_text(x_title, (left + width) / 2, height - 5))
     # Of a large cohort's ordinary points, one for each pixel is enough.
     drawn = {(round(x(p.x)), round(y(p.y)), p.is_outlier): p for p in points}
     for point in sorted(drawn.values(), key=lambda point: point.is_outlier):
@@ -111,21 +90,18 @@ def scatter(title: str, points: Sequence[Point], x_title: str, shows_x: bool = F
 def stacked_bars(title: str, names: Sequence[str], series: dict[str, Sequence[int]]) -> Element:
     width, height, left, bottom = 1040, 240, 60, 212
     totals = [sum(each) for each in zip(*series.values(), strict=True)]
-    y, room = _Axis.over([0, *totals], bottom, 22, 1), (width - left) / len(names)
-    marks = y.across(left, width)
+    y, room = _Axis(_ticks([0, *totals], 1), bottom, 22), (width - left) / len(names)
+    marks, keys = [*y.across(left, width)], {kind: f"kind{n}" for n, kind in enumerate(series)}
     for place, (name, total) in enumerate(zip(names, totals, strict=True)):
         middle, below = left + room * (place + 0.5), 0
-        for number, (kind, counts) in enumerate(series.items()):
+        for kind, counts in series.items():
             above = below + counts[place]
             box = {"x": middle - 0.36 * room, "width": 0.72 * room, "y": y(above)}
             note = tag("title", f"{kind}: {counts[place]:,}")
-            marks.append(
-                tag("rect", note, height=y(below) - y(above), class_=f"kind{number}", **box)
-            )
+            marks.append(tag("rect", note, height=y(below) - y(above), class_=keys[kind], **box))
             below = above
-        marks.append(tag("text", name, x=middle, y=bottom + 17, text_anchor="middle"))
-        marks.append(tag("text", f"{total:,}", x=middle, y=y(total) - 5, text_anchor="middle"))
-    keys = {kind: f"kind{number}" for number, kind in enumerate(series)}
+        marks.append(_text(name, middle, bottom + 17))
+        marks.append(_text(f"{total:,}", middle, y(total) - 5))
     return _figure(title, width, height, marks, keys)
 
 
@@ -134,19 +110,14 @@ def timeline(
 ) -> Element:
     width, left, top = 1040, 70, 6
     bottom = top + _LANE * len(lanes)
-    x = _Axis.over([0, *(bar.stop for bar in bars)], left, width - 20)
-    marks = x.along(top, bottom)
-    marks.append(tag("text", "seconds", x=(left + width) / 2, y=bottom + 32, text_anchor="middle"))
+    x = _Axis(_ticks([0, *(bar.stop for bar in bars)]), left, width - 20)
+    marks = [*x.along(top, bottom), _text("seconds", (left + width) / 2, bottom + 32)]
     for lane, name in enumerate(lanes):
-        marks.append(tag("text", name, x=left - 8, y=top + _LANE * lane + 11, text_anchor="end"))
+        marks.append(_text(name, left - 8, top + _LANE * lane + 11, "end"))
     for bar in bars:
-        box = {
-            "x": x(bar.start),
-            "width": max(x(bar.stop) - x(bar.start), 1.0),
-            "height": _LANE - 2,
-        }
-        note = tag("title", bar.title)
-        marks.append(tag("rect", note, y=top + _LANE * bar.lane + 1, class_=bar.style, **box))
+        box = {"x": x(bar.start), "width": max(x(bar.stop) - x(bar.start), 1.0)}
+        note, y = tag("title", bar.title), top + _LANE * bar.lane + 1
+        marks.append(tag("rect", note, y=y, class_=bar.style, **box, height=_LANE - 2))
     return _figure(title, width, bottom + 38, marks, keys)
 
 
@@ -158,8 +129,12 @@ def _figure(
     return tag("figure", tag("figcaption", title, *legend), chart)
 
 
+def _text(text: str, x: float, y: float, anchor: str = "middle") -> Element:
+    return tag("text", text, x=x, y=y, text_anchor=anchor)
+
+
 def _short(value: float) -> str:
-    scale, unit = next(
-        ((s, u) for s, u in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if abs(value) >= s), (1, "")
-    )
-    return f"{value / scale:.6g}{unit}"
+    for scale, unit in (1e9, "G"), (1e6, "M"), (1e3, "k"):
+        if abs(value) >= scale:
+            return f"{value / scale:.6g}{unit}"
+    return f"{value:.6g}"

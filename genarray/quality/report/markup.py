@@ -8,13 +8,10 @@ from genarray.export.tables import shown
 
 def tag(name: str, /, *children: Element | str, **attributes: object) -> Element:
     """An attribute's `_` is a hyphen, or at its end nothing."""
-    values = {
-        key.rstrip("_").replace("_", "-"): f"{value:.1f}"
-        if isinstance(value, float)
-        else str(value)
-        for key, value in attributes.items()
-    }
-    element = Element(name, values)
+    element = Element(name)
+    for key, value in attributes.items():
+        text = f"{value:.1f}" if isinstance(value, float) else str(value)
+        element.set(key.rstrip("_").replace("_", "-"), text)
     for child in children:
         if not isinstance(child, str):
             element.append(child)
@@ -33,9 +30,8 @@ def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> Element:
     ]
 
     def line(name: str, cells: Sequence[object]) -> Element:
-        return tag(
-            "tr", *(tag(name, figure(c), class_=k) for c, k in zip(cells, kinds, strict=True))
-        )
+        pairs = zip(cells, kinds, strict=True)
+        return tag("tr", *(tag(name, figure(cell), class_=kind) for cell, kind in pairs))
 
     body = tag("tbody", *(line("td", row) for row in rows))
     return tag("div", tag("table", tag("thead", line("th", heading)), body), class_="scrolls")

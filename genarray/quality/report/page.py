@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import chain, islice
+from itertools import chain, pairwise
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
@@ -69,9 +69,7 @@ def _html(catalog: Catalog, selection: Selection) -> bytes:
 
 def _facts(catalog: Catalog, region: list[str] | None, samples: int, variants: int) -> Element:
     snapshot, states = catalog.snapshot, catalog.listing.catalogs.values()
-    sources = {
-        f"{name} {a.version}": None for each in states for name, a in each.annotations.items()
-    }
+    sources = [f"{name} {a.version}" for each in states for name, a in each.annotations.items()]
     commits = abridged(log.state.commit for log in snapshot.logs.values())
     facts = {
         "Samples": f"{samples:,}",
@@ -79,7 +77,7 @@ def _facts(catalog: Catalog, region: list[str] | None, samples: int, variants: i
         "Region": abridged(region) if region else "everything",
         "Store": f"{snapshot.path}, snapshot {commits}",
         "Reference": next(iter(states)).reference,
-        "Annotations": abridged(sources) or "none",
+        "Annotations": abridged(dict.fromkeys(sources)) or "none",
         "Made": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC, by genarray {VERSION}",
     }
     return tag("dl", *chain.from_iterable((tag("dt", k), tag("dd", v)) for k, v in facts.items()))
@@ -97,10 +95,7 @@ def _spectrum(variants: pa.RecordBatchReader) -> Int64s:
 
 
 def _spectrum_section(counts: Int64s) -> Iterator[Element]:
-    names = [
-        "seen once",
-        *(f"{a:g} to {b:g}%" for a, b in zip((0, *_PERCENTAGES), _PERCENTAGES, strict=False)),
-    ]
+    names = ["seen once", *(f"{a:g} to {b:g}%" for a, b in pairwise((0, *_PERCENTAGES)))]
     # A small cohort cannot have the lowest frequencies.
     first = min(1 + int(counts[:, 1:].any(axis=0).argmax()), len(names) - 4)
     shown = [0, *range(first, len(names))]
@@ -118,39 +113,19 @@ def _changes_section(catalog: Catalog, region: Names, samples: list[str]) -> Ite
     rows = found.group_by(["is_skipped", "outcome"], use_threads=False).aggregate(sums).to_pylist()
     yield tag("h2", "What was changed or skipped")
     yield tag("p", "Counted over these samples' whole files. The stored calls stay as they came.")
-    yield table(
-        ("", "What", "Count", "Files", "Contigs"),
-        (
-            (
-                f"{skipped_unit(row['outcome'])}s skipped" if row["is_skipped"] else "catalogued",
-                row["outcome"],
-                row["count_sum"],
-                row["file_count_distinct"],
-                abridged(row["contig_distinct"], 6),
-            )
-            for row in sorted(rows, key=lambda row: (row["is_skipped"], -row["count_sum"]))
-        ),
-    )
+    lines = []
+    for row in sorted(rows, key=lambda row: (row["is_skipped"], -row["count_sum"])):
+        fate = f"{skipped_unit(row['outcome'])}s skipped" if row["is_skipped"] else "catalogued"
+        contigs = abridged(row["contig_distinct"], 6)
+        lines.append((fate, row["outcome"], row["count_sum"], row["file_count_distinct"], contigs))
+    yield table(("", "What", "Count", "Files", "Contigs"), lines)
     if {SPLIT, CHANGES[Outcome.NORMALISED]} & {row["outcome"] for row in rows}:
-        batches = scan_modified(catalog, catalog.columns(region), samples)
-        changed = (row for batch in batches for row in batch.to_pylist())
-        examples = (
-            (
-                "{contig}:{pos}:{ref}:{alt}".format(**row),
-                row["old_multiallelic"],
-                row["old_variant"],
-            )
-            for row in changed
-        )
+        batches, examples = scan_modified(catalog, catalog.columns(region), samples), []
+        for row in (row for batch in batches for row in batch.to_pylist()):
+            variant = "{contig}:{pos}:{ref}:{alt}".format(**row)
+            if (example := (variant, row["old_multiallelic"], row["old_variant"])) not in examples:
+                examples.append(example)
+            if len(examples) == _EXAMPLES:
+                break
         yield tag("h3", "The first changes")
-        yield table(
-            ("Variant", "Split from", "Normalised from"), islice(_once(examples), _EXAMPLES)
-        )
-
-
-def _once(rows: Iterator[tuple[str, str, str]]) -> Iterator[tuple[str, str, str]]:
-    seen = set()
-    for row in rows:
-        if row not in seen:
-            seen.add(row)
-            yield row
+        yield table(("Variant", "Split from", "Normalised from"), examples)

@@ -89,24 +89,17 @@ def quality_section(stats: pa.Table) -> Iterator[Element]:
         f"The plots are of calls that pass their filters. An outlier, in red, lies more than "
         f"{_LIMIT} robust standard deviations from the median. "
     )
-    if len(passing) < _FEWEST_SAMPLES:
-        yield tag("p", rule + f"None is marked among fewer than {_FEWEST_SAMPLES} samples.")
-    else:
-        count = len({name for _, name, *_ in flagged})
-        yield tag(
-            "p", rule, tag("strong", f"Samples that stand out: {count:,} of {len(passing):,}.")
-        )
+    count = len({name for _, name, *_ in flagged})
+    verdict = tag("strong", f"Samples that stand out: {count:,} of {len(passing):,}.")
+    too_few = f"None is marked among fewer than {_FEWEST_SAMPLES} samples."
+    yield tag("p", rule, too_few if len(passing) < _FEWEST_SAMPLES else verdict)
     if flagged:
         heading = "Outlier", "Measure", "Value", "Median"
         yield table(heading, (row[1:] for row in sorted(flagged)[:_MOST_ROWS]))
     yield tag("div", *charts, class_="charts")
-    listed = table(
-        ["Sample", "All variants", *_COLUMNS.values()],
-        (
-            (row["sample"], whole["variants"], *(row[key] for key in _COLUMNS))
-            for whole, row in zip(everything[:_MOST_ROWS], passing, strict=False)
-        ),
-    )
+    pairs = zip(everything[:_MOST_ROWS], passing, strict=False)
+    lines = ((row["sample"], whole["variants"], *map(row.get, _COLUMNS)) for whole, row in pairs)
+    listed = table(["Sample", "All variants", *_COLUMNS.values()], lines)
     summary = "Every sample" if len(passing) <= _MOST_ROWS else f"The first {_MOST_ROWS:,} samples"
     is_open = {"open": ""} if len(passing) <= 40 else {}
     yield tag("details", tag("summary", summary), listed, **is_open)

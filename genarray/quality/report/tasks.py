@@ -61,9 +61,8 @@ def _tasks(log: Log) -> Iterator[Task]:
                     taken[load, rank] = before | entry.taken
                 case Catalogued(_, tallies, rank, began, ended):
                     counts = (each for tally in tallies for each in tally.counts.values())
-                    yield Task(
-                        began, ended, rank, "catalog", sum(c.get(RECORDS, 0) for c in counts)
-                    )
+                    records = sum(each.get(RECORDS, 0) for each in counts)
+                    yield Task(began, ended, rank, "catalog", records)
                 case Abort(_, reason):
                     moment = datetime.fromisoformat(commit.time).timestamp()
                     yield Task(moment, moment + 1, 0, "abandoned", 0, reason)
@@ -92,8 +91,7 @@ def _laid_out(run: list[Task]) -> tuple[list[str], list[Bar]]:
         if lane == len(lanes):
             lanes.append("" if ends else f"rank {task.rank}")
         ends[lane] = task.stop
-        title = (
-            f"{task.name}: {task.note or f'{task.items:,} records'}, {task.stop - task.start:.2f} s"
-        )
+        what = task.note or f"{task.items:,} records"
+        title = f"{task.name}: {what}, {task.stop - task.start:.2f} s"
         bars.append(Bar(lane, task.start - origin, task.stop - origin, _STYLES[task.name], title))
     return lanes, bars
