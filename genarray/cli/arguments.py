@@ -42,6 +42,15 @@ def option(usage: str, help: str, **settings: Any) -> Argument:
     return argument(names, help, metavar=metavar, **settings)
 
 
+def repeated(usage: str, help: str) -> Argument:
+    return option(usage, help, action="append", default=[])
+
+
+def shorthand(name: str, help: str, dest: str, value: object) -> Argument:
+    """A flag that sets `dest` to that value."""
+    return argument(name, help, dest=dest, action="store_const", const=value)
+
+
 def one_of(*arguments: Argument) -> Argument:
     return lambda parser: add_all(parser.add_mutually_exclusive_group(), *arguments)
 
@@ -53,6 +62,11 @@ def section(title: str, *arguments: Argument, **settings: Any) -> Argument:
 def add_all(parser: argparse._ActionsContainer, *arguments: Argument) -> None:
     for add in arguments:
         add(parser)
+
+
+def named(options: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Those options, for a function whose parameters have the same names."""
+    return {name: getattr(options, name) for name in names}
 
 
 def whole_number(text: str) -> int:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import genarray
 from genarray.cli import arguments, selection, table_output
-from genarray.cli.arguments import argument, command, flag, one_of, option, section
+from genarray.cli.arguments import argument, command, flag, named, one_of, option, repeated, section
 from genarray.cli.messages import counted, inform, say
 from genarray.core.errors import abridged
 
@@ -29,12 +29,7 @@ _ZYGOSITIES = {
     "non-carrier": "hom-ref or other-alt",
 }
 _ZYGOSITY_LISTS = [
-    option(
-        f"--{kind} LIST",
-        f"keep the variants for which these samples are {meaning}",
-        action="append",
-        default=[],
-    )
+    repeated(f"--{kind} LIST", f"keep the variants for which these samples are {meaning}")
     for kind, meaning in _ZYGOSITIES.items()
 ]
 
@@ -65,14 +60,8 @@ def catalog(options: argparse.Namespace) -> None:
             told = time.monotonic()
             say(options, f"partition {rank}: {fraction:.0%}")
 
-    report = genarray.build_catalog(
-        options.store,
-        options.reference,
-        aliases=options.aliases,
-        prune=options.prune,
-        rank=options.rank,
-        _on_step=tell,
-    )
+    given = named(options, "aliases", "prune", "rank")
+    report = genarray.build_catalog(options.store, options.reference, _on_step=tell, **given)
     if not options.quiet:
         _summarise(options, report)
 
@@ -174,10 +163,8 @@ def lookup(options: argparse.Namespace) -> None:
     for row, number in enumerate(calls["variant_id"].to_pylist()):
         rows[number].append(row)
     details = calls.drop_columns([*IDENTITY.names, "end"])
-    tables = [
-        details.take(own) if (own := rows[each["variant_id"]]) else details[:0] for each in seen
-    ]
-    pairs = zip(seen, tables, strict=True)
+    owns = (rows[each["variant_id"]] for each in seen)
+    pairs = zip(seen, (details.take(own) if own else details[:0] for own in owns), strict=True)
     if form == "json":
         texts = json_texts(each | {"carriers": table.to_pylist()} for each, table in pairs)
     else:
@@ -230,27 +217,19 @@ def annotate(options: argparse.Namespace) -> None:
     """Attach columns of an indexed VCF or TSV, such as ClinVar, to the catalog's variants."""
     if (options.write_sites or options.drop) and (options.files or options.columns):
         options.parser.error("--write-sites and --drop take no FILE and no columns")
-    if options.drop and not options.name:
-        options.parser.error("--drop needs --name")
     if options.drop:
+        if not options.name:
+            options.parser.error("--drop needs --name")
         return genarray.drop_annotation(options.store, options.name, rank=options.rank)
     if options.write_sites:
         store = genarray.open(options.store)
         return store.write_sites(options.write_sites, name=options.name, version=options.version)
     columns = options.columns and [n.strip() for n in options.columns.split(",") if n.strip()]
-    reports = genarray.annotate(
-        options.store,
-        options.files,
-        name=options.name,
-        version=options.version,
-        columns=columns,
-        rank=options.rank,
-    )
+    given = named(options, "name", "version", "rank")
+    reports = genarray.annotate(options.store, options.files, columns=columns, **given)
     for each in reports:
-        source = f"{each.name} {each.version}"
-        inform(
-            options, f"{source}: found {each.found:,} of {counted(each.looked_up, 'new variant')}"
-        )
+        source, new = f"{each.name} {each.version}", counted(each.looked_up, "new variant")
+        inform(options, f"{source}: found {each.found:,} of {new}")
         if each.is_behind:
             say(options, f"warning: {source} lacks newer variants; --write-sites lists them")
     if not reports:
@@ -260,9 +239,7 @@ def annotate(options: argparse.Namespace) -> None:
 @command(
     "genarray stats cohort -s A,B --by clinvar.CLNSIG",
     *arguments.STORE,
-    selection.REGIONS,
-    selection.SAMPLES,
-    *selection.THRESHOLDS,
+    *selection.OF_VARIANTS,
     option("--by COLUMN", "instead, count the variants by their values of this annotation column"),
     *table_output.arguments("table"),
 )
@@ -279,9 +256,7 @@ def stats(options: argparse.Namespace) -> None:
 @command(
     "genarray report cohort -o report.html",
     *arguments.STORE,
-    selection.REGIONS,
-    selection.SAMPLES,
-    *selection.THRESHOLDS,
+    *selection.OF_VARIANTS,
     option("-o --output FILE", "the HTML file, or - for standard output", required=True),
 )
 def report(options: argparse.Namespace) -> None:

@@ -3,11 +3,11 @@
 import argparse
 import os
 import shlex
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import genarray
 from genarray.cli import arguments
-from genarray.cli.arguments import SHARED_OUT, argument, command, flag, option, whole_number
+from genarray.cli.arguments import SHARED_OUT, argument, command, flag, named, option, whole_number
 from genarray.cli.messages import counted, inform, say, shown_progress, size_text
 from genarray.core.errors import GenarrayError, abridged
 from genarray.core.lines import read_lines
@@ -40,17 +40,13 @@ def init(options: argparse.Namespace) -> None:
     from genarray.ingest.init import init_workspace
 
     files = _input_files(options)
-    loader = init_workspace(
-        options.store, files, partitions=options.partitions, append=options.append
-    )
+    loader = init_workspace(options.store, files, **named(options, "partitions", "append"))
     samples = len({callset.name for callset in loader.callsets if callset.row >= loader.lb_row})
     launcher = f"mpirun -n {len(loader.partitions)} " if len(loader.partitions) > 1 else ""
     advice = f"load them with: {launcher}genarray load {shlex.quote(loader.origin)}"
-    say(
-        options,
-        f"{counted(samples, 'sample')} in {counted(len(loader.partitions), 'partition')}; "
-        + (advice if samples else f"{loader.origin} is ready for an Importer"),
-    )
+    advice = advice if samples else f"{loader.origin} is ready for an Importer"
+    partitions = counted(len(loader.partitions), "partition")
+    say(options, f"{counted(samples, 'sample')} in {partitions}; {advice}")
 
 
 @command(
@@ -65,18 +61,8 @@ def init(options: argparse.Namespace) -> None:
 )
 def load(options: argparse.Namespace) -> None:
     """Load the files that a loader JSON names."""
-    report = genarray.load_files(
-        options.loader,
-        rank=options.rank,
-        lb_row_idx=options.lb_row_idx,
-        ub_row_idx=options.ub_row_idx,
-        claim=options.claim,
-        patience=options.patience,
-        threads=options.threads,
-        memory=options.memory,
-        _progress=shown_progress(options),
-    )
-    _summarise(options, report)
+    given = named(options, "rank", "lb_row_idx", "ub_row_idx", "claim", "patience")
+    _summarise(options, genarray.load_files(options.loader, **given, **_limits(options)))
 
 
 @command(
@@ -92,8 +78,7 @@ def add(options: argparse.Namespace) -> None:
     if options.resume:
         if options.files or options.file_list or options.partitions or options.replace:
             options.parser.error("--resume takes its files and options from the store")
-        limits = {"threads": options.threads, "memory": options.memory}
-        reports = genarray.resume_adds(options.store, _progress=shown_progress(options), **limits)
+        reports = genarray.resume_adds(options.store, **_limits(options))
         for each in reports:
             _summarise(options, each)
         if not reports:
@@ -101,17 +86,8 @@ def add(options: argparse.Namespace) -> None:
         return
     if options.force and not options.replace:
         options.parser.error("--force only goes with --replace")
-    report = genarray.add_files(
-        options.store,
-        _input_files(options),
-        replace=options.replace,
-        force=options.force,
-        partitions=options.partitions,
-        threads=options.threads,
-        memory=options.memory,
-        _progress=shown_progress(options),
-    )
-    _summarise(options, report)
+    files, given = _input_files(options), named(options, "replace", "force", "partitions")
+    _summarise(options, genarray.add_files(options.store, files, **given, **_limits(options)))
 
 
 @command(
@@ -133,6 +109,10 @@ def split(options: argparse.Namespace) -> None:
         f"made {counted(len(folders), 'folder')} in {options.output}; copy partition_R to rank "
         "R's host, and in it run: genarray load loader.json --rank R",
     )
+
+
+def _limits(options: argparse.Namespace) -> dict[str, Any]:
+    return named(options, "threads", "memory") | {"_progress": shown_progress(options)}
 
 
 def _input_files(options: argparse.Namespace) -> list[str]:

@@ -1,17 +1,20 @@
 """The `genarray` command: the only place where an error becomes an exit status."""
 
 import argparse
+import atexit
+import ctypes
+import gc
 import importlib
 import os
 import signal
 import sys
 import warnings
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
-from genarray.cli.arguments import add_all
+from genarray.cli.arguments import add_all, argument
 from genarray.cli.messages import say
-from genarray.cli.process import tune_process
 from genarray.core.errors import GenarrayError, GenarrayWarning
 from genarray.core.version import VERSION
 
@@ -34,6 +37,7 @@ _STYLE: dict[str, Any] = {
     "allow_abbrev": False,
     "formatter_class": argparse.RawDescriptionHelpFormatter,
 }
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 class _StoreOnce(argparse.Action):
@@ -61,7 +65,8 @@ def build_parser(names: Iterable[str] = _COMMANDS) -> argparse.ArgumentParser:
         **_STYLE,
     )
     parser.add_argument("--version", action="version", version=f"genarray {VERSION}")
-    _add_debug(parser, False)
+    debug = partial(argument, "--debug", "show a traceback on an error", action="store_true")
+    add_all(parser, debug())
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in names:
         module = importlib.import_module(f"genarray.cli.{_COMMANDS[name]}")
@@ -74,17 +79,10 @@ def build_parser(names: Iterable[str] = _COMMANDS) -> argparse.ArgumentParser:
             **_STYLE,
         )
         command.register("action", None, _StoreOnce)
-        add_all(command, *arguments)
         # A default here would undo a --debug before the command.
-        _add_debug(command, argparse.SUPPRESS)
+        add_all(command, *arguments, debug(default=argparse.SUPPRESS))
         command.set_defaults(run=run, parser=command)
     return parser
-
-
-def _add_debug(parser: argparse.ArgumentParser, default: object) -> None:
-    parser.add_argument(
-        "--debug", action="store_true", default=default, help="show a traceback on an error"
-    )
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
@@ -100,7 +98,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
-        tune_process()
+        _tune_process()
         arguments = sys.argv[1:]
     options = _parse(arguments)
     try:
@@ -131,3 +129,26 @@ def _explain(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "out of memory"
     return f"{error!r}; this is a fault in genarray, and genarray --debug shows where"
+
+
+class _WithoutPandas:
+    """No command uses it, but Arrow would spend a third of a second importing it if it could."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
+def _tune_process() -> None:
+    """Settings for the whole process, which a command may change but a library should not."""
+    # Nothing here multiplies matrices, and numpy would start a thread for each core in every rank.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.meta_path.insert(0, _WithoutPandas())
+    # Imports make many objects and hardly any garbage.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    # Each segment or step reuses the last one's memory; fresh pages would take a tenth of the time.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_TRIM_THRESHOLD, 2**30)
+        mallopt(_M_MMAP_THRESHOLD, 2**30)
+        mallopt(_M_ARENA_MAX, 1)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import genarray
 from genarray.cli import arguments, selection
-from genarray.cli.arguments import UPKEEP_STORE, argument, command, flag, one_of, option
+from genarray.cli.arguments import UPKEEP_STORE, argument, command, flag, named, one_of, option
 from genarray.cli.messages import counted, inform, say, size_text
 from genarray.core.errors import StoreError, abridged
 from genarray.core.lines import read_lines
@@ -50,9 +50,8 @@ def _details(entry: "PartitionStatus") -> str:
         silence = (datetime.now(UTC) - datetime.fromisoformat(entry.heartbeat)).total_seconds()
         text += f", last heartbeat {f'{silence:.0f} s ago' if silence < 3600 else entry.heartbeat}"
     text += f"; {entry.reason}" if entry.reason else ""
-    return text + (
-        f"; still to load: {abridged(entry.samples_left, 4)}" if entry.samples_left else ""
-    )
+    text += f"; still to load: {abridged(entry.samples_left, 4)}" if entry.samples_left else ""
+    return text
 
 
 @command(
@@ -63,9 +62,8 @@ def _details(entry: "PartitionStatus") -> str:
 )
 def log(options: argparse.Namespace) -> None:
     """Show who did what to a store, and when."""
-    events = genarray.history(
-        options.store, headers=options.headers or options.json, rank=options.rank
-    )
+    headers = options.headers or options.json
+    events = genarray.history(options.store, headers=headers, rank=options.rank)
     if options.json:
         print(json.dumps(events, indent=2))
         return
@@ -171,8 +169,8 @@ def compact(options: argparse.Namespace) -> None:
             f"as {report.new_segments:,} ({size_text(report.new_bytes)}) so far",
         )
 
-    limits = {"threads": options.threads, "memory": options.memory}
-    report = genarray.compact(options.store, rank=options.rank, _on_commit=tell, **limits)
+    given = named(options, "rank", "threads", "memory")
+    report = genarray.compact(options.store, _on_commit=tell, **given)
     done = "done; genarray vacuum deletes the old segments"
     inform(options, done if report.old_segments else "nothing to do: the store is compact")
 
@@ -194,12 +192,11 @@ def period(text: str) -> timedelta:
             "keep the snapshots and crashed loads' work of the last TIME (default: 7d)",
             type=period,
         ),
-        argument(
+        arguments.shorthand(
             "--now",
             "keep only the latest snapshot; a query that began on an earlier one may fail",
-            dest="keep",
-            action="store_const",
-            const=timedelta(0),
+            "keep",
+            timedelta(0),
         ),
     ),
     flag("-n --dry-run", "only say what would go"),

@@ -13,14 +13,11 @@ from genarray.core.errors import abridged
 from genarray.export.formats import FORMATS
 
 _MOST_ARRAYS = 8
-_OUTPUTS = [
-    argument(name, help, dest="kind", action="store_const", const=kind, default="variants")
-    for name, kind, help in [
-        ("--print-calls", "calls", "the calls, as JSON"),
-        ("--print-csv", "csv", "the calls, as CSV"),
-        ("--produce-Broad-GVCF", "gvcf", "the combined gVCF"),
-    ]
-]
+_OUTPUTS = one_of(
+    arguments.shorthand("--print-calls", "the calls, as JSON", "kind", "calls"),
+    arguments.shorthand("--print-csv", "the calls, as CSV", "kind", "csv"),
+    arguments.shorthand("--produce-Broad-GVCF", "the combined gVCF", "kind", "gvcf"),
+)
 _TABLE = argument(
     "--table",
     "the records, or the catalog's variants (default: calls)",
@@ -97,10 +94,7 @@ def info(options: argparse.Namespace) -> None:
 @command(
     "genarray view cohort -r chr20:100000-101000 -s A,B,C",
     *arguments.STORE,
-    selection.REGIONS,
-    selection.OVERLAP,
-    selection.SAMPLES,
-    *selection.THRESHOLDS,
+    *selection.OF_SITES,
     option("--fields LIST", "FORMAT fields besides GT (default: all)"),
     one_of(*selection.filters("sites"), flag("--gvcf", "add the reference blocks; needs -f")),
     option("-f --fasta-ref REF", "the reference for --gvcf: a FASTA, plain or bgzipped"),
@@ -122,9 +116,8 @@ def view(options: argparse.Namespace) -> None:
 
     if options.gvcf != (options.fasta_ref is not None):
         options.parser.error("--gvcf and -f REF go together")
-    if options.no_header and (
-        options.write_index or format_of(options.output, options.output_type) in "bu"
-    ):
+    needs_header = options.write_index or format_of(options.output, options.output_type) in "bu"
+    if options.no_header and needs_header:
         options.parser.error("BCF and an index need the header; leave out -H")
     reader, chosen = selection.opened(options)
     texts = reader.vcf(chosen, "--fields", options.fasta_ref)
@@ -138,7 +131,7 @@ def view(options: argparse.Namespace) -> None:
     option("-l --loader-json-config LOADER", "the loader JSON, for its partitions and its vid"),
     option("-r --rank R", "answer for partition R alone (default: for all)", type=whole_number),
     arguments.SNAPSHOT,
-    section("outputs (default: variants, as JSON)", one_of(*_OUTPUTS)),
+    section("outputs (default: variants, as JSON)", _OUTPUTS),
     argument(
         "-O --output-format",
         "of a gVCF: text, bgzipped, BCF or uncompressed BCF (default: vcf_output_format)",
@@ -153,14 +146,10 @@ def view(options: argparse.Namespace) -> None:
 )
 def query(options: argparse.Namespace) -> None:
     """Answer a GenomicsDB query file, as gt_mpi_gather does."""
-    query = genarray.Query(
-        options.json_config,
-        options.loader_json_config,
-        rank=options.rank,
-        snapshot=options.snapshot,
-    )
+    given = arguments.named(options, "rank", "snapshot")
+    query = genarray.Query(options.json_config, options.loader_json_config, **given)
     output_format = "u" if options.output_format == "bu" else options.output_format
-    query.write(options.kind, options.output, output_format=output_format)
+    query.write(options.kind or "variants", options.output, output_format=output_format)
 
 
 @command(
@@ -178,10 +167,7 @@ def query(options: argparse.Namespace) -> None:
         "a file; for plink a prefix; for zarr, postgres and samples a new folder",
         required=True,
     ),
-    selection.REGIONS,
-    selection.OVERLAP,
-    selection.SAMPLES,
-    *selection.THRESHOLDS,
+    *selection.OF_SITES,
     one_of(*selection.filters("sites, calls or variants")),
     option("--fields LIST", "the fields to write, such as DP,INFO/MQ (default: all)"),
     option(

@@ -48,6 +48,8 @@ THRESHOLDS = (
     option("--min-gq N", _MINIMUM.format("GQ"), type=float),
     option("--min-dp N", _MINIMUM.format("depth (DP, else MIN_DP)"), type=float),
 )
+OF_VARIANTS = REGIONS, SAMPLES, *THRESHOLDS
+OF_SITES = REGIONS, OVERLAP, SAMPLES, *THRESHOLDS
 
 
 def filters(noun: str) -> tuple[Argument, Argument]:
@@ -67,7 +69,11 @@ def opened(options: argparse.Namespace, in_catalog: bool = False) -> "tuple[Read
     snapshot = Snapshot(options.store, options.array, options.snapshot)
     given, reader = vars(options), Reader(snapshot)
     contigs = reader.catalog.genome if in_catalog else snapshot.contigs
-    regions = _regions(options, contigs.get) if "regions" in given else None
+    regions = None
+    if (listed := given.get("regions")) is not None:
+        regions = _split_regions(listed, contigs.get)
+    elif (path := given.get("regions_file")) is not None:
+        regions = _noting_none(_read_regions(path, contigs.get), f"{path} selects no region")
 
     def everyone() -> list[str]:
         if in_catalog:
@@ -84,15 +90,6 @@ def opened(options: argparse.Namespace, in_catalog: bool = False) -> "tuple[Read
         Thresholds(options.min_gq, options.min_dp),
         given.get("regions_overlap", "record"),
     )
-
-
-def _regions(options: argparse.Namespace, is_contig: Callable[[str], object]) -> list[str] | None:
-    if options.regions is not None:
-        return _split_regions(options.regions, is_contig)
-    if options.regions_file is not None:
-        found = _read_regions(options.regions_file, is_contig)
-        return _noting_none(found, f"{options.regions_file} selects no region")
-    return None
 
 
 def _samples(

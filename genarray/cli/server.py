@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import genarray
-from genarray.cli.arguments import STORE_HELP, argument, command, option, whole_number
+from genarray.cli.arguments import STORE_HELP, argument, command, option, repeated, whole_number
 from genarray.cli.messages import say
 from genarray.core.extras import require
 from genarray.core.lines import read_lines
@@ -41,18 +41,8 @@ def port(text: str) -> int:
         type=Path,
         default=".",
     ),
-    option(
-        "--allow PREFIX",
-        "a further folder, or a URL, under which recipes may read",
-        action="append",
-        default=[],
-    ),
-    option(
-        "--allow-host NAME",
-        "a further name of this server, as a proxy's Host header has it",
-        action="append",
-        default=[],
-    ),
+    repeated("--allow PREFIX", "a further folder, or a URL, under which recipes may read"),
+    repeated("--allow-host NAME", "a further name of this server, as a proxy's Host header has it"),
     option(
         "--token-file FILE",
         "a file with the token that clients must send (default: $GENARRAY_TOKEN)",

@@ -4,7 +4,7 @@ import argparse
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-from genarray.cli.arguments import Argument, argument, one_of, option
+from genarray.cli.arguments import Argument, argument, one_of, option, shorthand
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -17,21 +17,13 @@ _OTHER_FORMATS = (
 
 
 def arguments(default: str) -> tuple[Argument, ...]:
-    shorthands = (
-        argument(
-            f"--{form}",
-            f"the same as --format {form}",
-            dest="format",
-            action="store_const",
-            const=form,
-        )
-        for form in ("tsv", "json")
-    )
+    forms = "tsv", "json"
+    shorthands = (shorthand(f"--{f}", f"the same as --format {f}", "format", f) for f in forms)
     stated = argument(
         "--format",
         f"of the output (default: by FILE's suffix, else {default})",
         type=str.lower,
-        choices=["table", "tsv", "json"],
+        choices=["table", *forms],
     )
     return (
         option("-o --output FILE", "where to write; a .gz is bgzipped (default: standard output)"),
