@@ -6,12 +6,13 @@ from genarray.core.contigs import ContigMap
 from genarray.fs.locations import LocationLike, location_of
 from genarray.genomicsdb.config.callsets import parse_callsets
 from genarray.genomicsdb.config.document import Section, read_document
-from genarray.genomicsdb.config.gvcf import parse_gvcf_options
 from genarray.genomicsdb.config.keys import CALLSET_SOURCES, LOADER_KEYS, MAPPING_KEYS
 from genarray.genomicsdb.config.own_files import follow_move
 from genarray.genomicsdb.config.partitions import parse_partitions
-from genarray.genomicsdb.config.settings import Callset, Loader, Partition, Vid
+from genarray.genomicsdb.config.settings import Callset, GvcfOptions, Loader, Partition, Vid
 from genarray.genomicsdb.config.vid import parse_contigs, parse_vid
+
+_FORMATS = {"v": "v", "z": "z", "b": "b", "bu": "u", "u": "u"}
 
 
 def read_loader(path: LocationLike, rank: int = 0) -> Loader:
@@ -114,3 +115,27 @@ def _parse_row_bounds(loader: Section) -> tuple[int, int | None]:
     if upper < lower:
         raise node.mismatch(f"a row of at least lb_callset_row_idx, {lower}")
     return lower, upper
+
+
+def parse_gvcf_options(section: Section, rank: int) -> GvcfOptions:
+    """The keys that shape a combined gVCF, which a query and a loader share."""
+    default, output_format = GvcfOptions(), section.get("vcf_output_format")
+    return GvcfOptions(
+        reference=section.optional_path("reference_genome", rank),
+        header_template=section.optional_path("vcf_header_filename", rank),
+        output=section.optional_path("vcf_output_filename", rank),
+        output_format=(
+            output_format.as_choice(_FORMATS)
+            if output_format and output_format.value != ""
+            else None
+        ),
+        writes_index=section.flag("index_output_VCF"),
+        produce_gt=section.flag("produce_GT_field"),
+        least_pl_gt=section.flag("produce_GT_with_min_PL_value_for_spanning_deletions"),
+        produce_filter=section.flag("produce_FILTER_field"),
+        sites_only=section.flag("sites_only_query"),
+        max_alts=section.integer(
+            "max_diploid_alt_alleles_that_can_be_genotyped", default=default.max_alts
+        ),
+        max_genotypes=section.integer("max_genotype_count", default=default.max_genotypes),
+    )

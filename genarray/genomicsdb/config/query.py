@@ -9,9 +9,8 @@ from genarray.core.contigs import ContigMap
 from genarray.core.validation import STRING
 from genarray.fs.locations import Location, LocationLike, location_of
 from genarray.genomicsdb.config.document import Document, Node, read_document
-from genarray.genomicsdb.config.gvcf import parse_gvcf_options
 from genarray.genomicsdb.config.keys import LOADER_KEYS
-from genarray.genomicsdb.config.loader import read_vid
+from genarray.genomicsdb.config.loader import parse_gvcf_options, read_vid
 from genarray.genomicsdb.config.ranges import (
     Range,
     parse_column_ranges,

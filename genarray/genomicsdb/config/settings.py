@@ -1,6 +1,7 @@
 """What the three configuration files say, whichever of their forms they were written in."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from genarray.core.contigs import ContigMap
@@ -47,6 +48,18 @@ class Callset:
     index_in_file: int
     sources: tuple[str, ...]  # absolute file paths, or one stream name
     kind: SourceKind = "vcf"
+
+
+def merge_callsets(callsets: Iterable[Callset]) -> tuple[Callset, ...]:
+    """In row order: one for each row and index in a file, with all the sources given for that."""
+    merged: dict[tuple[int, int], Callset] = {}
+    for callset in callsets:
+        key = callset.row, callset.index_in_file
+        if known := merged.get(key):
+            sources = tuple(dict.fromkeys(known.sources + callset.sources))
+            callset = replace(callset, sources=sources)
+        merged[key] = callset
+    return tuple(merged[key] for key in sorted(merged))
 
 
 @dataclass(frozen=True)
