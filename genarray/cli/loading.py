@@ -37,7 +37,7 @@ _INPUTS = (
 )
 def init(options: argparse.Namespace) -> None:
     """Prepare a load: write loader.json, vid.json and callsets.json from the VCFs' headers."""
-    from genarray.ingest.init import init_workspace
+    from genarray.ingest.infer import init_workspace
 
     files = _input_files(options)
     loader = init_workspace(options.store, files, **named(options, "partitions", "append"))

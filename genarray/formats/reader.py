@@ -110,7 +110,8 @@ class Reader:
         return Chunk(
             records,
             self._blocks.take() if self._blocks else None,
-            self._walker.taken,
+            # While a resumed source passes over its stored records, its count is still behind.
+            max(self._walker.taken, self._scope.skip),
             self._walker.crossing,
             self._walker.column,
             fraction,

@@ -67,13 +67,13 @@ def _check_rows(
 ) -> None:
     names = {callset.row: callset.name for callset in plan.load.callsets if not callset.gone}
     rows = {name: row for row, name in names.items()}
-    for row in () if plan.load.erases else names.keys() & state.histories.keys():
-        if state.histories[row].is_removed:
-            raise ConflictError(
-                f"{plan.loader.origin} puts {names[row]} on row {row}, which a sample had that was "
-                f"removed from {workspace}; rows are never reused, and {state.free_row} is free"
-            )
-    for _, held in live_callsets(lasting):
+    if not plan.load.erases and (retired := names.keys() & state.removed.keys()):
+        row = min(retired)
+        raise ConflictError(
+            f"{plan.loader.origin} puts {names[row]} on row {row}, which a sample had that was "
+            f"removed from {workspace}; rows are never reused, and {state.free_row} is free"
+        )
+    for held, _ in live_callsets(lasting):
         name, row = names.get(held.row, held.name), rows.get(held.name, held.row)
         if (name, row) != (held.name, held.row):
             asked = f"{name} on row {held.row}" if name != held.name else f"{name} on row {row}"
@@ -169,10 +169,7 @@ def check_no_overlap(
     # What a load replaces is hidden in the commit that shows the load.
     rivals = (c for c in surviving(found, load) if c.load.id == load.id or not load.replaces)
     holders = [own, *(extent for extent in rivals if extent.part)]
-    keys = {
-        (each.sources[callset.source].fingerprint, callset.index_in_file, callset.name)
-        for each, callset in live_callsets(holders)
-    }
+    keys = {(s.fingerprint, c.index_in_file, c.name) for c, s in live_callsets(holders)}
     source_counts = Counter(name for _, _, name in keys)
     contested = {callset.name for callset in load.callsets if source_counts[callset.name] > 1}
     if not contested:

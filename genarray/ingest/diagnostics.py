@@ -1,11 +1,18 @@
 """What a load tells of the ways in which its records differed from their headers."""
 
-from collections.abc import Collection
+import warnings
+from collections.abc import Collection, Iterable
 
-from genarray.core.errors import abridged
+from genarray.core.errors import GenarrayWarning, abridged
 from genarray.core.fields import FieldType
 from genarray.ingest.plan import Plan, dropped_note
 from genarray.storage.log.state import Part, State
+
+
+def warn_of(notes: Iterable[str]) -> None:
+    """For a function that a public one calls."""
+    for note in notes:
+        warnings.warn(note, GenarrayWarning, stacklevel=4)
 
 
 def absence_notes(plan: Plan, state: State) -> list[str]:

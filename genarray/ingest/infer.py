@@ -4,14 +4,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from genarray.core.contigs import COLUMN_LIMIT, UNKNOWN_LENGTH, Contig, ContigMap
-from genarray.core.errors import GenarrayError, InputError
+from genarray.core.errors import ConfigError, GenarrayError, InputError, abridged
 from genarray.formats.files import input_file
 from genarray.formats.vcf.header import read_header
-from genarray.fs.locations import Location
+from genarray.fs.locations import Location, LocationLike, listed_locations
+from genarray.genomicsdb.config.own_files import foreign_files
 from genarray.genomicsdb.config.settings import Callset, Loader, Partition, Vid
 from genarray.ingest.balance import Balance
 from genarray.ingest.headers import HeaderUnion, two_lengths
 from genarray.ingest.sources.survey import survey
+from genarray.ingest.workspace import earlier_loader, workspace_folder, write_merged
+from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Load
 from genarray.storage.log.extents import (
     all_extents,
@@ -94,7 +97,7 @@ def _unfinished_load(cohort: Cohort, state: State) -> Load | None:
         is_by_column = (
             begins[0] == 0 and begins == sorted({*begins}) and not load.partitions[0].rows
         )
-        needed = {load.sources[each.source].fingerprint for each in load.callsets if not each.gone}
+        needed = {source.fingerprint for _, source in load.live_callsets()}
         if is_by_column and needed <= fingerprints <= {each.fingerprint for each in load.sources}:
             return load
     return None
@@ -126,15 +129,15 @@ def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> tuple[
         names |= {callset.row: callset.name for callset in load.callsets if not callset.gone}
     names |= {callset.row: callset.name for callset in (earlier.callsets if earlier else ())}
     held = list(live_callsets(all_extents(state)))
-    live = {callset.name: callset.row for _, callset in held}
+    live = {callset.name: callset.row for callset, _ in held}
     names |= {row: name for name, row in live.items()}
-    retired = {row for row, history in state.histories.items() if history.is_removed}
+    retired = state.removed
     rows = {name: row for row, name in names.items() if row not in retired} | live
     free_row = max(max(names, default=-1) + 1, state.free_row)
     # A file that is added again is the same sample, whatever that is called by now.
     present_names = {
-        (load.sources[callset.source].fingerprint, callset.index_in_file, former): callset.name
-        for load, callset in held
+        (source.fingerprint, callset.index_in_file, former): callset.name
+        for callset, source in held
         if callset.row in state.histories
         for former in state.histories[callset.row].former_names
     }
@@ -157,3 +160,27 @@ def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> tuple[
             known = callsets.get((name, index), Callset(name, rows[name], index, ()))
             callsets[name, index] = replace(known, sources=(*known.sources, path))
     return tuple(sorted(callsets.values(), key=lambda callset: callset.row))
+
+
+def init_workspace(
+    store: LocationLike,
+    files: Iterable[LocationLike],
+    *,
+    partitions: int | None = None,
+    append: bool = False,
+) -> Loader:
+    """Write the configuration that loads the files, as `genarray init` does."""
+    workspace = workspace_folder(store)
+    if foreign := foreign_files(workspace):
+        raise ConfigError(
+            f"genarray did not write {abridged(foreign)}, and will not replace it; "
+            "use genarray add, or another folder"
+        )
+    log = Log(workspace)
+    if all_extents(log.state) and not append:
+        raise ConfigError(f"{workspace} already holds a store; use --append to add samples to it")
+    cohort = survey_cohort(listed_locations(files))
+    cohort.samples |= dict.fromkeys(cohort.bare, ())  # they are given for their contigs
+    earlier = earlier_loader(workspace, log.state) if append else None
+    loader = infer_loader(workspace, cohort, log.state, earlier, partitions)
+    return write_merged(workspace, loader, earlier, cohort.headers, log.state)

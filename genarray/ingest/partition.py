@@ -1,23 +1,27 @@
-"""Loads one partition: stages its segments one by one, then publishes them together."""
+"""Loads partitions: each stages its segments one by one, then publishes them together."""
 
 import threading
+from collections import deque
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from functools import partial
 
-from genarray.core.errors import ConflictError, GenarrayError
+from genarray.core.errors import ConflictError, GenarrayError, InputError
 from genarray.formats.reader import Chunk
 from genarray.formats.source import Scope
 from genarray.ingest import conflicts as rules
-from genarray.ingest.batches import SegmentBuffer, fill_buffers
 from genarray.ingest.plan import Plan
-from genarray.ingest.staging import Stager, as_ranges
+from genarray.ingest.staging import SegmentBuffer, Stager, as_ranges
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import DEFAULT_PATIENCE, Tuning
 from genarray.storage.log import workers
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Abort, Entry, Lease, Publish
-from genarray.storage.log.extents import visible_extents
+from genarray.storage.log.extents import unsettled_loads, visible_extents
 from genarray.storage.log.state import Part, State
 from genarray.storage.segment.writer import discard
+
+_LONGEST_PAUSE = 2.0
 
 
 class CancelledError(Exception):
@@ -71,10 +75,8 @@ class PartitionLoader:
             self.log.commit(self._lease)
             self._seen_holder = self._worker.id
         partition = self.plan.load.partitions[self.rank]
-        stager = Stager(
-            self.plan, self.rank, self._worker.id, self._callsets, self.tuning, self.threads
-        )
-        sizes = {source: max(self.plan.sources[source].size, 1) for source in stager.sources}
+        stager = Stager(self.plan, self._worker, self._callsets, self.tuning, self.threads)
+        sizes = {source: max(self.plan.sources[source].size, 1) for source in stager.targets}
         total = sum(sizes.values())
         self._weights = {source: size / total for source, size in sizes.items()}
         self._fractions = dict.fromkeys(self._finished, 1.0)
@@ -83,14 +85,11 @@ class PartitionLoader:
 
         unfinished = sorted(sizes.keys() - self._finished)
         for first in range(0, len(unfinished), self.tuning.batch_sources):
-            chunks = stager.open_batch(
-                {
-                    source: Scope(partition.begin, partition.stop, self._taken.get(source, 0))
-                    for source in unfinished[first : first + self.tuning.batch_sources]
-                }
-            )
-            buffers = fill_buffers(chunks, self.tuning.segment_bytes, self.threads, self._on_chunk)
-            for count, buffer in enumerate(buffers):
+            scopes = {
+                source: Scope(partition.begin, partition.stop, self._taken.get(source, 0))
+                for source in unfinished[first : first + self.tuning.batch_sources]
+            }
+            for count, buffer in enumerate(stager.read(scopes, self.threads, self._on_chunk)):
                 self._stage(stager, buffer)
                 if count == 0:  # so that a sample loaded twice is refused now, not hours later
                     self._commit_if_sound([])
@@ -108,22 +107,18 @@ class PartitionLoader:
             raise GenarrayError("another rank abandoned this load; run it again")
         self._seen_holder = self._holder(state)
         if self.patience is not None:
-            self._check_unattended(self.patience)
+            beats = workers.heartbeats(self.log.workspace, (plan.load.id, self.rank))
+            if any(heartbeat.why_dead(self.patience) is None for heartbeat in beats):
+                raise BusyError
         self._callsets = rules.missing_callsets(plan, self.rank, found)
-        self._ranges = as_ranges(self._callsets)
         draft = state.draft(plan.load.id, self.rank)
         self._seen_draft = draft.commit if draft else None
         self._seen_standing = self._standing(state)
-        resumed = draft if draft and draft.callsets == self._ranges else None
+        resumed = draft if draft and draft.callsets == as_ranges(self._callsets) else None
         self._step = resumed.steps if resumed else 0
         self._taken = dict(resumed.taken) if resumed else {}
         self._finished = set(resumed.finished) if resumed else set()
         return True
-
-    def _check_unattended(self, patience: float) -> None:
-        found = workers.heartbeats(self.log.workspace, (self.plan.load.id, self.rank))
-        if any(heartbeat.why_dead(patience) is None for heartbeat in found):
-            raise BusyError
 
     def _holder(self, state: State) -> str | None:
         return state.holders.get(self.plan.load.id, {}).get(self.rank)
@@ -144,18 +139,16 @@ class PartitionLoader:
         self.miscounted |= chunk.miscounted
         self._fraction += self._weights[source] * (chunk.fraction - self._fractions.get(source, 0))
         self._fractions[source] = chunk.fraction
-        # While a resumed source passes over its stored records, its count is still behind.
-        fresh = max(chunk.taken - self._taken.get(source, 0), 0)
-        self._taken[source] = self._taken.get(source, 0) + fresh
+        fresh = chunk.taken - self._taken.get(source, 0)
         # A record that crosses in is counted by the partition in which it starts.
         crossed = chunk.crossing - self._crossing.get(source, 0)
-        self._crossing[source] = chunk.crossing
+        self._taken[source], self._crossing[source] = chunk.taken, chunk.crossing
         self._worker.heartbeat.fraction = self._fraction
         self.progress.advance(self.rank, self._fraction, max(fresh - crossed, 0))
 
     def _stage(self, stager: Stager, buffer: SegmentBuffer) -> None:
         try:
-            stage = stager.write(buffer, self._step, self._taken)
+            stage = stager.write(buffer, self._step)
         except OSError:
             self.log.look(self._check_still_ours)  # a vacuum may have deleted it half-written
             raise
@@ -204,3 +197,55 @@ class PartitionLoader:
         if isinstance(outcome[0], ConflictError):
             raise outcome[0]
         return outcome[0]
+
+
+def run_loaders(
+    loaders: list[PartitionLoader], at_once: int, cancelled: threading.Event
+) -> list[Part]:
+    """On this process's threads. The load is abandoned if one meets bad data."""
+    waiting, lock = deque(loaders), threading.Lock()
+    parts: list[Part] = []
+    failures: list[tuple[PartitionLoader, BaseException]] = []
+
+    def work() -> None:
+        refusals, pause = 0, 0.05
+        while not cancelled.is_set():
+            with lock:
+                if not waiting:
+                    return
+                loader = waiting.popleft()
+            try:
+                parts.extend(filter(None, [loader.run()]))
+                refusals = 0
+            except BusyError:
+                # Its worker may yet die, so it is looked at again after the others.
+                waiting.append(loader)
+                refusals += 1
+            except BaseException as error:
+                failures.append((loader, error))
+                raise
+            if refusals and refusals >= len(waiting):
+                cancelled.wait(pause)
+                refusals, pause = 0, min(2 * pause, _LONGEST_PAUSE)
+
+    with ThreadPoolExecutor(at_once) as pool:
+        try:
+            wait([pool.submit(work) for _ in range(at_once)], return_when=FIRST_EXCEPTION)
+        finally:
+            cancelled.set()
+    for loader, error in sorted(failures, key=lambda failure: failure[0].rank):
+        if isinstance(error, InputError | ConflictError):
+            abort = Abort(loader.plan.load.id, str(error), isinstance(error, ConflictError))
+            for log in {each.log for each in loaders}:
+                log.commit(partial(_abort_if_live, abort))
+        if not isinstance(error, CancelledError):
+            raise error
+    return parts
+
+
+def _abort_if_live(abort: Abort, state: State) -> list[Abort]:
+    if abort.load not in state.loads or abort.load in state.aborted:
+        return []
+    # Compact and vacuum take a finished load for good.
+    is_old = 0 < max(state.published.get(abort.load, {}).values(), default=0) <= state.final
+    return [] if is_old and abort.load not in unsettled_loads(state) else [abort]

@@ -135,15 +135,8 @@ def assemble_plan(
         VERSION,
     )
     load = msgspec.structs.replace(load, id=digest(identity))
-    return Plan(
-        loader,
-        sources,
-        schema,
-        load,
-        dropped,
-        _notes(loader, headers, load, dropped),
-        headers.book,
-    )
+    notes = _notes(loader, headers, load, dropped)
+    return Plan(loader, sources, schema, load, dropped, notes, headers.book)
 
 
 def _notes(loader: Loader, headers: HeaderUnion, load: Load, dropped: list[str]) -> list[str]:
@@ -162,13 +155,11 @@ def _notes(loader: Loader, headers: HeaderUnion, load: Load, dropped: list[str])
         )
     if ranges := [partition.rows for partition in loader.partitions if partition.rows]:
         rows = np.array([callset.row for callset in load.callsets], np.int64)
-        if left := np.flatnonzero(~Intervals.of(ranges).overlap(rows, rows + 1)).tolist():
+        if left := np.flatnonzero(~Intervals.of(ranges).contain(rows)).tolist():
             names = abridged(dict.fromkeys(load.callsets[number].name for number in left))
             notes.append(f"{loader.origin}: not loaded, being in no row partition: {names}")
-    contigs, covered = (
-        loader.vid.contigs,
-        Intervals.of((p.begin, p.stop) for p in loader.partitions),
-    )
+    contigs = loader.vid.contigs
+    covered = Intervals.of((p.begin, p.stop) for p in loader.partitions)
     if gaps := Intervals.of((contig.offset, contig.stop) for contig in contigs) - covered:
         places = (
             f"{contigs.describe(start)} to {contigs.describe(stop - 1)}" for start, stop in gaps

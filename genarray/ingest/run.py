@@ -2,18 +2,15 @@
 
 import threading
 import time
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 
-from genarray.core.errors import GenarrayWarning
 from genarray.ingest import conflicts as rules
-from genarray.ingest.diagnostics import absence_notes, surprise_notes
-from genarray.ingest.partition import PartitionLoader
+from genarray.ingest.diagnostics import absence_notes, surprise_notes, warn_of
+from genarray.ingest.partition import PartitionLoader, run_loaders
 from genarray.ingest.plan import Plan
-from genarray.ingest.pool import run_loaders
 from genarray.runtime.budget import budget_for
 from genarray.runtime.launcher import ranks_on_node, stated_world
 from genarray.runtime.progress import Progress
@@ -45,7 +42,7 @@ def run_plans(
     threads: int | None,
     memory: int | None,
     tuning: Tuning,
-    progress: Progress,
+    progress: Progress | None,
     after: AfterLoad,
     patience: float | None = None,
 ) -> LoadReport:
@@ -59,11 +56,10 @@ def run_plans(
         groups[plan, logs[homes[rank]]].append(rank)
     for (plan, log), ranks in groups.items():
         if world is None or world.rank == 0 or plan.loader.only_rank is not None:
-            for note in plan.notes:
-                warnings.warn(note, GenarrayWarning, stacklevel=3)
+            warn_of(plan.notes)
         log.commit(partial(rules.begin, plan, log.workspace, ranks))
 
-    cancelled = threading.Event()
+    cancelled, progress = threading.Event(), progress or Progress()
     settings = (resources.fitted(tuning), resources.threads, progress, cancelled, patience)
     loaders = [PartitionLoader(plan, n, logs[homes[n]], *settings) for n, plan in plans.items()]
     progress.start(list(plans))
@@ -75,11 +71,9 @@ def run_plans(
         after(log, ranks, tuning)
 
     first = next(iter(plans.values()))
-    for note in surprise_notes(first, parts, {key for each in loaders for key in each.miscounted}):
-        warnings.warn(note, GenarrayWarning, stacklevel=3)
+    warn_of(surprise_notes(first, parts, {key for each in loaders for key in each.miscounted}))
     for plan, log in groups if world is None or world.rank == 0 or parts else ():
-        for note in absence_notes(plan, log.state):
-            warnings.warn(note, GenarrayWarning, stacklevel=3)
+        warn_of(absence_notes(plan, log.state))
     loaded = sorted(part.rank for part in parts)
     samples = {
         name

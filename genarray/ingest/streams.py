@@ -5,21 +5,19 @@ one commit then announces, stages and publishes them all.
 """
 
 import time
-import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 
 import msgspec
 
-from genarray.core.errors import GenarrayWarning, StoreError
+from genarray.core.errors import StoreError
 from genarray.formats.reader import Chunk
 from genarray.formats.source import Scope
 from genarray.ingest import conflicts as rules
-from genarray.ingest.batches import SegmentBuffer, fill_buffers
-from genarray.ingest.diagnostics import absence_notes, surprise_notes
+from genarray.ingest.diagnostics import absence_notes, surprise_notes, warn_of
 from genarray.ingest.plan import Plan
 from genarray.ingest.run import AfterLoad, LoadReport
-from genarray.ingest.staging import Stager, as_ranges
+from genarray.ingest.staging import SegmentBuffer, Stager, as_ranges
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry, Publish, Stage
@@ -43,8 +41,6 @@ class StreamLoader:
             self._log.workspace, "stream", rank, self._plan.load.partitions[rank].array
         )
         self._stages: list[Stage] = []
-        self._taken: dict[int, int] = {}
-        self._crossing: dict[int, int] = {}
         self._miscounted: set[str] = set()
         self._published: Part | None = None
 
@@ -52,7 +48,7 @@ class StreamLoader:
         started = time.monotonic()
         # What the store would refuse in the end is refused before any record is pulled.
         self._log.look(self._begin)
-        self._warn(self._plan.notes)
+        warn_of(self._plan.notes)
         self._worker.tells_why = False  # the caller is told, and nothing is left to resume
         with self._worker:
             report = self._load(started)
@@ -68,8 +64,8 @@ class StreamLoader:
             self._log.look(self._propose)
             # Warnings may be set to raise, and must then leave nothing committed.
             parts = [self._published] if self._published else []
-            self._warn(surprise_notes(self._plan, parts, self._miscounted))
-            self._warn(absence_notes(self._plan, self._log.state))
+            warn_of(surprise_notes(self._plan, parts, self._miscounted))
+            warn_of(absence_notes(self._plan, self._log.state))
             on_failure.pop_all()
         try:
             self._log.commit(self._propose)
@@ -77,12 +73,13 @@ class StreamLoader:
             if self._published is None:  # or else the commit may stand, whatever was raised
                 self._discard()
         segments = self._published.segments if self._published else []
+        counts = {source: n for stage in self._stages for source, n in stage.started.items()}
         return LoadReport(
             partitions=len(self._plan.loader.partitions),
             samples=len(self._callsets),
             loaded=[self._rank] if self._published else [],
             skipped=[] if self._published else [self._rank],
-            records=sum(self._taken.values()) - sum(self._crossing.values()),
+            records=sum(counts.values()),
             stored_bytes=sum(segment.bytes for segment in segments),
             seconds=time.monotonic() - started,
         )
@@ -103,18 +100,14 @@ class StreamLoader:
             in_column_order=True,
             refusal=None if loader.ignore_cells_not_in_partition else refusal,
         )
-        stager = Stager(
-            self._plan, self._rank, self._worker.id, self._callsets, self._tuning, self._threads
-        )
+        stager = Stager(self._plan, self._worker, self._callsets, self._tuning, self._threads)
         # All side by side and in this thread, since iterators may share a producer or a file.
-        chunks = stager.open_batch(dict.fromkeys(stager.sources, scope))
-        for buffer in fill_buffers(chunks, self._tuning.segment_bytes, 1, self._on_chunk):
-            self._stages.append(stager.write(buffer, len(self._stages), self._taken))
+        for buffer in stager.read(dict.fromkeys(stager.targets, scope), 1, self._on_chunk):
+            self._stages.append(stager.write(buffer, len(self._stages)))
         if not self._stages:
-            self._stages.append(stager.write(SegmentBuffer(), 0, {}))
+            self._stages.append(stager.write(SegmentBuffer(), 0))
 
     def _on_chunk(self, source: int, chunk: Chunk) -> None:
-        self._taken[source], self._crossing[source] = chunk.taken, chunk.crossing
         self._miscounted |= chunk.miscounted
 
     def _begin(self, state: State) -> list[Entry]:
@@ -144,8 +137,3 @@ class StreamLoader:
         for stage in self._stages:
             if stage.segment:
                 discard(self._log.workspace, stage.segment)
-
-    @staticmethod
-    def _warn(notes: list[str]) -> None:
-        for note in notes:
-            warnings.warn(note, GenarrayWarning, stacklevel=4)

@@ -8,7 +8,7 @@ from genarray.core.fields import merge_fields
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_loader
 from genarray.genomicsdb.config.own_files import LOADER, foreign_files, has_own_loader
-from genarray.genomicsdb.config.settings import Callset, Loader
+from genarray.genomicsdb.config.settings import Callset, Loader, merge_callsets
 from genarray.genomicsdb.config.write import write_config
 from genarray.ingest.headers import HeaderUnion
 from genarray.storage.log.commits import Log
@@ -29,9 +29,7 @@ def earlier_loader(workspace: Location, state: State) -> Loader | None:
     if not has_own_loader(workspace):
         return None
     loader = read_loader(workspace / LOADER)
-    live = {
-        (c.row, load.sources[c.source].path) for load, c in live_callsets(visible_extents(state))
-    }
+    live = {(c.row, source.path) for c, source in live_callsets(visible_extents(state))}
     callsets = []
     for callset in loader.callsets:
         history = state.histories.get(callset.row)
@@ -76,17 +74,8 @@ def write_merged(
     workspace: Location, loader: Loader, earlier: Loader | None, headers: HeaderUnion, state: State
 ) -> Loader:
     """The files list every callset, but load only from the first row that has work left."""
-    found = visible_extents(state)
-    committed = [extent for extent in found if extent.part]
-    stored = [
-        (
-            load,
-            Callset(each.name, each.row, each.index_in_file, (load.sources[each.source].path,)),
-            load.sources[each.source].kind,
-        )
-        for load, each in live_callsets(committed)
-    ]
-    loaded = {(callset.name, *callset.sources) for _, callset, _ in stored}
+    committed = [extent for extent in visible_extents(state) if extent.part]
+    loaded = {(callset.name, source.path) for callset, source in live_callsets(committed)}
     pending = {
         name
         for extent, names in pending_extents(state).items()
@@ -100,25 +89,16 @@ def write_merged(
         if callset.name in pending
         or any((callset.name, path) not in loaded for path in callset.sources)
     ]
+    taken = {key for each in (*listed, *loader.callsets) for key in (each.name, each.row)}
     # Those of an add that ran beside this one, or was killed before it could list them.
     others = [
-        c
-        for load, c, kind in stored
-        if kind == "vcf" and not load.is_per_rank and c.name not in pending
+        Callset(c.name, c.row, c.index_in_file, (source.path,))
+        for c, source in live_callsets(each for each in committed if not each.load.is_per_rank)
+        if source.kind == "vcf" and c.name not in pending and taken.isdisjoint((c.name, c.row))
     ]
-    taken = {key for each in (*listed, *loader.callsets) for key in (each.name, each.row)}
-    callsets: dict[tuple[int, int], Callset] = {}
-    for callset in (
-        *listed,
-        *loader.callsets,
-        *(c for c in others if taken.isdisjoint((c.name, c.row))),
-    ):
-        known = callsets.get((callset.row, callset.index_in_file), callset)
-        sources = tuple(dict.fromkeys(known.sources + callset.sources))
-        callsets[callset.row, callset.index_in_file] = replace(callset, sources=sources)
     merged = replace(
         loader,
-        callsets=tuple(callsets[key] for key in sorted(callsets)),
+        callsets=merge_callsets([*listed, *loader.callsets, *others]),
         lb_row=min([*unfinished, *(callset.row for callset in loader.callsets)], default=0),
     )
 

@@ -140,10 +140,10 @@ class _Compactor:
     def _writing(self, members: Sequence[Member]) -> Iterator[None]:
         """Deletes what the block writes, unless it comes to commit that."""
         log, rank = self.target.log, members[0].rank
-        self._array = log.state.loads[members[0].load].partitions[rank].array
+        array = log.state.loads[members[0].load].partitions[rank].array
         self._written: list[SegmentRef] = []
         self._may_be_committed = False
-        self._worker = Worker(log.workspace, "compact", rank, self._array)
+        self._worker = Worker(log.workspace, "compact", rank, array)
         with self._worker:
             try:
                 yield
@@ -160,18 +160,9 @@ class _Compactor:
             self._worker.heartbeat.fraction = fraction
 
         for output in rewritten(inputs, self.tuning.segment_bytes, on_step):
+            content = output.records, output.blocks, list(output.shapes)
             spans = output.spans(source_of, contigs)
-            segment = write_segment(
-                self.target.log.workspace,
-                self._array,
-                self._worker.id,
-                output.records,
-                output.blocks,
-                list(output.shapes),
-                spans,
-                self.tuning,
-                self.threads,
-            )
+            segment = write_segment(self._worker, *content, spans, self.tuning, self.threads)
             self._written.append(segment)
 
     def _commit(

@@ -49,7 +49,7 @@ class _Reader:
                 return self._begun(entry)
             case entries.Stage(load, rank):
                 counts = self._counts[load, rank] if entry.step else {}
-                counts |= {n: taken - entry.crossing.get(n, 0) for n, taken in entry.taken.items()}
+                counts |= entry.started
                 self._counts[load, rank] = counts
             case entries.Publish(load, rank):
                 return self._published(self._state.loads[load], rank)
@@ -87,16 +87,14 @@ class _Reader:
 
     def _begun(self, entry: entries.Begin) -> Event:
         load = entry.load
-        headers = unpack_headers(entry.headers) if self._with_headers else {}
         files: list[Event] = [
             {"path": source.path, "fingerprint": source.fingerprint, "samples": [], "records": 0}
-            | (
-                {"header": headers.get(source.path, b"").decode(errors="replace")}
-                if self._with_headers
-                else {}
-            )
             for source in load.sources
         ]
+        if self._with_headers:
+            headers = unpack_headers(entry.headers)
+            for file in files:
+                file["header"] = headers.get(file["path"], b"").decode(errors="replace")
         for callset in load.callsets:
             files[callset.source]["samples"] += [] if callset.gone else [callset.name]
         self._files[load.id] = files

@@ -26,8 +26,7 @@ def live_callsets_by_part(state: State) -> dict[int, Intervals]:
     for extent in all_extents(state, doubted=unsettled_loads(state)):
         if extent.part and len(extent.callsets):
             found[extent.part.commit].append(extent.callsets)
-    numbers = {commit: np.concatenate(arrays) for commit, arrays in found.items()}
-    return {commit: Intervals.covering(each, each + 1) for commit, each in numbers.items()}
+    return {commit: Intervals.points(np.concatenate(arrays)) for commit, arrays in found.items()}
 
 
 def dead_callsets(part: Part, load: Load, live: Intervals | None) -> Intervals:
@@ -62,18 +61,11 @@ class Retention:
 
     def sizes(self, latest: State) -> dict[str, int]:
         """Of both, by path."""
-        sizes = {path: each.segment.bytes for path, each in self.segments(latest).items()}
-        return sizes | {path: page.bytes for path, page in self.pages(latest).items()}
+        segments, pages = self.kept(latest)
+        sizes = {path: each.segment.bytes for path, each in segments.items()}
+        return sizes | {path: page.bytes for path, page in pages.items()}
 
-    def pages(self, latest: State) -> dict[str, PageRef]:
-        self._catch_up(latest)
-        return self._pages
-
-    def segments(self, latest: State) -> dict[str, Stored]:
-        self._catch_up(latest)
-        return self._segments | live_segments(latest)
-
-    def _catch_up(self, latest: State) -> None:
+    def kept(self, latest: State) -> tuple[dict[str, Stored], dict[str, PageRef]]:
         state = self._state
         while state.commit < latest.commit:
             commit = self._files.commit(state.commit + 1)
@@ -84,3 +76,4 @@ class Retention:
                     found = segments_of(state, part) if part else iter(())
                     self._segments |= {each.segment.path: each for each in found}
                 self._pages |= {page.path: page for page in pages_in(entry)}
+        return self._segments | live_segments(latest), self._pages

@@ -16,8 +16,7 @@ from genarray.storage.log.state import State
 
 
 def live_mask(member: Member, state: State) -> NDArray[np.bool_]:
-    numbers = np.arange(len(state.loads[member.load].callsets))
-    return member.live.overlap(numbers, numbers + 1)
+    return member.live.contain(np.arange(len(state.loads[member.load].callsets)))
 
 
 class MergedLoad:
@@ -67,7 +66,7 @@ class MergedLoad:
             command=[],
         )
         numbers = np.flatnonzero([self.is_live[at][number] for at, number in self._kept])
-        live = Intervals.covering(numbers, numbers + 1)
+        live = Intervals.points(numbers)
         purged = Intervals.of([(0, len(self._kept))]) - live
         parts, rank = [member.commit for member in self._members], self._members[0].rank
         entries: list[Entry] = [Merge(parts, load, rank, list(live), list(purged), segments)]

@@ -22,8 +22,7 @@ def remove_samples(
     names = list(dict.fromkeys([samples] if isinstance(samples, str) else samples))
     targets = find_targets(store, rank)
     present = {name for target in targets for name in _rows(target.log.state)}
-    histories = (history for target in targets for history in target.log.state.histories.values())
-    known = present | {history.name for history in histories if history.is_removed}
+    known = present.union(*(target.log.state.removed.values() for target in targets))
     for name in names if targets else ():
         if name not in known:
             raise _no_sample(name, present)
@@ -44,13 +43,11 @@ def rename_sample(store: LocationLike, old: str, new: str, *, rank: int | None =
     targets = find_targets(store, rank)
     states = [target.log.state for target in targets]
     present = {name for state in states for name in _rows(state)}
-    histories = (
-        history
+    was_done = any(
+        history.name == new and old in history.former_names and not history.is_removed
         for state in states
         for history in state.histories.values()
-        if not history.is_removed
     )
-    was_done = any(history.name == new and old in history.former_names for history in histories)
     if targets and old not in present and not was_done:
         raise _no_sample(old, present)
     propose = partial(_renaming, old, new)

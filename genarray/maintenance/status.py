@@ -136,7 +136,7 @@ def _abandoned(log: Log) -> Iterator[PartitionStatus]:
     if load := last_abandoned(log.state):
         abort = log.state.aborted[load.id]
         names = list(dict.fromkeys(each.name for each in load.callsets if not each.gone))
-        held = {each.name for _, each in live_callsets(visible_extents(log.state))}
+        held = {each.name for each, _ in live_callsets(visible_extents(log.state))}
         for rank in load.own_ranks:
             entry = PartitionStatus(str(log.workspace), load.partitions[rank].array, rank, "done")
             if abort.clashed and held >= {*names}:

@@ -123,8 +123,7 @@ class _Vacuum:
             is_of_use = heartbeat.load in log.state.loads and heartbeat.time > expiry
             if heartbeat not in self._living and not is_of_use:
                 workers.forget(log.workspace, heartbeat)
-        checkpoints = [number for number, kind in log.files.newest_first() if kind == CHECKPOINT]
-        for number in [n for n in checkpoints if n <= log.state.oldest][1:]:
+        for number in [n for n in log.files.checkpoints() if n <= log.state.oldest][1:]:
             backend(log.files.path(number, CHECKPOINT)).remove_file()
         if isinstance(log.files.folder, Path):
             for path in log.files.folder.glob("*/.*"):
@@ -141,16 +140,13 @@ def _age(path: Path) -> float:
 
 def _uncompacted(state: State) -> list[str]:
     live, names = live_callsets_by_part(state), dict[str, None]()
+    removed = state.removed
     for part in state.parts:
         if part.segments and part.commit in live:
             load = state.loads[part.load]
             stored = Intervals.of((s.first_callset, s.stop_callset) for s in part.segments)
             dead = dead_callsets(part, load, live[part.commit]) & stored
             for callset in (each for start, stop in dead for each in load.callsets[start:stop]):
-                if (
-                    callset.gone
-                    and (history := state.histories.get(callset.row))
-                    and history.is_removed
-                ):
-                    names[history.name] = None
+                if callset.gone and callset.row in removed:
+                    names[removed[callset.row]] = None
     return list(names)

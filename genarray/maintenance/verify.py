@@ -35,7 +35,7 @@ def verify(store: LocationLike, *, rank: int | None = None) -> VerifyReport:
 
 
 def _verify_log(log: Log, report: VerifyReport) -> bool:
-    checkpoints = {number for number, kind in log.files.newest_first() if kind == CHECKPOINT}
+    checkpoints = set(log.files.checkpoints())
     state, is_whole = State(), True
     for number in range(1, log.state.commit + 1):
         report.commits += 1
@@ -58,9 +58,9 @@ def _verify_log(log: Log, report: VerifyReport) -> bool:
 def _verify_segments(target: Target, has_history: bool, report: VerifyReport) -> None:
     log, state = target.log, target.log.state
     current, staged = live_segments(state), staged_segments(state)
-    retention = Retention(log, state.oldest) if has_history else None
-    kept = retention.segments(state) if retention else current
-    pages = retention.pages(state) if retention else state.catalog.all_pages()
+    kept, pages = current, state.catalog.all_pages()
+    if has_history:
+        kept, pages = Retention(log, state.oldest).kept(state)
     for page in pages.values() if target.leads else ():
         report.segments += 1
         report.bytes += page.bytes

@@ -31,7 +31,7 @@ from genarray.storage.log.extents import (
     visible_extents,
 )
 from genarray.storage.log.state import State
-from genarray.workflows.cataloguing import keep_catalog_current
+from genarray.workflows.load import keep_catalog_current
 
 
 def add_files(
@@ -78,17 +78,10 @@ def add_files(
 
     log.commit(reserve)
     plan = plans[0]
-    if not ranks():
+    if not (own := dict.fromkeys(ranks(), plan)):
         return LoadReport(len(plan.loader.partitions))
     had_samples = plan.as_of(log.state).has_samples
-    report = run_plans(
-        dict.fromkeys(ranks(), plan),
-        threads,
-        memory,
-        _tuning,
-        _progress or Progress(),
-        keep_catalog_current,
-    )
+    report = run_plans(own, threads, memory, _tuning, _progress, keep_catalog_current)
     if had_samples and not log.look(plan.as_of).has_samples:
         raise ConflictError(
             "another command removed or replaced these samples as they were loading"
@@ -117,7 +110,7 @@ def resume_adds(
     return [
         add_files(
             workspace,
-            [load.sources[each.source].path for each in load.callsets if not each.gone],
+            [source.path for _, source in load.live_callsets()],
             replace=bool(load.replaces),
             force=bool(load.replaces),
             threads=threads,
@@ -138,8 +131,7 @@ def _as_stored(
     earlier: Loader | None,
 ) -> Loader:
     """A loader for those of the cohort's files that the store now has."""
-    held = live_callsets(visible_extents(state))
-    live = {(callset.name, load.sources[callset.source].path) for load, callset in held}
+    live = {(c.name, source.path) for c, source in live_callsets(visible_extents(state))}
     loader = infer_loader(workspace, cohort, state, earlier, None)
     callsets = (
         dataclasses.replace(c, sources=tuple(p for p in c.sources if (c.name, p) in live))
@@ -153,10 +145,7 @@ def _as_stored(
 def _is_unlisted(plan: Plan, listing: Loader | None) -> bool:
     """As after an add that was killed between its last commit and writing the files."""
     listed = {(c.row, path) for c in (listing.callsets if listing else ()) for path in c.sources}
-    load = plan.load
-    return any(
-        (c.row, load.sources[c.source].path) not in listed for c in load.callsets if not c.gone
-    )
+    return any((c.row, source.path) not in listed for c, source in plan.load.live_callsets())
 
 
 def _replacement(loader: Loader, cohort: Cohort, state: State, force: bool) -> int:
@@ -168,8 +157,8 @@ def _replacement(loader: Loader, cohort: Cohort, state: State, force: bool) -> i
     }
     rows = {callset.row for callset in loader.callsets}
     hides = any(
-        (each.row, each.index_in_file, load.sources[each.source].fingerprint) not in given
-        for load, each in live_callsets(all_extents(state))
+        (each.row, each.index_in_file, source.fingerprint) not in given
+        for each, source in live_callsets(all_extents(state))
         if each.row in rows
     )
     restores = any(
@@ -196,8 +185,8 @@ def _namesake_notes(loader: Loader, state: State) -> list[str]:
 def _fewer_files_notes(loader: Loader, state: State) -> list[str]:
     """Whoever replaces one chromosome's file may not expect the others to go."""
     held: defaultdict[int, set[str]] = defaultdict(set)
-    for load, callset in live_callsets(c for c in visible_extents(state) if c.part):
-        held[callset.row].add(load.sources[callset.source].path)
+    for callset, source in live_callsets(c for c in visible_extents(state) if c.part):
+        held[callset.row].add(source.path)
     fewer = [each for each in loader.callsets if len(each.sources) < len(held[each.row])]
     if not fewer:
         return []

@@ -20,52 +20,45 @@ from genarray.runtime.tuning import Tuning
 from genarray.scan.snapshot import Snapshot
 
 
-class CombinedVcf:
-    """Is made before the load, so that a mistake in its settings does not wait for hours."""
+@contextmanager
+def combined_vcf(
+    settings: Loader, loaders: dict[int, Loader], launched: World | None, tuning: Tuning
+) -> Iterator[dict[int, Loader]]:
+    """Gives the settings to load with, and writes once the block has loaded them.
 
-    def __init__(self, loader: Loader, launched: World | None, tuning: Tuning) -> None:
-        self._tuning, self._communicator = tuning, None
-        outputs = {partition.vcf_output_filename for partition in loader.partitions}
-        self._is_one_file = len(outputs) == 1
-        if not self._is_one_file and len(outputs) < len(loader.partitions):
+    All is checked before the load, so that a mistake in the settings does not wait for hours.
+    """
+    origin, partitions, communicator = settings.origin, settings.partitions, None
+    outputs = {partition.vcf_output_filename for partition in partitions}
+    is_one_file = len(outputs) == 1
+    if not is_one_file and len(outputs) < len(partitions):
+        raise ConfigError(f"{origin}: give all partitions one vcf_output_filename, or each its own")
+    if is_one_file and len(partitions) > 1 and partitions[0].rows:
+        raise ConfigError(f"{origin}: each row partition needs a vcf_output_filename")
+    if is_one_file and launched and launched.size > 1:
+        communicator = Communicator.join(launched.size)
+        if not communicator:
             raise ConfigError(
-                f"{loader.origin}: give all partitions one vcf_output_filename, or each its own"
+                f"{origin}: the ranks can write one combined VCF only with an mpi4py that works "
+                "with this launcher; install it, or give each partition a vcf_output_filename"
             )
-        if self._is_one_file and len(loader.partitions) > 1 and loader.partitions[0].rows:
-            raise ConfigError(f"{loader.origin}: each row partition needs a vcf_output_filename")
-        if self._is_one_file and launched and launched.size > 1:
-            self._communicator = Communicator.join(launched.size)
-            if not self._communicator:
-                raise ConfigError(
-                    f"{loader.origin}: the ranks can write one combined VCF only with an mpi4py "
-                    "that works with this launcher; install it, or give each partition a "
-                    "vcf_output_filename"
-                )
-        if loader.gvcf.reference is None:
-            raise ConfigError(f"{loader.origin}: produce_combined_vcf needs reference_genome")
+    if settings.gvcf.reference is None:
+        raise ConfigError(f"{origin}: produce_combined_vcf needs reference_genome")
+    is_partial = is_one_file and not communicator and 0 < len(loaders) < len(partitions)
+    if is_partial and (path := partitions[0].vcf_output_filename):
+        note = f"{path} gets this rank's records alone, in place of any other's"
+        warnings.warn(note, GenarrayWarning, stacklevel=1)
 
-    @contextmanager
-    def after(self, loaders: dict[int, Loader]) -> Iterator[dict[int, Loader]]:
-        """Gives the settings to load with, and writes once the block has loaded them."""
-        guard = self._communicator.all_or_none() if self._communicator else nullcontext()
-        with guard, TemporaryDirectory() as scratch:
-            self._warn_if_partial(loaders)
-            for loader in loaders.values():
-                Reference(loader.gvcf.reference or "", loader.vid.contigs)
-            if not all(loader.produce_tiledb_array for loader in loaders.values()):
-                loaders = {n: _moved(loader, Path(scratch)) for n, loader in loaders.items()}
-            yield loaders
-            parts = [_part(loader, rank) for rank, loader in loaders.items()]
-            for group in [parts] if self._is_one_file else [[part] for part in parts]:
-                Answer(group, "gvcf", self._tuning, self._communicator).write()
-
-    def _warn_if_partial(self, loaders: dict[int, Loader]) -> None:
-        if not (loaders and self._is_one_file) or self._communicator:
-            return
-        partitions = next(iter(loaders.values())).partitions
-        if (path := partitions[0].vcf_output_filename) and len(loaders) < len(partitions):
-            note = f"{path} gets this rank's records alone, in place of any other's"
-            warnings.warn(note, GenarrayWarning, stacklevel=2)
+    guard = communicator.all_or_none() if communicator else nullcontext()
+    with guard, TemporaryDirectory() as scratch:
+        for loader in loaders.values():
+            Reference(loader.gvcf.reference or "", loader.vid.contigs)
+        if not all(loader.produce_tiledb_array for loader in loaders.values()):
+            loaders = {n: _moved(loader, Path(scratch)) for n, loader in loaders.items()}
+        yield loaders
+        parts = [_part(loader, rank) for rank, loader in loaders.items()]
+        for group in [parts] if is_one_file else [[part] for part in parts]:
+            Answer(group, "gvcf", tuning, communicator).write()
 
 
 def _moved(loader: Loader, workspace: Path) -> Loader:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
@@ -30,10 +31,8 @@ from genarray.ingest.sources.stream import StreamSource
 from genarray.ingest.streams import StreamLoader
 from genarray.runtime.budget import budget_for
 from genarray.runtime.launcher import launched_world, own_ranks, ranks_on_node
-from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
-from genarray.workflows.cataloguing import keep_catalog_current
-from genarray.workflows.load import combining, load_command, read_settings
+from genarray.workflows.load import combining, keep_catalog_current, load_command, read_settings
 
 # Text taken from one stream in a turn. Less would spend the time on changing streams.
 _TURN_BYTES = 2**18
@@ -180,12 +179,9 @@ class Importer:
         """Load the partition from the files of the callset mapping, as `genarray load` does."""
         self._check_open()
         with self._combining() as loaders:
-            plans = {
-                self.rank: plan_files(loaders[self.rank], self.rank).finished_by(self._command)
-            }
-            report = run_plans(
-                plans, self._threads, self._memory, self._tuning, Progress(), keep_catalog_current
-            )
+            plan = plan_files(loaders[self.rank], self.rank).finished_by(self._command)
+            limits = self._threads, self._memory, self._tuning
+            report = run_plans({self.rank: plan}, *limits, None, keep_catalog_current)
         # Streams that follow belong with these files, and must neither erase them nor mind them.
         self._loader = replace(self._loader, delete_and_create=False, fail_if_updating=False)
         self._is_done = not self._streams
@@ -219,16 +215,13 @@ class Importer:
         tuning = resources.fitted(self._tuning)
         # Each stream holds on to some of its latest turn.
         stream_bytes = max(tuning.segment_bytes // len(members), _LEAST_TURN_BYTES)
+        turn_bytes = min(tuning.chunk_bytes, self._turn_bytes, stream_bytes)
+        tuning = replace(tuning, chunk_bytes=turn_bytes)
         with self._combining() as loaders:
             loader = replace(loaders[self.rank], only_rank=self.rank)
-            report = StreamLoader(
-                lambda: assemble_plan(loader, headers, members),
-                self.rank,
-                replace(
-                    tuning, chunk_bytes=min(tuning.chunk_bytes, self._turn_bytes, stream_bytes)
-                ),
-                resources.threads,
-            ).run(keep_catalog_current)
+            make_plan = partial(assemble_plan, loader, headers, members)
+            streaming = StreamLoader(make_plan, self.rank, tuning, resources.threads)
+            report = streaming.run(keep_catalog_current)
         self._ended, self._is_done = "import_batch() has been called", True
         return report
 

@@ -1,11 +1,12 @@
-"""`load`: the files that a loader JSON names."""
+"""`load`, of the files that a loader JSON names, and what follows a load of any kind."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import partial
 
-from genarray.core.errors import ConfigError, GenarrayWarning
+from genarray.core.errors import ConfigError, GenarrayError, GenarrayWarning
 from genarray.fs.locations import LocationLike, location_of
 from genarray.genomicsdb.config.document import read_document
 from genarray.genomicsdb.config.keys import LOADER_KEYS
@@ -16,7 +17,7 @@ from genarray.ingest.run import LoadReport, run_plans
 from genarray.runtime.launcher import launched_world, own_ranks
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import DEFAULT_PATIENCE, DEFAULT_TUNING, Tuning
-from genarray.workflows.cataloguing import keep_catalog_current
+from genarray.storage.log.commits import Log
 
 
 def load_files(
@@ -48,15 +49,11 @@ def load_files(
             with combining(read_settings(loader, 0, None, None), {}, True, _tuning):
                 pass
         return LoadReport(partitions)
-    first = read_settings(loader, ranks[0], lb_row_idx, ub_row_idx)
+    settings_of = partial(read_settings, loader, lb_row_idx=lb_row_idx, ub_row_idx=ub_row_idx)
+    first = settings_of(ranks[0])
     if claim and first.produce_combined_vcf:
         raise ConfigError(f"{loader}: produce_combined_vcf needs fixed ranks, not claimed ones")
-    loaders = {
-        n: first
-        if first.only_rank in (None, n)
-        else read_settings(loader, n, lb_row_idx, ub_row_idx)
-        for n in ranks
-    }
+    loaders = {n: first if first.only_rank in (None, n) else settings_of(n) for n in ranks}
     with combining(first, loaders, rank is None, _tuning) as loaders:
         words = load_command(loader, lb_row_idx, ub_row_idx)
         plan = plan_files(loaders[ranks[0]], ranks[0]).finished_by(words)
@@ -68,15 +65,8 @@ def load_files(
             else plan_files(loaders[n], n).finished_by(words)
             for n in ranks
         }
-        return run_plans(
-            plans,
-            threads,
-            memory,
-            _tuning,
-            _progress or Progress(),
-            keep_catalog_current,
-            patience if claim else None,
-        )
+        claiming = patience if claim else None
+        return run_plans(plans, threads, memory, _tuning, _progress, keep_catalog_current, claiming)
 
 
 def load_command(
@@ -90,19 +80,15 @@ def load_command(
     ]
 
 
-@contextmanager
 def combining(
     settings: Loader, loaders: dict[int, Loader], joins_launcher: bool, tuning: Tuning
-) -> Iterator[dict[int, Loader]]:
+) -> AbstractContextManager[dict[int, Loader]]:
     """Writes the combined gVCF after the block, if the loader asks for one."""
     if not settings.produce_combined_vcf:
-        yield loaders
-        return
-    from genarray.workflows.combined import CombinedVcf  # needs all that a query does
+        return nullcontext(loaders)
+    from genarray.workflows.combined import combined_vcf  # needs all that a query does
 
-    combined = CombinedVcf(settings, launched_world() if joins_launcher else None, tuning)
-    with combined.after(loaders) as chosen:
-        yield chosen
+    return combined_vcf(settings, loaders, launched_world() if joins_launcher else None, tuning)
 
 
 def read_settings(
@@ -116,3 +102,21 @@ def read_settings(
     if not (settings.produce_tiledb_array or settings.produce_combined_vcf):
         raise ConfigError(f"{loader}: produce_tiledb_array is false, so there is nothing to do")
     return settings
+
+
+def keep_catalog_current(log: Log, ranks: Collection[int], tuning: Tuning) -> None:
+    """The load stands if this fails, and queries of the catalog then say that it is behind."""
+    if not log.look(lambda state: state.catalog.reference):
+        return
+    # Slow to import.
+    from genarray.catalog.outcomes import CatalogReport, doubts_about
+    from genarray.catalog.update import update_catalog
+
+    report = CatalogReport()
+    try:
+        update_catalog(log, ranks.__contains__, tuning, report)
+        notes = doubts_about(report)
+    except (GenarrayError, OSError) as error:
+        notes = [f"the samples are loaded, but the catalog is now behind the store: {error}"]
+    for note in notes:
+        warnings.warn(note, GenarrayWarning, stacklevel=4)

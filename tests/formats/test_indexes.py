@@ -12,7 +12,7 @@ from support.files import bgzf, write_bcf, write_loader, write_vcf
 
 import genarray
 from genarray.formats.files import InputFile
-from genarray.ingest.init import init_workspace
+from genarray.ingest.infer import init_workspace
 from genarray.storage.log.commits import Log
 
 CONTIGS = {"1": 2_000_000, "2": 2_000_000, "3": 2_000_000}

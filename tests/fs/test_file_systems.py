@@ -16,7 +16,7 @@ import genarray
 from genarray.export.output import write_text
 from genarray.formats.htslib import write_index
 from genarray.fs.drafts import published
-from genarray.ingest.init import init_workspace
+from genarray.ingest.infer import init_workspace
 from genarray.storage.log import files as log_files
 from genarray.storage.log.commits import Log
 

@@ -110,8 +110,7 @@ class Log:
         if self._bytes_since < self._checkpoint_bytes:
             return False
         # Another writer may have made one meanwhile.
-        newest = next((n for n, kind in self.files.newest_first() if kind == CHECKPOINT), 0)
-        if newest > self._checkpoint:
+        if next(self.files.checkpoints(), 0) > self._checkpoint:
             self._note_checkpoint(self._checkpoint_bytes)
         return self._bytes_since > 0
 

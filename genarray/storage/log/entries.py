@@ -1,5 +1,7 @@
 """What the log records. Tags and field names are the stored format, which a test pins."""
 
+from collections.abc import Iterator
+
 import msgspec
 
 from genarray.core.contigs import Contig
@@ -70,6 +72,10 @@ class Load(msgspec.Struct, frozen=True):
         """Those that this very load fills, in this workspace."""
         return [rank for rank, each in enumerate(self.partitions) if each.here and each.own]
 
+    def live_callsets(self) -> Iterator[tuple[LoadCallset, Source]]:
+        """Those that are not gone, each with its source."""
+        return ((each, self.sources[each.source]) for each in self.callsets if not each.gone)
+
     def key(self, callset: int) -> tuple[str, int, str]:
         """Equal, in any two loads, for the same data under the same name."""
         entry = self.callsets[callset]
@@ -121,6 +127,11 @@ class Stage(msgspec.Struct, frozen=True, tag=True):
     fields: list[Field]
     dropped: list[str]
     times: tuple[float, float, float]  # at which reading began, writing began, and that ended
+
+    @property
+    def started(self) -> dict[int, int]:
+        """By source: its records so far that start in the partition."""
+        return {source: n - self.crossing.get(source, 0) for source, n in self.taken.items()}
 
 
 class Publish(msgspec.Struct, frozen=True, tag=True):

@@ -10,7 +10,7 @@ import numpy as np
 
 from genarray.core.contigs import COLUMN_LIMIT, Contig, ContigMap
 from genarray.core.intervals import Int64s, Intervals
-from genarray.storage.log.entries import Load, LoadCallset, LoadPartition
+from genarray.storage.log.entries import Load, LoadCallset, LoadPartition, Source
 from genarray.storage.log.state import Part, State
 
 
@@ -47,7 +47,7 @@ class PartitionExtent:
         if self.rows is None:
             return numbers
         rows = np.array([callsets[number].row for number in numbers.tolist()], np.int64)
-        return numbers[self.rows.overlap(rows, rows + 1)]
+        return numbers[self.rows.contain(rows)]
 
     @property
     def is_void(self) -> bool:
@@ -103,11 +103,8 @@ def pending_extents(state: State) -> dict[PartitionExtent, list[str]]:
     """This workspace's uncommitted extents, with the samples that no other load has made up for."""
     found = all_extents(state)
     pending = [extent for extent in found if extent.here and not extent.part]
-    names = {
-        callset.name
-        for load in {c.load.id: c.load for c in pending}.values()
-        for callset in load.callsets
-    }
+    loads = {extent.load.id: extent.load for extent in pending}
+    names = {callset.name for load in loads.values() for callset in load.callsets}
     held: defaultdict[object, list[tuple[int, int]]] = defaultdict(list)
     for extent in found if pending else ():
         is_seen = extent.part and extent.load.id not in state.replacing
@@ -177,8 +174,8 @@ def loads_of(found: Iterable[PartitionExtent]) -> list[Load]:
     return list({extent.load.id: extent.load for extent in found if extent.own}.values())
 
 
-def live_callsets(found: Iterable[PartitionExtent]) -> Iterator[tuple[Load, LoadCallset]]:
-    return ((load, each) for load in loads_of(found) for each in load.callsets if not each.gone)
+def live_callsets(found: Iterable[PartitionExtent]) -> Iterator[tuple[LoadCallset, Source]]:
+    return (pair for load in loads_of(found) for pair in load.live_callsets())
 
 
 def contig_clash(known: Iterable[Contig], others: Iterable[Contig]) -> tuple[Contig, Contig] | None:

@@ -48,6 +48,10 @@ class LogFiles:
                 if match := _NAME.fullmatch(name):
                     yield int(match[1]), match[2]
 
+    def checkpoints(self) -> Iterator[int]:
+        """Newest first."""
+        return (number for number, kind in self.newest_first() if kind == CHECKPOINT)
+
     def create(self, number: int, kind: str, body: Commit | State) -> int:
         """Returns the file's size, or 0 if its name is taken."""
         text = msgspec.json.encode(body)

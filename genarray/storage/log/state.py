@@ -124,6 +124,11 @@ class State(msgspec.Struct):
     histories: dict[int, SampleHistory] = msgspec.field(default_factory=dict, name="pasts")
     catalog: CatalogState = msgspec.field(default_factory=CatalogState)
 
+    @property
+    def removed(self) -> dict[int, str]:
+        """The names of removed samples, by their rows, which are never used again."""
+        return {row: each.name for row, each in self.histories.items() if each.is_removed}
+
     def draft(self, load: str, rank: int) -> Part | None:
         return self.drafts.get(load, {}).get(rank)
 

@@ -90,7 +90,8 @@ class Worker:
         self.id = uuid.uuid4().hex[:12]
         process = os.getpid(), _process_space(), _start_of(os.getpid())
         self.heartbeat = Heartbeat(self.id, load, rank, array, socket.gethostname(), *process)
-        self._workspace, self._pause = workspace, min(patience / 4, _LONGEST_PAUSE)
+        self.workspace, self.rank, self.array = workspace, rank, array
+        self._pause = min(patience / 4, _LONGEST_PAUSE)
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._keep_beating, daemon=True)
 
@@ -106,7 +107,7 @@ class Worker:
         self._thread.join()
         with suppress(OSError):
             if error is None or not self.tells_why:
-                forget(self._workspace, self.heartbeat)
+                forget(self.workspace, self.heartbeat)
             else:
                 interrupted = isinstance(error, KeyboardInterrupt)
                 self.heartbeat.error = "interrupted" if interrupted else str(error) or repr(error)
@@ -119,7 +120,7 @@ class Worker:
 
     def _beat(self) -> None:
         self.heartbeat.time = time.time()
-        path = _folder(self._workspace) / self.heartbeat.file_name
+        path = _folder(self.workspace) / self.heartbeat.file_name
         with naming_failures(path):
             backend(path).overwrite(msgspec.json.encode(self.heartbeat))
 

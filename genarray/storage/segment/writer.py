@@ -15,6 +15,7 @@ from genarray.fs.locations import Location, backend, whole_folder
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.catalog_entries import PageRef
 from genarray.storage.log.entries import SegmentRef
+from genarray.storage.log.workers import Worker
 from genarray.storage.segment.arrays import write_array
 from genarray.storage.segment.manifest import ArrayInfo, Manifest, Spans, sum_files
 from genarray.storage.segment.recoding import recode
@@ -32,9 +33,7 @@ def new_segment_name(array: str, worker: str) -> str:
 
 
 def write_segment(
-    workspace: Location,
-    array: str,
-    worker: str,
+    worker: Worker,
     records: list[Records],
     blocks: list[Blocks],
     shapes: list[BlockShape],
@@ -48,8 +47,8 @@ def write_segment(
         batch.cells.nbytes + sum(c.offsets.nbytes + c.values.nbytes for c in batch.columns.values())
         for batch in (*records, *blocks)
     )
-    name = new_segment_name(array, worker)
-    with whole_folder(workspace / name) as folder:
+    name = new_segment_name(worker.array, worker.id)
+    with whole_folder(worker.workspace / name) as folder:
         arrays: list[ArrayInfo] = []
         if records:
             arrays += _write_classes(folder, "calls", Records.merge(records), tuning, threads)
