@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.core.arrow import concatenated, lengths_of, lines_of, names_at, whole_lists
+from genarray.core.arrow import compute, concatenated, lengths_of, lines_of, names_at, whole_lists
 from genarray.core.errors import GenarrayWarning, QueryError
-from genarray.core.fields import END, Field, FieldType
+from genarray.core.fields import END, GT, Field, FieldType
 from genarray.core.intervals import Int64s
 from genarray.core.names import distinct_names
 from genarray.core.ragged import Ragged, expand, offsets_of
@@ -43,14 +43,10 @@ def write(
     allow_malformed_records: bool = False,
     max_row_bytes: int = DEFAULT_ROW_BYTES,
 ) -> None:
-    if not -(2**63) <= null_numeric_value_replacement < 2**63:
+    splits, replacement = split_alternate_allele_info_fields, null_numeric_value_replacement
+    if not -(2**63) <= replacement < 2**63:
         raise QueryError("the replacement for a missing number must fit 64 bits")
-    layout = _Layout(
-        job,
-        split_alternate_allele_info_fields,
-        null_numeric_value_replacement,
-        allow_malformed_records,
-    )
+    layout = _Layout(job, splits, replacement, allow_malformed_records)
     stem = re.sub(r"(\.(parquet|pq|json|jsonl|ndjson|gz))+$", "", path.name, flags=re.I)
     schema = json.dumps([_described(field) for field in layout.schema], indent=2)
     path.with_name(f"{stem}.schema.json").write_text(f"{schema}\n")
@@ -76,10 +72,8 @@ class _Rows:
         firsts = np.arange(sites) * samples
         cuts = []
         for site in np.flatnonzero(ends[firsts + samples] - ends[firsts] > rooms).tolist():
-            at, stop = firsts[site], firsts[site] + samples
-            while (
-                at := max(ends.searchsorted(ends[at] + rooms[site], "right") - 1, at + 1)
-            ) < stop:
+            at, stop, room = firsts[site], firsts[site] + samples, rooms[site]
+            while (at := max(ends.searchsorted(ends[at] + room, "right") - 1, at + 1)) < stop:
                 cuts.append(at)
         bounds = np.sort(np.append(firsts, np.array(cuts, np.int64)))
         self._sites = bounds // samples if samples else np.arange(sites)
@@ -92,7 +86,7 @@ class _Rows:
     def batch(self, schema: pa.Schema) -> pa.RecordBatch:
         columns = {name: column.take(self._sites) for name, column in self._columns.items()}
         columns["call"] = whole_lists(self._calls, self._counts)
-        return pa.record_batch([columns[name] for name in schema.names], schema=schema)
+        return pa.record_batch(columns, schema=schema)
 
 
 class _Layout:
@@ -107,13 +101,9 @@ class _Layout:
         alt += [_column(name, _item_type(f), f.description) for name, f in self._by_alt.items()]
         call = [_column(name, *each) for name, each in _CALL.items()]
         self._alt_type, self._call_type = pa.struct(alt), pa.struct(call + _columns(self._by_call))
-        site = {
-            name: (kind or pa.list_(self._alt_type), text) for name, (kind, text) in _SITE.items()
-        }
-        site["call"] = pa.list_(self._call_type), "One for each sample"
-        self.schema = pa.schema(
-            [*(_column(name, *each) for name, each in site.items()), *_columns(self._by_site)]
-        )
+        site = [_column(n, kind or pa.list_(self._alt_type), t) for n, (kind, t) in _SITE.items()]
+        calls = _column("call", pa.list_(self._call_type), "One for each sample")
+        self.schema = pa.schema([*site, calls, *_columns(self._by_site)])
 
     def pieces(self) -> Iterator[tuple[dict[str, pa.Array], pa.Array]]:
         """The columns of some sites, and all their calls."""
@@ -134,32 +124,24 @@ class _Layout:
             return whole_lists(lists.flatten(), lengths_of(lists))
 
         alts = listed("ALT")
-        members = [
-            self._of_alts(table, kept, field, lengths_of(alts)) for field in self._by_alt.values()
-        ]
-        members = pa.StructArray.from_arrays(
-            [alts.flatten(), *members], fields=list(self._alt_type)
-        )
-        columns = [
-            fixed("CHROM"),
-            pa.array(table.pos[kept] - 1),
-            fixed("END"),
-            fixed("REF"),
-            whole_lists(members, lengths_of(alts)),
-            listed("ID"),
-            _finite(fixed("QUAL")),
-            listed("FILTER"),
-        ]
-        return dict(zip(_SITE, columns, strict=True)) | {
-            name: self._values(table.info(field).take(kept), field)
-            for name, field in self._by_site.items()
-        }
+        counts = lengths_of(alts)
+        members = (self._of_alts(table, kept, field, counts) for field in self._by_alt.values())
+        structs = pa.StructArray.from_arrays([alts.flatten(), *members], fields=self._alt_type)
+        return {
+            "reference_name": fixed("CHROM"),
+            "start_position": pa.array(table.pos[kept] - 1),
+            "end_position": fixed("END"),
+            "reference_bases": fixed("REF"),
+            "alternate_bases": whole_lists(structs, counts),
+            "names": listed("ID"),
+            "quality": _finite(fixed("QUAL")),
+            "filter": listed("FILTER"),
+        } | {name: self._values(table.info(f).take(kept), f) for name, f in self._by_site.items()}
 
     def _of_alts(self, table: SiteTable, kept: Int64s, field: Field, alts: Int64s) -> pa.Array:
         column = table.info(field).take(kept)
         items, counts = _widened(arrow_items(column, field), field), column.lengths
-        has_value = column.has_value
-        if len(wrong := np.flatnonzero(has_value & (counts != alts))):
+        if len(wrong := np.flatnonzero(column.has_value & (counts != alts))):
             site = kept[wrong[0]]
             where = f"{table.fixed('CHROM').items[site]}:{table.pos[site]}"
             problem = f"{field.key} does not have one value for each ALT at {where}"
@@ -172,9 +154,8 @@ class _Layout:
         return items.take(pa.array(column.offsets[site] + place, mask=place >= counts[site]))
 
     def _calls(self, table: SiteTable, sites: Int64s) -> pa.Array:
-        genotypes = table.by_call("FORMAT/GT", sites)
-        gt, phased = genotype_columns(genotypes)
-        phaseset = pc.if_else(phased, pa.scalar("*", _TEXT), pa.scalar(None, _TEXT))
+        gt, phased = genotype_columns(table.by_call(GT, sites))
+        phaseset = compute("if_else", phased, "*", None)
         if field := self._job.request.fields.get(_PS):
             stated = arrow_column(table.by_call(_PS, sites), Field(_PS, field.type, "1"))
             phaseset = pc.coalesce(stated.cast(_TEXT), phaseset)
@@ -185,7 +166,7 @@ class _Layout:
             phaseset,
             *(self._call_values(table, sites, field) for field in self._by_call.values()),
         ]
-        return pa.StructArray.from_arrays(columns, fields=list(self._call_type))
+        return pa.StructArray.from_arrays(columns, fields=self._call_type)
 
     def _call_values(self, table: SiteTable, sites: Int64s, field: Field) -> pa.Array:
         """The fields for local alleles are null where no site needs them, which JSON leaves out."""
@@ -199,9 +180,8 @@ class _Layout:
     def _genotypes(table: SiteTable, sites: Int64s, gt: pa.Array) -> pa.Array:
         """A sample without any record there is `./.`, as in a VCF."""
         counts, is_absent = lengths_of(gt), table.batch.evidence[sites].ravel() == 0
-        alleles = np.insert(
-            gt.flatten().to_numpy(), np.repeat(offsets_of(counts)[:-1][is_absent], 2), -1
-        )
+        gaps = np.repeat(offsets_of(counts)[:-1][is_absent], 2)
+        alleles = np.insert(gt.flatten().to_numpy(), gaps, -1)
         return whole_lists(pa.array(alleles.astype(np.int64)), counts + 2 * is_absent)
 
     def _values(self, column: Ragged, field: Field) -> pa.Array:
@@ -209,13 +189,10 @@ class _Layout:
             return pa.array(column.lengths > 0, mask=column.lengths == 0)
         if not field.is_list:
             return _widened(arrow_column(column, field), field)
-        items = arrow_items(column, field)
-        has_value = column.has_value
+        items, has_value = arrow_items(column, field), column.has_value
         items = _widened(items.filter(np.repeat(has_value, column.lengths)), field)
         filler = {_TEXT: ".", _FLOAT: float(self._replacement)}.get(items.type, self._replacement)
-        return whole_lists(
-            items.fill_null(pa.scalar(filler, items.type)), column.lengths * has_value
-        )
+        return whole_lists(items.fill_null(filler), column.lengths * has_value)
 
 
 _SITE = {

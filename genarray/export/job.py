@@ -40,9 +40,7 @@ class Job:
     @cached_property
     def request(self) -> Request:
         """With every field, unless some were chosen."""
-        fields = (
-            list(self.snapshot.fields) if self.selection.fields is None else self.selection.fields
-        )
+        fields = self.snapshot.fields if self.selection.fields is None else self.selection.fields
         whole = make_request(self.snapshot, replace(self.selection, samples=[], fields=fields))
         fields_by_key = {field.key: field for field in whole.fields.values() if field.key != GT}
         piece = piece_of(replace(whole, fields=fields_by_key), self.shard.begin, self.shard.stop)
@@ -79,9 +77,8 @@ class Job:
         """With that field, if the store has it, whichever were chosen."""
         if self.selection.fields is None or key not in self.snapshot.fields:
             return self
-        return replace(
-            self, selection=replace(self.selection, fields=[key, *self.selection.fields])
-        )
+        selection = replace(self.selection, fields=[key, *self.selection.fields])
+        return replace(self, selection=selection)
 
     @cached_property
     def is_joint(self) -> bool:
@@ -97,7 +94,8 @@ class Job:
         for table, kept in site_tables(self.snapshot, request, self.tuning, where, info):
             if len(kept):
                 yield table, kept
-            self._advance(self._fraction_before(table.batch.sites["column"][-1]), len(kept))
+            fraction = self._fraction_before(table.batch.sites["column"][-1])
+            self.progress.advance(self.shard, fraction, len(kept))
 
     def calls(
         self, samples: list[str] | None = None, work: tuple[float, float] = (0, 1)
@@ -109,7 +107,7 @@ class Job:
         for table, sample in call_tables(self.snapshot, request, self.tuning, where, recount):
             yield table, sample
             fraction = self._fraction_before(table.columns[-1])
-            self._advance(work[0] + fraction * (work[1] - work[0]), table.count)
+            self.progress.advance(self.shard, work[0] + fraction * (work[1] - work[0]), table.count)
 
     @cached_property
     def catalog(self) -> "Catalog":
@@ -120,9 +118,8 @@ class Job:
     @cached_property
     def counted_samples(self) -> list[str]:
         """Any partition may spell a variant of this one, so they must be whole in them all."""
-        names = self.catalog.samples(
-            self.catalog.columns(self.selection.region), self.selection.samples
-        )
+        columns = self.catalog.columns(self.selection.region)
+        names = self.catalog.samples(columns, self.selection.samples)
         first, stop = self.shard.rows or (0, np.inf)
         return [name for name in names if first <= self.snapshot.rows[name] < stop]
 
@@ -141,10 +138,11 @@ class Job:
         for variants in self.catalog.listing.steps(own):
             starts = variants.columns
             is_first = ~passed.overlap(starts, starts + variants.spans)
-            yield variants.where(
-                own.contain(starts) if self.selection.regions_overlap == "pos" else is_first
+            by_pos = self.selection.regions_overlap == "pos"
+            yield variants.where(own.contain(starts) if by_pos else is_first)
+            self.progress.advance(
+                self.shard, own.clip(0, starts[-1]).size / own.size, len(variants)
             )
-            self._advance(own.clip(0, starts[-1]).size / own.size, len(variants))
 
     @property
     def _site_request(self) -> Request:
@@ -157,6 +155,3 @@ class Job:
 
     def _fraction_before(self, column: int) -> float:
         return int(self._marks.searchsorted(column)) / max(len(self._marks), 1)
-
-    def _advance(self, fraction: float, rows: int) -> None:
-        self.progress.advance(self.shard, fraction, rows)

@@ -6,23 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.core.arrow import (
-    compute,
-    concatenated,
-    in_one_piece,
-    lengths_of,
-    mapped,
-    whole_lists,
-)
+from genarray.core.arrow import compute, concatenated, in_one_piece, lengths_of, mapped, whole_lists
 
 
 def json_of(values: pa.Array) -> pa.Array:
     """Null for a null, and for a number that JSON cannot hold. An object leaves those out."""
     values, kind = in_one_piece(values), values.type
     if pa.types.is_struct(kind):
-        return _null_where_null(
-            values, json_object(dict(zip(kind.names, values.flatten(), strict=True)))
-        )
+        members = dict(zip(kind.names, values.flatten(), strict=True))
+        return _null_where_null(values, json_object(members))
     if pa.types.is_list(kind):
         return _null_where_null(values, json_list(json_of(values.flatten()), lengths_of(values)))
     if pa.types.is_string(kind):
@@ -30,11 +22,9 @@ def json_of(values: pa.Array) -> pa.Array:
             return mapped(values, lambda text: json.dumps(text, ensure_ascii=False))
         return concatenated('"', values, '"')
     texts = values.cast(pa.string())
-    return (
-        compute("if_else", pc.is_finite(values), texts, None)
-        if pa.types.is_floating(kind)
-        else texts
-    )
+    if pa.types.is_floating(kind):
+        return compute("if_else", pc.is_finite(values), texts, None)
+    return texts
 
 
 def json_members(columns: dict[str, pa.Array]) -> pa.Array:

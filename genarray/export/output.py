@@ -16,18 +16,6 @@ from genarray.fs.locations import location_of
 _FORMATS = {".gz": "z", ".bgz": "z", ".bcf": "b"}
 
 
-@contextmanager
-def whole_file(name: str) -> Iterator[BinaryIO]:
-    path = Path(name)
-    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
-        # A device or a pipe cannot be replaced, and a bad path should be named in the error.
-        with path.open("wb") as file:
-            yield file
-        return
-    with published(Path(os.path.realpath(path)), name) as draft, draft.open("wb") as file:
-        yield file
-
-
 def write_text(texts: Iterable[bytes], path: str | None) -> None:
     with opened(path) as file:
         file.writelines(texts)
@@ -66,6 +54,10 @@ def opened(path: str | None) -> Iterator[BinaryIO]:
         sys.stdout.flush()
     elif not isinstance(location_of(path), Path):
         raise QueryError(f"{path}: output is written to a local file; copy it from there")
+    elif not (target := Path(path)).parent.is_dir() or (target.exists() and not target.is_file()):
+        # A device or a pipe cannot be replaced, and a bad path should be named in the error.
+        with target.open("wb") as file:
+            yield file
     else:
-        with whole_file(path) as file:
+        with published(Path(os.path.realpath(path)), path) as draft, draft.open("wb") as file:
             yield file

@@ -31,16 +31,14 @@ def recounted(records: Records, scan: Scan, is_masked: Array, by_sample: bool = 
     if not is_stale.any():
         return records
     genotypes = uncalled(records.cells, records.columns[GT], ~is_chosen)
-    genotypes = genotypes.take(record.argsort(kind="stable")).grouped(
-        offsets_of(np.bincount(record))
-    )
+    bounds = offsets_of(np.bincount(record))
+    genotypes = genotypes.take(record.argsort(kind="stable")).grouped(bounds)
     table, has_gt = AlleleTable.of(records), (genotypes.lengths > 0)[record]
     counts = count_fields(genotypes, table.lists["count"][table.of_cell[firsts]])
     for key in keys:
         own = records.columns[key]
-        counted = as_field(
-            counts[key].take(record).where(has_gt & (own.lengths > 0)), scan.fields[key]
-        )
+        counted = counts[key].take(record).where(has_gt & (own.lengths > 0))
+        counted = as_field(counted, scan.fields[key])
         # Without genotypes, AF is the caller's share of the reads.
         records.columns[key] = counted.where(is_stale & (has_gt | (key != AF)), own)
     return records

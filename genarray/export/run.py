@@ -6,11 +6,11 @@ import inspect
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from genarray.core.errors import QueryError, nearest_hint
-from genarray.export.formats import FORMATS
+from genarray.export.formats import FOLDERS, FORMATS, WITHOUT_FIELDS
 from genarray.export.job import Job
 from genarray.fs.drafts import drafted
 from genarray.fs.locations import location_of
@@ -41,25 +41,23 @@ def export(
     write = importlib.import_module(f"genarray.export.{format}").write
     if foreign := options.keys() - inspect.getfullargspec(write).kwonlyargs:
         raise QueryError(f"the format {format} has no option {min(foreign)}")
-    if selection.fields is not None and not FORMATS[format].has_fields:
+    if selection.fields is not None and format in WITHOUT_FIELDS:
         raise QueryError(f"the format {format} has no fields to choose")
     if output == "-" or not isinstance(path := location_of(output), Path):
         raise QueryError(f"{output}: an export is written to files; copy it from there")
     shards, progress, made = _own_shards(snapshot, path, rank), progress or Progress(), list[Path]()
-    for target in shards.values() if FORMATS[format].is_folder else ():
+    for target in shards.values() if format in FOLDERS else ():
         if target.exists() and not (target.is_dir() and not any(target.iterdir())):
             raise QueryError(
                 f"{target} exists and is not an empty folder; delete it, or choose another"
             )
     progress.start(list(shards))
-    try:
+    with closing(progress):
         for shard, target in shards.items():
             job = Job(snapshot, tuning, selection, shard, progress)
             with _with_companions(target, made) as draft:
                 write(job, draft, **options)
             progress.advance(shard, 1, 0)
-    finally:
-        progress.close()
     return made
 
 

@@ -6,9 +6,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from genarray.core.arrow import (
-    as_ragged,
-)
+from genarray.core.arrow import as_ragged
 from genarray.core.fields import END, Field, is_per_call
 from genarray.core.names import distinct_names
 from genarray.export.job import Job
@@ -38,21 +36,18 @@ def write(job: Job, folder: Path) -> None:
         group, files = names[first : first + size], list(map(BgzfFile, paths[first : first + size]))
         wanted = {source.fingerprint for name in group for source in sources[name]}
         headers = finder.headers(wanted)
-        has_column = np.array([any(source.samples for source in sources[name]) for name in group])
+        has_column = [any(source.samples for source in sources[name]) for name in group]
         for name, file, is_named in zip(group, files, has_column, strict=True):
             texts = [headers[source.fingerprint] for source in sources[name]]
-            file.write(_header(job.snapshot, texts, [name] * bool(is_named)))
+            file.write(_header(job.snapshot, texts, [name] * is_named))
         work = first / len(names), (first + len(group)) / len(names)
         for table, sample in job.calls(group, work):
-            writers, order = (
-                _writers(table, job.request.fields.values()),
-                sample.argsort(kind="stable"),
-            )
+            writers = _writers(table, job.request.fields.values())
+            order = sample.argsort(kind="stable")
             ends = sample[order].searchsorted(np.arange(len(group) + 1))
             for number in np.flatnonzero(np.diff(ends)).tolist():
-                for text in pieces_of(
-                    writers[int(has_column[number])], order[ends[number] : ends[number + 1]]
-                ):
+                own = order[ends[number] : ends[number + 1]]
+                for text in pieces_of(writers[has_column[number]], own):
                     files[number].write(text)
         for file in files:
             file.close()
@@ -86,7 +81,6 @@ def _writers(table: CallTable, fields: Iterable[Field]) -> list[LineWriter]:
     columns = {f: column for f in fields if len((column := table.values(f.key)).values)}
     info = [info_item(f, column) for f, column in columns.items() if not is_per_call(f.key)]
     prefixes = as_ragged(site_texts(table, joined_items(info, table.count)))
-    calls = {"GT": table.genotypes()} | {
-        f.name: c for f, c in columns.items() if is_per_call(f.key)
-    }
+    per_call = {f.name: column for f, column in columns.items() if is_per_call(f.key)}
+    calls = {"GT": table.genotypes()} | per_call
     return [LineWriter(prefixes, calls, samples, False, False) for samples in (0, 1)]

@@ -29,9 +29,8 @@ def vcf_texts(
 ) -> Iterator[bytes]:
     """The header, then whole lines. The request's fields must all be FORMAT's."""
     info, written = info_fields(snapshot, request.samples), format_fields(snapshot, request)
-    yield header_text(
-        snapshot.contigs, declared_fields(snapshot, info, written), snapshot.labels, request.samples
-    )
+    declared = declared_fields(snapshot, info, written)
+    yield header_text(snapshot.contigs, declared, snapshot.labels, request.samples)
     for table, kept in site_tables(snapshot, request, tuning, where, info):
         items = joined_items([*info_items(table, info).values()], table.count)
         prefixes = as_ragged(site_texts(table, items))

@@ -15,7 +15,16 @@ from genarray.core.errors import GenarrayWarning
 from genarray.core.fields import END, GT, Field, FieldType, is_per_call
 from genarray.core.genotypes import allele_of
 from genarray.core.names import distinct_names
-from genarray.core.ragged import MISSING, PADDING, Array, Ragged, decode, expand, narrowed
+from genarray.core.ragged import (
+    MISSING,
+    PADDING,
+    Array,
+    Ragged,
+    decode,
+    expand,
+    narrowed,
+    offsets_of,
+)
 from genarray.core.version import VERSION
 from genarray.export.job import Job
 from genarray.export.zarr_arrays import Group
@@ -27,13 +36,9 @@ from genarray.sites.table import SiteTable
 
 _MOST_SITES_IN_CHUNK, _SLICES_IN_CHUNK = 10_000, 4
 _MISSING_FLOAT, _FILL_FLOAT = np.array([0x7F800001, 0x7F800002], np.int32).view(np.float32)
-_FIXED = [
-    *(
-        f"variant_{name}"
-        for name in ["contig", "position", "length", "id", "id_mask", "allele", "quality", "filter"]
-    ),
-    *(f"call_genotype{end}" for end in ("", "_mask", "_phased")),
-]
+_OF_SITES = "contig", "position", "length", "id", "id_mask", "allele", "quality", "filter"
+_FIXED = [f"variant_{name}" for name in _OF_SITES]
+_FIXED += ["call_genotype", "call_genotype_mask", "call_genotype_phased"]
 _TEXT = Field("INFO/text", FieldType.STRING, ".")
 
 Columns = dict[str, Ragged]
@@ -54,12 +59,10 @@ class _Writer:
             "vcf_meta_information": [["fileformat", "VCFv4.3"]],
         }
         self._group = Group(folder, chunk_sites, dict(attributes))
-        self._stored = job.in_use(
-            [*job.site_fields, *(f for f in job.request.fields.values() if is_per_call(f.key))]
-        )
-        per_call = [field for field in self._stored if is_per_call(field.key)]
-        fields = [field for field in self._stored if not is_per_call(field.key)]
-        fields += per_call if job.is_joint else with_local_fields(per_call)
+        of_sites = job.in_use(job.site_fields)
+        per_call = job.in_use(f for f in job.request.fields.values() if is_per_call(f.key))
+        self._stored = [*of_sites, *per_call]
+        fields = of_sites + (per_call if job.is_joint else with_local_fields(per_call))
         wished = (("call_" if is_per_call(f.key) else "variant_") + f.name for f in fields)
         wished = (re.sub(r"[^A-Za-z0-9_.+-]", "_", name) for name in wished)
         self._fields = dict(zip(distinct_names(wished, _FIXED, fold=str), fields, strict=True))
@@ -81,15 +84,9 @@ class _Writer:
                 if not (field in self._stored or name in group):  # one for local alleles
                     if not len(column.values):
                         continue
+                    blank = Ragged.empty(group.chunk_sites, column.values.dtype)
                     for _ in range(number):
-                        self._write_field(
-                            name,
-                            field,
-                            replace(
-                                Ragged.empty(group.chunk_sites, column.values.dtype),
-                                tokens=column.tokens,
-                            ),
-                        )
+                        self._write_field(name, field, replace(blank, tokens=column.tokens))
                 self._write_field(name, field, column)
         lengths = np.array([contig.known_length or MISSING for contig in contigs], np.int64)
         group.put("contig_length", ["contigs"], lengths)
@@ -119,15 +116,14 @@ class _Writer:
         if held:
             yield _joined(held)
         elif is_first:
-            keys = [GT, *["contig", "pos", "length", "ID", "alleles", "FILTER", "QUAL"]]
+            keys = GT, "contig", "pos", "length", "ID", "alleles", "FILTER", "QUAL"
             blank = {field.key: blank_column(field) for field in self._fields.values()}
             yield dict.fromkeys(keys, Ragged.empty(0, np.int8)) | blank
 
     def _columns(self, table: SiteTable) -> Columns:
         each = np.arange(table.count + 1)
-        alleles = pa.array(table.batch.layouts, pa.list_(pa.string())).take(
-            table.batch.sites["layout"].copy()
-        )
+        layouts = pa.array(table.batch.layouts, pa.list_(pa.string()))
+        alleles = layouts.take(table.batch.sites["layout"].copy())
         filters, quals = table.lists("FILTER"), table.fixed("QUAL").items.to_numpy(False)
         places = pc.index_in(filters.flatten(), pa.array(self._filters.keys(), pa.string()))
         ids = compute("binary_join", table.lists("ID"), ";").fill_null(".")
@@ -136,8 +132,8 @@ class _Writer:
             "contig": Ragged(each, table.contig),
             "pos": Ragged(each, table.pos),
             "length": Ragged(each, table.fixed("END").items.to_numpy() - table.pos + 1),
-            "ID": Ragged(each, np.arange(table.count), as_ragged(ids)),
-            "alleles": _as_tokens(alleles),
+            "ID": _as_tokens(ids, np.diff(each)),
+            "alleles": _as_tokens(alleles.flatten(), lengths_of(alleles)),
             "FILTER": Ragged.from_lengths(lengths_of(filters), places.to_numpy()),
             "QUAL": Ragged(each, np.where(np.isnan(quals), _MISSING_FLOAT, quals)),
         } | {
@@ -185,9 +181,8 @@ class _Writer:
 
     def _write_field(self, name: str, field: Field, column: Ragged) -> None:
         per_call = is_per_call(field.key)
-        samples, dimensions = (
-            (self._samples, ["variants", "samples"]) if per_call else (1, ["variants"])
-        )
+        samples = self._samples if per_call else 1
+        dimensions = ["variants", "samples"] if per_call else ["variants"]
         if field.type.is_integer:
             column = _plain_integers(column, field.key)
 
@@ -210,10 +205,8 @@ def _joined(parts: list[Columns]) -> Columns:
     return {key: Ragged.concatenate([each[key] for each in parts]) for key in parts[0]}
 
 
-def _as_tokens(lists: pa.Array) -> Ragged:
-    items = lists.flatten()
-    places = Ragged.from_lengths(lengths_of(lists), np.arange(len(items)))
-    return replace(places, tokens=as_ragged(items))
+def _as_tokens(texts: pa.Array, counts: Array) -> Ragged:
+    return Ragged(offsets_of(counts), np.arange(len(texts)), as_ragged(texts))
 
 
 def _plain_integers(column: Ragged, key: str) -> Ragged:
