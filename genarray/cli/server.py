@@ -58,8 +58,8 @@ def server(options: argparse.Namespace) -> None:
     """Serve a store over HTTP, read-only: a web page, a JSON API, htsget and recipes."""
     for module in "starlette", "uvicorn":
         require(module, "server")
+    from genarray.server.app import serve
     from genarray.server.examples import example_folder
-    from genarray.server.process import serve
     from genarray.server.settings import Settings
 
     token, root = os.environ.get("GENARRAY_TOKEN"), options.data_root.absolute()

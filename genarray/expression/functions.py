@@ -61,8 +61,8 @@ def subscripted(values: Values, text: str, shape: Shape, per_call: bool) -> Valu
 
 
 def _are_listed(text: str, indexes: Array) -> Array:
-    listed = np.full(len(indexes), text.strip() in ("", "*"))
-    for item in text.split(",") if text.strip() not in ("", "*") else ():
+    listed = np.full(len(indexes), is_all := text.strip() in ("", "*"))
+    for item in () if is_all else text.split(","):
         if not (match := _INDEXES.fullmatch(item.strip())):
             raise QueryError(f"cannot read the subscript {text!r}; write 0, 0-2, 1- or *")
         last = int(match[3] or 2**31) if match[2] else int(match[1])

@@ -93,6 +93,9 @@ class Stream:
     sub_id: str | None = None
     readers: int = 1  # that one pass over it runs
 
+    def __iter__(self) -> Iterator[Batch]:
+        return (batch for name in self.chromosomes for batch in self.batches(name))
+
     def mapped(self, change: Callable[[Batch], Batch], fields: list[str] | None = None) -> "Stream":
         def batches(chromosome: str) -> Iterator[Batch]:
             return filter(len, map(change, self.batches(chromosome)))

@@ -12,7 +12,7 @@ from genarray.core.validation import STRING
 from genarray.export.json_text import json_of
 from genarray.lunaris.columns import Nested, merged
 from genarray.lunaris.step import Step
-from genarray.lunaris.stream import OPEN, Batch, Stream
+from genarray.lunaris.stream import OPEN
 
 _RECENT_IDS = 50_000  # among which a repeat is found; all of them would not fit in memory
 
@@ -26,7 +26,8 @@ class Writer:
 
 
 def tsv_writer(step: Step) -> Writer:
-    source, file = _arguments(step)
+    step.check_arguments("from", "file")
+    source, file = step.source(), step.optional("file", STRING)
     if OPEN in source.fields:
         raise step.error(
             "from", "a TSV's columns must be known beforehand; give GroupAsObject a path"
@@ -34,7 +35,7 @@ def tsv_writer(step: Step) -> Writer:
 
     def texts() -> Iterator[bytes]:
         yield ("#" + "\t".join(source.fields) + "\n").encode()
-        for batch in _batches(source):
+        for batch in source:
             *cells, last = (batch.columns[name].cells() for name in source.fields)
             last, tab = concatenated(last.fill_null(""), "\n"), pa.scalar("\t", pa.string())
             yield text_of(pc.binary_join_element_wise(*cells, last, tab, null_handling="replace"))
@@ -43,11 +44,12 @@ def tsv_writer(step: Step) -> Writer:
 
 
 def json_writer(step: Step) -> Writer:
-    source, file = _arguments(step)
+    step.check_arguments("from", "file")
+    source, file = step.source(), step.optional("file", STRING)
 
     def texts() -> Iterator[bytes]:
         is_first, recent = True, pa.array([], pa.string())
-        for batch in _batches(source):
+        for batch in source:
             ids = pa.concat_arrays([recent, batch.ids])
             if (place := first_repeat(np.zeros(len(ids), np.int64), ids)) is not None:
                 problem = f"the id {str(ids[place])!r} comes more than once"
@@ -62,12 +64,3 @@ def json_writer(step: Step) -> Writer:
         yield b"{}\n" if is_first else b"\n}\n"
 
     return Writer(step, file, "application/json", texts)
-
-
-def _arguments(step: Step) -> tuple[Stream, str | None]:
-    step.check_arguments("from", "file")
-    return step.source(), step.optional("file", STRING)
-
-
-def _batches(source: Stream) -> Iterator[Batch]:
-    return (batch for name in source.chromosomes for batch in source.batches(name))

@@ -84,10 +84,9 @@ class Streamed(Response):
         return b"".join(held), True
 
     def _start(self, media_type: str, length: int | None) -> dict[str, object]:
-        charset = "; charset=utf-8" * media_type.startswith("text/")
-        headers = {"content-type": media_type + charset}
-        headers |= {} if length is None else {"content-length": str(length)}
+        headers = {} if length is None else {"content-length": str(length)}
         if notes := [self._settings.without_folders(n)[:400] for n in dict.fromkeys(NOTES.get())]:
             headers["genarray-warnings"] = json.dumps(notes[:_MOST_NOTES]).replace("\x7f", "")
-        pairs = [(name.encode(), value.encode()) for name, value in headers.items()]
-        return {"type": "http.response.start", "status": 200, "headers": pairs}
+        self.media_type = media_type
+        self.init_headers(headers)
+        return {"type": "http.response.start", "status": 200, "headers": self.raw_headers}
