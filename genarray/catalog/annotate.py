@@ -14,10 +14,9 @@ from msgspec.structs import replace
 from genarray.catalog.annotation_files import AnnotationFile
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
 from genarray.catalog.genome import Reference
-from genarray.catalog.keys import number_keys, variant_keys
 from genarray.catalog.listing import Listing, Variants, first_id_of
 from genarray.catalog.normalise import Outcome, normalise
-from genarray.catalog.paging import with_columns
+from genarray.catalog.rows import number_keys, variant_keys, with_columns
 from genarray.core.errors import ConflictError, GenarrayWarning, InputError, abridged
 from genarray.core.fields import Field
 from genarray.core.intervals import Intervals

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 
-from genarray.catalog.paging import in_pages
+from genarray.catalog.rows import in_pages
 from genarray.storage.log.catalog_entries import PageRef
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry

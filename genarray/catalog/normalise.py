@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from genarray.catalog import _align
 from genarray.catalog.genome import Reference
-from genarray.catalog.keys import keys_of
+from genarray.catalog.rows import keys_of
 from genarray.core.arrow import as_arrow_strings, as_ragged, lengths_of
 from genarray.core.batch import ANY_ALLELES
 from genarray.core.intervals import Int64s, Intervals

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from genarray.catalog.genome import Reference
-from genarray.catalog.keys import distinct_spellings
 from genarray.catalog.normalise import REASONS, Outcome, Split, normalise
 from genarray.catalog.outcomes import CHANGES, NO_ALT, RECORDS, SPLIT
+from genarray.catalog.rows import distinct_spellings
 from genarray.core.arrow import as_arrow_strings
 from genarray.core.batch import ALLELES, Batch
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap

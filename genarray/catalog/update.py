@@ -12,9 +12,8 @@ from msgspec.structs import replace
 
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
 from genarray.catalog.genome import Reference
-from genarray.catalog.keys import number_keys, spelling_keys, variant_keys
 from genarray.catalog.outcomes import CatalogReport
-from genarray.catalog.paging import in_pages, rows_at
+from genarray.catalog.rows import in_pages, number_keys, rows_at, spelling_keys, variant_keys
 from genarray.catalog.spellings import SpellingReader
 from genarray.core.intervals import Intervals
 from genarray.runtime.tuning import Tuning

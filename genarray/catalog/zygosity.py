@@ -14,10 +14,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.catalog.keys import keys_of
 from genarray.catalog.listing import Variants
 from genarray.catalog.normalise import Split
 from genarray.catalog.reader import Catalog
+from genarray.catalog.rows import keys_of
 from genarray.core.arrow import as_arrow_strings
 from genarray.core.batch import ALLELES, FILTER, VARIANT, Records
 from genarray.core.errors import GenarrayWarning, abridged

@@ -1,14 +1,17 @@
-"""Bytes that stand for a variant or a spelling, so that Arrow can match and group them."""
+"""Rows of the catalog: the keys by which Arrow matches them, and the pages that hold them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.core.arrow import first_seen, in_one_piece
-from genarray.core.intervals import Int64s
+from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array
+from genarray.fs.locations import Location
+from genarray.storage.log.catalog_entries import PageRef
+from genarray.storage.pages import cut_into_pages, pages_under, read_page
 
 _SEPARATOR = pa.scalar(b"\t", pa.binary())
 
@@ -43,3 +46,27 @@ def number_keys(keys: pa.Array) -> tuple[Int64s, Int64s]:
 
 def distinct_spellings(rows: pa.Table) -> pa.Table:
     return rows.take(number_keys(spelling_keys(rows))[1])
+
+
+def in_pages(steps: Iterable[pa.Table], page_rows: int) -> Iterator[pa.Table]:
+    """Regroups rows that are nearly in order."""
+    held: list[pa.Table] = []
+    for rows in steps:
+        held.append(rows)
+        if sum(map(len, held)) > page_rows:
+            *full, rest = cut_into_pages(pa.concat_tables(held), page_rows)
+            yield from full
+            held = [rest]
+    if held:
+        yield from cut_into_pages(pa.concat_tables(held), page_rows)
+
+
+def rows_at(workspace: Location, pages: Sequence[PageRef], columns: Int64s) -> list[pa.Table]:
+    """Of each page, the rows that start in one of the columns."""
+    points = Intervals.points(columns)
+    tables = (read_page(workspace, page) for page in pages_under(pages, points))
+    return [rows.filter(points.contain(rows["column"].to_numpy())) for rows in tables]
+
+
+def with_columns(rows: pa.Table, columns: dict[str, pa.Array]) -> pa.Table:
+    return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | columns)
