@@ -8,7 +8,7 @@ from fuzz.invariants import check_blocks, check_records, check_survey, require
 from fuzz.streams import check_float_scan, records_of
 from genarray.core.fields import Field, merge_fields
 from genarray.formats.files import InputFile
-from genarray.formats.reader import Reader, Target, vcf_excerpt
+from genarray.formats.reader import Target, read_chunks, vcf_excerpt
 from genarray.formats.region_reader import FileSource
 from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.source import RecordSource, Scope
@@ -85,7 +85,7 @@ def _load(source: RecordSource, fields: tuple[Field, ...], reading: Reading, sco
     wanted = [n for n in range(len(source.header.samples)) if reading.sample_mask >> n % 32 & 1]
     targets = [Target(index, at * reading.row_step, at) for at, index in enumerate(wanted or [0])]
     found = False
-    for chunk in Reader(source, targets, learner, shapes, scope, tuning).chunks():
+    for chunk in read_chunks(source, targets, learner, shapes, scope, tuning):
         require(0 <= chunk.fraction <= 1, "progress is a fraction")
         check_records(chunk.records, {**learner.declared, **learner.learnt})
         if chunk.blocks is not None:

@@ -2,6 +2,7 @@
 
 import enum
 from collections.abc import Iterable
+from math import comb
 
 import msgspec
 
@@ -56,6 +57,13 @@ class Field(msgspec.Struct, frozen=True, array_like=True):
     @property
     def is_list(self) -> bool:
         return self.number not in ("0", "1")
+
+    def count(self, alts: int, ploidy: int) -> int | None:
+        """How many values it should have; None if any number will do."""
+        if self.number.isdigit():
+            return int(self.number)
+        counts = {"A": alts, "R": alts + 1, "G": comb(alts + ploidy, ploidy)}
+        return counts.get(self.number) if alts else None
 
     def widened(self, other: "Field") -> "Field":
         """The declaration that covers the values of both."""

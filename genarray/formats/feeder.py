@@ -3,14 +3,18 @@
 import re
 import struct
 from collections.abc import Iterator, Mapping
-from math import comb
+from dataclasses import replace
 
 from genarray.core.errors import InputError
 from genarray.core.fields import Field
+from genarray.formats.bcf._bcf_walker import BcfWalker
 from genarray.formats.files import check_line_length
-from genarray.formats.parsing._walker import TRAILER, Walker
+from genarray.formats.parsing._blocks import BlockBuilder
+from genarray.formats.parsing._columns import RecordColumns
+from genarray.formats.parsing._walker import TRAILER
 from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.source import RecordRange, RecordSource, Scope
+from genarray.formats.vcf._lines import LineWalker
 from genarray.runtime.tuning import Tuning
 
 # Text is tokenised in portions that are still in the processor's cache from being inflated.
@@ -27,11 +31,14 @@ class Feeder:
         learner: SchemaLearner,
         scope: Scope,
         tuning: Tuning,
-        walker: Walker,
+        records: RecordColumns | None = None,
+        blocks: BlockBuilder | None = None,
     ) -> None:
         self._origin, self._header, self._fields = source.origin, source.header, learner.declared
-        self._ranges = source.record_ranges(learner, scope, tuning)
-        self._walker, self._step = walker, tuning.chunk_bytes
+        scope = replace(scope, late_lengths=bool(source.header.length_keys))
+        parts, bcf = (records, blocks, learner.contig_for, scope), source.header.bcf
+        self.walker = BcfWalker(*parts, bcf) if bcf else LineWalker(*parts)
+        self._ranges, self._step = source.record_ranges(learner, scope, tuning), tuning.chunk_bytes
         self._pending: list[bytes | bytearray] = []
 
     def fractions(self) -> Iterator[float]:
@@ -45,9 +52,9 @@ class Feeder:
 
     def _feed_range(self, record_range: RecordRange) -> Iterator[int]:
         """Yields the file bytes used, after each `step` of input or when the builders are full."""
-        self._record_range, self._lines_before = record_range, self._walker.line_number
-        self._pending, self._walker.passed = [], False
-        self._walker.trusts_lengths = record_range.trusts_lengths
+        self._record_range, self._lines_before = record_range, self.walker.line_number
+        self._pending, self.walker.passed = [], False
+        self.walker.trusts_lengths = record_range.trusts_lengths
         step, fresh, file_bytes = self._step, 0, 0
         held, enough = 0, min(step, _FEED_BYTES)
         unfinished = 0  # bytes since the latest line end
@@ -68,7 +75,7 @@ class Feeder:
                 while self._feed(final=False) or fresh >= step:
                     fresh = 0
                     yield file_bytes
-                if record_range.runs_on and self._walker.passed:
+                if record_range.runs_on and self.walker.passed:
                     return
                 held = len(self._pending[0])
                 # So that a long record is not copied once for every piece of it.
@@ -89,17 +96,17 @@ class Feeder:
         text = b"".join([*self._pending, TRAILER])
         self._pending.clear()
         try:
-            paused = self._walker.feed(text, final)
+            paused = self.walker.feed(text, final)
         except (InputError, UnicodeDecodeError) as error:
-            raise self._located(error, text[self._walker.offset : -len(TRAILER)]) from None
-        self._pending.append(text[self._walker.offset : -len(TRAILER)])
+            raise self._located(error, text[self.walker.offset : -len(TRAILER)]) from None
+        self._pending.append(text[self.walker.offset : -len(TRAILER)])
         return paused
 
     def _located(self, error: Exception, record: bytes) -> InputError:
         cause = error if isinstance(error, InputError) else InputError("the text is not UTF-8")
         line, place = "", self._place(record)
         if first_line := self._record_range.first_line:
-            number = first_line() + self._walker.line_number - self._lines_before
+            number = first_line() + self.walker.line_number - self._lines_before
             line = self._record_range.line_label.format(number)
         samples = self._header.samples
         names_sample = len(samples) == 1 and not str(cause).startswith("sample ")
@@ -158,7 +165,5 @@ def _sign_of_a_cut(columns: list[str], fields: Mapping[str, Field]) -> str | Non
     alts = columns[4].count(",") + 1
     if key not in fields or text == "." or columns[4] == "." or max(alts, ploidy) > _MOST_CHECKED:
         return None
-    number = fields[key].number
-    counts = {"A": alts, "R": alts + 1, "G": comb(alts + ploidy, ploidy), ".": 0}
-    expected = counts[number] if number in counts else int(number)
+    expected = fields[key].count(alts, ploidy) or 0
     return f"fewer values than {key} declares" if text.count(",") + 1 < expected else None

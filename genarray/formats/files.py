@@ -49,6 +49,7 @@ class InputFile:
         if not stat.S_ISREG(status.st_mode):
             raise InputError(f"{path}: not a regular file")
         self.size, self.modified = status.st_size, status.st_mtime_ns
+        self.edition = str(self.modified)
 
     def read(self, offset: int, size: int) -> bytes:
         with open(self.path, "rb", buffering=0) as file:
@@ -70,10 +71,6 @@ class InputFile:
             # Only the time can tell of an edit in the middle, which was not read.
             digest.update(self.edition.encode())
         return digest.hexdigest()[:24]
-
-    @property
-    def edition(self) -> str:
-        return str(self.modified)
 
     @cached_property
     def is_bgzf(self) -> bool:
@@ -191,10 +188,7 @@ class RemoteFile(InputFile):
     def __init__(self, url: Url) -> None:
         self.path, self._url, self._status = str(url), url, url.stat()
         self.size, self.modified = self._status.size, self._status.modified
-
-    @property
-    def edition(self) -> str:
-        return self._status.tag or str(self.modified)
+        self.edition = self._status.tag or str(self.modified)
 
     def read(self, offset: int, size: int) -> bytes:
         stop = min(offset + size, self.size)
@@ -203,9 +197,8 @@ class RemoteFile(InputFile):
         # The header, the fingerprint and the index's checks all go back to the two ends.
         for first, last in (0, min(_HEAD_BYTES, self.size)), (self.size - _TAIL_BYTES, self.size):
             if 0 <= first <= offset and stop <= last:
-                return _fetch_end(self._url, self._status, first, last)[
-                    offset - first : stop - first
-                ]
+                end = _fetch_end(self._url, self._status, first, last)
+                return end[offset - first : stop - first]
         return _fetch(self._url, self._status, offset, stop)
 
 

@@ -1,7 +1,8 @@
 """Reads the records of one source that overlap a range of columns, a chunk at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,20 +10,18 @@ import numpy as np
 from genarray.core.batch import Blocks, Records
 from genarray.core.errors import InputError, OutsidePartitionError
 from genarray.core.fields import LEN, Field
-from genarray.core.ragged import Ragged
 from genarray.formats.bcf._bcf_records import BcfRecords
-from genarray.formats.bcf._bcf_walker import BcfBlocks, BcfWalker
+from genarray.formats.bcf._bcf_walker import BcfBlocks
 from genarray.formats.bcf.block_templates import learn_bcf_template
 from genarray.formats.feeder import Feeder
 from genarray.formats.parsing._blocks import BlockBuilder
-from genarray.formats.parsing._columns import RecordColumns
-from genarray.formats.parsing._walker import Walker
 from genarray.formats.region_reader import FileSource
 from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.source import RecordSource, Scope
-from genarray.formats.vcf._lines import LineWalker, TextBlocks
+from genarray.formats.vcf._lines import TextBlocks
 from genarray.formats.vcf._records import TextRecords
-from genarray.formats.vcf.block_templates import ShapeTable, Template, learn_template
+from genarray.formats.vcf.block_templates import ShapeTable, learn_template
+from genarray.formats.vcf.header import Header
 from genarray.formats.vcf.lengths import settle_lengths
 from genarray.runtime.tuning import Tuning
 
@@ -49,107 +48,89 @@ class Chunk:
     spans: list[tuple[int, int]]
 
 
-class Reader:
-    """`targets` are in row order."""
+def read_chunks(
+    source: RecordSource,
+    targets: Sequence[Target],
+    learner: SchemaLearner,
+    shapes: ShapeTable,
+    scope: Scope,
+    tuning: Tuning,
+) -> Iterator[Chunk]:
+    """At least one; the last has everything that was learnt. `targets` are in row order."""
+    header = source.header
+    bands = _bands(targets, 1 if LEN in header.length_keys else tuning.band)
+    slots = np.full(len(header.samples), -1, np.int64)
+    if header.samples:
+        slots[[target.index_in_file for target in targets]] = np.arange(len(targets))
+    layout = learner.field_for, header.samples, slots, bands["size"]
+    columns = BcfRecords(header.bcf.names, *layout) if header.bcf else TextRecords(*layout)
+    blocks = _block_builder(header, learner, shapes, targets[0], tuning.window)
+    feeder = Feeder(source, learner, scope, tuning, columns, blocks)
 
-    def __init__(
-        self,
-        source: RecordSource,
-        targets: Sequence[Target],
-        learner: SchemaLearner,
-        shapes: ShapeTable,
-        scope: Scope,
-        tuning: Tuning,
-    ) -> None:
-        self._origin, self._header = source.origin, source.header
-        self._learner, self._shapes = learner, shapes
-        self._scope = replace(scope, late_lengths=bool(source.header.length_keys))
-        self._bands = _bands(targets, 1 if LEN in source.header.length_keys else tuning.band)
-        self._records, self._blocks, self._walker = self._make_decoder(targets, tuning.window)
-        self._feeder = Feeder(source, learner, scope, tuning, self._walker)
-
-    def chunks(self) -> Iterator[Chunk]:
-        """At least one; the last has everything that was learnt."""
-        return map(self._take, self._feeder.fractions())
-
-    def _make_decoder(
-        self, targets: Sequence[Target], window: int
-    ) -> tuple[RecordColumns, BlockBuilder | None, Walker]:
-        header, learner, shapes = self._header, self._learner, self._shapes
-        slots = np.full(len(header.samples), -1, np.int64)
-        if header.samples:
-            slots[[target.index_in_file for target in targets]] = np.arange(len(targets))
-        layout = learner.field_for, header.samples, slots, self._bands["size"]
-        place = targets[0].row, targets[0].callset, window
-        has_blocks = len(header.samples) == 1
-
-        def learn(text: bytes) -> Template | None:
-            return learn_template(text, learner.field_for, shapes, LEN in header.length_keys)
-
-        if header.bcf is None:
-            records = TextRecords(*layout)
-            blocks = TextBlocks(learn, *place) if has_blocks else None
-            return records, blocks, LineWalker(records, blocks, learner.contig_for, self._scope)
-        names = header.bcf.names
-        decoded = BcfRecords(*layout)
-        decoded.use_names(Ragged.from_texts(names.get(n, "") for n in range(max(names) + 1)))
-        matched = None
-        if has_blocks:
-            matched = BcfBlocks(lambda data: learn_bcf_template(data, names, learn), *place)
-        walker = BcfWalker(decoded, matched, learner.contig_for, self._scope, header.bcf)
-        return decoded, matched, walker
-
-    def _take(self, fraction: float) -> Chunk:
-        records = self._records.take()
-        for name, values in self._bands.items():
+    def take(fraction: float) -> Chunk:
+        records, walker = columns.take(), feeder.walker
+        for name, values in bands.items():
             records.cells.reshape(-1, len(values))[name] = values
-        if self._scope.late_lengths:
-            records = self._with_true_lengths(records)
-        learner = self._learner
-        learner.observe(records, self._shapes.shapes())
+        if header.length_keys:
+            records = _with_true_lengths(records, len(bands["size"]), source, learner, scope)
+        learner.observe(records, shapes.shapes())
         return Chunk(
             records,
-            self._blocks.take() if self._blocks else None,
+            blocks.take() if blocks else None,
             # While a resumed source passes over its stored records, its count is still behind.
-            max(self._walker.taken, self._scope.skip),
-            self._walker.crossing,
-            self._walker.column,
+            max(walker.taken, scope.skip),
+            walker.crossing,
+            walker.column,
             fraction,
             list(learner.learnt.values()),
             sorted(learner.dropped),
-            learner.miscounted | self._records.miscounted(),
-            self._walker.take_spans(),
+            learner.miscounted | columns.miscounted(),
+            walker.take_spans(),
         )
 
-    def _with_true_lengths(self, records: Records) -> Records:
-        header, contigs = self._header, self._learner.contigs
-        try:
-            settle_lengths(records, header.length_keys, len(header.samples) > 1, contigs)
-        except InputError as error:
-            raise InputError(f"{self._origin}: {error}") from None
-        inside, bands = records.stops > self._scope.begin, len(self._bands["size"])
-        outside = records.starts[::bands][~inside.reshape(-1, bands).any(axis=1)]
-        if self._scope.refusal and len(outside):
-            place = contigs.describe(int(outside[0]))
-            raise OutsidePartitionError(f"{self._origin}: at {place}: {self._scope.refusal}")
-        return records.take(np.flatnonzero(inside))
+    return map(take, feeder.fractions())
+
+
+def _block_builder(
+    header: Header, learner: SchemaLearner, shapes: ShapeTable, target: Target, window: int
+) -> BlockBuilder | None:
+    if len(header.samples) != 1:
+        return None
+    learn = partial(learn_template, learner.field_for, shapes, LEN in header.length_keys)
+    place = target.row, target.callset, window
+    if header.bcf:
+        return BcfBlocks(partial(learn_bcf_template, header.bcf.names, learn), *place)
+    return TextBlocks(learn, *place)
+
+
+def _with_true_lengths(
+    records: Records, bands: int, source: RecordSource, learner: SchemaLearner, scope: Scope
+) -> Records:
+    header = source.header
+    try:
+        settle_lengths(records, header.length_keys, len(header.samples) > 1, learner.contigs)
+    except InputError as error:
+        raise InputError(f"{source.origin}: {error}") from None
+    inside = records.stops > scope.begin
+    outside = records.starts[::bands][~inside.reshape(-1, bands).any(axis=1)]
+    if scope.refusal and len(outside):
+        place = learner.contigs.describe(int(outside[0]))
+        raise OutsidePartitionError(f"{source.origin}: at {place}: {scope.refusal}")
+    return records.take(np.flatnonzero(inside))
 
 
 def vcf_excerpt(
     source: FileSource, learner: SchemaLearner, begin: int, stop: int, tuning: Tuning
 ) -> Iterator[bytes | bytearray]:
     """Of a VCF or a BCF: the header, the records that overlap, and the one after each of those."""
-    header, left = source.header, source.header.byte_count
+    left = source.header.byte_count
     for piece in source.file.pieces():
         yield piece.text[:left]
         if (left := left - len(piece.text)) <= 0:
             break
-    scope = Scope(begin, stop, late_lengths=bool(header.length_keys))
-    walker: Walker = LineWalker(None, None, learner.contig_for, scope)
-    if header.bcf:
-        walker = BcfWalker(None, None, learner.contig_for, scope, header.bcf)
-    for _ in Feeder(source, learner, scope, tuning, walker).fractions():
-        yield walker.take_copies()
+    feeder = Feeder(source, learner, Scope(begin, stop), tuning)
+    for _ in feeder.fractions():
+        yield feeder.walker.take_copies()
 
 
 def _bands(targets: Sequence[Target], most: int) -> dict[str, np.ndarray]:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from itertools import takewhile
+from itertools import chain
 
 from genarray.core.errors import InputError
 from genarray.formats.files import InputFile, Piece
@@ -17,7 +17,7 @@ from genarray.runtime.tuning import Tuning
 _POS = re.compile(rb"([0-9]{1,18})\t")
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Seek:
     first_contig: str
     start: int
@@ -47,8 +47,8 @@ def checked_index(file: InputFile, header: Header, index_file: InputFile) -> Ind
             start, stop = index.contigs[0].start, index.contigs[-1].stop
             belongs = (
                 _contig_of(header, first_record) == index.contigs[0].name
-                and _first_record(header, pieces_from(file, start)) == first_record
-                and not _first_record(header, pieces_from(file, stop))
+                and _first_record(header, pieces_between(file, start)) == first_record
+                and not _first_record(header, pieces_between(file, stop))
             )
     except InputError as error:
         raise InputError(f"{error}, or else {_mismatch(file, index)}") from None
@@ -103,16 +103,16 @@ def _seeks(
                 indexed.name, indexed.start, indexed.stop, indexed.name, None, indexed.stop, after
             )
             if contig.offset < begin and knows_ends:
-                start = indexed.first_overlapping(begin - contig.offset)
-                seek = replace(seek, start=start, first_pos=begin - contig.offset + 1)
+                seek.start = indexed.first_overlapping(begin - contig.offset)
+                seek.first_pos = begin - contig.offset + 1
             if stop < contig.stop:
                 positions, offsets = indexed.landmarks()
                 beyond = offsets[positions >= stop - contig.offset].min(initial=indexed.stop)
-                seek = replace(seek, last_pos=stop - contig.offset, estimated_stop=int(beyond))
+                seek.last_pos, seek.estimated_stop = stop - contig.offset, int(beyond)
             joins = seeks and seeks[-1].stop == previous_stop and seeks[-1].last_pos is None
             if joins and seek.start == indexed.start:
                 earlier = seeks.pop()
-                seek = replace(seek, first_contig=earlier.first_contig, start=earlier.start)
+                seek.first_contig, seek.start = earlier.first_contig, earlier.start
             seeks.append(seek)
         previous_stop = indexed.stop
     return seeks
@@ -143,11 +143,7 @@ def _contig_of(header: Header, record: bytes) -> str | None:
 
 
 def _line_at(file: InputFile, offset: int) -> int:
-    pieces = takewhile(lambda piece: piece.start <= offset >> 16, file.bgzf_blocks(0))
-    return 1 + sum(
-        piece.text.count(b"\n", 0, offset & 0xFFFF if piece.start == offset >> 16 else None)
-        for piece in pieces
-    )
+    return 1 + sum(piece.text.count(b"\n") for piece in pieces_between(file, 0, offset))
 
 
 def _after(pieces: Iterator[Piece], skipped: int) -> Iterator[Piece]:
@@ -157,19 +153,24 @@ def _after(pieces: Iterator[Piece], skipped: int) -> Iterator[Piece]:
         skipped = max(skipped - len(piece.text), 0)
 
 
-def pieces_from(file: InputFile, offset: int) -> Iterator[Piece]:
-    blocks = file.bgzf_blocks(offset >> 16)
+def pieces_between(file: InputFile, start: int, stop: int = 2**63) -> Iterator[Piece]:
+    """The text between two virtual offsets; by default, to the file's end."""
+    blocks = file.bgzf_blocks(start >> 16)
     first = next(blocks, None)
-    if offset >> 16 > file.size or offset & 0xFFFF > (len(first.text) if first else 0):
+    if start >> 16 > file.size or start & 0xFFFF > (len(first.text) if first else 0):
         raise InputError(f"{file.path}: the file is shorter than its index says")
-    if first:
-        yield first._replace(text=first.text[offset & 0xFFFF :])
-    yield from blocks
+    for piece in chain([first] if first else [], blocks):
+        skipped = start & 0xFFFF if piece is first else 0
+        if piece.start >= stop >> 16:
+            if piece.start == stop >> 16:
+                yield piece._replace(text=piece.text[skipped : stop & 0xFFFF])
+            return
+        yield piece._replace(text=piece.text[skipped:]) if skipped else piece
 
 
 def _read_seek(file: InputFile, header: Header, index: Index, seek: _Seek) -> Iterator[Piece]:
     for offset, contig in ((seek.start, seek.first_contig), (seek.stop, seek.next_contig)):
-        if _contig_of(header, _first_record(header, pieces_from(file, offset))) != contig:
+        if _contig_of(header, _first_record(header, pieces_between(file, offset))) != contig:
             raise _mismatch(file, index)
     if not header.bcf and _skips_a_record(file, seek):
         raise _mismatch(file, index)
@@ -189,17 +190,6 @@ def _skips_a_record(file: InputFile, seek: _Seek) -> bool:
     at = before.rfind(line_start)
     pos = _POS.match(before, at + len(line_start)) if at >= 0 else None
     return pos is not None and int(pos[1]) >= seek.first_pos
-
-
-def pieces_between(file: InputFile, start: int, stop: int) -> Iterator[Piece]:
-    for piece in pieces_from(file, start):
-        if piece.start > stop >> 16:
-            return
-        if piece.start == stop >> 16:
-            skipped = start & 0xFFFF if piece.start == start >> 16 else 0
-            yield piece._replace(text=piece.text[: (stop & 0xFFFF) - skipped])
-            return
-        yield piece
 
 
 def _until_past(pieces: Iterator[Piece], contig: str, last_pos: int) -> Iterator[Piece]:

@@ -63,11 +63,12 @@ class SchemaLearner:
                     self._widen(field, field.type, ".")
         for shape in shapes:
             self._learn_filters([shape.filter])
+            alts, ploidy = int(bool(shape.alt)), len(shape.gt) or 2
             for key, count in shape.integers:
                 field = self.field_for(key) if count > 1 else None
                 if field and not field.is_list:
                     self._widen(field, field.type, ".")
-                elif field and count != _block_count(field.number, shape, count):
+                elif field and field.count(alts, ploidy) not in (None, count):
                     self.miscounted.add(key)
 
     def _learn_filters(self, texts: Iterable[str]) -> None:
@@ -78,11 +79,3 @@ class SchemaLearner:
         if (field_type, number) != (field.type, field.number):
             known = self.learnt.get(field.key, field)
             self.learnt[field.key] = known.widened(Field(field.key, field_type, number))
-
-
-def _block_count(number: str, shape: BlockShape, otherwise: int) -> int:
-    """How many values a block should have."""
-    if number.isdigit():
-        return int(number)
-    counts = {"A": 1, "R": 2, "G": (len(shape.gt) or 2) + 1} if shape.alt else {}
-    return counts.get(number, otherwise)

@@ -16,7 +16,7 @@ from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Ragged, offsets_of
 from genarray.formats import _cells
 from genarray.formats.files import InputFile, Piece, check_line_length, gathered
-from genarray.formats.region_reader import pieces_between, pieces_from
+from genarray.formats.region_reader import pieces_between
 from genarray.formats.tabix import IndexedContig, find_index, read_index
 
 
@@ -95,7 +95,7 @@ class IndexedTable:
         start, stop = (contigs[0].start, contigs[-1].stop) if contigs else (self.file.size << 16, 0)
         try:
             text = b"".join(piece.text for piece in pieces_between(self.file, 0, start))
-            goes_on = contigs and any(piece.text.strip() for piece in pieces_from(self.file, stop))
+            goes_on = contigs and any(each.text.strip() for each in pieces_between(self.file, stop))
         except InputError as error:
             raise InputError(f"{error}, or else {self._mismatch()}") from None
         lines = text.removeprefix(codecs.BOM_UTF8).decode(errors="replace").split("\n")

@@ -13,7 +13,7 @@ import numpy as np
 from genarray.core.batch import CELL, Batch, Blocks, Records
 from genarray.core.fields import merge_fields
 from genarray.core.intervals import Intervals
-from genarray.formats.reader import Chunk, Reader, Target
+from genarray.formats.reader import Chunk, Target, read_chunks
 from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.source import Scope
 from genarray.formats.vcf.block_templates import ShapeTable
@@ -151,4 +151,4 @@ class Stager:
         source, vid = self._plan.sources[number], self._plan.loader.vid
         learner = SchemaLearner(vid.contigs, self._fields, vid.keep_unlisted_fields)
         targets = self.targets[number]
-        return Reader(source, targets, learner, self._shapes, scope, self._tuning).chunks()
+        return read_chunks(source, targets, learner, self._shapes, scope, self._tuning)

@@ -1,6 +1,7 @@
 """How much of its node a rank may use."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -55,9 +56,8 @@ def node_memory() -> int:
     return min([os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), *_memory_limits()])
 
 
-def _memory_limits() -> list[int]:
+def _memory_limits() -> Iterator[int]:
     """Those of a batch job or a container, which is killed long before its node is full."""
-    limits = []
     with suppress(OSError):
         for line in _OWN_GROUPS.read_text().splitlines():
             _, controller, name = line.split(":", 2)
@@ -65,5 +65,4 @@ def _memory_limits() -> list[int]:
                 (folder, file), own = _LIMIT_FILES[controller], Path(name.lstrip("/"))
                 for group in own, *own.parents:
                     with suppress(OSError, ValueError):  # "max" is no limit
-                        limits.append(int((_GROUPS / folder / group / file).read_text()))
-    return limits
+                        yield int((_GROUPS / folder / group / file).read_text())

@@ -1,6 +1,5 @@
-from genarray.core.ragged import Ragged
 from genarray.formats.parsing._columns import RecordColumns
 
 class BcfRecords(RecordColumns):
-    def use_names(self, names: Ragged) -> None:
-        """Give it the header's dictionary of fields and filters."""
+    def __init__(self, names: dict[int, str], *layout: object) -> None:
+        """The header's dictionary of fields and filters, then the arguments of any columns."""

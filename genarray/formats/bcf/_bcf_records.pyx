@@ -2,12 +2,10 @@
 
 cimport cython
 from libc.stdint cimport INT64_MIN, int64_t
-from libc.stdio cimport snprintf
-from libc.stdlib cimport strtod
 
 from genarray.core._buffer cimport Buffer, append, extend, release
 from genarray.core._genotypes cimport FIRST, PIPE, SLASH, code_of
-from genarray.core._layout cimport MISSING, PADDING, Cell, as_float, as_integer
+from genarray.core._layout cimport MISSING, PADDING, Cell
 from genarray.formats.bcf._bcf cimport (
     ALLELE_COUNT_AT, CHAR, FLOAT32, FORMAT_COUNT_AT, ID_AT, INFO_COUNT_AT, INT64, QUAL_AT,
     SAMPLE_COUNT_AT, Typed, count_at, float_bits, integer_at, integer_code_at, length_at,
@@ -19,11 +17,10 @@ from genarray.formats.parsing._columns cimport (
 )
 from genarray.formats.parsing._narrow cimport append_narrow, count_of
 from genarray.formats.parsing._numbers cimport find
+from genarray.formats.vcf._digits cimport ROOM, put_float, put_integer
 
 from genarray.core.errors import InputError
-
-cdef enum:
-    NUMBER_BYTES = 24  # as text, with its comma
+from genarray.core.ragged import Ragged
 
 
 cdef const char* text_end(const char* p, int64_t count) except NULL nogil:
@@ -57,26 +54,16 @@ cdef inline int64_t code_at(const Typed* typed, int64_t index) noexcept nogil:
 
 cdef int spell(Buffer* text, const Typed* typed, int64_t first) except -1 nogil:
     """Write one list of numbers for a field that another file declares as text."""
-    cdef char digits[NUMBER_BYTES]
+    cdef char digits[ROOM]
+    cdef char* end
     cdef int64_t index, code
-    cdef int length, precision
     for index in range(first, first + typed.count):
         code = code_at(typed, index)
         if code == PADDING:
             break
-        if index > first:
-            append(text, <const char*>",", 1)
-        if code == MISSING:
-            digits[0], length = c'.', 1
-        elif typed.type == FLOAT32:
-            for precision in range(6, 10):
-                length = snprintf(digits, NUMBER_BYTES, "%.*g", precision, <double>as_float(code))
-                if <float>strtod(digits, NULL) == as_float(code):
-                    break
-        else:
-            length = snprintf(digits, NUMBER_BYTES, "%lld", <long long>as_integer(code))
-        append(text, digits, length)
-    return 0
+        end = put_float(digits, code) if typed.type == FLOAT32 else put_integer(digits, code)
+        append(text, <const char*>",", index > first)
+        append(text, digits, end - digits)
 
 
 cdef inline void transpose(
@@ -91,14 +78,19 @@ cdef inline void transpose(
 
 @cython.final
 cdef class BcfRecords(RecordColumns):
+    cdef const int64_t[::1] name_offsets
+    cdef const unsigned char[::1] name_text
+    cdef Buffer joined
+
+    def __init__(self, names, *layout):
+        super().__init__(*layout)
+        texts = Ragged.from_texts([names.get(number, "") for number in range(max(names) + 1)])
+        self.name_offsets, self.name_text = texts.offsets, texts.values
+
     def __dealloc__(self):
         release(&self.joined)
 
-    def use_names(self, names):
-        self.name_offsets, self.name_text = names.offsets, names.values
-
     cdef int add(self, const char* start, const char* end, Cell* cell) except -1 nogil:
-        """`cell.is_block` says on entry whether the record has an END."""
         cdef const char* shared_end = start + 8 + length_at(start)
         cdef const char* p
         cdef const char* text
@@ -110,10 +102,9 @@ cdef class BcfRecords(RecordColumns):
         cdef int64_t formats = <unsigned char>start[FORMAT_COUNT_AT]
         self.serial += 1
         if formats and samples != self.sample_count:
-            with gil:
-                raise InputError(
-                    f"the record has {samples} samples, but the header names {self.sample_count}"
-                )
+            raise InputError(
+                f"the record has {samples} samples, but the header names {self.sample_count}"
+            )
         cell.qual = float_bits(start + QUAL_AT)
         p = read_string(start + ID_AT, shared_end, &text, &stop)
         self.add_fixed(ID, text, stop)
@@ -206,7 +197,6 @@ cdef class BcfRecords(RecordColumns):
             for index in range(typed.count * (self.sample_count if column.per_call else 1)):
                 if INT64_MIN + 1 < integer_at(typed.values + 8 * index, 8) < INT64_MIN + 8:
                     refuse("an integer has a value that BCF reserves")
-        return 0
 
     cdef int add_info(self, Column* column, const Typed* typed) except -1 nogil:
         cdef int64_t index, code = MISSING
@@ -263,7 +253,6 @@ cdef class BcfRecords(RecordColumns):
             if column.kind == FLOAT:
                 for sample in range(self.slot_count):
                     plane[sample] = recoded_as_float(plane[sample])
-        return 0
 
     cdef int add_genotypes(self, Column* column, const Typed* typed, int64_t alts) except -1 nogil:
         """BCF has (index + 1) * 2 for each allele, plus 1 if a `|` stands before it."""
@@ -290,7 +279,6 @@ cdef class BcfRecords(RecordColumns):
                 else:
                     # Writers differ on the first allele's bit where the others imply it.
                     alleles[0] = code_of(allele, PIPE if value & 1 and has_slash else FIRST)
-        return 0
 
     cdef int add_texts(self, Column* column, const Typed* typed) except -1 nogil:
         cdef int64_t sample, slot
@@ -302,7 +290,7 @@ cdef class BcfRecords(RecordColumns):
         if typed.type != CHAR:
             # All the room at once, since the planes point into it.
             column.spelled.size = 0
-            extend(&column.spelled, self.slot_count * typed.count * NUMBER_BYTES)
+            extend(&column.spelled, self.slot_count * typed.count * ROOM)
             column.spelled.size = 0
         for sample in range(self.sample_count):
             slot = self.slots[sample]
@@ -316,4 +304,3 @@ cdef class BcfRecords(RecordColumns):
                 spell(&column.spelled, typed, sample * typed.count)
                 stop = column.spelled.data + column.spelled.size
             planes[slot], planes[self.slot_count + slot] = <size_t>start, <size_t>stop
-        return 0

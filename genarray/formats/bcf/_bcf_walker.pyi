@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genarray.core.contigs import Contig
-from genarray.formats.bcf._bcf_records import BcfRecords
 from genarray.formats.parsing._blocks import BlockBuilder
+from genarray.formats.parsing._columns import RecordColumns
 from genarray.formats.parsing._walker import Walker
 from genarray.formats.source import Scope
 from genarray.formats.vcf.header import Dictionaries
@@ -18,8 +18,8 @@ class BcfBlocks(BlockBuilder): ...
 class BcfWalker(Walker):
     def __init__(
         self,
-        records: BcfRecords | None,
-        blocks: BcfBlocks | None,
+        records: RecordColumns | None,
+        blocks: BlockBuilder | None,
         contig_for: Callable[[str], Contig | None],
         scope: Scope,
         dictionaries: Dictionaries,

@@ -7,12 +7,11 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from genarray.core._buffer cimport Buffer, append, append_int64, drain, release
-from genarray.core._layout cimport PADDING, Cell
+from genarray.core._layout cimport PADDING
 from genarray.formats.bcf._bcf cimport (
     ALLELE_COUNT_AT, CHAR, CHROM_AT, ID_AT, INFO_COUNT_AT, INT64, LENGTH_AT, POS_AT, REF_AT,
     Typed, count_at, integer_at, integer_code_at, length_at, read_number, read_typed,
 )
-from genarray.formats.bcf._bcf_records cimport BcfRecords
 from genarray.formats.parsing._blocks cimport BlockBuilder, Form
 from genarray.formats.parsing._columns cimport refuse
 from genarray.formats.parsing._numbers cimport find, word_at
@@ -149,8 +148,7 @@ cdef inline int64_t whole_size(const char* p, const char* end) except -1 nogil:
     if 8 + length_at(p) < ID_AT:
         refuse("the record is corrupt: it is too short")
     if size > MAX_RECORD_BYTES:
-        with gil:
-            raise InputError(f"the record is corrupt, or longer than {MAX_RECORD_BYTES >> 20} MiB")
+        raise InputError(f"the record is corrupt, or longer than {MAX_RECORD_BYTES >> 20} MiB")
     return size if size <= end - p else 0
 
 
@@ -172,20 +170,17 @@ def record_positions(const unsigned char[::1] data):
 
 @cython.final
 cdef class BcfWalker(Walker):
-    cdef BcfRecords bcf_records
-    cdef BcfBlocks blocks
     cdef object contig_names
     cdef int64_t end_key, chrom
     cdef Py_ssize_t contig
 
-    def __init__(self, BcfRecords records, BcfBlocks blocks, contig_for, scope, dictionaries):
-        super().__init__(records, contig_for, scope)
-        self.bcf_records, self.blocks, self.has_blocks = records, blocks, blocks is not None
+    def __init__(self, records, blocks, contig_for, scope, dictionaries):
+        super().__init__(records, blocks, contig_for, scope)
         self.contig_names, self.contig = dictionaries.contigs, -1
         self.end_key = next((n for n, name in dictionaries.names.items() if name == "END"), -1)
 
     cdef int peek(self, const char* p, const char* end, int64_t number, Line* line) except -1 nogil:
-        line.start = self.current = p
+        line.start = line.rest = self.current = p
         line.number = self.line_number = number
         line.end = line.next = p + whole_size(p, end)
         if line.end == p:
@@ -202,7 +197,8 @@ cdef class BcfWalker(Walker):
         return True
 
     cdef int add_block(self, const Line* line, int64_t column, int64_t room) except -1 nogil:
-        cdef int64_t length = self.blocks.add(line.start, line.end, line.pos, column, room)
+        cdef int64_t length
+        length = (<BcfBlocks>self.blocks).add(line.start, line.end, line.pos, column, room)
         if length:
             self.check_stored_length(line, line.pos + length - 1)
         return length
@@ -225,7 +221,6 @@ cdef class BcfWalker(Walker):
                     refuse("INFO/END must be an integer")
                 end[0] = integer_code_at(typed.values, typed.size)
                 return self.check_stored_length(line, end[0])
-        return 0
 
     cdef inline int check_stored_length(self, const Line* line, int64_t end) except -1 nogil:
         """If it is too short, the index hides the record from a rank that begins inside it."""
@@ -237,7 +232,3 @@ cdef class BcfWalker(Walker):
                 "the record's stored length ignores its INFO/END, and so does the index; remove "
                 "the index, or rewrite the file through text: bcftools view | bcftools view -Ob"
             )
-        return 0
-
-    cdef int add_record(self, const Line* line, Cell* cell) except -1 nogil:
-        return self.bcf_records.add(line.start, line.end, cell)

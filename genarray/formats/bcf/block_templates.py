@@ -6,26 +6,14 @@ from dataclasses import dataclass
 
 from genarray.core.batch import block_column
 from genarray.core.fields import END, GT
-from genarray.formats.bcf._bcf import (
-    CHAR,
-    CHROM_AT,
-    FLOAT32,
-    INFO_COUNT_AT,
-    INT8,
-    INT16,
-    INT32,
-    QUAL_AT,
-    REF_AT,
-)
+from genarray.formats.bcf import _bcf
 from genarray.formats.vcf.block_templates import Template
 
-_INTEGER_SIZES = {INT8: 1, INT16: 2, INT32: 4}
-_OTHER_SIZES = {0: 0, FLOAT32: 4, CHAR: 1}
+_INTEGER_SIZES = {_bcf.INT8: 1, _bcf.INT16: 2, _bcf.INT32: 4}
+_OTHER_SIZES = {0: 0, _bcf.FLOAT32: 4, _bcf.CHAR: 1}
 _QUALS = {b"\x01\x00\x80\x7f": ".", bytes(4): "0"}
-_VARYING = [
-    (CHROM_AT, QUAL_AT - CHROM_AT),
-    (REF_AT, 1),
-]  # CHROM, POS and the length; the base of REF
+# CHROM, POS and the length; the base of REF.
+_VARYING = [(_bcf.CHROM_AT, _bcf.QUAL_AT - _bcf.CHROM_AT), (_bcf.REF_AT, 1)]
 _MAX_BYTES = 1024
 
 
@@ -40,7 +28,7 @@ class _Record:
     """A cursor over a single-sample record that has no ID and a one-base REF."""
 
     def __init__(self, data: bytes, names: Mapping[int, str]) -> None:
-        self._data, self._names, self.at = data, names, REF_AT + 1
+        self._data, self._names, self.at = data, names, _bcf.REF_AT + 1
         self.varying = list(_VARYING)
         self.offsets: dict[str, tuple[int, int]] = {}
 
@@ -86,7 +74,7 @@ class _Record:
 
 
 def learn_bcf_template(
-    data: bytes, names: Mapping[int, str], learn: Callable[[bytes], Template | None]
+    names: Mapping[int, str], learn: Callable[[bytes], Template | None], data: bytes
 ) -> BcfTemplate | None:
     """By way of text, so that both formats give a block the same shape."""
     shared, _, info_count, alleles, counts = struct.unpack_from("<I20s2HI", data)
@@ -94,14 +82,14 @@ def learn_bcf_template(
         return None
     record = _Record(data, names)
     try:
-        kind, _, letters = record.read() if alleles == 2 else (CHAR, 0, [b"."])
+        kind, _, letters = record.read() if alleles == 2 else (_bcf.CHAR, 0, [b"."])
         filters = ";".join(map(record.name, record.integers())) or "."
         info = [record.field("INFO") for _ in range(info_count)]
         shared_end = record.at
         calls = [record.field("FORMAT") for _ in range(counts >> 24)]
         columns = [
             b"".join(letters).decode(),
-            _QUALS[data[QUAL_AT:INFO_COUNT_AT]],
+            _QUALS[data[_bcf.QUAL_AT : _bcf.INFO_COUNT_AT]],
             filters,
             ";".join(name if text is None else f"{name}={text}" for name, text in info) or ".",
             ":".join(name for name, _ in calls) or ".",
@@ -109,7 +97,7 @@ def learn_bcf_template(
         ]
     except (LookupError, ValueError):
         return None  # the general decoder keeps it, or says what is wrong with it
-    if (kind, shared_end, record.at) != (CHAR, CHROM_AT + shared, len(data)):
+    if (kind, shared_end, record.at) != (_bcf.CHAR, _bcf.CHROM_AT + shared, len(data)):
         return None
     template = learn("\t".join(columns).encode())
     if template is None:
@@ -123,11 +111,7 @@ def learn_bcf_template(
 
 def _genotype_text(kind: int, items: list[bytes]) -> str:
     codes = [item[0] for item in items]
-    if (
-        kind != INT8
-        or not codes
-        or max(codes) > 5
-        or (codes[0] & 1 and not all(c & 1 for c in codes))
-    ):
+    is_phased_in_part = codes and codes[0] & 1 and not all(code & 1 for code in codes)
+    if kind != _bcf.INT8 or not codes or max(codes) > 5 or is_phased_in_part:
         raise ValueError
     return "".join("/|"[code & 1] + ".01"[code >> 1] for code in codes)[1:]

@@ -120,7 +120,6 @@ cdef class BlockBuilder:
         self.count, self.waiting = self.count + self.waiting, 0
         if self.template_count > 1:  # or else every value will be overwritten
             memset(self.staged.data, 0, self.staged.size)
-        return 0
 
     def take(self):
         cdef Narrow* plane

@@ -46,6 +46,9 @@ cdef class RecordColumns:
     cdef Column* fixed[3]
     cdef Column* genotypes
 
+    # What each format supplies.
+    cdef int add(self, const char* p, const char* end, Cell* cell) except -1 nogil
+
     cdef int add_fixed(self, int which, const char* p, const char* end) except -1 nogil
     cdef int64_t add_alleles(
         self, const char* ref, const char* alt, const char* end, Cell* cell

@@ -13,8 +13,7 @@ from genarray.formats.parsing._numbers cimport find
 
 import numpy as np
 
-from genarray.core import batch
-from genarray.core import fields
+from genarray.core import batch, fields
 from genarray.core.errors import InputError
 from genarray.core.ragged import Ragged
 
@@ -27,8 +26,7 @@ NUMBERS = {"A": PER_ALT, "R": PER_ALLELE, "G": PER_GENOTYPE}
 
 
 cdef int refuse(const char* message) except -1 nogil:
-    with gil:
-        raise InputError(message.decode())
+    raise InputError(message.decode())
 
 
 cdef int append_text(Buffer* buffer, const char* p, size_t length) except -1 nogil:
@@ -111,6 +109,10 @@ cdef class RecordColumns:
         release(&self.table)
         release(&self.format_columns)
 
+    cdef int add(self, const char* p, const char* end, Cell* cell) except -1 nogil:
+        """Take a record. `cell.is_block` says on entry whether it has an END."""
+        raise NotImplementedError
+
     cdef int add_fixed(self, int which, const char* p, const char* end) except -1 nogil:
         cdef size_t length = 0 if is_text(p, end, ".", 1) else end - p
         append_text(&self.fixed[which].values.bytes, p, length)
@@ -143,8 +145,7 @@ cdef class RecordColumns:
             cell.is_block &= is_any_allele(allele, stop)
             allele, alts = stop + 1, alts + 1
             if alts > MAX_ALTS:
-                with gil:
-                    raise InputError(f"the record has more than {<int>MAX_ALTS:,} ALT alleles")
+                raise InputError(f"the record has more than {<int>MAX_ALTS:,} ALT alleles")
         append(&column.values.bytes, <const char*>",", 1)
         append_text(&column.values.bytes, alt, end - alt)
         append_int64(&column.lengths, end - ref)
@@ -163,7 +164,6 @@ cdef class RecordColumns:
             elif count == 1:
                 count = load(View(NULL, values, 1 << column.values.shift), before) != MISSING
             column.miscounted = not self.is_declared(column, count, 2)
-        return 0
 
     cdef int add_format_key(self, Column* column) except -1 nogil:
         if column.latest_record == self.serial:
@@ -176,26 +176,22 @@ cdef class RecordColumns:
     cdef int add_plane(self, Column* column) except -1 nogil:
         cdef int64_t slot, slot_count = self.slot_count
         if (column.width + 1) * slot_count > MAX_VALUES:
-            with gil:
-                raise InputError(
-                    f"FORMAT/{column.name.data[:column.name.size].decode()} has more than "
-                    f"{<int>MAX_VALUES:,} values in one record, padding included"
-                )
+            raise InputError(
+                f"FORMAT/{column.name.data[:column.name.size].decode()} has more than "
+                f"{<int>MAX_VALUES:,} values in one record, padding included"
+            )
         self.record_values += slot_count
         if self.record_values > MAX_RECORD_VALUES:
-            with gil:
-                raise InputError(
-                    f"the record has more than {<int>MAX_RECORD_VALUES:,} values, padding included"
-                )
+            raise InputError(
+                f"the record has more than {<int>MAX_RECORD_VALUES:,} values, padding included"
+            )
         if column.kind == GENOTYPE and column.width == MAX_PLOIDY:
-            with gil:
-                raise InputError(f"a genotype has a ploidy above {<int>MAX_PLOIDY:,}")
+            raise InputError(f"a genotype has a ploidy above {<int>MAX_PLOIDY:,}")
         cdef int64_t* plane = <int64_t*>extend(&column.planes, slot_count * sizeof(int64_t))
         for slot in range(slot_count):
             plane[slot] = PADDING
         column.width += 1
         self.reshapes += 1
-        return 0
 
     cdef int add_bands(self, Column* column) except -1 nogil:
         """Move the current record's values from the planes into one cell for each band."""
@@ -226,7 +222,6 @@ cdef class RecordColumns:
             planes += size
         column.width = column.planes.size = 0
         self.held_bytes += (count_of(&column.values) - initial) << column.values.shift
-        return 0
 
     cdef bint is_miscounted(self, const Column* column) noexcept nogil:
         """Whether any sample of the current record has more or fewer values than declared."""
@@ -273,7 +268,6 @@ cdef class RecordColumns:
         append(&self.cells, cell, sizeof(Cell))
         self.count, self.record_values = self.count + 1, 0
         self.held_bytes += self.columns.size * self.band_sizes.shape[0]
-        return 0
 
     cdef int make_float(self, Column* column) except -1 nogil:
         """Turn a column of integers, with all that it holds, into one of floats."""
@@ -292,7 +286,6 @@ cdef class RecordColumns:
                 append_narrow(&column.values, &value, 1)
         finally:
             release(&integers.bytes)
-        return 0
 
     cdef Column* column_for(self, const char* name, size_t length, bint per_call) except NULL nogil:
         cdef Column* column = table_entry(&self.table, name, length, per_call)[0]

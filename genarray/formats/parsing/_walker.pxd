@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t
 
 from genarray.core._buffer cimport Buffer
 from genarray.core._layout cimport Cell
+from genarray.formats.parsing._blocks cimport BlockBuilder
 from genarray.formats.parsing._columns cimport RecordColumns
 
 cdef struct ContigState:
@@ -15,7 +16,7 @@ cdef struct ContigState:
 # One record of the input, of which only the contig and POS have been read.
 cdef struct Line:
     const char* start
-    const char* rest  # in text, from the ID on
+    const char* rest  # what its decoder reads: in text, from the ID on
     const char* end  # in text, before the line end
     const char* next
     int64_t number
@@ -25,12 +26,13 @@ cdef struct Line:
 
 cdef class Walker:
     cdef RecordColumns records
+    cdef BlockBuilder blocks
     cdef object contig_for, refusal
     cdef dict contig_numbers
     cdef Buffer contigs, touched, copies
     cdef int64_t begin, stop, skip, latest_column, latest_pos
     cdef Py_ssize_t latest_contig
-    cdef bint has_blocks, in_column_order, refuses_outside, late_lengths, copying, copy_next
+    cdef bint in_column_order, late_lengths, copying, copy_next
     cdef const char* current
     cdef readonly int64_t taken, crossing, column, offset, line_number
     cdef public bint passed, trusts_lengths
@@ -44,4 +46,3 @@ cdef class Walker:
     cdef int peek(self, const char* p, const char* end, int64_t number, Line* line) except -1 nogil
     cdef int add_block(self, const Line* line, int64_t column, int64_t room) except -1 nogil
     cdef int measure(self, const Line* line, int64_t* end, int64_t* ref_length) except -1 nogil
-    cdef int add_record(self, const Line* line, Cell* cell) except -1 nogil

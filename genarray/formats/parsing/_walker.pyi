@@ -1,6 +1,7 @@
 from collections.abc import Callable
 
 from genarray.core.contigs import Contig
+from genarray.formats.parsing._blocks import BlockBuilder
 from genarray.formats.parsing._columns import RecordColumns
 from genarray.formats.source import Scope
 
@@ -10,6 +11,7 @@ TRAILER: bytes
 class Walker:
     """Takes the records in a scope: into `records`, or without those, as copies of their bytes.
 
+    `records` and `blocks` are of the walker's own format.
     `contig_for` is asked once about each contig, and returns None to leave its records out.
     """
 
@@ -31,6 +33,7 @@ class Walker:
     def __init__(
         self,
         records: RecordColumns | None,
+        blocks: BlockBuilder | None,
         contig_for: Callable[[str], Contig | None],
         scope: Scope,
     ) -> None: ...

@@ -6,7 +6,7 @@ from libc.string cimport memset
 
 from genarray.core._buffer cimport append, append_int64, drain, release
 from genarray.core._layout cimport Cell
-from genarray.formats.parsing._columns cimport RecordColumns, refuse
+from genarray.formats.parsing._columns cimport refuse
 from genarray.formats.parsing._numbers cimport SLACK
 
 import numpy as np
@@ -20,11 +20,11 @@ cdef enum:
 
 
 cdef class Walker:
-    def __init__(self, RecordColumns records, contig_for, scope):
-        self.records, self.contig_for, self.copying = records, contig_for, records is None
+    def __init__(self, records, blocks, contig_for, scope):
+        self.records, self.blocks, self.copying = records, blocks, records is None
         self.begin, self.stop, self.skip = scope.begin, scope.stop, scope.skip
         self.in_column_order, self.late_lengths = scope.in_column_order, scope.late_lengths
-        self.refusal, self.refuses_outside = scope.refusal, scope.refusal is not None
+        self.contig_for, self.refusal = contig_for, scope.refusal
         self.contig_numbers, self.column, self.latest_column = {}, -1, -1
 
     def __dealloc__(self):
@@ -87,17 +87,16 @@ cdef class Walker:
         column = contig.offset + min(max(pos, 1), contig.length) - 1
         if self.in_column_order:
             self.check_order(line, column)
-        if pos < contig.latest_pos or pos > contig.length + 1:
-            with gil:
-                if pos < contig.latest_pos:
-                    raise UnsortedError(
-                        f"position {pos} follows {contig.latest_pos}; "
-                        "sort the file, for example with bcftools sort"
-                    )
-                raise InputError(
-                    f"position {pos} is past the contig's length of {contig.length}; "
-                    "was the file called against another reference?"
-                )
+        if pos < contig.latest_pos:
+            raise UnsortedError(
+                f"position {pos} follows {contig.latest_pos}; "
+                "sort the file, for example with bcftools sort"
+            )
+        if pos > contig.length + 1:
+            raise InputError(
+                f"position {pos} is past the contig's length of {contig.length}; "
+                "was the file called against another reference?"
+            )
         contig.ordinal = contig.ordinal + 1 if pos == contig.latest_pos else 0
         contig.latest_pos = pos
         if column >= self.stop or contig.offset + contig.length <= self.begin:
@@ -109,7 +108,7 @@ cdef class Walker:
             room = min(room, following.pos - pos)
 
         if column >= self.begin and self.taken >= self.skip and pos and contig.ordinal == 0:
-            if self.has_blocks:
+            if self.blocks is not None:
                 length = self.add_block(line, column, room)
         if length == 0:
             memset(&cell, 0, sizeof(Cell))
@@ -132,7 +131,7 @@ cdef class Walker:
                 if is_followed and (following.pos <= last or self.late_lengths):
                     # An unsorted follower is refused only in its turn, perhaps in a later chunk.
                     cell.cut = max(following.pos - pos + 1, 0)
-                self.add_record(line, &cell)
+                self.records.add(line.rest, line.end, &cell)
             # Variants may overlap the next file of a sample split by region; blocks may not.
             if not cell.is_block:
                 length = 1
@@ -158,18 +157,15 @@ cdef class Walker:
                     "records must come by position, with contigs in the order of the vid's offsets"
                 )
         self.latest_column, self.latest_contig, self.latest_pos = column, line.contig, line.pos
-        return 0
 
     @cython.final
     cdef int leave_out(self, const Line* line) except -1 nogil:
-        if self.refuses_outside:
-            with gil:
-                raise OutsidePartitionError(self.refusal)
+        if self.refusal is not None:
+            raise OutsidePartitionError(self.refusal)
         # A copy needs the record after each of its own, to tell whether that cuts into it.
         if self.copy_next:
             self.copy_next = False
             append(&self.copies, line.start, line.next - line.start)
-        return 0
 
     cdef int peek(self, const char* p, const char* end, int64_t number, Line* line) except -1 nogil:
         """Read the contig and POS of the next whole record; False if there is none.
@@ -184,7 +180,4 @@ cdef class Walker:
 
     cdef int measure(self, const Line* line, int64_t* end, int64_t* ref_length) except -1 nogil:
         """Find INFO/END, or -1, and the length of REF."""
-        raise NotImplementedError
-
-    cdef int add_record(self, const Line* line, Cell* cell) except -1 nogil:
         raise NotImplementedError

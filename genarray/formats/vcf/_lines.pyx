@@ -8,14 +8,12 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcmp
 
 from genarray.core._buffer cimport Buffer, append, release
-from genarray.core._layout cimport Cell
 from genarray.formats.parsing._blocks cimport BlockBuilder, Form
 from genarray.formats.parsing._columns cimport shown
 from genarray.formats.parsing._numbers cimport (
     find, non_digits, read_digits, read_integer, short_number, trailing_zeros, word_at
 )
 from genarray.formats.parsing._walker cimport Line, Walker
-from genarray.formats.vcf._records cimport TextRecords
 
 from genarray.core.errors import InputError
 
@@ -171,14 +169,8 @@ cdef class TextBlocks(BlockBuilder):
 
 @cython.final
 cdef class LineWalker(Walker):
-    cdef TextRecords text_records
-    cdef TextBlocks blocks
     cdef Buffer contig_name
     cdef Py_ssize_t contig
-
-    def __init__(self, TextRecords records, TextBlocks blocks, contig_for, scope):
-        super().__init__(records, contig_for, scope)
-        self.text_records, self.blocks, self.has_blocks = records, blocks, blocks is not None
 
     def __dealloc__(self):
         release(&self.contig_name)
@@ -207,11 +199,10 @@ cdef class LineWalker(Walker):
         line.contig = self.contig
         line.rest = read_digits(p, &line.pos)
         if line.rest[0] != c'\t' or <size_t>(line.rest - p - 1) >= 18:
-            with gil:
-                raise InputError(
-                    f"POS must be a whole number followed by a tab, "
-                    f"not {shown(p, find(p, line.end, 9))}"
-                )
+            raise InputError(
+                f"POS must be a whole number followed by a tab, "
+                f"not {shown(p, find(p, line.end, 9))}"
+            )
         line.rest += 1
         return True
 
@@ -232,7 +223,7 @@ cdef class LineWalker(Walker):
         return append(&self.contig_name, start, stop - start)
 
     cdef int add_block(self, const Line* line, int64_t column, int64_t room) except -1 nogil:
-        return self.blocks.add(line.rest, line.end, line.pos, column, room)
+        return (<TextBlocks>self.blocks).add(line.rest, line.end, line.pos, column, room)
 
     cdef int measure(self, const Line* line, int64_t* end, int64_t* ref_length) except -1 nogil:
         cdef const char* p = find(line.rest, line.end, c'\t') + 1
@@ -247,7 +238,3 @@ cdef class LineWalker(Walker):
                     end[0] = -1
                 break
             p = find(p, stop, c';') + 1
-        return 0
-
-    cdef int add_record(self, const Line* line, Cell* cell) except -1 nogil:
-        return self.text_records.add(line.rest, line.end, cell)

@@ -3,7 +3,7 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from genarray.core._buffer cimport append, release
+from genarray.core._buffer cimport Buffer, append, release
 from genarray.core._genotypes cimport FIRST, PIPE, SLASH, code_of
 from genarray.core._layout cimport MISSING, Cell
 from genarray.formats.parsing._columns cimport (
@@ -12,7 +12,9 @@ from genarray.formats.parsing._columns cimport (
 )
 from genarray.formats.parsing._narrow cimport append_narrow, count_of
 from genarray.formats.parsing._numbers cimport find, read_digits, read_float, read_integer
-from genarray.formats.vcf._regular cimport REACH, is_simple, learn_pattern, put_simple, read_regular
+from genarray.formats.vcf._regular cimport (
+    REACH, Pattern, is_simple, learn_pattern, put_simple, read_regular
+)
 
 import re
 
@@ -32,11 +34,14 @@ cdef inline const char* column_end(const char* p, const char* end) except NULL n
 
 @cython.final
 cdef class TextRecords(RecordColumns):
+    cdef Buffer format_text
+    cdef Pattern pattern
+
     def __dealloc__(self):
         release(&self.format_text)
 
     cdef int add(self, const char* p, const char* end, Cell* cell) except -1 nogil:
-        """Take a line from its ID on. `cell.is_block` says on entry whether it has an END."""
+        """Take a line from its ID on."""
         cdef const char* ref = column_end(p, end) + 1
         cdef const char* alt = column_end(ref, end) + 1
         cdef const char* qual = column_end(alt, end) + 1
@@ -50,8 +55,7 @@ cdef class TextRecords(RecordColumns):
         self.add_fixed(ID, p, ref - 1)
         alts = self.add_alleles(ref, alt, qual - 1, cell)
         if read_float(qual, &bits) != filter - 1:
-            with gil:
-                raise InputError(f"QUAL must be a number, not {shown(qual, filter - 1)}")
+            raise InputError(f"QUAL must be a number, not {shown(qual, filter - 1)}")
         cell.qual = bits
         self.add_fixed(FILTER, filter, info - 1)
         self.add_info(info, info_end)
@@ -117,7 +121,6 @@ cdef class TextRecords(RecordColumns):
                         continue
                     append_narrow(&column.values, &value, 1)
             self.close_info(column, before)
-        return 0
 
     cdef int read_format(self, const char* p, const char* end) except -1 nogil:
         cdef const char* stop
@@ -131,7 +134,6 @@ cdef class TextRecords(RecordColumns):
             stop = find(p, end, c':')
             self.add_format_key(self.column_for(p, stop - p, True))
             p = stop + 1
-        return 0
 
     cdef int read_samples(self, const char* p, const char* end, int64_t alts) except -1 nogil:
         cdef const char* following
@@ -146,11 +148,10 @@ cdef class TextRecords(RecordColumns):
                     p = following
                     continue
             if p > end:
-                with gil:
-                    raise InputError(
-                        f"the record has {sample} sample columns, "
-                        f"but the header names {self.sample_count}"
-                    )
+                raise InputError(
+                    f"the record has {sample} sample columns, "
+                    f"but the header names {self.sample_count}"
+                )
             if slots[sample] < 0:
                 p = find(p, end, c'\t') + 1
                 continue
@@ -164,11 +165,9 @@ cdef class TextRecords(RecordColumns):
                     self.slot_count,
                 )
         if p <= end:
-            with gil:
-                raise InputError(
-                    f"the record has more sample columns than the header's {self.sample_count}"
-                )
-        return 0
+            raise InputError(
+                f"the record has more sample columns than the header's {self.sample_count}"
+            )
 
     cdef inline const char* read_sample(
         self, const char* p, const char* end, int64_t sample, int64_t alts
@@ -254,7 +253,6 @@ cdef class TextRecords(RecordColumns):
         if element == column.width:
             self.add_plane(column)
         (<int64_t*>column.planes.data)[element * self.slot_count + slot] = value
-        return 0
 
     cdef int widen_or_refuse(self, Column* column, const char* p, int64_t sample) except -1:
         """The value at `p` is not of the column's type. Callers do write floats as Integer."""

@@ -2,12 +2,12 @@
 
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
 from genarray.core.batch import ANY_ALLELES, BlockShape, block_column
-from genarray.core.fields import END, GT, LEN, Field
+from genarray.core.fields import END, GT, LEN, Field, is_per_call
 from genarray.core.genotypes import parse_genotype
 
 # The general tokeniser knows the limit on ploidy, so long genotypes are left to it.
@@ -49,54 +49,8 @@ class ShapeTable:
             return list(self._numbers)
 
 
-class _Misfit(Exception):
-    """The line has something that only the general tokeniser can keep, or refuse."""
-
-
-class _Lesson:
-    def __init__(self, field_for: Callable[[str], Field | None]) -> None:
-        self._field_for = field_for
-        self._keys: set[str] = set()
-        self.literal = ""
-        self.steps: list[tuple[bytes, str | None]] = []
-        self.gt: tuple[int, ...] = ()
-        self.has_end = False
-        self.flags: list[str] = []
-        self.integers: list[tuple[str, int]] = []
-
-    def add_hole(self, hole: str | None) -> None:
-        self.steps.append((self.literal.encode(), hole))
-        self.literal = ""
-
-    def add_field(self, key: str, value: str | None, separator: str) -> None:
-        if key in self._keys:
-            raise _Misfit
-        self._keys.add(key)
-        field = self._field_for(key)
-        if field is None:
-            if value is not None:
-                self.add_hole(separator)
-        elif value is None and field.type.is_text:
-            self.flags.append(key)
-        elif value is None:
-            raise _Misfit
-        elif key == END and value.isdigit():
-            self.has_end = True
-            self.add_hole(END)
-        elif key == GT and _GENOTYPE.fullmatch(value):
-            self.literal += value
-            self.gt = parse_genotype(value)
-        elif key != END and field.type.is_integer and _INTEGERS.fullmatch(value):
-            self.integers.append((key, value.count(",") + 1))
-            for element in range(value.count(",") + 1):
-                self.literal += "," if element else ""
-                self.add_hole(block_column(key, element))
-        else:
-            raise _Misfit
-
-
 def learn_template(
-    text: bytes, field_for: Callable[[str], Field | None], shapes: ShapeTable, reads_len: bool
+    field_for: Callable[[str], Field | None], shapes: ShapeTable, reads_len: bool, text: bytes
 ) -> Template | None:
     """Learn from a single-sample line, given from its ALT on. None if it fits no template."""
     columns = text.decode().split("\t")
@@ -105,33 +59,50 @@ def learn_template(
     alt, qual, filters, info, keys, values = columns
     if alt not in (*ANY_ALLELES, ".") or qual not in _QUALS or values.count(":") > keys.count(":"):
         return None
-    names = keys.split(":")
-    if len(set(names)) < len(names):
-        return None
-    lesson = _Lesson(field_for)
-    try:
-        lesson.literal = f"{alt}\t{qual}\t{filters}\t"
-        for index, item in enumerate(info.split(";")):
-            name, equals, value = item.partition("=")
-            lesson.literal += f"{';' if index else ''}{name}{equals}"
-            if item not in ("", "."):
-                lesson.add_field(f"INFO/{name}", value if equals else None, ";")
-        lesson.literal += f"\t{keys}\t"
-        for index, (name, value) in enumerate(zip(names, values.split(":"), strict=False)):
-            lesson.literal += ":" if index else ""
-            lesson.add_field(f"FORMAT/{name}", value, ":")
-    except _Misfit:
-        return None
-    lesson.add_hole(None)
+    items = list(_items(info, keys, values))
+    for names in keys.split(":"), [key for _, key, _ in items if key]:
+        if len(set(names)) < len(names):
+            return None
+    steps: list[tuple[bytes, str | None]] = []
+    gt: tuple[int, ...] = ()
+    literal, flags, integers = f"{alt}\t{qual}\t{filters}", [], {}
+    for before, key, value in items:
+        literal, holes = literal + before, []
+        if not key or not (field := field_for(key)):
+            holes = [] if value is None else [":" if is_per_call(key) else ";"]
+        elif value is None and field.type.is_text:
+            flags.append(key)
+        elif key == END and value and value.isdigit():
+            holes = [END]
+        elif key == GT and value and _GENOTYPE.fullmatch(value):
+            literal, gt = literal + value, parse_genotype(value)
+        elif key != END and field.type.is_integer and value and _INTEGERS.fullmatch(value):
+            integers[key] = value.count(",") + 1
+            holes = [block_column(key, element) for element in range(integers[key])]
+        else:
+            return None  # only the general tokeniser can keep it, or refuse it
+        if holes:
+            steps += [(literal.encode(), holes[0]), *((b",", hole) for hole in holes[1:])]
+            literal = ""
+    steps.append((literal.encode(), None))
     shape = BlockShape(
         alt="" if alt == "." else alt,
         qual=_QUALS[qual],
         filter="" if filters == "." else filters,
-        gt=lesson.gt,
-        has_end=lesson.has_end,
-        flags=tuple(lesson.flags),
-        integers=tuple(lesson.integers),
+        gt=gt,
+        has_end=any(hole == END for _, hole in steps),
+        flags=tuple(flags),
+        integers=tuple(integers.items()),
     )
-    has_len = reads_len and LEN in dict(lesson.integers)
-    length_hole = block_column(LEN, 0) if has_len else None
-    return Template(shapes.number(shape), lesson.steps, lesson.has_end, length_hole)
+    length_hole = block_column(LEN, 0) if reads_len and LEN in integers else None
+    return Template(shapes.number(shape), steps, shape.has_end, length_hole)
+
+
+def _items(info: str, keys: str, values: str) -> Iterator[tuple[str, str, str | None]]:
+    """Each field's text before its value, its key ("" for a blank), and its value if any."""
+    for index, item in enumerate(info.split(";")):
+        name, equals, value = item.partition("=")
+        key = "" if item in ("", ".") else f"INFO/{name}"
+        yield (";" if index else "\t") + name + equals, key, value if equals else None
+    for index, (name, value) in enumerate(zip(keys.split(":"), values.split(":"), strict=False)):
+        yield ":" if index else f"\t{keys}\t", f"FORMAT/{name}", value

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
 
 from genarray.core.contigs import UNKNOWN_LENGTH
 from genarray.core.fields import END, GT, Field, FieldType
@@ -37,49 +36,37 @@ class Declarations:
     other_ids: list[tuple[str, str]] = field(default_factory=list)
 
 
-class _Line(NamedTuple):
-    kind: str
-    name: str
-    idx: str
-    value: Field | str  # a contig's length, or a label's description
-
-
 # The files of a cohort repeat the same lines, of which tens of thousands may be contigs.
 @lru_cache(maxsize=12)
 def read_declarations(text: bytes) -> Declarations:
     found = Declarations()
     for number, line in enumerate(text.decode(errors="replace").split("\n")):
-        match _read_line(line):
-            case _Line("contig", name, idx, str(length)):
-                found.contigs[name] = _length(number, name, length, found.contigs.get(name))
-                found.contig_ids.append((name, idx))
-            case _Line(kind, name, idx, value):
-                if isinstance(value, Field):
-                    found.fields.append(value)
-                else:
-                    found.labels[f"{kind}/{name}"] = value
-                if kind != "ALT":
-                    found.other_ids.append((name, idx))
+        kind, pairs = _read_line(line)
+        if not (name := pairs.get("id")):
+            continue
+        if kind == "contig":
+            length = pairs.get("length", "")
+            found.contigs[name] = _length(number, name, length, found.contigs.get(name))
+        elif kind in ("INFO", "FORMAT"):
+            found.fields.append(_field(f"{kind}/{name}", pairs))
+        else:
+            found.labels[f"{kind}/{name}"] = pairs.get("description", "")
+        if kind != "ALT":
+            ids = found.contig_ids if kind == "contig" else found.other_ids
+            ids.append((name, pairs.get("idx", "")))
     return found
 
 
-def _read_line(line: str) -> _Line | None:
+def _read_line(line: str) -> tuple[str, dict[str, str]]:
+    """Its kind, and its values by their keys in lower case."""
     if plain := _PLAIN_CONTIG.fullmatch(line):
-        return _Line("contig", plain[1], "", plain[2])
-    match = _STRUCTURED.fullmatch(line)
-    if not match:
-        return None
-    kind = match[1]
-    pairs = {
+        return "contig", {"id": plain[1], "length": plain[2]}
+    if not (match := _STRUCTURED.fullmatch(line)):
+        return "", {}
+    return match[1], {
         key.lower(): re.sub(r'\\(["\\])', r"\1", quoted) or bare.strip()
         for key, quoted, bare in _PAIR.findall(match[2])
     }
-    if not (name := pairs.get("id")):
-        return None
-    value: Field | str = pairs.get("length" if kind == "contig" else "description", "")
-    if kind in ("INFO", "FORMAT"):
-        value = _field(f"{kind}/{name}", pairs)
-    return _Line(kind, name, pairs.get("idx", ""), value)
 
 
 def _field(key: str, pairs: dict[str, str]) -> Field:

@@ -29,9 +29,8 @@ def header_text(
             f",Number={field.number},Type={vcf_type},Description={description}"
         )
     for contig in contigs:
-        declarations[f"contig/{contig.name}"] = f",length={contig.length}" * bool(
-            contig.known_length
-        )
+        length = f",length={contig.length}" if contig.known_length else ""
+        declarations[f"contig/{contig.name}"] = length
     lines = [line for line in template if line.startswith("##fileformat=")][:1]
     lines = [*(lines or ["##fileformat=VCFv4.2"]), f"##source=genarray {VERSION}"]
     for line in template:

@@ -29,7 +29,6 @@ cpdef enum:
 
 cdef inline int put(Buffer* buffer, char character) except -1:
     extend(buffer, 1)[0] = character
-    return 0
 
 
 cdef inline int put_name(Buffer* buffer, View names, int64_t number) except -1:
@@ -116,7 +115,6 @@ cdef class CsvConverter:
         while stop > p and (stop - 1)[0] in b" \r":
             stop -= 1
         self.cell, self.cell_end = p, stop
-        return 0
 
     cdef int64_t next_number(self, str what, int64_t otherwise=-1) except -2:
         """A whole number. An empty or negative one is `otherwise`, unless that is -1."""
@@ -139,7 +137,6 @@ cdef class CsvConverter:
                 raise InputError(f"the cell {cell} holds {shown(p, p + 1)}, which VCF reserves")
             put(buffer, p[0])
             p += 1 + (self.quoted and p[0] == c'"')
-        return 0
 
     cdef int64_t contig_of(self, int64_t column) except -1:
         cdef int64_t contig = first_after(&self.offsets[0], self.offsets.shape[0], column) - 1
@@ -203,7 +200,6 @@ cdef class CsvConverter:
         cdef int64_t at[4]
         at[ROW], at[BEGIN], at[LINE], at[END] = row, begin, self.line_number, last
         append(&self.coordinates, at, sizeof(at))
-        return 0
 
     cdef int64_t put_alts(self) except -1:
         cdef int64_t alts = 0
@@ -303,4 +299,3 @@ cdef class CsvConverter:
                 put(target, c'.')
             else:
                 put_number(target, allele)
-        return 0
