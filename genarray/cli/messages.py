@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from genarray.runtime.launcher import stated_world
-from genarray.runtime.progress import Progress, ShownProgress
+from genarray.runtime.progress import Progress
 
 
 def say(options: argparse.Namespace, message: str) -> None:
@@ -30,7 +30,7 @@ def shown_progress(options: argparse.Namespace, verb: str = "loading") -> Progre
         return Progress()
     world = stated_world()
     alone = world is None or world.size == 1
-    return ShownProgress(sys.stderr, _label(options), verb, as_bar=alone and sys.stderr.isatty())
+    return Progress(sys.stderr, _label(options), verb, as_bar=alone and sys.stderr.isatty())
 
 
 def counted(count: int, noun: str) -> str:
