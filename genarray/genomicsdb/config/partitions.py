@@ -1,10 +1,8 @@
 """A loader's partitions: their bounds, and the array that each is stored in."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
-
-import numpy as np
 
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
 from genarray.core.errors import nearest_hint
@@ -29,27 +27,21 @@ ContigSource = Callable[[], ContigMap]
 """Called only when contigs are needed, so that most layouts are read without their vid."""
 
 
-class _Axis(NamedTuple):
-    name: str
-    contigs: ContigSource | None  # None for rows, whose bounds are plain numbers
-
-
-class _Start(NamedTuple):
-    begin: int
-    rank: int
-    entry: Section
-
-
 def parse_partitions(loader: Section, contigs: ContigSource) -> tuple[Partition, ...]:
     """Return the partitions by rank, which is the order in which they are listed."""
     key = partitions_key(loader)
-    axis = _Axis("column", contigs) if key == "column_partitions" else _Axis("row", None)
-    starts = _parse_starts(loader[key], axis)
-    limits = [start.begin for start in starts[1:]] + [COLUMN_LIMIT]
+    axis = key.removesuffix("_partitions")
+    bound = partial(_parse_bound, contigs=contigs if axis == "column" else None)
+    starts = _parse_starts(loader[key], axis, bound)
+    limits = [begin for begin, _, _ in starts[1:]] + [COLUMN_LIMIT]
     partitions = []
-    for limit, (begin, rank, entry) in zip(limits, starts, strict=True):
-        stop, rows = min(limit, _parse_stop(entry, begin, axis)), None
-        if axis.contigs is None:
+    for stop, (begin, rank, entry) in zip(limits, starts, strict=True):
+        if node := entry.get("end"):
+            if (end := bound(node)) < begin:
+                raise node.error(f"{axis} {end} is before the partition's begin, {axis} {begin}")
+            stop = min(stop, end + 1)
+        rows = None
+        if axis == "row":
             begin, stop, rows = 0, COLUMN_LIMIT, (begin, stop)
         if "array" not in entry and entry.flag(_GENERATE_NAME):
             array_node = entry[_GENERATE_NAME]
@@ -85,19 +77,22 @@ def partitions_key(loader: Section) -> str:
     return "row_partitions" if by_rows else "column_partitions"
 
 
-def _parse_starts(listed: Node, axis: _Axis) -> list[_Start]:
+def _parse_starts(
+    listed: Node, axis: str, bound: Callable[[Node], int]
+) -> list[tuple[int, int, Section]]:
+    """Each partition's begin, rank and entry, in the order of the axis."""
     entries = [node.as_section(_PARTITION_KEYS) for node in listed.as_list()]
     if not entries:
         raise listed.mismatch("at least one partition")
-    starts = sorted(
-        _Start(_parse_begin(entry["begin"], axis), rank, entry)
-        for rank, entry in enumerate(entries)
-    )
-    for left, right in pairwise(starts):
-        if left.begin == right.begin:
-            raise right.entry["begin"].error(
-                f"{left.entry.node.key_path} also begins at {axis.name} {left.begin}"
-            )
+    starts = []
+    for rank, entry in enumerate(entries):
+        if (begin := bound(node := entry["begin"])) >= COLUMN_LIMIT:
+            raise node.error(f"{axis} {begin} is past the last {axis}, {COLUMN_LIMIT - 1}")
+        starts.append((begin, rank, entry))
+    starts.sort()
+    for (begin, _, left), (following, _, right) in pairwise(starts):
+        if begin == following:
+            raise right["begin"].error(f"{left.node.key_path} also begins at {axis} {begin}")
     return starts
 
 
@@ -106,25 +101,8 @@ def _holder(key: str, entry: Section, loader: Section) -> Section:
     return loader if key in loader and key not in entry else entry
 
 
-def _parse_begin(node: Node, axis: _Axis) -> int:
-    begin = _parse_bound(node, axis.contigs)
-    if begin >= COLUMN_LIMIT:
-        raise node.error(f"{axis.name} {begin} is past the last {axis.name}, {COLUMN_LIMIT - 1}")
-    return begin
-
-
-def _parse_stop(entry: Section, begin: int, axis: _Axis) -> int:
-    node = entry.get("end")
-    if node is None:
-        return COLUMN_LIMIT
-    end = _parse_bound(node, axis.contigs)
-    if end < begin:
-        raise node.error(f"{axis.name} {end} is before the partition's begin, {axis.name} {begin}")
-    return end + 1
-
-
 def _parse_bound(node: Node, contigs: ContigSource | None) -> int:
-    if contigs is None or not isinstance(node.value, dict):
+    if contigs is None or not isinstance(node.value, dict):  # a row is always a plain number
         return node.as_int(maximum=None)
     if len(node.value) != 1:
         raise node.error(
@@ -160,9 +138,8 @@ def _column_at(contig_name: str, position: Node, bound: Node, contigs: ContigMap
 
 def _generate_array_name(request: Node, begin: int, stop: int, contigs: ContigMap) -> str:
     """`contig$begin$end`, 1-based, for the part of the partition on its first contig."""
-    index = int(np.searchsorted(contigs.offsets, begin, side="right")) - 1
-    contig = contigs.get(contigs.names[index]) if index >= 0 else None
-    if contig is None or begin >= contig.stop:
+    contig = next((each for each in contigs if each.offset <= begin < each.stop), None)
+    if contig is None:
         raise request.error(f"cannot name the array, because column {begin} is in no contig")
     return f"{contig.name}${begin - contig.offset + 1}${min(stop, contig.stop) - contig.offset}"
 

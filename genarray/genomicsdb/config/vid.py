@@ -80,9 +80,8 @@ def parse_vid(mapping: Section) -> Vid:
 
 def parse_contigs(mapping: Section) -> ContigMap:
     contigs = []
-    entries: dict[str, Node] = {}
-    for name, entry in mapping["contigs"].as_named_sections(_CONTIG_KEYS):
-        _claim_name(entries, name, entry.node)
+    entries = _by_name(mapping["contigs"], _CONTIG_KEYS)
+    for name, entry in entries.items():
         contig = Contig(name, entry.integer("tiledb_column_offset"), entry.integer("length"))
         if contig.stop > COLUMN_LIMIT:
             raise entry.node.error(
@@ -92,27 +91,24 @@ def parse_contigs(mapping: Section) -> ContigMap:
     contig_map = ContigMap(contigs)
     for left, right in pairwise(contig_map):
         if right.offset < left.stop:
-            raise entries[right.name].error(
+            raise entries[right.name].node.error(
                 f"contig {right.name!r} begins at column {right.offset}, inside contig "
                 f"{left.name!r} (columns {left.offset} to {left.stop - 1})"
             )
     return contig_map
 
 
-def _claim_name(entries: dict[str, Node], name: str, entry: Node) -> None:
-    first = entries.setdefault(name, entry)
-    if first is not entry:
-        raise entry.error(f"{name!r} is already the name of {first.key_path}")
+def _by_name(listed: Node, keys: Keys) -> dict[str, Section]:
+    entries: dict[str, Section] = {}
+    for name, entry in listed.as_named_sections(keys):
+        if (first := entries.setdefault(name, entry)) is not entry:
+            raise entry.node.error(f"{name!r} is already the name of {first.node.key_path}")
+    return entries
 
 
 def parse_fields(mapping: Section) -> tuple[VidField, ...]:
-    listed = mapping.get("fields")
-    fields = []
-    entries: dict[str, Node] = {}
-    for name, entry in listed.as_named_sections(_FIELD_KEYS) if listed else ():
-        _claim_name(entries, name, entry.node)
-        fields.append(_parse_field(name, entry))
-    return tuple(fields)
+    entries = _by_name(mapping["fields"], _FIELD_KEYS) if "fields" in mapping else {}
+    return tuple(_parse_field(name, entry) for name, entry in entries.items())
 
 
 def _parse_field(name: str, entry: Section) -> VidField:
