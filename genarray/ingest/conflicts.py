@@ -10,7 +10,7 @@ from genarray.core.contigs import ContigMap
 from genarray.core.errors import ConflictError, InputError, abridged
 from genarray.fs.locations import Location
 from genarray.ingest.plan import Plan
-from genarray.storage.log.entries import Begin, Define, Entry
+from genarray.storage.log.entries import Begin, Entry
 from genarray.storage.log.extents import (
     PartitionExtent,
     all_extents,
@@ -56,10 +56,7 @@ def begin(plan: Plan, workspace: Location, ranks: Iterable[int], state: State) -
             )
     if load.id in state.loads or not busy:
         return []
-    entries: list[Entry] = [Begin(load, plan.headers.packed())]
-    if load.schema not in state.schemas:
-        entries.insert(0, Define(load.schema, plan.schema))
-    return entries
+    return [*state.define(load.schema, plan.schema), Begin(load, plan.headers.packed())]
 
 
 def _check_rows(
@@ -127,7 +124,7 @@ def missing_callsets(plan: Plan, rank: int, found: list[PartitionExtent]) -> lis
         for extent in _in_partition(plan, rank, found)
         if extent.part and (extent.load.id == load.id or not (load.erases or load.replaces))
     ]
-    numbers: list[int] = PartitionExtent.whole(load, rank, None).callsets.tolist()
+    numbers = plan.callsets_in(rank)
     if not committed:
         return numbers
     wanted = {load.key(number): number for number in numbers}

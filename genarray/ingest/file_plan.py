@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from typing import TypeGuard
 
 from genarray.core.errors import ConfigError, abridged
 from genarray.formats.files import InputFile, input_file
@@ -54,27 +53,26 @@ def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
             headers.add(path, Header((), (), csv_layout().declarations, {}, {}))
             members += _csv_members(loader, file, csv_layout(), fresh)
     plan = assemble_plan(loader, headers, members, replaces)
-    if swapped := _swapped(members):
+    files = [(source, callsets) for source, callsets in members if isinstance(source, FileSource)]
+    if swapped := _swapped(files):
         plan.notes.append(
             f"{loader.origin}: the callsets seem swapped, but are loaded as it says: "
             f"{abridged(swapped, 4)}"
         )
-    if stale := [each.origin for each, _ in members if _has_older_index(each)]:
+    if stale := [each.origin for each, _ in files if _has_older_index(each)]:
         plan.notes.append(
             f"the index is older than the file, and may hide records, for {abridged(stale)}"
         )
     return plan
 
 
-def _has_older_index(source: object) -> TypeGuard[FileSource]:
-    if not (isinstance(source, FileSource) and source.index):
-        return False
-    return source.file.modified - source.index.modified > _COPYING_NANOSECONDS
+def _has_older_index(source: FileSource) -> bool:
+    index = source.index
+    return index is not None and source.file.modified - index.modified > _COPYING_NANOSECONDS
 
 
-def _swapped(members: list[Member]) -> list[str]:
+def _swapped(files: list[tuple[FileSource, list[Callset]]]) -> list[str]:
     """A callset may rename its sample, but hardly to the name that another column has."""
-    files = [(source, callsets) for source, callsets in members if isinstance(source, FileSource)]
     in_headers = {name for source, _ in files for name in source.header.samples}
     return [
         f"{callset.name} is the sample {found} of {source.origin}"

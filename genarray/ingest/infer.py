@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from genarray.core.contigs import COLUMN_LIMIT, UNKNOWN_LENGTH, Contig, ContigMap
 from genarray.core.errors import ConfigError, GenarrayError, InputError, abridged
@@ -77,14 +78,10 @@ def infer_loader(
         begins = cohort.balance.begins(contigs, partitions or 1)
     arrays = {extent.array for extent in all_extents(state)}
     array = arrays.pop() if len(arrays) == 1 else ARRAY_NAME
+    bounds = pairwise([*begins, COLUMN_LIMIT])
     return Loader(
         origin=str(workspace / "loader.json"),
-        partitions=tuple(
-            Partition(rank, begin, stop, workspace, array)
-            for rank, (begin, stop) in enumerate(
-                zip(begins, [*begins[1:], COLUMN_LIMIT], strict=True)
-            )
-        ),
+        partitions=tuple(Partition(n, *each, workspace, array) for n, each in enumerate(bounds)),
         vid=Vid(str(workspace / "vid.json"), contigs, (), keep_unlisted_fields=True),
         callsets=_assign_rows(cohort, state, earlier),
     )

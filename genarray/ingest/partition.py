@@ -143,7 +143,7 @@ class PartitionLoader:
         # A record that crosses in is counted by the partition in which it starts.
         crossed = chunk.crossing - self._crossing.get(source, 0)
         self._taken[source], self._crossing[source] = chunk.taken, chunk.crossing
-        self._worker.heartbeat.fraction = self._fraction
+        self._worker.advance(self._fraction)
         self.progress.advance(self.rank, self._fraction, max(fresh - crossed, 0))
 
     def _stage(self, stager: Stager, buffer: SegmentBuffer) -> None:

@@ -25,6 +25,7 @@ from genarray.storage.log.entries import (
     Schema,
     Source,
 )
+from genarray.storage.log.extents import PartitionExtent
 from genarray.storage.log.headers import HeaderBook
 from genarray.storage.log.state import SampleHistory, State
 
@@ -46,6 +47,9 @@ class Plan:
     @property
     def has_samples(self) -> bool:
         return not all(callset.gone for callset in self.load.callsets)
+
+    def callsets_in(self, rank: int) -> list[int]:
+        return list(PartitionExtent.whole(self.load, rank, None).callsets.tolist())
 
     def load_in(self, workspace: Location) -> Load:
         """The load as that workspace's log records it."""

@@ -16,7 +16,7 @@ from genarray.runtime.launcher import ranks_on_node, stated_world
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.commits import Log
-from genarray.storage.log.extents import PartitionExtent, pending_extents, visible_extents
+from genarray.storage.log.extents import pending_extents, visible_extents
 from genarray.storage.log.state import State
 
 AfterLoad = Callable[[Log, Collection[int], Tuning], None]
@@ -76,9 +76,9 @@ def run_plans(
         warn_of(absence_notes(plan, log.state))
     loaded = sorted(part.rank for part in parts)
     samples = {
-        name
+        plan.load.callsets[number].name
         for rank, plan in plans.items()
-        for name in _samples(plan, rank, logs[homes[rank]].state)
+        for number in plan.as_of(logs[homes[rank]].state).callsets_in(rank)
     }
     return LoadReport(
         samples=len(samples),
@@ -91,11 +91,6 @@ def run_plans(
         stored_bytes=sum(segment.bytes for part in parts for segment in part.segments),
         seconds=time.monotonic() - started,
     )
-
-
-def _samples(plan: Plan, rank: int, state: State) -> list[str]:
-    numbers = PartitionExtent.whole(plan.as_of(state).load, rank, None).callsets.tolist()
-    return [plan.load.callsets[number].name for number in numbers]
 
 
 def _unfinished_ranks(plan: Plan, state: State) -> list[int]:

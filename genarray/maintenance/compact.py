@@ -1,7 +1,6 @@
 """`compact`: merges small segments, and drops the calls that nobody can read."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,19 +9,13 @@ from genarray.core.contigs import ContigMap
 from genarray.core.errors import StoreError
 from genarray.core.intervals import Int64s, Intervals
 from genarray.fs.locations import LocationLike
-from genarray.maintenance.compact_plan import (
-    Member,
-    Tidying,
-    plan_merges,
-    plan_tidying,
-    spent_loads,
-)
+from genarray.maintenance.compact_plan import Member, plan_merges, plan_tidying, spent_loads
 from genarray.maintenance.merged_load import MergedLoad, live_mask
 from genarray.runtime.budget import budget_for
 from genarray.runtime.launcher import ranks_on_node
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
 from genarray.storage.log.catalog_entries import PageRef
-from genarray.storage.log.entries import Entry, Forget, Rewrite, SegmentRef
+from genarray.storage.log.entries import Entry, Forget, Rewrite, Schema, SegmentRef
 from genarray.storage.log.state import State
 from genarray.storage.log.workers import Worker
 from genarray.storage.segment.reader import Segment
@@ -84,7 +77,7 @@ class _Compactor:
                 if merges:
                     continue
                 for tidying in log.look(lambda state: list(plan_tidying(state, *settings))):
-                    self._tidy(tidying)
+                    self._tidy(*tidying)
                 break
             except _OutdatedError:
                 continue
@@ -97,7 +90,7 @@ class _Compactor:
 
     def _merge(self, members: list[Member], erasers: object) -> None:
         log = self.target.log
-        self._check_current(members, log.state)
+        _check_current(members, log.state)
         merged = MergedLoad(members, log.state)
         inputs = [
             Input(Segment(log.workspace, segment), is_live, renumbered)
@@ -106,82 +99,76 @@ class _Compactor:
             )
             for segment in member.segments
         ]
-        with self._writing(members):
-            self._write(inputs, merged.source_of, ContigMap(merged.schema.contigs))
 
-            def propose(state: State) -> list[Entry]:
-                if _erasers(state) != erasers:
-                    raise _OutdatedError
-                return merged.entries(state, self._written)
-
-            self._commit(members, [each for member in members for each in member.segments], propose)
-
-    def _tidy(self, tidying: Tidying) -> None:
-        log, member = self.target.log, tidying.member
-        self._check_current([member], log.state)
-        load, is_live = log.state.loads[member.load], live_mask(member, log.state)
-        contigs = ContigMap(log.state.schemas[load.schema].contigs)
-        source_of = np.array([callset.source for callset in load.callsets], np.int64)
-        old = [segment for group in tidying.groups for segment in group]
-        with self._writing([member]):
-            for group in tidying.groups:
-                inputs = [
-                    Input(Segment(log.workspace, each), is_live, np.arange(len(is_live)))
-                    for each in group
-                    if member.live.clip(each.first_callset, each.stop_callset)
-                ]
-                self._write(inputs, source_of, contigs)
-            if tidying.purges or len(self._written) < len(old):
-                purged = list(Intervals.of([(0, len(is_live))]) - member.live)
-                entry = Rewrite(member.commit, [each.path for each in old], self._written, purged)
-                self._commit([member], old, lambda _: [entry])
-
-    @contextmanager
-    def _writing(self, members: Sequence[Member]) -> Iterator[None]:
-        """Deletes what the block writes, unless it comes to commit that."""
-        log, rank = self.target.log, members[0].rank
-        array = log.state.loads[members[0].load].partitions[rank].array
-        self._written: list[SegmentRef] = []
-        self._may_be_committed = False
-        self._worker = Worker(log.workspace, "compact", rank, array)
-        with self._worker:
-            try:
-                yield
-            except (StoreError, OSError):
-                if not self._may_be_committed:  # a vacuum may have deleted what was being read
-                    log.look(lambda state: self._check_current(members, state))
-                raise
-            finally:
-                for segment in () if self._may_be_committed else self._written:
-                    discard(log.workspace, segment)
-
-    def _write(self, inputs: list[Input], source_of: Int64s, contigs: ContigMap) -> None:
-        def on_step(fraction: float) -> None:
-            self._worker.heartbeat.fraction = fraction
-
-        for output in rewritten(inputs, self.tuning.segment_bytes, on_step):
-            content = output.records, output.blocks, list(output.shapes)
-            spans = output.spans(source_of, contigs)
-            segment = write_segment(self._worker, *content, spans, self.tuning, self.threads)
-            self._written.append(segment)
-
-    def _commit(
-        self,
-        members: Sequence[Member],
-        old: list[SegmentRef],
-        entries: Callable[[State], list[Entry]],
-    ) -> None:
-        def propose(state: State) -> list[Entry]:
-            self._may_be_committed = False
-            self._check_current(members, state)
-            if self._worker.id in self.target.log.given_up:
+        def entries(state: State, new: list[SegmentRef]) -> list[Entry]:
+            if _erasers(state) != erasers:
                 raise _OutdatedError
-            proposed = entries(state)
-            self._may_be_committed = True
+            return merged.entries(state, new)
+
+        old = [segment for member in members for segment in member.segments]
+        self._rewrite(members, old, [inputs], merged.source_of, merged.schema, entries)
+
+    def _tidy(self, member: Member, groups: list[list[SegmentRef]], purges: bool) -> None:
+        log = self.target.log
+        _check_current([member], log.state)
+        load, is_live = log.state.loads[member.load], live_mask(member, log.state)
+        source_of = np.array([callset.source for callset in load.callsets], np.int64)
+        old = [segment for group in groups for segment in group]
+        inputs = (
+            [
+                Input(Segment(log.workspace, each), is_live, np.arange(len(is_live)))
+                for each in group
+                if member.live.clip(each.first_callset, each.stop_callset)
+            ]
+            for group in groups
+        )
+
+        def entries(state: State, new: list[SegmentRef]) -> list[Entry]:
+            purged = list(Intervals.of([(0, len(is_live))]) - member.live)
+            entry = Rewrite(member.commit, [each.path for each in old], new, purged)
+            return [entry] if purges or len(new) < len(old) else []
+
+        self._rewrite([member], old, inputs, source_of, log.state.schemas[load.schema], entries)
+
+    def _rewrite(
+        self,
+        members: list[Member],
+        old: list[SegmentRef],
+        groups: Iterable[list[Input]],
+        source_of: Int64s,
+        schema: Schema,
+        entries: Callable[[State, list[SegmentRef]], list[Entry]],
+    ) -> None:
+        """Writes each group anew, and deletes that again unless it comes to be committed."""
+        log, rank, contigs = self.target.log, members[0].rank, ContigMap(schema.contigs)
+        array = log.state.loads[members[0].load].partitions[rank].array
+        new: list[SegmentRef] = []
+        proposed: list[Entry] = []  # which may stand, whatever the commit then raises
+
+        def propose(state: State) -> list[Entry]:
+            proposed.clear()
+            _check_current(members, state)
+            if worker.id in log.given_up:
+                raise _OutdatedError
+            proposed.extend(entries(state, new))
             return proposed
 
-        self.target.log.commit(propose)
-        self._count(old, self._written)
+        with Worker(log.workspace, "compact", rank, array) as worker:
+            try:
+                for inputs in groups:
+                    for output in rewritten(inputs, self.tuning.segment_bytes, worker.advance):
+                        spans = output.spans(source_of, contigs)
+                        content = output.records, output.blocks, list(output.shapes), spans
+                        new.append(write_segment(worker, *content, self.tuning, self.threads))
+                if log.commit(propose):
+                    self._count(old, new)
+            except (StoreError, OSError):
+                if not proposed:  # a vacuum may have deleted what was being read
+                    log.look(lambda state: _check_current(members, state))
+                raise
+            finally:
+                for segment in () if proposed else new:
+                    discard(log.workspace, segment)
 
     def _count(
         self, old: Sequence[SegmentRef | PageRef], new: Sequence[SegmentRef | PageRef]
@@ -193,12 +180,12 @@ class _Compactor:
         if self.on_commit:
             self.on_commit(self.report)
 
-    @staticmethod
-    def _check_current(members: Sequence[Member], state: State) -> None:
-        parts = {part.commit: part for part in state.parts if part.load not in state.aborted}
-        for member in members:
-            if member.commit not in parts or parts[member.commit].segments != member.segments:
-                raise _OutdatedError
+
+def _check_current(members: Sequence[Member], state: State) -> None:
+    parts = {part.commit: part for part in state.parts if part.load not in state.aborted}
+    for member in members:
+        if member.commit not in parts or parts[member.commit].segments != member.segments:
+            raise _OutdatedError
 
 
 def _erasers(state: State) -> list[tuple[str, list[int]]]:

@@ -55,15 +55,11 @@ def plan_merges(state: State, takes: Callable[[int], bool], tuning: Tuning) -> l
         is_free = load.id not in unsettled and not load.erases and state.began[load.id] > erased_in
         if is_free and part.commit in live and takes(part.rank):
             kind = part.rank, *load.partitions, *sorted(load.query_rules.items()), *part.dropped
-            alike[kind].append(Member.of(part, live[part.commit]))
-
-    def fits(samples: int, size: int) -> bool:
-        return samples <= tuning.batch_sources or size <= tuning.segment_bytes
-
-    def weigh(member: Member) -> tuple[int, int]:
-        return member.live.size, sum(segment.raw_bytes for segment in member.segments)
-
-    return [group for members in alike.values() for group in _groups(members, weigh, fits)]
+            member = Member.of(part, live[part.commit])
+            size = sum(segment.raw_bytes for segment in part.segments)
+            alike[kind].append((member, member.live.size, size))
+    limits = tuning.batch_sources, tuning.segment_bytes
+    return [group for members in alike.values() for group in _groups(members, *limits)]
 
 
 def plan_tidying(state: State, takes: Callable[[int], bool], tuning: Tuning) -> Iterator[Tidying]:
@@ -74,13 +70,7 @@ def plan_tidying(state: State, takes: Callable[[int], bool], tuning: Tuning) -> 
         member = Member.of(part, live.get(part.commit, Intervals.of([])))
         dead = dead_callsets(part, state.loads[part.load], member.live)
         small = (each for each in part.segments if each.raw_bytes <= tuning.segment_bytes // 2)
-        groups = list(
-            _groups(
-                small,
-                lambda each: (1, each.raw_bytes),
-                lambda _, size: size <= tuning.segment_bytes,
-            )
-        )
+        groups = _groups(((each, 1, each.raw_bytes) for each in small), 0, tuning.segment_bytes)
         grouped = {each.path for group in groups for each in group}
         soiled = [
             each for each in part.segments if dead.clip(each.first_callset, each.stop_callset)
@@ -104,20 +94,17 @@ def spent_loads(state: State) -> list[str]:
 
 
 def _groups(
-    items: Iterable[T], weigh: Callable[[T], tuple[int, int]], fits: Callable[[int, int], bool]
-) -> Iterator[list[T]]:
-    """Runs of two or more, whose samples and bytes together fit."""
-    group: list[T] = []
+    items: Iterable[tuple[T, int, int]], most_samples: int, most_bytes: int
+) -> list[list[T]]:
+    """Runs of two or more that keep within either limit. Each item has its samples and bytes."""
+    groups: list[list[T]] = [[]]
     samples = size = 0
-    for item in items:
-        more_samples, more_size = weigh(item)
-        if not fits(more_samples + 1, more_size):
+    for item, more_samples, more_size in items:
+        if more_samples >= most_samples and more_size > most_bytes:
             continue
-        if len(group) == _MOST_INPUTS or not fits(samples + more_samples, size + more_size):
-            if len(group) > 1:
-                yield group
-            group, samples, size = [], 0, 0
-        group.append(item)
         samples, size = samples + more_samples, size + more_size
-    if len(group) > 1:
-        yield group
+        if len(groups[-1]) == _MOST_INPUTS or (samples > most_samples and size > most_bytes):
+            groups.append([])
+            samples, size = more_samples, more_size
+        groups[-1].append(item)
+    return [group for group in groups if len(group) > 1]

@@ -1,7 +1,7 @@
 """Which stored data can still be read, and which only takes up room."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -35,21 +35,18 @@ def dead_callsets(part: Part, load: Load, live: Intervals | None) -> Intervals:
     return stored - live if live else stored
 
 
-def segments_of(state: State, part: Part) -> Iterator[Stored]:
-    return (Stored(segment, state.loads[part.load], part.rank) for segment in part.segments)
+def segments_of(state: State, parts: Iterable[Part]) -> dict[str, Stored]:
+    """By path."""
+    return {
+        segment.path: Stored(segment, state.loads[part.load], part.rank)
+        for part in parts
+        for segment in part.segments
+    }
 
 
 def live_segments(state: State) -> dict[str, Stored]:
     live = live_callsets_by_part(state)
-    found = (
-        each for part in state.parts if part.commit in live for each in segments_of(state, part)
-    )
-    return {each.segment.path: each for each in found}
-
-
-def staged_segments(state: State) -> dict[str, Stored]:
-    drafts = (draft for ranks in state.drafts.values() for draft in ranks.values())
-    return {each.segment.path: each for draft in drafts for each in segments_of(state, draft)}
+    return segments_of(state, (part for part in state.parts if part.commit in live))
 
 
 class Retention:
@@ -73,7 +70,6 @@ class Retention:
             for entry in commit.entries:
                 if isinstance(entry, Publish | Merge | Rewrite):
                     part = state.part(entry.part if isinstance(entry, Rewrite) else state.commit)
-                    found = segments_of(state, part) if part else iter(())
-                    self._segments |= {each.segment.path: each for each in found}
+                    self._segments |= segments_of(state, [part] if part else [])
                 self._pages |= {page.path: page for page in pages_in(entry)}
         return self._segments | live_segments(latest), self._pages

@@ -11,7 +11,7 @@ from genarray.core.fields import merge_fields
 from genarray.core.intervals import Int64s, Intervals
 from genarray.ingest.plan import digest
 from genarray.maintenance.compact_plan import Member
-from genarray.storage.log.entries import Define, Entry, Merge, Schema, SegmentRef
+from genarray.storage.log.entries import Entry, Merge, Schema, SegmentRef
 from genarray.storage.log.state import State
 
 
@@ -69,10 +69,8 @@ class MergedLoad:
         live = Intervals.points(numbers)
         purged = Intervals.of([(0, len(self._kept))]) - live
         parts, rank = [member.commit for member in self._members], self._members[0].rank
-        entries: list[Entry] = [Merge(parts, load, rank, list(live), list(purged), segments)]
-        if load.schema not in state.schemas:
-            entries.insert(0, Define(load.schema, self.schema))
-        return entries
+        merge = Merge(parts, load, rank, list(live), list(purged), segments)
+        return [*state.define(load.schema, self.schema), merge]
 
 
 def _union(schemas: list[Schema]) -> Schema:

@@ -1,7 +1,6 @@
 """`remove` and `rename`."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 
 from genarray.core.errors import ConflictError, QueryError, nearest_hint
 from genarray.fs.locations import LocationLike
@@ -50,7 +49,15 @@ def rename_sample(store: LocationLike, old: str, new: str, *, rank: int | None =
     )
     if targets and old not in present and not was_done:
         raise _no_sample(old, present)
-    propose = partial(_renaming, old, new)
+
+    def propose(state: State) -> list[Entry]:
+        rows = _rows(state)
+        if old not in rows or old == new:
+            return []
+        if new in rows:
+            raise ConflictError(f"the store already has a sample {new!r}")
+        return [Rename(old, new, rows[old])]
+
     for state in states:  # so that no workspace is changed if another would refuse
         propose(state)
     return _commit_in_each(targets, propose)
@@ -58,15 +65,6 @@ def rename_sample(store: LocationLike, old: str, new: str, *, rank: int | None =
 
 def _no_sample(name: str, present: Iterable[str]) -> QueryError:
     return QueryError(f"the store has no sample {name!r}{nearest_hint(name, present)}")
-
-
-def _renaming(old: str, new: str, state: State) -> list[Entry]:
-    rows = _rows(state)
-    if old not in rows or old == new:
-        return []
-    if new in rows:
-        raise ConflictError(f"the store already has a sample {new!r}")
-    return [Rename(old, new, rows[old])]
 
 
 def _commit_in_each(targets: list[Target], propose: Callable[[State], list[Entry]]) -> bool:
@@ -78,8 +76,4 @@ def _commit_in_each(targets: list[Target], propose: Callable[[State], list[Entry
 
 def _rows(state: State) -> dict[str, int]:
     """Of the samples that are loaded or announced, here or in another workspace."""
-    return {
-        (callset := extent.load.callsets[number]).name: callset.row
-        for extent in all_extents(state)
-        for number in extent.callsets.tolist()
-    }
+    return {each.name: each.row for extent in all_extents(state) for each in extent.members()}

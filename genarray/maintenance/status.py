@@ -13,13 +13,12 @@ from genarray.core.errors import ConfigError
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_layout, read_loader
 from genarray.genomicsdb.config.own_files import LOADER, has_own_loader
-from genarray.genomicsdb.config.settings import Loader, Partition
+from genarray.genomicsdb.config.settings import Loader
 from genarray.runtime.tuning import DEFAULT_PATIENCE
 from genarray.storage.log import workers
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import WORKSPACE, Load
 from genarray.storage.log.extents import (
-    PartitionExtent,
     all_extents,
     last_abandoned,
     leave_a_gap,
@@ -30,7 +29,7 @@ from genarray.storage.log.extents import (
 )
 from genarray.storage.log.state import State
 from genarray.storage.log.workers import Heartbeat
-from genarray.storage.targets import find_targets
+from genarray.storage.targets import Target, find_targets
 
 
 @dataclass
@@ -57,11 +56,7 @@ def status(
     location, found = store_location(store), []
     for target in find_targets(store, rank, may_be_empty=True):
         log = target.log
-        loader = _loader(
-            location if location.is_file() else None,
-            log.workspace,
-            min(filter(target.takes, target.named), default=0),
-        )
+        loader = _loader(location, target)
         beats = workers.heartbeats(log.workspace)
         state = log.look(lambda state: state)  # after them, since a worker that is done has none
         entries = [
@@ -97,7 +92,9 @@ def _uncatalogued(state: State) -> set[tuple[str, int]]:
     return {(c.array, c.rank) for c in found if c.part and not state.catalog.covers(c.part)}
 
 
-def _loader(given: Location | None, workspace: Location, rank: int) -> Loader | None:
+def _loader(store: Location, target: Target) -> Loader | None:
+    given, workspace = store if store.is_file() else None, target.log.workspace
+    rank = min(filter(target.takes, target.named), default=0)
     if not given and not has_own_loader(workspace):
         return None
     with warnings.catch_warnings(action="ignore"):
@@ -161,15 +158,20 @@ def _streaming(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[Pa
 def _not_begun(loader: Loader, log: Log, entries: list[PartitionStatus]) -> list[PartitionStatus]:
     """The loader's samples of which the log has not heard."""
     named = {(entry.array, name) for entry in entries for name in entry.samples_left}
-    held = _held_rows(log.state)
-    found = []
+    held: defaultdict[tuple[str, int], list[tuple[int, int]]] = defaultdict(list)
+    for extent in visible_extents(log.state):
+        for callset in extent.members() if extent.part else ():
+            held[extent.array, callset.row].append((extent.begin, extent.stop))
+    found, removed = [], log.state.removed
+    wanted = [c for c in loader.callsets if loader.takes_row(c.row) and c.row not in removed]
     for partition in (each for each in loader.partitions if each.workspace == log.workspace):
+        array, bounds = partition.array, (partition.begin, partition.stop)
         names = [
             callset.name
-            for callset in loader.callsets
-            if loader.takes_row(callset.row)
-            and _lacks(partition, callset.row, held, log.state)
-            and (partition.array, callset.name) not in named
+            for callset in wanted
+            if (not partition.rows or callset.row in range(*partition.rows))
+            and leave_a_gap(tuple(held.get((array, callset.row), ())), *bounds)
+            and (array, callset.name) not in named
         ]
         if names:
             entry = PartitionStatus(str(log.workspace), partition.array, partition.rank, "pending")
@@ -178,24 +180,6 @@ def _not_begun(loader: Loader, log: Log, entries: list[PartitionStatus]) -> list
                 entry.command = shlex.join(["genarray", "load", loader.origin])
             found.append(entry)
     return found
-
-
-def _held_rows(state: State) -> dict[tuple[str, int], list[PartitionExtent]]:
-    held = defaultdict(list)
-    for extent in visible_extents(state):
-        for number in extent.callsets.tolist() if extent.part else ():
-            held[extent.array, extent.load.callsets[number].row].append(extent)
-    return held
-
-
-def _lacks(
-    partition: Partition, row: int, held: dict[tuple[str, int], list[PartitionExtent]], state: State
-) -> bool:
-    is_removed = row in state.histories and state.histories[row].is_removed
-    if is_removed or (partition.rows and row not in range(*partition.rows)):
-        return False
-    pairs = tuple((extent.begin, extent.stop) for extent in held.get((partition.array, row), ()))
-    return leave_a_gap(pairs, partition.begin, partition.stop)
 
 
 def _tell(entry: PartitionStatus, beat: Heartbeat, patience: float) -> None:
@@ -213,8 +197,6 @@ def _command(load: Load, rank: int, workspace: Location) -> str | None:
     ]
     command = shlex.join(["genarray", *words, *["--rank", str(rank)] * load.is_per_rank])
     # A loader's relative paths start at the working directory.
-    return (
-        command
-        if load.folder in ("", os.getcwd()) or words[0] == "add"
-        else f"cd {shlex.quote(load.folder)} && {command}"
-    )
+    if load.folder in ("", os.getcwd()) or words[0] == "add":
+        return command
+    return f"cd {shlex.quote(load.folder)} && {command}"

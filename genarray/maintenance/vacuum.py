@@ -2,6 +2,7 @@
 
 import time
 from bisect import bisect_right
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -14,7 +15,7 @@ from genarray.maintenance.liveness import (
     dead_callsets,
     live_callsets_by_part,
     live_segments,
-    staged_segments,
+    segments_of,
 )
 from genarray.storage.log import workers
 from genarray.storage.log.commits import Log
@@ -96,11 +97,11 @@ class _Vacuum:
 
     def _propose(self, state: State) -> list[Entry]:
         attended = {(each.load, each.rank) for each in self._living}
-        drafts = [draft for ranks in state.drafts.values() for draft in ranks.values()]
+        drafts = state.all_drafts()
         stale = [
             d for d in drafts if d.commit <= self._expired and (d.load, d.rank) not in attended
         ]
-        staged = staged_segments(state).keys() - {s.path for draft in stale for s in draft.segments}
+        staged = segments_of(state, drafts).keys() - segments_of(state, stale).keys()
         needed, living = self._retention.sizes(state), {each.worker for each in self._living}
         self._garbage = {
             path
@@ -127,15 +128,10 @@ class _Vacuum:
             backend(log.files.path(number, CHECKPOINT)).remove_file()
         if isinstance(log.files.folder, Path):
             for path in log.files.folder.glob("*/.*"):
-                if DRAFT_NAME.fullmatch(path.name) and _age(path) > _DRAFT_FILE_SECONDS:
-                    path.unlink(missing_ok=True)
-
-
-def _age(path: Path) -> float:
-    try:
-        return time.time() - path.stat().st_mtime
-    except FileNotFoundError:
-        return 0
+                with suppress(FileNotFoundError):
+                    is_old = time.time() - path.stat().st_mtime > _DRAFT_FILE_SECONDS
+                    if is_old and DRAFT_NAME.fullmatch(path.name):
+                        path.unlink()
 
 
 def _uncompacted(state: State) -> list[str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from genarray.core.errors import StoreError, abridged
 from genarray.fs.locations import LocationLike
-from genarray.maintenance.liveness import Retention, live_segments, staged_segments
+from genarray.maintenance.liveness import Retention, live_segments, segments_of
 from genarray.storage.log.commits import Log
 from genarray.storage.log.files import CHECKPOINT, DamagedLogError
 from genarray.storage.log.state import State
@@ -57,7 +57,7 @@ def _verify_log(log: Log, report: VerifyReport) -> bool:
 
 def _verify_segments(target: Target, has_history: bool, report: VerifyReport) -> None:
     log, state = target.log, target.log.state
-    current, staged = live_segments(state), staged_segments(state)
+    current, staged = live_segments(state), segments_of(state, state.all_drafts())
     kept, pages = current, state.catalog.all_pages()
     if has_history:
         kept, pages = Retention(log, state.oldest).kept(state)

@@ -3,12 +3,11 @@
 import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import partial
 
 from genarray.core.errors import ConfigError, ConflictError, StoreError, abridged
 from genarray.formats.files import input_file
 from genarray.formats.tabix import find_index
-from genarray.fs.locations import Location, LocationLike, listed_locations
+from genarray.fs.locations import LocationLike, listed_locations
 from genarray.genomicsdb.config.settings import Loader
 from genarray.ingest import conflicts as rules
 from genarray.ingest.file_plan import plan_files
@@ -87,11 +86,14 @@ def add_files(
             "another command removed or replaced these samples as they were loading"
         )
 
+    def as_stored(state: State, listing: Loader | None) -> Loader:
+        loader = _with_live_files(infer_loader(workspace, cohort, state, listing, None), state)
+        cuts = plan.loader.partitions if report.loaded or not listing else listing.partitions
+        return dataclasses.replace(loader, partitions=cuts)
+
     # Last, so that the configuration never names a file that was refused.
     if report.loaded or _is_unlisted(plan.as_of(log.state), earlier):
-        refresh_config(
-            workspace, partial(_as_stored, workspace, cohort, plan, report), cohort.headers
-        )
+        refresh_config(workspace, as_stored, cohort.headers)
     return report
 
 
@@ -122,24 +124,14 @@ def resume_adds(
     ]
 
 
-def _as_stored(
-    workspace: Location,
-    cohort: Cohort,
-    plan: Plan,
-    report: LoadReport,
-    state: State,
-    earlier: Loader | None,
-) -> Loader:
-    """A loader for those of the cohort's files that the store now has."""
+def _with_live_files(loader: Loader, state: State) -> Loader:
+    """With only those of its files that the store now has."""
     live = {(c.name, source.path) for c, source in live_callsets(visible_extents(state))}
-    loader = infer_loader(workspace, cohort, state, earlier, None)
     callsets = (
         dataclasses.replace(c, sources=tuple(p for p in c.sources if (c.name, p) in live))
         for c in loader.callsets
     )
-    cuts = plan.loader.partitions if report.loaded or not earlier else earlier.partitions
-    listed = tuple(callset for callset in callsets if callset.sources)
-    return dataclasses.replace(loader, partitions=cuts, callsets=listed)
+    return dataclasses.replace(loader, callsets=tuple(c for c in callsets if c.sources))
 
 
 def _is_unlisted(plan: Plan, listing: Loader | None) -> bool:

@@ -28,7 +28,7 @@ from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.plan import Member, assemble_plan
 from genarray.ingest.run import LoadReport, run_plans
 from genarray.ingest.sources.stream import StreamSource
-from genarray.ingest.streams import StreamLoader
+from genarray.ingest.streams import load_streams
 from genarray.runtime.budget import budget_for
 from genarray.runtime.launcher import launched_world, own_ranks, ranks_on_node
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
@@ -220,8 +220,8 @@ class Importer:
         with self._combining() as loaders:
             loader = replace(loaders[self.rank], only_rank=self.rank)
             make_plan = partial(assemble_plan, loader, headers, members)
-            streaming = StreamLoader(make_plan, self.rank, tuning, resources.threads)
-            report = streaming.run(keep_catalog_current)
+            threads = resources.threads
+            report = load_streams(make_plan, self.rank, tuning, threads, keep_catalog_current)
         self._ended, self._is_done = "import_batch() has been called", True
         return report
 

@@ -49,6 +49,9 @@ class PartitionExtent:
         rows = np.array([callsets[number].row for number in numbers.tolist()], np.int64)
         return numbers[self.rows.contain(rows)]
 
+    def members(self) -> list[LoadCallset]:
+        return [self.load.callsets[number] for number in self.callsets.tolist()]
+
     @property
     def is_void(self) -> bool:
         if self.rows is None:

@@ -129,6 +129,13 @@ class State(msgspec.Struct):
         """The names of removed samples, by their rows, which are never used again."""
         return {row: each.name for row, each in self.histories.items() if each.is_removed}
 
+    def all_drafts(self) -> list[Part]:
+        return [draft for ranks in self.drafts.values() for draft in ranks.values()]
+
+    def define(self, name: str, schema: Schema) -> list[entries.Entry]:
+        """What must precede a load of that schema."""
+        return [] if name in self.schemas else [entries.Define(name, schema)]
+
     def draft(self, load: str, rank: int) -> Part | None:
         return self.drafts.get(load, {}).get(rank)
 
@@ -155,7 +162,9 @@ class State(msgspec.Struct):
                 case Abort():
                     self._abort(entry)
                 case entries.Remove(samples):
-                    self._remove(samples)
+                    self._hide(samples.keys())
+                    for name, row in samples.items():
+                        self._history_of(name, row).is_removed = True
                 case entries.Rename(old, new, row):
                     self._rename(old, new, row)
                 case entries.Rewrite():
@@ -219,11 +228,6 @@ class State(msgspec.Struct):
         for callset in current:
             histories[callset.name].replaced.pop(newer.sources[callset.source].fingerprint, None)
             histories[callset.name].replaced_in = self.commit
-
-    def _remove(self, samples: dict[str, int]) -> None:
-        self._hide(samples.keys())
-        for name, row in samples.items():
-            self._history_of(name, row).is_removed = True
 
     def _hide(self, names: Container[str], spared: str = "") -> list[tuple[Load, LoadCallset]]:
         hidden = self._edit(names, lambda callset: replace(callset, gone=True), spared)

@@ -113,6 +113,9 @@ class Worker:
                 self.heartbeat.error = "interrupted" if interrupted else str(error) or repr(error)
                 self._beat()
 
+    def advance(self, fraction: float) -> None:
+        self.heartbeat.fraction = fraction
+
     def _keep_beating(self) -> None:
         while not self._stopped.wait(self._pause):
             with suppress(OSError):

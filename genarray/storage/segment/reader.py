@@ -18,7 +18,7 @@ from genarray.storage.log.entries import SegmentRef
 from genarray.storage.segment.arrays import CELL_FIELDS
 from genarray.storage.segment.checked import checked_array
 from genarray.storage.segment.manifest import ArrayInfo, DamageError, Manifest, Spans
-from genarray.storage.segment.recoding import bases_of, restore
+from genarray.storage.segment.recoding import BASES, restore
 
 _MAX_RANGES = 256
 _ALL = 0, COLUMN_LIMIT
@@ -95,7 +95,7 @@ class Segment:
         if not len(tiles):
             return None
         recoded = [name for name in info.recoded if name in names]
-        bases = [name for name in dict.fromkeys(bases_of(recoded)) if name not in names]
+        bases = list(dict.fromkeys(BASES[name] for name in recoded if BASES[name] not in names))
         with self._naming_damage():
             array, attributes = checked_array(self.folder / info.name), [*names, *bases]
             with array.checked(info.files_for(attributes), tiles):

@@ -13,7 +13,7 @@ from genarray.storage.segment import _recode
 
 _AD, _DP, _GQ, _PL = (f"FORMAT/{name}" for name in ("AD", "DP", "GQ", "PL"))
 # Each attribute that may be recoded, and the one that is needed to restore it.
-_BASES = {
+BASES = {
     GT: GT,
     _AD: _DP,
     _PL: _GQ,
@@ -32,7 +32,7 @@ def recode(batch: Batch) -> list[str]:
         if column.values.dtype.kind == "i" and len(column.values)
     }
     recoded = []
-    for name in (name for name, base in _BASES.items() if {name, base} <= integers):
+    for name in (name for name, base in BASES.items() if {name, base} <= integers):
         values = batch.columns[name].values
         before = np.count_nonzero(values)
         _shift(batch, name, restores=False)
@@ -43,10 +43,6 @@ def recode(batch: Batch) -> list[str]:
     return recoded
 
 
-def bases_of(recoded: Iterable[str]) -> list[str]:
-    return [_BASES[name] for name in recoded]
-
-
 def restore(batch: Batch, recoded: Iterable[str]) -> None:
     """In place. The batch must have their bases."""
     for name in recoded:
@@ -54,7 +50,7 @@ def restore(batch: Batch, recoded: Iterable[str]) -> None:
 
 
 def _shift(batch: Batch, name: str, restores: bool) -> None:
-    column, base = batch.columns[name], batch.columns[_BASES[name]]
+    column, base = batch.columns[name], batch.columns[BASES[name]]
     sizes = batch.cells["size"].astype(np.int64)
     if name == GT:
         _recode.pair_alleles(sizes, column.offsets, column.values)
