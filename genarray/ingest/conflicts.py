@@ -95,7 +95,7 @@ def _in_partition(
 def _of_other_loads(
     plan: Plan, rank: int, found: Iterable[PartitionExtent]
 ) -> list[PartitionExtent]:
-    return [c for c in _in_partition(plan, rank, found) if c.own and c.load.id != plan.load.id]
+    return [e for e in _in_partition(plan, rank, found) if e.own and e.load.id != plan.load.id]
 
 
 def has_work(plan: Plan, rank: int, found: list[PartitionExtent]) -> bool:
@@ -164,7 +164,7 @@ def check_no_overlap(
     load = plan.load
     own = PartitionExtent.whole(load, draft.rank, draft)
     # What a load replaces is hidden in the commit that shows the load.
-    rivals = (c for c in surviving(found, load) if c.load.id == load.id or not load.replaces)
+    rivals = (e for e in surviving(found, load) if e.load.id == load.id or not load.replaces)
     holders = [own, *(extent for extent in rivals if extent.part)]
     keys = {(s.fingerprint, c.index_in_file, c.name) for c, s in live_callsets(holders)}
     source_counts = Counter(name for _, _, name in keys)

@@ -95,7 +95,7 @@ def run_plans(
 
 def _unfinished_ranks(plan: Plan, state: State) -> list[int]:
     plan, found = plan.as_of(state), visible_extents(state, plan.load.id)
-    pending = {c.rank for c in found if c.load.id == plan.load.id and c.part is None and c.own}
+    pending = {e.rank for e in found if e.load.id == plan.load.id and e.part is None and e.own}
     # A rank with mapping files of its own does not know the others' work; the log does.
-    others = {c.rank for c in pending_extents(state) if c.load.id == plan.load.id and not c.own}
+    others = {e.rank for e in pending_extents(state) if e.load.id == plan.load.id and not e.own}
     return [*(rank for rank in pending if rules.has_work(plan, rank, found)), *others]

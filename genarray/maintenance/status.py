@@ -69,7 +69,7 @@ def status(
         busy = {(entry.array, entry.rank) for entry in entries}
         layout = [p for p in loader.partitions if p.workspace == log.workspace] if loader else []
         known = [(p.array, p.rank) for p in layout] or [
-            (c.array, c.rank) for c in all_extents(state) if c.part
+            (e.array, e.rank) for e in all_extents(state) if e.part
         ]
         known += [
             (u.partitions[n].array, n)
@@ -89,7 +89,7 @@ def status(
 
 def _uncatalogued(state: State) -> set[tuple[str, int]]:
     found = all_extents(state) if state.catalog.reference else []
-    return {(c.array, c.rank) for c in found if c.part and not state.catalog.covers(c.part)}
+    return {(e.array, e.rank) for e in found if e.part and not state.catalog.covers(e.part)}
 
 
 def _loader(store: Location, target: Target) -> Loader | None:
@@ -110,7 +110,7 @@ def _loader(store: Location, target: Target) -> Loader | None:
 
 def _pending(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[PartitionStatus]:
     pending = pending_extents(log.state)
-    taken_up = {(c.array, c.rank, name) for c, names in pending.items() if c.own for name in names}
+    taken_up = {(e.array, e.rank, name) for e, names in pending.items() if e.own for name in names}
     by_task = defaultdict(list)
     for beat in beats:
         by_task[beat.load, beat.rank].append(beat)

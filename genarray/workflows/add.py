@@ -177,7 +177,7 @@ def _namesake_notes(loader: Loader, state: State) -> list[str]:
 def _fewer_files_notes(loader: Loader, state: State) -> list[str]:
     """Whoever replaces one chromosome's file may not expect the others to go."""
     held: defaultdict[int, set[str]] = defaultdict(set)
-    for callset, source in live_callsets(c for c in visible_extents(state) if c.part):
+    for callset, source in live_callsets(e for e in visible_extents(state) if e.part):
         held[callset.row].add(source.path)
     fewer = [each for each in loader.callsets if len(each.sources) < len(held[each.row])]
     if not fewer:
