@@ -1,5 +1,6 @@
 # The memory layout of batches, as batch.py and ragged.py describe it.
 
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
@@ -38,9 +39,11 @@ cdef struct View:
 
 
 cdef inline char* address(object array) except? NULL:
-    if not array.flags.c_contiguous:
-        raise ValueError("a kernel needs contiguous arrays")
-    return <char*><size_t>array.__array_interface__["data"][0]
+    """Fails unless the array is contiguous."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
+    PyBuffer_Release(&view)
+    return <char*>view.buf
 
 
 cdef inline const Cell* cells_of(object array) except? NULL:

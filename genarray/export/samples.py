@@ -6,16 +6,15 @@ from urllib.parse import quote
 
 import numpy as np
 
-from genarray.core.arrow import as_ragged
 from genarray.core.fields import END, Field, is_per_call
 from genarray.core.names import distinct_names
 from genarray.export.job import Job
-from genarray.export.vcf import site_texts
+from genarray.export.vcf import fixed_texts
 from genarray.formats.bgzf import BgzfFile
 from genarray.formats.htslib import write_index
-from genarray.formats.vcf._writer import LineWriter
+from genarray.formats.vcf._writer import LineWriter, line_prefixes
 from genarray.formats.vcf.output_header import header_text, heading_line
-from genarray.formats.vcf.writer import info_item, joined_items, pieces_of
+from genarray.formats.vcf.writer import info_texts, pieces_of
 from genarray.scan.call_table import CallTable
 from genarray.scan.snapshot import Snapshot
 from genarray.storage.log.entries import Source
@@ -79,8 +78,8 @@ def _header(snapshot: Snapshot, texts: Sequence[bytes], samples: list[str]) -> b
 def _writers(table: CallTable, fields: Iterable[Field]) -> list[LineWriter]:
     """A call is a site with one sample; or for a file without samples, with none."""
     columns = {f: column for f in fields if len((column := table.values(f.key)).values)}
-    info = [info_item(f, column) for f, column in columns.items() if not is_per_call(f.key)]
-    prefixes = as_ragged(site_texts(table, joined_items(info, table.count)))
+    info = {f.name: info_texts(f, c) for f, c in columns.items() if not is_per_call(f.key)}
+    prefixes = line_prefixes(fixed_texts(table), info)
     per_call = {f.name: column for f, column in columns.items() if is_per_call(f.key)}
     calls = {"GT": table.genotypes()} | per_call
     return [LineWriter(prefixes, calls, samples, False, False) for samples in (0, 1)]

@@ -7,16 +7,11 @@ import pyarrow as pa
 from genarray.core.arrow import as_ragged
 from genarray.core.batch import FILTER, ID
 from genarray.core.fields import COUNT_FIELDS, END, GT_FIELD, Field, is_per_call
+from genarray.core.ragged import Ragged
 from genarray.expression.evaluate import Expression
-from genarray.formats.vcf._writer import LineWriter
+from genarray.formats.vcf._writer import LineWriter, line_prefixes
 from genarray.formats.vcf.output_header import header_text
-from genarray.formats.vcf.writer import (
-    info_item,
-    joined_items,
-    joined_lists,
-    pieces_of,
-    tab_separated,
-)
+from genarray.formats.vcf.writer import info_texts, joined_lists, pieces_of
 from genarray.runtime.tuning import Tuning
 from genarray.scan.call_table import CallTable
 from genarray.scan.request import Request
@@ -32,8 +27,7 @@ def vcf_texts(
     declared = declared_fields(snapshot, info, written)
     yield header_text(snapshot.contigs, declared, snapshot.labels, request.samples)
     for table, kept in site_tables(snapshot, request, tuning, where, info):
-        items = joined_items([*info_items(table, info).values()], table.count)
-        prefixes = as_ragged(site_texts(table, items))
+        prefixes = line_prefixes(fixed_texts(table), info_items(table, info))
         columns = {field.name: table.columns[field.key] for field in (GT_FIELD, *written)}
         yield from pieces_of(LineWriter(prefixes, columns, table.samples, True, False), kept)
 
@@ -46,26 +40,23 @@ def declared_fields(
     return [*info, *stored, *info, GT_FIELD, *written]
 
 
-def info_items(table: SiteTable, fields: Iterable[Field]) -> dict[str, pa.Array]:
-    """By key, leaving out the fields that no record of the batch has."""
+def info_items(table: SiteTable, fields: Iterable[Field]) -> dict[str, Ragged]:
+    """By name, leaving out the fields that no record of the batch has."""
     columns = table.batch.records.columns
     items = {}
     for field in fields:
         is_stored = field.key in columns and len(columns[field.key].values)
         if is_stored or field.key in (END, *COUNT_FIELDS):
-            items[field.key] = info_item(field, table.info(field))
+            items[field.name] = info_texts(field, table.info(field))
     return items
 
 
-def site_texts(table: SiteTable | CallTable, info: pa.Array) -> pa.Array:
-    """The first eight columns."""
-    return tab_separated(
-        table.fixed("CHROM").items,
-        table.fixed("POS").items.cast(pa.string()),
-        joined_lists(table.lists(ID), ";"),
-        joined_lists(table.lists("REF"), ","),
-        joined_lists(table.lists("ALT"), ","),
-        table.fixed("QUAL").items.cast(pa.string()),
-        joined_lists(table.lists(FILTER), ";"),
-        info,
-    )
+def fixed_texts(table: SiteTable | CallTable) -> list[Ragged]:
+    """The first seven columns."""
+    separators = {ID: ";", "REF": ",", "ALT": ",", FILTER: ";"}
+    return [
+        joined_lists(table.lists(name), separators[name])
+        if name in separators
+        else as_ragged(table.fixed(name).items.cast(pa.string()).fill_null(""))
+        for name in ("CHROM", "POS", ID, "REF", "ALT", "QUAL", FILTER)
+    ]

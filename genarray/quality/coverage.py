@@ -10,6 +10,7 @@ from genarray.core.fields import GQ
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, expand
 from genarray.runtime.tuning import Tuning
+from genarray.scan.blocks import BlockCalls
 from genarray.scan.reader import Scan
 from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
@@ -29,7 +30,8 @@ def covered_bases(snapshot: Snapshot, request: Request, tuning: Tuning) -> Int64
     totals = np.zeros((2, len(request.samples)), np.int64)
     for step in whole.steps(tuning.step_bytes):
         scan = whole.within(step)
-        found = _of_records(scan), _of_blocks(scan)
+        of_blocks = (_of_blocks(scan, each) for each in scan.blocks().in_pieces(step))
+        found = _of_records(scan), *of_blocks
         sample, start, stop, passes = (np.concatenate(each) for each in zip(*found, strict=True))
         # The samples' stretches are laid end to end, so that one union serves them all.
         width = _bases_before(step, step.stops[-1:])[0] + 1
@@ -65,20 +67,15 @@ def _of_records(scan: Scan) -> _Stretches:
     return sample[kept], records.starts[cell], records.stops[cell], passes_filters(records)[cell]
 
 
-def _of_blocks(scan: Scan) -> _Stretches:
+def _of_blocks(scan: Scan, blocks: BlockCalls) -> _Stretches:
     """Neighbouring blocks come as one stretch."""
-    blocks = scan.blocks().over(scan.columns)
-    rows = blocks.rows[~scan.request.thresholds.failures(blocks.band(), blocks.columns)]
-    passes = np.array([each.filter in ("", "PASS") for each in blocks.shapes], bool)[rows["shape"]]
-    callset, start, stop = rows["callset"], rows["column"], rows["stop"]
+    rows, fails = blocks.rows, scan.request.thresholds.failures(blocks.band(), blocks.columns)
+    callset, start, stop, shape = rows["callset"], rows["column"], rows["stop"], rows["shape"]
     breaks = np.ones(len(rows) + 1, bool)
-    breaks[1:-1] = (
-        (callset[1:] != callset[:-1]) | (start[1:] != stop[:-1]) | (passes[1:] != passes[:-1])
-    )
-    firsts, lasts = breaks[:-1], breaks[1:]
-    return (
-        scan.sample_of[callset[firsts]].astype(np.int64),
-        start[firsts],
-        stop[lasts],
-        passes[firsts],
-    )
+    breaks[1:-1] = start[1:] != stop[:-1]
+    for each in callset, shape, fails:
+        breaks[1:-1] |= each[1:] != each[:-1]
+    firsts, lasts = np.flatnonzero(breaks[:-1] & ~fails), np.flatnonzero(breaks[1:] & ~fails)
+    passes = np.array([each.filter in ("", "PASS") for each in blocks.shapes], bool)
+    sample = scan.sample_of[callset[firsts]].astype(np.int64)
+    return sample, start[firsts], stop[lasts], passes[shape[firsts]]

@@ -20,8 +20,14 @@ class Walker:
     ) -> None:
         """The last four have a value for each block. None stands for zeros."""
 
-    def blocks(self, starts: Int64s, stops: Int64s) -> Array:
-        """A BLOCK for each one that overlaps the intervals, run by run."""
+    def blocks(self, starts: Int64s, stops: Int64s) -> tuple[Array, Array]:
+        """A BLOCK for each one that overlaps the intervals, run by run, and their spans.
+
+        A span is the place of a block, and how many follow one another from there.
+        """
 
     def edges(self, starts: Int64s, stops: Int64s) -> Int64s:
         """The columns at which those blocks start and stop, in any order and perhaps repeated."""
+
+def gather(plane: Array, spans: Array, out: Array) -> None:
+    """Copy the spans' values end to end."""

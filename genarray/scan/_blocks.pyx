@@ -1,15 +1,16 @@
 """Walks the stored runs of reference blocks."""
 
 cimport cython
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from genarray.core._buffer cimport Buffer, append_int64, drain, extend, release
-from genarray.core._layout cimport View, address, first_after, load
+from genarray.core._layout cimport View, address, first_after, load, store
 
 import numpy as np
 
 cdef enum:
     RECENT = 1 << 13  # edges that are remembered; neighbouring runs cover the same columns
+    FEW = 4  # values, that are copied sooner than memcpy is called
 
 cdef Run run_template
 cdef Block block_template
@@ -35,7 +36,8 @@ cdef class Walker:
         try:
             with nogil:
                 self.walk(starts, stops, &found, NULL)
-            return drain(&found, BLOCK)
+            rows = drain(&found, BLOCK)
+            return rows, spans_of(rows)
         finally:
             release(&found)
 
@@ -92,6 +94,31 @@ cdef class Walker:
                 ]
                 interval += first_after(&stops[interval], count - interval, stop)
         return 0
+
+
+cdef spans_of(const Block[::1] blocks):
+    cdef Buffer spans = Buffer(NULL, 0, 0)
+    cdef int64_t number, first = 0, count = blocks.shape[0]
+    for number in range(1, count + 1):
+        if number == count or blocks[number].place != blocks[number - 1].place + 1:
+            append_int64(&spans, blocks[first].place)
+            append_int64(&spans, number - first)
+            first = number
+    return drain(&spans, np.int64).reshape(-1, 2)
+
+
+def gather(plane, const int64_t[:, ::1] spans, out):
+    cdef View source = plane_view(plane), target = plane_view(out)
+    cdef int64_t number, k, first, count, done = 0, size = source.itemsize
+    with nogil:
+        for number in range(spans.shape[0]):
+            first, count = spans[number, 0], spans[number, 1]
+            if count > FEW and size == target.itemsize:
+                memcpy(target.values + done * size, source.values + first * size, count * size)
+            else:
+                for k in range(count):
+                    store(target, done + k, load(source, first + k))
+            done += count
 
 
 cdef View plane_view(plane) except *:

@@ -1,7 +1,8 @@
 """The block cursor: the only code outside `storage` that knows how reference blocks are stored."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,18 +10,34 @@ import numpy as np
 from genarray.core import batch as names
 from genarray.core.batch import Batch, BlockShape, Records, block_column, default_cells
 from genarray.core.contigs import ContigMap
-from genarray.core.fields import END, GT, Field, FieldType
+from genarray.core.fields import DP, END, GT, MIN_DP, Field, FieldType
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import MISSING_FLOAT, PADDING, Array, Ragged
-from genarray.scan._blocks import BLOCK, RUN, Walker
+from genarray.scan._blocks import RUN, Walker, gather
 from genarray.scan._unband import call_values
 from genarray.scan.conform import as_field, blank_column
 
 _ALWAYS = (names.BLOCK_LENGTH, names.BLOCK_GAP, names.BLOCK_SHAPE)
 _FLAG_IS_SET = 1
+_BLOCKS_IN_PIECE = 2**15
 
 
-def is_needed(keys: Collection[str], attribute: str) -> bool:
+def read_runs(
+    read: Callable[[Callable[[str], bool]], Batch | None],
+    keys: Set[str],
+    asked: Set[str],
+    shapes: Sequence[BlockShape],
+) -> Batch | None:
+    """With those fields. A MIN_DP that is not `asked` for is read only if some block has no DP."""
+    if MIN_DP in keys - asked and all(_width(each, DP) for each in shapes):
+        batch = read(partial(_is_needed, keys - {MIN_DP}))
+        depths = batch.columns.get(block_column(DP, 0)) if batch else None
+        if depths is None or depths.values.min() >= 0:
+            return batch
+    return read(partial(_is_needed, keys))
+
+
+def _is_needed(keys: Set[str], attribute: str) -> bool:
     return attribute in _ALWAYS or attribute in keys or attribute.rpartition("[")[0] in keys
 
 
@@ -104,36 +121,54 @@ class BlockCursor:
             first_shape += len(part.shapes)
         attributes = {name for each in parts for name in each.batch.columns}
         self._planes = {name: _joined(parts, name, sizes) for name in attributes}
-        self._walker = self._walker_without(None)
+        self._dropped: Array | None = None
 
     def __bool__(self) -> bool:
         return bool(self._size)
 
     def drop(self, blocks: Array) -> None:
         """Leave these rows of BLOCK out of all later answers."""
-        dropped = np.zeros(self._size, np.int8)
-        dropped[blocks["place"]] = True
-        self._walker = self._walker_without(dropped)
+        self._dropped = np.zeros(self._size, np.int8)
+        self._dropped[blocks["place"]] = True
 
     def edges(self, columns: Intervals) -> Int64s:
         """The columns at which the blocks that overlap these start or stop."""
-        return distinct(self._walker.edges(columns.starts, columns.stops))
+        return distinct(self._walker(self._runs).edges(columns.starts, columns.stops))
 
     def over(self, columns: Intervals) -> BlockCalls:
         """The blocks that overlap the columns. Their REF is N, unless the scan reads bases."""
-        rows = self._walker.blocks(columns.starts, columns.stops) if self else np.empty(0, BLOCK)
-        places, shape = (rows[name].astype(np.intp) for name in ("place", "shape"))
-        stored = self._planes.get(names.BLOCK_REF)
-        bases = np.full(len(rows), ord("N"), np.int8) if stored is None else stored.take(places)
-        values = {key: self._column(f, rows, places, shape) for key, f in self._fields.items()}
-        return BlockCalls(rows, self._shapes, bases.astype(np.uint8), values)
+        return self._calls(self._runs, columns)
 
-    def _walker_without(self, dropped: Array | None) -> Walker:
+    def in_pieces(self, columns: Intervals) -> Iterator[BlockCalls]:
+        """The same, a few runs at a time, so that they stay in the processor's cache."""
+        for runs in np.array_split(self._runs, self._size // _BLOCKS_IN_PIECE + 1):
+            yield self._calls(runs, columns)
+
+    def _walker(self, runs: Array) -> Walker:
         lengths = self._planes.get(names.BLOCK_LENGTH, np.empty(0, np.int8))
         gaps, shapes = self._planes.get(names.BLOCK_GAP), self._planes.get(names.BLOCK_SHAPE)
-        return Walker(self._runs, self._shape_numbers, lengths, gaps, shapes, dropped)
+        return Walker(runs, self._shape_numbers, lengths, gaps, shapes, self._dropped)
 
-    def _column(self, field: Field, rows: Array, places: Int64s, shape: Int64s) -> Ragged:
+    def _calls(self, runs: Array, columns: Intervals) -> BlockCalls:
+        rows, spans = self._walker(runs).blocks(columns.starts, columns.stops)
+        bases = np.full(len(rows), ord("N"), np.uint8)
+        if names.BLOCK_REF in self._planes:
+            bases = self._gathered([names.BLOCK_REF], spans, len(rows))[0].astype(np.uint8)
+        shape = rows["shape"].astype(np.intp)
+        values = {key: self._column(f, rows, spans, shape) for key, f in self._fields.items()}
+        return BlockCalls(rows, self._shapes, bases, values)
+
+    def _gathered(self, attributes: list[str], spans: Array, count: int) -> Array:
+        """Attributes by blocks. One that is not stored is all zeros."""
+        stored = {
+            n: self._planes[each] for n, each in enumerate(attributes) if each in self._planes
+        }
+        planes = np.zeros((len(attributes), count), np.result_type(np.int8, *stored.values()))
+        for number, plane in stored.items():
+            gather(plane, spans, planes[number])
+        return planes
+
+    def _column(self, field: Field, rows: Array, spans: Array, shape: Int64s) -> Ragged:
         key = field.key
         widths = np.array([_width(each, key) for each in self._shapes], np.int64)
         if not (len(rows) and widths.any()):
@@ -142,15 +177,12 @@ class BlockCursor:
             padded = [
                 (*each.gt, *[PADDING] * (widths.max() - len(each.gt))) for each in self._shapes
             ]
-            return _band(np.array(padded, np.int8).T.take(shape, axis=1))
+            return _band(np.stack([plane.take(shape) for plane in np.array(padded, np.int8).T]))
         if key == END:
             planes = self._contigs.locate(rows["stop"] - 1)[1][None]
         else:
-            stored = [self._planes.get(block_column(key, n)) for n in range(widths.max())]
-            dtype = np.result_type(np.int8, *(each for each in stored if each is not None))
-            planes = np.zeros((len(stored), len(rows)), dtype)
-            for plane, each in zip(planes, stored, strict=True):
-                plane[:] = 0 if each is None else each.take(places)
+            attributes = [block_column(key, element) for element in range(widths.max())]
+            planes = self._gathered(attributes, spans, len(rows))
         for element in range(widths.min(), len(planes)):
             planes[element, (widths <= element)[shape]] = PADDING
         is_flag = np.array([key in each.flags for each in self._shapes])

@@ -10,7 +10,7 @@ from genarray.core.batch import ALLELES, BLOCK_REF, Records, default_cells
 from genarray.core.fields import END, Field
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array, Ragged, offsets_of
-from genarray.scan.blocks import BlockCursor, StoredRuns, is_needed
+from genarray.scan.blocks import BlockCursor, StoredRuns, read_runs
 from genarray.scan.boundary_records import Crossings
 from genarray.scan.conform import blank_column, conformed
 from genarray.scan.request import Request
@@ -159,7 +159,8 @@ class Scan:
     def blocks(self, step: Intervals | None = None) -> BlockCursor:
         """The same for the `blocks` arrays."""
         runs = self._read(self.columns if step is None else step, blocks=True)
-        return BlockCursor(runs, self.fields, self.snapshot.contigs)
+        fields = {key: f for key, f in self.fields.items() if key != END or key in self._keys}
+        return BlockCursor(runs, fields, self.snapshot.contigs)
 
     def all_records(self, step: Intervals) -> Records:
         """Both, with a cell for each block."""
@@ -188,10 +189,13 @@ class Scan:
                 # Octopus's blocks are stored as variant records, with an END or of one sample.
                 has_blocks = info.largest_band == 1 or {"is_block", END} & {*info.attributes}
                 keys = self._block_keys if has_blocks else self._keys
-                wanted = partial(is_needed, keys) if blocks else keys.__contains__
-                if batch := segment.read(info, columns, reading.rows, wanted):
+                read = partial(segment.read, info, columns, reading.rows)
+                shapes = segment.manifest.shapes
+                batch = (
+                    read_runs(read, keys, self._keys, shapes) if blocks else read(keys.__contains__)
+                )
+                if batch:
                     batch.cells["callset"] += reading.base
                     kept = self.chosen_counts(batch.cells) > 0
                     kept &= columns.overlap(batch.starts, batch.stops)
-                    shapes = segment.manifest.shapes
                     yield StoredRuns(batch, np.flatnonzero(kept), shapes, columns, floor)

@@ -40,8 +40,8 @@ def cover_with_blocks(
     `first_bases` is lowered to `sample << 8 | base` by each block that starts at a site.
     """
 
-def find_shapes(blocks: Array, block_of: Array, has_shape: Array) -> None:
-    """Set `has_shape`, which is shapes by sites."""
+def find_kinds(kinds: Array, block_of: Array, has_kind: Array) -> None:
+    """Set `has_kind`, which is kinds by sites. `kinds` has that of no block, then the blocks'."""
 
 def find_refs(cells: Array, refs: Array, sample_of: Array, ref_of: Array) -> None:
     """Set `ref_of`, sites by samples, to the number of each call's ref."""

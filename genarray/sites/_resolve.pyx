@@ -50,25 +50,29 @@ def cover_with_blocks(
     int32_t[:, ::1] block_of,
     int64_t[::1] first_bases,
 ):
-    cdef int64_t number, point = 0, count = columns.shape[0], sample
-    cdef const Block* block
+    cdef int64_t number, point = 0, count = columns.shape[0], sample, start, stop, key
+    cdef const int64_t* column = &columns[0]
+    cdef const int64_t* position = &positions[0]
+    cdef const int32_t* site = &sites[0]
     cdef int32_t* row
+    cdef int32_t known
     with nogil:
         for number in range(blocks.shape[0] if count else 0):
-            block = &blocks[number]
-            if point and columns[point - 1] >= block.column:  # another run begins
+            start, stop = blocks[number].column, blocks[number].stop
+            if point and column[point - 1] >= start:  # another run begins
                 point = 0
-            point += first_after(&columns[0] + point, count - point, block.column - 1)
-            sample = sample_of[block.callset]
+            point += first_after(column + point, count - point, start - 1)
+            sample = sample_of[blocks[number].callset]
             row = &block_of[sample, 0]
-            while point < count and columns[point] < block.stop:
-                if block.column <= positions[point] < block.stop:
-                    if row[sites[point]] < 0 or blocks[row[sites[point]]].column < block.column:
-                        row[sites[point]] = number
-                    if positions[point] == block.column and is_base(bases[number]):
-                        first_bases[sites[point]] = min(
-                            first_bases[sites[point]], sample << 8 | bases[number] & ~32
-                        )
+            while point < count and position[point] < start:  # a telomere
+                point += 1
+            if point < count and position[point] == start and is_base(bases[number]):
+                key = sample << 8 | bases[number] & ~32
+                first_bases[site[point]] = min(first_bases[site[point]], key)
+            while point < count and column[point] < stop:
+                known = row[site[point]]
+                if position[point] < stop and (known < 0 or blocks[known].column < start):
+                    row[site[point]] = number
                 point += 1
 
 
@@ -76,19 +80,16 @@ cdef inline bint is_base(uint8_t letter) noexcept nogil:
     return letter >= c'A' and letter & ~32 != c'N'
 
 
-def find_shapes(const Block[::1] blocks, const int32_t[:, ::1] block_of, uint8_t[:, ::1] has_shape):
-    cdef int64_t sample, site
-    cdef int32_t number, last
-    cdef uint8_t* row = NULL
+def find_kinds(const int32_t[::1] kinds, const int32_t[:, ::1] block_of, uint8_t[:, ::1] has_kind):
+    cdef int64_t sample, site, count = block_of.shape[1]
+    cdef const int32_t* kind = &kinds[1]
+    cdef const int32_t* row
+    cdef uint8_t* marks = &has_kind[0, 0]
     with nogil:
         for sample in range(block_of.shape[0]):
-            last = -1
-            for site in range(block_of.shape[1]):
-                number = block_of[sample, site]
-                if number >= 0:
-                    if number != last:
-                        last, row = number, &has_shape[blocks[number].shape, 0]
-                    row[site] = True
+            row = &block_of[sample, 0]
+            for site in range(count):
+                marks[kind[row[site]] * count + site] = True
 
 
 def find_refs(cells, const CallRef[::1] refs, const int32_t[::1] sample_of, int32_t[:, ::1] ref_of):

@@ -115,9 +115,14 @@ class SiteBatch:
     @cached_property
     def has_shape(self) -> Array:
         """Shapes by sites: whether a block of that shape speaks there."""
-        has_shape = np.zeros((len(self.blocks.shapes), len(self)), bool)
-        _resolve.find_shapes(self.blocks.rows, self.block_of, has_shape.view(np.uint8))
-        return has_shape
+        return self.kinds_by_site(self.blocks.rows["shape"], len(self.blocks.shapes))
+
+    def kinds_by_site(self, kinds: Array, count: int) -> Array:
+        """The same for any other numbering of the blocks."""
+        has_kind = np.zeros((count + 1, len(self)), bool)
+        kinds = np.concatenate([[count], kinds], dtype=np.int32)
+        _resolve.find_kinds(kinds, self.block_of, has_kind.view(np.uint8))
+        return has_kind[:count]
 
     @property
     def has_calls(self) -> Array:

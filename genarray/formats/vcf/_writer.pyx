@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from genarray.core._buffer cimport Buffer, append, drain, extend, pad_with_zeros, release
+from genarray.core._buffer cimport Buffer, append, drain, extend, release
 from genarray.core._genotypes cimport PIPE, allele_of, separator_of
 from genarray.core._layout cimport MISSING, PADDING, View, length_of, load, view_of
 from genarray.formats.vcf._digits cimport ROOM, put_float, put_integer, put_rounded
@@ -13,6 +13,9 @@ import numpy as np
 
 from genarray.core.ragged import Ragged
 
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void* address) nogil
+
 cdef enum Kind:
     GENOTYPE, INTEGER, FLOAT, ROUNDED, TEXT
 
@@ -20,8 +23,7 @@ cdef enum:
     TILE = 128  # samples whose short numbers are looked up at once, and stay in the cache
     MAX_PLANES = 64
     CODES = 10_002  # that have a spelling
-    SHORT_TEXT = 32
-    KEPT_TEXT = 112
+    SHORT_TEXT = 32  # a block's text of up to this size is copied without a call
 
 cdef struct Column:
     Kind kind
@@ -30,13 +32,6 @@ cdef struct Column:
     const char* name
     int64_t name_length
     int64_t first, width  # at the current site
-
-# A sample's present block, whose text is kept while the block lasts.
-cdef struct Kept:
-    int32_t block
-    int32_t length  # 0 if the text is yet to be made
-    int64_t format  # the number of the FORMAT for which it was made
-    char text[KEPT_TEXT]
 
 # A value with the separator before it, in the low bytes, and their number in the top byte.
 ctypedef uint64_t Spelling
@@ -73,7 +68,7 @@ cdef inline int put_values(
             p = put_integer(p, MISSING)
         else:
             out.size = p - out.data
-            append(out, column.tokens.values + column.tokens.offsets[value], length_of(column.tokens, value))
+            put_text(out, column.tokens, value)
             p = extend(out, (column.width - element) * 2 + ROOM)
     if count == 0:
         p = put_integer(p, MISSING)
@@ -149,9 +144,13 @@ cdef inline char* put_spelling(char* p, uint16_t place) noexcept nogil:
 
 
 cdef int put_samples(
-    Buffer* out, const Column* columns, int64_t count, int64_t samples, int64_t absent_ploidy
+    Buffer* out, const Column* columns, int64_t count, int64_t samples, int64_t absent_ploidy,
+    int64_t* ends,
 ) except -1 nogil:
-    """Integers are looked up in a table, so that no branch depends on their length."""
+    """Integers are looked up in a table, so that no branch depends on their length.
+
+    `ends` gets where each sample's text ends.
+    """
     cdef uint16_t places[MAX_PLANES + 3][TILE]
     cdef uint8_t is_long[TILE]
     cdef const Column* column
@@ -195,7 +194,7 @@ cdef int put_samples(
         while sample < size:
             if is_long[sample]:
                 put_call(out, columns, count, first + sample, samples, absent_ploidy)
-                sample += 1
+                ends[first + sample], sample = out.size, sample + 1
                 continue
             p = extend(out, 8 * (planes + 3) * (size - sample))
             while sample < size and not is_long[sample]:
@@ -204,7 +203,7 @@ cdef int put_samples(
                     p = put_spelling(p, places[plane + 1][sample])
                     p = put_spelling(p, places[plane + 2][sample])
                     p = put_spelling(p, places[plane + 3][sample])
-                sample += 1
+                ends[first + sample], sample = p - out.data, sample + 1
             out.size = p - out.data
     return 0
 
@@ -236,47 +235,81 @@ def value_texts(ragged, bint rounds):
         release(&out)
 
 
+def line_prefixes(fixed, dict info):
+    cdef Buffer out = Buffer(NULL, 0, 0), tables = Buffer(NULL, 0, 0)
+    cdef int64_t[::1] offsets = np.zeros(len(fixed[0]) + 1, np.int64)
+    cdef int64_t site, index
+    cdef size_t start
+    parts = [(b"", each) for each in fixed]
+    parts += [(name.encode(), each) for name, each in info.items() if len(each.values)]
+    cdef int64_t fixed_count = len(fixed), count = len(parts)
+    cdef Column* columns = <Column*>extend(&tables, count * sizeof(Column))
+    try:
+        for index, (name, texts) in enumerate(parts):
+            columns[index] = column_of(name, texts, False)
+        with nogil:
+            for site in range(offsets.shape[0] - 1):
+                for index in range(fixed_count):
+                    put_text(&out, columns[index].values, site)
+                    if not length_of(columns[index].values, site):
+                        extend(&out, 1)[0] = c'.'
+                    extend(&out, 1)[0] = c'\t'
+                start = out.size
+                for index in range(fixed_count, count):
+                    if length_of(columns[index].values, site):
+                        put_item(&out, columns + index, site, out.size == start)
+                if out.size == start:
+                    extend(&out, 1)[0] = c'.'
+                offsets[site + 1] = out.size
+        return Ragged(np.asarray(offsets), drain(&out, np.uint8))
+    finally:
+        release(&out)
+        release(&tables)
+
+
+cdef inline int put_item(Buffer* out, const Column* item, int64_t site, bint is_first) except -1 nogil:
+    append(out, <const char*>";", not is_first)
+    append(out, item.name, item.name_length)
+    if length_of(item.values, site) > 1 or item.values.values[item.values.offsets[site]] != c';':
+        extend(out, 1)[0] = c'='
+        put_text(out, item.values, site)
+    return 0
+
+
 @cython.final
 cdef class LineWriter:
     cdef object owners
     cdef View prefixes
-    cdef Buffer out, tables, kept_texts
+    cdef Buffer out, tables
+    cdef View* block_texts
     cdef Column* columns
-    cdef Column* block_columns
     cdef Column* present  # those in the current line's FORMAT
-    cdef int64_t* live  # for each column, how many of the present blocks have it
-    cdef int64_t column_count, samples, block_count, format_number, format_count
-    cdef bint has_gt_always, has_block_format
+    cdef int64_t column_count, samples
+    cdef bint has_gt_always
+    cdef int64_t[::1] ends
+    cdef const int64_t[::1] formats
     cdef const int32_t[:, ::1] block_of
-    cdef const int64_t[::1] block_ploidies
 
     def __init__(self, prefixes, dict columns, samples, has_gt_always, rounds, blocks=None):
         names = [name.encode() for name in columns]
         self.owners, self.prefixes = (prefixes, names, columns, blocks), view_of(prefixes)
         self.column_count, self.samples, self.has_gt_always = len(names), samples, has_gt_always
-        pad_with_zeros(&self.tables, len(names) * (3 * sizeof(Column) + sizeof(int64_t)) + 1)
-        self.columns = <Column*>self.tables.data
-        self.block_columns = self.columns + self.column_count
-        self.present = self.block_columns + self.column_count
-        self.live = <int64_t*>(self.present + self.column_count)
-        cdef int64_t index, sample
+        texts = blocks.texts if blocks else ()
+        self.columns = <Column*>extend(
+            &self.tables, 2 * len(names) * sizeof(Column) + len(texts) * sizeof(View)
+        )
+        self.present, self.ends = self.columns + self.column_count, np.zeros(samples + 4, np.int64)
+        self.block_texts = <View*>(self.present + self.column_count)
         for index, (name, ragged) in enumerate(zip(names, columns.values())):
             self.columns[index] = column_of(name, ragged, rounds)
-        if blocks is None:
-            return
-        self.block_of, self.block_ploidies = blocks.block_of, blocks.ploidies
-        self.block_count = blocks.count
-        for index, (name, ragged) in enumerate(zip(names, blocks.columns)):
-            self.block_columns[index] = column_of(name, ragged, rounds)
-            self.block_columns[index].width = len(ragged.values) // blocks.count
-        pad_with_zeros(&self.kept_texts, samples * sizeof(Kept))
-        for sample in range(self.samples):
-            (<Kept*>self.kept_texts.data)[sample].block = -1
+        for index, each in enumerate(texts):
+            self.block_texts[index] = view_of(each)
+        self.formats = blocks.formats if blocks else np.empty(0, np.int64)
+        self.block_of = blocks.block_of if blocks else None
 
     def __dealloc__(self):
         release(&self.out)
         release(&self.tables)
-        release(&self.kept_texts)
 
     def write(self, const int64_t[::1] sites, size_t most_bytes):
         cdef int64_t site, done = 0
@@ -284,22 +317,33 @@ cdef class LineWriter:
         with nogil:
             while done < sites.shape[0] and self.out.size < most_bytes:
                 site, done = sites[done], done + 1
-                append(
-                    &self.out,
-                    self.prefixes.values + self.prefixes.offsets[site],
-                    length_of(self.prefixes, site),
-                )
-                if self.block_count and self.samples and self.block_ploidies[site] >= 0:
+                put_text(&self.out, self.prefixes, site)
+                if self.formats.shape[0] and self.formats[site] >= 0:
                     self.put_blocks(site)
                 elif self.samples:
                     self.put_filled(site)
                 extend(&self.out, 1)[0] = c'\n'
         return self.out.data[: self.out.size] if self.out.size else b"", done
 
-    cdef int put_filled(self, int64_t site) except -1 nogil:
+    def call_texts(self, int64_t ploidy):
+        cdef int64_t index, count = self.list_fields(0)
+        self.ends[1] = self.out.size
+        append(&self.out, <const char*>"\t.", 2)
+        for index in range(1, ploidy):
+            append(&self.out, <const char*>"/.", 2)
+        for index in range(1, count):
+            append(&self.out, <const char*>":.", 2)
+        self.ends[2] = self.out.size
+        with nogil:
+            put_samples(&self.out, self.present, count, self.samples, ploidy, &self.ends[3])
+            memset(extend(&self.out, SHORT_TEXT), 0, SHORT_TEXT)
+        self.ends[self.samples + 3] = self.out.size
+        return Ragged(np.asarray(self.ends), drain(&self.out, np.uint8))
+
+    cdef int64_t list_fields(self, int64_t site) except -1 nogil:
+        """Set `present`, write FORMAT, and return how many fields it has."""
         cdef int64_t index, count = 0
         cdef Column* column
-        self.has_block_format = False
         for index in range(self.column_count):
             column = self.columns + index
             column.first = column.values.offsets[site]
@@ -307,73 +351,39 @@ cdef class LineWriter:
             if column.width or (self.has_gt_always and index == 0):
                 self.present[count], count = column[0], count + 1
         put_format(&self.out, self.present, count)
-        cdef int64_t ploidy = (self.present[0].width or 2) if self.has_gt_always else 1
-        return put_samples(&self.out, self.present, count, self.samples, ploidy)
+        return count
 
-    cdef inline bint count_block(self, int32_t block, int64_t step) noexcept nogil:
-        """Returns whether FORMAT may have changed."""
-        cdef int64_t index
-        cdef bint changes = False
-        cdef const Column* column
-        for index in range(self.column_count if block >= 0 else 0):
-            column = self.block_columns + index
-            if column.width and load(column.values, block) != PADDING:
-                changes |= self.live[index] == (step < 0)
-                self.live[index] += step
-        return changes
+    cdef int put_filled(self, int64_t site) except -1 nogil:
+        cdef int64_t count = self.list_fields(site)
+        cdef int64_t ploidy = (self.present[0].width or 2) if self.has_gt_always else 1
+        return put_samples(&self.out, self.present, count, self.samples, ploidy, &self.ends[0])
 
     cdef int put_blocks(self, int64_t site) except -1 nogil:
-        """Most samples' blocks go on from the line before."""
-        cdef Kept* texts = <Kept*>self.kept_texts.data
-        cdef Kept* kept
-        cdef int64_t sample, index, stride = self.block_of.shape[1]
-        cdef int64_t ploidy = (self.block_ploidies[site] or 2) if self.has_gt_always else 1
+        """A block's text is made once, and copied for as long as the block lasts."""
+        cdef View view = self.block_texts[self.formats[site]]
+        cdef const int64_t* starts = view.offsets + 2
         cdef const int32_t* blocks = &self.block_of[0, site]
-        cdef bint changes = False
-        cdef size_t start
-        for sample in range(self.samples):
-            kept = texts + sample
-            if kept.block != blocks[sample * stride]:
-                changes |= self.count_block(blocks[sample * stride], 1)
-                changes |= self.count_block(kept.block, -1)
-                kept.block, kept.length = blocks[sample * stride], 0
-        self.format_number += changes
-        if changes or not self.has_block_format:
-            self.has_block_format, self.format_count = True, 0
-            for index in range(self.column_count):
-                if self.live[index] or (self.has_gt_always and index == 0):
-                    self.present[self.format_count] = self.block_columns[index]
-                    self.format_count += 1
-        put_format(&self.out, self.present, self.format_count)
-        for sample in range(self.samples):
-            kept = texts + sample
-            if kept.length and kept.format == self.format_number:
-                if kept.length <= SHORT_TEXT:  # a constant size, which is copied without a call
-                    memcpy(extend(&self.out, SHORT_TEXT), kept.text, SHORT_TEXT)
-                    self.out.size -= SHORT_TEXT - kept.length
-                else:
-                    append(&self.out, kept.text, kept.length)
-            elif kept.block < 0:
-                self.put_absent(ploidy)
+        cdef const char* texts = view.values
+        cdef int64_t sample, block, length, stride = self.block_of.shape[1], samples = self.samples
+        put_text(&self.out, view, 0)
+        cdef char* p = extend(&self.out, samples * SHORT_TEXT)
+        for sample in range(samples):
+            block = blocks[sample * stride]
+            # Each sample goes its own way through memory: more than the processor follows.
+            prefetch(blocks + sample * stride + 16)
+            prefetch(starts + block + 8)
+            prefetch(texts + starts[block] + 96)
+            length = starts[block + 1] - starts[block]
+            if length <= SHORT_TEXT:
+                memcpy(p, texts + starts[block], SHORT_TEXT)
             else:
-                start = self.out.size
-                put_call(&self.out, self.present, self.format_count, kept.block, self.block_count, ploidy)
-                # The text of a block without GT depends on the line's ploidy.
-                if self.out.size - start <= KEPT_TEXT and (
-                    not self.has_gt_always or self.has_gt(kept.block)
-                ):
-                    kept.length, kept.format = self.out.size - start, self.format_number
-                    memcpy(kept.text, self.out.data + start, kept.length)
+                self.out.size = p - self.out.data
+                p = extend(&self.out, length + (samples - sample) * SHORT_TEXT)
+                memcpy(p, texts + starts[block], length)
+            p += length
+        self.out.size = p - self.out.data
         return 0
 
-    cdef inline bint has_gt(self, int32_t block) noexcept nogil:
-        return self.present[0].width and load(self.present[0].values, block) != PADDING
 
-    cdef int put_absent(self, int64_t ploidy) except -1 nogil:
-        cdef int64_t index
-        append(&self.out, <const char*>"\t.", 2)
-        for index in range(1, ploidy):
-            append(&self.out, <const char*>"/.", 2)
-        for index in range(1, self.format_count):
-            append(&self.out, <const char*>":.", 2)
-        return 0
+cdef inline int put_text(Buffer* out, View texts, int64_t cell) except -1 nogil:
+    return append(out, texts.values + texts.offsets[cell], length_of(texts, cell))

@@ -37,8 +37,10 @@ class Fetch:
         return bool(self.filter) or any(load.query_rules["discard_missing_GTs"] for load in loads)
 
     def scan(self, columns: Intervals, fields: Iterable[Field]) -> Scan:
-        needed = [_END_FIELD, GT_FIELD, *(self.filter.fields if self.filter else ()), *fields]
-        return Scan(self.snapshot, Request(columns, self.samples, {}), needed, [ID, FILTER])
+        needed = [GT_FIELD, *(self.filter.fields if self.filter else ()), *fields]
+        return Scan(
+            self.snapshot, Request(columns, self.samples, {}), needed, [ID, FILTER], [_END_FIELD]
+        )
 
     @cached_property
     def rows(self) -> Int64s:

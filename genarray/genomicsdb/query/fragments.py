@@ -10,7 +10,7 @@ class CutLine(NamedTuple):
     """A gVCF's record that a step's or a partition's bound may have cut, so END is left open."""
 
     head: bytes  # up to FILTER
-    info: bytes  # the other items, each after a `;`
+    info: bytes  # the other items
     calls: bytes
     pos: int
     start: int  # its half-open columns
@@ -19,9 +19,9 @@ class CutLine(NamedTuple):
     closes: bool
 
     def text(self) -> bytes:
-        length = self.stop - self.start
-        info = b";END=%d" % (self.pos + length - 1) * (length > 1) + self.info
-        return b"%b\t%b%b" % (self.head, info[1:] or b".", self.calls)
+        end = [b"END=%d" % (self.pos + self.stop - self.start - 1)] * (self.stop > self.start + 1)
+        info = b";".join(filter(None, [*end, self.info]))
+        return b"%b\t%b%b" % (self.head, info or b".", self.calls)
 
 
 class Fragment(NamedTuple):

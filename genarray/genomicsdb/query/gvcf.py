@@ -5,17 +5,16 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 
-from genarray.core.arrow import concatenated
 from genarray.core.batch import FILTER, ID
 from genarray.core.errors import QueryError
 from genarray.core.fields import END_FIELD, GT
 from genarray.core.intervals import Intervals
+from genarray.core.ragged import Ragged
 from genarray.formats.files import InputFile
 from genarray.formats.vcf.header import MAX_HEADER_BYTES
 from genarray.formats.vcf.output_header import header_text
-from genarray.formats.vcf.writer import rounded_texts
+from genarray.formats.vcf.writer import integer_texts, rounded_texts
 from genarray.genomicsdb.config.ranges import Range
 from genarray.genomicsdb.config.settings import GvcfOptions
 from genarray.genomicsdb.query.attributes import Attribute
@@ -78,7 +77,7 @@ class GvcfWriter:
         ids, filters = (
             values.union(name, batch.refs, _sorted)
             if roles.get(name)
-            else pa.nulls(len(batch), pa.string())
+            else Ragged.empty(len(batch), np.uint8)
             for name in (ID, FILTER)
         )
         fill = partial(values.filled, max_genotypes=min(options.max_genotypes, _MOST_GENOTYPES))
@@ -90,16 +89,12 @@ class GvcfWriter:
             for role in roles
             if role.use is Use.FORMAT and not options.sites_only
         }
-        sites = batch.sites
-        ends = pa.array(
-            batch.positions()[1] + sites["stop"] - sites["column"] - 1,
-            mask=sites["stop"] == sites["column"] + 1,
-        )
+        lengths = batch.sites["stop"] - batch.sites["column"]
+        ends = integer_texts(batch.positions()[1] + lengths - 1, lengths > 1)
         return GvcfLines(
             batch,
             (ids, values.qual(), filters),
-            concatenated(";END=", ends.cast(pa.string())),
-            values.info(np.ones(len(batch), bool)),
+            {"END": ends} | values.info(np.ones(len(batch), bool)),
             columns,
             0 if options.sites_only else batch.sample_count,
             is_exact=False,

@@ -5,13 +5,12 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 
-from genarray.core.arrow import concatenated, whole_lists
+from genarray.core.arrow import as_arrow_strings, as_ragged, whole_lists
 from genarray.core.batch import FILTER, QUAL
 from genarray.core.fields import DP, MIN_DP
 from genarray.core.ragged import MISSING, Array, Ragged, decode
-from genarray.formats.vcf.writer import joined_lists
+from genarray.formats.vcf.writer import integer_texts, joined_lists
 from genarray.genomicsdb.query.allele_specific import AlleleOrder, Call
 from genarray.genomicsdb.query.call_values import shared_out
 from genarray.genomicsdb.query.combine_ops import INFO_DP, Role, Roles, Use
@@ -32,14 +31,14 @@ _REDUCTIONS = {
 
 
 class SiteColumns:
-    """Each method gives a text for each record, or null. The batch has one sample in each cell."""
+    """Each method gives a text for each record. The batch has one sample in each cell."""
 
     def __init__(
         self,
         batch: SiteBatch,
         roles: Roles,
         has_info: Array,
-        spell: Callable[[Ragged], pa.Array],
+        spell: Callable[[Ragged], Ragged],
         max_alts: int | None = None,
     ) -> None:
         """`has_info` marks the refs whose INFO counts. `spell` writes numbers."""
@@ -68,16 +67,16 @@ class SiteColumns:
             source, wanted = replace(source, **limits), wanted & self._is_narrow  # type: ignore[arg-type]
         return remapper.fill(role.key, [(source, wanted)])
 
-    def qual(self) -> pa.Array:
+    def qual(self) -> Ragged:
         batch = self._batch
         if not (role := self._roles.get(QUAL)):
-            return pa.nulls(len(batch), pa.string())
+            return Ragged.empty(len(batch), np.uint8)
         quals = np.ascontiguousarray(batch.records.cells["qual"])
         columns = Ragged(np.arange(len(quals) + 1), quals), batch.blocks.quals()
         filled = self._all.fill(QUAL, [(Source(columns, Mode.COPY, per_call=False), None)])
         return self._spell(combine(filled, batch.sample_count, _REDUCTIONS[role.use]))
 
-    def union(self, name: str, refs: Array, unite: Callable[[str], str]) -> pa.Array:
+    def union(self, name: str, refs: Array, unite: Callable[[str], str]) -> Ragged:
         """ID or FILTER, of those refs and of the blocks."""
         batch = self._batch
         texts = Ragged.from_texts(
@@ -90,23 +89,24 @@ class SiteColumns:
         )
         sites = np.append(refs["site"], site)
         order = sites.argsort(kind="stable")
-        return united(
-            sites[order], Ragged.concatenate(parts).take(order), len(batch), unite, least=1
-        )
+        column = Ragged.concatenate(parts).take(order)
+        return as_ragged(united(sites[order], column, len(batch), unite, least=1).fill_null(""))
 
-    def info(self, wanted: Array) -> list[pa.Array]:
-        """Each has a separator before it. DP comes last."""
-        items = []
-        for role in self._roles.combined if wanted.any() else ():
-            if any(len(column.values) for column in self._all.stored(role.key)):
-                items.append(concatenated(f";{role.name}=", self._combined(role, wanted)))
-        return [*items, concatenated(";DP=", self._depth(wanted & ~self.is_block))]
+    def info(self, wanted: Array) -> dict[str, Ragged]:
+        """By name. DP comes last."""
+        items = {
+            role.name: self._combined(role, wanted)
+            for role in (self._roles.combined if wanted.any() else ())
+            if any(len(column.values) for column in self._all.stored(role.key))
+        }
+        depths = self._depth(wanted & ~self.is_block)
+        return items | {"DP": depths.where(depths.lengths > 0, items.pop("DP", None))}
 
     @cached_property
     def _origins(self) -> Array:
         return self._batch.step.scan.origins.take(self._batch.records.cells["callset"])
 
-    def _combined(self, role: Role, wanted: Array) -> pa.Array:
+    def _combined(self, role: Role, wanted: Array) -> Ragged:
         samples = self._batch.sample_count
         if role.combine:
             return self._allele_specific(role, wanted)
@@ -115,17 +115,14 @@ class SiteColumns:
         column = self.filled(role, wanted, self._counting)
         if role.use is not Use.CONCATENATE:
             return self._spell(combine(column, samples, _REDUCTIONS[role.use]))
-        has_values = column.lengths > 0
-        calls = by_call(column, np.flatnonzero(has_values), samples)
-        lists = whole_lists(
-            self._spell(calls).drop_null(),
-            np.bincount(
-                np.flatnonzero(has_values).repeat(samples)[calls.lengths > 0], minlength=len(column)
-            ),
-        )
+        sites = np.flatnonzero(column.lengths)
+        texts = self._spell(by_call(column, sites, samples))
+        is_listed = texts.lengths > 0
+        counts = np.bincount(sites.repeat(samples)[is_listed], minlength=len(column))
+        lists = whole_lists(as_arrow_strings(texts).filter(is_listed).cast("string"), counts)
         return joined_lists(lists, "," if column.tokens is None else "")
 
-    def _depth(self, wanted: Array) -> pa.Array:
+    def _depth(self, wanted: Array) -> Ragged:
         """Each call gives its INFO/DP, else MIN_DP, else FORMAT/DP. Some call must have a DP."""
         sites, samples = np.flatnonzero(wanted), self._batch.sample_count
         depths, has_dp = np.zeros((len(sites), samples), np.int64), np.zeros(len(sites), bool)
@@ -140,9 +137,9 @@ class SiteColumns:
                     np.copyto(depths, np.nan_to_num(numbers), casting="unsafe", where=~absent)
         totals = np.zeros(len(wanted), np.int64)
         totals[sites] = depths.sum(axis=1) * has_dp
-        return pa.array(totals, mask=totals <= 0).cast(pa.string())
+        return integer_texts(totals, totals > 0)
 
-    def _allele_specific(self, role: Role, wanted: Array) -> pa.Array:
+    def _allele_specific(self, role: Role, wanted: Array) -> Ragged:
         assert role.combine
         batch, column = self._batch, self._batch.records.columns[role.key]
         refs = self._refs[wanted[self._refs["site"]] & column.has_value[self._refs["cell"]]]
@@ -156,10 +153,10 @@ class SiteColumns:
             calls.setdefault(ref["site"], []).append(
                 (text, order, int(origin["index"]), max(int(origin["samples"]), 1))
             )
-        combined: list[str | None] = [None] * len(batch)
+        combined = [""] * len(batch)
         for site, own in calls.items():
-            combined[site] = role.combine(own) or None
-        return pa.array(combined, pa.string())
+            combined[site] = role.combine(own)
+        return Ragged.from_texts(combined)
 
 
 def _allele_order(batch: SiteBatch, ref: np.void) -> AlleleOrder:

@@ -6,9 +6,9 @@ from itertools import chain
 
 import numpy as np
 
-from genarray.core.arrow import compute
+from genarray.core.arrow import as_ragged
 from genarray.core.batch import FILTER, ID, QUAL
-from genarray.core.fields import COUNT_FIELDS, END, GT_FIELD, Field, is_per_call
+from genarray.core.fields import COUNT_FIELDS, GT_FIELD, Field, is_per_call
 from genarray.core.ragged import Ragged
 from genarray.export.vcf import declared_fields, info_items
 from genarray.formats.vcf.output_header import header_text
@@ -56,32 +56,23 @@ def _lines(table: SiteTable, roles: Roles, info: list[Field], written: list[Fiel
         batch, roles, is_block | (refs["evidence"] == Evidence.RECORD), exact_texts
     )
     ids, filters = (
-        compute(
-            "if_else",
-            is_variant,
-            table.texts(name),
-            values.union(name, refs[is_block], partial(_sorted, name)),
+        as_ragged(table.texts(name).fill_null("")).where(
+            is_variant, values.union(name, refs[is_block], partial(_sorted, name))
         )
         for name in (ID, FILTER)
     )
     items = info_items(table, info)
-    for key in COUNT_FIELDS:
-        items[key] = compute("if_else", values.is_block & ~is_variant, None, items[key])
+    for field in COUNT_FIELDS.values():
+        items[field.name] = items[field.name].where(is_variant | ~values.is_block)
+    for name, each in values.info(~table.is_one_record).items():
+        items[name] = each.where(each.lengths > 0, items.get(name))
     none = Ragged.empty(1, np.int8)
     columns = {
         field.name: (table.columns[field.key], batch.blocks.columns.get(field.key, none))
         for field in (GT_FIELD, *written)
     }
-    end, others = items.pop(END), values.info(~table.is_one_record)
-    return GvcfLines(
-        batch,
-        (ids, values.qual(), filters),
-        end,
-        [*items.values(), *others],
-        columns,
-        table.samples,
-        is_exact=True,
-    )
+    texts = ids, values.qual(), filters
+    return GvcfLines(batch, texts, items, columns, table.samples, is_exact=True)
 
 
 def _sorted(name: str, text: str) -> str:
