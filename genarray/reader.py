@@ -47,9 +47,8 @@ class Reader:
     def call_request(self, selection: Selection) -> Request:
         """With all fields, unless some were chosen."""
         if selection.fields is None:
-            selection = replace(
-                selection, fields=[key for key in self.snapshot.fields if key != GT]
-            )
+            keys = [key for key in self.snapshot.fields if key != GT]
+            selection = replace(selection, fields=keys)
         return make_request(self.snapshot, selection)
 
     def calls(self, request: Request, where: str | None) -> pa.RecordBatchReader:
@@ -87,12 +86,8 @@ class Reader:
             from genarray.genomicsdb.query.view import gvcf_texts
 
             return gvcf_texts(self.snapshot, request, fasta, self.tuning)
-        return vcf_texts(
-            self.snapshot,
-            request,
-            self.tuning,
-            site_test(selection.where, self.snapshot.fields, selection.excludes),
-        )
+        where = site_test(selection.where, self.snapshot.fields, selection.excludes)
+        return vcf_texts(self.snapshot, request, self.tuning, where)
 
     def export(
         self,
@@ -136,14 +131,9 @@ class Reader:
     def _dense_tables(
         self, selection: Selection, is_streamed: bool
     ) -> tuple[Request, Iterator[tuple[SiteTable, Int64s]]]:
-        request = make_request(self.snapshot, selection)
-        where = site_test(
-            selection.where, self.snapshot.fields, selection.excludes, is_strict=False
-        )
-        policy = AsCalled(
-            Coverage.VARIANTS if selection.positions is None else Coverage.POSITIONS, is_streamed
-        )
-        tables = site_tables(
-            self.snapshot, request, self.tuning, where, policy=policy, is_dense=True
-        )
+        snapshot, request = self.snapshot, make_request(self.snapshot, selection)
+        where = site_test(selection.where, snapshot.fields, selection.excludes, is_strict=False)
+        coverage = Coverage.VARIANTS if selection.positions is None else Coverage.POSITIONS
+        policy = AsCalled(coverage, is_streamed)
+        tables = site_tables(snapshot, request, self.tuning, where, policy=policy, is_dense=True)
         return request, (each for each in tables if len(each[1]))

@@ -1,7 +1,7 @@
 """The Python API for reading."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,15 +12,30 @@ from genarray.fs.locations import LocationLike
 from genarray.reader import Reader
 from genarray.runtime.tuning import DEFAULT_TUNING, MIB, Tuning
 from genarray.scan.info import describe
-from genarray.scan.lazy import LazyTable
 from genarray.scan.request import Names, Positions, Selection
 from genarray.scan.snapshot import Snapshot
-from genarray.scan.thresholds import Thresholds
 from genarray.sites.matrix import GenotypeSlice
 
 if TYPE_CHECKING:
     from genarray.catalog.lookup import Variant
     from genarray.catalog.variants import Zygosities
+
+
+class LazyTable:
+    """Speaks Arrow's stream protocol. Unlike a reader, it starts afresh for each query."""
+
+    def __init__(self, scan: Callable[[], pa.RecordBatchReader]) -> None:
+        self._scan = scan
+        self.schema: pa.Schema = scan().schema
+
+    def __repr__(self) -> str:
+        return f"<genarray.LazyTable: {', '.join(self.schema.names)}>"
+
+    def __arrow_c_schema__(self) -> object:
+        return self.schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._scan().__arrow_c_stream__(requested_schema)
 
 
 class Store:
@@ -77,9 +92,8 @@ class Store:
         where: str | None = None,
     ) -> pa.RecordBatchReader:
         """`calls`, streamed in bounded memory."""
-        return self._reader.calls(
-            self._reader.call_request(Selection(region, samples, fields)), where
-        )
+        request = self._reader.call_request(Selection(region, samples, fields))
+        return self._reader.calls(request, where)
 
     def lazy_calls(
         self,
@@ -128,14 +142,7 @@ class Store:
         **options: Any,
     ) -> list[Path]:
         """As `genarray export`, with the format's own options. Returns what it made."""
-        selection = Selection(
-            region,
-            samples,
-            fields,
-            where,
-            thresholds=Thresholds(min_gq, min_dp),
-            regions_overlap=regions_overlap,
-        )
+        selection = Selection(region, samples, fields, where, min_gq, min_dp, regions_overlap)
         return self._reader.export(selection, format, output, options, rank)
 
     def genotypes(
@@ -152,14 +159,7 @@ class Store:
     ) -> GenotypeSlice:
         """The matrix at the region's variant sites, or at the (contig, pos) `positions`."""
         selection = Selection(
-            region,
-            samples,
-            fields,
-            where,
-            False,
-            Thresholds(min_gq, min_dp),
-            regions_overlap,
-            positions,
+            region, samples, fields, where, min_gq, min_dp, regions_overlap, positions
         )
         return self._reader.genotypes(selection)
 
@@ -177,14 +177,7 @@ class Store:
     ) -> Iterator[GenotypeSlice]:
         """`genotypes`, as consecutive slices in bounded memory."""
         selection = Selection(
-            region,
-            samples,
-            fields,
-            where,
-            False,
-            Thresholds(min_gq, min_dp),
-            regions_overlap,
-            positions,
+            region, samples, fields, where, min_gq, min_dp, regions_overlap, positions
         )
         return self._reader.genotype_slices(selection)
 
@@ -219,7 +212,7 @@ class Store:
         min_dp: float | None = None,
     ) -> pa.RecordBatchReader:
         """`variants`, streamed in bounded memory."""
-        selection = Selection(region, samples, where=where, thresholds=Thresholds(min_gq, min_dp))
+        selection = Selection(region, samples, where=where, min_gq=min_gq, min_dp=min_dp)
         return self._reader.variants(selection, zygosity)
 
     def lazy_variants(
@@ -233,7 +226,7 @@ class Store:
         min_dp: float | None = None,
     ) -> LazyTable:
         """`variants`, for DuckDB or Polars to query any number of times."""
-        selection = Selection(region, samples, where=where, thresholds=Thresholds(min_gq, min_dp))
+        selection = Selection(region, samples, where=where, min_gq=min_gq, min_dp=min_dp)
         return LazyTable(partial(self._reader.variants, selection, zygosity))
 
     def carriers(
@@ -251,19 +244,16 @@ class Store:
         """
         from genarray.catalog.lookup import find_variants
 
-        selection, found = (
-            Selection(samples=samples, thresholds=Thresholds(min_gq, min_dp)),
-            find_variants(self._reader.catalog, variant),
-        )
+        selection = Selection(samples=samples, min_gq=min_gq, min_dp=min_dp)
+        found = find_variants(self._reader.catalog, variant)
         return self._reader.carriers(selection, zygosity, found).read_all()
 
     def modified(self, region: Names = None, samples: Names = None) -> pa.Table:
         """A row for each ALT of a record that the catalog split, left-aligned or trimmed."""
         from genarray.catalog.carriers import scan_modified
 
-        return scan_modified(
-            self._reader.catalog, self._reader.catalog.columns(region), samples
-        ).read_all()
+        catalog = self._reader.catalog
+        return scan_modified(catalog, catalog.columns(region), samples).read_all()
 
     def tallies(self, samples: Names = None) -> pa.Table:
         """What the catalog kept, changed and skipped: by file, contig and outcome."""
@@ -286,11 +276,8 @@ class Store:
         """
         from genarray.quality.stats import stats
 
-        return stats(
-            self._reader.catalog,
-            Selection(region, samples, thresholds=Thresholds(min_gq, min_dp)),
-            by,
-        )
+        selection = Selection(region, samples, min_gq=min_gq, min_dp=min_dp)
+        return stats(self._reader.catalog, selection, by)
 
     def write_sites(
         self, output: str | os.PathLike[str], *, name: str | None = None, version: str | None = None
@@ -313,11 +300,8 @@ class Store:
         """One HTML page: sample QC, frequencies, what was skipped, and the loads' timeline."""
         from genarray.quality.report.page import write_report
 
-        write_report(
-            self._reader.catalog,
-            os.fspath(output),
-            Selection(region, samples, thresholds=Thresholds(min_gq, min_dp)),
-        )
+        selection = Selection(region, samples, min_gq=min_gq, min_dp=min_dp)
+        write_report(self._reader.catalog, os.fspath(output), selection)
 
 
 def open(

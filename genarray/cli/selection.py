@@ -64,7 +64,6 @@ def opened(options: argparse.Namespace, in_catalog: bool = False) -> "tuple[Read
     from genarray.reader import Reader
     from genarray.scan.request import Selection, make_request
     from genarray.scan.snapshot import Snapshot
-    from genarray.scan.thresholds import Thresholds
 
     snapshot = Snapshot(options.store, options.array, options.snapshot)
     given, reader = vars(options), Reader(snapshot)
@@ -86,9 +85,10 @@ def opened(options: argparse.Namespace, in_catalog: bool = False) -> "tuple[Read
         _samples(options, snapshot, everyone),
         None if fields is None else filter(None, fields.split(",")),
         given.get("include") if excluded is None else excluded,
-        excluded is not None,
-        Thresholds(options.min_gq, options.min_dp),
+        options.min_gq,
+        options.min_dp,
         given.get("regions_overlap", "record"),
+        excludes=excluded is not None,
     )
 
 

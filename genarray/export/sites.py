@@ -12,7 +12,6 @@ from genarray.core.arrow import compute, concatenated, lines_of
 from genarray.core.fields import END_FIELD
 from genarray.core.intervals import Intervals
 from genarray.formats.vcf.output_header import header_text
-from genarray.formats.vcf.writer import tab_separated
 
 
 def sites_texts(catalog: Catalog, source: str | None, version: str | None) -> Iterator[bytes]:
@@ -28,6 +27,6 @@ def sites_texts(catalog: Catalog, source: str | None, version: str | None) -> It
         columns = catalog.identity(variants.where(wanted.contain(ids)))
         texts = {name: column.cast(pa.string()) for name, column in columns.items()}
         is_symbolic = pc.starts_with(texts["alt"], "<")
-        info = compute("if_else", is_symbolic, concatenated("END=", texts["end"]), None)
+        info = compute("if_else", is_symbolic, concatenated("END=", texts["end"]), ".")
         fixed = (texts[name] for name in ("contig", "pos", "variant_id", "ref", "alt"))
-        yield lines_of(tab_separated(*fixed, ".", ".", info))
+        yield lines_of(compute("binary_join_element_wise", *fixed, ".", ".", info, "\t"))

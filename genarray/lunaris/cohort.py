@@ -79,12 +79,11 @@ class _Source:
         everything = Intervals.of(pair for each in self._columns.values() for pair in each)
         with step.blaming("samples" if step.has("samples") else "store"):
             samples = self.catalog.samples(everything, step.optional("samples", STRINGS))
-        minimums: dict[str, float | None] = {}
-        for argument, name in ("minGq", "min_gq"), ("minDp", "min_dp"):
-            minimums[name] = step.optional(argument, NUMBER)
+        min_gq, min_dp = step.optional("minGq", NUMBER), step.optional("minDp", NUMBER)
+        for argument, each in ("minGq", Thresholds(min_gq)), ("minDp", Thresholds(None, min_dp)):
             with step.blaming(argument):
-                Thresholds(**minimums).fields(snapshot.fields)
-        self.selection = Selection(samples=samples, thresholds=Thresholds(**minimums))
+                each.fields(snapshot.fields)
+        self.selection = Selection(samples=samples, min_gq=min_gq, min_dp=min_dp)
 
     def stream(self, scan: _Scan, chosen: dict[str, str], sub_id: str | None = None) -> Stream:
         """`chosen` has each field's column in the scan."""

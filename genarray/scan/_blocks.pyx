@@ -93,7 +93,6 @@ cdef class Walker:
                     run.first_shape + (load(self.shapes, place) if self.shapes.values else 0)
                 ]
                 interval += first_after(&stops[interval], count - interval, stop)
-        return 0
 
 
 cdef spans_of(const Block[::1] blocks):
@@ -129,4 +128,3 @@ cdef inline int note_edge(Buffer* found, int64_t* recent, int64_t column) except
     if recent[column & (RECENT - 1)] != column:
         recent[column & (RECENT - 1)] = column
         append_int64(found, column)
-    return 0

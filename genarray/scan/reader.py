@@ -149,16 +149,14 @@ class Scan:
     def records(self, step: Intervals | None = None) -> Records:
         """What the `calls` arrays have over the step, or over all, and no earlier step gave."""
         parts = []
-        for batch, chosen, _, _, floor in self._read(
-            self.columns if step is None else step, blocks=False
-        ):
+        for batch, chosen, _, _, floor in self._read(step, blocks=False):
             chosen = chosen[batch.cells["column"][chosen] >= floor]
             parts.append(conformed(Records(batch.cells, batch.columns).take(chosen), self.fields))
         return self.merge(parts)
 
     def blocks(self, step: Intervals | None = None) -> BlockCursor:
         """The same for the `blocks` arrays."""
-        runs = self._read(self.columns if step is None else step, blocks=True)
+        runs = self._read(step, blocks=True)
         fields = {key: f for key, f in self.fields.items() if key != END or key in self._keys}
         return BlockCursor(runs, fields, self.snapshot.contigs)
 
@@ -177,7 +175,8 @@ class Scan:
             return Records(filled[0].cells, lacking | filled[0].columns)
         return Records.merge([Records(default_cells(0), blank), *filled])
 
-    def _read(self, step: Intervals, blocks: bool) -> Iterator[StoredRuns]:
+    def _read(self, step: Intervals | None, blocks: bool) -> Iterator[StoredRuns]:
+        step = self.columns if step is None else step
         for number in np.flatnonzero(step.overlap(self._bounds[:, 0], self._bounds[:, 1])):
             reading = self._readings[number]
             segment, columns = reading.segment, step.clip(reading.begin, reading.reach)

@@ -37,10 +37,15 @@ class Selection:
     samples: Names = None
     fields: Names = None
     where: str | None = None
-    excludes: bool = False  # what matches `where` is left out
-    thresholds: Thresholds = NO_MINIMUMS
+    min_gq: float | None = None
+    min_dp: float | None = None
     regions_overlap: str = "record"
     positions: Positions = None
+    excludes: bool = False  # what matches `where` is left out
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return Thresholds(self.min_gq, self.min_dp)
 
     def __post_init__(self) -> None:
         if self.regions_overlap not in REGION_OVERLAPS:
@@ -178,15 +183,11 @@ def lacking_samples(snapshot: Snapshot, owed: PartitionExtent, needed: Intervals
     roster = snapshot.roster(owed.load)
     owed_samples, owed_keys = roster.samples[owed.callsets], roster.keys[owed.callsets]
     near = [extent for extent in snapshot.committed if needed.clip(extent.begin, extent.stop)]
-    bounds = {
-        needed.start,
-        needed.stop,
-        *(b for extent in near for b in (extent.begin, extent.stop)),
-    }
+    bounds = {needed.start, needed.stop, *(b for each in near for b in (each.begin, each.stop))}
     lacks = np.zeros(len(owed_keys), bool)
     for start, stop in pairwise(sorted(bounds)):
         if needed.clip(start, stop):
-            samples, keys = snapshot.held([c for c in near if c.begin <= start < c.stop])
+            samples, keys = snapshot.held([e for e in near if e.begin <= start < e.stop])
             # Another rank may have been given another source for the same sample.
             lacks |= ~(keys[owed_keys] if owed.own else samples[owed_samples])
     # Until a further source of a sample has published something, the sample reads as it did.

@@ -72,20 +72,18 @@ class Snapshot:
         self.homes = {
             extent: home for extent, home in homes.items() if array in (None, extent.array)
         }
-        vocabularies = self._settle_contigs()
+        schemas = self._settle_contigs()
 
-        self.committed = sorted((c for c in self.homes if c.part), key=lambda extent: extent.begin)
-        self.pending = [c for c in self.homes if not c.part and (c.here or self.layout)]
-        self.elsewhere = [c for c in self.homes if not (c.here or self.layout)]
-        in_use = {extent.load.schema for extent in self.committed} or vocabularies.keys()
-        used = [vocabulary for name, vocabulary in vocabularies.items() if name in in_use]
+        self.committed = sorted((e for e in self.homes if e.part), key=lambda extent: extent.begin)
+        self.pending = [e for e in self.homes if not e.part and (e.here or self.layout)]
+        self.elsewhere = [e for e in self.homes if not (e.here or self.layout)]
+        in_use = {extent.load.schema for extent in self.committed} or schemas.keys()
+        used = [schema for name, schema in schemas.items() if name in in_use]
         learnt = [field for extent in self.committed if extent.part for field in extent.part.fields]
         self.labels = {field.key: "" for field in learnt if field.key.startswith("FILTER/")}
         learnt = [field for field in learnt if field.key not in self.labels]
-        self.fields = merge_fields(
-            [*(f for vocabulary in used for f in vocabulary.fields), *learnt]
-        )
-        self.labels |= {key: text for vocabulary in used for key, text in vocabulary.labels.items()}
+        self.fields = merge_fields([*(f for schema in used for f in schema.fields), *learnt])
+        self.labels |= {key: text for schema in used for key, text in schema.labels.items()}
         self._number_samples()
         self._segments: dict[tuple[Location, str], Segment] = {}
         self._origins: dict[str, Array] = {}
@@ -96,7 +94,7 @@ class Snapshot:
         return _reopened, (str(self.path), self._array, commits)
 
     def _settle_contigs(self) -> dict[str, Schema]:
-        """Set `contigs`, and return the vocabularies that agree with them, oldest first.
+        """Set `contigs`, and return the schemas that agree with them, oldest first.
 
         Loads disagree only while one with delete_and_create_tiledb_array is replacing the others.
         Once it has published anything, what it will erase is left out.
@@ -116,37 +114,26 @@ class Snapshot:
             elif len(self.logs) > 1 and not any(extent.load.erases for extent in self.homes):
                 raise StoreError(f"the workspaces of {self.path} disagree on the contigs' columns")
         self.contigs = ContigMap(contigs.values())
-        self.homes = {c: home for c, home in self.homes.items() if c.load.schema in agreeing}
-        return {name: vocabulary for name, vocabulary in all_.items() if name in agreeing}
+        self.homes = {e: home for e, home in self.homes.items() if e.load.schema in agreeing}
+        return {name: schema for name, schema in all_.items() if name in agreeing}
 
     def _number_samples(self) -> None:
         loads = {extent.load.id: extent.load for extent in (*self.committed, *self.pending)}
-        placed = sorted(
-            {
-                (each.row, each.name)
-                for load in loads.values()
-                for each in load.callsets
-                if not each.gone
-            }
-        )
+        callsets = (each for load in loads.values() for each in load.callsets)
+        placed = sorted({(each.row, each.name) for each in callsets if not each.gone})
         self.names = list(dict.fromkeys(name for _, name in placed))
         """Every sample that is loaded or announced, in row order."""
         self.rows = {name: row for row, name in placed}
         self.numbers = {name: number for number, name in enumerate(self.names)}
         keys: dict[tuple[str, int, str], int] = {}
-        self._rosters = {
-            load.id: Roster(
-                np.array(
-                    [self.numbers.get(callset.name, 0) for callset in load.callsets], np.int64
-                ),
-                np.array(
-                    [keys.setdefault(load.key(n), len(keys)) for n in range(len(load.callsets))],
-                    np.int64,
-                ),
-                np.array([callset.row for callset in load.callsets], np.int64),
+        self._rosters: dict[str, Roster] = {}
+        for load in loads.values():
+            columns = (
+                [self.numbers.get(callset.name, 0) for callset in load.callsets],
+                [keys.setdefault(load.key(n), len(keys)) for n in range(len(load.callsets))],
+                [callset.row for callset in load.callsets],
             )
-            for load in loads.values()
-        }
+            self._rosters[load.id] = Roster(*np.array(columns, np.int64))
         self.key_count = len(keys)
 
     def roster(self, load: Load) -> Roster:
@@ -238,9 +225,8 @@ def _within(
     layout = sorted(layout, key=lambda partition: partition.begin)
     begins, stops = (np.array([getattr(p, bound) for p in layout]) for bound in ("begin", "stop"))
     for extent in found:
-        for each in layout[
-            stops.searchsorted(extent.begin, "right") : begins.searchsorted(extent.stop)
-        ]:
+        first = stops.searchsorted(extent.begin, "right")
+        for each in layout[first : begins.searchsorted(extent.stop)]:
             if each.array == extent.array and (each.workspace == workspace) == extent.here:
                 begin, stop = max(extent.begin, each.begin), min(extent.stop, each.stop)
                 inside = replace(extent, begin=begin, stop=stop).on_rows(each.rows)

@@ -21,7 +21,6 @@ from genarray.reader import Reader
 from genarray.scan.calls import arrow_column, genotype_columns
 from genarray.scan.request import REGION_OVERLAPS, Request, Selection
 from genarray.scan.snapshot import Snapshot
-from genarray.scan.thresholds import Thresholds
 from genarray.server.params import Asked
 from genarray.server.streaming import Answer
 from genarray.sites.matrix import SliceBuilder
@@ -107,8 +106,9 @@ def _selection(asked: Asked) -> Selection:
         asked.many("sample"),
         asked.many("field"),
         asked.text("where"),
-        thresholds=Thresholds(asked.number("min_gq"), asked.number("min_dp")),
-        regions_overlap=asked.choice("regions_overlap", *REGION_OVERLAPS),
+        asked.number("min_gq"),
+        asked.number("min_dp"),
+        asked.choice("regions_overlap", *REGION_OVERLAPS),
     )
 
 

@@ -146,7 +146,6 @@ cdef class Filler:
                     ref.site,
                 )
                 self.visit(&call)
-        return 0
 
     cdef int visit_blocks(self, const uint8_t[::1] wanted) except -1 nogil:
         cdef Call call = Call(-1, 0, 1, self.blocks.shape[0], NULL, &BLOCK_MAP[0], 0, 0, 0, 0)
@@ -162,7 +161,6 @@ cdef class Filler:
                     call.allele_count = 1 + self.shape_has_any[self.blocks[call.slot].shape]
                     call.any_allele = 1 if call.allele_count == 2 else -1
                     self.visit(&call)
-        return 0
 
     cdef inline int visit(self, const Call* call) except -1 nogil:
         """Widen the site to hold the call's values or, in the second pass, write them."""
@@ -184,7 +182,6 @@ cdef class Filler:
             for j in range(call.count):
                 if call.samples[j] >= 0:
                     self.remap(call, &band, j)
-        return 0
 
     cdef inline void put(self, const Call* call, int64_t j, int64_t element, int64_t value) noexcept nogil:
         store(self.out, self.out.offsets[call.site] + element * self.sample_count + call.samples[j], value)
@@ -286,7 +283,6 @@ cdef class Filler:
             self.put(
                 call, j, element - skipped, value_at(band, j, source) if 0 <= source < count else MISSING
             )
-        return 0
 
     cdef int plan(self, const Call* call, int64_t alleles, int64_t ploidy) except -1 nogil:
         """Set `sources` to the call's index, or -1, for each of the genotypes that are written."""
@@ -312,7 +308,6 @@ cdef class Filler:
             if call.star and site.star >= 0:
                 inverse[site.star] = call.star
         plan_sources(inverse, alleles, ploidy, &self.sources)
-        return 0
 
     cdef int64_t list_local(self, const Call* call, int64_t j) except -1 nogil:
         """Set `local` to REF and those of the call's alleles that the site has. Returns how many.
@@ -346,4 +341,3 @@ cdef class Filler:
             self.put(call, j, 0, MISSING)
             for k in range(1, count):
                 self.put(call, j, k - 1, (<LocalAllele*>self.local.data)[k].merged)
-        return 0

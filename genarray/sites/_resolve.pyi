@@ -4,8 +4,9 @@ from typing import Any
 import numpy as np
 
 from genarray.core.intervals import Int64s
-from genarray.core.ragged import Array, Ragged
-from genarray.sites.alleles import AlleleTable
+from genarray.core.ragged import Array
+from genarray.scan.blocks import BlockCalls
+from genarray.sites.resolve import Points, SiteBatch, StepRecords
 
 ANY_ALLELE: int
 STAR_ALLELE: int
@@ -26,16 +27,9 @@ class OverlapPolicy(enum.IntEnum):
     GENOMICSDB = ...
 
 def cover_with_blocks(
-    blocks: Array,
-    bases: Array,
-    columns: Int64s,
-    positions: Int64s,
-    sites: Array,
-    sample_of: Array,
-    block_of: Array,
-    first_bases: Int64s,
+    calls: BlockCalls, points: Points, sample_of: Array, block_of: Array, first_bases: Int64s
 ) -> None:
-    """Fill `block_of`, samples by sites, at these points, whose columns rise.
+    """Fill `block_of`, samples by sites, at these points.
 
     `first_bases` is lowered to `sample << 8 | base` by each block that starts at a site.
     """
@@ -46,15 +40,7 @@ def find_kinds(kinds: Array, block_of: Array, has_kind: Array) -> None:
 def find_refs(cells: Array, refs: Array, sample_of: Array, ref_of: Array) -> None:
     """Set `ref_of`, sites by samples, to the number of each call's ref."""
 
-def find_callers(
-    cells: Array,
-    genotypes: Ragged,
-    refs: Array,
-    allele_maps: Array,
-    sample_of: Array,
-    calls_star: Array,
-    any_callers: Int64s,
-) -> None:
+def find_callers(batch: SiteBatch, calls_star: Array, any_callers: Int64s) -> None:
     """By site: whether a genotype calls STAR_ALLELE, and the first cell that calls ANY_ALLELE."""
 
 class Resolver:
@@ -62,30 +48,14 @@ class Resolver:
     """How many calls the records have given so far."""
 
     def __init__(
-        self,
-        cells: Array,
-        written: Ragged,
-        masked: Ragged,
-        table: AlleleTable,
-        sample_of: Array,
-        allele_maps: Array,
-        evidence: Array,
-        blocks: Array,
-        block_of: Array,
+        self, step: StepRecords, blocks: BlockCalls, maps: Array, evidence: Array, block_of: Array
     ) -> None:
         """It fills `evidence`, and takes from `block_of` the blocks that a record outranks."""
 
     def claim(self, offers: Array, needs_alt: bool, repeats: Int64s) -> None:
         """`repeats` counts, by sample, the offers of a catalog's variant that came too late."""
 
-    def cover(
-        self,
-        policy: OverlapPolicy,
-        candidates: Int64s,
-        columns: Int64s,
-        positions: Int64s,
-        sites: Array,
-    ) -> None:
+    def cover(self, policy: OverlapPolicy, candidates: Int64s, points: Points) -> None:
         """Offer the cells, which come latest first, at the points that they cover."""
 
     def results(self) -> tuple[Array, Array, Array]:

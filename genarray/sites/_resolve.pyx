@@ -12,6 +12,8 @@ from genarray.scan._blocks cimport Block
 
 import numpy as np
 
+from genarray.core.fields import GT
+
 # A distinct list of alleles.
 cdef struct AlleleList:
     int64_t first, count  # among the Alleles
@@ -25,6 +27,12 @@ cdef struct Allele:
 cdef struct Deletion:
     int32_t site, sample, cell, slot
     int64_t distance
+
+cdef struct Points:
+    const int64_t* columns
+    const int64_t* positions
+    const int32_t* sites
+    int64_t count
 
 cdef Site site_template
 cdef CallRef ref_template
@@ -40,39 +48,38 @@ ALLELE = np.asarray(<Allele[:1]>&allele_template).dtype
 _DELETION = np.asarray(<Deletion[:1]>&deletion_template).dtype
 
 
+cdef Points points_of(points) except *:
+    cdef const int64_t[::1] columns = points.columns, positions = points.positions
+    cdef const int32_t[::1] sites = points.sites
+    return Points(&columns[0], &positions[0], &sites[0], columns.shape[0])
+
+
 def cover_with_blocks(
-    const Block[::1] blocks,
-    const uint8_t[::1] bases,
-    const int64_t[::1] columns,
-    const int64_t[::1] positions,
-    const int32_t[::1] sites,
-    const int32_t[::1] sample_of,
-    int32_t[:, ::1] block_of,
-    int64_t[::1] first_bases,
+    calls, points, const int32_t[::1] sample_of, int32_t[:, ::1] block_of, int64_t[::1] first_bases
 ):
-    cdef int64_t number, point = 0, count = columns.shape[0], sample, start, stop, key
-    cdef const int64_t* column = &columns[0]
-    cdef const int64_t* position = &positions[0]
-    cdef const int32_t* site = &sites[0]
+    cdef const Block[::1] blocks = calls.rows
+    cdef const uint8_t[::1] bases = calls.bases
+    cdef Points at = points_of(points)
+    cdef int64_t number, point = 0, count = at.count, sample, start, stop, key
     cdef int32_t* row
     cdef int32_t known
     with nogil:
         for number in range(blocks.shape[0] if count else 0):
             start, stop = blocks[number].column, blocks[number].stop
-            if point and column[point - 1] >= start:  # another run begins
+            if point and at.columns[point - 1] >= start:  # another run begins
                 point = 0
-            point += first_after(column + point, count - point, start - 1)
+            point += first_after(at.columns + point, count - point, start - 1)
             sample = sample_of[blocks[number].callset]
             row = &block_of[sample, 0]
-            while point < count and position[point] < start:  # a telomere
+            while point < count and at.positions[point] < start:  # a telomere
                 point += 1
-            if point < count and position[point] == start and is_base(bases[number]):
+            if point < count and at.positions[point] == start and is_base(bases[number]):
                 key = sample << 8 | bases[number] & ~32
-                first_bases[site[point]] = min(first_bases[site[point]], key)
-            while point < count and column[point] < stop:
-                known = row[site[point]]
-                if position[point] < stop and (known < 0 or blocks[known].column < start):
-                    row[site[point]] = number
+                first_bases[at.sites[point]] = min(first_bases[at.sites[point]], key)
+            while point < count and at.columns[point] < stop:
+                known = row[at.sites[point]]
+                if at.positions[point] < stop and (known < 0 or blocks[known].column < start):
+                    row[at.sites[point]] = number
                 point += 1
 
 
@@ -108,7 +115,7 @@ def find_refs(cells, const CallRef[::1] refs, const int32_t[::1] sample_of, int3
 cdef class Resolver:
     """Of the calls that are offered for a sample and a site, the first stands."""
 
-    cdef object owners
+    cdef object owner
     cdef const Cell* cells
     cdef View written, masked  # GT
     cdef const int64_t[::1] list_of_cell
@@ -121,15 +128,13 @@ cdef class Resolver:
     cdef Buffer refs, maps, deletions, patches
     cdef readonly int64_t claimed
 
-    def __init__(
-        self, cells, written, masked, table, sample_of, allele_maps, evidence, blocks, block_of
-    ):
-        self.owners, self.cells = (cells, written, masked), cells_of(cells)
-        self.written, self.masked = view_of(written), view_of(masked)
+    def __init__(self, step, blocks, maps, evidence, block_of):
+        self.owner, self.cells, table = step, cells_of(step.records.cells), step.alleles
+        self.written, self.masked = view_of(step.records.columns[GT]), view_of(step.genotypes)
         self.list_of_cell, self.lists, self.alleles = table.of_cell, table.lists, table.alleles
-        self.sample_of, self.in_order = sample_of, np.arange(evidence.shape[1], dtype=np.int32)
-        self.evidence, self.blocks, self.block_of = evidence, blocks, block_of
-        cdef const int32_t[::1] given = allele_maps
+        self.sample_of, self.in_order = step.scan.sample_of, np.arange(evidence.shape[1], dtype=np.int32)
+        self.evidence, self.blocks, self.block_of = evidence, blocks.rows, block_of
+        cdef const int32_t[::1] given = maps
         append(&self.maps, &given[0], given.shape[0] * sizeof(int32_t))
 
     def __dealloc__(self):
@@ -157,20 +162,14 @@ cdef class Resolver:
                     elif not needs_alt or self.highest_allele(offer.cell, slot) > 0:
                         self.take(offer, slot, samples[slot])
 
-    def cover(
-        self,
-        OverlapPolicy policy,
-        const int64_t[::1] candidates,
-        const int64_t[::1] columns,
-        const int64_t[::1] positions,
-        const int32_t[::1] sites,
-    ):
+    def cover(self, OverlapPolicy policy, const int64_t[::1] candidates, points):
+        cdef Points at = points_of(points)
         cdef int64_t number
         with nogil:
             for number in range(candidates.shape[0] if policy == AS_CALLED else 0):
-                self.cover_with(policy, DELETION, candidates[number], columns, positions, sites)
+                self.cover_with(policy, DELETION, candidates[number], at)
             for number in range(candidates.shape[0]):
-                self.cover_with(policy, REFERENCE, candidates[number], columns, positions, sites)
+                self.cover_with(policy, REFERENCE, candidates[number], at)
         deletions = drain(&self.deletions, _DELETION)
         keys = deletions["site"].astype(np.int64) * self.evidence.shape[1] + deletions["sample"]
         self.add_haplotypes(deletions[keys.argsort(kind="stable")])
@@ -213,20 +212,11 @@ cdef class Resolver:
         ref.slot, ref.count = slot, 1
         return append(&self.refs, &ref, sizeof(CallRef))
 
-    cdef int cover_with(
-        self,
-        OverlapPolicy policy,
-        Evidence kind,
-        int64_t number,
-        const int64_t[::1] columns,
-        const int64_t[::1] positions,
-        const int32_t[::1] sites,
-    ) except -1 nogil:
+    cdef int cover_with(self, OverlapPolicy policy, Evidence kind, int64_t number, Points at) except -1 nogil:
         """Offer one cell's calls, as that kind of evidence, at each later position that it covers."""
         cdef const Cell* cell = self.cells + number
         cdef const AlleleList* alleles = &self.lists[self.list_of_cell[number]]
-        cdef int64_t slot, sample, distance, reach = cell.span + cell.overhang
-        cdef int64_t point, count = columns.shape[0]
+        cdef int64_t point, slot, sample, distance, reach = cell.span + cell.overhang
         cdef bint tests_genotype = policy == AS_CALLED and not cell.is_block
         cdef CallRef ref = CallRef(0, number, 0, 1, kind, -1, alleles.count, alleles.any_allele, 0)
         cdef Deletion deletion
@@ -234,9 +224,9 @@ cdef class Resolver:
             return 0
         if kind == REFERENCE and tests_genotype:
             reach = min(reach, alleles.vouched)
-        for point in range(first_after(&columns[0], count, cell.column - 1), count):
-            ref.site, distance = sites[point], positions[point] - cell.column - cell.shift
-            if columns[point] >= cell.column + cell.span or distance >= reach:
+        for point in range(first_after(at.columns, at.count, cell.column - 1), at.count):
+            ref.site, distance = at.sites[point], at.positions[point] - cell.column - cell.shift
+            if at.columns[point] >= cell.column + cell.span or distance >= reach:
                 break
             for slot in range(cell.size if distance >= (not cell.is_block) else 0):
                 sample = self.sample_of[cell.callset + slot]
@@ -256,7 +246,6 @@ cdef class Resolver:
                         if ref.allele_map < 0:
                             ref.allele_map = self.add_map(alleles, -1)
                         self.take(ref, slot, sample)
-        return 0
 
     cdef inline bint has_later_block(self, CallRef ref, int64_t sample) noexcept nogil:
         cdef int32_t block = self.block_of[sample, ref.site] if self.blocks.shape[0] else -1
@@ -385,20 +374,13 @@ cdef class Resolver:
                     append(&self.patches, &patch, sizeof(Patch))
                     is_gone[element] = patch.allele == STAR_ALLELE
                     gone += is_gone[element]
-        return 0
 
 
-def find_callers(
-    cells,
-    genotypes,
-    const CallRef[::1] refs,
-    const int32_t[::1] allele_maps,
-    const int32_t[::1] sample_of,
-    uint8_t[::1] calls_star,
-    int64_t[::1] any_callers,
-):
-    cdef const Cell* all_cells = cells_of(cells)
-    cdef View gt = view_of(genotypes)
+def find_callers(batch, uint8_t[::1] calls_star, int64_t[::1] any_callers):
+    cdef const CallRef[::1] refs = batch.refs
+    cdef const int32_t[::1] allele_maps = batch.allele_maps, sample_of = batch.step.scan.sample_of
+    cdef const Cell* all_cells = cells_of(batch.records.cells)
+    cdef View gt = view_of(batch.step.genotypes)
     cdef const CallRef* ref
     cdef int64_t number, slot, at, allele, size
     with nogil:

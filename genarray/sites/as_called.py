@@ -24,17 +24,10 @@ from genarray.sites import _resolve
 from genarray.sites._resolve import ANY_ALLELE, OverlapPolicy
 from genarray.sites.alleles import SPANNING_DELETION, Alleles, AlleleTable
 from genarray.sites.bases import bases_in_refs, first_bases
-from genarray.sites.batches import CELL_EXPANSION, SitePlan, columns_of, every_edge, stretches
+from genarray.sites.batches import CELL_EXPANSION, SitePlan, every_edge, stretches
 from genarray.sites.grouping import Grouping, group_records
 from genarray.sites.remap import local_number
-from genarray.sites.resolve import (
-    Offers,
-    Points,
-    SiteBatch,
-    StepRecords,
-    new_sites,
-    resolve,
-)
+from genarray.sites.resolve import SiteBatch, StepRecords, new_sites
 
 # A call in a band takes this many times less memory than one in a cell of its own.
 _BAND_SAVING = 16
@@ -69,9 +62,8 @@ def step_records(scan: Scan, records: Records) -> StepRecords:
     table = AlleleTable.of(records)
     _mark_star_blocks(scan, records, table)
     fails = scan.request.thresholds.failures(records.cells, records.columns)
-    return StepRecords(
-        scan, records, table, uncalled(records.cells, records.columns[GT], fails), fails
-    )
+    genotypes = uncalled(records.cells, records.columns[GT], fails)
+    return StepRecords(scan, records, table, genotypes, fails)
 
 
 def masked_blocks(scan: Scan, cursor: BlockCursor, columns: Intervals) -> BlockCalls:
@@ -89,19 +81,16 @@ class AsCalled:
     reference: Callable[[Int64s], Array] | None = None  # gives the bases of a gVCF's columns
 
     def step_bytes(self, scan: Scan, usual: int) -> int:
-        return (
-            usual // CELL_EXPANSION if self.coverage is Coverage.GVCF and scan.has_bands else usual
-        )
+        unbands = self.coverage is Coverage.GVCF and scan.has_bands
+        return usual // CELL_EXPANSION if unbands else usual
 
     def plan(self, scan: Scan, step: Intervals) -> SitePlan:
         calls, columns = self._read(scan, step), step
         if not scan.request.starts_inside:
             starts = calls.records.starts[calls.records.cells["is_block"] == VARIANT]
-            earlier = starts[
-                (starts >= scan.floor_of(step)) & ~scan.request.columns.contain(starts)
-            ]
+            is_earlier = (starts >= scan.floor_of(step)) & ~scan.request.columns.contain(starts)
             # Such a site needs the other samples' calls at its own position.
-            if len(earlier := _loaded(scan, earlier)):
+            if len(earlier := _loaded(scan, starts[is_earlier])):
                 columns |= Intervals.points(earlier)
                 calls = self._read(scan, columns)
         records = calls.records
@@ -120,69 +109,48 @@ class AsCalled:
         return SitePlan(calls, cursor, sites, own, allele_maps, grouping.layouts, costs, cuts)
 
     def resolve(self, plan: SitePlan) -> SiteBatch:
-        sites = plan.sites
-        blocks = masked_blocks(plan.step.scan, plan.cursor, columns_of(sites))
-        offers, points = [Offers(plan.own)], Points.of(sites)
-        batch = resolve(
-            OverlapPolicy.AS_CALLED, plan.step, blocks, sites, points, offers, plan.allele_maps
-        )
-        batch.cuts = plan.cuts
+        blocks = masked_blocks(plan.step.scan, plan.cursor, plan.columns)
+        batch = plan.resolved(OverlapPolicy.AS_CALLED, blocks)
         self._set_alleles(batch, plan.layouts)
         return batch
 
     def _read(self, whole: Scan, columns: Intervals) -> StepRecords:
         scan = whole.within(columns)
         records = scan.records()
-        return step_records(
-            scan, unbanded(records, scan.sample_of) if self.coverage is Coverage.GVCF else records
-        )
+        if self.coverage is Coverage.GVCF:
+            records = unbanded(records, scan.sample_of)
+        return step_records(scan, records)
 
     def _costs(self, scan: Scan, sites: Array, own: Array, records: Records) -> Int64s:
         costs = np.full(len(sites), len(scan.request.samples))
         if not self.is_streamed:
-            saved = (scan.chosen_counts(records.cells.take(own["cell"])) - 1) * (
-                1 - 1 / _BAND_SAVING
-            )
-            costs -= np.bincount(own["site"], saved, len(sites)).astype(np.int64)
-        numbers, values = (
-            {field.number for field in scan.fields.values()},
-            sites["allele_count"].astype(np.int64),
-        )
-        values = (
-            values * (values + 1) // 2 if "G" in numbers else values * bool(numbers & {"A", "R"})
-        )
+            banded = scan.chosen_counts(records.cells.take(own["cell"])) - 1
+            saved = np.bincount(own["site"], banded * (1 - 1 / _BAND_SAVING), len(sites))
+            costs -= saved.astype(np.int64)
+        numbers = {field.number for field in scan.fields.values()}
+        values = sites["allele_count"].astype(np.int64) * bool(numbers & {"A", "R", "G"})
+        if "G" in numbers:
+            values = values * (values + 1) // 2
         return np.asarray(costs * (values // _VALUES_IN_CALL + 1))
 
     def _set_alleles(self, batch: SiteBatch, layouts: list[Alleles]) -> None:
         """`*` and <NON_REF> follow the ALTs where they are needed."""
-        step, layout = batch.step, batch.sites["layout"].astype(np.int64)
+        layout = batch.sites["layout"].astype(np.int64)
         calls_star, callers = np.zeros(len(batch), np.uint8), np.full(len(batch), -1)
-        _resolve.find_callers(
-            step.records.cells,
-            step.genotypes,
-            batch.refs,
-            batch.allele_maps,
-            step.scan.sample_of,
-            calls_star,
-            callers,
-        )
+        _resolve.find_callers(batch, calls_star, callers)
         if self.coverage is Coverage.GVCF:
             any_allele = batch.has_any_allele.astype(np.int64)
         else:
             any_allele = _called_any_alleles(batch, callers)
         if len(others := np.flatnonzero(batch.sites["is_variant"] == 0)):
-            layout[others] = (
-                len(layouts) + first_bases(batch, bases_in_refs(batch), self.reference)[others]
-            )
+            bases = first_bases(batch, bases_in_refs(batch), self.reference)
+            layout[others] = len(layouts) + bases[others]
         keys, numbers = np.unique((layout * 2 + calls_star) * 3 + any_allele, return_inverse=True)
         texts = []
         for key in keys.tolist():
             number, has_star, spelling = key // 6, key // 3 % 2, key % 3
-            each = (
-                layouts[number]
-                if number < len(layouts)
-                else Alleles(chr(number - len(layouts)), ())
-            )
+            base = number - len(layouts)
+            each = layouts[number] if base < 0 else Alleles(chr(base), ())
             star = [SPANNING_DELETION] * (has_star and SPANNING_DELETION not in each.alts)
             texts.append((each.ref, *each.alts, *star, *ANY_ALLELES[spelling - 1 : spelling]))
         batch.set_alleles(texts, numbers)
@@ -231,9 +199,7 @@ def _variant_sites(
     for name in "position", "stop":
         sites[name] += (grouping.places & 3) - 1
     sites["is_variant"], sites["layout"] = True, grouping.layout_of_site
-    sites["allele_count"] = np.array([len(each.alts) + 1 for each in layouts])[
-        grouping.layout_of_site
-    ]
+    sites["allele_count"] = np.array([len(each.alts) + 1 for each in layouts])[sites["layout"]]
 
     is_kept = step.overlap(columns, reach)
     order = grouping.site_of_cell.argsort(kind="stable")
@@ -244,10 +210,8 @@ def _variant_sites(
     maps, numbers, numbered = [], {}, None
     for layout, kind in zip(*np.divmod(pairs, len(table.distinct) or 1), strict=True):
         if layout != numbered:  # the first of two equal ALTs takes both
-            numbered, numbers = (
-                layout,
-                dict([*zip(layouts[layout].alts, range(1, 2**31), strict=False)][::-1]),
-            )
+            numbered = layout
+            numbers = {alt: n for n, alt in reversed([*enumerate(layouts[layout].alts, 1)])}
         maps.append(_allele_map(table.distinct[kind], layouts[layout], numbers))
     starts = offsets_of(np.array([*map(len, maps)], np.int64))[pair_of_cell]
     own = table.refs(calls.records, is_kept.cumsum()[site] - 1, cell, starts)
@@ -276,19 +240,15 @@ def _edges(calls: StepRecords, step: Intervals) -> Int64s:
     variants = np.flatnonzero(records.cells["is_block"] == VARIANT)
     vouched = np.minimum(origins + lists["vouched"], records.stops)[variants]
     cell, allele = expand(records.columns[GT].lengths)[0], allele_of(records.columns[GT].values)
-    is_alt = (
-        (allele > 0)
-        & (allele < lists["count"][cell])
-        & (records.cells["is_block"][cell] == VARIANT)
-    )
+    is_alt = (allele > 0) & (allele < lists["count"][cell])
+    is_alt &= records.cells["is_block"][cell] == VARIANT
     cell, carried = cell[is_alt], table.alleles.take(lists["first"][cell[is_alt]] + allele[is_alt])
     is_of_bases = carried["deleted_to"] < COLUMN_LIMIT
     starts = origins[cell] + carried["deleted_from"]
     stops = np.minimum(origins[cell] + carried["deleted_to"], records.stops[cell])
     deleted = every_edge(starts[is_of_bases], stops[is_of_bases], step)
-    return np.concatenate(
-        [records.starts, records.stops, records.starts[variants] + 1, vouched, deleted]
-    )
+    seconds = records.starts[variants] + 1
+    return np.concatenate([records.starts, records.stops, seconds, vouched, deleted])
 
 
 def _loaded(scan: Scan, starts: Int64s) -> Int64s:

@@ -16,9 +16,7 @@ def first_bases(
     firsts = np.minimum(batch.block_bases, of_records)
     bases: Array = np.where(firsts == NO_BASE, ord("N"), firsts & 0xFF)
     if reference:
-        lacking = np.flatnonzero(
-            (firsts == NO_BASE) & batch.has_calls & (batch.sites["is_variant"] == 0)
-        )
+        lacking = (firsts == NO_BASE) & batch.has_calls & (batch.sites["is_variant"] == 0)
         bases[lacking] = reference(batch.sites["column"][lacking])
     return bases
 
@@ -30,10 +28,8 @@ def bases_in_refs(batch: SiteBatch) -> Int64s:
     chosen, starts, stops = step.long_cells
     near = (starts <= columns[-1]) & (stops > columns[0])
     cells, kind = step.records.cells.take(chosen[near]), step.alleles.of_cell[chosen[near]]
-    refs, origins = (
-        Ragged.from_texts(each.ref for each in step.alleles.distinct),
-        cells["column"] + cells["shift"],
-    )
+    refs = Ragged.from_texts(each.ref for each in step.alleles.distinct)
+    origins = cells["column"] + cells["shift"]
     first = columns.searchsorted(np.maximum(origins, cells["column"]))
     stop = columns.searchsorted(np.minimum(origins + refs.lengths[kind], stops[near]))
     cell, step_in = expand(np.maximum(stop - first, 0))

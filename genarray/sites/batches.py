@@ -12,10 +12,11 @@ from genarray.core.ragged import Array
 from genarray.runtime.launcher import ranks_on_node
 from genarray.runtime.threads import map_ahead, usable_cores
 from genarray.runtime.tuning import Tuning
-from genarray.scan.blocks import BlockCursor
+from genarray.scan.blocks import BlockCalls, BlockCursor
 from genarray.scan.reader import Scan
+from genarray.sites._resolve import OverlapPolicy
 from genarray.sites.alleles import Alleles
-from genarray.sites.resolve import SiteBatch, StepRecords, new_sites
+from genarray.sites.resolve import Offers, Points, SiteBatch, StepRecords, new_sites, resolve
 
 T = TypeVar("T")
 
@@ -39,6 +40,17 @@ class SitePlan:
     layouts: list[Alleles]
     costs: Int64s  # by site, in calls
     cuts: tuple[int, ...] = ()
+
+    @property
+    def columns(self) -> Intervals:
+        """Where blocks are needed. A gVCF's records have all those of their stretch."""
+        starts, stops = self.sites["column"], self.sites["stop"]
+        return Intervals.covering(starts, np.where(self.sites["is_variant"], starts + 1, stops))
+
+    def resolved(self, policy: OverlapPolicy, blocks: BlockCalls) -> SiteBatch:
+        points, offers = Points.of(self.sites), [Offers(self.own)]
+        batch = resolve(policy, self.step, blocks, self.sites, points, offers, self.allele_maps)
+        return replace(batch, cuts=self.cuts)
 
     def between(self, first: int, stop: int) -> "SitePlan":
         start, end = self.own["site"].searchsorted([first, stop])
@@ -70,9 +82,8 @@ def site_batches(
         return sink(policy.resolve(part[0].between(*part[1:])))
 
     threads = min(usable_cores(ranks_on_node()), _MAX_THREADS)
-    steps = map_ahead(
-        slices, scan.steps(max(policy.step_bytes(scan, tuning.step_bytes), 1)), threads
-    )
+    step_bytes = max(policy.step_bytes(scan, tuning.step_bytes), 1)
+    steps = map_ahead(slices, scan.steps(step_bytes), threads)
     return map_ahead(resolved, chain.from_iterable(steps), threads)
 
 
@@ -88,9 +99,3 @@ def every_edge(starts: Int64s, stops: Int64s, columns: Intervals) -> Int64s:
     """Those that make each position of these intervals a record, as far as it is in the columns."""
     inside = Intervals.covering(starts, stops) & columns
     return np.append(inside.each(), inside.stops)
-
-
-def columns_of(sites: Array) -> Intervals:
-    """Where blocks are needed for them. A gVCF's records have all those of their stretch."""
-    starts = sites["column"]
-    return Intervals.covering(starts, np.where(sites["is_variant"], starts + 1, sites["stop"]))

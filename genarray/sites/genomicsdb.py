@@ -32,8 +32,8 @@ from genarray.scan.thresholds import uncalled
 from genarray.sites._resolve import ANY_ALLELE, PATCH, Evidence, OverlapPolicy
 from genarray.sites.alleles import NON_REF, SPANNING_DELETION, Alleles, AlleleTable, merge_alleles
 from genarray.sites.bases import first_bases
-from genarray.sites.batches import CELL_EXPANSION, SitePlan, columns_of, every_edge, stretches
-from genarray.sites.resolve import NO_BASE, Offers, Points, SiteBatch, StepRecords, resolve
+from genarray.sites.batches import CELL_EXPANSION, SitePlan, every_edge, stretches
+from genarray.sites.resolve import NO_BASE, SiteBatch, StepRecords
 
 _MOST_GENOTYPES = 2**16  # that are searched for the lowest PL
 
@@ -71,9 +71,7 @@ class GenomicsDb:
         records, cursor = self.read(scan)
         # A telomere has no column of its own.
         records = records.take(np.flatnonzero(records.cells["shift"] == 0))
-        records = Records(
-            records.cells, {key: _without_blanks(c) for key, c in records.columns.items()}
-        )
+        records.columns.update({key: _without_blanks(c) for key, c in records.columns.items()})
         cells, table = records.cells, AlleleTable.of(records)
         is_cut = cells["cut"] > 0
         cells["span"][is_cut] = np.minimum(cells["span"], (cells["cut"] - 1).clip(1))[is_cut]
@@ -99,22 +97,13 @@ class GenomicsDb:
         return SitePlan(calls, cursor, sites, refs, np.zeros(1, np.int32), [], costs, cuts)
 
     def resolve(self, plan: SitePlan) -> SiteBatch:
-        blocks = plan.cursor.over(columns_of(plan.sites))
+        blocks = plan.cursor.over(plan.columns)
         if blocks:
             _drop_blanks(blocks)
             blocks.columns[GT] = self._shown(blocks.band(), blocks.columns)[0]
-        offers, points = [Offers(plan.own)], Points.of(plan.sites)
-        batch = resolve(
-            OverlapPolicy.GENOMICSDB,
-            plan.step,
-            blocks,
-            plan.sites,
-            points,
-            offers,
-            plan.allele_maps,
-        )
+        batch = plan.resolved(OverlapPolicy.GENOMICSDB, blocks)
         batch.refs = batch.refs.take(np.lexsort((batch.samples_of(batch.refs), batch.refs["site"])))
-        batch.cuts, batch.patches = plan.cuts, self._span(batch)
+        batch.patches = self._span(batch)
         _merge_alleles(batch, first_bases(batch, _bases_of_own(batch), self.reference))
         sites, patched = batch.sites.take(batch.patches["site"]), batch.patches["allele"]
         patched[:] = np.choose(patched, [0, sites["star"], sites["any_allele"]])
@@ -131,10 +120,8 @@ class GenomicsDb:
         if self.keeps_phase:
             separators[separator_of(codes) == Separator.PIPE] = Separator.PIPE
         separators[_first_places(column, size)] = Separator.FIRST
-        shown = code_of(
-            allele_of(codes) if self.shows_gt else np.full_like(codes, MISSING), separators
-        )
-        column = Ragged(column.offsets, np.where(codes < 0, codes, shown))
+        alleles = allele_of(codes) if self.shows_gt else np.full_like(codes, MISSING)
+        column = Ragged(column.offsets, np.where(codes < 0, codes, code_of(alleles, separators)))
         # GQ 0 and a first PL of 0 are how GATK writes a sample that has no reads.
         if self.shows_gt and GQ in self.keys and PL in self.keys:
             fails = _starts_with_zero(columns[GQ], size) & _starts_with_zero(columns[PL], size)
@@ -144,22 +131,16 @@ class GenomicsDb:
         """Make each deletion or MNV a `*` past its start. A patch's 1 is `*`, and 2 <NON_REF>."""
         step, refs = batch.step, batch.refs
         kinds = step.alleles.of_cell[refs["cell"]]
-        spanning = np.flatnonzero(
-            (refs["evidence"] != Evidence.RECORD)
-            & (step.records.cells["is_block"][refs["cell"]] == 0)
-        )
+        is_variant = step.records.cells["is_block"][refs["cell"]] == 0
+        spanning = np.flatnonzero(is_variant & (refs["evidence"] != Evidence.RECORD))
         no_pl = Ragged.empty(len(step.records), np.int8)
         pl = as_numbers(step.records.columns[PL]) if PL in self.keys else no_pl
-        counts, ploidies = (
-            pl.lengths[refs["cell"]],
-            step.records.columns[GT].lengths[refs["cell"]] * (GT in self.keys),
-        )
+        counts = pl.lengths[refs["cell"]]
+        ploidies = step.records.columns[GT].lengths[refs["cell"]] * (GT in self.keys)
         group, firsts, _ = first_appearances([each[spanning] for each in (kinds, counts, ploidies)])
         order = spanning[group.argsort(kind="stable")]
-        patches = [np.empty(0, PATCH)]
-        for first, (start, stop) in zip(
-            spanning[firsts], pairwise(offsets_of(np.bincount(group))), strict=True
-        ):
+        patches, bounds = [np.empty(0, PATCH)], pairwise(offsets_of(np.bincount(group)))
+        for first, (start, stop) in zip(spanning[firsts], bounds, strict=True):
             alleles, chosen = step.alleles.distinct[kinds[first]], order[start:stop]
             if not (cutting := cutting_alleles(alleles)):
                 continue
@@ -184,23 +165,15 @@ def _least_pl(batch: SiteBatch, refs: Array, values: Array, ploidy: int) -> list
     patches = []
     for star in np.unique(refs["allele"]).tolist():
         reduced = [0, star, *({int(refs["any_allele"][0])} - {-1})]
-        genotypes = sorted(
-            combinations_with_replacement(range(len(reduced)), ploidy), key=lambda g: g[::-1]
-        )
-        places = [
-            min(_index_of(sorted(reduced[n] for n in each)), values.shape[1] - 1)
-            for each in genotypes
-        ]
+        genotypes = [*combinations_with_replacement(range(len(reduced)), ploidy)]
+        genotypes.sort(key=lambda each: each[::-1])
+        own = (sorted(reduced[number] for number in each) for each in genotypes)
+        places = [min(_index_of(each), values.shape[1] - 1) for each in own]
         rows = np.flatnonzero((refs["allele"] == star) & (values[:, places] < np.inf).any(axis=1))
         found = np.empty((len(rows), ploidy), PATCH)
-        found["site"], found["sample"] = (
-            refs["site"][rows, None],
-            batch.samples_of(refs[rows])[:, None],
-        )
-        found["element"], found["allele"] = (
-            range(ploidy),
-            np.array(genotypes)[values[rows][:, places].argmin(axis=1)],
-        )
+        found["site"], found["element"] = refs["site"][rows, None], range(ploidy)
+        found["sample"] = batch.samples_of(refs[rows])[:, None]
+        found["allele"] = np.array(genotypes)[values[rows][:, places].argmin(axis=1)]
         patches.append(found.ravel())
     return patches
 
@@ -227,12 +200,8 @@ class _Part(NamedTuple):
 def _merge_alleles(batch: SiteBatch, bases: Array) -> None:
     """Set each record's alleles, in the order of its samples, and the calls' maps to them."""
     refs, table, has_any = batch.refs, batch.step.alleles, batch.has_any_allele
-    keys = [
-        table.of_cell[refs["cell"]],
-        batch.records.cells["is_block"][refs["cell"]],
-        refs["evidence"],
-        refs["allele"],
-    ]
+    is_block = batch.records.cells["is_block"][refs["cell"]]
+    keys = [table.of_cell[refs["cell"]], is_block, refs["evidence"], refs["allele"]]
     part_of_ref, firsts, _ = first_appearances([refs["site"], *keys])
     parts = [_Part(*row) for row in np.column_stack(keys)[firsts].tolist()]
     maps: list[int] = []
@@ -242,9 +211,8 @@ def _merge_alleles(batch: SiteBatch, bases: Array) -> None:
     layout = np.array([merge((), chr(key // 2), key % 2)[0] for key in plain.tolist()])[layout]
     sites, bounds = np.unique(refs["site"][firsts], return_index=True)
     starts: list[int] = []
-    for site, (first, stop) in zip(
-        sites.tolist(), pairwise([*bounds.tolist(), len(parts)]), strict=True
-    ):
+    spans = pairwise([*bounds.tolist(), len(parts)])
+    for site, (first, stop) in zip(sites.tolist(), spans, strict=True):
         layout[site], own = merge(tuple(parts[first:stop]), chr(bases[site]), int(has_any[site]))
         starts += own
     refs["allele_map"] = np.array(starts, np.int64)[part_of_ref]
@@ -278,12 +246,10 @@ def _merge(
             mapped = [other] * len(kind.alts)
             mapped[part.star - 1] = numbers[SPANNING_DELETION]
         else:
-            known = dict(
-                zip(each.alts, map(numbers.__getitem__, each.extended(site.ref)), strict=True)
-            )
-            mapped = [
-                ANY_ALLELE if alt in ANY_ALLELES else known.get(alt, MISSING) for alt in kind.alts
-            ]
+            pairs = zip(each.alts, each.extended(site.ref), strict=True)
+            known = {own: numbers[merged] for own, merged in pairs}
+            known |= dict.fromkeys(ANY_ALLELES, ANY_ALLELE)
+            mapped = [known.get(alt, MISSING) for alt in kind.alts]
         starts.append(len(maps))
         maps += [0, *mapped]
     alleles = base if site.ref == "N" else site.ref, *site.alts, *[NON_REF] * has_any
@@ -303,9 +269,7 @@ def _added(kind: Alleles, part: _Part, base: str) -> Alleles:
 def _bases_of_own(batch: SiteBatch) -> Int64s:
     """As `SiteBatch.block_bases`, from the records that start at each site."""
     table, found = batch.step.alleles, np.full(len(batch), NO_BASE)
-    letters = [
-        ord(each.ref[0]) if "A" <= each.ref[0] <= "Z" else ord("N") for each in table.distinct
-    ]
+    letters = [ord(each.ref[0] if "A" <= each.ref[0] <= "Z" else "N") for each in table.distinct]
     bases = np.array(letters, np.int64)[table.of_cell[batch.refs["cell"]]]
     has_base = (batch.refs["evidence"] == Evidence.RECORD) & (bases != ord("N"))
     keys = batch.samples_of(batch.refs).astype(np.int64) << 8 | bases
@@ -334,7 +298,6 @@ def _first_places(column: Ragged, size: int) -> Array | slice:
 def _starts_with_zero(column: Ragged, size: int) -> Array:
     is_zero = np.zeros(len(column) * size, bool)
     if column.tokens is None:
-        is_zero[np.repeat(column.lengths > 0, size)] = (
-            column.values[_first_places(column, size)] == 0
-        )
+        firsts = column.values[_first_places(column, size)]
+        is_zero[np.repeat(column.lengths > 0, size)] = firsts == 0
     return is_zero

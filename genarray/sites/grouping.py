@@ -39,11 +39,8 @@ class _Site:
 
     def fits(self, other: "_Site") -> bool:
         shorter, longer = sorted((self.ref, other.ref), key=len)
-        return (
-            self.end == other.end
-            and longer.startswith(shorter)
-            and self.bands.isdisjoint(other.bands)
-        )
+        is_alike = self.end == other.end and longer.startswith(shorter)
+        return is_alike and self.bands.isdisjoint(other.bands)
 
     def shares_an_alt(self, other: "_Site") -> bool:
         alts = self.alts if len(self.ref) >= len(other.ref) else {*self.alleles.extended(other.ref)}
@@ -83,22 +80,15 @@ def group_records(records: Records, table: AlleleTable, variants: Int64s) -> Gro
         pending = {g: _Site(known[layout[g]], int(end[firsts[g]])) for g in groups}
         here = slice(firsts[groups[0]], places.searchsorted(group_places[groups[0]], "right"))
         if repeats and cells["ordinal"][here].any():
-            members = zip(
-                group_of_cell[here].tolist(), cells["callset"][here].tolist(), strict=True
-            )
-            for group, band in members:
+            bands = cells["callset"][here].tolist()
+            for group, band in zip(group_of_cell[here].tolist(), bands, strict=True):
                 pending[group].bands.add(band)
         for group, site in _settle(pending, site_of_group).items():
             layout[group] = numbers.setdefault(site.alleles, len(numbers))
 
     founders, site_numbers = np.unique(site_of_group, return_inverse=True)
-    return Grouping(
-        group_places[founders],
-        list(numbers),
-        layout[founders],
-        variants,
-        site_numbers[group_of_cell],
-    )
+    site_of_cell = site_numbers[group_of_cell]
+    return Grouping(group_places[founders], [*numbers], layout[founders], variants, site_of_cell)
 
 
 def _settle(groups: dict[int, _Site], site_of_group: Int64s) -> dict[int, _Site]:

@@ -80,9 +80,8 @@ class Remapper:
             return Source(columns, Mode.LOCAL_ALLELES)
         if self._has_laa and (local := local_number(field, self._known)):
             return Source(columns, _MODES[local], is_local=True)
-        return Source(
-            columns, _MODES.get(number or field.number, Mode.COPY), is_per_call(field.key)
-        )
+        mode = _MODES.get(number or field.number, Mode.COPY)
+        return Source(columns, mode, is_per_call(field.key))
 
     def field(self, field: Field, wanted: Array | None = None) -> Ragged:
         source = self.source(field)
@@ -98,12 +97,10 @@ class Remapper:
         origins = {_local_key(field): field for field in fields if _follows_alleles(field)}
         for field in with_local_fields(fields):
             if not is_local.any():
-                blank = as_field(Ragged.empty(len(is_local), np.int8), field)
-                columns[field.key] = (
-                    as_field(self.field(own[field.key], wanted), field)
-                    if field.key in own
-                    else blank
-                )
+                column = Ragged.empty(len(is_local), np.int8)
+                if field.key in own:
+                    column = self.field(own[field.key], wanted)
+                columns[field.key] = as_field(column, field)
                 continue
             passes, dtype = [], None
             if field.key in own:
@@ -127,26 +124,23 @@ class Remapper:
         """Each pass has its sites, or None for all. A later one writes over an earlier."""
         count = len(self._batch)
         sources, tokens = _with_shared_tokens([source for source, _ in passes])
-        wanted = [
-            np.ones(count, np.uint8) if each is None else each.view(np.uint8) for _, each in passes
-        ]
+        wanted = [np.ones(count, bool) if each is None else each for _, each in passes]
         arrays = [column.values for source in sources for column in source.columns]
         dtype, widths = dtype or np.result_type(*arrays), np.zeros(count, np.int64)
         if not any(map(len, arrays)) and sources[-1].mode is not Mode.LOCAL_ALLELES:
             return replace(Ragged.empty(count, dtype), tokens=tokens)
         for source, sites in zip(sources, wanted, strict=True):
-            self._filler.run(source, sites, widths, None)
+            self._filler.run(source, sites.view(np.uint8), widths, None)
         if not fits_in_memory(int(widths.sum()) * self.samples * dtype.itemsize):
             site = int(widths.argmax())
             contig, pos = (each[site] for each in self._batch.positions())
             name = self._batch.step.scan.snapshot.contigs.names[contig]
             raise too_wide(key, name, pos, self._batch.sites["allele_count"][site])
         offsets = offsets_of(widths * self.samples)
-        column = Ragged(
-            offsets, np.full(offsets[-1], PADDING, f"i{dtype.itemsize}").view(dtype), tokens
-        )
+        values = np.full(offsets[-1], PADDING, f"i{dtype.itemsize}").view(dtype)
+        column = Ragged(offsets, values, tokens)
         for source, sites in zip(sources, wanted, strict=True):
-            self._filler.run(source, sites, widths, column)
+            self._filler.run(source, sites.view(np.uint8), widths, column)
         return column
 
 
@@ -168,9 +162,8 @@ def local_number(field: Field, known: Mapping[str, Field]) -> str | None:
     if not is_per_call(field.key) or field.number != "." or not field.name.startswith("L"):
         return None
     whole = known.get(f"FORMAT/{field.name[1:]}")
-    return _LOCAL_NUMBERS.get(
-        field.name, whole.number if whole and _follows_alleles(whole) else None
-    )
+    implied = whole.number if whole and _follows_alleles(whole) else None
+    return _LOCAL_NUMBERS.get(field.name, implied)
 
 
 def with_local_fields(fields: Iterable[Field]) -> list[Field]:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from genarray.core.batch import ANY_ALLELES, BLOCK, FILLER, Records
-from genarray.core.fields import GT
 from genarray.core.genotypes import allele_of
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, Ragged, expand
@@ -209,23 +208,12 @@ def resolve(
     allele_maps: Array,
 ) -> SiteBatch:
     """A sample takes the first offer that it has. Without one, the policy decides."""
-    records, sample_of = step.records, step.scan.sample_of
     samples = len(step.scan.request.samples)
     evidence, repeats = np.zeros((len(sites), samples), np.uint8), np.zeros(samples, np.int64)
     block_of = np.full((samples * bool(blocks), len(sites)), -1, np.int32)
     bases = np.full(len(sites), NO_BASE)
-    _resolve.cover_with_blocks(blocks.rows, blocks.bases, *points, sample_of, block_of, bases)
-    resolver = Resolver(
-        records.cells,
-        records.columns[GT],
-        step.genotypes,
-        step.alleles,
-        sample_of,
-        allele_maps,
-        evidence,
-        blocks.rows,
-        block_of,
-    )
+    _resolve.cover_with_blocks(blocks, points, step.scan.sample_of, block_of, bases)
+    resolver = Resolver(step, blocks, allele_maps, evidence, block_of)
     for refs, needs_alt in offers:
         resolver.claim(refs, needs_alt, repeats)
         if resolver.claimed == evidence.size:
@@ -233,5 +221,5 @@ def resolve(
     if resolver.claimed < evidence.size and len(points.columns):
         cells, starts, stops = step.long_cells
         near = Intervals.of([(points.columns[0], points.columns[-1] + 1)])
-        resolver.cover(policy, cells[near.overlap(starts, stops)], *points)
+        resolver.cover(policy, cells[near.overlap(starts, stops)], points)
     return SiteBatch(step, sites, *resolver.results(), blocks, block_of, evidence, bases, repeats)

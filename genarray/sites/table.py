@@ -84,10 +84,8 @@ def site_tables(
     scan = as_called_scan(snapshot, request, read, texts, policy.coverage is not Coverage.VARIANTS)
 
     def sink(batch: SiteBatch) -> tuple[SiteTable, Int64s]:
-        is_gvcf = policy.coverage is Coverage.GVCF
-        table = SiteTable(
-            batch, fields, not (is_dense or is_joint), ~batch.is_plain if is_gvcf else None
-        )
+        filled = ~batch.is_plain if policy.coverage is Coverage.GVCF else None
+        table = SiteTable(batch, fields, not (is_dense or is_joint), filled)
         return table, np.flatnonzero(where.matches(table)) if where else np.arange(table.count)
 
     has_warned = False
@@ -134,10 +132,8 @@ class SiteTable:
     def info(self, field: Field) -> Ragged:
         """As it is written: a record's own only where that record is the whole site."""
         own = Ragged.empty(self.count, np.int8)
-        if (
-            len(self.batch.records.column_or_blank(field.key, np.int8).values)
-            and self.is_one_record.any()
-        ):
+        stored = self.batch.records.column_or_blank(field.key, np.int8)
+        if len(stored.values) and self.is_one_record.any():
             own = self._one_record.field(field)
         if field.key == END:
             ends = Ragged(np.arange(self.count + 1), self.pos + self._lengths - 1)
@@ -175,10 +171,8 @@ class SiteTable:
         if name in ("POS", "END"):
             return Values.single(pa.array(self.pos + (self._lengths - 1 if name == "END" else 0)))
         if name == "QUAL":
-            quals = np.full(self.count, np.nan, np.float32)
-            np.fmax.at(
-                quals, self._own["site"], self.batch.records.cells["qual"][self._own["cell"]]
-            )
+            quals, own = np.full(self.count, np.nan, np.float32), self._own
+            np.fmax.at(quals, own["site"], self.batch.records.cells["qual"][own["cell"]])
             return Values.single(pa.array(quals, mask=np.isnan(quals)))
         return Values.of_lists(self.lists(name))
 
@@ -187,7 +181,8 @@ class SiteTable:
         if is_per_call(field.key):
             is_filled = field.key in self.columns and not self.is_local.any()
             column = self.columns[field.key] if is_filled else self._remapper.field(field)
-            return Values.of_column(self._by_call(column, None), field, per_sample=True)
+            calls = by_call(column, np.arange(self.count), self.samples)
+            return Values.of_column(calls, field, per_sample=True)
         if field.key in COUNT_FIELDS:
             return Values.of_column(self.info(field), field)
         column = self.batch.records.columns[field.key].take(self._own["cell"])
@@ -199,10 +194,8 @@ class SiteTable:
 
     def by_call(self, key: str, sites: Int64s | None = None) -> Ragged:
         """A cell for each sample of each site; by default, of all the sites."""
-        return self._by_call(self.columns[key], sites)
-
-    def _by_call(self, column: Ragged, sites: Int64s | None) -> Ragged:
-        return by_call(column, np.arange(self.count) if sites is None else sites, self.samples)
+        sites = np.arange(self.count) if sites is None else sites
+        return by_call(self.columns[key], sites, self.samples)
 
     @cached_property
     def _own(self) -> Array:
@@ -239,29 +232,21 @@ class SiteTable:
     @property
     def _states_end(self) -> Array:
         """Where the alleles do not imply the end."""
-        layouts, sites = self.batch.layouts, self.batch.sites
-        has_symbol = [
-            any(alt[0] == "<" and alt not in ANY_ALLELES for alt in each[1:]) for each in layouts
-        ]
-        is_longer: Array = (
-            self._lengths > np.array([len(each[0]) for each in layouts])[sites["layout"]]
-        )
-        if not any(has_symbol):
-            return is_longer
-        return np.asarray(
-            is_longer | (np.array(has_symbol)[sites["layout"]] & ~self._is_whole_file)
-        )
+        layouts, layout = self.batch.layouts, self.batch.sites["layout"]
+        has_symbol = [any(a[0] == "<" and a not in ANY_ALLELES for a in each) for each in layouts]
+        is_longer: Array = self._lengths > np.array([len(each[0]) for each in layouts])[layout]
+        if any(has_symbol):
+            is_longer |= np.array(has_symbol)[layout] & ~self._is_whole_file
+        return is_longer
 
     def _highest_frequencies(self, wanted: Array) -> Ragged:
         """The callers' own AF, which for a tumour is a share of the reads."""
         remapper = Remapper(self.batch, self._own)
         column = as_field(as_numbers(remapper.stored(AF)[0]), COUNT_FIELDS[AF])
-        source = Source(
-            (column, Ragged.empty(1, np.float32)), Mode.PER_ALT, per_call=False, borrows=False
-        )
-        return combine(
-            remapper.fill(AF, [(source, wanted)]), self.samples, Reduction.ELEMENT_MAXIMA
-        )
+        columns = column, Ragged.empty(1, np.float32)
+        source = Source(columns, Mode.PER_ALT, per_call=False, borrows=False)
+        filled = remapper.fill(AF, [(source, wanted)])
+        return combine(filled, self.samples, Reduction.ELEMENT_MAXIMA)
 
     def _has_too_many_alleles(self, numbers: set[str]) -> Array:
         sites = self.batch.sites
@@ -290,18 +275,15 @@ def united(
     filled = np.flatnonzero(column.lengths)
     if not len(filled):
         return pa.nulls(count, pa.string())
-    sites, texts = (
-        sites[filled].astype(np.int64),
-        as_arrow_strings(column).take(filled).cast(pa.string()),
-    )
+    sites = sites[filled].astype(np.int64)
+    texts = as_arrow_strings(column).take(filled).cast(pa.string())
     firsts = first_seen(sites, texts)[1]
     counts = np.bincount(sites[firsts], minlength=count)
     joined = pc.binary_join(as_lists(texts.take(firsts), counts), ";")
     if counts.max() < least:
         return joined
-    return pc.replace_with_mask(
-        joined, counts >= least, mapped(joined.filter(counts >= least), unite)
-    )
+    is_mixed = counts >= least
+    return pc.replace_with_mask(joined, is_mixed, mapped(joined.filter(is_mixed), unite))
 
 
 def union_of(name: str, text: str) -> str:

@@ -225,7 +225,9 @@ def test_incomplete_samples_are_left_out_or_refused(loader_for, workspace):
     load_files(loader, ub_row_idx=0)
     load_files(loader, lb_row_idx=1, rank=1)
     store = genarray.open(workspace)
-    assert_answers(store, twin_of("AB"), RANGES[1])
+    assert_answers(store, twin_of("AB"), RANGES[1], regions_overlap="pos")
+    with pytest.warns(GenarrayWarning, match="left out the site at chr1:495.* rank 0"):
+        assert 495 not in store.genotypes("{}:{}-{}".format(*RANGES[1][0])).pos
     assert_answers(store, twin_of("AB"), samples=["A"])
     with pytest.warns(GenarrayWarning, match="left out.* B .*ranks 0, 2 must"):
         assert_answers(store, twin_of("A"))

@@ -76,7 +76,6 @@ cdef inline int put_values(
             p[0] = c'/'
             p = put_integer(p + 1, MISSING)
     out.size = p - out.data
-    return 0
 
 
 cdef inline int put_call(
@@ -205,7 +204,6 @@ cdef int put_samples(
                     p = put_spelling(p, places[plane + 3][sample])
                 ends[first + sample], sample = p - out.data, sample + 1
             out.size = p - out.data
-    return 0
 
 
 cdef Column column_of(bytes name, ragged, bint rounds) except *:
@@ -273,7 +271,6 @@ cdef inline int put_item(Buffer* out, const Column* item, int64_t site, bint is_
     if length_of(item.values, site) > 1 or item.values.values[item.values.offsets[site]] != c';':
         extend(out, 1)[0] = c'='
         put_text(out, item.values, site)
-    return 0
 
 
 @cython.final
@@ -382,7 +379,6 @@ cdef class LineWriter:
                 memcpy(p, texts + starts[block], length)
             p += length
         self.out.size = p - self.out.data
-        return 0
 
 
 cdef inline int put_text(Buffer* out, View texts, int64_t cell) except -1 nogil:

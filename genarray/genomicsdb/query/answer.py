@@ -22,11 +22,8 @@ class Answer:
         tuning: Tuning,
         communicator: Communicator | None = None,
     ) -> None:
-        self._parts, self._kind, self._communicator = (
-            {part.rank: part for part in parts},
-            kind,
-            communicator,
-        )
+        self._parts = {part.rank: part for part in parts}
+        self._kind, self._communicator = kind, communicator
         own = [part.outline() for part in parts]
         by_process = communicator.exchange(own) if communicator else [own]
         self._homes = {each.rank: n for n, outlines in enumerate(by_process) for each in outlines}

@@ -110,10 +110,8 @@ class CallWriter:
         return concatenated(f", {json.dumps(attribute.name)}: ", text)
 
     def _csv_cells(self, values: CallValues, attribute: Attribute) -> pa.Array:
-        lists, length = (
-            values.texts(attribute, "{:g}", json_numbers=False),
-            values.length(attribute),
-        )
+        lists = values.texts(attribute, "{:g}", json_numbers=False)
+        length = values.length(attribute)
         if attribute.name == ALT:
             text = _join(lists, "|", ".", lambda alt: "&" if alt == "<NON_REF>" else alt)
             return mapped(text, _quoted).fill_null("")

@@ -1,17 +1,21 @@
 """Reads calls under GenomicsDB's rules, which storing left for the query to apply."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from genarray.core.batch import FILLER, FILTER, ID, Records
 from genarray.core.fields import END, GT_FIELD, Field, FieldType
 from genarray.core.genotypes import allele_of
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, expand
-from genarray.genomicsdb.query.filters import CallFilter
+from genarray.expression.evaluate import Expression
+from genarray.expression.names import FieldNames
+from genarray.expression.values import Values
+from genarray.genomicsdb.query.attributes import Attribute
 from genarray.scan.blocks import BlockCursor
 from genarray.scan.call_table import CallTable, unbanded
 from genarray.scan.reader import Scan
@@ -21,6 +25,26 @@ from genarray.sites.alleles import AlleleTable
 from genarray.sites.genomicsdb import cutting_alleles
 
 _END_FIELD = Field(END, FieldType.INTEGER64, "1")
+
+
+class CallFilter:
+    """`query_filter`. A call that lacks a field which it names passes, as in GenomicsDB."""
+
+    def __init__(self, text: str, attributes: Mapping[str, Attribute]) -> None:
+        fields = {name: each.field for name, each in attributes.items() if each.field}
+        names = FieldNames({field.key: field for field in fields.values()}, aliases=fields)
+        self._expression = Expression(text, names, per_call=True, given=("POS", "ROW"))
+        self.fields: list[Field] = self._expression.fields
+
+    def passes(self, table: CallTable, rows: Int64s) -> Array:
+        given = {"POS": table.columns, "ROW": rows}
+        passes = self._expression.matches(
+            table, {name: Values.single(pa.array(values)) for name, values in given.items()}
+        )
+        lacks = np.zeros(table.count, bool)
+        for field in self.fields:
+            lacks |= table.field(field).are_absent()
+        return passes | lacks
 
 
 @dataclass(frozen=True)
@@ -38,9 +62,8 @@ class Fetch:
 
     def scan(self, columns: Intervals, fields: Iterable[Field]) -> Scan:
         needed = [GT_FIELD, *(self.filter.fields if self.filter else ()), *fields]
-        return Scan(
-            self.snapshot, Request(columns, self.samples, {}), needed, [ID, FILTER], [_END_FIELD]
-        )
+        request = Request(columns, self.samples, {})
+        return Scan(self.snapshot, request, needed, [ID, FILTER], [_END_FIELD])
 
     @cached_property
     def rows(self) -> Int64s:
@@ -48,10 +71,8 @@ class Fetch:
 
     def calls(self, scan: Scan) -> tuple[Records, BlockCursor]:
         """Those that are kept, with a cell for each; blocks stay in their runs."""
-        records, cursor = (
-            self.shortened(scan, unbanded(scan.records(), scan.sample_of)),
-            scan.blocks(),
-        )
+        records = self.shortened(scan, unbanded(scan.records(), scan.sample_of))
+        cursor = scan.blocks()
         if not self.drops_calls:
             return records, cursor
 
@@ -65,15 +86,12 @@ class Fetch:
     def shortened(self, scan: Scan, records: Records) -> Records:
         """In order, and each as long as GenomicsDB has it."""
         cells, table = records.cells, AlleleTable.of(records)
-        keeps_span = (
-            table.cells_with(cutting_alleles)
-            & _rule(scan, "treat_deletions_as_intervals")[cells["callset"]]
-        )
+        keeps_span = table.cells_with(cutting_alleles)
+        keeps_span &= _rule(scan, "treat_deletions_as_intervals")[cells["callset"]]
+        keeps_span |= records.columns[END].has_value
         # LEN and SVLEN stand for END.
         ref_lengths = np.array([len(each.ref) for each in table.distinct], np.int64)
-        keeps_span |= records.columns[END].has_value | (
-            cells["span"] + cells["overhang"] > ref_lengths[table.of_cell]
-        )
+        keeps_span |= cells["span"] + cells["overhang"] > ref_lengths[table.of_cell]
         cells["span"][~keeps_span] = 1
         kept = (cells["is_block"] != FILLER) & scan.columns.overlap(records.starts, records.stops)
         order = np.lexsort((cells["row"], cells["ordinal"], cells["shift"], cells["column"]))

@@ -12,8 +12,7 @@ from genarray.genomicsdb.config.settings import GvcfOptions, Vid
 from genarray.genomicsdb.query.attributes import choose_attributes, known_attributes
 from genarray.genomicsdb.query.call_texts import CallWriter
 from genarray.genomicsdb.query.call_values import NumberedFilters
-from genarray.genomicsdb.query.fetch import Fetch
-from genarray.genomicsdb.query.filters import CallFilter
+from genarray.genomicsdb.query.fetch import CallFilter, Fetch
 from genarray.genomicsdb.query.fragments import Fragment
 from genarray.genomicsdb.query.gvcf import GvcfWriter
 from genarray.runtime.tuning import Tuning

@@ -82,7 +82,7 @@ class Query:
             raise QueryError(f"an output_format is v, z, b or u, not {output_format!r}")
         with self._all_or_none():
             if kind == "gvcf" and output is None and self._file.has_own_outputs:
-                for part in self._parts(self._ranks(shared_out=True)):
+                for part in [*map(self._part, self._ranks(shared_out=True))]:
                     Answer([part], kind, self._tuning).write(None, output_format)
             elif answer := self._answer(kind):
                 answer.write(None if output is None else os.fspath(output), output_format)
@@ -111,7 +111,7 @@ class Query:
                 stacklevel=4,
             )
         ranks = self._ranks(shared_out=self._communicator is not None)
-        return Answer(self._parts(ranks), kind, self._tuning, self._communicator)
+        return Answer([*map(self._part, ranks)], kind, self._tuning, self._communicator)
 
     def _ranks(self, shared_out: bool) -> list[int]:
         ranks = [partition.rank for partition in self._layout if self._is_asked_for(partition)]
@@ -139,9 +139,6 @@ class Query:
             )
         workspace, array = self._file.workspace(partition.rank), self._file.array(partition.rank)
         return workspace in (None, partition.workspace) and array in (None, partition.array)
-
-    def _parts(self, ranks: list[int]) -> list[QueryPart]:
-        return [self._part(rank) for rank in ranks]
 
     def _part(self, rank: int) -> QueryPart:
         file, partition = self._file, self._layout[rank] if self._layout else None

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from genarray.core.contigs import Contig, ContigMap
+from genarray.core.contigs import ContigMap
 from genarray.core.errors import GenarrayWarning, QueryError, abridged, contig_hint
 from genarray.core.intervals import Int64s, distinct
 from genarray.core.ragged import Array
@@ -22,24 +22,21 @@ class Reference:
     def __init__(self, path: str, contigs: ContigMap) -> None:
         self._path, self._contigs, self._fasta = path, contigs, Fasta(path)
         self._lengths = self._fasta.lengths
-        self._checked: set[str] = set()
+        self._checked: set[int] = set()
 
     def check_lengths(self, contigs: Int64s) -> None:
         """Those are places in the store's contigs, of records that are about to be written."""
-        for contig in map(self._contig, distinct(contigs).tolist()):
-            length = self._lengths.get(contig.name)
-            if (
-                length
-                and contig.name not in self._checked
-                and contig.known_length not in (None, length)
-            ):
+        for number in sorted({*distinct(contigs).tolist()} - self._checked):
+            self._checked.add(number)
+            contig = self._contigs.get(self._contigs.names[number])
+            length = contig and self._lengths.get(contig.name)
+            if contig and length and contig.known_length not in (None, length):
                 warnings.warn(
                     f"contig {contig.name} has length {contig.length} in the store, but "
                     f"{length} in the reference {self._path}",
                     GenarrayWarning,
                     stacklevel=2,
                 )
-            self._checked.add(contig.name)
 
     def bases_at(self, columns: Int64s) -> Array:
         """In ASCII. The columns rise."""
@@ -48,14 +45,9 @@ class Reference:
         bases = np.empty(len(columns), np.uint8)
         for first, stop in pairwise([*firsts.tolist(), len(columns)]):
             wanted = pos[first:stop]
-            window = self._bases(self._contig(number[first]).name, wanted)
+            window = self._bases(self._contigs.names[number[first]], wanted)
             bases[first:stop] = np.frombuffer(window, np.uint8)[wanted - wanted[0]]
         return bases
-
-    def _contig(self, number: int) -> Contig:
-        contig = self._contigs.get(self._contigs.names[number])
-        assert contig
-        return contig
 
     def _bases(self, name: str, pos: Int64s) -> bytes:
         """From the first position to the last."""

@@ -48,13 +48,10 @@ def gvcf_texts(snapshot: Snapshot, request: Request, fasta: str, tuning: Tuning)
 
 def _lines(table: SiteTable, roles: Roles, info: list[Field], written: list[Field]) -> GvcfLines:
     batch, refs = table.batch, table.batch.refs
-    is_variant, is_block = (
-        batch.sites["is_variant"] > 0,
-        batch.records.cells["is_block"][refs["cell"]] > 0,
-    )
-    values = SiteColumns(
-        batch, roles, is_block | (refs["evidence"] == Evidence.RECORD), exact_texts
-    )
+    is_variant = batch.sites["is_variant"] > 0
+    is_block = batch.records.cells["is_block"][refs["cell"]] > 0
+    has_info = is_block | (refs["evidence"] == Evidence.RECORD)
+    values = SiteColumns(batch, roles, has_info, exact_texts)
     ids, filters = (
         as_ragged(table.texts(name).fill_null("")).where(
             is_variant, values.union(name, refs[is_block], partial(_sorted, name))
