@@ -1,7 +1,7 @@
 """The Python API for reading."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ import pyarrow as pa
 from genarray.fs.locations import LocationLike
 from genarray.reader import Reader
 from genarray.runtime.tuning import DEFAULT_TUNING, MIB, Tuning
+from genarray.scan.arrow_streams import LazyTable, OnceReader
 from genarray.scan.info import describe
 from genarray.scan.request import Names, Positions, Selection
 from genarray.scan.snapshot import Snapshot
@@ -19,23 +20,6 @@ from genarray.sites.matrix import GenotypeSlice
 if TYPE_CHECKING:
     from genarray.catalog.lookup import Variant
     from genarray.catalog.variants import Zygosities
-
-
-class LazyTable:
-    """Speaks Arrow's stream protocol. Unlike a reader, it starts afresh for each query."""
-
-    def __init__(self, scan: Callable[[], pa.RecordBatchReader]) -> None:
-        self._scan = scan
-        self.schema: pa.Schema = scan().schema
-
-    def __repr__(self) -> str:
-        return f"<genarray.LazyTable: {', '.join(self.schema.names)}>"
-
-    def __arrow_c_schema__(self) -> object:
-        return self.schema.__arrow_c_schema__()
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._scan().__arrow_c_stream__(requested_schema)
 
 
 class Store:
@@ -81,7 +65,8 @@ class Store:
         where: str | None = None,
     ) -> pa.Table:
         """A row for each record and sample that overlaps the region; all fields by default."""
-        return self.scan_calls(region, samples, fields, where=where).read_all()
+        request = self._reader.call_request(Selection(region, samples, fields))
+        return self._reader.calls(request, where).read_all()
 
     def scan_calls(
         self,
@@ -93,7 +78,7 @@ class Store:
     ) -> pa.RecordBatchReader:
         """`calls`, streamed in bounded memory."""
         request = self._reader.call_request(Selection(region, samples, fields))
-        return self._reader.calls(request, where)
+        return OnceReader(self._reader.calls(request, where))
 
     def lazy_calls(
         self,
@@ -196,10 +181,8 @@ class Store:
         `zygosity` keeps those for which each sample that it names is `het`, `hom_alt`, `hom_ref`,
         `other_alt`, `no_call`, a `carrier` or a `non_carrier`, or one of a list of these.
         """
-        scan = self.scan_variants(
-            region, samples, where=where, zygosity=zygosity, min_gq=min_gq, min_dp=min_dp
-        )
-        return scan.read_all()
+        selection = Selection(region, samples, where=where, min_gq=min_gq, min_dp=min_dp)
+        return self._reader.variants(selection, zygosity).read_all()
 
     def scan_variants(
         self,
@@ -213,7 +196,7 @@ class Store:
     ) -> pa.RecordBatchReader:
         """`variants`, streamed in bounded memory."""
         selection = Selection(region, samples, where=where, min_gq=min_gq, min_dp=min_dp)
-        return self._reader.variants(selection, zygosity)
+        return OnceReader(self._reader.variants(selection, zygosity))
 
     def lazy_variants(
         self,

@@ -91,7 +91,7 @@ def measure_clients(bench: Bench, cohort: Cohort) -> Iterator[Row]:
             [line for line in whole if (int(line.split("\t", 2)[1]) - 1) // width == n]
             for n in range(CLIENTS)
         ]
-        command = [locate("genarray"), "server", str(store), "--port", "0"]
+        command = [locate("genarray"), "server", str(store), "--port", "0", "--no-token"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
             try:
                 assert server.stderr

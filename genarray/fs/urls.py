@@ -12,7 +12,7 @@ from datetime import timedelta
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from urllib.parse import unquote
 
 from genarray.core.errors import StoreError
@@ -243,9 +243,11 @@ def _first_process() -> int:
 
 @cache
 def _client_of(root: str, silence: timedelta | None) -> "ObjectStore":
-    from obstore.store import from_url
+    from obstore.store import HTTPStore, from_url
 
     # Plain HTTP is used only where the user's own URL or endpoint asks for it.
     options = {"allow_http": True, "timeout": timedelta(minutes=10)}
     options |= {"read_timeout": silence} if silence else {}
-    return from_url(root, client_options=options)  # type: ignore[call-overload,no-any-return]
+    # `from_url` would take a host of Amazon's or Azure's for a bucket, and look for keys.
+    make: Any = HTTPStore.from_url if root.startswith("http") else from_url
+    return cast("ObjectStore", make(root, client_options=options))

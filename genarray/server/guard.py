@@ -8,6 +8,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from genarray.server import htsget
 from genarray.server.settings import Settings, is_loopback
 
 PUBLIC = "/", "/lunaris/lunaris.html", "/page.js", "/page.css"
@@ -41,6 +42,7 @@ def guarded(app: ASGIApp, settings: Settings) -> ASGIApp:
 
 def _refusal(scope: Scope, settings: Settings) -> Response | None:
     headers = Headers(scope=scope)
+    refuse = htsget.denial if scope["path"].startswith("/variants/") else refusal
     host = headers.get("host", "")
     try:
         name = urlsplit(f"//{host}").hostname or ""
@@ -49,9 +51,9 @@ def _refusal(scope: Scope, settings: Settings) -> Response | None:
     # Or else a web page could point a name of its own at 127.0.0.1, and read the answers.
     is_checked = is_loopback(settings.host) or settings.hosts
     if is_checked and ("@" in host or not (is_loopback(name) or name in settings.hosts)):
-        return refusal(403, "the Host header does not name this server; see --allow-host")
+        return refuse(403, "the Host header does not name this server; see --allow-host")
     if "origin" in headers and headers["origin"].partition("://")[2] != host:
-        return refusal(403, "pages of other sites may not use this server")
+        return refuse(403, "pages of other sites may not use this server")
     if scope["http_version"] == "1.0":
         return refusal(505, "HTTP/1.0 cannot show that a response was cut short; use HTTP/1.1")
     given = headers.get("authorization", "").partition(" ")
@@ -59,5 +61,5 @@ def _refusal(scope: Scope, settings: Settings) -> Response | None:
         is_right = hmac.compare_digest(given[2].encode(), settings.token.encode())
         if not (given[0].lower() == "bearer" and is_right):
             message = "this needs the header Authorization: Bearer TOKEN"
-            return refusal(401, message, {"WWW-Authenticate": "Bearer"})
+            return refuse(401, message, {"WWW-Authenticate": "Bearer"})
     return None

@@ -1,6 +1,7 @@
 """GA4GH htsget's variants endpoint. A ticket leads to the genotypes route."""
 
 import re
+from collections.abc import Mapping
 from urllib.parse import urlencode
 
 from starlette.requests import Request
@@ -65,6 +66,13 @@ def ticket(settings: Settings, request: Request) -> JSONResponse:
     headers = {"Authorization": request.headers["authorization"]} if settings.token else {}
     urls = [{"url": f"{request.base_url}api/genotypes?{query}", "headers": headers}]
     return JSONResponse({"htsget": {"format": "VCF", "urls": urls}}, media_type=_MEDIA_TYPE)
+
+
+def denial(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    name = "InvalidAuthentication" if status == 401 else "PermissionDenied"
+    response = _refusal(status, name, message)
+    response.headers.update(headers or {})
+    return response
 
 
 def _refusal(status: int, name: str, message: str) -> JSONResponse:

@@ -20,9 +20,9 @@ EXAMPLE = "example:"
 @dataclass(frozen=True)
 class Settings:
     store: str | None
-    root: Path
+    root: Path  # where relative names start; it may be read only if it is allowed
     examples: Path
-    allowed: Sequence[str]  # further folders, and prefixes of URLs
+    allowed: Sequence[str]  # folders, and prefixes of URLs
     hosts: Sequence[str]  # further names in the Host header
     token: str | None
     host: str  # to listen on
@@ -32,7 +32,7 @@ class Settings:
         if (token := self.token) is None and not is_loopback(self.host):
             raise GenarrayError(
                 f"genotypes are personal data, so serving on {self.host} needs a token: "
-                "set GENARRAY_TOKEN or give --token-file"
+                "leave out --no-token"
             )
         if token is not None and not (len(token) >= 16 and token.isascii() and token.isprintable()):
             raise GenarrayError("a token must have 16 or more ASCII characters")
@@ -50,7 +50,7 @@ class Settings:
 
     def locate(self, name: str) -> str:
         """The answer never depends on whether something exists where a client may not look."""
-        refusal = InputError(f"{name[:200]!r} is not under the server's data root")
+        refusal = InputError(f"{name[:200]!r} is not under the server's data root (--data-root)")
         if ".." in PurePosixPath(name).parts or not name.isprintable():
             raise refusal
         if "://" in name:
@@ -62,8 +62,7 @@ class Settings:
         is_example = name.startswith(EXAMPLE)
         path = (self.examples if is_example else self.root) / name.removeprefix(EXAMPLE)
         real = Path(os.path.realpath(path))
-        further = (Path(each) for each in self.allowed if "://" not in each)
-        for folder in (self.root, self.examples, *further):
+        for folder in (str(self.examples), *(each for each in self.allowed if "://" not in each)):
             is_inside = real.is_relative_to(base := os.path.realpath(folder))
             if is_inside and not any(part[0] == "." for part in real.relative_to(base).parts):
                 return str(path)

@@ -34,6 +34,7 @@ pytestmark = [
 NAMES = ["A", "<img src=x onerror=alert(1)>", "C,é"]
 TOKEN = "0123456789abcdef"
 ROWS = 60_000
+OPEN = "--no-token", "--data-root", "."
 
 
 @dataclass
@@ -103,7 +104,7 @@ def store(root):
 
 @pytest.fixture(scope="module")
 def server(root):
-    with serving(root, root.parent / "store", "--max-result", "4000000") as running:
+    with serving(root, root.parent / "store", *OPEN, "--max-result", "4000000") as running:
         yield running
 
 
@@ -241,7 +242,7 @@ def test_errors_do_not_show_the_server_s_folders(tmp_path):
     (root / "bare.gz").write_bytes(bgzf(b"#id\tchr\tpos\n"))
     cohort, store = Repeats(2), tmp_path / "private stores/cohort"
     genarray.add_files(store, cohort.write(tmp_path, "f", ["A"], True)[0])
-    with serving(root, store) as server:
+    with serving(root, *OPEN, store) as server:
         answers = [
             server.ask("/api/variants"),
             server.ask("/lunaris/query", recipe(file="bare.gz")),
@@ -305,8 +306,32 @@ def test_htsget_s_client_reads_what_view_writes(server, store, root, capfd):
 def test_another_address_needs_a_token(monkeypatch, capfd):
     monkeypatch.delenv("GENARRAY_TOKEN", raising=False)
     monkeypatch.setattr("socket.create_server", lambda *_, **__: pytest.fail("it must not listen"))
-    assert main(["server", "--host", "0.0.0.0"]) == 1
+    assert main(["server", "--host", "0.0.0.0", "--no-token"]) == 1
     assert "needs a token" in capfd.readouterr().err
+
+
+def test_by_default_a_new_token_is_needed_and_recipes_read_no_file(root, browser, monkeypatch):
+    from playwright.sync_api import expect
+
+    monkeypatch.delenv("GENARRAY_TOKEN", raising=False)
+    with serving(root, root.parent / "store") as server:
+        link, token = re.search(r"(http://\S+token=(\w+))", server.log.read_text()).groups()
+        assert server.ask("/api/samples")[0] == 401
+        status, body, headers = server.ask("/variants/cohort")
+        assert (status, headers["WWW-Authenticate"]) == (401, "Bearer")
+        assert json.loads(body)["htsget"]["error"] == "InvalidAuthentication"
+        bearer = {"Authorization": f"Bearer {token}"}
+        for name in "long.gz", str(root / "long.gz"):
+            status, body, _ = server.ask("/lunaris/query", recipe(file=name), bearer)
+            assert status == 400 and b"--data-root" in body
+        example = server.ask("/lunaris/requests/join.json", headers=bearer)[1]
+        assert server.ask("/lunaris/query", example, bearer)[0] == 200
+        page = browser.new_page()
+        page.goto(link)
+        expect(page.locator("#summary")).to_have_text("store: 3 samples")
+        assert page.url == f"{server.url}/"
+    with serving(root, root.parent / "store") as server:
+        assert token not in server.log.read_text()
 
 
 def test_a_port_in_use_is_named(capfd):
@@ -332,6 +357,7 @@ def test_a_token_and_an_allowed_url(root, browser):
     with web_server(root.parent) as web:
         options = root.parent / "store", "--allow", f"{web.url}/root"
         with serving(root, *options, env={"GENARRAY_TOKEN": TOKEN}) as server:
+            assert TOKEN not in server.log.read_text()
             for headers in {}, {"Authorization": f"Bearer {TOKEN[:-1]}"}:
                 for path in "/api/samples", "/variants/cohort", "/lunaris/query":
                     assert server.ask(path, headers=headers)[0] == 401

@@ -241,4 +241,11 @@ for (const [name, colour] of Object.entries(COLOURS)) {
   swatch.style.background = colour;
   $("legend").append(element("li", swatch, name));
 }
+// The server's link carries the token, which must not stay in the address or the history.
+const address = new URL(location);
+if (address.searchParams.has("token")) {
+  sessionStorage.setItem("token", address.searchParams.get("token"));
+  address.searchParams.delete("token");
+  history.replaceState(null, "", address);
+}
 connect();
