@@ -1,14 +1,13 @@
 """The reference's contigs, on which the catalog lies, and the other names that they go by."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import TypeVar
 
 import numpy as np
 
-from genarray.core.contigs import Contig, ContigMap
+from genarray.core.contigs import Contig, ContigMap, plain_name
 from genarray.core.errors import ConfigError, QueryError
 from genarray.core.intervals import Int64s
 from genarray.formats.fasta import Fasta
@@ -27,14 +26,9 @@ class Genome(ContigMap):
         # A spare column between contigs keeps the intervals of two from joining.
         offsets = accumulate((length + 1 for length in lengths.values()), initial=0)
         super().__init__(map(Contig, lengths, offsets, lengths.values()))
-        self._meanings = meanings = {name: name for name in lengths} | dict(aliases)
-        pairs = {(_plain(name), meant) for name, meant in meanings.items()}
-        counts = Counter(plain for plain, _ in pairs)
-        self._plain_meanings = {plain: meant for plain, meant in pairs if counts[plain] == 1}
+        own = self._by_name
+        self._by_name = own | {name: own[meant] for name, meant in aliases.items() if meant in own}
         self._numbers = {name: number for number, name in enumerate(self.names)}
-
-    def get(self, name: str) -> Contig | None:
-        return super().get(self._meanings.get(name) or self._plain_meanings.get(_plain(name), ""))
 
     def numbers_of(self, names: Sequence[str]) -> Int64s:
         """Places in `names`; -1 for a contig that the reference lacks."""
@@ -67,12 +61,7 @@ class Reference(Genome):
 
 
 def is_chromosome_x(name: str) -> bool:
-    return _plain(name) == "x" or name.startswith("NC_000023.")
-
-
-def _plain(name: str) -> str:
-    bare = name.lower().removeprefix("chr")
-    return "mt" if bare == "m" else bare
+    return plain_name(name) == "x" or name.startswith("NC_000023.")
 
 
 def parse_aliases(origin: str, lines: Sequence[str], lengths: Mapping[str, int]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Contigs laid end to end on the column axis."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import msgspec
 import numpy as np
@@ -29,6 +30,12 @@ class Contig(msgspec.Struct, frozen=True, array_like=True):
         return None if self.length == UNKNOWN_LENGTH else self.length
 
 
+def plain_name(name: str) -> str:
+    """Equal for the ways in which references spell one contig: `1` and `chr1`, `MT` and `chrM`."""
+    bare = name.lower().removeprefix("chr")
+    return "mt" if bare == "m" else bare
+
+
 class ContigMap:
     """Contigs that do not overlap, in column order."""
 
@@ -50,8 +57,25 @@ class ContigMap:
         """The first column after every contig."""
         return self._contigs[-1].stop if self._contigs else 0
 
-    def get(self, name: str) -> Contig | None:
-        return self._by_name.get(name)
+    def get(self, name: str, length: int | None = None) -> Contig | None:
+        """The contig of that name, or else the only one that it can be another spelling of."""
+        if contig := self._by_name.get(name):
+            return contig
+        found = [
+            c for c in self.spelled_like(name) if not length or c.known_length in (None, length)
+        ]
+        return found[0] if len(found) == 1 else None
+
+    def spelled_like(self, name: str) -> list[Contig]:
+        return self._by_plain_name.get(plain_name(name), [])
+
+    @cached_property
+    def _by_plain_name(self) -> dict[str, list[Contig]]:
+        found: dict[str, list[Contig]] = {}
+        for name, contig in self._by_name.items():
+            if contig not in (namesakes := found.setdefault(plain_name(name), [])):
+                namesakes.append(contig)
+        return found
 
     def locate(self, columns: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Return each column's index in `names`, and its 1-based position."""

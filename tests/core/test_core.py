@@ -75,7 +75,7 @@ def test_a_region_past_the_end_is_empty_and_warned_of():
 
 @pytest.mark.parametrize(
     ("region", "message"),
-    [("1:5", "did you mean 'chr1'"), ("chr1:9-3", "ends before"), ("chr1:a-b", "cannot read")],
+    [("hr1:5", "did you mean 'chr1'"), ("chr1:9-3", "ends before"), ("chr1:a-b", "cannot read")],
 )
 def test_bad_regions(region, message):
     with pytest.raises(genarray.QueryError, match=message):

@@ -158,7 +158,7 @@ def test_query_filter(whole, expression, keeps):
     ("keys", "message"),
     [
         ({"query_column_ranges": None}, "expected scan_full, or one of"),
-        ({"query_column_ranges": [["chr1"]]}, "no contig 'chr1'; did you mean '1'"),
+        ({"query_column_ranges": [["chr9"]]}, "no contig 'chr9'"),
         ({"query_column_ranges": [[{"2": 151}]]}, "position 151 is past the end of 2"),
         ({"query_column_ranges": [5]}, "expected a list of ranges for each rank"),
         ({"query_contig_intervals": [{"contig": "1"}]}, "cannot also have query_column_ranges"),

@@ -7,7 +7,7 @@ from functools import lru_cache
 from genarray.core.contigs import UNKNOWN_LENGTH
 from genarray.core.fields import END, GT, Field, FieldType
 
-_STRUCTURED = re.compile(r"##(INFO|FORMAT|FILTER|ALT|contig)=<(.*)>\s*")
+_STRUCTURED = re.compile(r"##(INFO|FORMAT|FILTER|ALT|contig)=<(.*)>[\s;]*")
 _PLAIN_CONTIG = re.compile(r'##contig=<ID=([^\s,"]+),length=([0-9]+)>\r?')
 _PAIR = re.compile(r'(?:^|,)\s*(\w+)=(?:"((?:[^"\\]|\\.)*+)"|([^,]*))')
 _TYPES = {"integer": FieldType.INTEGER, "float": FieldType.FLOAT, "flag": FieldType.FLAG}
