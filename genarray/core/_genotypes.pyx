@@ -1,17 +1,35 @@
 """Loops over coded genotypes."""
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int8_t, int32_t, int64_t
 
 from genarray.core._layout cimport View, length_of, load, view_of
+
+
+cdef enum:
+    FEW = 4  # alleles; a pass for each is vectorised, and so quicker than one pass for all
+
+
+cdef inline int64_t copies(const int8_t* codes, int64_t count, int8_t allele) noexcept nogil:
+    cdef int32_t total = 0
+    cdef int64_t at
+    for at in range(count):
+        total += <int8_t>allele_of(codes[at]) == allele
+    return total
 
 
 def count_alleles(column, counts):
     cdef View view = view_of(column), totals = view_of(counts)
     cdef Py_ssize_t site, sites = len(counts)
     cdef int64_t at, allele
+    cdef int64_t* total
     with nogil:
         for site in range(sites):
+            total, at = <int64_t*>totals.values + totals.offsets[site], view.offsets[site]
+            if view.itemsize == 1 and length_of(totals, site) <= FEW:
+                for allele in range(length_of(totals, site)):
+                    total[allele] += copies(<int8_t*>view.values + at, length_of(view, site), allele)
+                continue
             for at in range(view.offsets[site], view.offsets[site + 1]):
                 allele = allele_of(load(view, at))
                 if 0 <= allele < length_of(totals, site):
-                    (<int64_t*>totals.values)[totals.offsets[site] + allele] += 1
+                    total[allele] += 1

@@ -75,19 +75,23 @@ def spread_genotypes(column, item[:, :, ::1] out, uint8_t[:, ::1] phased):
                 phased[site, sample] = separators & (SLASH | PIPE) == PIPE
 
 
+cdef inline void mark_plane(const int8_t* codes, uint8_t* marks, Py_ssize_t samples) noexcept nogil:
+    """All in bytes, so that the loop is vectorised."""
+    cdef Py_ssize_t sample
+    cdef int8_t allele, is_missing, is_ref, is_first, is_second
+    for sample in range(samples):
+        allele = <int8_t>allele_of(codes[sample])
+        is_missing, is_ref = -<int8_t>(allele == -1), -<int8_t>(allele == 0)
+        is_first, is_second = -<int8_t>(allele == 1), -<int8_t>(allele == 2)
+        marks[sample] |= (is_missing & 1) | (is_ref & 2) | (is_first & 4) | (is_second & 8)
+
+
 def mark_alleles(column, uint8_t[:, ::1] marks):
     cdef View view = view_of(column)
-    cdef Py_ssize_t site, sample, element, samples = marks.shape[1]
-    cdef const int8_t* codes
-    cdef uint8_t* row
-    cdef int8_t allele
+    cdef Py_ssize_t site, at, samples = marks.shape[1]
     if view.itemsize != 1:
         raise TypeError("the genotypes must be of three alleles at most")
     with nogil:
         for site in range(marks.shape[0] if samples else 0):
-            row = &marks[site, 0]
-            for element in range(length_of(view, site) // samples):
-                codes = <int8_t*>view.values + view.offsets[site] + element * samples
-                for sample in range(samples):
-                    allele = allele_of(codes[sample])
-                    row[sample] |= (allele == -1) | (allele == 0) << 1 | (allele == 1) << 2 | (allele == 2) << 3
+            for at in range(length_of(view, site) // samples):
+                mark_plane(<int8_t*>view.values + view.offsets[site] + at * samples, &marks[site, 0], samples)

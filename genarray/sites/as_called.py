@@ -4,6 +4,7 @@ import enum
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -207,21 +208,23 @@ def _variant_sites(
     site, cell = grouping.site_of_cell[order], grouping.cells[order]
     pairs = grouping.layout_of_site[site] * len(table.distinct) + table.of_cell[cell]
     pairs, pair_of_cell = np.unique(pairs, return_inverse=True)
-    maps, numbers, numbered = [], {}, None
-    for layout, kind in zip(*np.divmod(pairs, len(table.distinct) or 1), strict=True):
-        if layout != numbered:  # the first of two equal ALTs takes both
-            numbered = layout
-            numbers = {alt: n for n, alt in reversed([*enumerate(layouts[layout].alts, 1)])}
-        maps.append(_allele_map(table.distinct[kind], layouts[layout], numbers))
+    numbers = cache(lambda layout: _alt_numbers(layouts[layout]))
+    maps = []
+    for layout, kind in np.column_stack(np.divmod(pairs, len(table.distinct) or 1)).tolist():
+        record, merged = table.distinct[kind], layouts[layout]
+        if record.alts == merged.alts and record.ref == merged.ref:
+            maps.append([*range(len(merged.alts) + 1)])
+        else:
+            alts = record.extended(merged.ref)
+            maps.append([0, *(numbers(layout).get(alt, ANY_ALLELE) for alt in alts)])
     starts = offsets_of(np.array([*map(len, maps)], np.int64))[pair_of_cell]
     own = table.refs(calls.records, is_kept.cumsum()[site] - 1, cell, starts)
     return sites[is_kept], own, np.array([number for each in maps for number in each], np.int32)
 
 
-def _allele_map(record: Alleles, site: Alleles, numbers: dict[str, int]) -> list[int]:
-    if record == site:
-        return list(range(len(site.alts) + 1))
-    return [0, *(numbers.get(alt, ANY_ALLELE) for alt in record.extended(site.ref))]
+def _alt_numbers(site: Alleles) -> dict[str, int]:
+    """The first of two equal ALTs takes both."""
+    return {alt: number for number, alt in reversed([*enumerate(site.alts, 1)])}
 
 
 def _with_others(sites: Array, own: Array, others: Array) -> Array:
