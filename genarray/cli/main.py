@@ -10,6 +10,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,7 @@ from genarray.cli.arguments import add_all, argument
 from genarray.cli.messages import say
 from genarray.core.errors import GenarrayError, GenarrayWarning
 from genarray.core.version import VERSION
+from genarray.runtime.signals import Terminated, unwinding_on_signals
 
 # The module in which each is a function.
 _COMMANDS = {
@@ -101,6 +103,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _tune_process()
         arguments = sys.argv[1:]
     options = _parse(arguments)
+    with unwinding_on_signals():
+        return _run(options)
+
+
+def _run(options: argparse.Namespace) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", GenarrayWarning)
@@ -108,8 +115,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
             options.run(options)
         sys.stdout.flush()
     except BrokenPipeError:
-        # The reader has what it wants; keep Python from trying the pipe again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()  # the reader has what it wants
+    except Terminated as error:
+        _drop_output()
+        with suppress(OSError):  # the terminal may be gone
+            say(options, "terminated")
+        return 128 + int(error.args[0])
     except KeyboardInterrupt:
         say(options, "interrupted")
         return 128 + signal.SIGINT
@@ -119,6 +130,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         say(options, f"error: {_explain(error)}")
         return 1
     return 0
+
+
+def _drop_output() -> None:
+    """Keep Python from trying a closed or stalled pipe again at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _explain(error: Exception) -> str:

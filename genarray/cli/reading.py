@@ -3,7 +3,6 @@
 import argparse
 import itertools
 import json
-import signal
 
 import genarray
 from genarray.cli import arguments, selection
@@ -18,6 +17,7 @@ _OUTPUTS = one_of(
     arguments.shorthand("--print-csv", "the calls, as CSV", "kind", "csv"),
     arguments.shorthand("--produce-Broad-GVCF", "the combined gVCF", "kind", "gvcf"),
 )
+_WRITE_INDEX = flag("-W --write-index", "also index FILE, which must be bgzipped or BCF")
 _TABLE = argument(
     "--table",
     "the records, or the catalog's variants (default: calls)",
@@ -108,7 +108,7 @@ def info(options: argparse.Namespace) -> None:
         "text, bgzipped, BCF or uncompressed BCF (default: by FILE's suffix, else v)",
         choices=["v", "z", "b", "u"],
     ),
-    flag("-W --write-index", "also index FILE, which must be bgzipped or BCF"),
+    _WRITE_INDEX,
 )
 def view(options: argparse.Namespace) -> None:
     """Write a genotype slice as a multi-sample VCF."""
@@ -140,6 +140,7 @@ def view(options: argparse.Namespace) -> None:
     option(
         "-o --output FILE", "where to write (default: vcf_output_filename, else standard output)"
     ),
+    _WRITE_INDEX,
     # GenomicsDB's tuning, which never changes an answer.
     argument("-s --segment-size", argparse.SUPPRESS),
     argument("-p --page-size", argparse.SUPPRESS),
@@ -149,7 +150,8 @@ def query(options: argparse.Namespace) -> None:
     given = arguments.named(options, "rank", "snapshot")
     query = genarray.Query(options.json_config, options.loader_json_config, **given)
     output_format = "u" if options.output_format == "bu" else options.output_format
-    query.write(options.kind or "variants", options.output, output_format=output_format)
+    kind, index = options.kind, options.write_index
+    query.write(kind or "variants", options.output, output_format=output_format, write_index=index)
 
 
 @command(
@@ -185,16 +187,6 @@ def export(options: argparse.Namespace) -> None:
     if others := {_FORMAT_OF[name] for name in given} - {options.format}:
         options.parser.error(f"an option of {min(others)} does not go with {options.format}")
     reader, chosen = selection.opened(options)
-    # A scheduler's time limit, or a closed terminal, then leaves no draft behind.
-    earlier = {
-        number: signal.signal(number, signal.default_int_handler)
-        for number in (signal.SIGTERM, signal.SIGHUP)
-        if signal.getsignal(number) is not signal.SIG_IGN  # as under nohup
-    }
-    try:
-        progress = shown_progress(options, "exporting")
-        made = reader.export(chosen, options.format, options.output, given, options.rank, progress)
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
+    progress = shown_progress(options, "exporting")
+    made = reader.export(chosen, options.format, options.output, given, options.rank, progress)
     inform(options, f"wrote {abridged(made)}" if made else "nothing to do: no partition is left")

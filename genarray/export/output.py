@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from genarray.core.errors import QueryError
+from genarray.core.errors import GenarrayError, QueryError
 from genarray.formats.bgzf import bgzipped
 from genarray.formats.htslib import write_bcf, write_index
 from genarray.fs.drafts import published
@@ -35,15 +35,17 @@ def write_vcf(
     texts: Iterable[bytes], path: str | None, output_format: str | None, writes_index: bool
 ) -> None:
     output_format = format_of(path, output_format)
-    if writes_index and (path in (None, "-") or output_format not in "zb"):
+    if writes_index and (_is_stream(path) or output_format not in "zb"):
         raise QueryError("an index needs an output file that is compressed: format z or b")
     with opened(path) as file:
         if output_format in "bu":
             write_bcf(texts, file, compresses=output_format == "b")
         else:
             file.writelines(bgzipped(texts) if output_format == "z" else texts)
-    if writes_index and path:
-        write_index(path, is_bcf=output_format == "b")
+        file.flush()
+        is_done = not writes_index or write_index(file.name, is_bcf=output_format == "b")
+    if not is_done:
+        raise GenarrayError(f"{path} is written, but cannot be indexed; bcftools index tells why")
 
 
 @contextmanager
@@ -52,12 +54,18 @@ def opened(path: str | None) -> Iterator[BinaryIO]:
         sys.stdout.flush()
         yield sys.stdout.buffer
         sys.stdout.flush()
-    elif not isinstance(location_of(path), Path):
+    elif not isinstance(target := location_of(path), Path):
         raise QueryError(f"{path}: output is written to a local file; copy it from there")
-    elif not (target := Path(path)).parent.is_dir() or (target.exists() and not target.is_file()):
-        # A device or a pipe cannot be replaced, and a bad path should be named in the error.
-        with target.open("wb") as file:
+    elif _is_stream(path) or target.is_dir() or not target.parent.is_dir():
+        with open(path, "wb") as file:  # a bad path should be named in the error
             yield file
     else:
-        with published(Path(os.path.realpath(path)), path) as draft, draft.open("wb") as file:
+        with published(target, path) as draft, draft.open("wb") as file:
             yield file
+
+
+def _is_stream(path: str | None) -> bool:
+    """A device, a pipe or an open descriptor, none of which can be replaced."""
+    if path is None or path == "-" or path.startswith(("/dev/stdout", "/dev/fd/", "/proc/")):
+        return True
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))

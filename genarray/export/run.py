@@ -5,14 +5,15 @@ import importlib
 import inspect
 import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from genarray.core.errors import QueryError, nearest_hint
 from genarray.export.formats import FOLDERS, FORMATS, WITHOUT_FIELDS
 from genarray.export.job import Job
-from genarray.fs.drafts import drafted
+from genarray.fs.drafts import published
 from genarray.fs.locations import location_of
 from genarray.runtime.launcher import launched_world
 from genarray.runtime.progress import Progress
@@ -55,8 +56,7 @@ def export(
     with closing(progress):
         for shard, target in shards.items():
             job = Job(snapshot, tuning, selection, shard, progress)
-            with _with_companions(target, made) as draft:
-                write(job, draft, **options)
+            made += _write_whole(partial(write, job, **options), target)
             progress.advance(shard, 1, 0)
     return made
 
@@ -79,16 +79,14 @@ def _own_shards(snapshot: Snapshot, path: Path, rank: int | None) -> dict[Shard,
     return {shards[n]: paths[n] for n in ranks}
 
 
-@contextmanager
-def _with_companions(target: Path, made: list[Path]) -> Iterator[Path]:
-    """A format may write files beside its target, so all of a drafted folder moves out."""
+def _write_whole(write: Callable[[Path], None], target: Path) -> list[Path]:
+    """A format may write files beside its target."""
     if not target.parent.is_dir():
         raise QueryError(f"the folder {target.parent} does not exist")
-    with drafted(target) as folder:
-        folder.mkdir()
-        yield folder / target.name
-        paths = {draft: target.with_name(draft.name) for draft in sorted(folder.iterdir())}
-        for draft, path in paths.items():
-            if draft.is_file() and path.exists() and not path.is_file():
+    with published(target) as draft:
+        write(draft)
+        paths = {each: target.with_name(each.name) for each in sorted(draft.parent.iterdir())}
+        for each, path in paths.items():
+            if each.is_file() and path.exists() and not path.is_file():
                 raise QueryError(f"{path} is a folder or a device; name a file")
-        made += [draft.replace(path) for draft, path in paths.items()]
+    return list(paths.values())

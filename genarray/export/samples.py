@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import numpy as np
 
+from genarray.core.errors import GenarrayError
 from genarray.core.fields import END, Field, is_per_call
 from genarray.core.names import distinct_names
 from genarray.export.job import Job
@@ -50,7 +51,8 @@ def write(job: Job, folder: Path) -> None:
                     files[number].write(text)
         for file in files:
             file.close()
-            write_index(str(file.path), is_bcf=False)
+            if not write_index(str(file.path), is_bcf=False):
+                raise GenarrayError(f"{file.path.name} cannot be indexed; is the disk full?")
 
 
 def _sources(snapshot: Snapshot) -> dict[str, list[Source]]:

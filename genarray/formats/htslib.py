@@ -7,8 +7,10 @@ import sys
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from subprocess import PIPE
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import BinaryIO
 
 from genarray.core.errors import GenarrayError
@@ -27,7 +29,10 @@ def write_bcf(texts: Iterable[bytes], file: BinaryIO, compresses: bool) -> None:
     command = [sys.executable, "-P", "-c", _ENCODER, "-Ob" if compresses else "-Ou"]
     with (
         TemporaryFile("w+", errors="replace") as log,
-        subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=log) as encoder,
+        TemporaryDirectory() as scratch,  # for the file that pysam leaves if it is killed
+        subprocess.Popen(
+            command, stdin=PIPE, stdout=PIPE, stderr=log, env=os.environ | {"TMPDIR": scratch}
+        ) as encoder,
         ThreadPoolExecutor(1) as pool,
     ):
         assert encoder.stdin
@@ -51,25 +56,20 @@ def write_bcf(texts: Iterable[bytes], file: BinaryIO, compresses: bool) -> None:
         raise GenarrayError(f"cannot write BCF; write VCF instead: {cause}")
 
 
-def write_index(path: str, is_bcf: bool) -> None:
-    """A .tbi if that can hold the file, else a .csi."""
-    import pysam.bcftools
-    import pysam.utils
+def write_index(path: str, is_bcf: bool) -> bool:
+    """A .tbi if that can hold the file, else a .csi. Returns False if neither can."""
+    import pysam
 
-    _remove_indexes(path)
+    index = partial(pysam.tabix_index, path, force=True, preset="vcf")
     verbosity = pysam.set_verbosity(0)  # a first attempt that fails is no news
+    pool = ThreadPoolExecutor(1)  # so that this thread can answer a signal meanwhile
     try:
-        for flag in ["--csi"] if is_bcf else ["--tbi", "--csi"]:
-            with suppress(pysam.utils.SamtoolsError):
-                pysam.bcftools.index(flag, "--", os.path.abspath(path))
-                return
-            _remove_indexes(path)  # htslib leaves what it had written
+        for suffix in [".csi"] if is_bcf else [".tbi", ".csi"]:
+            with suppress(OSError):
+                pool.submit(index, csi=suffix == ".csi").result()
+                return True
+            Path(path + suffix).unlink(missing_ok=True)  # htslib leaves what it had written
+        return False
     finally:
+        pool.shutdown(wait=False)
         pysam.set_verbosity(verbosity)
-    raise GenarrayError(f"{path} is written, but cannot be indexed; bcftools index tells why")
-
-
-def _remove_indexes(path: str) -> None:
-    for suffix in (".tbi", ".csi"):
-        with suppress(FileNotFoundError):
-            os.remove(path + suffix)

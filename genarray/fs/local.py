@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from genarray.fs.drafts import drafted, published
+from genarray.fs.drafts import drafted, keep_access, sync, sync_folder
 
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 _NO_LINKS = errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS
@@ -45,30 +45,32 @@ class LocalPath:
                 _write_synced(draft, content)
                 is_ours = _link(draft, self.path, content)
             if is_ours:
-                _sync_folder(self.path.parent)
+                sync_folder(self.path.parent)
         return is_ours
 
     def overwrite(self, content: bytes) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with published(self.path) as draft:
+        with drafted(self.path) as draft:
             _write_synced(draft, content)
+            keep_access(self.path, draft)
+            draft.replace(self.path)
 
     @contextmanager
     def new_folder(self) -> Iterator[Path]:
         with naming_failures(self.path):
             _make_folder(self.path.parent)
             self.path.mkdir()
-            _sync_folder(self.path.parent)
+            sync_folder(self.path.parent)
             yield for_tiledb(self.path)
             # TileDB syncs its files, but not the folders that name them.
             for entry in list(os.scandir(self.path)):
                 if entry.is_file():
-                    _sync(entry.path)
+                    sync(entry.path)
             for parent, _, _ in os.walk(self.path):
-                _sync_folder(parent)
+                sync_folder(parent)
 
     def sync_folder(self) -> None:
-        _sync_folder(self.path)
+        sync_folder(self.path)
 
     def remove_file(self) -> None:
         self.path.unlink(missing_ok=True)
@@ -130,21 +132,5 @@ def _make_folder(path: Path) -> None:
     if not exists:
         path.mkdir(exist_ok=True)
     with suppress(PermissionError):  # a folder above the store need not be readable
-        _sync_folder(path.parent)
+        sync_folder(path.parent)
     _synced_folders.add(path)
-
-
-def _sync_folder(path: Path | str) -> None:
-    try:
-        _sync(path)
-    except OSError as error:
-        if error.errno != errno.EINVAL:  # the file system has no such operation for folders
-            raise
-
-
-def _sync(path: Path | str) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -64,10 +64,13 @@ def _fill(folder: Path, loader: Loader, rank: int, tuning: Tuning) -> set[str]:
     by_file = callsets_by_file(loader)
     names = _file_names(by_file, is_whole=bool(loader.partitions[rank].rows))
     write_rank_config(folder, loader, rank, names)
-    with ThreadPoolExecutor(min(usable_cores(1), _MAX_THREADS)) as pool:
+    pool = ThreadPoolExecutor(min(usable_cores(1), _MAX_THREADS))
+    try:
         targets = (folder / name for name in names.values())
         found = pool.map(partial(_write, loader, rank, tuning), by_file, by_file.values(), targets)
         return {key for dropped in found for key in dropped}
+    finally:
+        pool.shutdown(wait=False)  # after a signal, the draft must go before a long file is done
 
 
 def _file_names(paths: Iterable[str], is_whole: bool) -> dict[str, str]:

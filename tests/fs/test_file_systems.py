@@ -6,15 +6,12 @@ import shutil
 import stat
 from pathlib import Path
 
-import pysam.bcftools
-import pysam.utils
+import pysam
 import pytest
-from support.files import write_vcf
 from support.small_cohort import assert_answers, gvcf, twin_of, write_gvcfs
 
 import genarray
-from genarray.export.output import write_text
-from genarray.formats.htslib import write_index
+from genarray.export.output import write_text, write_vcf
 from genarray.fs.drafts import published
 from genarray.ingest.infer import init_workspace
 from genarray.storage.log import files as log_files
@@ -123,14 +120,14 @@ def test_a_failure_elsewhere_is_not_blamed_on_the_draft(tmp_path):
 
 
 def test_an_index_that_does_not_fit_is_not_left(tmp_path, monkeypatch):
-    def index(flag, _, path):
-        Path(f"{path}.{flag[2:]}").touch()
-        raise pysam.utils.SamtoolsError("")
+    def index(path, csi, **_):
+        Path(f"{path}.{'csi' if csi else 'tbi'}").touch()
+        raise OSError
 
-    path = write_vcf(tmp_path / "a.vcf", gvcf("A"), "bgzf")
-    monkeypatch.setattr(pysam.bcftools, "index", index)
-    with pytest.raises(genarray.GenarrayError, match="cannot be indexed"):
-        write_index(str(path), is_bcf=False)
+    monkeypatch.setattr(pysam, "tabix_index", index)
+    path = tmp_path / "a.vcf.gz"
+    with pytest.raises(genarray.GenarrayError, match="is written, but cannot be indexed"):
+        write_vcf([gvcf("A").encode()], str(path), None, True)
     assert list(tmp_path.iterdir()) == [path]
 
 

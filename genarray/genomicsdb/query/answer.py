@@ -62,7 +62,9 @@ class Answer:
         else:
             yield from (join_calls if self._kind == "calls" else join_variants)(fragments)
 
-    def write(self, path: str | None = None, output_format: str | None = None) -> None:
+    def write(
+        self, path: str | None = None, output_format: str | None = None, index: bool = False
+    ) -> None:
         """The arguments win over the first part's options."""
         if self._is_helper:
             next(self.fragments(), None)
@@ -70,7 +72,7 @@ class Answer:
             options = next(iter(self._parts.values())).options
             options = replace(options, output=path or options.output)
             output_format = output_format or options.output_format
-            write_vcf(self.texts(), options.output, output_format, options.writes_index)
+            write_vcf(self.texts(), options.output, output_format, index or options.writes_index)
         else:
             write_text(self.texts(), path)
 

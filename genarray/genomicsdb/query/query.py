@@ -73,19 +73,24 @@ class Query:
         output: str | os.PathLike[str] | None = None,
         *,
         output_format: str | None = None,
+        write_index: bool = False,
     ) -> None:
         """To `output`, else a gVCF's `vcf_output_filename`, else standard output.
 
-        A gVCF's `output_format` is `v`, `z`, `b` or `u`, as in bcftools.
+        A gVCF's `output_format` is `v`, `z`, `b` or `u`, as in bcftools. `write_index` indexes
+        it, as `index_output_VCF` does.
         """
         if output_format not in (None, *"vzbu"):
             raise QueryError(f"an output_format is v, z, b or u, not {output_format!r}")
+        if write_index and kind != "gvcf":
+            raise QueryError("only the combined gVCF can be indexed; add --produce-Broad-GVCF")
         with self._all_or_none():
             if kind == "gvcf" and output is None and self._file.has_own_outputs:
                 for part in [*map(self._part, self._ranks(shared_out=True))]:
-                    Answer([part], kind, self._tuning).write(None, output_format)
+                    Answer([part], kind, self._tuning).write(None, output_format, write_index)
             elif answer := self._answer(kind):
-                answer.write(None if output is None else os.fspath(output), output_format)
+                path = None if output is None else os.fspath(output)
+                answer.write(path, output_format, write_index)
 
     @contextmanager
     def _all_or_none(self) -> Iterator[None]:
