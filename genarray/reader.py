@@ -52,7 +52,7 @@ class Reader:
         return make_request(self.snapshot, selection)
 
     def calls(self, request: Request, where: str | None) -> pa.RecordBatchReader:
-        expression = call_test(where, self.snapshot.fields)
+        expression = call_test(where, self.snapshot)
         return scan_calls(self.snapshot, request, self.tuning, expression)
 
     def genotypes(self, selection: Selection) -> GenotypeSlice:
@@ -86,7 +86,7 @@ class Reader:
             from genarray.genomicsdb.query.view import gvcf_texts
 
             return gvcf_texts(self.snapshot, request, fasta, self.tuning)
-        where = site_test(selection.where, self.snapshot.fields, selection.excludes)
+        where = site_test(selection.where, self.snapshot, len(request.samples), selection.excludes)
         return vcf_texts(self.snapshot, request, self.tuning, where)
 
     def export(
@@ -132,7 +132,8 @@ class Reader:
         self, selection: Selection, is_streamed: bool
     ) -> tuple[Request, Iterator[tuple[SiteTable, Int64s]]]:
         snapshot, request = self.snapshot, make_request(self.snapshot, selection)
-        where = site_test(selection.where, snapshot.fields, selection.excludes, is_strict=False)
+        samples = len(request.samples)
+        where = site_test(selection.where, snapshot, samples, selection.excludes, is_strict=False)
         coverage = Coverage.VARIANTS if selection.positions is None else Coverage.POSITIONS
         policy = AsCalled(coverage, is_streamed)
         tables = site_tables(snapshot, request, self.tuning, where, policy=policy, is_dense=True)

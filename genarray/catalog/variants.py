@@ -1,6 +1,5 @@
 """The table of variants: counts, annotations, and the filters on them."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
@@ -26,7 +25,6 @@ Zygosities = Mapping[str, str | Iterable[str]]
 _TOTALS = "het", "hom_alt", "hom_ref", "no_call", "ac", "an"
 _COUNTS = {name: Field(name, FieldType.INTEGER, "1") for name in (*_TOTALS, "other_alt")}
 _COUNTS["af"] = Field("af", FieldType.FLOAT, "1")
-_CONTIG_TEST = re.compile(r"""(?P<before>\b(?i:chrom|contig) *[!=]?= *)["'](?P<name>[^"',]*)["']""")
 _KINDS = {each.name.lower(): [each] for each in Zygosity}
 _KINDS["carrier"] = [Zygosity.HET, Zygosity.HOM_ALT]
 _KINDS["non_carrier"] = [Zygosity.HOM_REF, Zygosity.OTHER_ALT]
@@ -124,15 +122,14 @@ def _expression(catalog: Catalog, schema: pa.Schema, text: str, excludes: bool) 
     own = {"variant_id": FieldType.INTEGER64, "contig": FieldType.STRING}
     aliases = {name: Field(name, kind, "1") for name, kind in own.items()}
     as_info = {f"INFO/{name.upper()}": _COUNTS[name] for name in ("ac", "an", "af")}
-    names = FieldNames(as_info, aliases | _COUNTS | catalog.listing.fields)
 
-    def as_the_reference_has_it(test: re.Match[str]) -> str:
-        catalog.check_not_skipped(test["name"])
-        return f'{test["before"]}"{find_contig(test["name"], catalog.genome).name}"'
+    def in_reference(contig: str) -> str:
+        catalog.check_not_skipped(contig)
+        return find_contig(contig, catalog.genome).name
 
-    expression = Expression(
-        _CONTIG_TEST.sub(as_the_reference_has_it, text), names, excludes=excludes
-    )
+    spellings = dict.fromkeys(["CHROM", "contig"], in_reference)
+    names = FieldNames(as_info, spellings, aliases | _COUNTS | catalog.listing.fields)
+    expression = Expression(text, names, excludes=excludes)
     # So that a name that only calls have is refused at once.
     expression.matches(_Rows({field.name: pa.array([], field.type) for field in schema}))
     return expression

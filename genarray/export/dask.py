@@ -23,7 +23,7 @@ def to_dask(
         """Holds the samples, so that each piece need not. Dask passes the columns that it needs."""
         fields = {n: f for n, f in piece.fields.items() if columns is None or f.key in columns}
         piece = replace(piece, samples=request.samples, fields=fields)
-        table = scan_calls(snapshot, piece, tuning, call_test(where, snapshot.fields)).read_all()
+        table = scan_calls(snapshot, piece, tuning, call_test(where, snapshot)).read_all()
         frame = table.to_pandas(types_mapper=require("pandas", "dask").ArrowDtype)
         return frame if columns is None else frame[list(columns)]
 

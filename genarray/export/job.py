@@ -94,7 +94,8 @@ class Job:
         keys = {field.key for field in fields}
         own = {key: field for key, field in self._site_request.fields.items() if key in keys}
         info = [field for field in fields if not is_per_call(field.key)]
-        where = site_test(self.selection.where, self.snapshot.fields, self.selection.excludes)
+        samples = len(self.request.samples)
+        where = site_test(self.selection.where, self.snapshot, samples, self.selection.excludes)
         request = replace(self.request, fields=own)
         for table, kept in site_tables(self.snapshot, request, self.tuning, where, info):
             if len(kept):
@@ -107,7 +108,7 @@ class Job:
     ) -> Iterator[tuple[CallTable, Int64s]]:
         """With each call's sample. Any `samples` get a file each, and are that part of the work."""
         request = replace(self.request, samples=samples or self.request.samples)
-        where = call_test(self.selection.where, self.snapshot.fields, self.selection.excludes)
+        where = call_test(self.selection.where, self.snapshot, self.selection.excludes)
         recount = partial(_recounted, by_sample=samples is not None)
         for table, sample in call_tables(self.snapshot, request, self.tuning, where, recount):
             yield table, sample

@@ -6,10 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from genarray.core.errors import QueryError
-from genarray.core.fields import Field
 from genarray.core.ragged import Array
 from genarray.expression import functions, operators
-from genarray.expression.names import BlankTable, CallNames, FieldNames, Table
+from genarray.expression.names import BlankTable, CallNames, FieldNames, Schema, Table, spellings_in
 from genarray.expression.syntax import Parser, Step
 from genarray.expression.values import Operand, Truth, Values
 
@@ -22,12 +21,13 @@ class Expression:
         text: str,
         names: FieldNames,
         *,
+        samples: int = 1,
         per_call: bool = False,
         excludes: bool = False,
         given: Iterable[str] = (),
     ) -> None:
         self._names, self._per_call, self._excludes = names, per_call, excludes
-        blank = BlankTable()
+        blank = BlankTable(samples=samples)
         try:
             self._steps = Parser(text).steps
             self.matches(blank, dict.fromkeys(given, Values.single(pa.array([], pa.int64()))))
@@ -51,20 +51,20 @@ class Expression:
         return np.asarray(evaluate(self._steps, look_up, table).rows != self._excludes)
 
 
-def call_test(
-    where: str | None, fields: Mapping[str, Field], excludes: bool = False
-) -> Expression | None:
+def call_test(where: str | None, schema: Schema, excludes: bool = False) -> Expression | None:
     if where is None:
         return None
-    return Expression(where, CallNames(fields), per_call=True, excludes=excludes)
+    names = CallNames(schema.fields, spellings_in(schema))
+    return Expression(where, names, per_call=True, excludes=excludes)
 
 
 def site_test(
-    where: str | None, fields: Mapping[str, Field], excludes: bool, is_strict: bool = True
+    where: str | None, schema: Schema, samples: int, excludes: bool, is_strict: bool = True
 ) -> Expression | None:
     if where is None:
         return None
-    return Expression(where, FieldNames(fields, is_strict=is_strict), excludes=excludes)
+    names = FieldNames(schema.fields, spellings_in(schema), is_strict=is_strict)
+    return Expression(where, names, samples=samples, excludes=excludes)
 
 
 def evaluate(steps: Iterable[Step], look_up: Callable[[str], Operand], table: Table) -> Truth:
@@ -87,8 +87,7 @@ def _apply(step: Step, operands: list[Operand], table: Table) -> Operand:
     if step.kind == "call":
         return functions.call(step.text, operands, table)
     if step.text == "!":
-        truth = operators.as_truth(operands[0], shape)
-        return Truth(~truth.rows, None if truth.calls is None else ~truth.calls)
+        return operators.as_truth(operands[0], shape).negated()
     if step.operands == 1:
         if isinstance(operands[0], int | float):
             return -operands[0]

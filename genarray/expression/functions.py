@@ -9,13 +9,15 @@ import pyarrow.compute as pc
 
 from genarray.core.errors import QueryError, nearest_hint
 from genarray.core.genotypes import allele_of
-from genarray.core.ragged import Array, expand, offsets_of
+from genarray.core.intervals import Intervals
+from genarray.core.ragged import expand, offsets_of
 from genarray.expression.names import Table
 from genarray.expression.operators import Shape, as_numbers, as_truth, as_values
-from genarray.expression.values import Operand, Truth, Values
+from genarray.expression.values import Operand, Truth, Values, are_chosen
 
 _SUMMARIES = ("MAX", "MIN", "SUM", "AVG", "MEAN", "MEDIAN", "COUNT")
 _OTHERS = ("ABS", "STRLEN", "N_PASS", "F_PASS", "RESOLVE")
+_OPEN_END = 2**31
 _INDEXES = re.compile(r"([0-9]{1,9})(?:(-)([0-9]{1,9})?)?")
 
 
@@ -32,8 +34,9 @@ def call(name: str, arguments: list[Operand], table: Table) -> Values:
         return _genotype_bases(table)
     counts_calls = function == "COUNT" and isinstance(arguments[0], Truth)
     if counts_calls or function in ("N_PASS", "F_PASS"):
-        passing = np.broadcast_to(as_truth(arguments[0], shape).by_call(), shape).sum(axis=1)
-        share = (passing / max(table.samples, 1)).astype(np.float32)
+        truth = as_truth(arguments[0], shape)
+        passing = np.broadcast_to(truth.by_call(), shape).sum(axis=1)
+        share = (passing / max(are_chosen(truth.chosen, table.samples).sum(), 1)).astype(np.float32)
         return Values.single(pa.array(share if function == "F_PASS" else passing))
     values = as_values(arguments[0], shape)
     if function == "ABS":
@@ -44,7 +47,10 @@ def call(name: str, arguments: list[Operand], table: Table) -> Values:
         if not values.is_text:
             raise QueryError(f"{name} takes text")
         return values.with_items(pc.utf8_length(values.items))
-    return _summarise(summary, values, shape, by_sample=summary != function)
+    result = _summarise(summary, values, shape, by_sample=summary != function)
+    if result.per_sample:
+        return replace(result, chosen=values.chosen, name=f"{summary}({values.name})")
+    return result
 
 
 def subscripted(values: Values, text: str, shape: Shape, per_call: bool) -> Values:
@@ -54,26 +60,40 @@ def subscripted(values: Values, text: str, shape: Shape, per_call: bool) -> Valu
         samples, elements = elements, samples
     elif colon and not (values.per_sample or per_call):
         raise QueryError(f"only FORMAT fields take [samples:values], as in [{text}]")
-    values = values.picked(_are_listed(elements, expand(values.counts)[1]))
-    if samples.strip() in ("", "*") or per_call:
-        return values
-    return replace(values, chosen=np.tile(_are_listed(samples, np.arange(shape[1])), shape[0]))
+    chosen, kept = _indexes(samples), _indexes(elements)
+    if per_call and ((chosen and chosen.stop > 1) or (values.is_scalar and kept and kept.start)):
+        raise QueryError(
+            f"{values.name}[{text}] names another sample, but this filter tests single calls; "
+            "compare samples with view or genotypes"
+        )
+    if chosen:
+        last = chosen.starts[-1] if chosen.stop > _OPEN_END else chosen.stop - 1
+        if last >= shape[1]:
+            raise QueryError(f"there is no sample {last}: the {shape[1]} chosen count from 0")
+    if kept:
+        values = values.picked(kept.contain(expand(values.counts)[1]))
+        values = replace(values, name=f"{values.name}[:{elements.strip()}]")
+    return values if per_call else replace(values, chosen=chosen)
 
 
-def _are_listed(text: str, indexes: Array) -> Array:
-    listed = np.full(len(indexes), is_all := text.strip() in ("", "*"))
-    for item in () if is_all else text.split(","):
-        if not (match := _INDEXES.fullmatch(item.strip())):
+def _indexes(text: str) -> Intervals | None:
+    """None for all."""
+    if text.strip() in ("", "*"):
+        return None
+    pairs = []
+    for item in text.split(","):
+        match = _INDEXES.fullmatch(item.strip())
+        last = -1 if not match else int(match[3] or _OPEN_END) if match[2] else int(match[1])
+        if not match or last < int(match[1]):
             raise QueryError(f"cannot read the subscript {text!r}; write 0, 0-2, 1- or *")
-        last = int(match[3] or 2**31) if match[2] else int(match[1])
-        listed |= (int(match[1]) <= indexes) & (indexes <= last)
-    return listed
+        pairs.append((int(match[1]), last + 1))
+    return Intervals.of(pairs)
 
 
 def _summarise(summary: str, values: Values, shape: Shape, by_sample: bool) -> Values:
     owner, is_there = expand(values.counts)[0], np.asarray(values.items.is_valid())
     if values.chosen is not None:
-        is_there = is_there & values.chosen[owner]
+        is_there = is_there & are_chosen(values.chosen, shape[1])[owner % shape[1]]
     count, per_sample = len(values), values.per_sample and by_sample
     if values.per_sample and not by_sample:
         owner, count = owner // max(shape[1], 1), shape[0]

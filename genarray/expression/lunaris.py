@@ -3,7 +3,7 @@
 import re
 
 from genarray.core.errors import QueryError
-from genarray.expression.syntax import MAX_DEPTH, Step
+from genarray.expression.syntax import MAX_DEPTH, Step, check_length
 
 MAX_PATTERN = 1000
 
@@ -19,6 +19,7 @@ _MARK = re.compile(r"\s*([()]|(?:AND|OR)\b)")
 
 class Filter:
     def __init__(self, text: str) -> None:
+        check_length(text)
         self._text, self._at = text, 0
         self.steps: list[Step] = []
         # A `name` step has a place in this list, of fields and whether each is tested as a number.

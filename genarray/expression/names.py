@@ -1,7 +1,7 @@
 """What the names in an expression stand for."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Protocol
 
@@ -11,10 +11,12 @@ import pyarrow.compute as pc
 
 from genarray.core.arrow import genotype_texts
 from genarray.core.batch import ANY_ALLELES
-from genarray.core.errors import QueryError, nearest_hint
+from genarray.core.contigs import ContigMap
+from genarray.core.errors import QueryError, abridged, nearest_hint
 from genarray.core.fields import COUNT_FIELDS, GT, GT_FIELD, Field, FieldType
 from genarray.core.genotypes import count_fields
 from genarray.core.ragged import Array, Ragged
+from genarray.core.regions import find_contig
 from genarray.expression.values import Truth, Values
 
 _TEXTS = ("CHROM", "ID", "REF", "ALT", "FILTER")
@@ -37,10 +39,8 @@ class Table(Protocol):
 class BlankTable:
     """Has no values. Evaluating on it finds an expression's mistakes, and the fields it needs."""
 
-    samples = 1
-
-    def __init__(self, count: int = 0) -> None:
-        self.count = count
+    def __init__(self, count: int = 0, samples: int = 1) -> None:
+        self.count, self.samples = count, samples
         self.fields: dict[str, Field] = {}
 
     def fixed(self, name: str) -> Values:
@@ -50,11 +50,37 @@ class BlankTable:
         self.fields[field.key] = field
         items = pa.array([], pa.string() if field.type is FieldType.STRING else pa.float64())
         style = "FLAG" if field.type is FieldType.FLAG else ""
-        return replace(Values.single(items, field.key.startswith("FORMAT/")), style=style)
+        values = Values.single(items, field.key.startswith("FORMAT/"))
+        return replace(values, style=style, is_scalar=values.per_sample and not field.is_list)
 
     def genotypes(self) -> Ragged:
         self.fields[GT] = GT_FIELD
         return Ragged.empty(0, np.int8)
+
+
+class Schema(Protocol):
+    """What a store knows by name."""
+
+    contigs: ContigMap
+    fields: dict[str, Field]
+    labels: dict[str, str]
+
+
+Spellings = Mapping[str, Callable[[str], str]]
+"""For a column whose values are all known: a typed one as it is stored, or else an error."""
+
+
+def spellings_in(schema: Schema, further_filters: Iterable[str] = ()) -> Spellings:
+    stored = (key.removeprefix("FILTER/") for key in schema.labels if key.startswith("FILTER/"))
+    filters = {"PASS", *stored, *further_filters}
+
+    def find_filter(name: str) -> str:
+        if name in filters or name == ".":
+            return name
+        hint = nearest_hint(name, filters) or f"; it has {abridged(sorted(filters), 20)}"
+        raise QueryError(f"the store has no FILTER {name!r}{hint}")
+
+    return {"CHROM": lambda name: find_contig(name, schema.contigs).name, "FILTER": find_filter}
 
 
 class FieldNames:
@@ -63,20 +89,28 @@ class FieldNames:
     def __init__(
         self,
         fields: Mapping[str, Field],
+        spellings: Spellings,
         aliases: Mapping[str, Field] | None = None,
         is_strict: bool = False,
     ) -> None:
         self._fields, self._aliases, self._is_strict = fields, aliases or {}, is_strict
+        self._spellings = spellings
 
     def look_up(self, name: str, table: Table) -> Values | Truth:
+        found = self._find(name, table)
+        if isinstance(found, Truth):
+            return found
+        return replace(found, name=name.rpartition("/")[2])
+
+    def _find(self, name: str, table: Table) -> Values | Truth:
         key = _key_of(name)
         if key in ("GT", GT):
             return _genotypes(table)
         if name.upper() in (*_TEXTS, *_NUMBERS) and name not in self._aliases:
-            values = table.fixed(name.upper())
+            values = replace(table.fixed(name.upper()), spelling=self._spellings.get(name.upper()))
             return replace(values, style="FILTER") if name.upper() == "FILTER" else values
         if field := self._field(key):
-            return table.field(field)
+            return replace(table.field(field), spelling=self._spellings.get(field.key))
         if (derived := key.removeprefix("INFO/").upper()) in _DERIVED:
             return _DERIVED[derived](table)
         if derived in _ALLELE_COUNTS:
@@ -151,7 +185,8 @@ def genotype_classes(text: str) -> set[str]:
 
 
 def _genotypes(table: Table) -> Values:
-    return replace(Values.single(genotype_texts(table.genotypes()), True), style="GT")
+    texts = Values.single(genotype_texts(table.genotypes()), True)
+    return replace(texts, style="GT", is_scalar=True)
 
 
 def _are_any_of(table: Table, *classes: str) -> Array:

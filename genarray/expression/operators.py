@@ -1,6 +1,5 @@
 """Arithmetic, comparisons and logic, with bcftools' rules for lists and samples."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.core.errors import QueryError
+from genarray.core.intervals import Intervals
 from genarray.core.ragged import Array, offsets_of
-from genarray.expression.names import genotype_classes
+from genarray.expression.strings import match_string
 from genarray.expression.values import Operand, Truth, Values
 
 Shape = tuple[int, int]  # rows and samples
@@ -19,10 +19,6 @@ LOGIC = ("&", "&&", "AND", "|", "||", "OR")
 _ORDER = {"<": pc.less, "<=": pc.less_equal, ">": pc.greater, ">=": pc.greater_equal}
 _EQUALITY = {"=": pc.equal, "!=": pc.not_equal}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_GT_WORDS = {word: word for word in ("ref", "alt", "het", "hom", "hap", "mis")}
-_GT_WORDS |= {word.lower(): word for word in ("RR", "AA", "RA", "R", "A")}
-_GT_SPELLINGS = {"Aa": "Aa", "aA": "Aa", "AR": "RA", "ar": "RA"}
-_TYPES = ("snp", "mnp", "indel", "ref", "bnd", "other", "overlap")
 
 
 def as_values(operand: Operand, shape: Shape) -> Values:
@@ -49,7 +45,8 @@ def as_truth(operand: Operand, shape: Shape) -> Truth:
 
 def calculate(symbol: str, left: Operand, right: Operand, shape: Shape) -> Values:
     one, other = _aligned(as_values(left, shape), as_values(right, shape), shape)
-    return one.with_items(ARITHMETIC[symbol](as_numbers(one), as_numbers(other)))
+    result = one.with_items(ARITHMETIC[symbol](as_numbers(one), as_numbers(other)))
+    return replace(result, name=f"{one.name}{other.name}")
 
 
 def combine(symbol: str, left: Truth, right: Truth) -> Truth:
@@ -62,10 +59,18 @@ def combine(symbol: str, left: Truth, right: Truth) -> Truth:
     if not (sides := [side.calls for side in (left, right) if side.calls is not None]):
         return Truth(rows)
     if symbol == "&":
-        return Truth.of_calls(left.by_call() & right.by_call())
+        return Truth.of_calls(left.by_call() & right.by_call(), _shared(left.chosen, right.chosen))
+    chosen = left.chosen and right.chosen and left.chosen | right.chosen
     if symbol == "|":
-        return Truth(rows, left.by_call() | right.by_call())
-    return Truth(rows, (np.logical_or.reduce(sides) | (symbol == "||")) & rows[:, None])
+        return Truth(rows, left.by_call() | right.by_call(), chosen=chosen)
+    calls = (np.logical_or.reduce(sides) | (symbol == "||")) & rows[:, None]
+    return Truth(rows, calls, chosen=None if symbol == "||" else chosen)
+
+
+def _shared(one: Intervals | None, other: Intervals | None) -> Intervals | None:
+    if one and other and not one & other:
+        raise QueryError("& tests one sample, but its two sides name different ones; write &&")
+    return one & other if one and other else one or other
 
 
 def compare(symbol: str, left: Operand, right: Operand, shape: Shape) -> Truth:
@@ -75,24 +80,47 @@ def compare(symbol: str, left: Operand, right: Operand, shape: Shape) -> Truth:
         symbol, left, right = _MIRRORED.get(symbol, symbol), right, left
     values = as_values(left, shape)
     if isinstance(right, str):
-        matches = _match_text(symbol, values, right)
+        matches = match_string(symbol, values, right)
     else:
-        values, other = _aligned(values, as_values(right, shape), shape)
+        other = as_values(right, shape)
+        if values.style == other.style == "GT":
+            raise QueryError('GT is compared with a string, as in GT[0]="het" && GT[1]="het"')
+        values, other = _aligned(values, other, shape)
         matches = values.how_many(_compare_items(symbol, values, other)) > 0
-    if values.chosen is not None:
-        matches &= values.chosen
-    return Truth.of_calls(matches.reshape(shape)) if values.per_sample else Truth(matches)
+    if not values.per_sample:
+        return Truth(matches)
+    return Truth.of_calls(matches.reshape(shape), values.chosen)
 
 
 def _aligned(one: Values, other: Values, shape: Shape) -> tuple[Values, Values]:
+    one, other = _across_samples(one, other, shape)
     if one.per_sample != other.per_sample:
-        one, other = (v if v.per_sample else v.for_each_sample(shape[1]) for v in (one, other))
-    counts = np.maximum(one.counts, other.counts)
-    masks = [each.chosen for each in (one, other) if each.chosen is not None]
-    chosen = np.logical_and.reduce(masks) if masks else None
+        rows = np.repeat(np.arange(shape[0]), shape[1])
+        one, other = (v if v.per_sample else v.taken(rows, True) for v in (one, other))
+    counts, chosen = np.maximum(one.counts, other.counts), one.chosen or other.chosen
     first, second = (
         replace(each, offsets=offsets_of(counts), items=each.stretched(counts), chosen=chosen)
         for each in (one, other)
+    )
+    return first, second
+
+
+def _across_samples(one: Values, other: Values, shape: Shape) -> tuple[Values, Values]:
+    """Where the sides name different samples, a single sample's side is the site's value."""
+    if not (one.per_sample and other.per_sample and (one.chosen or other.chosen)):
+        return one, other
+    if not (one.chosen and other.chosen):
+        if one.name == other.name:
+            raise QueryError("name the samples on both sides, as in FMT/DP[0]>FMT/DP[1-]")
+        return one, other
+    if one.chosen.equals(other.chosen):
+        return one, other
+    if min(one.chosen.size, other.chosen.size) > 1:
+        raise QueryError("where two sides name different samples, one must name a single sample")
+    firsts = np.arange(shape[0]) * shape[1]
+    first, second = (
+        each.taken(firsts + chosen.start, False) if chosen.size == 1 else each
+        for each, chosen in ((one, one.chosen), (other, other.chosen))
     )
     return first, second
 
@@ -110,64 +138,3 @@ def _compare_items(symbol: str, one: Values, other: Values) -> Array:
     if symbol == "!=":
         marks = marks | (np.asarray(one.items.is_null()) != np.asarray(other.items.is_null()))
     return marks
-
-
-def _match_text(symbol: str, values: Values, text: str) -> Array:
-    symbol = "=" if (symbol, values.style) == ("&=", "GT") else symbol
-    is_genotype = values.style == "BASES" and symbol in _EQUALITY and re.search("[/|]", text)
-    if symbol == "&=" or is_genotype:
-        return np.asarray(_match_bases(values, text) != (symbol == "!="))
-    if symbol in _ORDER or not (values.is_text or (text == "." and symbol in _EQUALITY)):
-        raise QueryError(f'{symbol} cannot compare this with the string "{text}"')
-    is_negated = symbol.startswith("!")
-    if values.style in ("FILTER", "TYPE"):
-        return np.asarray(_match_set(values, text, is_exact="~" not in symbol) != is_negated)
-    if "~" in symbol:
-        pattern = text.removesuffix("/i")
-        try:
-            pc.match_substring_regex(pa.array([""]), pattern)
-        except pa.ArrowInvalid as error:
-            raise QueryError(f'"{text}" is not a regular expression: {error}') from None
-        items = values.items.fill_null(".")
-        marks = np.asarray(pc.match_substring_regex(items, pattern, ignore_case=pattern != text))
-    elif not values.is_text:
-        marks = np.asarray(values.items.is_null())
-    elif values.style == "GT" and text.isalpha():
-        if not (word := _GT_SPELLINGS.get(text) or _GT_WORDS.get(text.lower())):
-            raise QueryError(f'"{text}" is no kind of genotype; one is {", ".join(_GT_WORDS)}')
-        marks = values.marks(lambda genotype: word in genotype_classes(genotype))
-    else:
-        marks = values.marks({text, *text.split(",")}.__contains__)
-    matches: Array = values.how_many(marks != is_negated) > 0
-    return matches
-
-
-def _match_set(values: Values, text: str, is_exact: bool) -> Array:
-    wanted = {*text.split(";")}
-    if values.style == "TYPE":
-        wanted = {text.lower().removesuffix("s")}
-        if not wanted <= {*_TYPES}:
-            raise QueryError(f'"{text}" is no TYPE; one is {", ".join(_TYPES)}')
-    matches = np.ones(len(values), bool)
-    for name in wanted:
-        matches &= values.how_many(values.marks(name.__eq__)) > 0
-    if is_exact:
-        matches &= values.how_many(~values.marks(wanted.__contains__)) == 0
-    return matches
-
-
-def _match_bases(values: Values, text: str) -> Array:
-    """`T/C` in either order, `T|C` in this one, and `T` for every allele."""
-    if not values.is_text:
-        raise QueryError('&= compares alleles, as in resolve(GT, REF, ALT) &= "T/C"')
-    wanted = re.split("[/|]", text)
-    if len(wanted) == 1:
-        return np.asarray(values.how_many(values.marks(text.__eq__)) == values.counts)
-    matches: Array = values.counts == len(wanted)
-    for place, allele in enumerate(wanted):
-        marks = values.marks(allele.__eq__)
-        if "|" in text:
-            matches &= np.append(marks, False)[np.minimum(values.offsets[:-1] + place, len(marks))]
-        else:
-            matches &= values.how_many(marks) == wanted.count(allele)
-    return matches

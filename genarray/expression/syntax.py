@@ -6,10 +6,12 @@ from typing import NamedTuple
 from genarray.core.errors import QueryError
 
 MAX_DEPTH = 100
+MAX_CHARACTERS = 100_000
+MAX_OPERATORS = 2000
 
 _TOKEN = re.compile(
     r"""\s*(?:
-        (?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?![\w.])
+        (?P<number>(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)(?![\w.])
       | (?P<text>"[^"]*"|'[^']*')
       | (?:(?<![\w)\]])%(?=[A-Za-z]))?  # as in bcftools' %QUAL; there is no modulo
         (?P<name>(?:(?i:INFO|FORMAT|FMT)/[\w.+]+|\w[\w.]*)(?:\[[^\]]*\])?)
@@ -28,8 +30,16 @@ class Step(NamedTuple):
     operands: int = 0
 
 
+def check_length(text: str) -> None:
+    if len(text) > MAX_CHARACTERS:
+        raise QueryError(
+            f"it has {len(text):,} characters, and may have at most {MAX_CHARACTERS:,}"
+        )
+
+
 class Parser:
     def __init__(self, text: str) -> None:
+        check_length(text)
         self._tokens, self._at = list[Step](), 0
         self.steps: list[Step] = []
         position, end = 0, len(text.rstrip())
@@ -42,6 +52,11 @@ class Parser:
         self._tokens.append(Step("end", ""))
         self._expression(0, 0)
         self._expect("")
+        if (count := sum(step.operands > 0 for step in self.steps)) > MAX_OPERATORS:
+            raise QueryError(
+                f"it has {count:,} operators, and may have at most {MAX_OPERATORS:,}; "
+                'list strings as in ID="rs1,rs2", and positions as regions'
+            )
 
     @property
     def _next(self) -> Step:

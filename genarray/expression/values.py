@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from genarray.core.arrow import arrow_values, lengths_of
+from genarray.core.arrow import arrow_values, compute, lengths_of
 from genarray.core.fields import Field, FieldType
-from genarray.core.intervals import Int64s
+from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, Ragged, expand, offsets_of
 
 
@@ -21,7 +21,10 @@ class Values:
     items: pa.Array
     per_sample: bool = False
     style: str = ""  # GT, FLAG, FILTER, TYPE or BASES, which compare in ways of their own
-    chosen: Array | None = None  # the lists that a subscript left in
+    chosen: Intervals | None = None  # the samples that a subscript left in
+    name: str = ""  # equal for the same quantity, whichever samples are chosen
+    is_scalar: bool = False  # known to be so in every row
+    spelling: Callable[[str], str] | None = None  # as stored, of a string that has to be known
 
     @classmethod
     def single(cls, items: pa.Array, per_sample: bool = False) -> "Values":
@@ -61,7 +64,7 @@ class Values:
         return np.diff(self.offsets)
 
     def with_items(self, items: pa.Array) -> "Values":
-        return replace(self, items=items, style="")
+        return replace(self, items=items, style="", spelling=None)
 
     def marks(self, test: Callable[[str], bool]) -> Array:
         """Which items pass. Each different text is tested once, and a null as `.`."""
@@ -83,11 +86,15 @@ class Values:
         kept = Values.of_counts(self.how_many(marks), self.items.filter(marks))
         return replace(self, offsets=kept.offsets, items=kept.items)
 
-    def for_each_sample(self, samples: int) -> "Values":
-        lists = np.repeat(np.arange(len(self)), samples)
+    def joined(self) -> pa.Array:
+        """Each list of text, as a VCF has it."""
+        lists = pa.LargeListArray.from_arrays(self.offsets, self.items.fill_null("."))
+        return compute("binary_join", lists, ",")
+
+    def taken(self, lists: Int64s, per_sample: bool) -> "Values":
         owner, element = expand(self.counts[lists])
         items = self.items.take(self.offsets[lists[owner]] + element)
-        return Values(offsets_of(self.counts[lists]), items, True)
+        return Values(offsets_of(self.counts[lists]), items, per_sample)
 
     def stretched(self, counts: Int64s) -> pa.Array:
         """Its items, as lists of these lengths: a single one is repeated, and others padded."""
@@ -106,13 +113,23 @@ class Truth:
     rows: Array
     calls: Array | None = None
     is_void: Array | np.bool_ = np.False_  # in a Lunaris filter, it reached a field that is absent
+    chosen: Intervals | None = None  # the only samples that it tests
 
     @classmethod
-    def of_calls(cls, calls: Array) -> "Truth":
-        return cls(np.asarray(calls.any(axis=1)), calls)
+    def of_calls(cls, calls: Array, chosen: Intervals | None = None) -> "Truth":
+        calls = calls if chosen is None else calls & are_chosen(chosen, calls.shape[1])
+        return cls(np.asarray(calls.any(axis=1)), calls, chosen=chosen)
+
+    def negated(self) -> "Truth":
+        calls = None if self.calls is None else Truth.of_calls(~self.calls, self.chosen).calls
+        return Truth(~self.rows, calls, chosen=self.chosen)
 
     def by_call(self) -> Array:
         return self.rows[:, None] if self.calls is None else self.calls
+
+
+def are_chosen(chosen: Intervals | None, count: int) -> Array:
+    return np.ones(count, bool) if chosen is None else chosen.contain(np.arange(count))
 
 
 Operand = Values | Truth | int | float | str

@@ -13,7 +13,7 @@ from genarray.core.genotypes import allele_of
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, expand
 from genarray.expression.evaluate import Expression
-from genarray.expression.names import FieldNames
+from genarray.expression.names import FieldNames, Spellings
 from genarray.expression.values import Values
 from genarray.genomicsdb.query.attributes import Attribute
 from genarray.scan.blocks import BlockCursor
@@ -30,9 +30,11 @@ _END_FIELD = Field(END, FieldType.INTEGER64, "1")
 class CallFilter:
     """`query_filter`. A call that lacks a field which it names passes, as in GenomicsDB."""
 
-    def __init__(self, text: str, attributes: Mapping[str, Attribute]) -> None:
+    def __init__(
+        self, text: str, attributes: Mapping[str, Attribute], spellings: Spellings
+    ) -> None:
         fields = {name: each.field for name, each in attributes.items() if each.field}
-        names = FieldNames({field.key: field for field in fields.values()}, aliases=fields)
+        names = FieldNames({field.key: field for field in fields.values()}, spellings, fields)
         self._expression = Expression(text, names, per_call=True, given=("POS", "ROW"))
         self.fields: list[Field] = self._expression.fields
 

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.intervals import Intervals
+from genarray.expression.names import spellings_in
 from genarray.genomicsdb.config.ranges import Range
 from genarray.genomicsdb.config.settings import GvcfOptions, Vid
 from genarray.genomicsdb.query.attributes import choose_attributes, known_attributes
@@ -67,13 +68,17 @@ class QueryPart:
     def writer(self, kind: OutputKind, tuning: Tuning) -> GvcfWriter | CallWriter:
         known = known_attributes(self.vid, self.snapshot.fields)
         attributes = choose_attributes(known, self.attributes, kind in ("variants", "gvcf"))
-        call_filter = CallFilter(self.filter, known) if self.filter else None
+        entries = self.vid.fields if self.vid else ()
+        spellings = spellings_in(
+            self.snapshot, (e.vcf_name for e in entries if "FILTER" in e.classes)
+        )
+        call_filter = CallFilter(self.filter, known, spellings) if self.filter else None
         fetch = Fetch(self.snapshot, self.samples, call_filter)
         if kind == "gvcf":
             return GvcfWriter(fetch, attributes, self.options, tuning)
         labels = (label.partition("/") for label in self.snapshot.labels)
         declared = [name for kind, _, name in labels if kind == "FILTER"]
-        filters = NumberedFilters(self.vid.fields if self.vid else (), declared)
+        filters = NumberedFilters(entries, declared)
         return CallWriter(fetch, attributes, filters, kind, tuning)
 
     def fragments(
