@@ -3,7 +3,9 @@
 import re
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from genarray.core.arrow import as_ragged, compute, lengths_of
 from genarray.core.errors import GenarrayWarning
 from genarray.core.fields import END, GT, Field, FieldType, is_per_call
 from genarray.core.genotypes import allele_of
+from genarray.core.intervals import Int64s
 from genarray.core.names import distinct_names
 from genarray.core.ragged import (
     MISSING,
@@ -27,7 +30,7 @@ from genarray.core.ragged import (
 )
 from genarray.core.version import VERSION
 from genarray.export.job import Job
-from genarray.export.zarr_arrays import Group
+from genarray.export.zarr_arrays import Group, ValuesAt
 from genarray.scan.conform import blank_column
 from genarray.sites import _dense
 from genarray.sites.matrix_forms import dimension_of
@@ -45,7 +48,12 @@ Columns = dict[str, Ragged]
 
 
 def write(job: Job, folder: Path) -> None:
-    _Writer(job.also_with(END), folder).run()
+    # A signal must not cut a call of zarr short: its threads would make the deleted draft anew.
+    with ThreadPoolExecutor(1) as pool:
+        writer = pool.submit(_Writer, job.also_with(END), folder).result()
+        for number, columns in enumerate(writer.chunks()):
+            pool.submit(writer.write, number, columns).result()
+        pool.submit(writer.close).result()
 
 
 class _Writer:
@@ -72,22 +80,24 @@ class _Writer:
         }
         self._index: list[tuple[int, ...]] = []
 
-    def run(self) -> None:
+    def write(self, number: int, columns: Columns) -> None:
+        group = self._group
+        if number == 0:  # a first chunk that is not full is the only one
+            group.chunk_sites = max(len(columns[GT]), 1)
+        self._write_sites(number, columns)
+        self._write_genotypes(columns[GT])
+        for name, field in self._fields.items():
+            column = columns[field.key]
+            if not (field in self._stored or name in group):  # one for local alleles
+                if not len(column.values):
+                    continue
+                blank = Ragged.empty(group.chunk_sites, column.values.dtype)
+                for _ in range(number):
+                    self._write_field(name, field, replace(blank, tokens=column.tokens))
+            self._write_field(name, field, column)
+
+    def close(self) -> None:
         group, contigs = self._group, self._job.snapshot.contigs
-        for number, columns in enumerate(self._chunks()):
-            if number == 0:  # a first chunk that is not full is the only one
-                group.chunk_sites = max(len(columns[GT]), 1)
-            self._write_sites(number, columns)
-            self._write_genotypes(columns[GT])
-            for name, field in self._fields.items():
-                column = columns[field.key]
-                if not (field in self._stored or name in group):  # one for local alleles
-                    if not len(column.values):
-                        continue
-                    blank = Ragged.empty(group.chunk_sites, column.values.dtype)
-                    for _ in range(number):
-                        self._write_field(name, field, replace(blank, tokens=column.tokens))
-                self._write_field(name, field, column)
         lengths = np.array([contig.known_length or MISSING for contig in contigs], np.int64)
         group.put("contig_length", ["contigs"], lengths)
         for name, dimension, texts in [
@@ -97,11 +107,11 @@ class _Writer:
             ("filter_description", "filters", list(self._filters.values())),
         ]:
             group.put(name, [dimension], np.array(texts, object))
-        index = np.array(self._index, np.int64).reshape(-1, 6)
+        index = np.array(self._index, group.dtype_of("variant_position")).reshape(-1, 6)
         group.put("region_index", ["region_index_values", "region_index_fields"], index)
         group.close()
 
-    def _chunks(self) -> Iterator[Columns]:
+    def chunks(self) -> Iterator[Columns]:
         """Of the same number of sites, but for the last. Without any site, an empty one."""
         held, size, is_first = list[Columns](), self._group.chunk_sites, True
         for table, kept in self._job.sites(self._stored):
@@ -174,9 +184,12 @@ class _Writer:
             widths = (0, 0), (0, 0), (0, max(stop - ploidy, 0))
             return np.pad(gt, widths, constant_values=PADDING)[:, :, first:stop]
 
-        append = self._group.append_lists
-        append("call_genotype", dimensions, ploidy, alleles_at, PADDING, "GT")
-        append("call_genotype_mask", dimensions, ploidy, lambda *at: alleles_at(*at) < 0, True, "")
+        def masks_at(first: int, stop: int) -> Array:
+            return alleles_at(first, stop) < 0
+
+        append, widths = self._group.append_lists, np.full(len(gt), ploidy)
+        append("call_genotype", dimensions, widths, lambda _: alleles_at, PADDING, "GT")
+        append("call_genotype_mask", dimensions, widths, lambda _: masks_at, True, "")
         self._group.append("call_genotype_phased", dimensions[:2], phased, "")
 
     def _write_field(self, name: str, field: Field, column: Ragged) -> None:
@@ -186,19 +199,20 @@ class _Writer:
         if field.type.is_integer:
             column = _plain_integers(column, field.key)
 
-        def values_at(first: int, stop: int) -> Array:
-            values = _dense_values(column, field, samples, first, stop)
-            return values if per_call else values[:, 0]
+        def values_of(sites: Int64s) -> ValuesAt:
+            values_at = partial(_dense_values, column.take_unless_all(sites), field, samples)
+            return values_at if per_call else lambda *at: values_at(*at)[:, 0]
 
         if field.type is FieldType.FLAG:
             return self._group.append(name, dimensions, column.lengths > 0, field.description)
         if not field.is_list:
-            return self._group.append(name, dimensions, values_at(0, 1)[..., 0], field.description)
-        width = int(column.lengths.max(initial=0)) // max(samples, 1)
-        width = max(width, int(field.number) if field.number.isdecimal() else 1)
+            values = values_of(np.arange(len(column)))(0, 1)[..., 0]
+            return self._group.append(name, dimensions, values, field.description)
+        least = int(field.number) if field.number.isdecimal() else 1
+        widths = (column.lengths // max(samples, 1)).clip(least)
         dimensions.append(dimension_of(field.key, field.number, name.partition("_")[2]))
         padding = {FieldType.FLOAT: _FILL_FLOAT, FieldType.STRING: ""}.get(field.type, PADDING)
-        self._group.append_lists(name, dimensions, width, values_at, padding, field.description)
+        self._group.append_lists(name, dimensions, widths, values_of, padding, field.description)
 
 
 def _joined(parts: list[Columns]) -> Columns:

@@ -1,6 +1,7 @@
 """Zarr arrays that grow as sites come, since their sizes and types are not known before."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,13 +10,18 @@ from typing import Any
 import numpy as np
 
 from genarray.core.extras import require
+from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array
+from genarray.export.zarr_chunks import BLOCK_BYTES, compressed
 from genarray.sites.matrix_forms import dimension_of
 
 _DIMENSIONS = "_ARRAY_DIMENSIONS"
 _SAMPLES_IN_CHUNK = 10_000
 _LEAST_WIDTH, _VALUES_IN_CHUNK = 4, 2**20  # of a chunk's lists, which are wider if it has few
 _MOST_PADDED_ALLELES = 50  # to which a call's values are padded
+
+ValuesAt = Callable[[int, int], Array]
+"""Gives a range of the last dimension, so that a wide site costs no more memory."""
 
 
 class Group:
@@ -25,7 +31,7 @@ class Group:
 
     def __init__(self, folder: Path, chunk_sites: int, attributes: dict[str, object]) -> None:
         self._zarr, self._folder, self.chunk_sites = require("zarr", "zarr"), folder, chunk_sites
-        self._compressor = require("numcodecs", "zarr").Blosc("zstd", 1, shuffle=1)
+        self._compressor = require("numcodecs", "zarr").Blosc("zstd", 1, 1, BLOCK_BYTES)
         self._group = self._zarr.create_group(folder, zarr_format=2, attributes=attributes)
         self._arrays: dict[str, Any] = {}
         self._paddings: dict[str, object] = {}
@@ -48,18 +54,23 @@ class Group:
         self,
         name: str,
         dimensions: Sequence[str],
-        width: int,
-        values_at: Callable[[int, int], Array],
+        widths: Int64s,
+        values_of: Callable[[Int64s], ValuesAt],
         padding: object,
         description: str,
     ) -> None:
-        """`values_at` gives a range of the last dimension, so a wide site costs no more memory."""
-        blank, self._paddings[name] = values_at(0, 0), padding
-        shape = (*blank.shape[:-1], width)
-        array = self._fitted(name, dimensions, shape, blank.dtype, description)
-        for first in range(0, array.shape[-1], array.chunks[-1]):
-            stop = min(first + array.chunks[-1], array.shape[-1])
-            array[array.shape[0] - len(blank) :, ..., first:stop] = values_at(first, stop)
+        """One chunk of sites. Only those that are wide enough are asked for further values."""
+        sites, self._paddings[name] = np.arange(len(widths)), padding
+        blank, width = (values_at := values_of(sites))(0, 0), int(widths.max(initial=1))
+        array = self._fitted(name, dimensions, (*blank.shape[:-1], width), blank.dtype, description)
+        for first in range(0, width if len(sites) else 0, step := array.chunks[-1]):
+            if (widths[sites] <= first).any():
+                values_at = values_of(sites := np.flatnonzero(widths > first))
+            place = (array.shape[0] - 1) // self.chunk_sites, first // step
+            self._store(name, *place, sites, values_at(first, first + step))
+
+    def dtype_of(self, name: str) -> Any:
+        return self._arrays[name].dtype
 
     def close(self) -> None:
         """Arrays that share a dimension must agree on its size."""
@@ -77,6 +88,7 @@ class Group:
                 array.attrs[_DIMENSIONS] = [*outer, own]
             else:
                 self._widen(name, sizes[last])
+            self._pad(name)
         self._zarr.consolidate_metadata(self._folder, zarr_format=2)
 
     def _fitted(
@@ -107,24 +119,51 @@ class Group:
 
     def _widen(self, name: str, width: int) -> None:
         array = self._arrays[name]
-        if width > (before := array.shape[-1]):
+        if width > array.shape[-1]:
             shape = (*array.shape[:-1], width)
             chunks = self._chunks(array.attrs[_DIMENSIONS], shape)
             if chunks[-1] > _LEAST_WIDTH * array.chunks[-1]:  # or it would be many small files
+                self._pad(name)
                 array = self._rewrite(name, chunks, array.dtype)
             array.resize(shape)
-            for first in range(0, array.shape[0], self.chunk_sites):
-                array[first : first + self.chunk_sites, ..., before:] = self._paddings[name]
+
+    def _store(self, name: str, chunk: int, step: int, sites: Int64s, values: Array) -> None:
+        """Whole chunks of a list, padded beyond the array's end, which may yet move."""
+        array = self._arrays[name]
+        values = values.astype(array.dtype, copy=False)
+        for part in np.ndindex(array.cdata_shape[1:-1]):
+            own = values[:, *_slices(part, array.chunks[1:-1])]
+            content = compressed(self._compressor, array.chunks, sites, own, self._paddings[name])
+            self._path(name, (chunk, *part, step)).write_bytes(content)
+
+    def _pad(self, name: str) -> None:
+        """The chunks that no site is wide enough for are all links to one file."""
+        array, first, sites = self._arrays[name], None, np.arange(0)
+        none = np.empty((0, *array.chunks[1:]), array.dtype)
+        content = compressed(self._compressor, array.chunks, sites, none, self._paddings[name])
+        for path in (self._path(name, block) for block in np.ndindex(array.cdata_shape)):
+            if not path.exists():
+                try:
+                    os.link(first or path, path)
+                except OSError:  # there is none yet, it has too many, or the disk has no links
+                    (first := path).write_bytes(content)
+
+    def _path(self, name: str, block: Sequence[int]) -> Path:
+        return self._folder / name / ".".join(map(str, block))
 
     def _rewrite(self, name: str, chunks: Sequence[int], dtype: np.dtype[Any]) -> Any:
         (self._folder / name).rename(self._folder / "narrow")
         old = self._group["narrow"]
         new = self._create(name, old.shape, chunks, dtype, dict(old.attrs))
         for block in np.ndindex(new.cdata_shape):
-            part = tuple(
-                slice(n * size, (n + 1) * size) for n, size in zip(block, chunks, strict=True)
-            )
-            new[part] = old[part]
+            part = _slices(block, chunks)
+            if name not in self._paddings:
+                new[part] = old[part]
+            elif self._path("narrow", block).exists():
+                values, padding = old[part].astype(new.dtype), self._paddings[name]
+                sites = np.arange(len(values))
+                content = compressed(self._compressor, chunks, sites, values, padding)
+                self._path(name, block).write_bytes(content)
         del self._group["narrow"]
         return new
 
@@ -147,3 +186,7 @@ class Group:
             config={"write_empty_chunks": True},
         )
         return self._arrays[name]
+
+
+def _slices(block: Sequence[int], chunks: Sequence[int]) -> tuple[slice, ...]:
+    return tuple(slice(n * size, (n + 1) * size) for n, size in zip(block, chunks, strict=True))

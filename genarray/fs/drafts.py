@@ -14,6 +14,8 @@ from genarray.runtime.signals import unwinding_on_signals
 
 DRAFT_NAME = re.compile(r"\.[0-9a-f]{32}")
 
+_SYNCS_AT_ONCE = 16  # a file system commits those that wait together in one go
+
 
 @contextmanager
 def drafted(target: Path, shown: str | None = None) -> Iterator[Path]:
@@ -96,10 +98,14 @@ def sync(path: Path | str) -> None:
 def _sync_tree(path: Path) -> None:
     if not path.is_dir():
         return sync(path)
-    with os.scandir(path) as entries:
-        for each in {e.stat().st_ino: e.path for e in entries}.values():  # hard links once
-            _sync_tree(Path(each))
-    sync_folder(path)
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
+        for parent, _, names in os.walk(path):
+            # Hard links of one file need one sync.
+            files = {os.stat(each := f"{parent}/{name}").st_ino: each for name in names}
+            list(pool.map(sync, files.values()))
+            sync_folder(parent)
 
 
 def _move(moves: dict[Path, Path], target: Path) -> None:
