@@ -124,7 +124,7 @@ class Genotyper:
         """Unless it `infers`, a sample without a record of a variant is left as not called,
         and the variants of a column come together.
         """
-        self._catalog, self._samples, self._fields = catalog, samples, list(fields)
+        self._catalog, self._samples, self._fields = catalog, samples, {f.key: f for f in fields}
         self._thresholds, self._infers = thresholds, infers
         self._texts = (FILTER,) if fields or not infers else ()
         thresholds.fields(catalog.snapshot.fields)
@@ -134,8 +134,8 @@ class Genotyper:
         for variants in filter(len, steps):
             homes = catalog.in_store(variants.columns)
             columns = _points(homes, catalog.spelled_columns(variants))
-            request = Request(columns, self._samples, {}, self._thresholds)
-            scan = as_called_scan(catalog.snapshot, request, self._fields, self._texts)
+            request = Request(columns, self._samples, self._fields, self._thresholds)
+            scan = as_called_scan(catalog.snapshot, request, [*self._fields.values()], self._texts)
             # A piece ends where the stored data under it, or its matrices, would be too large.
             most = max(_CALLS_IN_SLICE * tuning.slice_calls // max(len(self._samples), 1), 1)
             column_firsts = variants.columns.searchsorted(variants.columns)

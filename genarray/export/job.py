@@ -9,24 +9,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from genarray.core.batch import Records
 from genarray.core.errors import GenarrayWarning, abridged
-from genarray.core.fields import AF, COUNT_FIELDS, END, GT, Field, is_per_call
-from genarray.core.genotypes import count_fields
+from genarray.core.fields import COUNT_FIELDS, END, GT, Field, is_per_call
 from genarray.core.intervals import Int64s, Intervals
-from genarray.core.ragged import Array, expand, offsets_of
 from genarray.expression.evaluate import call_test, site_test
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import Tuning
-from genarray.scan.call_table import CallTable, record_numbers, unbanded
+from genarray.scan.call_table import CallTable
 from genarray.scan.calls import call_tables
-from genarray.scan.conform import as_field
 from genarray.scan.reader import Scan
 from genarray.scan.request import Request, Selection, make_request, ready_request
 from genarray.scan.shards import Shard, piece_of
 from genarray.scan.snapshot import Snapshot
-from genarray.scan.thresholds import uncalled
-from genarray.sites.alleles import AlleleTable
+from genarray.sites.recount import recounted
 from genarray.sites.table import SiteTable, format_fields, info_fields, site_tables
 
 if TYPE_CHECKING:
@@ -109,7 +104,7 @@ class Job:
         """With each call's sample. Any `samples` get a file each, and are that part of the work."""
         request = replace(self.request, samples=samples or self.request.samples)
         where = call_test(self.selection.where, self.snapshot, self.selection.excludes)
-        recount = partial(_recounted, by_sample=samples is not None)
+        recount = partial(recounted, by_sample=samples is not None)
         for table, sample in call_tables(self.snapshot, request, self.tuning, where, recount):
             yield table, sample
             fraction = self._fraction_before(table.columns[-1])
@@ -161,34 +156,3 @@ class Job:
 
     def _fraction_before(self, column: int) -> float:
         return int(self._marks.searchsorted(column)) / max(len(self._marks), 1)
-
-
-def _recounted(records: Records, scan: Scan, is_masked: Array, by_sample: bool = False) -> Records:
-    """A file's AC, AN and AF stand only beside all its calls, or they would tell of the others."""
-    keys = [key for key in COUNT_FIELDS if len(records.column_or_blank(key, np.int8).values)]
-    if not keys:
-        return records
-    cell, slot = expand(records.cells["size"])
-    is_chosen = scan.sample_of[records.cells["callset"][cell] + slot] >= 0
-    if by_sample:
-        records = unbanded(records, scan.sample_of)
-        cell = record = firsts = np.arange(len(records))
-        is_masked, is_chosen = is_masked[is_chosen], is_chosen[is_chosen]
-    else:
-        record, firsts = record_numbers(records.cells, scan.origins)
-    as_written = np.bincount(record[cell], is_chosen & ~is_masked, len(firsts))
-    is_stale = (as_written < scan.origins["samples"][records.cells["callset"][firsts]])[record]
-    if not is_stale.any():
-        return records
-    genotypes = uncalled(records.cells, records.columns[GT], ~is_chosen)
-    bounds = offsets_of(np.bincount(record))
-    genotypes = genotypes.take(record.argsort(kind="stable")).grouped(bounds)
-    table, has_gt = AlleleTable.of(records), (genotypes.lengths > 0)[record]
-    counts = count_fields(genotypes, table.lists["count"][table.of_cell[firsts]])
-    for key in keys:
-        own = records.columns[key]
-        counted = counts[key].take(record).where(has_gt & (own.lengths > 0))
-        counted = as_field(counted, scan.fields[key])
-        # Without genotypes, AF is the caller's share of the reads.
-        records.columns[key] = counted.where(is_stale & (has_gt | (key != AF)), own)
-    return records

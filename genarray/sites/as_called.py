@@ -27,6 +27,7 @@ from genarray.sites.alleles import SPANNING_DELETION, Alleles, AlleleTable
 from genarray.sites.bases import bases_in_refs, first_bases
 from genarray.sites.batches import CELL_EXPANSION, SitePlan, every_edge, stretches
 from genarray.sites.grouping import Grouping, group_records
+from genarray.sites.recount import FILE_COUNTS, recounted
 from genarray.sites.remap import local_number
 from genarray.sites.resolve import SiteBatch, StepRecords, new_sites
 
@@ -64,6 +65,9 @@ def step_records(scan: Scan, records: Records) -> StepRecords:
     _mark_star_blocks(scan, records, table)
     fails = scan.request.thresholds.failures(records.cells, records.columns)
     genotypes = uncalled(records.cells, records.columns[GT], fails)
+    if any(field.key in FILE_COUNTS for field in scan.request.fields.values()):
+        masked = Records(records.cells, records.columns | {GT: genotypes})
+        records.columns.update(recounted(masked, scan, fails).columns | {GT: records.columns[GT]})
     return StepRecords(scan, records, table, genotypes, fails)
 
 

@@ -29,6 +29,7 @@ from genarray.sites._remap import Mode
 from genarray.sites._resolve import Evidence
 from genarray.sites.as_called import AsCalled, Coverage, as_called_scan
 from genarray.sites.batches import site_batches
+from genarray.sites.recount import ESTIMATED_COUNTS
 from genarray.sites.remap import Remapper, Source, with_local_fields
 from genarray.sites.resolve import SiteBatch
 
@@ -138,6 +139,8 @@ class SiteTable:
         if field.key == END:
             ends = Ragged(np.arange(self.count + 1), self.pos + self._lengths - 1)
             return as_field(ends, field).where(self._states_end, as_field(own, field))
+        if field.key in ESTIMATED_COUNTS:
+            own = own.where(self._is_whole_file & ~self._has_masked_calls)
         if field.key not in COUNT_FIELDS:
             return as_field(own, field)
         has_gt = self.columns[GT].lengths > 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.examples import Example, flags
+from support.examples import DECLARED, Example, flags
 
 import genarray
 
@@ -97,6 +97,20 @@ def test_no_export_reveals_a_removed_sample(joint, compacts):
     assert joint.bigquery()[0]["AN"] == zarr_count(joint.zarr(), "AN") == 4
     assert parquet_counts(joint) == {(8, 1, 4, 0.25), (9, 2, None, None)}
     assert counts(joint.sample_file("B")[0]["info"]) == (1, 2, 0.5)
+    fields = joint.store.genotypes("c:8", fields=["INFO/AC", "INFO/AN"]).fields
+    assert fields["INFO/AC"].tolist() == [[[1], [1]]] and fields["INFO/AN"].tolist() == [[4, 4]]
+    rows = joint.with_catalog().recipe("StoreCallsReader", fields=["INFO/AN"])
+    assert [row["INFO/AN"] for row in rows[:2]] == ["4", "4"]
+
+
+def test_gatk_s_estimated_counts_stand_only_beside_all_the_calls(tmp_path):
+    declared = DECLARED | {"INFO": f"{DECLARED['INFO']} MLEAC:A:Integer"}
+    example = Example(tmp_path, declared, ABC=["8 A C AC=2;MLEAC=2 GT 0/0 0/0 1/1"])
+    assert example.view()[0]["info"]["MLEAC"] == [2]
+    genarray.remove_samples(example.path, ["C"])
+    for [record] in example.view(), example.gvcf("-r", "c:8"), example.sample_file("A"):
+        assert "MLEAC" not in record["info"]
+    assert (example.store.genotypes(fields=["MLEAC"]).fields["MLEAC"] == -1).all()
 
 
 def test_the_last_sample_left_of_a_joint_file_is_not_a_whole_file(joint):
