@@ -36,7 +36,7 @@ class Feeder:
     ) -> None:
         self._origin, self._header, self._fields = source.origin, source.header, learner.declared
         scope = replace(scope, late_lengths=bool(source.header.length_keys))
-        parts, bcf = (records, blocks, learner.contig_for, scope), source.header.bcf
+        parts, bcf = (records, blocks, learner.place_of, scope), source.header.bcf
         self.walker = BcfWalker(*parts, bcf) if bcf else LineWalker(*parts)
         self._ranges, self._step = source.record_ranges(learner, scope, tuning), tuning.chunk_bytes
         self._pending: list[bytes | bytearray] = []

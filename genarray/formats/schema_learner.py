@@ -13,7 +13,16 @@ _BARE_KEY = ord(";")
 class SchemaLearner:
     """One for each reader, so that threads share nothing that changes."""
 
-    def __init__(self, contigs: ContigMap, fields: Mapping[str, Field], keep_all: bool) -> None:
+    def __init__(
+        self,
+        contigs: ContigMap,
+        fields: Mapping[str, Field],
+        keep_all: bool,
+        lengths: Mapping[str, int | None] | None = None,
+    ) -> None:
+        """`lengths` are the headers', by which a contig under another name is known."""
+        self._lengths = lengths or {}
+        self._spellings: dict[str, dict[str, int]] = {}
         self.contigs, self.declared, self._keep_all = contigs, fields, keep_all
         self.learnt: dict[str, Field] = {}
         """Fields that are undeclared or wider than declared, and as `FILTER/<id>`, the filters."""
@@ -23,7 +32,7 @@ class SchemaLearner:
         """List fields of which a block has more or fewer values than declared."""
 
     def contig_for(self, name: str) -> Contig | None:
-        contig = self.contigs.get(name)
+        contig = self.contigs.get(name, self._lengths.get(name))
         if contig is None:
             if self._keep_all:
                 raise OutsidePartitionError(
@@ -31,6 +40,13 @@ class SchemaLearner:
                 )
             self.dropped.add(f"contig/{name}")
         return contig
+
+    def place_of(self, name: str) -> tuple[Contig, int] | None:
+        """The contig, and how many other names the source has used for it before this one."""
+        if not (contig := self.contig_for(name)):
+            return None
+        spellings = self._spellings.setdefault(contig.name, {})
+        return contig, spellings.setdefault(name, len(spellings))
 
     def field_for(self, key: str) -> Field | None:
         if field := self.learnt.get(key) or self.declared.get(key):

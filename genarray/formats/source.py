@@ -42,6 +42,7 @@ class RecordSource(ABC):
     header: Header
     size: int  # its weight in the load's progress
     fingerprint: str  # equal for the same records
+    opening = ""  # a digest of a file's first records
     accessories: object  # what else, if it changed, could mend a load that failed
 
     @abstractmethod

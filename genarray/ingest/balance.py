@@ -44,12 +44,13 @@ class Balance:
                 stops.clip(0, contig.length) + contig.offset,
                 weights,
             )
-            for contig in contigs
-            for starts, stops, weights in self._by_contig.get(contig.name, ())
+            for name, densities in self._by_contig.items()
+            if (contig := contigs.get(name))
+            for starts, stops, weights in densities
         ]
-        if self._small:
-            weights = np.array([self._small.get(name, 0.0) for name in contigs.names])
-            placed.append(Density(contigs.offsets, contigs.offsets + 1, weights))
+        if small := [(c.offset, w) for name, w in self._small.items() if (c := contigs.get(name))]:
+            offsets, weights = map(np.array, zip(*small, strict=True))
+            placed.append(Density(offsets, offsets + 1, weights))
         everywhere = Density(np.array([0]), np.array([contigs.stop]), np.array([1.0]))
         columns, totals = _cumulative(placed or [everywhere])
         cuts = np.interp(totals[-1] * np.arange(1, count) / count, totals, columns)

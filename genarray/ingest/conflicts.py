@@ -1,14 +1,12 @@
 """What a load may add to a workspace, given what the log says is there."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 
-import numpy as np
-
-from genarray.core.contigs import ContigMap
 from genarray.core.errors import ConflictError, InputError, abridged
 from genarray.fs.locations import Location
+from genarray.ingest.contigs import check_sums
+from genarray.ingest.duplicates import Namings
 from genarray.ingest.plan import Plan
 from genarray.storage.log.entries import Begin, Entry
 from genarray.storage.log.extents import (
@@ -22,7 +20,6 @@ from genarray.storage.log.extents import (
     visible_extents,
 )
 from genarray.storage.log.state import Part, State
-from genarray.storage.segment.reader import Segment
 
 _START_AFRESH = "set delete_and_create_tiledb_array to start afresh"
 
@@ -56,6 +53,8 @@ def begin(plan: Plan, workspace: Location, ranks: Iterable[int], state: State) -
             )
     if load.id in state.loads or not busy:
         return []
+    check_sums(plan.sums, others, workspace, state)
+    _check_files_are_new(plan, workspace, lasting)
     return [*state.define(load.schema, plan.schema), Begin(load, plan.headers.packed())]
 
 
@@ -77,6 +76,23 @@ def _check_rows(
             raise ConflictError(
                 f"{plan.loader.origin} puts {asked}, but {workspace} has {held.name} on row "
                 f"{held.row}; correct row_idx, use another workspace, or {_START_AFRESH}"
+            )
+
+
+def _check_files_are_new(plan: Plan, workspace: Location, lasting: list[PartitionExtent]) -> None:
+    namings = Namings(live_callsets(extent for extent in lasting if extent.part))
+    for callset, source in plan.load.live_callsets():
+        index, read = callset.index_in_file, plan.sources.get(callset.source)
+        # Two people's files may begin alike, so a name that the user chose then settles it.
+        is_unnamed = read is not None and callset.name in read.header.callset_names
+        names = namings.of(source, index, loosely=is_unnamed)
+        if names and callset.name not in names:
+            name, path = next(iter(names.items()))
+            origin = "it" if path == source.path else f"the same records, from {path},"
+            raise ConflictError(
+                f"{source.path} would be loaded as {callset.name}, but {workspace} has {origin} "
+                f"as {name}; leave the file out, or use genarray rename. If they are two "
+                "samples, give each its own name in its header, as with bcftools reheader -s"
             )
 
 
@@ -148,72 +164,12 @@ def _check_nothing_was_dropped(plan: Plan, part: Part, sample: str) -> None:
     regained = [
         key
         for key in part.dropped
-        if vid.keep_unlisted_fields or key in kept or vid.contigs.get(key.removeprefix("contig/"))
+        if vid.keep_unlisted_fields
+        or key in kept
+        or vid.contigs.get(name := key.removeprefix("contig/"), plan.lengths.get(name))
     ]
     if regained:
         raise ConflictError(
             f"{sample} is already loaded from the same file, under a vid that left out "
             f"{abridged(regained)}; to load those too, {_START_AFRESH}"
         )
-
-
-def check_no_overlap(
-    plan: Plan, workspace: Location, draft: Part, found: list[PartitionExtent]
-) -> None:
-    """A sample's sources must keep to separate ranges of each contig."""
-    load = plan.load
-    own = PartitionExtent.whole(load, draft.rank, draft)
-    # What a load replaces is hidden in the commit that shows the load.
-    rivals = (e for e in surviving(found, load) if e.load.id == load.id or not load.replaces)
-    holders = [own, *(extent for extent in rivals if extent.part)]
-    keys = {(s.fingerprint, c.index_in_file, c.name) for c, s in live_callsets(holders)}
-    source_counts = Counter(name for _, _, name in keys)
-    contested = {callset.name for callset in load.callsets if source_counts[callset.name] > 1}
-    if not contested:
-        return
-
-    spans: defaultdict[tuple[str, int, str], list[tuple[int, int]]] = defaultdict(list)
-    paths = {}
-    for extent in holders:
-        assert extent.part
-        by_source = defaultdict(list)
-        for number in extent.callsets.tolist():
-            callset, key = extent.load.callsets[number], extent.load.key(number)
-            if callset.name in contested:
-                by_source[callset.source].append(key)
-                paths[key] = extent.load.sources[callset.source].path
-        for reference in extent.part.segments if by_source else ():
-            for source, pairs in Segment(workspace, reference).spans.items():
-                clipped = [
-                    (max(start, extent.begin), min(stop, extent.stop)) for start, stop in pairs
-                ]
-                for key in by_source[source]:
-                    spans[key] += [(start, stop) for start, stop in clipped if start < stop]
-
-    contigs = plan.loader.vid.contigs
-    own_keys = {load.key(number) for number in range(len(load.callsets))}
-    by_sample: defaultdict[str, list[tuple[int, int, str, bool]]] = defaultdict(list)
-    for key, pairs in spans.items():
-        by_sample[key[2]] += [
-            (*hull, paths[key], key in own_keys) for hull in _hulls(pairs, contigs)
-        ]
-    for sample, hulls in by_sample.items():
-        hulls.sort()
-        for (_, stop, first, is_own), (start, _, second, other_is_own) in pairwise(hulls):
-            if start < stop:
-                files = f"{first} and {second}" if first != second else f"two versions of {first}"
-                # Two of this load's own files will overlap whatever becomes of the store.
-                raise (InputError if is_own and other_is_own else ConflictError)(
-                    f"the sample {sample} is in {files} over the same range, from "
-                    f"{contigs.describe(start)}; give one of them another name in the callset "
-                    "file, or give genarray add --replace every file that the sample is to keep"
-                )
-
-
-def _hulls(pairs: list[tuple[int, int]], contigs: ContigMap) -> list[tuple[int, int]]:
-    starts = np.array([start for start, _ in pairs], np.int64)
-    hulls: dict[int, tuple[int, int]] = {}
-    for contig, (start, stop) in zip(contigs.locate(starts)[0].tolist(), pairs, strict=True):
-        first, last = hulls.get(contig, (start, stop))
-        hulls[contig] = min(first, start), max(last, stop)
-    return list(hulls.values())

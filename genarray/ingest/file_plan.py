@@ -13,6 +13,7 @@ from genarray.formats.vcf.header import Header, read_header
 from genarray.fs.locations import location_of
 from genarray.genomicsdb.config.settings import Callset, Loader
 from genarray.genomicsdb.csv.reader import CsvLayout, CsvSource, CsvTable
+from genarray.ingest.duplicates import opening_of
 from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.plan import Member, Plan, assemble_plan, digest
 from genarray.storage.log.entries import Source
@@ -48,7 +49,9 @@ def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
             header = read_header(file)
             _check_columns(loader, file, header, callsets)
             headers.add(path, header)
-            members.append((FileSource(file, find_index(file), header.slim()), fresh))
+            source = FileSource(file, find_index(file), header.slim())
+            source.opening = opening_of(file, header)
+            members.append((source, fresh))
         else:
             headers.add(path, Header((), (), csv_layout().declarations, {}, {}))
             members += _csv_members(loader, file, csv_layout(), fresh)

@@ -15,6 +15,8 @@ class HeaderUnion:
         self.length_keys: set[str] = set()
         self.lengths: dict[str, tuple[int | None, str]] = {}
         """Each contig's length, if any header states it, and the source that did."""
+        self.md5s: dict[str, tuple[str, str]] = {}
+        """The same for the sums of their bases."""
         self.book = HeaderBook()
         self._latest_contigs: object = None
 
@@ -27,6 +29,9 @@ class HeaderUnion:
         if header.contigs is not self._latest_contigs:
             self._latest_contigs = header.contigs
             self.add_contigs(origin, header.contigs.items())
+            for name, md5 in header.md5s.items():
+                if (first := self.md5s.setdefault(name, (md5, origin)))[0] != md5:
+                    raise two_sums(name, *first, md5, origin)
 
     def add_contigs(self, origin: str, contigs: Iterable[tuple[str, int | None]]) -> None:
         for name, length in contigs:
@@ -35,6 +40,13 @@ class HeaderUnion:
                 self.lengths[name] = length, origin
             elif length not in (None, known):
                 raise two_lengths(name, known, source, length, origin)
+
+
+def two_sums(name: str, first: str, origin: str, second: str, path: str) -> InputError:
+    return InputError(
+        f"contig {name} has md5 {first} in {origin} but {second} in {path}, so its bases differ; "
+        "keep files that were called against different references in different stores"
+    )
 
 
 def two_lengths(name: str, first: int, origin: str, second: int | None, path: str) -> InputError:

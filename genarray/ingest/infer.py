@@ -1,22 +1,24 @@
 """Infers a workspace's configuration from headers: `init` and `add`."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from genarray.core.contigs import COLUMN_LIMIT, UNKNOWN_LENGTH, Contig, ContigMap
-from genarray.core.errors import ConfigError, GenarrayError, InputError, abridged
+from genarray.core.contigs import COLUMN_LIMIT, ContigMap
+from genarray.core.errors import ConfigError, GenarrayError, abridged
 from genarray.formats.files import input_file
 from genarray.formats.vcf.header import read_header
 from genarray.fs.locations import Location, LocationLike, listed_locations
 from genarray.genomicsdb.config.own_files import foreign_files
 from genarray.genomicsdb.config.settings import Callset, Loader, Partition, Vid
 from genarray.ingest.balance import Balance
-from genarray.ingest.headers import HeaderUnion, two_lengths
+from genarray.ingest.contigs import check_sums, extended, stated_sums
+from genarray.ingest.duplicates import Namings, opening_of
+from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.sources.survey import survey
 from genarray.ingest.workspace import earlier_loader, workspace_folder, write_merged
 from genarray.storage.log.commits import Log
-from genarray.storage.log.entries import Load
+from genarray.storage.log.entries import Load, Source
 from genarray.storage.log.extents import (
     all_extents,
     contig_clash,
@@ -34,7 +36,7 @@ class Cohort:
     """What a list of files says of itself."""
 
     samples: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by path
-    fingerprints: dict[str, str] = field(default_factory=dict)
+    sources: dict[str, Source] = field(default_factory=dict)  # likewise
     bare: list[str] = field(default_factory=list)  # paths with neither samples nor records
     headers: HeaderUnion = field(default_factory=HeaderUnion)
     balance: Balance = field(default_factory=Balance)
@@ -46,7 +48,8 @@ def survey_cohort(files: Iterable[Location]) -> Cohort:
         file = input_file(path)
         header = read_header(file)
         densities = survey(file, header)
-        cohort.samples[path], cohort.fingerprints[path] = header.callset_names, file.fingerprint
+        cohort.samples[path] = header.callset_names
+        cohort.sources[path] = Source(path, file.fingerprint, opening=opening_of(file, header))
         cohort.bare += [] if header.samples or densities else [path]
         cohort.headers.add(path, header)
         undeclared = (name for name in densities if name not in header.contigs)
@@ -88,7 +91,7 @@ def infer_loader(
 
 
 def _unfinished_load(cohort: Cohort, state: State) -> Load | None:
-    fingerprints = {*cohort.fingerprints.values()}
+    fingerprints = {source.fingerprint for source in cohort.sources.values()}
     for load in loads_of(pending_extents(state)):
         begins = [partition.begin for partition in load.partitions]
         is_by_column = (
@@ -107,16 +110,7 @@ def _place_contigs(
     placed = {c.name: c for name in schemas for c in state.schemas[name].contigs}
     if earlier and not contig_clash(placed.values(), earlier.vid.contigs):
         placed |= {contig.name: contig for contig in earlier.vid.contigs}
-    offset = ContigMap(placed.values()).stop
-    for name, (length, path) in cohort.headers.lengths.items():
-        if name not in placed:
-            placed[name] = Contig(name, offset, length or UNKNOWN_LENGTH)
-            offset = placed[name].stop
-        elif length and placed[name].known_length not in (None, length):
-            raise two_lengths(name, placed[name].length, str(workspace), length, path)
-    if offset >= COLUMN_LIMIT:
-        raise InputError("the contigs need more than 2^60 columns; state their lengths")
-    return ContigMap(placed.values())
+    return extended(ContigMap(placed.values()), cohort.headers, workspace)
 
 
 def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> tuple[Callset, ...]:
@@ -131,13 +125,7 @@ def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> tuple[
     retired = state.removed
     rows = {name: row for row, name in names.items() if row not in retired} | live
     free_row = max(max(names, default=-1) + 1, state.free_row)
-    # A file that is added again is the same sample, whatever that is called by now.
-    present_names = {
-        (source.fingerprint, callset.index_in_file, former): callset.name
-        for callset, source in held
-        if callset.row in state.histories
-        for former in state.histories[callset.row].former_names
-    }
+    namings = Namings(held)
     # Finishing a load must not bring back a sample that was removed while it was unfinished.
     withdrawn = {
         (load.sources[callset.source].path, callset.index_in_file): callset
@@ -149,7 +137,10 @@ def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> tuple[
     callsets: dict[tuple[str, int], Callset] = {}
     for path, samples in cohort.samples.items():
         for index, written in enumerate(samples):
-            name = present_names.get((cohort.fingerprints[path], index, written), written)
+            # A file that is added again is the same sample, whatever that is called by now.
+            present = namings.of(cohort.sources[path], index)
+            name = _present_name(written, present, live, state)
+            namings.add(cohort.sources[path], index, name)
             if (gone := withdrawn.get((path, index))) and name not in rows:
                 name, rows[gone.name] = gone.name, gone.row
             if name not in rows:
@@ -157,6 +148,15 @@ def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> tuple[
             known = callsets.get((name, index), Callset(name, rows[name], index, ()))
             callsets[name, index] = replace(known, sources=(*known.sources, path))
     return tuple(sorted(callsets.values(), key=lambda callset: callset.row))
+
+
+def _present_name(written: str, names: Collection[str], rows: dict[str, int], state: State) -> str:
+    """Of several names that the same records have, the one that was given in their header."""
+    for name in names:
+        history = state.histories.get(rows.get(name, -1))
+        if written in (name, *(history.former_names if history else ())):
+            return name
+    return next(iter(names), written)
 
 
 def init_workspace(
@@ -180,4 +180,6 @@ def init_workspace(
     cohort.samples |= dict.fromkeys(cohort.bare, ())  # they are given for their contigs
     earlier = earlier_loader(workspace, log.state) if append else None
     loader = infer_loader(workspace, cohort, log.state, earlier, partitions)
+    sums = stated_sums(loader.vid.contigs, cohort.headers)
+    check_sums(sums, loads_of(all_extents(log.state)), workspace, log.state)
     return write_merged(workspace, loader, earlier, cohort.headers, log.state)

@@ -10,6 +10,7 @@ from genarray.core.errors import ConflictError, GenarrayError, InputError
 from genarray.formats.reader import Chunk
 from genarray.formats.source import Scope
 from genarray.ingest import conflicts as rules
+from genarray.ingest.overlaps import check_no_overlap
 from genarray.ingest.plan import Plan
 from genarray.ingest.staging import SegmentBuffer, Stager, as_ranges
 from genarray.runtime.progress import Progress
@@ -186,7 +187,7 @@ class PartitionLoader:
             assert draft
             try:
                 rules.check_may_update(plan, self.rank, found)
-                rules.check_no_overlap(plan, self.log.workspace, draft, found)
+                check_no_overlap(plan, self.log.workspace, draft, found)
             except ConflictError as error:
                 outcome[:] = [error]
                 return [Abort(plan.load.id, str(error), clashed=True)]

@@ -16,6 +16,7 @@ from genarray.formats.source import RecordSource
 from genarray.fs.locations import Location
 from genarray.genomicsdb.config.own_files import LOADER
 from genarray.genomicsdb.config.settings import Callset, Loader, Vid
+from genarray.ingest.contigs import namesake_notes, stated_sums
 from genarray.ingest.headers import HeaderUnion
 from genarray.storage.log.entries import (
     WORKSPACE,
@@ -42,6 +43,8 @@ class Plan:
     dropped_fields: list[str]  # declared by a header, but not listed in the vid
     notes: list[str]  # for the user
     headers: HeaderBook
+    lengths: dict[str, int | None]  # of the contigs, as the headers name and state them
+    sums: dict[str, tuple[str, str]]  # as `stated_sums` gives them
     published: Collection[int] = ()  # its ranks, as of some state
 
     @property
@@ -93,7 +96,9 @@ def assemble_plan(
 ) -> Plan:
     kept = _kept_fields(headers, loader.vid)
     dropped = [key for key in headers.fields if key not in kept]
-    schema = Schema(list(loader.vid.contigs), list(kept.values()), headers.labels)
+    sums = stated_sums(loader.vid.contigs, headers)
+    md5s = {name: md5 for name, (md5, _) in sums.items()}
+    schema = Schema(list(loader.vid.contigs), list(kept.values()), headers.labels, md5s)
     sources = {n: each for n, (each, _) in enumerate(members) if not isinstance(each, Source)}
     load = Load(
         id="",
@@ -107,6 +112,7 @@ def assemble_plan(
                 len(each.header.samples),
                 callsets[0].kind if callsets else "vcf",
                 each.header.caller,
+                each.opening,
             )
             for each, callsets in members
         ],
@@ -140,7 +146,8 @@ def assemble_plan(
     )
     load = msgspec.structs.replace(load, id=digest(identity))
     notes = _notes(loader, headers, load, dropped)
-    return Plan(loader, sources, schema, load, dropped, notes, headers.book)
+    lengths = {name: length for name, (length, _) in headers.lengths.items()}
+    return Plan(loader, sources, schema, load, dropped, notes, headers.book, lengths, sums)
 
 
 def _notes(loader: Loader, headers: HeaderUnion, load: Load, dropped: list[str]) -> list[str]:
@@ -149,7 +156,7 @@ def _notes(loader: Loader, headers: HeaderUnion, load: Load, dropped: list[str])
         f"{name} ({length} in {origin}, not {contig.length})"
         for name, (length, origin) in headers.lengths.items()
         if length
-        and (contig := loader.vid.contigs.get(name))
+        and (contig := loader.vid.contigs.get(name, length))
         and contig.known_length not in (None, length)
     ]
     if other_lengths:
@@ -157,6 +164,7 @@ def _notes(loader: Loader, headers: HeaderUnion, load: Load, dropped: list[str])
             f"{loader.vid.origin} and the headers disagree on the length of "
             f"{abridged(other_lengths, 3)}; are they of one reference?"
         )
+    notes += namesake_notes(loader.vid.contigs, headers)
     if ranges := [partition.rows for partition in loader.partitions if partition.rows]:
         rows = np.array([callset.row for callset in load.callsets], np.int64)
         if left := np.flatnonzero(~Intervals.of(ranges).contain(rows)).tolist():

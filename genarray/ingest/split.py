@@ -101,7 +101,9 @@ def _write(
     if callsets[0].kind == "vcf":
         source = FileSource(file, find_index(file), read_header(file))
         fields = merge_fields(source.header.fields)
-        learner = SchemaLearner(vid.contigs, fields, vid.keep_unlisted_fields)
+        learner = SchemaLearner(
+            vid.contigs, fields, vid.keep_unlisted_fields, source.header.contigs
+        )
         texts = vcf_excerpt(source, learner, partition.begin, partition.stop, tuning)
         dropped = learner.dropped
     else:

@@ -149,6 +149,8 @@ class Stager:
 
     def _chunks(self, number: int, scope: Scope) -> Iterator[Chunk]:
         source, vid = self._plan.sources[number], self._plan.loader.vid
-        learner = SchemaLearner(vid.contigs, self._fields, vid.keep_unlisted_fields)
+        learner = SchemaLearner(
+            vid.contigs, self._fields, vid.keep_unlisted_fields, self._plan.lengths
+        )
         targets = self.targets[number]
         return read_chunks(source, targets, learner, self._shapes, scope, self._tuning)

@@ -15,6 +15,7 @@ from genarray.formats.source import Scope
 from genarray.genomicsdb.config.settings import Loader
 from genarray.ingest import conflicts as rules
 from genarray.ingest.diagnostics import absence_notes, surprise_notes, warn_of
+from genarray.ingest.overlaps import check_no_overlap
 from genarray.ingest.plan import Plan
 from genarray.ingest.run import AfterLoad, LoadReport
 from genarray.ingest.staging import SegmentBuffer, Stager, as_ranges
@@ -56,7 +57,7 @@ def load_streams(
         for stage in stages:
             entries.append(replace(stage, load=plan.load.id, callsets=draft.callsets))
             draft.add(stage)
-        rules.check_no_overlap(current, log.workspace, draft, found)
+        check_no_overlap(current, log.workspace, draft, found)
         parts.append(draft)
         return [*entries, Publish(plan.load.id, rank)]
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.core.arrow import compute, first_repeat
+from genarray.core.contigs import Contig, ContigMap
 from genarray.core.errors import InputError, abridged
 from genarray.core.validation import OBJECT, STRING
 from genarray.formats.files import input_file
@@ -57,7 +58,9 @@ def indexed_record_reader(step: Step) -> Stream:
     def batches(chromosome: str) -> Iterator[Batch]:
         ranges, size = step.regions[chromosome], step.access.tuning.chunk_bytes
         with step.blaming("file"):
-            chunks = table.rows(chromosome, ranges, [*map(names.index, read), len(names)], size)
+            chunks = table.rows(
+                own_names[chromosome], ranges, [*map(names.index, read), len(names)], size
+            )
             for begin, cells in _whole_positions(chunks, step.access.on_read):
                 _check_width(cells.pop(), names)
                 texts = dict(zip(read, cells, strict=True))
@@ -77,10 +80,10 @@ def indexed_record_reader(step: Step) -> Stream:
                 if len(rows):
                     yield Batch(begin[rows], ends[rows], texts[id_field], {**columns})
 
-    for name in step.regions.keys() - table.contigs.keys():
-        if (other := name[3:] if name.startswith("chr") else f"chr{name}") in table.contigs:
-            step.warn("file", f"it has {other!r}, and so nothing for {name!r}")
-    chromosomes = [name for name in table.contigs if name in step.regions]
+    contigs = ContigMap(Contig(name, number, 1) for number, name in enumerate(table.contigs))
+    found = sorted((c.offset, name, c.name) for name in step.regions if (c := contigs.get(name)))
+    own_names = {name: own for _, name, own in found}
+    chromosomes = list(own_names)
     return Stream(core, fields, chromosomes, batches, sub_id[0] if sub_id else None)
 
 

@@ -79,4 +79,5 @@ def _union(schemas: list[Schema]) -> Schema:
         sorted(contigs.values(), key=lambda contig: (contig.offset, contig.length)),
         list(merge_fields(field for each in schemas for field in each.fields).values()),
         {key: text for each in schemas for key, text in each.labels.items()},
+        {name: md5 for each in schemas for name, md5 in each.md5s.items()},
     )

@@ -13,6 +13,7 @@ from genarray.core.ragged import Array, Ragged, offsets_of
 from genarray.scan.blocks import BlockCursor, StoredRuns, read_runs
 from genarray.scan.boundary_records import Crossings
 from genarray.scan.conform import blank_column, conformed
+from genarray.scan.interleaving import interleave
 from genarray.scan.request import Request
 from genarray.scan.snapshot import ORIGIN, Snapshot
 from genarray.storage.log.entries import Load
@@ -119,6 +120,10 @@ class Scan:
         """An ORIGIN for each callset."""
         return np.concatenate([np.empty(0, ORIGIN), *map(self.snapshot.origins, self.loads)])
 
+    @cached_property
+    def _has_split_samples(self) -> bool:
+        return bool(np.bincount(self.sample_of[self.sample_of >= 0]).max(initial=0) > 1)
+
     @property
     def has_bands(self) -> bool:
         arrays = (info for each in self._readings for info in each.segment.manifest.arrays)
@@ -152,7 +157,10 @@ class Scan:
         for batch, chosen, _, _, floor in self._read(step, blocks=False):
             chosen = chosen[batch.cells["column"][chosen] >= floor]
             parts.append(conformed(Records(batch.cells, batch.columns).take(chosen), self.fields))
-        return self.merge(parts)
+        records = self.merge(parts)
+        if self._has_split_samples:
+            interleave(records, self.sample_of, self.origins)
+        return records
 
     def blocks(self, step: Intervals | None = None) -> BlockCursor:
         """The same for the `blocks` arrays."""

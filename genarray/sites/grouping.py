@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from genarray.core.batch import Records
-from genarray.core.intervals import Int64s
+from genarray.core.intervals import Int64s, distinct
 from genarray.core.ragged import Array, first_appearances
 from genarray.sites.alleles import Alleles, AlleleTable
 
@@ -75,14 +75,17 @@ def group_records(records: Records, table: AlleleTable, variants: Int64s) -> Gro
     site_of_group = np.arange(len(firsts))  # as the first group of that site
     starts = np.flatnonzero(np.diff(group_places, prepend=-1, append=-1))
     known = list(numbers)
+    if repeats:  # two bands share a sample if one has the other's first row
+        rows = distinct(cells["row"])
+        bounds = rows.searchsorted([cells["row"], cells["row"] + cells["size"]])
+        bands = np.column_stack([group_of_cell, *bounds])
     for position in np.flatnonzero(np.diff(starts) > 1).tolist():
         groups = range(starts[position], starts[position + 1])
         pending = {g: _Site(known[layout[g]], int(end[firsts[g]])) for g in groups}
         here = slice(firsts[groups[0]], places.searchsorted(group_places[groups[0]], "right"))
         if repeats and cells["ordinal"][here].any():
-            bands = cells["callset"][here].tolist()
-            for group, band in zip(group_of_cell[here].tolist(), bands, strict=True):
-                pending[group].bands.add(band)
+            for group, low, high in bands[here].tolist():
+                pending[group].bands.update(range(low, high))
         for group, site in _settle(pending, site_of_group).items():
             layout[group] = numbers.setdefault(site.alleles, len(numbers))
 

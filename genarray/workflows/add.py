@@ -69,6 +69,7 @@ def add_files(
         replaces = _replacement(loader, cohort, state, force) if replace else 0
         plans[:] = [plan_files(loader, 0, replaces).finished_by(["add", workspace, "--resume"])]
         plans[0].notes.extend(_namesake_notes(loader, state))
+        plans[0].notes.extend(_other_name_notes(loader, cohort, state))
         plans[0].notes.extend(_fewer_files_notes(loader, state) if replaces else ())
         return rules.begin(plans[0], workspace, ranks(), state)
 
@@ -143,7 +144,7 @@ def _is_unlisted(plan: Plan, listing: Loader | None) -> bool:
 def _replacement(loader: Loader, cohort: Cohort, state: State, force: bool) -> int:
     """The load's `replaces`: 0 if a plain add would do the same."""
     given = {
-        (callset.row, callset.index_in_file, cohort.fingerprints[path])
+        (callset.row, callset.index_in_file, cohort.sources[path].fingerprint)
         for callset in loader.callsets
         for path in callset.sources
     }
@@ -172,6 +173,16 @@ def _namesake_notes(loader: Loader, state: State) -> list[str]:
         for history in state.histories.values()
         for name in new.intersection([history.name, *history.former_names])
     ]
+
+
+def _other_name_notes(loader: Loader, cohort: Cohort, state: State) -> list[str]:
+    known = [
+        f"{path} as {each.name}"
+        for each in loader.callsets
+        for path in each.sources
+        if cohort.samples[path][each.index_in_file] != each.name and each.row not in state.histories
+    ]
+    return [f"known under another name, and not added twice: {abridged(known, 3)}"] if known else []
 
 
 def _fewer_files_notes(loader: Loader, state: State) -> list[str]:

@@ -6,10 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple, Self
 
-from genarray.core.contigs import COLUMN_LIMIT, ContigMap
+from genarray.core.contigs import COLUMN_LIMIT, Contig, ContigMap
 from genarray.core.errors import (
     ConfigError,
     DuplicateError,
@@ -25,7 +24,7 @@ from genarray.genomicsdb.config.loader import read_layout
 from genarray.genomicsdb.config.settings import Callset, Loader, Partition
 from genarray.ingest.file_plan import plan_files
 from genarray.ingest.headers import HeaderUnion
-from genarray.ingest.plan import Member, assemble_plan
+from genarray.ingest.plan import Member, Plan, assemble_plan
 from genarray.ingest.run import LoadReport, run_plans
 from genarray.ingest.sources.stream import StreamSource
 from genarray.ingest.streams import load_streams
@@ -55,7 +54,7 @@ class PartitionInfo:
         return iter(self.regions)
 
 
-def _describe_partition(partition: Partition, contigs: ContigMap) -> PartitionInfo:
+def _describe_partition(partition: Partition, contigs: Iterable[Contig]) -> PartitionInfo:
     regions, intervals = [], []
     for contig in contigs:
         first = max(partition.begin - contig.offset, 0) + 1
@@ -124,7 +123,7 @@ class Importer:
         self._streams: dict[str, tuple[StreamSource, list[Callset]]] = {}
         self._owners: dict[str | int, str] = {}  # the stream of each sample name and each row
         self._turn_bytes = _TURN_BYTES
-        self._is_done = self._uses_callset_file = False
+        self._is_done = self._uses_callset_file = self._gave_vid_names = False
         self._ended: str | None = None
 
     def __enter__(self) -> Self:
@@ -139,7 +138,17 @@ class Importer:
     def partition(self) -> PartitionInfo:
         """The regions to iterate over."""
         self._check_open()
+        self._gave_vid_names = True
         return _describe_partition(self._loader.partitions[self.rank], self._loader.vid.contigs)
+
+    def partition_for(self, header: object) -> PartitionInfo:
+        """The same, with the contigs as that header names them: `1`, say, for the vid's `chr1`."""
+        self._check_open()
+        contigs, named = self._loader.vid.contigs, header_of("the header", "", header).contigs
+        self._gave_vid_names = False
+        found = {name: contigs.get(name, length) for name, length in named.items()}
+        own = [Contig(name, each.offset, each.length) for name, each in found.items() if each]
+        return _describe_partition(self._loader.partitions[self.rank], ContigMap(own) or contigs)
 
     def add_sorted_iterator(
         self,
@@ -205,7 +214,7 @@ class Importer:
                 members.append((source, kept))
         vid = self._loader.vid
         if vid.keep_unlisted_fields and (
-            new := [n for n in headers.lengths if not vid.contigs.get(n)]
+            new := [n for n, (size, _) in headers.lengths.items() if not vid.contigs.get(n, size)]
         ):
             note = f"no partition has the contigs {abridged(new)}, which {vid.origin} lacks"
             warnings.warn(note, GenarrayWarning, stacklevel=2)
@@ -219,11 +228,31 @@ class Importer:
         tuning = replace(tuning, chunk_bytes=turn_bytes)
         with self._combining() as loaders:
             loader = replace(loaders[self.rank], only_rank=self.rank)
-            make_plan = partial(assemble_plan, loader, headers, members)
+
+            def make_plan() -> Plan:
+                for source, _ in streams.values():
+                    self._check_was_asked_rightly(source)
+                return assemble_plan(loader, headers, members)
+
             threads = resources.threads
             report = load_streams(make_plan, self.rank, tuning, threads, keep_catalog_current)
         self._ended, self._is_done = "import_batch() has been called", True
         return report
+
+    def _check_was_asked_rightly(self, source: StreamSource) -> None:
+        """cyvcf2 answers a region on a contig that its file lacks with no records."""
+        if not (source.gave_nothing and self._gave_vid_names):
+            return
+        partition = self._loader.partitions[self.rank]
+        for name, length in source.header.contigs.items():
+            contig = self._loader.vid.contigs.get(name, length)
+            if not contig or contig.name in source.header.contigs:
+                continue
+            if contig.offset < partition.stop and partition.begin < contig.stop:
+                raise ConfigError(
+                    f"{source.origin} gave no records, and has {name} for the vid's {contig.name}; "
+                    "take its regions from partition_for(header), not from partition"
+                )
 
     def is_done(self) -> bool:
         """Whether all that it was given is in the store."""

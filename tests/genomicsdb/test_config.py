@@ -399,7 +399,7 @@ def test_bad_loaders(keys: Json, message: str) -> None:
         ({"begin": 2**60}, f".begin: column {2**60} is past the last column"),
         ({"begin": 9, "end": 8}, ".end: column 8 is before the partition's begin"),
         ({"begin": {"1": 5, "2": 5}}, ".begin: expected one key"),
-        ({"begin": {"chr2": 1}}, ".begin: the vid has no contig 'chr2'"),
+        ({"begin": {"chr9": 1}}, ".begin: the vid has no contig 'chr9'"),
         ({"begin": {"2": 0}}, ".begin.2: expected an integer of at least 1, found 0"),
         ({"begin": {"2": 501}}, ".begin.2: position 501 is past the end of contig '2'"),
         ({"begin": 1000} | GENERATE, f".{next(iter(GENERATE))}: cannot name the array"),

@@ -429,7 +429,6 @@ def test_a_table_that_would_lose_or_mislabel_values_is_refused(rows, steps, mess
         (FILTER | {"filter": 'pos == "100"'}, "7", "fails every test against a string"),
         (FILTER | {"filter": "q < 1"}, "7", "no record has a field 'q'"),
         (FILTER | {"tool": "FilterByValues", "path": "p", "values": [1]}, "7", "equals no number"),
-        (FILTER | {"filter": ""}, "chr7", "it has '7', and so nothing for 'chr7'"),
     ],
 )
 def test_an_answer_that_cannot_but_be_empty_comes_with_a_warning(step, chromosome, message):
@@ -438,3 +437,10 @@ def test_an_answer_that_cannot_but_be_empty_comes_with_a_warning(step, chromosom
     with pytest.warns(genarray.GenarrayWarning, match=message):
         genarray.run_recipe(request_of(recipe, {chromosome: [{"begin": 0, "end": 999}]}))
     assert gzip.decompress(Path("o.gz").read_bytes()) == b"{}\n"
+
+
+def test_a_request_may_spell_a_files_chromosome_the_other_way():
+    write_indexed("sites.tsv.gz", SITES)
+    recipe = {"in": READER, "out": {"tool": "TSVWriter", "from": "in", "file": "o.tsv"}}
+    genarray.run_recipe(request_of(recipe, {"chr7": [{"begin": 120, "end": 999}]}))
+    assert [line.split("\t")[0] for line in Path("o.tsv").read_text().splitlines()[1:]] == ["v2"]

@@ -20,7 +20,7 @@ class BcfWalker(Walker):
         self,
         records: RecordColumns | None,
         blocks: BlockBuilder | None,
-        contig_for: Callable[[str], Contig | None],
+        contig_for: Callable[[str], tuple[Contig, int] | None],
         scope: Scope,
         dictionaries: Dictionaries,
     ) -> None: ...

@@ -12,7 +12,7 @@ class Walker:
     """Takes the records in a scope: into `records`, or without those, as copies of their bytes.
 
     `records` and `blocks` are of the walker's own format.
-    `contig_for` is asked once about each contig, and returns None to leave its records out.
+    `contig_for` is asked once about each contig, and answers as `SchemaLearner.place_of` does.
     """
 
     taken: int
@@ -34,7 +34,7 @@ class Walker:
         self,
         records: RecordColumns | None,
         blocks: BlockBuilder | None,
-        contig_for: Callable[[str], Contig | None],
+        contig_for: Callable[[str], tuple[Contig, int] | None],
         scope: Scope,
     ) -> None: ...
     def feed(self, text: bytes, final: bool) -> bool:

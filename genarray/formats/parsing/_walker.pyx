@@ -17,6 +17,8 @@ TRAILER = bytes(SLACK)
 
 cdef enum:
     MAX_HELD_BYTES = 32 << 20
+    # A file's records under `1` and under `chr1` are sorted apart, and so are counted apart.
+    ORDINAL_BITS = 24
 
 
 cdef class Walker:
@@ -70,8 +72,9 @@ cdef class Walker:
     cdef Py_ssize_t number_contig(self, str name) except -1:
         cdef ContigState state = ContigState(-1, 0, -1, 0, 0, 0)
         if name not in self.contig_numbers:
-            if contig := self.contig_for(name):
-                state.offset, state.length = contig.offset, contig.length
+            if place := self.contig_for(name):
+                state.offset, state.length = place[0].offset, place[0].length
+                state.ordinal = min(place[1], 127) << ORDINAL_BITS
             append(&self.contigs, &state, sizeof(state))
             self.contig_numbers[name] = len(self.contig_numbers)
         return self.contig_numbers[name]
@@ -97,7 +100,10 @@ cdef class Walker:
                 f"position {pos} is past the contig's length of {contig.length}; "
                 "was the file called against another reference?"
             )
-        contig.ordinal = contig.ordinal + 1 if pos == contig.latest_pos else 0
+        if pos == contig.latest_pos:
+            contig.ordinal += 1
+        else:
+            contig.ordinal &= ~((1 << ORDINAL_BITS) - 1)
         contig.latest_pos = pos
         if column >= self.stop or contig.offset + contig.length <= self.begin:
             self.passed |= column >= self.stop

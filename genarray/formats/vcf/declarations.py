@@ -10,6 +10,7 @@ from genarray.core.fields import END, GT, Field, FieldType
 _STRUCTURED = re.compile(r"##(INFO|FORMAT|FILTER|ALT|contig)=<(.*)>[\s;]*")
 _PLAIN_CONTIG = re.compile(r'##contig=<ID=([^\s,"]+),length=([0-9]+)>\r?')
 _PAIR = re.compile(r'(?:^|,)\s*(\w+)=(?:"((?:[^"\\]|\\.)*+)"|([^,]*))')
+_MD5 = re.compile("[0-9a-f]{32}")
 _TYPES = {"integer": FieldType.INTEGER, "float": FieldType.FLOAT, "flag": FieldType.FLAG}
 # Callers older than Number=R and G declare these as `.`, though they follow the alleles.
 _RESERVED_NUMBERS = {
@@ -30,6 +31,7 @@ class Declarations:
 
     fields: list[Field] = field(default_factory=list)
     contigs: dict[str, int | None] = field(default_factory=dict)  # lengths, where stated
+    md5s: dict[str, str] = field(default_factory=dict)  # of the contigs' bases, where stated
     labels: dict[str, str] = field(default_factory=dict)  # by `FILTER/<id>` and `ALT/<id>`
     # Each ID with its IDX, or "": BCF numbers the contigs, and apart from them, the other names.
     contig_ids: list[tuple[str, str]] = field(default_factory=list)
@@ -47,6 +49,9 @@ def read_declarations(text: bytes) -> Declarations:
         if kind == "contig":
             length = pairs.get("length", "")
             found.contigs[name] = _length(number, name, length, found.contigs.get(name))
+            md5 = (pairs.get("md5") or pairs.get("m5", "")).lower()
+            if _MD5.fullmatch(md5) and found.md5s.setdefault(name, md5) != md5:
+                raise DeclarationError(number, f"contig {name} has two md5 sums")
         elif kind in ("INFO", "FORMAT"):
             found.fields.append(_field(f"{kind}/{name}", pairs))
         else:

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain, pairwise
 from pathlib import PurePath
@@ -47,10 +47,11 @@ class Header:
     bcf: Dictionaries | None = None
     text: bytes = b""
     caller: str = ""
+    md5s: dict[str, str] = field(default_factory=dict)  # of the contigs' bases, where stated
 
     def slim(self) -> "Header":
         """Only what reading the records needs, since thousands may be held."""
-        return replace(self, contigs={}, fields=(), labels={}, text=b"")
+        return replace(self, contigs={}, fields=(), labels={}, text=b"", md5s={})
 
 
 def read_header(file: InputFile) -> Header:
@@ -100,6 +101,7 @@ def parse_header(
         bcf,
         meta + columns + b"\n",
         b"; ".join(_CALLER.findall(meta))[:200].decode(errors="replace"),
+        contigs.md5s,
     )
 
 

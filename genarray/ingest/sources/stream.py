@@ -19,6 +19,7 @@ _PULL_BYTES = 2**16
 class StreamSource(RecordSource):
     size = 1
     accessories = None
+    gave_nothing = False
 
     def __init__(self, origin: str, header: Header, records: Iterable[object]) -> None:
         self.origin, self.header, self._records = origin, header, iter(records)
@@ -35,7 +36,7 @@ class StreamSource(RecordSource):
         return [RecordRange(pieces, 0, lambda: 1, ", record {}")]
 
     def _pieces(self, puller: Puller, size: int) -> Iterator[Piece]:
-        digest, is_read = hashlib.sha256(), False
+        digest, total, is_read = hashlib.sha256(), 0, False
         while not is_read:
             try:
                 text = puller.pull(size)
@@ -46,6 +47,7 @@ class StreamSource(RecordSource):
                 line = error.object[:60]
                 raise InputError(f"{self.origin}: a line is not UTF-8: {line!r}") from error
             digest.update(text)
+            total += len(text)
             if is_read := len(text) < size:
-                self.fingerprint = digest.hexdigest()[:24]
+                self.fingerprint, self.gave_nothing = digest.hexdigest()[:24], not total
             yield Piece(text, 0, 0)

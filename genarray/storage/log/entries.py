@@ -15,12 +15,13 @@ WORKSPACE = "{workspace}"
 Ranges = list[tuple[int, int]]
 
 
-class Schema(msgspec.Struct, frozen=True):
+class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     """Kept apart from the loads, because most of them share one."""
 
     contigs: list[Contig]
     fields: list[Field]
     labels: dict[str, str]  # descriptions, by `FILTER/<id>` and `ALT/<id>`
+    md5s: dict[str, str] = {}  # of the contigs' bases, where a header states them
 
 
 class Source(msgspec.Struct, frozen=True, array_like=True):
@@ -29,6 +30,7 @@ class Source(msgspec.Struct, frozen=True, array_like=True):
     samples: int = 1  # in its header, loaded or not
     kind: str = "vcf"  # or `sorted_csv`, `unsorted_csv` or `stream`
     caller: str = ""  # its header's `##source`
+    opening: str = ""  # of a VCF or BCF: see ingest/duplicates.py
 
 
 class LoadCallset(msgspec.Struct, frozen=True, array_like=True):

@@ -26,12 +26,16 @@ class HeaderBook:
         return gzip.compress(msgspec.msgpack.encode([list(self._pieces), self._headers]), 1)
 
 
+def _unpacked(packed: bytes) -> tuple[list[bytes], dict[str, list[int]]]:
+    kind = tuple[list[bytes], dict[str, list[int]]]
+    return msgspec.msgpack.decode(gzip.decompress(packed), type=kind)
+
+
 def unpack_headers(packed: bytes, paths: Container[str] | None = None) -> dict[str, bytes]:
     """Each header's text, by its source's path."""
     if not packed:
         return {}
-    kind = tuple[list[bytes], dict[str, list[int]]]
-    pieces, headers = msgspec.msgpack.decode(gzip.decompress(packed), type=kind)
+    pieces, headers = _unpacked(packed)
     return {
         path: b"".join(pieces[number] for number in numbers)
         for path, numbers in headers.items()
@@ -62,6 +66,13 @@ class HeaderFinder:
         return {
             fingerprint: found.get(location, b"") for fingerprint, location in locations.items()
         }
+
+    def contig_blocks(self, fingerprints: Iterable[str]) -> set[bytes]:
+        """The distinct blocks of contig lines that the loads of those sources have."""
+        commits = {self._locations[each][:2] for each in fingerprints}
+        packed = (begin.headers for commit in commits for begin in self._begins(*commit))
+        pieces = (piece for each in packed if each for piece in _unpacked(each)[0])
+        return {piece for piece in pieces if piece.startswith(b"##contig=")}
 
     @staticmethod
     def _begins(log: Log, number: int) -> list[Begin]:

@@ -1,0 +1,176 @@
+"""Whether the sources of one sample can stand side by side."""
+
+import enum
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from genarray.core.batch import ALLELES, ANY_ALLELES, BLOCK
+from genarray.core.contigs import ContigMap
+from genarray.core.errors import ConflictError, InputError
+from genarray.core.intervals import Int64s, Intervals
+from genarray.core.ragged import expand, first_appearances
+from genarray.fs.locations import Location
+from genarray.ingest.plan import Plan
+from genarray.storage.log.extents import PartitionExtent, live_callsets, surviving
+from genarray.storage.log.state import Part
+from genarray.storage.segment.reader import Segment, cut_by_size
+
+_STEP_BYTES = 2**24
+
+_Key = tuple[str, int, str]  # as `Load.key` gives it
+
+
+class Kind(enum.IntFlag):
+    SNV = 1
+    MNV = 2
+    INDEL = 4
+    SYMBOLIC = 8
+    ANY = 15  # a reference block denies them all
+
+
+class _Hull(NamedTuple):
+    """What one source of a sample spans on one contig."""
+
+    start: int
+    stop: int
+    contig: int
+    key: _Key
+
+
+def check_no_overlap(
+    plan: Plan, workspace: Location, draft: Part, found: list[PartitionExtent]
+) -> None:
+    """On each contig, a sample's sources must keep to separate ranges, or kinds of record."""
+    load, contigs = plan.load, plan.loader.vid.contigs
+    own = PartitionExtent.whole(load, draft.rank, draft)
+    # What a load replaces is hidden in the commit that shows the load.
+    rivals = (e for e in surviving(found, load) if e.load.id == load.id or not load.replaces)
+    holders = [own, *(extent for extent in rivals if extent.part)]
+    paths = {(s.fingerprint, c.index_in_file, c.name): s.path for c, s in live_callsets(holders)}
+    source_counts = Counter(name for _, _, name in paths)
+    contested = {callset.name for callset in load.callsets if source_counts[callset.name] > 1}
+    if not contested:
+        return
+    meets = (contigs.offsets < own.stop) & (own.begin < contigs.stops)
+    hulls = [each for each in _hulls(workspace, holders, contested, contigs) if meets[each.contig]]
+    pairs = list(_overlapping(hulls))
+    kinds = _kinds(workspace, holders, [hull for pair in pairs for hull in pair], contigs)
+    own_keys = {load.key(number) for number in range(len(load.callsets))}
+    for left, right in pairs:
+        first, second = paths[left.key], paths[right.key]
+        if first != second and not kinds[left.key, left.contig] & kinds[right.key, right.contig]:
+            continue
+        files = f"{first} and {second}" if first != second else f"two versions of {first}"
+        problem = (
+            f"the sample {left.key[2]} is in {files} over the same range, from "
+            f"{contigs.describe(right.start)}, with the same kind of record; give one of them "
+            "another name in the callset file"
+        )
+        # Two of this load's own files will overlap whatever becomes of the store.
+        if {left.key, right.key} <= own_keys:
+            raise InputError(f"{problem}, or leave one out")
+        raise ConflictError(
+            f"{problem}, or give genarray add --replace every file that the sample is to keep"
+        )
+
+
+def _hulls(
+    workspace: Location, holders: list[PartitionExtent], names: set[str], contigs: ContigMap
+) -> list[_Hull]:
+    spans: defaultdict[_Key, list[tuple[int, int]]] = defaultdict(list)
+    for extent in holders:
+        assert extent.part
+        by_source = defaultdict(list)
+        for number in extent.callsets.tolist():
+            if (callset := extent.load.callsets[number]).name in names:
+                by_source[callset.source].append(extent.load.key(number))
+        for reference in extent.part.segments if by_source else ():
+            for source, pairs in Segment(workspace, reference).spans.items():
+                clipped = [(max(a, extent.begin), min(b, extent.stop)) for a, b in pairs]
+                for key in by_source[source]:
+                    spans[key] += [(start, stop) for start, stop in clipped if start < stop]
+    hulls: dict[tuple[int, _Key], tuple[int, int]] = {}
+    for key, pairs in spans.items():
+        starts = np.array([start for start, _ in pairs], np.int64)
+        for contig, (start, stop) in zip(contigs.locate(starts)[0].tolist(), pairs, strict=True):
+            first, last = hulls.get((contig, key), (start, stop))
+            hulls[contig, key] = min(first, start), max(last, stop)
+    return sorted(_Hull(*bounds, *place) for place, bounds in hulls.items())
+
+
+def _overlapping(hulls: Iterable[_Hull]) -> Iterator[tuple[_Hull, _Hull]]:
+    """The pairs of one sample. The hulls come by their start."""
+    reaching: defaultdict[str, list[_Hull]] = defaultdict(list)
+    for hull in hulls:
+        earlier = [each for each in reaching[hull.key[2]] if each.stop > hull.start]
+        yield from ((each, hull) for each in earlier)
+        # Among more sources than there are kinds, two have clashed already.
+        reaching[hull.key[2]] = [*earlier[-len(Kind) :], hull]
+
+
+def _kinds(
+    workspace: Location, holders: list[PartitionExtent], hulls: list[_Hull], contigs: ContigMap
+) -> defaultdict[tuple[_Key, int], int]:
+    """The kinds of record that the segments have in each hull, by its key and contig."""
+    keys, spanned = {hull.key for hull in hulls}, Intervals.of(hull[:2] for hull in hulls)
+    kinds: defaultdict[tuple[_Key, int], int] = defaultdict(int)
+    for extent in holders:
+        assert extent.part
+        if not (columns := spanned.clip(extent.begin, extent.stop)):
+            continue
+        load = extent.load
+        chosen = np.array([n for n in extent.callsets.tolist() if load.key(n) in keys], np.int64)
+        for reference in extent.part.segments:
+            inside = chosen[(reference.first_callset <= chosen) & (chosen < reference.stop_callset)]
+            if rows := [load.callsets[number].row for number in inside.tolist()]:
+                segment = Segment(workspace, reference)
+                for callset, contig, kind in _stored_kinds(
+                    segment, columns, inside, (min(rows), max(rows) + 1), contigs
+                ):
+                    kinds[load.key(callset), contig] |= kind
+    return kinds
+
+
+def _stored_kinds(
+    segment: Segment,
+    wanted: Intervals,
+    callsets: Int64s,
+    rows: tuple[int, int],
+    contigs: ContigMap,
+) -> Iterator[tuple[int, int, int]]:
+    """Each distinct callset, contig and kind, a step at a time."""
+    from genarray.core.arrow import distinct_texts  # slow to import, and few loads get here
+
+    for step in cut_by_size([segment], wanted.start, wanted.stop, _STEP_BYTES):
+        columns = wanted.clip(*step)
+        for info in segment.manifest.arrays:
+            if not (batch := segment.read(info, columns, rows, ALLELES.__eq__)):
+                continue
+            batch = batch.take(np.flatnonzero(columns.overlap(batch.starts, batch.stops)))
+            cells, kind = batch.cells, np.full(len(batch), Kind.ANY.value)
+            if not info.holds_blocks:
+                texts, of_cell = distinct_texts(batch.columns[ALLELES])
+                of_text = np.array([*map(_kind_of, texts)], np.int64)
+                kind = np.where(cells["is_block"] == BLOCK, kind, of_text[of_cell])
+            contig = contigs.locate(batch.starts)[0]
+            firsts = first_appearances([cells["callset"], contig, kind])[1]
+            cell, slot = expand(cells["size"][firsts])
+            cell = firsts[cell]
+            found = np.column_stack([cells["callset"][cell] + slot, contig[cell], kind[cell]])
+            yield from found[np.isin(found[:, 0], callsets)].tolist()
+
+
+def _kind_of(alleles: str) -> int:
+    ref, *alts = alleles.upper().split(",")
+    kind = 0
+    for alt in {*alts} - {"*", ".", *ANY_ALLELES}:
+        if not alt.isalpha():
+            kind |= Kind.SYMBOLIC
+        elif len(alt) != len(ref):
+            kind |= Kind.INDEL
+        else:
+            kind |= Kind.MNV if sum(map(str.__ne__, ref, alt)) > 1 else Kind.SNV
+    return int(kind or (Kind.SNV if len(ref) == 1 else Kind.INDEL))
