@@ -57,6 +57,10 @@ class ContigMap:
         """The first column after every contig."""
         return self._contigs[-1].stop if self._contigs else 0
 
+    def has(self, name: str) -> bool:
+        """Under that very name."""
+        return name in self._by_name
+
     def get(self, name: str, length: int | None = None) -> Contig | None:
         """The contig of that name, or else the only one that it can be another spelling of."""
         if contig := self._by_name.get(name):

@@ -14,6 +14,7 @@ from genarray.export.vcf import fixed_texts
 from genarray.formats.bgzf import BgzfFile
 from genarray.formats.htslib import write_index
 from genarray.formats.vcf._writer import LineWriter, line_prefixes
+from genarray.formats.vcf.declarations import respelled
 from genarray.formats.vcf.output_header import header_text, heading_line
 from genarray.formats.vcf.writer import info_texts, pieces_of
 from genarray.scan.call_table import CallTable
@@ -71,6 +72,7 @@ def _header(snapshot: Snapshot, texts: Sequence[bytes], samples: list[str]) -> b
     lines, declared = [], set[bytes]()
     for text in texts:
         own = [line for line in text.splitlines() if line.startswith(b"##")]
+        own = [respelled(line, snapshot.contigs) for line in own]
         keys = [line.partition(b"," if b"=<" in line else b"=")[0] for line in own]
         lines += [line + b"\n" for line, key in zip(own, keys, strict=True) if key not in declared]
         declared.update(keys)

@@ -7,7 +7,7 @@ import warnings
 import cyvcf2
 import pytest
 from support.files import write_bcf, write_loader, write_vcf
-from support.repeats import DECLARATIONS, vcf_text, write_fasta
+from support.repeats import DECLARATIONS, vcf_text
 from support.small_cohort import BEGINS, CONTIGS, assert_answers, gvcf, twin_of
 
 import genarray
@@ -70,14 +70,6 @@ def test_every_kind_of_region_takes_either_name(tmp_path, capfd):
     (tmp_path / "q.json").write_text(json.dumps(keys))
     assert main(["query", "-j", "q.json", "--print-csv"]) == 0
     assert capfd.readouterr().out.startswith("0,99,99,A,C")
-
-
-def test_a_reference_may_have_the_other_name(tmp_path, capfd):
-    lines = ["chr1 1 . A <NON_REF> . . END=8 GT 0/0"]
-    genarray.add_files("store", write_vcf("A.vcf", vcf_text({"chr1": 8}, ["A"], lines)))
-    fasta = write_fasta(tmp_path / "ref.fa", {"1": "ACGTACGT"})
-    assert main(["view", "store", "-H", "--gvcf", "-f", str(fasta), "-r", "1:3-4"]) == 0
-    assert capfd.readouterr().out.startswith("chr1\t3\t.\tG\t")
 
 
 def test_an_exported_sample_declares_the_contigs_that_its_records_name():

@@ -52,7 +52,9 @@ def answers(store, capfd):
     spellings = [(v["contig"], v["pos"], v["ref"], v["alt"]) for v in variants.to_pylist()]
     tables = {"variants": variants, "carriers": opened.carriers(spellings), "stats": opened.stats()}
     for name, table in tables.items():
-        kept = [each for each in table.column_names if each not in ("variant_id", "first_seen", "file")]
+        kept = [
+            each for each in table.column_names if each not in ("variant_id", "first_seen", "file")
+        ]
         found[name] = table.select(kept).to_pylist()
     opened.export("plink", f"{store}-plink")
     found |= {end: Path(f"{store}-plink.{end}").read_bytes() for end in ("bed", "bim")}

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from genarray.core.contigs import UNKNOWN_LENGTH
+from genarray.core.contigs import UNKNOWN_LENGTH, ContigMap
 from genarray.core.fields import END, GT, Field, FieldType
 
 _STRUCTURED = re.compile(r"##(INFO|FORMAT|FILTER|ALT|contig)=<(.*)>[\s;]*")
 _PLAIN_CONTIG = re.compile(r'##contig=<ID=([^\s,"]+),length=([0-9]+)>\r?')
 _PAIR = re.compile(r'(?:^|,)\s*(\w+)=(?:"((?:[^"\\]|\\.)*+)"|([^,]*))')
+_CONTIG_ID = re.compile(rb'##contig=<(?:.*?,)??\s*ID="?([^\s,">]+)')
 _MD5 = re.compile("[0-9a-f]{32}")
 _TYPES = {"integer": FieldType.INTEGER, "float": FieldType.FLOAT, "flag": FieldType.FLAG}
 # Callers older than Number=R and G declare these as `.`, though they follow the alleles.
@@ -60,6 +61,18 @@ def read_declarations(text: bytes) -> Declarations:
             ids = found.contig_ids if kind == "contig" else found.other_ids
             ids.append((name, pairs.get("idx", "")))
     return found
+
+
+def respelled(line: bytes, contigs: ContigMap) -> bytes:
+    """A contig's line gets the name that `contigs` have for it. Any other stays as it is."""
+    if not (found := _CONTIG_ID.match(line)) or contigs.has(
+        name := found[1].decode(errors="replace")
+    ):
+        return line
+    length = _read_line(line.decode(errors="replace"))[1].get("length", "")
+    if not (contig := contigs.get(name, _length(0, name, length, None))):
+        return line
+    return line[: found.start(1)] + contig.name.encode() + line[found.end(1) :]
 
 
 def _read_line(line: str) -> tuple[str, dict[str, str]]:
