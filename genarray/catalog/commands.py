@@ -64,7 +64,7 @@ def build_catalog(
 
 def drop_catalog(store: LocationLike, *, rank: int | None = None) -> None:
     """Delete the catalog and its annotations. Its ids are never given again."""
-    for target in find_targets(store, rank):
+    for target in find_targets(store, rank, unit="workspace"):
         target.log.commit(lambda state: [DropCatalog()] if state.catalog.reference else [])
 
 
@@ -88,7 +88,7 @@ def annotate(
         raise QueryError("a version or columns need the file, or the source's name")
     asked = None if columns is None else listed(columns)
     reports: dict[str, AnnotationReport] = {}
-    for log in (target.log for target in find_targets(store, rank) if target.leads):
+    for log in (target.log for target in find_targets(store, rank, unit="once")):
         if not log.state.catalog.reference:
             raise no_catalog(log.workspace)
         if name and not paths:
@@ -101,7 +101,7 @@ def annotate(
 
 def drop_annotation(store: LocationLike, name: str, *, rank: int | None = None) -> None:
     """Delete the source of that name, with its columns."""
-    for log in (target.log for target in find_targets(store, rank) if target.leads):
+    for log in (target.log for target in find_targets(store, rank, unit="once")):
         _check_has_source(log, name)
         log.commit(lambda state: [Annotate(name, None)] * (name in state.catalog.annotations))
 

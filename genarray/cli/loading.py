@@ -9,8 +9,9 @@ import genarray
 from genarray.cli import arguments
 from genarray.cli.arguments import SHARED_OUT, argument, command, flag, named, option, whole_number
 from genarray.cli.messages import counted, inform, say, shown_progress, size_text
-from genarray.core.errors import GenarrayError, abridged
+from genarray.core.errors import GenarrayError
 from genarray.core.lines import read_lines
+from genarray.runtime.launcher import listed_partitions
 
 if TYPE_CHECKING:
     from genarray.ingest.run import LoadReport
@@ -87,6 +88,7 @@ def add(options: argparse.Namespace) -> None:
     if options.force and not options.replace:
         options.parser.error("--force only goes with --replace")
     files, given = _input_files(options), named(options, "replace", "force", "partitions")
+    given["_on_create"] = lambda workspace: inform(options, f"creating a new store in {workspace}")
     _summarise(options, genarray.add_files(options.store, files, **given, **_limits(options)))
 
 
@@ -137,18 +139,14 @@ def _summarise(options: argparse.Namespace, report: "LoadReport") -> None:
         say(
             options,
             f"loaded {counted(report.records, 'record')} of {counted(report.samples, 'sample')} "
-            f"into {_partitions(report.loaded)} in {report.seconds:.1f} s ({rate:,.0f} records/s); "
-            f"{size_text(report.stored_bytes)} stored",
+            f"into {listed_partitions(report.loaded)} in {report.seconds:.1f} s "
+            f"({rate:,.0f} records/s); {size_text(report.stored_bytes)} stored",
         )
     if report.skipped:
-        say(options, f"nothing to do for {_partitions(report.skipped)}: already loaded")
+        say(options, f"nothing to do for {listed_partitions(report.skipped)}: already loaded")
     if not (report.loaded or report.skipped):
         say(options, f"nothing to do: the load has only {counted(report.partitions, 'partition')}")
     elif report.unfinished and getattr(options, "rank", None) is not None:
-        say(options, f"still to be loaded: {_partitions(report.unfinished)}")
+        say(options, f"still to be loaded: {listed_partitions(report.unfinished)}")
     elif report.loaded and not report.unfinished and len(report.loaded) < report.partitions:
         say(options, "every partition in this workspace is now loaded")
-
-
-def _partitions(ranks: list[int]) -> str:
-    return f"partition{'s' if len(ranks) > 1 else ''} {abridged(ranks)}"

@@ -68,7 +68,7 @@ def _own_shards(snapshot: Snapshot, path: Path, rank: int | None) -> dict[Shard,
     shards = shards_of(snapshot)
     if rank is not None and not 0 <= rank < len(shards):
         raise QueryError(f"there is no rank {rank}; the store's are 0 to {len(shards) - 1}")
-    ranks = range(world.rank, len(shards), world.size) if world else [rank or 0]
+    ranks = world.share(len(shards)) if world else [rank or 0]
     stem = _SUFFIXES.sub("", path.name, count=1)
     digits, suffix = max(len(str(len(shards) - 1)), 4), path.name[len(stem) :]
     paths = [path.with_name(f"{stem}.{n:0{digits}}{suffix}") for n in range(len(shards) + 1)]
@@ -76,6 +76,8 @@ def _own_shards(snapshot: Snapshot, path: Path, rank: int | None) -> dict[Shard,
         raise QueryError(
             f"{stale} would pass for a shard of this export; delete the earlier shards"
         )
+    if world:
+        world.tell_share("exports", ranks, range(len(shards)))
     return {shards[n]: paths[n] for n in ranks}
 
 

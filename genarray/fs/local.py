@@ -10,7 +10,7 @@ from pathlib import Path
 
 from genarray.fs.drafts import drafted, keep_access, sync, sync_folder
 
-_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 _NO_LINKS = errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS
 
 _synced_folders: set[Path] = set()
@@ -27,6 +27,9 @@ class LocalPath:
             return os.listdir(self.path)
         except (FileNotFoundError, NotADirectoryError):
             return []
+
+    def folders(self) -> list[str]:
+        return next((names for _, names, _ in os.walk(self.path)), [])
 
     def sizes(self) -> dict[str, int]:
         paths = (f"{parent}/{name}" for parent, _, names in os.walk(self.path) for name in names)
@@ -92,11 +95,11 @@ def naming_failures(target: object) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        number = error.errno or next((n for n in _NO_ROOM if os.strerror(n) in str(error)), None)
+        number = error.errno or next((n for n in NO_ROOM if os.strerror(n) in str(error)), None)
         if number is None:
             raise
         reason = error.strerror or os.strerror(number)
-        if number in _NO_ROOM:
+        if number in NO_ROOM:
             reason += "; what was committed is safe, so make room and run the command again"
         raise OSError(number, reason, str(target)) from error
 

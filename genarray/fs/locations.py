@@ -58,6 +58,9 @@ class Backend(Protocol):
     def names(self) -> list[str]:
         """Of the files and folders directly below; none if there is no such folder."""
 
+    def folders(self) -> list[str]:
+        """The same, of the folders alone."""
+
     def sizes(self) -> dict[str, int]:
         """Of every file below, by its path from here."""
 

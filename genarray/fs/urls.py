@@ -156,13 +156,20 @@ class Url:
                 time.sleep(pause)
 
     def names(self) -> list[str]:
+        return [name for names in self._below() for name in names]
+
+    def folders(self) -> list[str]:
+        return self._below()[0]
+
+    def _below(self) -> list[list[str]]:
+        """The names of the folders, and those of the objects."""
         try:
             with self._client() as client:
                 found = client.list_with_delimiter(self._path)
         except FileNotFoundError:
-            return []
-        paths = [*found["common_prefixes"], *(each["path"] for each in found["objects"])]
-        return [path.rpartition("/")[2] for path in paths if path != self._path]
+            return [[], []]
+        kinds = found["common_prefixes"], [each["path"] for each in found["objects"]]
+        return [[path.rpartition("/")[2] for path in kind if path != self._path] for kind in kinds]
 
     def sizes(self) -> dict[str, int]:
         with self._client() as client:

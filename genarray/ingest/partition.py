@@ -20,6 +20,7 @@ from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Abort, Entry, Lease, Publish
 from genarray.storage.log.extents import unsettled_loads, visible_extents
 from genarray.storage.log.state import Part, State
+from genarray.storage.segment.reader import Segment
 from genarray.storage.segment.writer import discard
 
 _LONGEST_PAUSE = 2.0
@@ -116,6 +117,9 @@ class PartitionLoader:
         self._seen_draft = draft.commit if draft else None
         self._seen_standing = self._standing(state)
         resumed = draft if draft and draft.callsets == as_ranges(self._callsets) else None
+        # On a full disk, vacuum deletes before it can commit.
+        if resumed and not all(Segment(self.log.workspace, s).exists() for s in resumed.segments):
+            resumed = None
         self._step = resumed.steps if resumed else 0
         self._taken = dict(resumed.taken) if resumed else {}
         self._finished = set(resumed.finished) if resumed else set()

@@ -17,7 +17,7 @@ from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.commits import Log
 from genarray.storage.log.extents import pending_extents, visible_extents
-from genarray.storage.log.state import State
+from genarray.storage.targets import check_rows
 
 AfterLoad = Callable[[Log, Collection[int], Tuning], None]
 """Is called for each workspace and its ranks, once they are committed."""
@@ -51,6 +51,9 @@ def run_plans(
     resources = budget_for(len(plans), ranks_on_node(), threads, memory)
     homes = {rank: plan.loader.partitions[rank].workspace for rank, plan in plans.items()}
     logs = {workspace: Log(workspace) for workspace in dict.fromkeys(homes.values())}
+    first = next(iter(plans.values()))
+    if not first.load.erases:
+        check_rows(first.loader.origin, logs.values())
     groups: defaultdict[tuple[Plan, Log], list[int]] = defaultdict(list)
     for rank, plan in plans.items():
         groups[plan, logs[homes[rank]]].append(rank)
@@ -70,7 +73,6 @@ def run_plans(
     for (_, log), ranks in groups.items():
         after(log, ranks, tuning)
 
-    first = next(iter(plans.values()))
     warn_of(surprise_notes(first, parts, {key for each in loaders for key in each.miscounted}))
     for plan, log in groups if world is None or world.rank == 0 or parts else ():
         warn_of(absence_notes(plan, log.state))
@@ -85,7 +87,7 @@ def run_plans(
         partitions=len(first.loader.partitions),
         loaded=loaded,
         skipped=sorted(plans.keys() - loaded),
-        unfinished=sorted(n for plan, log in groups for n in _unfinished_ranks(plan, log.state)),
+        unfinished=sorted(n for plan, log in groups for n in _unfinished_ranks(plan, log)),
         # Not those of a partition that another worker took over.
         records=sum(progress.records[rank] for rank in loaded),
         stored_bytes=sum(segment.bytes for part in parts for segment in part.segments),
@@ -93,9 +95,12 @@ def run_plans(
     )
 
 
-def _unfinished_ranks(plan: Plan, state: State) -> list[int]:
+def _unfinished_ranks(plan: Plan, log: Log) -> list[int]:
+    state = log.state
     plan, found = plan.as_of(state), visible_extents(state, plan.load.id)
     pending = {e.rank for e in found if e.load.id == plan.load.id and e.part is None and e.own}
+    if plan.load.id not in state.loads:  # this process had nothing to announce
+        pending = {*plan.load_in(log.workspace).own_ranks}
     # A rank with mapping files of its own does not know the others' work; the log does.
     others = {e.rank for e in pending_extents(state) if e.load.id == plan.load.id and not e.own}
     return [*(rank for rank in pending if rules.has_work(plan, rank, found)), *others]

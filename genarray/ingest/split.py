@@ -26,7 +26,7 @@ from genarray.genomicsdb.config.write import write_rank_config
 from genarray.genomicsdb.csv.reader import CsvLayout, csv_excerpt
 from genarray.ingest.file_plan import callsets_by_file, open_input
 from genarray.ingest.plan import dropped_note
-from genarray.runtime.launcher import own_ranks
+from genarray.runtime.launcher import launched_world, own_ranks
 from genarray.runtime.threads import usable_cores
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
 
@@ -42,7 +42,8 @@ def split_files(
     _tuning: Tuning = DEFAULT_TUNING,
 ) -> list[Path]:
     """Make `output/partition_<rank>`, as `genarray split` does. Returns the folders."""
-    ranks = own_ranks(len(read_layout(loader)), rank, str(loader))
+    count = len(read_layout(loader))
+    ranks = own_ranks(count, rank, str(loader))
     folders = {number: Path(output, f"partition_{number}").absolute() for number in ranks}
     if taken := [folder for folder in folders.values() if folder.exists()]:
         raise ConfigError(f"{taken[0]} exists already; remove it, or choose another folder")
@@ -57,6 +58,8 @@ def split_files(
             dropped |= _fill(draft, settings, number, _tuning)
     if settings and dropped:
         warnings.warn(dropped_note(settings.vid, sorted(dropped)), GenarrayWarning, stacklevel=2)
+    if rank is None and (world := launched_world()):
+        world.tell_share("did", ranks, range(count))
     return list(folders.values())
 
 

@@ -24,7 +24,7 @@ from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry, Publish, Stage
 from genarray.storage.log.extents import visible_extents
 from genarray.storage.log.state import Part, State
-from genarray.storage.log.workers import Worker, forget_dead
+from genarray.storage.log.workers import STREAM, Worker, forget_dead
 from genarray.storage.segment.writer import discard
 
 
@@ -61,7 +61,7 @@ def load_streams(
         parts.append(draft)
         return [*entries, Publish(plan.load.id, rank)]
 
-    with Worker(log.workspace, "stream", rank, partition.array) as worker:
+    with Worker(log.workspace, STREAM, rank, partition.array) as worker:
         worker.tells_why = False  # the caller is told, and nothing is left to resume
         stager, is_committing = Stager(plan, worker, callsets, tuning, threads), False
         try:
@@ -83,7 +83,7 @@ def load_streams(
                 for segment in filter(None, (stage.segment for stage in stages)):
                     discard(log.workspace, segment)
     seconds = time.monotonic() - started
-    forget_dead(log.workspace, ("stream", rank))
+    forget_dead(log.workspace, (STREAM, rank))
     after(log, [rank], tuning)
     counts = {source: n for stage in stages for source, n in stage.started.items()}
     return LoadReport(

@@ -7,13 +7,19 @@ from genarray.core.errors import ConfigError
 from genarray.core.fields import merge_fields
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_loader
-from genarray.genomicsdb.config.own_files import LOADER, foreign_files, has_own_loader
+from genarray.genomicsdb.config.own_files import (
+    LOADER,
+    check_not_genomicsdb,
+    foreign_files,
+    has_own_loader,
+)
 from genarray.genomicsdb.config.settings import Callset, Loader, merge_callsets
 from genarray.genomicsdb.config.write import write_config
 from genarray.ingest.headers import HeaderUnion
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Publish, Remove, Rename
 from genarray.storage.log.extents import live_callsets, pending_extents, visible_extents
+from genarray.storage.log.files import LogFiles
 from genarray.storage.log.state import State
 
 
@@ -21,6 +27,8 @@ def workspace_folder(store: LocationLike) -> Location:
     workspace = store_location(store)
     if workspace.is_file():
         raise ConfigError(f"{store} is a file; the store's folder comes first, then the VCFs")
+    if not LogFiles(workspace).path(1).is_file():
+        check_not_genomicsdb(workspace, may_be_new=True)
     return workspace
 
 

@@ -17,7 +17,7 @@ Event = dict[str, Any]
 
 def history(store: LocationLike, *, headers: bool = False, rank: int | None = None) -> list[Event]:
     """Who did what, oldest first. With `headers`, each input file has its header's text."""
-    targets = find_targets(store, rank, may_be_empty=True)
+    targets = find_targets(store, rank, may_be_empty=True, unit="workspace")
     return [event for target in targets for event in _Reader(target.log, headers).events()]
 
 

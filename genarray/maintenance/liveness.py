@@ -1,17 +1,22 @@
 """Which stored data can still be read, and which only takes up room."""
 
+import warnings
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
+from genarray.core.errors import GenarrayWarning, abridged
 from genarray.core.intervals import Intervals
 from genarray.storage.log.catalog_entries import PageRef, pages_in
 from genarray.storage.log.commits import Log
-from genarray.storage.log.entries import Load, Merge, Publish, Rewrite, SegmentRef
+from genarray.storage.log.entries import Load, Merge, Publish, Rewrite, SegmentRef, Stage, Vacuum
 from genarray.storage.log.extents import all_extents, unsettled_loads
+from genarray.storage.log.files import DamagedLogError
 from genarray.storage.log.state import Part, State
+from genarray.storage.segment.writer import CATALOG
 
 
 class Stored(NamedTuple):
@@ -47,6 +52,47 @@ def segments_of(state: State, parts: Iterable[Part]) -> dict[str, Stored]:
 def live_segments(state: State) -> dict[str, Stored]:
     live = live_callsets_by_part(state)
     return segments_of(state, (part for part in state.parts if part.commit in live))
+
+
+def trace(
+    log: Log, segments: Mapping[str, str], unfinished: Collection[str]
+) -> tuple[set[str], set[str]]:
+    """Of segments with their workers: those that were never committed, and those unaccounted for.
+
+    The first are of a worker that is known not to have finished. The others may be all that is
+    left of commits that were lost.
+    """
+    unnamed, unfinished = dict(segments), {*unfinished}
+    for number in range(log.state.commit, 0, -1):
+        if not unnamed:
+            break
+        with suppress(DamagedLogError):
+            for entry in log.files.commit(number).entries:
+                unfinished.update(entry.workers if isinstance(entry, Vacuum) else ())
+                for written in _written_by(entry):
+                    unnamed.pop(written.path, None)
+    uncommitted = {path for path, worker in unnamed.items() if worker in unfinished}
+    return uncommitted, unnamed.keys() - uncommitted
+
+
+def warn_of_unaccounted(log: Log, paths: Iterable[str]) -> None:
+    ours = {CATALOG, *log.state.arrays}
+    if found := sorted(path for path in paths if path.partition("/")[0] in ours):
+        warnings.warn(
+            f"the log of {log.workspace} does not account for {abridged(found, 3)}, which vacuum "
+            "therefore keeps; put a later log back if there is one, or else delete them by hand",
+            GenarrayWarning,
+            stacklevel=4,
+        )
+
+
+def _written_by(entry: object) -> Sequence[SegmentRef | PageRef]:
+    match entry:
+        case Stage(segment=SegmentRef() as segment):
+            return [segment]
+        case Rewrite(new=segments) | Merge(segments=segments):
+            return segments
+    return pages_in(entry)
 
 
 class Retention:

@@ -19,7 +19,7 @@ def remove_samples(
     Their calls stay on the disk until `compact` and `vacuum` have run.
     """
     names = list(dict.fromkeys([samples] if isinstance(samples, str) else samples))
-    targets = find_targets(store, rank)
+    targets = find_targets(store, rank, unit="workspace")
     present = {name for target in targets for name in _rows(target.log.state)}
     known = present.union(*(target.log.state.removed.values() for target in targets))
     for name in names if targets else ():
@@ -39,7 +39,7 @@ def rename_sample(store: LocationLike, old: str, new: str, *, rank: int | None =
     """Rename a sample, which keeps its row. Returns False if it had been so renamed already."""
     if not new or new != new.strip() or not new.isprintable():
         raise QueryError(f"{new!r} cannot be a sample's name")
-    targets = find_targets(store, rank)
+    targets = find_targets(store, rank, unit="workspace")
     states = [target.log.state for target in targets]
     present = {name for state in states for name in _rows(state)}
     was_done = any(

@@ -147,7 +147,7 @@ def _abandoned(log: Log) -> Iterator[PartitionStatus]:
 
 def _streaming(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[PartitionStatus]:
     """An importer commits nothing until it is done, so only its heartbeat tells of it."""
-    latest = {beat.rank: beat for beat in beats if beat.load == "stream"}
+    latest = {beat.rank: beat for beat in beats if beat.load == workers.STREAM}
     for beat in latest.values():
         entry = PartitionStatus(str(log.workspace), beat.array, beat.rank, "running")
         _tell(entry, beat, patience)

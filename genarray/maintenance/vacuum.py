@@ -1,14 +1,18 @@
-"""`vacuum`: deletes the segments that no kept snapshot and no running load needs."""
+"""`vacuum`: deletes the segments that the log accounts for, and that no kept snapshot or load needs."""
 
+import os
 import time
+import warnings
 from bisect import bisect_right
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from genarray.core.errors import GenarrayWarning
 from genarray.core.intervals import Intervals
 from genarray.fs.drafts import DRAFT_NAME
+from genarray.fs.local import NO_ROOM
 from genarray.fs.locations import LocationLike, backend
 from genarray.maintenance.liveness import (
     Retention,
@@ -16,13 +20,16 @@ from genarray.maintenance.liveness import (
     live_callsets_by_part,
     live_segments,
     segments_of,
+    trace,
+    warn_of_unaccounted,
 )
 from genarray.storage.log import workers
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry, Vacuum
 from genarray.storage.log.files import CHECKPOINT
+from genarray.storage.log.losses import stored_segments
 from genarray.storage.log.state import State
-from genarray.storage.segment.writer import CATALOG, SEGMENT_NAME
+from genarray.storage.segment.manifest import MANIFEST
 from genarray.storage.targets import find_targets
 
 DEFAULT_KEEP = timedelta(days=7)
@@ -50,7 +57,7 @@ def vacuum(
     if keep < timedelta(0):
         raise ValueError(f"keep cannot be negative: {keep}")
     report = VacuumReport()
-    for target in find_targets(store, rank):
+    for target in find_targets(store, rank, unit="workspace"):
         _Vacuum(target.log, keep).run(report, dry_run)
     return report
 
@@ -58,15 +65,9 @@ def vacuum(
 class _Vacuum:
     def __init__(self, log: Log, keep: timedelta) -> None:
         self._log, self._keep = log, keep
-        beating = (each.array for each in workers.heartbeats(log.workspace))
-        arrays = {CATALOG, *log.state.arrays, *beating}
         # In this order: a worker beats from before its first segment until after its last commit.
-        self._owners = {
-            f"{array}/{name}": match["worker"]
-            for array in arrays
-            for name in backend(log.workspace / array).names()
-            if (match := SEGMENT_NAME.fullmatch(name))
-        }
+        self._unfinished = workers.unfinished(log.workspace)
+        self._owners = stored_segments(log.workspace)
         self._heartbeats = workers.heartbeats(log.workspace)
         self._living = [each for each in self._heartbeats if each.why_dead() is None]
         self._expired = (
@@ -75,19 +76,61 @@ class _Vacuum:
         self._oldest = max(self._expired, log.look(lambda state: state.oldest))
         self._retention = Retention(log, self._oldest)
         self._kept_so_far = Retention(log, log.state.oldest).sizes(log.state).keys()
+        known = self._kept_so_far | segments_of(log.state, log.state.all_drafts()).keys()
+        self._uncommitted, self._unaccounted = trace(
+            log,
+            {path: worker for path, worker in self._owners.items() if path not in known},
+            self._unfinished | {each.worker for each in self._heartbeats},
+        )
+        self._sizes: dict[str, int] = {}  # of what has been deleted
 
     def run(self, report: VacuumReport, dry_run: bool) -> None:
         log = self._log
-        (log.look if dry_run else log.commit)(self._propose)
-        for path in self._garbage:
-            report.bytes += sum(backend(log.workspace / path).sizes().values())
-            if not dry_run:
-                backend(log.workspace / path).remove_tree()
-        report.segments += len(self._garbage)
+        if dry_run:
+            log.look(self._propose)
+        else:
+            self._commit()
+        for path in self._garbage - self._sizes.keys():
+            self._delete(path, dry_run)
+        report.segments += len(self._sizes)
+        report.bytes += sum(self._sizes.values())
         report.kept_bytes += self._kept_bytes
         report.uncompacted += [n for n in _uncompacted(log.state) if n not in report.uncompacted]
         if not dry_run:
             self._tidy_log()
+        warn_of_unaccounted(log, self._unaccounted)
+
+    def _commit(self) -> None:
+        """On a full disk, as few segments as make room are deleted ahead of the commit."""
+        log = self._log
+        while True:
+            try:
+                log.commit(self._propose)
+                return
+            except OSError as error:
+                if error.errno not in NO_ROOM:
+                    raise
+                log.look(self._propose)
+                if not (left := self._garbage - self._sizes.keys()):
+                    note = (
+                        f"the log of {log.workspace} could not record this vacuum "
+                        f"({os.strerror(error.errno)}); run it again once there is room"
+                    )
+                    warnings.warn(note, GenarrayWarning, stacklevel=4)
+                    return
+            # Last what a rerun may resume from, and what a worker that is only slow may commit.
+            drafts = segments_of(log.state, log.state.all_drafts())
+            parts = segments_of(log.state, log.state.parts)
+            order = sorted(left, key=lambda p: (p in self._uncommitted, p in drafts, p in parts))
+            for path in order[: len(self._sizes) + 1]:
+                self._delete(path)
+
+    def _delete(self, path: str, dry_run: bool = False) -> None:
+        folder = self._log.workspace / path
+        self._sizes[path] = sum(backend(folder).sizes().values())
+        if not dry_run:
+            backend(folder / MANIFEST).remove_file()
+            backend(folder).remove_tree()
 
     def _last_commit_before(self, moment: datetime) -> int:
         def time_of(number: int) -> datetime:
@@ -107,7 +150,7 @@ class _Vacuum:
             path
             for path, worker in self._owners.items()
             if path not in needed and path not in staged and worker not in living
-        }
+        } - self._unaccounted
         old = needed.keys() - live_segments(state).keys() - state.catalog.all_pages().keys()
         self._kept_bytes = sum(needed[path] for path in old)
         emptied = [p.commit for p in state.parts if any(s.path not in needed for s in p.segments)]
@@ -124,6 +167,8 @@ class _Vacuum:
             is_of_use = heartbeat.load in log.state.loads and heartbeat.time > expiry
             if heartbeat not in self._living and not is_of_use:
                 workers.forget(log.workspace, heartbeat)
+        for worker in self._unfinished - {each.worker for each in self._living}:
+            workers.remove_tombstone(log.workspace, worker)
         for number in [n for n in log.files.checkpoints() if n <= log.state.oldest][1:]:
             backend(log.files.path(number, CHECKPOINT)).remove_file()
         if isinstance(log.files.folder, Path):

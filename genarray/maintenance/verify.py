@@ -4,9 +4,17 @@ from dataclasses import dataclass, field
 
 from genarray.core.errors import StoreError, abridged
 from genarray.fs.locations import LocationLike
-from genarray.maintenance.liveness import Retention, live_segments, segments_of
+from genarray.maintenance.liveness import (
+    Retention,
+    live_segments,
+    segments_of,
+    trace,
+    warn_of_unaccounted,
+)
+from genarray.storage.log import workers
 from genarray.storage.log.commits import Log
 from genarray.storage.log.files import CHECKPOINT, DamagedLogError
+from genarray.storage.log.losses import stored_segments
 from genarray.storage.log.state import State
 from genarray.storage.pages import page_content
 from genarray.storage.segment.reader import Segment
@@ -31,7 +39,15 @@ def verify(store: LocationLike, *, rank: int | None = None) -> VerifyReport:
     for target in targets:
         is_whole = _verify_log(target.log, report)
         _verify_segments(target, is_whole, report)
+        if is_whole and target.leads:
+            _look_for_strays(target.log)
     return report
+
+
+def _look_for_strays(log: Log) -> None:
+    """Not a problem: a backup that was made beside a load has such segments."""
+    segments, unfinished = stored_segments(log.workspace), workers.unfinished(log.workspace)
+    warn_of_unaccounted(log, log.look(lambda _: trace(log, segments, unfinished))[1])
 
 
 def _verify_log(log: Log, report: VerifyReport) -> bool:

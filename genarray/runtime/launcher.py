@@ -3,10 +3,13 @@
 import importlib.util
 import os
 import re
+import sys
 import warnings
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
 
-from genarray.core.errors import ConfigError, GenarrayError, GenarrayWarning
+from genarray.core.errors import ConfigError, GenarrayError, GenarrayWarning, abridged
 
 # Each launcher's variables for the rank, the number of ranks, and the number on this node.
 # Slurm is last, since mpirun inside a job inherits the variables of the step that started it.
@@ -24,6 +27,29 @@ class World:
     rank: int
     size: int
     on_node: int
+    variable: str = field(default="", compare=False)  # that gave the rank
+
+    def share(self, partitions: int) -> list[int]:
+        return list(range(self.rank, partitions, self.size))
+
+    def tell_share(self, verb: str, own: Collection[int], wanted: Iterable[int]) -> None:
+        """Says which of the `wanted` partitions are left, since a stray variable may be the cause.
+
+        A program that runs under a launcher on purpose has done nothing wrong, so it is no warning.
+        """
+        if self.size == 1:
+            return
+        left = sorted({*wanted}.difference(own))
+        rest = f"left to the other ranks: {listed_partitions(left)}" if left else "none is left"
+        sys.stderr.write(
+            f"genarray: rank {self.rank}: as one of {self.size} ranks (by {self.variable}), "
+            f"this process {verb} {listed_partitions(own)}; {rest}\n"
+        )
+        sys.stderr.flush()
+
+
+def listed_partitions(ranks: Collection[int]) -> str:
+    return f"partition{'s' * (len(ranks) > 1)} {abridged(ranks)}" if ranks else "no partition"
 
 
 def stated_world() -> World | None:
@@ -32,16 +58,18 @@ def stated_world() -> World | None:
     Ranks never exchange messages while loading. Asking the launcher and not an MPI library means
     that the two cannot mismatch, and that no rank can wait for one that has died.
     """
-    if _is_typed_in_a_step():
+    if _runs_alone():
         return None
     environment = os.environ
     for rank, size, on_node in _LAUNCHERS:
         if rank in environment and size in environment:
             if rank == "SLURM_PROCID" and _is_under_mpirun():
                 break  # that step is of mpirun's own helpers, one on each node
+            if rank == "PMI_RANK" and _is_pmi_of_srun():
+                continue
             count = int(environment[size])
             here = int(environment.get(on_node) or _slurm_tasks_on_node(count) or count)
-            return World(int(environment[rank]), count, here)
+            return World(int(environment[rank]), count, here, rank)
     return None
 
 
@@ -53,7 +81,7 @@ def ranks_on_node() -> int:
 def launched_world() -> World | None:
     """The same, but asking MPI if the launcher states only the rank."""
     variable = next((name for name in _RANK_WITHOUT_SIZE if name in os.environ), None)
-    if variable is None or _is_typed_in_a_step():
+    if variable is None or _runs_alone():
         return stated_world()
     return stated_world() or _world_from_mpi(variable)
 
@@ -62,7 +90,7 @@ def own_ranks(partitions: int, rank: int | None, origin: str) -> list[int]:
     """That of `rank`, else those that fall to it under a launcher, else all."""
     if rank is None:
         world = launched_world()
-        return list(range(world.rank, partitions, world.size) if world else range(partitions))
+        return world.share(partitions) if world else list(range(partitions))
     if not 0 <= rank < partitions:
         raise ConfigError(
             f"{origin}: there is no rank {rank}; it has {partitions} partitions, "
@@ -73,12 +101,50 @@ def own_ranks(partitions: int, rank: int | None, origin: str) -> list[int]:
 
 def _is_under_mpirun() -> bool:
     """srun sets none of these, even where it sets PMI_RANK."""
-    return any(on_node in os.environ for *_, on_node in _LAUNCHERS if on_node)
+    names = *_LAUNCHERS[0], *_LAUNCHERS[1], "MPI_LOCALNRANKS"
+    return any(name in os.environ for name in names)
+
+
+def _is_pmi_of_srun() -> bool:
+    """Slurm's own variables then say the same, or are of a later step."""
+    return {"PMI_JOBID", "SLURM_STEP_NUM_TASKS"} <= os.environ.keys() and not _is_under_mpirun()
+
+
+def _runs_alone() -> bool:
+    """Whether it has only inherited the variables of a Slurm step."""
+    return not _is_under_mpirun() and (_is_batch_script() or _is_typed_in_a_step())
+
+
+def _is_batch_script() -> bool:
+    """sbatch passes on the variables of the step in which it was run, and makes the script task 0.
+
+    The tasks of an srun in that script have them set anew, so that they agree with each other.
+    """
+    environment = os.environ
+    if environment.get("SLURM_PROCID") != "0" or "SLURM_STEP_NUM_TASKS" not in environment:
+        return False
+    is_in_batch = environment.get("ENVIRONMENT") == "BATCH"
+    if "SLURM_GTIDS" not in environment:  # the tasks on this node, which srun always gives
+        return is_in_batch and "SLURM_PTY_PORT" in environment
+    if environment["SLURM_GTIDS"] != "0":
+        return False
+    nodes = int(environment.get("SLURM_STEP_NUM_NODES") or 1)
+    size = int(environment["SLURM_STEP_NUM_TASKS"])
+    if (_slurm_tasks_on_node(size) or (size if nodes == 1 else 1)) > 1:
+        return True
+    if nodes > int(environment.get("SLURM_JOB_NUM_NODES") or nodes):
+        return True
+    # With a task on each node they agree by chance, and only the processes tell.
+    for process in environment.get("SLURM_TASK_PID"), os.getppid():
+        with suppress(OSError), open(f"/proc/{process}/cmdline", "rb") as command:
+            if re.search(rb"/slurm_script\0|^slurmstepd: \[[0-9]+\.batch", command.read()):
+                return True
+    return False
 
 
 def _is_typed_in_a_step() -> bool:
     """The shell of `srun -n 8 --pty bash` is task 0 of 8, but a command typed there runs alone."""
-    if "SLURM_PTY_PORT" not in os.environ or _is_under_mpirun() or os.getsid(0) == os.getpid():
+    if "SLURM_PTY_PORT" not in os.environ or os.getsid(0) == os.getpid():
         return False
     try:  # the tasks of a further srun inherit the variable, but not the terminal
         os.close(os.open("/dev/tty", os.O_RDONLY | os.O_NONBLOCK))
@@ -119,7 +185,7 @@ def _world_from_mpi(variable: str) -> World:
             f"calls it rank {world.rank} of {world.size}: they do not match; use the library's "
             f"own mpirun, or {advice}"
         )
-    found = World(world.rank, world.size, world.Split_type(MPI.COMM_TYPE_SHARED).size)
+    found = World(world.rank, world.size, world.Split_type(MPI.COMM_TYPE_SHARED).size, variable)
     # Now, while every rank is here: at exit, a failed rank would wait in it for all the others.
     MPI.Finalize()
     os.environ.update(PMI_RANK=str(found.rank), PMI_SIZE=str(found.size))

@@ -21,6 +21,7 @@ from genarray.storage.log.commits import EMPTY, Log
 from genarray.storage.log.entries import Load, Schema, SegmentRef
 from genarray.storage.log.extents import PartitionExtent, contig_clash, visible_extents
 from genarray.storage.segment.reader import Segment
+from genarray.storage.targets import check_is_store, check_rows
 
 _VCF_SUFFIX = re.compile(r"\.(g?vcf|bcf)(\.b?gz)?\Z", re.I)
 
@@ -55,11 +56,9 @@ class Snapshot:
             each: Log(each, commit[str(each)] if isinstance(commit, Mapping) else commit)
             for each in dict.fromkeys(workspaces)
         }
-        if not self.layout and not (
-            self.logs[self.path].state.commit or (self.path / LOADER).is_file()
-        ):
-            problem = "is not a genarray store" if self.path.exists() else "does not exist"
-            raise StoreError(f"{store} {problem}")
+        for workspace in (each for each, log in self.logs.items() if not log.state.commit):
+            check_is_store(workspace, bool(self.layout) or (workspace / LOADER).is_file())
+        check_rows(store, self.logs.values())
 
         homes: dict[PartitionExtent, Location] = {}
         for workspace, log in self.logs.items():

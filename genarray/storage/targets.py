@@ -2,13 +2,18 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Literal
 
 from genarray.core.errors import StoreError
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_layout
-from genarray.genomicsdb.config.own_files import LOADER
+from genarray.genomicsdb.config.own_files import LOADER, check_not_genomicsdb
 from genarray.runtime.launcher import World, launched_world, own_ranks
 from genarray.storage.log.commits import Log
+from genarray.storage.log.entries import LoadCallset
+from genarray.storage.log.extents import all_extents, live_callsets
+
+Unit = Literal["partition", "workspace", "once"]
 
 
 @dataclass(frozen=True)
@@ -33,33 +38,84 @@ class Target:
 
 
 def find_targets(
-    store: LocationLike, rank: int | None, *, may_be_empty: bool = False
+    store: LocationLike, rank: int | None, *, may_be_empty: bool = False, unit: Unit = "partition"
 ) -> list[Target]:
-    """A loader stands for its partitions' workspaces, which a launcher's ranks share out."""
+    """A loader stands for its partitions' workspaces, which a launcher's ranks share out.
+
+    The `unit` of work is a partition, a workspace wherever it is reached, or a workspace once.
+    """
     location, world = store_location(store), launched_world() if rank is None else None
-    if not location.is_file():
+    homes: dict[int, Location]  # by rank
+    if location.is_file():
+        layout = read_layout(location)
+        homes = {each.rank: each.workspace for each in layout}
+        own = dict.fromkeys(homes[n] for n in own_ranks(len(layout), rank, str(store)))
+        advice = "; if it is on another host, run this there with --rank, or under mpirun"
+        logs = [_open(home, may_be_empty, advice) for home in own]
+        check_rows(store, logs)
+        targets = [
+            Target(log, {n for n in homes if homes[n] == log.workspace}, rank, world)
+            for log in logs
+        ]
+    else:
         log = _open(location, may_be_empty and (location / LOADER).is_file())
-        if partitions := [len(load.partitions) for load in log.state.loads.values()]:
-            own_ranks(max(partitions), rank or 0, str(store))  # refuses one that no load has
-        return [Target(log, (), rank, world)]
-    layout = read_layout(location)
-    homes = dict.fromkeys(layout[n].workspace for n in own_ranks(len(layout), rank, str(store)))
-    advice = "; if it is on another host, run this there with --rank, or under mpirun"
-    return [
-        Target(
-            _open(home, may_be_empty, advice),
-            {each.rank for each in layout if each.workspace == home},
-            rank,
-            world,
-        )
-        for home in homes
-    ]
+        count = max((len(load.partitions) for load in log.state.loads.values()), default=0)
+        if count:
+            own_ranks(count, rank or 0, str(store))  # refuses one that no load has
+        elif (location / LOADER).is_file() and world:
+            count = len(read_layout(location / LOADER))
+        homes, targets = dict.fromkeys(range(count or 1), location), [Target(log, (), rank, world)]
+    if unit == "once":
+        targets = [target for target in targets if target.leads]
+    if world and unit == "partition":
+        world.tell_share("takes", world.share(len(homes)), homes)
+    elif world:
+        reached = {target.log.workspace for target in targets}
+        world.tell_share("takes", [n for n in homes if homes[n] in reached], homes)
+    return targets
+
+
+def check_is_store(workspace: Location, may_be_empty: bool, advice: str = "") -> None:
+    """For one without commits."""
+    check_not_genomicsdb(workspace, may_be_new=may_be_empty)
+    if not may_be_empty:
+        problem = "is not a genarray store" if workspace.exists() else "does not exist"
+        problem = "has nothing loaded" if (workspace / LOADER).is_file() else problem
+        raise StoreError(f"{workspace} {problem}{advice}")
+
+
+def check_rows(origin: object, logs: Collection[Log]) -> None:
+    """The workspaces of one store must agree on which sample has each row."""
+    if len(logs) < 2:
+        return
+    extents = {log: all_extents(log.state) for log in logs}
+    if any(e.load.erases and e.here and not e.part for found in extents.values() for e in found):
+        return  # the old rows go as the new ones come
+    # A rename reaches one workspace after another.
+    renames = {
+        (row, frozenset((former, history.name)))
+        for log in logs
+        for row, history in log.state.histories.items()
+        for former in history.former_names
+    }
+    first: dict[int | str, tuple[LoadCallset, Log]] = {}  # by row, and by name
+    for log, found in extents.items():
+        for callset, _ in live_callsets(found):
+            for key in callset.row, callset.name:
+                other, home = first.setdefault(key, (callset, log))
+                if home is log or (other.row, other.name) == (callset.row, callset.name):
+                    continue
+                if (key, frozenset((other.name, callset.name))) not in renames:
+                    raise StoreError(
+                        f"the workspaces of {origin} are not one cohort: {home.workspace} has "
+                        f"{other.name} on row {other.row}, and {log.workspace} has {callset.name} "
+                        f"on row {callset.row}; open each by itself, or load them again with one "
+                        "callset file"
+                    )
 
 
 def _open(workspace: Location, may_be_empty: bool, advice: str = "") -> Log:
     log = Log(workspace)
-    if not (log.state.commit or may_be_empty):
-        problem = "is not a genarray store" if workspace.exists() else "does not exist"
-        problem = "has nothing loaded" if (workspace / LOADER).is_file() else problem
-        raise StoreError(f"{workspace} {problem}{advice}")
+    if not log.state.commit:
+        check_is_store(workspace, may_be_empty, advice)
     return log

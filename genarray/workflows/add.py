@@ -2,12 +2,13 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from genarray.core.errors import ConfigError, ConflictError, StoreError, abridged
 from genarray.formats.files import input_file
 from genarray.formats.tabix import find_index
-from genarray.fs.locations import LocationLike, listed_locations
+from genarray.fs.locations import Location, LocationLike, listed_locations
 from genarray.genomicsdb.config.settings import Loader
 from genarray.ingest import conflicts as rules
 from genarray.ingest.file_plan import plan_files
@@ -30,7 +31,7 @@ from genarray.storage.log.extents import (
     visible_extents,
 )
 from genarray.storage.log.state import State
-from genarray.workflows.load import keep_catalog_current
+from genarray.workflows.load import keep_catalog_current, told
 
 
 def add_files(
@@ -44,6 +45,7 @@ def add_files(
     memory: int | None = None,
     _tuning: Tuning = DEFAULT_TUNING,
     _progress: Progress | None = None,
+    _on_create: Callable[[Location], None] = lambda workspace: None,
 ) -> LoadReport:
     """Infer the configuration and load the files, as `genarray add` does.
 
@@ -54,8 +56,8 @@ def add_files(
         raise ConfigError("force only goes with replace")
     workspace, world = workspace_folder(store), launched_world()
     cores = budget_for(1, 1, threads, memory).threads
-    cohort, log = survey_cohort(listed_locations(files)), Log(workspace)
-    earlier = earlier_loader(workspace, log.state)
+    log, cohort = Log(workspace), survey_cohort(listed_locations(files))
+    earlier = log.look(partial(earlier_loader, workspace))
     wanted = world.size if world else cores if _gains_from_partitions(cohort, cores) else 1
     if partitions is None and wanted > len(earlier.partitions if earlier else ()):
         partitions = wanted
@@ -76,10 +78,11 @@ def add_files(
     def ranks() -> list[int]:
         return own_ranks(len(plans[0].loader.partitions), None, str(workspace))
 
-    log.commit(reserve)
+    if log.commit(reserve) == 1:
+        _on_create(workspace)
     plan = plans[0]
     if not (own := dict.fromkeys(ranks(), plan)):
-        return LoadReport(len(plan.loader.partitions))
+        return told(LoadReport(len(plan.loader.partitions)), world)
     had_samples = plan.as_of(log.state).has_samples
     report = run_plans(own, threads, memory, _tuning, _progress, keep_catalog_current)
     if had_samples and not log.look(plan.as_of).has_samples:
@@ -95,7 +98,7 @@ def add_files(
     # Last, so that the configuration never names a file that was refused.
     if report.loaded or _is_unlisted(plan.as_of(log.state), earlier):
         refresh_config(workspace, as_stored, cohort.headers)
-    return report
+    return told(report, world)
 
 
 def resume_adds(

@@ -113,6 +113,7 @@ class Importer:
     ) -> None:
         count = len(read_layout(loader))
         [self.rank] = own_ranks(count, _default_rank(count) if rank is None else rank, str(loader))
+        self._world = launched_world() if rank is None else None
         self._loader = read_settings(loader, self.rank, lb_row_idx, ub_row_idx)
         self._command = load_command(loader, lb_row_idx, ub_row_idx)
         self._threads, self._memory, self._tuning = threads, memory, _tuning
@@ -194,7 +195,7 @@ class Importer:
         # Streams that follow belong with these files, and must neither erase them nor mind them.
         self._loader = replace(self._loader, delete_and_create=False, fail_if_updating=False)
         self._is_done = not self._streams
-        return report
+        return self._told(report)
 
     def import_batch(self) -> LoadReport:
         """Pull every iterator to its end and commit all the records, or on an error none."""
@@ -237,7 +238,7 @@ class Importer:
             threads = resources.threads
             report = load_streams(make_plan, self.rank, tuning, threads, keep_catalog_current)
         self._ended, self._is_done = "import_batch() has been called", True
-        return report
+        return self._told(report)
 
     def _check_was_asked_rightly(self, source: StreamSource) -> None:
         """cyvcf2 answers a region on a contig that its file lacks with no records."""
@@ -264,6 +265,11 @@ class Importer:
         if names:
             note = f"{abridged(names)} not loaded: the importer was closed before import_batch()"
             warnings.warn(note, GenarrayWarning, stacklevel=2)
+
+    def _told(self, report: LoadReport) -> LoadReport:
+        if self._world:
+            self._world.tell_share("did", [self.rank], range(report.partitions))
+        return report
 
     def _combining(self) -> AbstractContextManager[dict[int, Loader]]:
         return combining(self._loader, {self.rank: self._loader}, False, self._tuning)

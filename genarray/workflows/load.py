@@ -1,7 +1,7 @@
 """`load`, of the files that a loader JSON names, and what follows a load of any kind."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -14,7 +14,7 @@ from genarray.genomicsdb.config.loader import read_layout, read_loader
 from genarray.genomicsdb.config.settings import Loader
 from genarray.ingest.file_plan import plan_files, streams_note
 from genarray.ingest.run import LoadReport, run_plans
-from genarray.runtime.launcher import launched_world, own_ranks
+from genarray.runtime.launcher import World, launched_world, own_ranks
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import DEFAULT_PATIENCE, DEFAULT_TUNING, Tuning
 from genarray.storage.log.commits import Log
@@ -38,17 +38,19 @@ def load_files(
     With `claim`, it takes whichever partitions no live worker has, until all are loaded. A worker
     is live until it has been silent for `patience` seconds.
     """
-    partitions = len(read_layout(loader))
+    layout = read_layout(loader)
+    partitions = len(layout)
     ranks = own_ranks(partitions, rank, str(loader))
     if claim and rank is None:
         ranks = list(range(partitions))
+    world = None if claim or rank is not None else launched_world()
 
     if not ranks:
         # A spare rank has nothing to load, but the others may be waiting for it to join them.
         if read_document(loader, quiet=True).as_section(LOADER_KEYS).flag("produce_combined_vcf"):
             with combining(read_settings(loader, 0, None, None), {}, True, _tuning):
                 pass
-        return LoadReport(partitions)
+        return told(LoadReport(partitions), world)
     settings_of = partial(read_settings, loader, lb_row_idx=lb_row_idx, ub_row_idx=ub_row_idx)
     first = settings_of(ranks[0])
     if claim and first.produce_combined_vcf:
@@ -66,7 +68,19 @@ def load_files(
             for n in ranks
         }
         claiming = patience if claim else None
-        return run_plans(plans, threads, memory, _tuning, _progress, keep_catalog_current, claiming)
+        limits = threads, memory, _tuning
+        report = run_plans(plans, *limits, _progress, keep_catalog_current, claiming)
+    homes = {layout[n].workspace for n in ranks}
+    return told(report, world, [each.rank for each in layout if each.workspace not in homes])
+
+
+def told(report: LoadReport, world: World | None, unseen: Iterable[int] = ()) -> LoadReport:
+    """Under a launcher, says what is left. Of the `unseen` partitions the report knows nothing."""
+    if world:
+        own = sorted([*report.loaded, *report.skipped])
+        left = [*report.unfinished, *unseen] if own else range(report.partitions)
+        world.tell_share("did", own, left)
+    return report
 
 
 def load_command(

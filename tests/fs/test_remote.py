@@ -73,6 +73,22 @@ def long_vcf(folder):
     return write_vcf(folder / "long.vcf", header("A", {"chr1": length}) + "".join(lines), "tbi")
 
 
+def test_a_bucket_that_has_lost_its_log(store, tmp_path):
+    a, b = write_gvcfs(tmp_path, "AB")
+    genarray.add_files(store, a)
+    folder = location_of(store)
+    (folder / "log/00000000/0000000003.json").remove_file()
+    with pytest.raises(genarray.StoreError, match="its log ends at commit 2"):
+        genarray.vacuum(store, keep=NOW)
+    (folder / "log").remove_tree()
+    (folder / "last-commit.json").remove_file()
+    before = folder.sizes()
+    for act in genarray.open, genarray.vacuum, lambda store: genarray.add_files(store, b):
+        with pytest.raises(genarray.StoreError, match="its log is missing"):
+            act(store)
+    assert folder.sizes() == before
+
+
 def test_a_store_s_whole_life_in_a_bucket(store, tmp_path, program):
     a, b, c, d = upload(write_gvcfs(tmp_path, "ABCD"), f"{store}-inputs")
     assert run_genarray("init", store, a, b, "--partitions", 2).returncode == 0

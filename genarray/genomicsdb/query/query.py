@@ -109,6 +109,7 @@ class Query:
             )
         if self._launched and self._launched.size > 1 and not self._communicator:
             if self._launched.rank:
+                self._launched.tell_share("answers for", [], self._ranks(shared_out=False))
                 return None
             warnings.warn(
                 "rank 0 answers alone, for want of an mpi4py that works with this launcher",
@@ -132,7 +133,9 @@ class Query:
         if self._layout and self._layout[0].rows:  # a record needs every row
             ranks = ranks[:1]
         if shared_out and self._launched:
-            return ranks[self._launched.rank :: self._launched.size]
+            own = ranks[self._launched.rank :: self._launched.size]
+            self._launched.tell_share("answers for", own, ranks)
+            return own
         return ranks
 
     def _is_asked_for(self, partition: Partition) -> bool:

@@ -13,9 +13,10 @@ from typing import TypeVar
 
 from genarray.core.errors import StoreError
 from genarray.core.version import VERSION
-from genarray.fs.locations import Location
-from genarray.storage.log.entries import Commit, Entry, Forget, Vacuum
+from genarray.fs.locations import Location, backend
+from genarray.storage.log.entries import Commit, Entry, Forget, Lease, Stage, Vacuum
 from genarray.storage.log.files import CHECKPOINT, COMMIT, DamagedLogError, LogFiles
+from genarray.storage.log.losses import LAST_COMMIT, loss, note_commit, noted_commit
 from genarray.storage.log.state import State
 
 EMPTY = -1
@@ -39,7 +40,7 @@ class Log:
         if snapshot == EMPTY:
             self.state = State()
             return
-        self._replay(None)
+        self._open()
         if snapshot is None or snapshot == self.state.commit > 0:
             return
         if not 1 <= snapshot <= self.state.commit:
@@ -70,12 +71,15 @@ class Log:
                 entries = list(propose(self.state))
                 if not entries:
                     return None
+                self._check_still_there()
                 time = datetime.now(UTC).isoformat(timespec="seconds")
                 commit = Commit(uuid.uuid4().hex[:16], time, _user(), VERSION, entries)
                 if size := self.files.create(self.state.commit + 1, COMMIT, commit):
                     break
                 self._apply_next()
             self._apply(commit, size)
+            if not all(isinstance(each, Stage | Lease) for each in entries):  # no reader sees those
+                note_commit(self.workspace, self.state.commit)
             # After a `Forget`, the last checkpoint is mostly of loads that are gone.
             is_outdated = self._checkpoint and any(isinstance(each, Forget) for each in entries)
             if is_outdated or self._is_checkpoint_due():
@@ -85,6 +89,26 @@ class Log:
                         self.files.create(self.state.commit, CHECKPOINT, self.state)
                     )
             return self.state.commit
+
+    def _open(self) -> None:
+        noted = noted_commit(self.workspace)  # first, since it is written last
+        self._replay(None)
+        if damage := loss(self.workspace, self.state.commit, noted):
+            seen = self.state.commit
+            self._catch_up()
+            if (seen, noted) == (self.state.commit, noted_commit(self.workspace)):
+                raise damage
+            self._open()  # another process was making the store's first commit
+
+    def _check_still_there(self) -> None:
+        if not self.state.commit:  # the folder may have been emptied, to start afresh
+            if noted_commit(self.workspace):
+                backend(self.workspace / LAST_COMMIT).remove_file()
+        elif not (path := self.files.path(self.state.commit)).is_file():
+            raise DamagedLogError(
+                f"{self.workspace} is a damaged store: the commit {path} has gone since it was "
+                "read; put the log back"
+            )
 
     def _replay(self, target: int | None) -> None:
         found = self.files.newest_first()

@@ -1,6 +1,8 @@
 """Heartbeats: which processes are writing segments, and how far they have got.
 
 They are advice. Taking a live worker for dead wastes its work, but the log keeps the store right.
+A worker that may have left uncommitted segments also leaves its heartbeat or a tombstone, by which
+vacuum tells those from the segments of commits that were lost.
 """
 
 import os
@@ -20,8 +22,11 @@ from genarray.fs.local import naming_failures
 from genarray.fs.locations import Location, backend
 from genarray.runtime.tuning import DEFAULT_PATIENCE
 
+STREAM = "stream"
+
 _LONGEST_PAUSE = 5.0
-_NAME = re.compile(r"(?P<task>[0-9a-z]+-[0-9]+)-[0-9a-f]{12}\.json")
+_NAME = re.compile(r"(?P<task>[0-9a-z]+-[0-9]+)-(?P<worker>[0-9a-f]{12})\.json")
+_TOMBSTONE = ".ended"
 
 
 class Heartbeat(msgspec.Struct):
@@ -66,11 +71,28 @@ def forget(workspace: Location, heartbeat: Heartbeat) -> None:
     backend(_folder(workspace) / heartbeat.file_name).remove_file()
 
 
+def leave_tombstone(workspace: Location, worker: str) -> None:
+    backend(_folder(workspace) / f"{worker}{_TOMBSTONE}").overwrite(b"")
+
+
+def remove_tombstone(workspace: Location, worker: str) -> None:
+    backend(_folder(workspace) / f"{worker}{_TOMBSTONE}").remove_file()
+
+
+def unfinished(workspace: Location, load: str = "") -> set[str]:
+    """The workers that have a tombstone or a heartbeat. `load` keeps to its heartbeats."""
+    names = backend(_folder(workspace)).names()
+    beating = (_NAME.fullmatch(name) for name in names if name.startswith(load))
+    ended = {name.removesuffix(_TOMBSTONE) for name in names if name.endswith(_TOMBSTONE)}
+    return ended | {match["worker"] for match in beating if match}
+
+
 def forget_dead(workspace: Location, task: tuple[str, int]) -> None:
     """Once a task is done, how earlier workers failed at it is of no more use."""
     with suppress(OSError):
         for heartbeat in heartbeats(workspace, task):
             if heartbeat.why_dead() is not None:
+                leave_tombstone(workspace, heartbeat.worker)
                 forget(workspace, heartbeat)
 
 
@@ -107,6 +129,8 @@ class Worker:
         self._thread.join()
         with suppress(OSError):
             if error is None or not self.tells_why:
+                if error is not None:
+                    leave_tombstone(self.workspace, self.id)
                 forget(self.workspace, self.heartbeat)
             else:
                 interrupted = isinstance(error, KeyboardInterrupt)

@@ -18,6 +18,7 @@ from genarray.core.fields import END
 from genarray.core.intervals import Int64s, Intervals
 from genarray.fs.locations import Location, backend
 
+MANIFEST = "manifest.json"
 DIMENSION, METADATA = -1, -2
 
 _PAGE_BYTES = 2**16

@@ -17,7 +17,7 @@ from genarray.fs.locations import Location, backend
 from genarray.storage.log.entries import SegmentRef
 from genarray.storage.segment.arrays import CELL_FIELDS
 from genarray.storage.segment.checked import checked_array
-from genarray.storage.segment.manifest import ArrayInfo, DamageError, Manifest, Spans
+from genarray.storage.segment.manifest import MANIFEST, ArrayInfo, DamageError, Manifest, Spans
 from genarray.storage.segment.recoding import BASES, restore
 
 _MAX_RANGES = 256
@@ -31,12 +31,16 @@ class Segment:
 
     @cached_property
     def manifest(self) -> Manifest:
-        content = self._content("manifest.json", self._reference.manifest_sum)
+        content = self._content(MANIFEST, self._reference.manifest_sum)
         return msgspec.json.decode(content, type=Manifest)
 
     @cached_property
     def spans(self) -> Spans:
         return msgspec.json.decode(self._content("spans.json", self.manifest.spans_sum), type=Spans)
+
+    def exists(self) -> bool:
+        """A vacuum deletes the manifest first."""
+        return (self.folder / MANIFEST).is_file()
 
     def marks(self) -> Int64s:
         return np.array([mark for info in self.manifest.arrays for mark in info.marks], np.int64)
@@ -63,7 +67,7 @@ class Segment:
 
     def verify(self) -> None:
         """Check every byte, and that TileDB finds every cell."""
-        expected = {"manifest.json": None, "spans.json": None} | {
+        expected = {MANIFEST: None, "spans.json": None} | {
             f"{info.name}/{file.path}": file.size
             for info in self.manifest.arrays
             for file in info.files

@@ -1,6 +1,5 @@
 """Writes a segment: a folder of TileDB arrays, and their manifest."""
 
-import re
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,12 +14,12 @@ from genarray.fs.locations import Location, backend, whole_folder
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.catalog_entries import PageRef
 from genarray.storage.log.entries import SegmentRef
-from genarray.storage.log.workers import Worker
+from genarray.storage.log.losses import SEGMENT_NAME
+from genarray.storage.log.workers import Worker, leave_tombstone
 from genarray.storage.segment.arrays import write_array
-from genarray.storage.segment.manifest import ArrayInfo, Manifest, Spans, sum_files
+from genarray.storage.segment.manifest import MANIFEST, ArrayInfo, Manifest, Spans, sum_files
 from genarray.storage.segment.recoding import recode
 
-SEGMENT_NAME = re.compile(r"segment-(?P<worker>[0-9a-f]{12})[0-9a-f]{8}")
 CATALOG = "catalog"
 """The folder of the catalog's pages, which are named as segments are."""
 
@@ -57,7 +56,7 @@ def write_segment(
         spans_json = msgspec.json.encode(spans)
         manifest = Manifest(arrays, shapes, tuning.mark_bytes, deflate.crc32(spans_json))
         manifest_json = msgspec.json.encode(manifest)
-        (folder / "manifest.json").write_bytes(manifest_json)
+        (folder / MANIFEST).write_bytes(manifest_json)
         (folder / "spans.json").write_bytes(spans_json)
     array_bytes = sum(file.size for info in arrays for file in info.files)
     return SegmentRef(
@@ -74,8 +73,11 @@ def write_segment(
 
 def discard(workspace: Location, written: SegmentRef | PageRef) -> None:
     """Only for what no commit names. If this fails, vacuum will do it."""
-    with suppress(OSError):
+    try:
         backend(workspace / written.path).remove_tree()
+    except OSError:
+        with suppress(OSError):
+            leave_tombstone(workspace, SEGMENT_NAME.findall(written.path)[-1])
 
 
 def _write_classes(
