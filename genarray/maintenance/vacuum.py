@@ -1,4 +1,4 @@
-"""`vacuum`: deletes the segments that the log accounts for, and that no kept snapshot or load needs."""
+"""`vacuum`: deletes the segments that the log accounts for, and that nothing needs."""
 
 import os
 import time

@@ -81,7 +81,7 @@ def test_a_bucket_that_has_lost_its_log(store, tmp_path):
     with pytest.raises(genarray.StoreError, match="its log ends at commit 2"):
         genarray.vacuum(store, keep=NOW)
     (folder / "log").remove_tree()
-    (folder / "last-commit.json").remove_file()
+    (folder / "last-commit").remove_file()
     before = folder.sizes()
     for act in genarray.open, genarray.vacuum, lambda store: genarray.add_files(store, b):
         with pytest.raises(genarray.StoreError, match="its log is missing"):

@@ -56,7 +56,7 @@ LOSSES = {
     "no commits": lambda store: [path.unlink() for path in store.glob("log/*/*.json")],
     "only segments and JSON": lambda store: (
         shutil.rmtree(store / "log"),
-        (store / "last-commit.json").unlink(),
+        (store / "last-commit").unlink(),
     ),
     "no last commit": lambda store: max(store.glob("log/0*/*.json")).unlink(),
     "no first commit": lambda store: min(store.glob("log/0*/*.json")).unlink(),
@@ -110,7 +110,7 @@ def test_vacuum_keeps_what_its_log_does_not_account_for(store, files, is_backup)
     if is_backup:
         store = shutil.copytree(store, store.with_name("backup"))
     else:
-        (store / "last-commit.json").unlink()
+        (store / "last-commit").unlink()
     segments = segments_on_disk(store)
     put_back(store, "older")
     assert_answers(store, twin_of("A"))
@@ -123,7 +123,7 @@ def test_vacuum_keeps_what_its_log_does_not_account_for(store, files, is_backup)
         assert genarray.verify(store).problems == []
     assert segments_on_disk(store) == segments
     put_back(store, "whole")
-    (store / "last-commit.json").unlink()
+    (store / "last-commit").unlink()
     assert_answers(store, twin_of("AB"))
 
 
@@ -154,7 +154,7 @@ def test_a_first_import_that_was_killed_is_no_damage(tmp_path, files):
     import_sample(store, [record])
     assert genarray.vacuum(store).segments == 1
     assert segments_on_disk(store) == segments_in_use(store)
-    assert not [*store.glob("log/workers/*")]
+    assert not [*store.glob("log/workers/*"), *store.glob("log/tombstones/*")]
 
 
 def refuse_commits(patch, while_):

@@ -190,7 +190,7 @@ class Forget(msgspec.Struct, frozen=True, tag=True):
 
 
 class Vacuum(msgspec.Struct, frozen=True, tag=True):
-    """Comes before any file is deleted."""
+    """Comes before any file is deleted, unless the disk is full."""
 
     oldest: int  # the first snapshot that can still be opened
     drafts: list[tuple[str, int]]  # given up, by load and rank

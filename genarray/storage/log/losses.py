@@ -12,7 +12,7 @@ from genarray.storage.log import workers
 from genarray.storage.log.files import DamagedLogError
 
 SEGMENT_NAME = re.compile(r"segment-(?P<worker>[0-9a-f]{12})[0-9a-f]{8}")
-LAST_COMMIT = "last-commit.json"
+LAST_COMMIT = "last-commit"
 
 
 class _LastCommit(msgspec.Struct):

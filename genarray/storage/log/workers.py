@@ -26,7 +26,6 @@ STREAM = "stream"
 
 _LONGEST_PAUSE = 5.0
 _NAME = re.compile(r"(?P<task>[0-9a-z]+-[0-9]+)-(?P<worker>[0-9a-f]{12})\.json")
-_TOMBSTONE = ".ended"
 
 
 class Heartbeat(msgspec.Struct):
@@ -72,19 +71,19 @@ def forget(workspace: Location, heartbeat: Heartbeat) -> None:
 
 
 def leave_tombstone(workspace: Location, worker: str) -> None:
-    backend(_folder(workspace) / f"{worker}{_TOMBSTONE}").overwrite(b"")
+    backend(_tombstones(workspace) / worker).overwrite(b"")
 
 
 def remove_tombstone(workspace: Location, worker: str) -> None:
-    backend(_folder(workspace) / f"{worker}{_TOMBSTONE}").remove_file()
+    backend(_tombstones(workspace) / worker).remove_file()
 
 
 def unfinished(workspace: Location, load: str = "") -> set[str]:
     """The workers that have a tombstone or a heartbeat. `load` keeps to its heartbeats."""
     names = backend(_folder(workspace)).names()
     beating = (_NAME.fullmatch(name) for name in names if name.startswith(load))
-    ended = {name.removesuffix(_TOMBSTONE) for name in names if name.endswith(_TOMBSTONE)}
-    return ended | {match["worker"] for match in beating if match}
+    ended = backend(_tombstones(workspace)).names()  # second: it comes before the other goes
+    return {*ended, *(match["worker"] for match in beating if match)}
 
 
 def forget_dead(workspace: Location, task: tuple[str, int]) -> None:
@@ -154,6 +153,10 @@ class Worker:
 
 def _folder(workspace: Location) -> Location:
     return workspace / "log" / "workers"
+
+
+def _tombstones(workspace: Location) -> Location:
+    return workspace / "log" / "tombstones"
 
 
 def _process_space() -> str:
