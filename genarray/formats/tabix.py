@@ -19,6 +19,8 @@ from genarray.formats.files import InputFile, input_file
 
 _VCF_PRESET, _ZERO_BASED = 2, 0x10000
 _MAX_COLUMNS = 2**20
+# An index that was copied just before its file is not out of date.
+_COPYING_NANOSECONDS = 3600 * 10**9
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,12 @@ def find_index(file: InputFile) -> InputFile | None:
         with suppress(FileNotFoundError, PermissionError):
             found.append(input_file(file.path + suffix))
     return max(found, key=lambda index: index.modified, default=None)
+
+
+def current_index(file: InputFile) -> InputFile | None:
+    """None if the file has changed since, for the index could then hide records."""
+    index = find_index(file)
+    return index if index and file.modified - index.modified <= _COPYING_NANOSECONDS else None
 
 
 def read_index(index: InputFile, bcf_contigs: Mapping[int, str] | None) -> Index:

@@ -80,7 +80,7 @@ def _check_rows(
 
 
 def _check_files_are_new(plan: Plan, workspace: Location, lasting: list[PartitionExtent]) -> None:
-    namings = Namings(live_callsets(extent for extent in lasting if extent.part))
+    namings = Namings(live_callsets(lasting))
     for callset, source in plan.load.live_callsets():
         index, read = callset.index_in_file, plan.sources.get(callset.source)
         # Two people's files may begin alike, so a name that the user chose then settles it.
@@ -88,11 +88,13 @@ def _check_files_are_new(plan: Plan, workspace: Location, lasting: list[Partitio
         names = namings.of(source, index, loosely=is_unnamed)
         if names and callset.name not in names:
             name, path = next(iter(names.items()))
-            origin = "it" if path == source.path else f"the same records, from {path},"
+            is_copy = bool(namings.of(source, index))
+            likeness = "the same records" if is_copy else "a file that begins alike"
+            where = "its header, as with bcftools reheader -s" if is_copy else "the callset file"
             raise ConflictError(
-                f"{source.path} would be loaded as {callset.name}, but {workspace} has {origin} "
-                f"as {name}; leave the file out, or use genarray rename. If they are two "
-                "samples, give each its own name in its header, as with bcftools reheader -s"
+                f"{source.path} would be loaded as {callset.name}, but {workspace} has {likeness} "
+                f"as {name}, from {path}; leave the file out, or use genarray rename. "
+                f"If it is of another sample, name that in {where}"
             )
 
 

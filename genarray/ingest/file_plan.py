@@ -8,18 +8,15 @@ from functools import cache
 from genarray.core.errors import ConfigError, abridged
 from genarray.formats.files import InputFile, input_file
 from genarray.formats.region_reader import FileSource
-from genarray.formats.tabix import find_index
+from genarray.formats.tabix import current_index, find_index
 from genarray.formats.vcf.header import Header, read_header
 from genarray.fs.locations import location_of
 from genarray.genomicsdb.config.settings import Callset, Loader
 from genarray.genomicsdb.csv.reader import CsvLayout, CsvSource, CsvTable
-from genarray.ingest.duplicates import opening_of
+from genarray.ingest.duplicates import Namings, opening_of
 from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.plan import Member, Plan, assemble_plan, digest
-from genarray.storage.log.entries import Source
-
-# An index that was copied just before its file is not out of date.
-_COPYING_NANOSECONDS = 3600 * 10**9
+from genarray.storage.log.entries import Load, Source
 
 
 def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
@@ -49,7 +46,7 @@ def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
             header = read_header(file)
             _check_columns(loader, file, header, callsets)
             headers.add(path, header)
-            source = FileSource(file, find_index(file), header.slim())
+            source = FileSource(file, current_index(file), header.slim())
             source.opening = opening_of(file, header)
             members.append((source, fresh))
         else:
@@ -62,16 +59,27 @@ def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
             f"{loader.origin}: the callsets seem swapped, but are loaded as it says: "
             f"{abridged(swapped, 4)}"
         )
-    if stale := [each.origin for each, _ in files if _has_older_index(each)]:
+    if stale := [each.origin for each, _ in files if not each.index and find_index(each.file)]:
         plan.notes.append(
-            f"the index is older than the file, and may hide records, for {abridged(stale)}"
+            f"the index is older than the file, which is read whole, for {abridged(stale)}; "
+            "bcftools index -f makes it anew"
+        )
+    if twins := _twins(plan.load):
+        plan.notes.append(
+            f"{loader.origin}: these callsets have copies of one file, but are loaded as it says: "
+            f"{abridged(twins, 4)}"
         )
     return plan
 
 
-def _has_older_index(source: FileSource) -> bool:
-    index = source.index
-    return index is not None and source.file.modified - index.modified > _COPYING_NANOSECONDS
+def _twins(load: Load) -> list[str]:
+    namings, found = Namings(), []
+    for callset, source in load.live_callsets():
+        others = namings.of(source, callset.index_in_file).keys() - {callset.name}
+        found += [f"{min(others)} and {callset.name}"] if others else []
+        if not others:
+            namings.add(source, callset.index_in_file, callset.name)
+    return found
 
 
 def _swapped(files: list[tuple[FileSource, list[Callset]]]) -> list[str]:

@@ -49,8 +49,8 @@ def check_no_overlap(
     # What a load replaces is hidden in the commit that shows the load.
     rivals = (e for e in surviving(found, load) if e.load.id == load.id or not load.replaces)
     holders = [own, *(extent for extent in rivals if extent.part)]
-    paths = {(s.fingerprint, c.index_in_file, c.name): s.path for c, s in live_callsets(holders)}
-    source_counts = Counter(name for _, _, name in paths)
+    sources = {(s.fingerprint, c.index_in_file, c.name): s for c, s in live_callsets(holders)}
+    source_counts = Counter(name for _, _, name in sources)
     contested = {callset.name for callset in load.callsets if source_counts[callset.name] > 1}
     if not contested:
         return
@@ -60,18 +60,23 @@ def check_no_overlap(
     kinds = _kinds(workspace, holders, [hull for pair in pairs for hull in pair], contigs)
     own_keys = {load.key(number) for number in range(len(load.callsets))}
     for left, right in pairs:
-        first, second = paths[left.key], paths[right.key]
+        first, second = sources[left.key].path, sources[right.key].path
         if first != second and not kinds[left.key, left.contig] & kinds[right.key, right.contig]:
             continue
         files = f"{first} and {second}" if first != second else f"two versions of {first}"
+        is_copy = "" != sources[left.key].opening == sources[right.key].opening
         problem = (
             f"the sample {left.key[2]} is in {files} over the same range, from "
-            f"{contigs.describe(right.start)}, with the same kind of record; give one of them "
-            "another name in the callset file"
+            f"{contigs.describe(right.start)}, with the same kind of record; "
+            + (
+                "one seems a copy of the other, so leave it out"
+                if is_copy
+                else "leave one out, or give it another name in the callset file"
+            )
         )
         # Two of this load's own files will overlap whatever becomes of the store.
         if {left.key, right.key} <= own_keys:
-            raise InputError(f"{problem}, or leave one out")
+            raise InputError(problem)
         raise ConflictError(
             f"{problem}, or give genarray add --replace every file that the sample is to keep"
         )

@@ -16,7 +16,7 @@ from genarray.formats.files import InputFile
 from genarray.formats.reader import vcf_excerpt
 from genarray.formats.region_reader import FileSource
 from genarray.formats.schema_learner import SchemaLearner
-from genarray.formats.tabix import find_index
+from genarray.formats.tabix import current_index
 from genarray.formats.vcf.header import read_header
 from genarray.fs.drafts import published
 from genarray.fs.locations import LocationLike
@@ -102,7 +102,7 @@ def _write(
     dropped: set[str] = set()
     texts: Iterable[bytes | bytearray]
     if callsets[0].kind == "vcf":
-        source = FileSource(file, find_index(file), read_header(file))
+        source = FileSource(file, current_index(file), read_header(file))
         fields = merge_fields(source.header.fields)
         learner = SchemaLearner(
             vid.contigs, fields, vid.keep_unlisted_fields, source.header.contigs

@@ -7,7 +7,7 @@ from functools import partial
 
 from genarray.core.errors import ConfigError, ConflictError, StoreError, abridged
 from genarray.formats.files import input_file
-from genarray.formats.tabix import find_index
+from genarray.formats.tabix import current_index
 from genarray.fs.locations import Location, LocationLike, listed_locations
 from genarray.genomicsdb.config.settings import Loader
 from genarray.ingest import conflicts as rules
@@ -206,4 +206,4 @@ def _fewer_files_notes(loader: Loader, state: State) -> list[str]:
 def _gains_from_partitions(cohort: Cohort, cores: int) -> bool:
     """Threads read one file each, so a few large files fill the cores only if they are cut up."""
     files = [input_file(path) for path in cohort.samples] if len(cohort.samples) < cores else []
-    return sum(file.size for file in files) > 32 * MIB and all(map(find_index, files))
+    return sum(file.size for file in files) > 32 * MIB and all(map(current_index, files))

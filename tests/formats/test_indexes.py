@@ -127,12 +127,15 @@ def test_an_index_from_before_positions_were_edited(tmp_path):
         return write_vcf(tmp_path / name, HEADER + "".join(lines), "tbi")
 
     path, old = written("new.vcf", "1555569"), written("old.vcf", "1234569")
-    os.utime(shutil.copy(f"{old}.tbi", f"{path}.tbi"), (0, 0))
-    with (
-        pytest.warns(genarray.GenarrayWarning, match="the index is older than the file"),
-        pytest.raises(genarray.InputError, match="is not the index of"),
-    ):
-        genarray.load_files(write_loader(tmp_path, [path], CONTIGS, (0, 450_000)))
+    index = shutil.copy(f"{old}.tbi", f"{path}.tbi")
+    loader = write_loader(tmp_path, [path], CONTIGS, (0, 450_000))
+    with pytest.raises(genarray.InputError, match="is not the index of"):
+        genarray.load_files(loader)
+    os.utime(index, (0, 0))
+    with pytest.warns(genarray.GenarrayWarning, match="the index is older than the file"):
+        genarray.load_files(loader)
+    found = genarray.open(tmp_path / "workspace").calls()["pos"].to_pylist()
+    assert found == [int(digit) * 100_000 for digit in "1555569"]
 
 
 def restate_offsets(path, counts_ancestors):

@@ -171,7 +171,7 @@ def test_contigs_with_different_sums_are_refused(name, way, monkeypatch, capfd):
     assert genarray.open("store").samples == ["A", "C", "D"]
 
 
-@pytest.mark.parametrize("ending", [">;", "> ;", ">;\r", ">;; "])
+@pytest.mark.parametrize("ending", [">;", "> ;", ">;\r", ">;; ", ">,"])
 def test_a_header_line_may_end_in_a_semicolon(ending):
     declarations = DECLARATIONS + '##FORMAT=<ID=CN,Number=1,Type=Integer,Description="a>;b">\n'
     text = vcf_text({"chr1": 300}, ["A"], ["chr1 9 . A C . LowQual . GT:CN 0/1:1"], declarations)

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 import pytest
-from support.files import write_vcf
+from support.files import write_loader, write_vcf
 from support.repeats import vcf_text
 
 import genarray
@@ -91,6 +91,15 @@ def test_a_file_without_samples_is_not_counted_again_under_its_copys_name():
     genarray.add_files("store", [write_vcf("a.vcf", sites), write_vcf("b.vcf", sites)])
     genarray.add_files("store", write_vcf("c.vcf", sites))
     assert genarray.open("store").samples == ["a"]
+
+
+def test_one_loader_that_names_two_copies_is_told_so(tmp_path):
+    paths = [write_vcf(name, text(SHORT)) for name in ("a.vcf", "b.vcf")]
+    loader = write_loader(tmp_path, paths, {"chr1": 9000})
+    callsets = {f"S{n}": {"row_idx": n, "filename": str(path)} for n, path in enumerate(paths)}
+    Path("callsets.json").write_text(json.dumps({"callsets": callsets}))
+    with pytest.warns(genarray.GenarrayWarning, match=r"copies of one file.*S0 and S1"):
+        genarray.load_files(loader)
 
 
 def test_a_removed_sample_may_come_back_under_another_name():

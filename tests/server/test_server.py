@@ -284,6 +284,7 @@ def test_htsget_s_client_reads_what_view_writes(server, store, root, capfd):
             {"reference_name": "chrX", "start": first, "end": last - 1},
             ["-r", f"chrX:{first + 1}-{last - 1}"],
         ),
+        ("cohort", {"reference_name": "X"}, ["-r", "chrX"]),
         ("cohort", {"reference_name": "chrX", "start": 7, "end": 7}, ["--header-only"]),
         ("A", {"data_format": "VCF"}, ["-s", "A"]),
     ]:

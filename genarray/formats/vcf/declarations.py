@@ -7,7 +7,9 @@ from functools import lru_cache
 from genarray.core.contigs import UNKNOWN_LENGTH, ContigMap
 from genarray.core.fields import END, GT, Field, FieldType
 
-_STRUCTURED = re.compile(r"##(INFO|FORMAT|FILTER|ALT|contig)=<(.*)>[\s;]*")
+_STRUCTURED = re.compile(
+    r'##(INFO|FORMAT|FILTER|ALT|contig)=<(.*)>[^>"]*'
+)  # as htslib, which allows `>;`
 _PLAIN_CONTIG = re.compile(r'##contig=<ID=([^\s,"]+),length=([0-9]+)>\r?')
 _PAIR = re.compile(r'(?:^|,)\s*(\w+)=(?:"((?:[^"\\]|\\.)*+)"|([^,]*))')
 _CONTIG_ID = re.compile(rb'##contig=<(?:.*?,)??\s*ID="?([^\s,">]+)')

@@ -13,7 +13,7 @@ from genarray.core.intervals import Int64s
 from genarray.formats.bcf._bcf_walker import record_positions
 from genarray.formats.files import InputFile, check_line_length
 from genarray.formats.region_reader import checked_index, whole_body
-from genarray.formats.tabix import IndexedContig, find_index
+from genarray.formats.tabix import IndexedContig, current_index
 from genarray.formats.vcf.header import Dictionaries, Header
 
 _LINE_START = re.compile(rb"\n([^\t\n#][^\t\n]*)\t([0-9]{1,18})\t")
@@ -40,7 +40,7 @@ _Point = tuple[str, int, float]  # a contig, a position, and the bytes that it s
 def survey(file: InputFile, header: Header) -> Survey:
     """From the index if there is one, else by reading."""
     small = file.size * _SMALL_FRACTION
-    if index_file := find_index(file):
+    if index_file := current_index(file):
         contigs = checked_index(file, header, index_file).contigs
         return {contig.name: _from_index(contig, small) for contig in contigs}
     points: defaultdict[str, list[tuple[int, float]]] = defaultdict(list)
