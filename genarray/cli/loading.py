@@ -11,6 +11,7 @@ from genarray.cli.arguments import SHARED_OUT, argument, command, flag, named, o
 from genarray.cli.messages import counted, inform, say, shown_progress, size_text
 from genarray.core.errors import GenarrayError
 from genarray.core.lines import read_lines
+from genarray.fs.locations import location_of
 from genarray.runtime.launcher import listed_partitions
 
 if TYPE_CHECKING:
@@ -88,7 +89,6 @@ def add(options: argparse.Namespace) -> None:
     if options.force and not options.replace:
         options.parser.error("--force only goes with --replace")
     files, given = _input_files(options), named(options, "replace", "force", "partitions")
-    given["_on_create"] = lambda workspace: inform(options, f"creating a new store in {workspace}")
     _summarise(options, genarray.add_files(options.store, files, **given, **_limits(options)))
 
 
@@ -134,14 +134,18 @@ def _input_files(options: argparse.Namespace) -> list[str]:
 def _summarise(options: argparse.Namespace, report: "LoadReport") -> None:
     if options.quiet:
         return
+    created = f"created a new store, {location_of(options.store)}" if report.created else ""
     if report.loaded:
         rate = report.records / report.seconds
         say(
             options,
             f"loaded {counted(report.records, 'record')} of {counted(report.samples, 'sample')} "
             f"into {listed_partitions(report.loaded)} in {report.seconds:.1f} s "
-            f"({rate:,.0f} records/s); {size_text(report.stored_bytes)} stored",
+            f"({rate:,.0f} records/s); {created and f'{created}, with '}"
+            f"{size_text(report.stored_bytes)} stored",
         )
+    elif created:
+        say(options, created)
     if report.skipped:
         say(options, f"nothing to do for {listed_partitions(report.skipped)}: already loaded")
     if not (report.loaded or report.skipped):

@@ -35,6 +35,7 @@ class LoadReport:
     records: int = 0  # read by this run, for the ranks that it loaded
     stored_bytes: int = 0
     seconds: float = 0.0
+    created: bool = False  # whether an add made a new store
 
 
 def run_plans(

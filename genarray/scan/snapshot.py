@@ -57,7 +57,7 @@ class Snapshot:
             for each in dict.fromkeys(workspaces)
         }
         for workspace in (each for each, log in self.logs.items() if not log.state.commit):
-            check_is_store(workspace, bool(self.layout) or (workspace / LOADER).is_file())
+            check_is_store(workspace, bool(self.layout) or (workspace / LOADER).is_file(), store)
         check_rows(store, self.logs.values())
 
         homes: dict[PartitionExtent, Location] = {}

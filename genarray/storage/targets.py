@@ -75,13 +75,15 @@ def find_targets(
     return targets
 
 
-def check_is_store(workspace: Location, may_be_empty: bool, advice: str = "") -> None:
+def check_is_store(
+    workspace: Location, may_be_empty: bool, shown: object, advice: str = ""
+) -> None:
     """For one without commits."""
     check_not_genomicsdb(workspace, may_be_new=may_be_empty)
     if not may_be_empty:
         problem = "is not a genarray store" if workspace.exists() else "does not exist"
         problem = "has nothing loaded" if (workspace / LOADER).is_file() else problem
-        raise StoreError(f"{workspace} {problem}{advice}")
+        raise StoreError(f"{shown} {problem}{advice}")
 
 
 def check_rows(origin: object, logs: Collection[Log]) -> None:
@@ -117,5 +119,5 @@ def check_rows(origin: object, logs: Collection[Log]) -> None:
 def _open(workspace: Location, may_be_empty: bool, advice: str = "") -> Log:
     log = Log(workspace)
     if not log.state.commit:
-        check_is_store(workspace, may_be_empty, advice)
+        check_is_store(workspace, may_be_empty, workspace, advice)
     return log

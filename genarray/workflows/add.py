@@ -2,13 +2,13 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 
 from genarray.core.errors import ConfigError, ConflictError, StoreError, abridged
 from genarray.formats.files import input_file
 from genarray.formats.tabix import current_index
-from genarray.fs.locations import Location, LocationLike, listed_locations
+from genarray.fs.locations import LocationLike, listed_locations
 from genarray.genomicsdb.config.settings import Loader
 from genarray.ingest import conflicts as rules
 from genarray.ingest.file_plan import plan_files
@@ -45,7 +45,6 @@ def add_files(
     memory: int | None = None,
     _tuning: Tuning = DEFAULT_TUNING,
     _progress: Progress | None = None,
-    _on_create: Callable[[Location], None] = lambda workspace: None,
 ) -> LoadReport:
     """Infer the configuration and load the files, as `genarray add` does.
 
@@ -78,11 +77,10 @@ def add_files(
     def ranks() -> list[int]:
         return own_ranks(len(plans[0].loader.partitions), None, str(workspace))
 
-    if log.commit(reserve) == 1:
-        _on_create(workspace)
+    is_new = log.commit(reserve) == 1
     plan = plans[0]
     if not (own := dict.fromkeys(ranks(), plan)):
-        return told(LoadReport(len(plan.loader.partitions)), world)
+        return told(LoadReport(len(plan.loader.partitions), created=is_new), world)
     had_samples = plan.as_of(log.state).has_samples
     report = run_plans(own, threads, memory, _tuning, _progress, keep_catalog_current)
     if had_samples and not log.look(plan.as_of).has_samples:
@@ -98,7 +96,7 @@ def add_files(
     # Last, so that the configuration never names a file that was refused.
     if report.loaded or _is_unlisted(plan.as_of(log.state), earlier):
         refresh_config(workspace, as_stored, cohort.headers)
-    return told(report, world)
+    return told(dataclasses.replace(report, created=is_new), world)
 
 
 def resume_adds(

@@ -50,9 +50,7 @@ def test_a_loader_that_was_copied_alone_stands_for_its_store(original, tmp_path)
 def test_add_says_when_it_creates_a_store(tmp_path, files, capfd):
     for name, is_new in ("A", True), ("B", False):
         assert main(["add", str(tmp_path / "store"), str(files[name])]) == 0
-        assert (
-            f"creating a new store in {tmp_path / 'store'}\n" in capfd.readouterr().err
-        ) == is_new
+        assert (f"created a new store, {tmp_path / 'store'}," in capfd.readouterr().err) == is_new
 
 
 def two_stores(tmp_path, files, first, second):

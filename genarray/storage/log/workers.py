@@ -91,8 +91,13 @@ def forget_dead(workspace: Location, task: tuple[str, int]) -> None:
     with suppress(OSError):
         for heartbeat in heartbeats(workspace, task):
             if heartbeat.why_dead() is not None:
-                leave_tombstone(workspace, heartbeat.worker)
-                forget(workspace, heartbeat)
+                _bury(workspace, heartbeat)
+
+
+def _bury(workspace: Location, heartbeat: Heartbeat) -> None:
+    if any(heartbeat.worker in name for name in backend(workspace / heartbeat.array).names()):
+        leave_tombstone(workspace, heartbeat.worker)
+    forget(workspace, heartbeat)
 
 
 class Worker:
@@ -127,10 +132,10 @@ class Worker:
         self._stopped.set()
         self._thread.join()
         with suppress(OSError):
-            if error is None or not self.tells_why:
-                if error is not None:
-                    leave_tombstone(self.workspace, self.id)
+            if error is None:
                 forget(self.workspace, self.heartbeat)
+            elif not self.tells_why:
+                _bury(self.workspace, self.heartbeat)
             else:
                 interrupted = isinstance(error, KeyboardInterrupt)
                 self.heartbeat.error = "interrupted" if interrupted else str(error) or repr(error)
