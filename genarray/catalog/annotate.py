@@ -75,7 +75,7 @@ class _Annotator:
 
     def run(self, drafts: Drafts, report: AnnotationReport) -> None:
         places = [(file, contig) for file in self._files for contig in file.table.contigs]
-        contigs = [contig for _, contig in places]
+        contigs = [contig.strip(' "') for _, contig in places]
         self._namesakes = self._genome.namesakes(contigs, places)
         if self._namesakes.keys() == {-1}:
             raise InputError(

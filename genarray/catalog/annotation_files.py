@@ -16,6 +16,14 @@ from genarray.core.fields import Field, FieldType
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import expand, offsets_of
 from genarray.formats.files import input_file
+from genarray.formats.list_files import (
+    ALT_NAME,
+    CONTIG_NAME,
+    POS_NAME,
+    REF_NAME,
+    START_NAME,
+    column_named,
+)
 from genarray.formats.tabix_table import IndexedTable
 from genarray.formats.vcf.declarations import DeclarationError, read_declarations
 from genarray.runtime.tuning import MIB
@@ -27,11 +35,10 @@ _CHUNK_BYTES = 4 * MIB
 _ID, _REF, _ALT, _FILTER, _INFO = 2, 3, 4, 6, 7
 _FIXED = {"ID": _ID, "FILTER": _FILTER}
 _ABSENT = ["", "."]
-_ABSENT_NUMBERS = [*_ABSENT, "NA", "N/A", "#N/A", "NULL", "None", "-"]
+_ABSENT_NUMBERS = [*_ABSENT, "-", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n"]
 _TYPES = {"string": FieldType.STRING, "float": FieldType.FLOAT, "integer": FieldType.INTEGER64}
 # As VEP, SnpEff and bcftools csq describe the parts of a consequence.
 _PARTS = re.compile(r"(?:Format|annotations): *'?([^']*\|[^']*)")
-_REF_NAMES, _ALT_NAMES = ("ref", "reference", "ref_allele"), ("alt", "alternate", "alt_allele")
 
 
 class Lines(NamedTuple):
@@ -43,7 +50,7 @@ class Lines(NamedTuple):
 
 class AnnotationFile:
     def __init__(self, path: str) -> None:
-        self.table = table = IndexedTable(input_file(path))
+        self.table = table = IndexedTable(input_file(path), has_quotes=True)
         self._path, self._declared = path, dict[str, Field]()
         self._parts: dict[str, list[str]] = {}  # of each field of consequences
         if table.is_vcf:
@@ -52,8 +59,11 @@ class AnnotationFile:
             parts = (f"{key}.{part}" for key, names in self._parts.items() for part in names)
             self.names = [*_FIXED, *self._declared, *parts]
         else:
-            self.names = table.names
-            self._alleles = self._column_named(_REF_NAMES), self._column_named(_ALT_NAMES)
+            # R gives the column of row names no heading.
+            lacks_first = column_named(table.names, CONTIG_NAME) == table.layout.contig - 1
+            lacks_first &= column_named(table.names, POS_NAME, START_NAME) == table.layout.begin - 1
+            self.names = [""] * lacks_first + table.names
+            self._alleles = self._column_named("ref", REF_NAME), self._column_named("alt", ALT_NAME)
         marks = (re.fullmatch(rf"{ID_RANGE}(\d+),(\d+)", line) for line in table.header)
         self.id_ranges = [(int(mark[1]), int(mark[2])) for mark in marks if mark]
 
@@ -85,8 +95,6 @@ class AnnotationFile:
             found = {
                 n: each.filter(kept).fill_null("") for n, each in zip(columns, cells, strict=True)
             }
-            if not self.table.is_vcf:  # as a spreadsheet or R writes them
-                found = {n: pc.ascii_trim(each, ' "') for n, each in found.items()}
             pos, (ref, alt) = begin[kept] + shift, (found[n] for n in self._alleles)
             lengths = np.ones_like(pos)
             if self.table.is_vcf and pc.any(pc.match_substring(alt, "<")).as_py():
@@ -145,12 +153,11 @@ class AnnotationFile:
         hint = nearest_hint(name, self.names) or f"; it has {abridged(self.names, 30)}"
         raise InputError(f"{self._path} has no column {name!r}{hint}")
 
-    def _column_named(self, names: tuple[str, ...]) -> int:
-        for number, name in enumerate(self.names):
-            if name.lower() in names:
-                return number
+    def _column_named(self, name: str, spellings: re.Pattern[str]) -> int:
+        if (number := column_named(self.names, spellings)) is not None:
+            return number
         raise InputError(
-            f"{self._path}: its heading must name a column {names[0]!r}, but has "
+            f"{self._path}: its heading must name a column {name!r}, but has "
             f"{abridged(self.names) or 'no names'}"
         )
 
@@ -187,7 +194,10 @@ class AnnotationFile:
 
     def _numbers(self, name: str, texts: pa.Array, kind: pa.DataType) -> pa.Array:
         try:
-            return _without(pc.ascii_trim_whitespace(texts), _ABSENT_NUMBERS).cast(kind)
+            texts = _without(pc.ascii_lower(pc.ascii_trim_whitespace(texts)), _ABSENT_NUMBERS)
+            if pa.types.is_integer(kind):  # pandas writes them as floats once one is missing
+                texts = pc.replace_substring_regex(texts, r"\.0+$", "")
+            return texts.cast(kind)
         except pa.ArrowInvalid as error:
             raise InputError(
                 f"{self._path}: {name} is not all numbers ({error}); ask for it as {name}:String"

@@ -43,16 +43,14 @@ def build_catalog(
 
     With `prune`, it also forgets the variants that no present sample has a record of.
     """
-    report = CatalogReport()
+    report, lines = CatalogReport(), read_lines(aliases) if aliases else []
     for target in find_targets(store, rank):
         log = target.log
         if reference is None and not log.state.catalog.reference:
             raise no_catalog(log.workspace)
         if reference is not None or aliases is not None:
             fasta = Fasta(os.path.abspath(reference or log.state.catalog.reference))
-            names = (
-                parse_aliases(str(aliases), read_lines(aliases), fasta.lengths) if aliases else {}
-            )
+            names = parse_aliases(str(aliases), lines, fasta.lengths) if aliases else {}
             log.commit(partial(_setting, log.workspace, fasta, names))
         update_catalog(log, (lambda _: True) if prune else target.takes, _tuning, report, _on_step)
         if prune and target.leads:

@@ -57,6 +57,11 @@ def find_variants(catalog: Catalog, asked: Variant | Iterable[Variant]) -> Found
     return found
 
 
+def is_variant(text: str) -> bool:
+    """Whether it has the form of an id or of a spelling."""
+    return text.isdecimal() or bool(_SPELLING.fullmatch(text))
+
+
 def _keys(rows: pa.Table) -> list[_Key]:
     spans = pc.subtract(rows["stop"], rows["column"])
     columns = rows["column"], spans, rows["ref"], rows["alt"]

@@ -13,7 +13,7 @@ from genarray.catalog.listing import Listing, Variants
 from genarray.core.arrow import in_one_piece, names_at
 from genarray.core.errors import CatalogError, GenarrayWarning, QueryError, abridged
 from genarray.core.intervals import Int64s, Intervals
-from genarray.core.regions import parse_regions
+from genarray.core.regions import Regions, parse_regions
 from genarray.fs.locations import Location
 from genarray.runtime.tuning import Tuning
 from genarray.scan.request import Names, elsewhere_note, listed, ready_samples
@@ -66,7 +66,7 @@ class Catalog:
     def columns(self, region: Names) -> Intervals:
         if region is None:
             return Intervals.of([(0, self.genome.stop)])
-        regions = listed(region)
+        regions = region if isinstance(region, Regions) else listed(region)
         try:
             return parse_regions(regions, self.genome)
         except QueryError:

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -42,6 +43,20 @@ def option(usage: str, help: str, **settings: Any) -> Argument:
     return argument(names, help, metavar=metavar, **settings)
 
 
+def list_option(usage: str, help: str) -> Argument:
+    return option(usage, f"{help}; - is standard input", type=_list_path)
+
+
+def _list_path(text: str) -> str:
+    if text.removeprefix("^") in ("-", "/dev/stdin"):
+        from genarray.runtime.launcher import stated_world
+
+        # An empty list would pass for a share with nothing to do.
+        if (world := stated_world()) and world.rank and not sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+            raise argparse.ArgumentTypeError("only rank 0 got standard input; give a file")
+    return text
+
+
 def repeated(usage: str, help: str) -> Argument:
     return option(usage, help, action="append", default=[])
 
@@ -49,6 +64,10 @@ def repeated(usage: str, help: str) -> Argument:
 def shorthand(name: str, help: str, dest: str, value: object) -> Argument:
     """A flag that sets `dest` to that value."""
     return argument(name, help, dest=dest, action="store_const", const=value)
+
+
+def together(*arguments: Argument) -> Argument:
+    return lambda parser: add_all(parser, *arguments)
 
 
 def one_of(*arguments: Argument) -> Argument:

@@ -1,7 +1,9 @@
 """The commands that make, annotate and read the catalog."""
 
 import argparse
+import os
 import time
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -10,7 +12,7 @@ import genarray
 from genarray.cli import arguments, selection, table_output
 from genarray.cli.arguments import argument, command, flag, named, one_of, option, repeated, section
 from genarray.cli.messages import counted, inform, say
-from genarray.core.errors import abridged
+from genarray.core.errors import GenarrayWarning, abridged
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -38,7 +40,9 @@ _ZYGOSITY_LISTS = [
     "mpirun -n 8 genarray catalog cohort --reference GRCh38.fa",
     *arguments.UPKEEP_STORE,
     option("-f --reference REF", "the genome as FASTA, plain or bgzipped; needed the first time"),
-    option("--aliases FILE", "other names for the reference's contigs: a line of names for each"),
+    arguments.list_option(
+        "--aliases FILE", "other names for the reference's contigs: a line of names for each"
+    ),
     one_of(
         flag("--prune", "forget the variants that only removed samples had"),
         flag("--drop", "delete the catalog, its ids and its annotations"),
@@ -133,7 +137,8 @@ def variants(options: argparse.Namespace) -> None:
     *arguments.STORE,
     argument(
         "variants",
-        "CHROM:POS:REF:ALT in any spelling, or a variant_id",
+        "CHROM:POS:REF:ALT in any spelling, a variant_id, or a list, table, VCF or BCF of "
+        "variants; - is standard input",
         metavar="VARIANT",
         nargs="+",
     ),
@@ -152,7 +157,7 @@ def lookup(options: argparse.Namespace) -> None:
 
     form = table_output.format_of(options)
     reader, chosen = selection.opened(options, in_catalog=True)
-    found = find_variants(reader.catalog, options.variants)
+    found = find_variants(reader.catalog, _asked_for(options.variants))
     calls = reader.carriers(chosen, EVERY_KIND if options.all else "carrier", found).read_all()
     for text in found.unseen:
         say(options, f"{text} has not been seen")
@@ -170,6 +175,19 @@ def lookup(options: argparse.Namespace) -> None:
     else:
         texts = (text for n, pair in enumerate(pairs) for text in (b"\n" * (n > 0), *_shown(*pair)))
     write_by_suffix(texts, options.output)
+
+
+def _asked_for(arguments: list[str]) -> Iterator[str]:
+    from genarray.catalog.lookup import is_variant
+    from genarray.formats.variant_files import read_variants
+
+    for text in arguments:
+        if text != "-" and (is_variant(text) or not os.path.exists(text)):
+            yield text
+        elif variants := read_variants(text, is_variant):
+            yield from variants
+        else:
+            warnings.warn(f"{text} has no variant", GenarrayWarning, stacklevel=2)
 
 
 def _shown(variant: dict[str, Any], calls: "pa.Table") -> Iterator[bytes]:

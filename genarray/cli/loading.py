@@ -23,7 +23,7 @@ _LOADER = argument(
 _INPUTS = (
     argument("store", "the store's folder or URL", metavar="STORE"),
     argument("files", "a VCF (plain, gzipped or bgzipped) or a BCF", metavar="FILE", nargs="*"),
-    option("--file-list F", "a text file with an input's path on each line"),
+    arguments.list_option("--file-list F", "a text file with an input's path on each line"),
     option(
         "--partitions N",
         "cut the genome into N ranges with equal data, which can be loaded side by side",

@@ -3,11 +3,11 @@
 import argparse
 import re
 import warnings
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Sized
+from typing import TYPE_CHECKING, TypeVar
 
-from genarray.cli.arguments import Argument, argument, one_of, option
-from genarray.core.errors import GenarrayError, GenarrayWarning
+from genarray.cli.arguments import Argument, argument, list_option, one_of, option, together
+from genarray.core.errors import GenarrayWarning
 from genarray.core.lines import read_lines
 
 if TYPE_CHECKING:
@@ -15,18 +15,30 @@ if TYPE_CHECKING:
     from genarray.scan.request import Selection
     from genarray.scan.snapshot import Snapshot
 
+T = TypeVar("T", bound=Sized)
+
 _MOST_COMMAS = 12  # in one item
 _NUMBER = r"(?:[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+)"
 _BOUNDS = re.compile(rf"{_NUMBER}(?:-{_NUMBER}?)?")
 _MINIMUM = "count a call or a reference block below this {} as not called"
 
-REGIONS = one_of(
-    option(
-        "-r --regions LIST",
-        "such as chr1,chr2:100-200; 1-based and inclusive (default: everything)",
+REGIONS = together(
+    one_of(
+        option(
+            "-r --regions LIST",
+            "such as chr1,chr2:100-200; 1-based and inclusive (default: everything)",
+        ),
+        list_option(
+            "-R --regions-file FILE",
+            "a BED, VCF, BCF or interval_list, or lines of regions or of CHROM POS [END]",
+        ),
     ),
-    option(
-        "-R --regions-file FILE", "a .bed, or a file whose lines are regions or CHROM POS [END]"
+    argument(
+        "--regions-base",
+        "whether -R's table counts from 0, as BED does, or from 1 (default: 0 if it is named "
+        ".bed, else 1; a pipe needs this)",
+        type=int,
+        choices=[0, 1],
     ),
 )
 OVERLAP = argument(
@@ -37,7 +49,7 @@ OVERLAP = argument(
     choices=["record", "pos"],
     default="record",
 )
-SAMPLES_FILE = option("-S --samples-file FILE", "a file with a sample on each line")
+SAMPLES_FILE = list_option("-S --samples-file FILE", "a file with a sample on each line")
 SAMPLES = one_of(
     option(
         "-s --samples LIST", "such as A,B,C, in that order; ^A,B is all but those (default: all)"
@@ -68,11 +80,21 @@ def opened(options: argparse.Namespace, in_catalog: bool = False) -> "tuple[Read
     snapshot = Snapshot(options.store, options.array, options.snapshot)
     given, reader = vars(options), Reader(snapshot)
     contigs = reader.catalog.genome if in_catalog else snapshot.contigs
-    regions = None
+    regions: Iterable[str] | None = None
+    if given.get("regions_base") is not None and options.regions_file is None:
+        options.parser.error("--regions-base goes with -R; -r always counts from 1")
     if (listed := given.get("regions")) is not None:
         regions = _split_regions(listed, contigs.get)
     elif (path := given.get("regions_file")) is not None:
-        regions = _noting_none(_read_regions(path, contigs.get), f"{path} selects no region")
+        from genarray.formats.region_files import read_regions
+
+        def knows(name: str) -> object:
+            """One that only the store has is kept, for the catalog to refuse."""
+            return contigs.get(name) or snapshot.contigs.get(name)
+
+        regions = _noting_none(
+            read_regions(path, knows, options.regions_base), f"{path} selects no region"
+        )
 
     def everyone() -> list[str]:
         if in_catalog:
@@ -113,7 +135,7 @@ def _samples(
     return _noting_none(names, f"{listed} selects no sample")
 
 
-def _noting_none(chosen: list[str], note: str) -> list[str]:
+def _noting_none(chosen: T, note: str) -> T:
     if not chosen:
         warnings.warn(note, GenarrayWarning, stacklevel=2)
     return chosen
@@ -127,25 +149,6 @@ def _split_regions(text: str, is_contig: Callable[[str], object]) -> list[str]:
         return bool(_BOUNDS.fullmatch(bounds) and (is_contig(name) or "," not in name))
 
     return split_at_commas(text, is_region)
-
-
-def _read_regions(path: str, is_contig: Callable[[str], object]) -> list[str]:
-    """Lines of a region, or of a contig, a position and perhaps a last one. BED counts from 0."""
-    is_bed, regions = path.lower().endswith(".bed"), []
-    for line in map(str.strip, read_lines(path)):
-        contig, *bounds = line.split("\t") if "\t" in line else line.split()
-        if is_contig(line) or not (bounds or line.startswith("#")):
-            regions.append(line)
-        elif not is_contig(contig) and contig.startswith(("#", "track", "browser")):
-            continue
-        elif not (bounds[0].isdecimal() and len(bounds[0]) < 20):
-            raise GenarrayError(f"{path}: expected a contig and a position, found {line[:60]!r}")
-        elif is_bed and (len(bounds) < 2 or not bounds[1].isdecimal()):
-            raise GenarrayError(f"{path}: expected a contig, a start and an end, not {line[:60]!r}")
-        elif not (is_bed and bounds[0] == bounds[1]):
-            last = bounds[1] if len(bounds) > 1 and bounds[1].isdecimal() else bounds[0]
-            regions.append(f"{contig}:{int(bounds[0]) + is_bed}-{last}")
-    return regions
 
 
 def split_at_commas(text: str, is_item: Callable[[str], bool]) -> list[str]:

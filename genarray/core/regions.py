@@ -2,25 +2,76 @@
 
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
 from numbers import Integral
 
-from genarray.core.contigs import Contig, ContigMap
+import numpy as np
+
+from genarray.core.contigs import COLUMN_LIMIT, Contig, ContigMap
 from genarray.core.errors import GenarrayWarning, QueryError, abridged, contig_hint
-from genarray.core.intervals import Intervals
+from genarray.core.intervals import Int64s, Intervals
 
-_RANGE = re.compile(r"(\d[\d,]{0,30})(?:(-)(\d[\d,]{0,30})?)?")
+_GROUPED = re.compile(r"[0-9]{1,31}(?:,[0-9]{2,3}){0,9}(?<!,..)")
+# As pandas and R write one: 200.0, 2e+02, or with a decimal comma, 1,5e+07.
+_FLOAT = re.compile(r"[0-9]{1,18}(?:\.[0-9]{0,30}|,0|,[0-9]+(?=[eE]))?(?:[eE]\+?[0-9]{1,2})?")
+# Six digits are all that awk and spreadsheets keep of a longer position.
+_ROUNDED = re.compile(r"[1-9][.,][0-9]{4}[1-9][eE]\+0[6-9]")
 # htslib's way to mark where a name ends.
-_BRACED = re.compile(r"\{(.+)\}(:[^:]*)?")
+_BRACED = re.compile(r"\{(.+)\}")
 
 
-def parse_regions(regions: Iterable[str], contigs: ContigMap) -> Intervals:
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """1-based and inclusive, on contigs that are known only by name. It iterates as their texts."""
+
+    contigs: list[str]
+    rows: Int64s  # a place in `contigs`, the first position and the last
+
+    @classmethod
+    def of(cls, regions: Iterable[tuple[str, int, int]]) -> "Regions":
+        places: dict[str, int] = {}
+        rows = ((places.setdefault(name, len(places)), a, b) for name, a, b in regions)
+        numbers = np.fromiter(chain.from_iterable(rows), np.int64)
+        return cls(list(places), numbers.reshape(-1, 3))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[str]:
+        for place, first, last in self.rows.tolist():
+            bounds = (
+                f":{first}" if first == last else f":{first}-{last if last < COLUMN_LIMIT else ''}"
+            )
+            yield self.contigs[place] + bounds * (bounds != ":0-")
+
+    def without(self, contigs: Collection[str]) -> "Regions":
+        kept = np.array([name not in contigs for name in self.contigs], bool)
+        rows = self.rows[kept[self.rows[:, 0]]]
+        rows[:, 0] = kept.cumsum()[rows[:, 0]] - 1
+        return Regions(
+            [name for name, is_kept in zip(self.contigs, kept, strict=True) if is_kept], rows
+        )
+
+
+def parse_regions(regions: str | Iterable[str], contigs: ContigMap) -> Intervals:
     """Read `chr1`, `chr1:100`, `chr1:100-` and `chr1:100-200`: 1-based and inclusive."""
-    pairs = {region: _parse_region(region, contigs) for region in map(str.strip, regions)}
-    if beyond := [region for region, (start, stop) in pairs.items() if start == stop]:
-        note = f"nothing can be in {abridged(beyond, 3)}, which is past the end of its contig"
+    if not isinstance(regions, Regions):
+        texts = [regions] if isinstance(regions, str) else regions
+        regions = Regions.of(split_region(str(text).strip(), contigs.get) for text in texts)
+    found = [find_contig(name, contigs) for name in regions.contigs]
+    places, firsts, lasts = regions.rows.T
+    offsets, lengths = (
+        np.array([(c.offset, c.length) for c in found], np.int64).reshape(-1, 2)[places].T
+    )
+    # The telomeres, at POS 0 and one past the end, share the contig's outermost columns.
+    if (is_beyond := firsts > lengths + 1).any():
+        beyond = abridged(dict.fromkeys(Regions(regions.contigs, regions.rows[is_beyond])), 3)
+        note = f"nothing can be in {beyond}, which is past the end of its contig"
         warnings.warn(note, GenarrayWarning, stacklevel=2)
-    return Intervals.of(pairs.values())
+    starts, stops = offsets + firsts.clip(1, lengths) - 1, offsets + lasts.clip(1, lengths)
+    return Intervals.covering(starts[~is_beyond], stops[~is_beyond])
 
 
 def parse_positions(positions: Iterable[tuple[str, int]], contigs: ContigMap) -> Intervals:
@@ -35,7 +86,7 @@ def parse_positions(positions: Iterable[tuple[str, int]], contigs: ContigMap) ->
             raise QueryError(f"a position must be an integer, not {pos!r}")
         if not 1 <= pos <= contig.length:
             raise QueryError(f"position {pos} is outside {name}, which is 1-{contig.length}")
-        pairs.append(_columns(contig, pos, pos))
+        pairs.append((contig.offset + pos - 1, contig.offset + pos))
     return Intervals.of(pairs)
 
 
@@ -45,29 +96,30 @@ def find_contig(name: str, contigs: ContigMap) -> Contig:
     raise QueryError(f"the store has no contig {name!r}{contig_hint(name, contigs.names)}")
 
 
-def _parse_region(region: str, contigs: ContigMap) -> tuple[int, int]:
+def split_region(region: str, is_contig: Callable[[str], object]) -> tuple[str, int, int]:
+    """Its contig, which may be unknown, and its first and last positions."""
     # A contig's own name may hold a colon, as HLA contigs' names do.
-    if not contigs.get(region) and (braced := _BRACED.fullmatch(region)):
-        region = braced[1] + (braced[2] or ":0-")
-    elif contigs.get(region) or ":" not in region:
-        contig = find_contig(region, contigs)
-        return contig.offset, contig.stop
+    if ":" not in region or is_contig(region) or region.endswith("}"):
+        braced = None if is_contig(region) else _BRACED.fullmatch(region)
+        return braced[1] if braced else region, 0, COLUMN_LIMIT
     name, _, bounds = region.rpartition(":")
-    match = _RANGE.fullmatch(bounds)
-    if not match:
-        raise QueryError(f"cannot read the region {region!r}; write it as chr1:100-200")
-    contig = find_contig(name, contigs)
-    first = last = int(match[1].replace(",", ""))
-    if match[2]:
-        last = int(match[3].replace(",", "")) if match[3] else max(first, contig.length)
+    start, dash, end = bounds.partition("-")
+    first = as_position(start)
+    last = as_position(end) if end else COLUMN_LIMIT if dash else first
+    if first is None or last is None:
+        raise QueryError(f"cannot read the region {region[:200]!r}; write it as chr1:100-200")
     if last < first:
         raise QueryError(f"the region {region!r} ends before it begins")
-    return _columns(contig, first, last)
+    return braced[1] if (braced := _BRACED.fullmatch(name)) else name, first, last
 
 
-def _columns(contig: Contig, first: int, last: int) -> tuple[int, int]:
-    # The telomeres, at POS 0 and one past the end, share the contig's outermost columns.
-    if first > contig.length + 1:
-        return contig.stop, contig.stop
-    first, last = (min(max(pos, 1), contig.length) for pos in (first, last))
-    return contig.offset + first - 1, contig.offset + last
+def as_position(text: str) -> int | None:
+    """None unless it is a whole number."""
+    if len(text) < 18 and text.isdecimal():
+        return int(text)
+    if _GROUPED.fullmatch(text):
+        return min(int(text.replace(",", "")), COLUMN_LIMIT - 1)
+    if not _FLOAT.fullmatch(text) or _ROUNDED.fullmatch(text):
+        return None
+    number = float(text.replace(",", "."))
+    return min(int(number), COLUMN_LIMIT - 1) if number.is_integer() else None

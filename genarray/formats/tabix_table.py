@@ -1,6 +1,7 @@
 """Tab-separated files that are bgzipped and have a tabix index, read as columns of text."""
 
 import codecs
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -19,6 +20,9 @@ from genarray.formats.files import InputFile, Piece, check_line_length, gathered
 from genarray.formats.region_reader import pieces_between
 from genarray.formats.tabix import IndexedContig, find_index, read_index
 
+_BLANK = ' \t\r\n"'
+_QUOTED_WITH_TAB = re.compile(rb'"(?<![^\t\n]")(?:[^"\t\n]|"")*+\t(?:[^"\n]|"")*+"(?![^\t\r\n])')
+
 
 class Rows(NamedTuple):
     """`begin` has the file's own numbers. An empty cell is null if no other follows it."""
@@ -28,7 +32,10 @@ class Rows(NamedTuple):
 
 
 class IndexedTable:
-    def __init__(self, file: InputFile, index_file: InputFile | None = None) -> None:
+    def __init__(
+        self, file: InputFile, index_file: InputFile | None = None, has_quotes: bool = False
+    ) -> None:
+        """With `has_quotes`, a table's cells are read as R, pandas and spreadsheets write them."""
         self.file = file
         if not file.is_bgzf or not (index_file := index_file or find_index(file)):
             raise InputError(f"{file.path}: it must be sorted, bgzipped and indexed with tabix")
@@ -37,6 +44,7 @@ class IndexedTable:
         file.check_whole()
         index = read_index(index_file, None)
         self.layout, self.is_vcf, self._index_path = index.layout, index.knows_ends, index.path
+        self._has_quotes = has_quotes and not self.is_vcf
         self.contigs = {contig.name: contig for contig in index.contigs}
         self.header = self._header_lines(index.contigs)
         """The lines before the first row."""
@@ -53,9 +61,21 @@ class IndexedTable:
         previous = -1
         for texts in gathered(self._lines(self.contigs[contig], ranges), len, chunk_bytes):
             text, wanted = b"".join(texts), [self.layout.contig, self.layout.begin, *columns]
+            if is_quoted := self._has_quotes and b'"' in text:
+                text = _QUOTED_WITH_TAB.sub(lambda cell: cell[0].replace(b"\t", b" "), text)
             names, begins, *cells = split_cells(self.file.path, text, wanted, self.layout.comment)
-            if not pc.all(compute("equal", names, contig), min_count=0).as_py():
-                raise self._mismatch()
+            if not (is_own := np.asarray(compute("equal", names, contig).fill_null(False))).all():
+                if pc.any(
+                    pc.binary_length(pc.ascii_trim(names.filter(~is_own), _BLANK)).cast(pa.bool_())
+                ).as_py():
+                    raise self._mismatch()
+                begins, *cells = (each.filter(is_own) for each in (begins, *cells))
+            if self._has_quotes:
+                cells = [
+                    _unquoted(each) if is_quoted else pc.ascii_trim(each, " ") for each in cells
+                ]
+                if b".0" in text:
+                    begins = pc.replace_substring_regex(begins, r"\.0+$", "")
             begin = whole_numbers(begins)
             if (begin < 0).any():
                 note = f"{self.file.path}: rows whose position is no whole number are left out"
@@ -95,20 +115,34 @@ class IndexedTable:
         start, stop = (contigs[0].start, contigs[-1].stop) if contigs else (self.file.size << 16, 0)
         try:
             text = b"".join(piece.text for piece in pieces_between(self.file, 0, start))
-            goes_on = contigs and any(each.text.strip() for each in pieces_between(self.file, stop))
+            goes_on = contigs and any(
+                each.text.strip(_BLANK.encode()) for each in pieces_between(self.file, stop)
+            )
         except InputError as error:
             raise InputError(f"{error}, or else {self._mismatch()}") from None
         lines = text.removeprefix(codecs.BOM_UTF8).decode(errors="replace").split("\n")
         lines = [line.rstrip("\r") for line in lines]
-        firsts = {ord(line[0]) for line in lines[self.layout.skipped :] if line.strip()}
+        firsts = {ord(line[0]) for line in lines[self.layout.skipped :] if line.strip(_BLANK)}
+        if not contigs and ord('"') in firsts:
+            raise InputError(
+                f"{self.file.path}: tabix indexed none of its rows, as it cannot read a position "
+                "in quotes; write the table without them, and index it again"
+            )
         if goes_on or (contigs and lines[-1]) or firsts - {self.layout.comment}:
             raise self._mismatch()
-        return [line for line in lines if line.strip()]
+        return [line for line in lines if line.strip(_BLANK)]
 
     def _mismatch(self) -> InputError:
         return InputError(
             f"{self._index_path} is not the index of {self.file.path}; make it again with tabix -f"
         )
+
+
+def _unquoted(cells: pa.Array) -> pa.Array:
+    cells = pc.ascii_trim(cells, " ")
+    is_quoted = pc.and_(pc.starts_with(cells, '"'), pc.ends_with(cells, '"'))
+    inner = pc.replace_substring_regex(pc.utf8_slice_codeunits(cells, 1, -1), r'["\\]"', '"')
+    return pc.if_else(is_quoted, pc.ascii_trim(inner, " "), cells)
 
 
 def whole_numbers(texts: pa.Array) -> Int64s:

@@ -18,7 +18,7 @@ from genarray.core.errors import (
 )
 from genarray.core.fields import Field, is_per_call
 from genarray.core.intervals import Intervals
-from genarray.core.regions import parse_positions, parse_regions
+from genarray.core.regions import Regions, parse_positions, parse_regions
 from genarray.scan.snapshot import Snapshot
 from genarray.scan.thresholds import NO_MINIMUMS, Thresholds
 from genarray.storage.log.extents import PartitionExtent
@@ -51,7 +51,7 @@ class Selection:
         if self.regions_overlap not in REGION_OVERLAPS:
             raise QueryError(f"regions_overlap is record or pos, not {self.regions_overlap!r}")
         for name in "region", "samples", "fields":  # an iterator could be read only once
-            if (names := getattr(self, name)) is not None:
+            if not isinstance(names := getattr(self, name), Regions | None):
                 object.__setattr__(self, name, listed(names))
 
 
@@ -82,7 +82,7 @@ def make_request(snapshot: Snapshot, selection: Selection) -> Request:
             raise QueryError("give a region or positions, not both")
         columns = parse_positions(positions, snapshot.contigs)
     elif region is not None:
-        columns = parse_regions(listed(region), snapshot.contigs)
+        columns = parse_regions(region, snapshot.contigs)
     else:
         columns = Intervals.of([(0, snapshot.contigs.stop)])
     if note := elsewhere_note(snapshot, columns):

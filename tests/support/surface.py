@@ -112,7 +112,9 @@ def command_lines():
         for action in parser._actions:
             if isinstance(action, argparse._HelpAction | argparse._SubParsersAction):
                 continue
-            value = f"{{{','.join(action.choices)}}}" if action.choices else action.metavar
+            value = (
+                f"{{{','.join(map(str, action.choices))}}}" if action.choices else action.metavar
+            )
             value = value or action.dest.upper()
             forms = {0: "", "?": f"[{value}]", "*": f"[{value}...]", "+": f"{value}..."}
             words = [", ".join(action.option_strings), forms.get(action.nargs, value)]

@@ -26,7 +26,7 @@ from genarray.quality.report.markup import table, tag
 from genarray.quality.report.samples import quality_section
 from genarray.quality.report.tasks import tasks_section
 from genarray.quality.stats import stats
-from genarray.scan.request import Names, Selection, listed
+from genarray.scan.request import Names, Selection
 
 _PERCENTAGES = 0.1, 1, 5, 10, 25, 50, 75, 100
 _KINDS = "SNPs", "indels and others"
@@ -40,7 +40,7 @@ def write_report(catalog: Catalog, output: str, selection: Selection) -> None:
 
 
 def _html(catalog: Catalog, selection: Selection) -> bytes:
-    region = None if selection.region is None else listed(selection.region)
+    region = selection.region
     columns = catalog.columns(region)
     names = catalog.samples(columns, selection.samples)
     selection = replace(selection, samples=names)
@@ -67,7 +67,7 @@ def _html(catalog: Catalog, selection: Selection) -> bytes:
     return f"<!DOCTYPE html>\n{html}\n".encode(errors="replace")
 
 
-def _facts(catalog: Catalog, region: list[str] | None, samples: int, variants: int) -> Element:
+def _facts(catalog: Catalog, region: Names, samples: int, variants: int) -> Element:
     snapshot, states = catalog.snapshot, catalog.listing.catalogs.values()
     sources = [f"{name} {a.version}" for each in states for name, a in each.annotations.items()]
     commits = abridged(log.state.commit for log in snapshot.logs.values())

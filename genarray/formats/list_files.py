@@ -1,0 +1,187 @@
+"""The rows of a user's table, VCF or BCF, which may be gzipped or come through a pipe."""
+
+import codecs
+import csv
+import io
+import os
+import re
+import shutil
+import struct
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import chain, islice
+from tempfile import TemporaryFile
+from typing import BinaryIO
+
+from genarray.core.errors import InputError
+from genarray.core.lines import open_list
+from genarray.formats.files import InputFile, check_line_length, input_file
+from genarray.formats.vcf.header import read_header
+
+Row = tuple[int, list[str]]  # its line, or in a BCF its record, and its cells
+
+CONTIG_NAME = re.compile(r"(chr(om(osome)?)?|contig|seq(uence)?)[-_. ]?(names?|id)?", re.I)
+START_NAME = re.compile(r"(chrom|tx)?[-_. ]?(start|begin|beg|from)([-_. ]?(pos(ition)?|bp))?", re.I)
+END_NAME = re.compile(r"(chrom|tx|pos)?[-_. ]?(end|stop|to)([-_. ]?(pos(ition)?|bp))?", re.I)
+POS_NAME = re.compile(r"pos(ition)?|bp|base_pair_location", re.I)
+REF_NAME = re.compile(r"ref(erence)?([-_. ]?allele)?", re.I)
+ALT_NAME = re.compile(r"alt(ernat(iv)?e)?([-_. ]?allele)?", re.I)
+
+SAMPLED_ROWS = 100
+
+_SEPARATOR = re.compile(r'(?:"[^"]*+"|[^,;" ])*+(?: *+([,;])| )')
+_GROUPED_REGION = re.compile(r'[^,;" ]+:[0-9]+(?:,[0-9]{3}|-[0-9]*)*+')
+_REMARK = re.compile(r"#|@[A-Z]{2}\t|(?:track|browser)(?:\s|$)")
+_BCF_START = struct.Struct("<2I3i4x2xH4x")  # two sizes, contig, POS, length and number of alleles
+
+
+class ListFile:
+    """`first_rows` are for finding the layout, and `rows` begins with them."""
+
+    def __init__(self, file: InputFile, is_named: bool, is_item: Callable[[str], object]) -> None:
+        self.origin, self.is_named, self._is_item = file.path, is_named, is_item
+        self.kind = ""  # VCF, BED or interval_list, if the content says so
+        self.last_comment: list[str] = []  # above the rows, where it may be their heading
+        file.check_whole()
+        texts = (piece.text for piece in file.pieces() if piece.text)
+        start = next(texts, b"")
+        if start.startswith(b"BCF\2"):
+            self.kind, rows = "VCF", _bcf_rows(file)
+        elif b"\0" in start:
+            raise InputError(f"{file.path}: not UTF-8 text, plain or gzipped, and not a BCF")
+        else:
+            rows = self._text_rows(_lines(file.path, chain([start], texts)))
+        self.first_rows = list(islice(rows, SAMPLED_ROWS + 1))
+        self._rest = rows
+
+    def rows(self) -> Iterator[Row]:
+        return chain(self.first_rows, self._rest)
+
+    def error(self, row: Row, expected: str) -> InputError:
+        found = " ".join(row[1])[:60]
+        return InputError(f"{self.origin}:{row[0]}: expected {expected}, but found {found!r}")
+
+    def _text_rows(self, lines: Iterable[str]) -> Iterator[Row]:
+        is_above = True
+        for number, line in enumerate(lines, 1):
+            if _REMARK.match(line) and not self._is_item(line.split()[0]):
+                if is_above:
+                    self._note(number, line)
+            elif any(cells := self._cells(number, line)):
+                is_above = False
+                yield number, cells
+
+    def _note(self, number: int, remark: str) -> None:
+        if remark.startswith(("##fileformat=VCF", "#CHROM\tPOS\tID\tREF\tALT")):
+            self.kind = "VCF"
+        elif not remark.startswith("#"):
+            self.kind = "interval_list" if remark.startswith("@") else "BED"
+        elif not remark.startswith("##"):
+            self.last_comment = self._cells(number, remark[1:].replace('"', ""))
+
+    def _cells(self, number: int, line: str) -> list[str]:
+        if "\t" in line:
+            if self.kind == "VCF":
+                return line.split("\t", 8)
+            if " " not in line and '"' not in line:
+                return line.split("\t")
+            separator = "\t"
+        else:
+            line = line.strip()
+            found = _SEPARATOR.match(line)
+            if found and (self._is_item(line) or _GROUPED_REGION.fullmatch(line)):
+                return [line]
+            separator = (found[1] or " ") if found else "\t"
+        try:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        except csv.Error as error:
+            raise self.error((number, [line]), f"a row of a table ({error})") from None
+        return [cell.strip() for cell in cells]
+
+
+@contextmanager
+def list_file(path: str, is_item: Callable[[str], object]) -> Iterator[ListFile]:
+    """`is_item` knows the names that are not to be split, or taken for a comment."""
+    is_unnamed = path in ("-", "/dev/stdin") or path.startswith(("/dev/fd/", "/proc/self/fd/"))
+    with ExitStack() as stack:
+        if is_unnamed or (os.path.exists(path) and not os.path.isfile(path)):
+            copy = stack.enter_context(TemporaryFile())
+            with open_list(path) as pipe:
+                shutil.copyfileobj(pipe, copy)
+            file: InputFile = _Copy("standard input" if path == "-" else path, copy)
+        else:
+            file = input_file(path)
+        yield ListFile(file, not isinstance(file, _Copy), is_item)
+
+
+def column_named(heading: Sequence[str], *patterns: re.Pattern[str]) -> int | None:
+    """The first with the first of those names."""
+    names = [name.lstrip("#") for name in heading]
+    return next((n for p in patterns for n, name in enumerate(names) if p.fullmatch(name)), None)
+
+
+class _Copy(InputFile):
+    """Of what came through a pipe."""
+
+    def __init__(self, origin: str, copy: BinaryIO) -> None:
+        copy.flush()
+        self.path, self.size, self._copy = origin, copy.tell(), copy
+
+    def read(self, offset: int, size: int) -> bytes:
+        return os.pread(self._copy.fileno(), size, offset)
+
+
+def _lines(origin: str, texts: Iterable[bytes | bytearray]) -> Iterator[str]:
+    utf8 = codecs.getincrementaldecoder("utf-8-sig")("replace")
+    decoder, begun, length = io.IncrementalNewlineDecoder(utf8, translate=True), [""], 0
+    for text in chain(texts, [b"\n"]):
+        *lines, rest = decoder.decode(text).split("\n")
+        if lines:
+            lines[0], begun, length = "".join([*begun, lines[0]]), [], 0
+            yield from lines
+        begun.append(rest)
+        check_line_length(origin, length := length + len(rest))
+
+
+def _bcf_rows(file: InputFile) -> Iterator[Row]:
+    """As a VCF's, with only the place, the alleles and END."""
+    header, data, number = read_header(file), bytearray(), 0
+    assert header.bcf
+    at = header.byte_count
+    for piece in file.pieces():
+        data += piece.text
+        while at + _BCF_START.size <= len(data):
+            shared, own, contig, start, length, count = _BCF_START.unpack_from(data, at)
+            check_line_length(file.path, shared + own)
+            if at + 8 + shared + own > len(data):
+                break
+            number += 1
+            try:
+                _, ref, *alts = islice(
+                    _strings(data[at + _BCF_START.size : at + 8 + shared]), 1 + count
+                )
+                place = [header.bcf.contigs[contig], str(start + 1)]
+            except (LookupError, ValueError):
+                raise InputError(f"{file.path}: record {number} is corrupt") from None
+            yield (
+                number,
+                [*place, ".", ref, ",".join(alts) or ".", ".", ".", f"END={start + length}"],
+            )
+            at += 8 + shared + own
+        used = min(at, len(data))
+        del data[:used]
+        at -= used
+    if data:
+        raise InputError(f"{file.path}: the last record is cut off")
+
+
+def _strings(data: bytearray) -> Iterator[str]:
+    """BCF's typed strings, one after another. A length of 15 or more follows as a typed integer."""
+    at = 0
+    while True:
+        length, at = data[at] >> 4, at + 1
+        if length == 15:
+            stop = at + 1 + (1, 2, 4)[(data[at] & 15) - 1]
+            length, at = int.from_bytes(data[at + 1 : stop], "little"), stop
+        yield data[at : at + length].decode(errors="replace")
+        at += length

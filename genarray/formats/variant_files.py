@@ -1,0 +1,77 @@
+"""Reads variants to look up from a VCF, a BCF, a table or a list of spellings and ids."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from genarray.core.batch import ANY_ALLELES
+from genarray.core.regions import as_position
+from genarray.formats.list_files import (
+    ALT_NAME,
+    CONTIG_NAME,
+    END_NAME,
+    POS_NAME,
+    REF_NAME,
+    START_NAME,
+    ListFile,
+    column_named,
+    list_file,
+)
+
+_END = re.compile(r"(?:^|;)END=([0-9]+)")
+_LIST_NAME = re.compile(r"x|variants?|(variant_)?id", re.I)
+_NO_VARIANTS = (".", "*", *ANY_ALLELES)
+
+
+def read_variants(path: str, is_variant: Callable[[str], object]) -> list[str]:
+    """Each as `is_variant` accepts it. A record gives one for each ALT."""
+    variants = []
+    with list_file(path, lambda text: text[:1] != "#" and is_variant(text)) as file:
+        columns = _columns(file)
+        for row in file.rows():
+            texts = list(_spellings(row[1], columns))
+            if not all(map(is_variant, texts)):
+                raise file.error(row, "a variant such as chr7:100:G:T")
+            variants += texts
+    return variants
+
+
+def _columns(file: ListFile) -> list[int] | None:
+    """Of the contig, POS, REF, ALT and any END, by a heading, which is taken out of the rows."""
+    if file.kind == "VCF" or not file.first_rows:
+        return None
+    if _LIST_NAME.fullmatch(" ".join(file.first_rows[0][1])):
+        del file.first_rows[0]
+        return None
+    for heading in file.first_rows[0][1], file.last_comment:
+        names = [CONTIG_NAME], [POS_NAME, START_NAME], [REF_NAME], [ALT_NAME], [END_NAME]
+        found = [column_named(heading, *each) for each in names]
+        if None not in found[:4]:
+            if heading is not file.last_comment:
+                del file.first_rows[0]
+            # R gives the column of row names no heading.
+            shift = all(len(cells) == len(heading) + 1 for _, cells in file.first_rows)
+            return [column + shift for column in found if column is not None]
+    return None
+
+
+def _spellings(cells: list[str], columns: list[int] | None) -> Iterator[str]:
+    if columns:
+        contig, pos, ref, alts, end, *_ = *("".join(cells[n : n + 1]) for n in columns), ""
+    elif len(cells) > 4 and as_position(cells[1]) is not None:  # a VCF's record
+        found = _END.search("".join(cells[7:8]))
+        contig, pos, ref, alts, end = (
+            cells[0],
+            cells[1],
+            cells[3],
+            cells[4],
+            found[1] if found else "",
+        )
+    elif len(cells) == 4 and as_position(cells[1]) is not None:
+        (contig, pos, ref, alts), end = cells, ""
+    else:
+        yield " ".join(cells).strip()
+        return
+    for alt in alts.split(","):
+        last = f"-{as_position(end)}" if alt.startswith("<") and as_position(end) else ""
+        if alt not in _NO_VARIANTS:
+            yield f"{contig}:{as_position(pos) or '?'}{last}:{ref}:{alt}"
