@@ -1,6 +1,5 @@
 """`produce_combined_vcf`: the combined gVCF of what a load's ranks have stored."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -8,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from genarray.core.contigs import COLUMN_LIMIT
-from genarray.core.errors import ConfigError, GenarrayWarning
+from genarray.core.errors import ConfigError
 from genarray.genomicsdb.config.query import EVERYTHING
 from genarray.genomicsdb.config.settings import Loader
 from genarray.genomicsdb.query.answer import Answer
@@ -46,8 +45,10 @@ def combined_vcf(
         raise ConfigError(f"{origin}: produce_combined_vcf needs reference_genome")
     is_partial = is_one_file and not communicator and 0 < len(loaders) < len(partitions)
     if is_partial and (path := partitions[0].vcf_output_filename):
-        note = f"{path} gets this rank's records alone, in place of any other's"
-        warnings.warn(note, GenarrayWarning, stacklevel=1)
+        raise ConfigError(
+            f"{origin}: each rank would replace the others' {path}; give each partition a "
+            "vcf_output_filename, or load them all with one command"
+        )
 
     guard = communicator.all_or_none() if communicator else nullcontext()
     with guard, TemporaryDirectory() as scratch:

@@ -115,13 +115,6 @@ class Importer:
         [self.rank] = own_ranks(count, _default_rank(count) if rank is None else rank, str(loader))
         self._world = launched_world() if rank is None else None
         self._loader = read_settings(loader, self.rank, lb_row_idx, ub_row_idx)
-        if self._world and self._world.size > 1 and self._loader.produce_combined_vcf:
-            outputs = [each.vcf_output_filename for each in self._loader.partitions]
-            if (output := outputs[self.rank]) and outputs.count(output) > 1:
-                raise ConfigError(
-                    f"{loader}: each rank's Importer would replace the others' {output}; "
-                    "give each partition a vcf_output_filename"
-                )
         self._command = load_command(loader, lb_row_idx, ub_row_idx)
         self._threads, self._memory, self._tuning = threads, memory, _tuning
         self._listed: defaultdict[str, list[Callset]] = defaultdict(list)

@@ -116,9 +116,12 @@ def test_whatever_shares_work_by_rank_says_so(loader, tmp_path, set_variables, m
     assert "takes partitions 0, 1, 2; none is left" in capfd.readouterr().err
 
 
-def test_importers_do_not_overwrite_each_other_s_combined_vcf(loader, set_variables):
+def test_ranks_do_not_overwrite_each_other_s_combined_vcf(loader, set_variables):
     settings = {"produce_combined_vcf": True, "vcf_output_filename": "combined.vcf"}
+    settings |= {"reference_genome": "ref.fa"}
     loader.write_text(json.dumps(json.loads(loader.read_text()) | settings))
     set_variables({"PMI_RANK": 1, "PMI_SIZE": 3})
     with pytest.raises(genarray.ConfigError, match=r"replace the others' .*combined\.vcf"):
-        genarray.Importer(loader)
+        genarray.Importer(loader).write()
+    with pytest.raises(genarray.ConfigError, match=r"replace the others' .*combined\.vcf"):
+        genarray.load_files(loader, rank=0)
