@@ -169,10 +169,10 @@ def _stored_kinds(
 
 
 def _kind_of(alleles: str) -> int:
-    ref, *alts = alleles.upper().split(",")
+    ref, *alts = alleles.upper().replace("/", ",").split(",")  # VarScan writes C/T
     kind = 0
     for alt in {*alts} - {"*", ".", *ANY_ALLELES}:
-        if not alt.isalpha():
+        if not alt.lstrip("+-").isalpha():
             kind |= Kind.SYMBOLIC
         elif len(alt) != len(ref):
             kind |= Kind.INDEL

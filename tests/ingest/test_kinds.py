@@ -136,6 +136,12 @@ def test_the_same_kind_over_one_range_is_refused(sites, at_once):
     assert genarray.open("store").calls()["pos"].to_pylist() == [10, 15, 30]
 
 
+def test_varscans_own_way_to_write_two_alts_is_not_symbolic():
+    snvs = small("snvs.vcf", (10, "A C/T", "."), (30, "A C", "."))
+    genarray.add_files("store", [snvs, small("indels.vcf", (20, "A +T/+TT", "."))])
+    assert genarray.open("store").calls()["pos"].to_pylist() == [10, 20, 30]
+
+
 def test_a_file_that_was_written_anew_is_no_second_file():
     genarray.add_files("store", small("a.vcf", (10, "A C", "."), (30, "A C", ".")))
     with pytest.raises(genarray.ConflictError, match="two versions"):
