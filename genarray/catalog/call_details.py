@@ -10,15 +10,19 @@ from genarray.catalog.reader import Catalog
 from genarray.catalog.zygosity import Calls
 from genarray.core.arrow import distinct_texts, genotype_texts
 from genarray.core.batch import ALLELES, FILTER, Records
-from genarray.core.fields import GQ, Field, FieldType
+from genarray.core.field_numbers import ALT_DEPTH
+from genarray.core.fields import DP, GQ, Field, FieldType
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, decode, expand, first_appearances
 from genarray.scan.call_table import CallTable
 from genarray.scan.calls import arrow_column
+from genarray.scan.conform import as_numbers
+from genarray.scan.reader import Scan
 from genarray.sites.alleles import Alleles, parse_alleles
 from genarray.storage.log.entries import Source
 
-_NUMERIC = [f"FORMAT/{name}" for name in ["AD", "CLCAD2", "RO", "AO", "DP", "GQ", "AF", "PL", "GL"]]
+_AD, _RD, _AF = "FORMAT/AD", "FORMAT/RD", "FORMAT/AF"
+_NUMERIC = [_AD, _RD, _AF, DP, GQ, *(f"FORMAT/{n}" for n in ["CLCAD2", "RO", "AO", "PL", "GL"])]
 _FT = "FORMAT/FT"
 ORIGIN = [("old_multiallelic", pa.string()), ("old_variant", pa.string()), ("file", pa.string())]
 DETAILS = pa.schema(
@@ -39,7 +43,7 @@ DETAILS = pa.schema(
 
 def detail_fields(known: dict[str, Field]) -> dict[str, Field]:
     """Those of the store's fields from which the details come."""
-    fields = {key: known[key] for key in _NUMERIC if key in known and not known[key].type.is_text}
+    fields = {key: known[key] for key in _NUMERIC if key in known}
     if _FT in known and known[_FT].type is FieldType.STRING:
         fields[_FT] = known[_FT]
     return fields
@@ -55,11 +59,11 @@ def call_details(
 ) -> dict[str, pa.Array]:
     records, cell, slot, allele = calls.records_of(variant, sample)
     table = CallTable(records, cell, slot, catalog.snapshot.contigs)
-    numbers = _Numbers(table, fields)
+    numbers = _Numbers(table, fields, calls.batch.step.scan, records.cells["callset"][cell])
     callers = (source.caller.lower() for source in _sources(calls, records, cell))
     is_freebayes = np.fromiter(("freebayes" in caller for caller in callers), bool, len(cell))
     ref_depth, alt_depth, total = numbers.depths(allele, is_freebayes)
-    stated = numbers.at("FORMAT/AF", allele - 1)
+    stated = numbers.at(_AF, np.where(allele > 0, allele - (numbers.declared(_AF) != "R"), -1))
     with np.errstate(invalid="ignore", divide="ignore"):
         fraction = np.where(np.isnan(stated), alt_depth / total, stated)
     genotypes, first = table.genotypes(), np.zeros_like(allele)
@@ -70,7 +74,7 @@ def call_details(
     whole = {
         "ref_depth": ref_depth,
         "alt_depth": alt_depth,
-        "dp": numbers.at("FORMAT/DP", first),
+        "dp": numbers.at(DP, first),
         "pl": np.where(np.isnan(pl), scaled, pl),
     }
     columns = {}
@@ -97,14 +101,23 @@ def _likelihood_places(zygosity: Array, ploidy: Int64s, allele: Int64s) -> Int64
 class _Numbers:
     """Values of calls as floats, with NaN for those that are absent."""
 
-    def __init__(self, table: CallTable, fields: dict[str, Field]) -> None:
+    def __init__(
+        self, table: CallTable, fields: dict[str, Field], scan: Scan, callsets: Array
+    ) -> None:
         self._count, self._columns = table.count, {}
+        self._scan, self._callsets = scan, callsets
         for key in fields.keys() - {_FT}:
-            column = table.values(key)
+            column = as_numbers(table.values(key))  # another file may have it as text
             numbers, absent = decode(column.values)
             values = np.full(len(numbers) + 1, np.nan)
             values[:-1][~absent] = numbers[~absent]
             self._columns[key] = column.offsets[:-1], column.lengths, values
+
+    def declared(self, key: str) -> Array:
+        """The Number that each call's source gives it."""
+        if key not in self._columns:
+            return np.full(self._count, ".")
+        return np.asarray(self._scan.numbers(key)[self._callsets])
 
     def at(self, key: str, places: Int64s) -> Array:
         if key not in self._columns:
@@ -124,12 +137,18 @@ class _Numbers:
         first, alt = np.zeros_like(allele), np.where(allele > 0, allele, -1)
         total = self.total("FORMAT/RO") + self.total("FORMAT/AO")
         observed = np.array([self.at("FORMAT/RO", first), self.at("FORMAT/AO", allele - 1), total])
-        listed = (
+        clc, ad = (
             np.array([self.at(key, first), self.at(key, alt), self.total(key)])
-            for key in ("FORMAT/CLCAD2", "FORMAT/AD")
+            for key in ("FORMAT/CLCAD2", _AD)
         )
+        if _AD in self._columns:
+            number, is_single = self.declared(_AD), self._columns[_AD][1] == 1
+            ref = np.where(number == ALT_DEPTH, self.at(_RD, first), np.nan)
+            total = np.where(np.isnan(ref), self.at(DP, first), ref + self.total(_AD))
+            lacks_ref = np.isin(number, ("A", ALT_DEPTH)) | ((number == "1") & is_single)
+            ad = np.where(lacks_ref, [ref, self.at(_AD, allele - 1), total], ad)
         depths = np.where(is_freebayes, observed, np.nan)
-        for other in (*listed, observed):
+        for other in (clc, ad, observed):
             depths = np.where(np.isnan(depths[:2]).all(axis=0), other, depths)
         return depths
 

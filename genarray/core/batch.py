@@ -43,6 +43,7 @@ BLOCK_REF = "REF"
 BLOCK_SHAPE = "SHAPE"
 
 ANY_ALLELES = ("<NON_REF>", "<*>")
+_LARGE = 10**6  # htslib and GenomicsDB write six digits of a float
 
 
 def default_cells(count: int) -> Array:
@@ -80,6 +81,17 @@ class Batch:
             return self
         columns = {name: column.take(cells) for name, column in self.columns.items()}
         return type(self)(self.cells.take(cells), columns)
+
+    def large_integers(self) -> dict[str, int]:
+        """The fields with integers that a float may round, each with the bits of its largest."""
+        found: dict[str, int] = {}
+        for name, column in self.columns.items():
+            if "/" in name and column.values.dtype.kind == "i" and column.values.itemsize > 2:
+                largest = max(int(column.values.max(initial=0)), -int(column.values.min(initial=0)))
+                if largest >= _LARGE:
+                    key = name.partition("[")[0]
+                    found[key] = max(found.get(key, 0), largest.bit_length())
+        return found
 
     def column_or_blank(self, name: str, dtype: np.dtype[Any] | type) -> Ragged:
         return self.columns[name] if name in self.columns else self._blank(dtype)

@@ -22,6 +22,7 @@ class FieldType(enum.Enum):
     INTEGER = "Integer"
     INTEGER64 = "Integer64"
     FLOAT = "Float"
+    DOUBLE = "Float64"  # floats beside integers that they would round; it moves as its digits
     STRING = "String"
 
     @property
@@ -32,6 +33,10 @@ class FieldType(enum.Enum):
     def is_text(self) -> bool:
         """Flags count as text, because files do write values after them."""
         return self in (FieldType.FLAG, FieldType.STRING)
+
+    @property
+    def has_tokens(self) -> bool:
+        return self in (FieldType.DOUBLE, FieldType.STRING)
 
     def widened(self, other: "FieldType") -> "FieldType":
         """The narrowest type that holds the values of both."""
@@ -68,15 +73,7 @@ class Field(msgspec.Struct, frozen=True, array_like=True):
     def widened(self, other: "Field") -> "Field":
         """The declaration that covers the values of both."""
         numbers = {self.number, other.number}
-        per_allele = numbers & {"A", "R", "G"}
-        if len(numbers) == 1:
-            number = self.number
-        elif numbers == {"0", "1"}:
-            number = "1"
-        elif len(per_allele) == 1 and "." in numbers:
-            number = per_allele.pop()
-        else:
-            number = "."
+        number = max(numbers) if len(numbers) == 1 or numbers == {"0", "1"} else "."
         description = self.description or other.description
         return Field(self.key, self.type.widened(other.type), number, description)
 

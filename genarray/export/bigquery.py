@@ -30,7 +30,12 @@ _LARGEST = sys.float_info.max / 10
 _CALLS_AT_ONCE = 2**16
 _MOST_DESCRIPTION = 1024  # BigQuery's limit
 _TEXT, _INTEGER, _FLOAT = pa.string(), pa.int64(), pa.float64()
-_TYPES = {FieldType.FLAG: pa.bool_(), FieldType.FLOAT: _FLOAT, FieldType.STRING: _TEXT}
+_TYPES = {
+    FieldType.FLAG: pa.bool_(),
+    FieldType.FLOAT: _FLOAT,
+    FieldType.DOUBLE: _FLOAT,
+    FieldType.STRING: _TEXT,
+}
 _TYPE_NAMES = {pa.bool_(): "BOOLEAN", _FLOAT: "FLOAT", _TEXT: "STRING", _INTEGER: "INTEGER"}
 
 
@@ -245,7 +250,7 @@ def _described(column: pa.Field) -> dict[str, object]:
 
 
 def _widened(items: pa.Array, field: Field) -> pa.Array:
-    return _finite(items) if field.type is FieldType.FLOAT else items.cast(_item_type(field))
+    return _finite(items) if _item_type(field) == _FLOAT else items.cast(_item_type(field))
 
 
 def _finite(floats: pa.Array) -> pa.Array:

@@ -39,6 +39,7 @@ from genarray.sites.table import SiteTable
 
 _MOST_SITES_IN_CHUNK, _SLICES_IN_CHUNK = 10_000, 4
 _MISSING_FLOAT, _FILL_FLOAT = np.array([0x7F800001, 0x7F800002], np.int32).view(np.float32)
+_FILL_DOUBLE, _MISSING_DOUBLE = np.array([0x7FF0000000000002, 0x7FF0000000000001]).view(np.float64)
 _OF_SITES = "contig", "position", "length", "id", "id_mask", "allele", "quality", "filter"
 _FIXED = [f"variant_{name}" for name in _OF_SITES]
 _FIXED += ["call_genotype", "call_genotype_mask", "call_genotype_phased"]
@@ -211,7 +212,8 @@ class _Writer:
         least = int(field.number) if field.number.isdecimal() else 1
         widths = (column.lengths // max(samples, 1)).clip(least)
         dimensions.append(dimension_of(field.key, field.number, name.partition("_")[2]))
-        padding = {FieldType.FLOAT: _FILL_FLOAT, FieldType.STRING: ""}.get(field.type, PADDING)
+        fills = {FieldType.FLOAT: _FILL_FLOAT, FieldType.DOUBLE: _FILL_DOUBLE, FieldType.STRING: ""}
+        padding = fills.get(field.type, PADDING)
         self._group.append_lists(name, dimensions, widths, values_of, padding, field.description)
 
 
@@ -238,9 +240,11 @@ def _dense_values(column: Ragged, field: Field, samples: int, first: int, stop: 
     _dense.spread_values(column, codes, first)
     if first == 0:
         codes[:, :, :1][codes[:, :, :1] == PADDING] = MISSING
+    texts = column.tokens.texts() if column.tokens else []
     if field.type is FieldType.STRING:
-        texts = np.array([*(column.tokens.texts() if column.tokens else ()), "", "."], "T")
-        return np.asarray(texts[codes])
+        return np.asarray(np.array([*texts, "", "."], "T")[codes])
+    if field.type is FieldType.DOUBLE:
+        return np.asarray(np.array([*map(float, texts), _FILL_DOUBLE, _MISSING_DOUBLE])[codes])
     if field.type is not FieldType.FLOAT:
         return codes
     for code, special in (MISSING, _MISSING_FLOAT), (PADDING, _FILL_FLOAT):

@@ -50,7 +50,10 @@ class Values:
     def of_column(cls, column: Ragged, field: Field, per_sample: bool = False) -> "Values":
         if field.type is FieldType.FLAG:
             return cls.of_flags(column.lengths > 0)
-        return cls.of_counts(column.lengths, arrow_values(column), per_sample)
+        items = arrow_values(column)
+        if field.type is FieldType.DOUBLE:
+            items = items.cast(pa.float64())
+        return cls.of_counts(column.lengths, items, per_sample)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -1,13 +1,13 @@
 """Reads the records of one source that overlap a range of columns, a chunk at a time."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from genarray.core.batch import Blocks, Records
+from genarray.core.batch import Blocks, BlockShape, Records
 from genarray.core.errors import InputError, OutsidePartitionError
 from genarray.core.fields import LEN, Field
 from genarray.formats.bcf._bcf_records import BcfRecords
@@ -57,6 +57,30 @@ def read_chunks(
     tuning: Tuning,
 ) -> Iterator[Chunk]:
     """At least one; the last has everything that was learnt. `targets` are in row order."""
+    while True:
+        for chunk in _chunks(source, targets, learner, shapes, scope, tuning):
+            if rounded := learner.rounded(chunk.records, source.header.length_keys):
+                break
+            scope = replace(scope, skip=chunk.taken)
+            yield chunk
+        else:
+            return
+        if not source.can_be_reread:
+            raise InputError(
+                f"{source.origin}: {rounded[0]} is declared as Integer but holds fractions, beside "
+                "numbers that a 32-bit float would round; declare it as Float or String"
+            )
+        learner.keep_digits(rounded)
+
+
+def _chunks(
+    source: RecordSource,
+    targets: Sequence[Target],
+    learner: SchemaLearner,
+    shapes: ShapeTable,
+    scope: Scope,
+    tuning: Tuning,
+) -> Iterator[Chunk]:
     header = source.header
     bands = _bands(targets, 1 if LEN in header.length_keys else tuning.band)
     slots = np.full(len(header.samples), -1, np.int64)
@@ -64,7 +88,13 @@ def read_chunks(
         slots[[target.index_in_file for target in targets]] = np.arange(len(targets))
     layout = learner.field_for, header.samples, slots, bands["size"]
     columns = BcfRecords(header.bcf.names, *layout) if header.bcf else TextRecords(*layout)
-    blocks = _block_builder(header, learner, shapes, targets[0], tuning.window)
+    own_shapes: list[BlockShape] = []
+
+    def number(shape: BlockShape) -> int:
+        own_shapes.append(shape)
+        return shapes.number(shape)
+
+    blocks = _block_builder(header, learner, number, targets[0], tuning.window)
     feeder = Feeder(source, learner, scope, tuning, columns, blocks)
 
     def take(fraction: float) -> Chunk:
@@ -73,7 +103,8 @@ def read_chunks(
             records.cells.reshape(-1, len(values))[name] = values
         if header.length_keys:
             records = _with_true_lengths(records, len(bands["size"]), source, learner, scope)
-        learner.observe(records, shapes.shapes())
+        learner.observe(records, own_shapes)
+        own_shapes.clear()
         return Chunk(
             records,
             blocks.take() if blocks else None,
@@ -92,11 +123,15 @@ def read_chunks(
 
 
 def _block_builder(
-    header: Header, learner: SchemaLearner, shapes: ShapeTable, target: Target, window: int
+    header: Header,
+    learner: SchemaLearner,
+    number: Callable[[BlockShape], int],
+    target: Target,
+    window: int,
 ) -> BlockBuilder | None:
     if len(header.samples) != 1:
         return None
-    learn = partial(learn_template, learner.field_for, shapes, LEN in header.length_keys)
+    learn = partial(learn_template, learner.field_for, number, LEN in header.length_keys)
     place = target.row, target.callset, window
     if header.bcf:
         return BcfBlocks(partial(learn_bcf_template, header.bcf.names, learn), *place)
@@ -107,10 +142,7 @@ def _with_true_lengths(
     records: Records, bands: int, source: RecordSource, learner: SchemaLearner, scope: Scope
 ) -> Records:
     header = source.header
-    try:
-        settle_lengths(records, header.length_keys, len(header.samples) > 1, learner.contigs)
-    except InputError as error:
-        raise InputError(f"{source.origin}: {error}") from None
+    settle_lengths(records, header.length_keys, len(header.samples) > 1, learner.contigs)
     inside = records.stops > scope.begin
     outside = records.starts[::bands][~inside.reshape(-1, bands).any(axis=1)]
     if scope.refusal and len(outside):

@@ -1,6 +1,9 @@
 """Which fields and contigs a load keeps, and what it learns about them from the data."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Container, Iterable, Mapping
+
+import numpy as np
 
 from genarray.core.batch import FILTER, BlockShape, Records
 from genarray.core.contigs import Contig, ContigMap
@@ -8,6 +11,8 @@ from genarray.core.errors import OutsidePartitionError
 from genarray.core.fields import Field, FieldType, is_per_call
 
 _BARE_KEY = ord(";")
+_ROUNDED_FROM = 2**24
+_DOUBLE = re.compile(r"\.?|[-+]?([0-9]{1,15}|[0-9]*\.[0-9]+)(e[-+]?[0-9]{1,2})?", re.I)
 
 
 class SchemaLearner:
@@ -69,6 +74,8 @@ class SchemaLearner:
                 continue
             if field.type is FieldType.FLAG and (column.values != _BARE_KEY).any():
                 self._widen(field, FieldType.STRING, "1")
+            elif field.type is FieldType.DOUBLE:
+                self._observe_digits(field, "\t".join(column.text_set()))
             elif not field.type.is_text:
                 if column.values.dtype.kind == "f":
                     self._widen(field, FieldType.FLOAT, field.number)
@@ -86,6 +93,27 @@ class SchemaLearner:
                     self._widen(field, field.type, ".")
                 elif field and field.count(alts, ploidy) not in (None, count):
                     self.miscounted.add(key)
+
+    def rounded(self, records: Records, spared: Container[str]) -> list[str]:
+        """The Integer fields that fractions have turned to floats too coarse for their values."""
+        return [
+            key
+            for key, field in self.learnt.items()
+            if field.type is FieldType.FLOAT and key in records.columns and key not in spared
+            if self.declared[key].type.is_integer
+            and (np.abs(records.columns[key].values) >= _ROUNDED_FROM).any()
+        ]
+
+    def keep_digits(self, keys: Iterable[str]) -> None:
+        """From now on, these fields are read as text."""
+        for key in keys:
+            self._widen(self.learnt[key], FieldType.DOUBLE, self.learnt[key].number)
+
+    def _observe_digits(self, field: Field, text: str) -> None:
+        if "," in text and not field.is_list:
+            self._widen(field, field.type, ".")
+        if not all(map(_DOUBLE.fullmatch, re.split("[\t,]", text))):
+            self._widen(field, FieldType.STRING, field.number)
 
     def _learn_filters(self, texts: Iterable[str]) -> None:
         for name in {name for text in texts for name in text.split(";")} - {"", "PASS"}:

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Collection, Iterable
 
 from genarray.core.errors import GenarrayWarning, abridged
-from genarray.core.fields import FieldType
 from genarray.ingest.plan import Plan, dropped_note
 from genarray.storage.log.state import Part, State
 
@@ -47,13 +46,18 @@ def surprise_notes(plan: Plan, parts: Collection[Part], miscounted: Collection[s
     if undeclared := learnt.keys() - declared.keys() - filters:
         notes.append(f"no header declares {abridged(sorted(undeclared))}; kept as text or flags")
     changed = [(declared[key], field) for key, field in learnt.items() if key in declared]
-    if keys := {*miscounted, *(old.key for old, new in changed if old.number != new.number)}:
+    if keys := {
+        *miscounted,
+        *(
+            old.key
+            for old, new in changed
+            if new.is_list > old.is_list or old.number == "0" != new.number
+        ),
+    }:
         notes.append(
             f"fewer or more values than declared in {abridged(sorted(keys))}; kept as they are"
         )
-    floats = [
-        old.key for old, new in changed if old.type.is_integer and new.type is FieldType.FLOAT
-    ]
+    floats = [old.key for old, new in changed if old.type.is_integer and not new.type.is_integer]
     if floats:
         notes.append(f"fractions in {abridged(floats)}, declared as Integer; kept as Float")
     return notes

@@ -11,6 +11,9 @@ from genarray.storage.log.headers import HeaderBook
 class HeaderUnion:
     def __init__(self) -> None:
         self.fields: dict[str, Field] = {}
+        self.own_fields: dict[str, tuple[Field, ...]] = {}
+        """By origin. Equal declarations are one object."""
+        self._distinct: dict[tuple[Field, ...], tuple[Field, ...]] = {}
         self.labels: dict[str, str] = {}
         self.length_keys: set[str] = set()
         self.lengths: dict[str, tuple[int | None, str]] = {}
@@ -21,7 +24,9 @@ class HeaderUnion:
         self._latest_contigs: object = None
 
     def add(self, origin: str, header: Header) -> None:
-        self.fields = merge_fields([*self.fields.values(), *header.fields])
+        own = self.own_fields[origin] = self._distinct.setdefault(header.fields, header.fields)
+        if own is header.fields:
+            self.fields = merge_fields([*self.fields.values(), *own])
         for key, description in header.labels.items():
             self.labels.setdefault(key, description)
         self.book.add(origin, header.text)

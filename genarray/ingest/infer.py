@@ -16,7 +16,7 @@ from genarray.ingest.contigs import check_sums, extended, stated_sums
 from genarray.ingest.duplicates import Namings, opening_of
 from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.sources.survey import survey
-from genarray.ingest.workspace import earlier_loader, workspace_folder, write_merged
+from genarray.ingest.workspace import earlier_loader, text_entries, workspace_folder, write_merged
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Load, Source
 from genarray.storage.log.extents import (
@@ -85,7 +85,12 @@ def infer_loader(
     return Loader(
         origin=str(workspace / "loader.json"),
         partitions=tuple(Partition(n, *each, workspace, array) for n, each in enumerate(bounds)),
-        vid=Vid(str(workspace / "vid.json"), contigs, (), keep_unlisted_fields=True),
+        vid=Vid(
+            str(workspace / "vid.json"),
+            contigs,
+            text_entries(earlier, state),
+            keep_unlisted_fields=True,
+        ),
         callsets=_assign_rows(cohort, state, earlier),
     )
 

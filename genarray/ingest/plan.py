@@ -9,7 +9,8 @@ import msgspec
 import numpy as np
 
 from genarray.core.errors import abridged
-from genarray.core.fields import END, END_FIELD, Field, merge_fields
+from genarray.core.field_numbers import disputed
+from genarray.core.fields import Field
 from genarray.core.intervals import Intervals
 from genarray.core.version import PARSER_VERSION, VERSION
 from genarray.formats.source import RecordSource
@@ -18,6 +19,7 @@ from genarray.genomicsdb.config.own_files import LOADER
 from genarray.genomicsdb.config.settings import Callset, Loader, Vid
 from genarray.ingest.contigs import namesake_notes, stated_sums
 from genarray.ingest.headers import HeaderUnion
+from genarray.ingest.load_fields import LoadFields
 from genarray.storage.log.entries import (
     WORKSPACE,
     Load,
@@ -38,6 +40,7 @@ Member = tuple[RecordSource | Source, list[Callset]]
 class Plan:
     loader: Loader
     sources: dict[int, RecordSource]  # by their place in the load's
+    fields: dict[int, dict[str, Field]]  # by source: as its records are read
     schema: Schema
     load: Load
     dropped_fields: list[str]  # declared by a header, but not listed in the vid
@@ -94,17 +97,23 @@ class Plan:
 def assemble_plan(
     loader: Loader, headers: HeaderUnion, members: list[Member], replaces: int = 0
 ) -> Plan:
-    kept = _kept_fields(headers, loader.vid)
+    declared = LoadFields(headers, loader.vid)
+    kept = declared.kept
     dropped = [key for key in headers.fields if key not in kept]
     sums = stated_sums(loader.vid.contigs, headers)
     md5s = {name: md5 for name, (md5, _) in sums.items()}
-    schema = Schema(list(loader.vid.contigs), list(kept.values()), headers.labels, md5s)
+    schema = Schema(
+        list(loader.vid.contigs), list(kept.values()), headers.labels, md5s, declared.made_text
+    )
     sources = {n: each for n, (each, _) in enumerate(members) if not isinstance(each, Source)}
+    origins = [each.path if isinstance(each, Source) else each.origin for each, _ in members]
+    fields = {number: declared.read_as(origins[number]) for number in sources}
+    numbers = disputed([declared.numbers(origin) for origin in origins], schema.fields)
     load = Load(
         id="",
         schema=digest(schema),
         sources=[
-            each
+            msgspec.structs.replace(each, numbers={})
             if isinstance(each, Source)
             else Source(
                 each.origin,
@@ -113,8 +122,9 @@ def assemble_plan(
                 callsets[0].kind if callsets else "vcf",
                 each.header.caller,
                 each.opening,
+                own,
             )
-            for each, callsets in members
+            for (each, callsets), own in zip(members, numbers, strict=True)
         ],
         callsets=[
             LoadCallset(callset.name, callset.row, number, callset.index_in_file)
@@ -147,7 +157,7 @@ def assemble_plan(
     load = msgspec.structs.replace(load, id=digest(identity))
     notes = _notes(loader, headers, load, dropped)
     lengths = {name: length for name, (length, _) in headers.lengths.items()}
-    return Plan(loader, sources, schema, load, dropped, notes, headers.book, lengths, sums)
+    return Plan(loader, sources, fields, schema, load, dropped, notes, headers.book, lengths, sums)
 
 
 def _notes(loader: Loader, headers: HeaderUnion, load: Load, dropped: list[str]) -> list[str]:
@@ -183,21 +193,6 @@ def _notes(loader: Loader, headers: HeaderUnion, load: Load, dropped: list[str])
 def dropped_note(vid: Vid, keys: list[str]) -> str:
     names = [key.replace("contig/", "the records on contig ", 1) for key in keys]
     return f"dropped, because {vid.origin} does not list them: {abridged(names, 100)}"
-
-
-def _kept_fields(headers: HeaderUnion, vid: Vid) -> dict[str, Field]:
-    listed = merge_fields(field for entry in vid.fields for field in entry.declarations)
-    listed[END] = END_FIELD
-    kept = {
-        key: field
-        for key, field in headers.fields.items()
-        if vid.keep_unlisted_fields or key in listed or key in headers.length_keys
-    }
-    for key, field in listed.items():
-        declared = kept.setdefault(key, field)
-        if declared.number == "." and field.number in ("A", "R", "G"):
-            kept[key] = msgspec.structs.replace(declared, number=field.number)
-    return kept
 
 
 def digest(value: object) -> str:

@@ -94,7 +94,6 @@ class Stager:
     ) -> None:
         self._plan, self._worker, self._tuning, self._threads = plan, worker, tuning, threads
         self._ranges = as_ranges(callsets)
-        self._fields = {field.key: field for field in plan.schema.fields}
         self._shapes = ShapeTable()
         self._reading_since = time.time()
         self.targets: defaultdict[int, list[Target]] = defaultdict(list)  # by source
@@ -150,7 +149,7 @@ class Stager:
     def _chunks(self, number: int, scope: Scope) -> Iterator[Chunk]:
         source, vid = self._plan.sources[number], self._plan.loader.vid
         learner = SchemaLearner(
-            vid.contigs, self._fields, vid.keep_unlisted_fields, self._plan.lengths
+            vid.contigs, self._plan.fields[number], vid.keep_unlisted_fields, self._plan.lengths
         )
         targets = self.targets[number]
         return read_chunks(source, targets, learner, self._shapes, scope, self._tuning)

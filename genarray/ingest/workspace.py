@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from genarray.core.errors import ConfigError
-from genarray.core.fields import merge_fields
+from genarray.core.fields import FieldType, merge_fields
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_loader
 from genarray.genomicsdb.config.own_files import (
@@ -13,7 +13,7 @@ from genarray.genomicsdb.config.own_files import (
     foreign_files,
     has_own_loader,
 )
-from genarray.genomicsdb.config.settings import Callset, Loader, merge_callsets
+from genarray.genomicsdb.config.settings import Callset, Loader, VidField, merge_callsets
 from genarray.genomicsdb.config.write import write_config
 from genarray.ingest.headers import HeaderUnion
 from genarray.storage.log.commits import Log
@@ -78,6 +78,21 @@ def _has_changed_samples(log: Log, since: int) -> bool:
     return any(isinstance(entry, Publish | Remove | Rename) for entry in entries)
 
 
+def text_entries(loader: Loader | None, state: State) -> tuple[VidField, ...]:
+    """Those of the workspace's vid that are text though no loaded header said so: the user's."""
+    inferred = {
+        field.key
+        for schema in state.schemas.values()
+        for field in schema.fields
+        if field.type is FieldType.STRING and field.key not in schema.made_text
+    }
+    return tuple(
+        entry
+        for entry in (loader.vid.fields if loader else ())
+        if any(f.type is FieldType.STRING and f.key not in inferred for f in entry.declarations)
+    )
+
+
 def write_merged(
     workspace: Location, loader: Loader, earlier: Loader | None, headers: HeaderUnion, state: State
 ) -> Loader:
@@ -115,5 +130,10 @@ def write_merged(
     filters = [entry.vcf_name for entry in entries if "FILTER" in entry.classes]
     labels = (label.partition("/") for label in headers.labels)
     filters += [name for kind, _, name in labels if kind == "FILTER"]
-    write_config(workspace, merged, (fields | headers.fields).values(), filters)
+    texts = {f.key: f for entry in text_entries(earlier, state) for f in entry.declarations}
+    fields |= {
+        key: field if field.type.is_text else texts.get(key, field)
+        for key, field in headers.fields.items()
+    }
+    write_config(workspace, merged, fields.values(), filters)
     return merged

@@ -91,7 +91,7 @@ class _Compactor:
     def _merge(self, members: list[Member], erasers: object) -> None:
         log = self.target.log
         _check_current(members, log.state)
-        merged = MergedLoad(members, log.state)
+        merged = MergedLoad(members, log)
         inputs = [
             Input(Segment(log.workspace, segment), is_live, renumbered)
             for member, is_live, renumbered in zip(

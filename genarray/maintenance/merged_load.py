@@ -7,11 +7,14 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from genarray.core.field_numbers import disputed
 from genarray.core.fields import merge_fields
 from genarray.core.intervals import Int64s, Intervals
 from genarray.ingest.plan import digest
 from genarray.maintenance.compact_plan import Member
+from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry, Merge, Schema, SegmentRef
+from genarray.storage.log.source_numbers import SourceNumbers
 from genarray.storage.log.state import State
 
 
@@ -22,8 +25,8 @@ def live_mask(member: Member, state: State) -> NDArray[np.bool_]:
 class MergedLoad:
     """It has every callset of each source that has a live one, since a band holds them all."""
 
-    def __init__(self, members: Sequence[Member], state: State) -> None:
-        self._members = members
+    def __init__(self, members: Sequence[Member], log: Log) -> None:
+        self._members, state = members, log.state
         self.is_live: list[NDArray[np.bool_]] = []  # for each member, by callset
         self.renumbered: list[Int64s] = []
         self._kept: list[tuple[int, int]] = []  # each new callset's member, and its number there
@@ -49,6 +52,9 @@ class MergedLoad:
         self.source_of = np.array(source_of, np.int64)
         names = dict.fromkeys(state.loads[member.load].schema for member in members)
         self.schema = _union([state.schemas[name] for name in names])
+        finder, loads = SourceNumbers([log]), [state.loads[member.load] for member in members]
+        numbers = [finder.of(load, state.schemas[load.schema]) for load in loads]
+        self._numbers = disputed([numbers[at][n] for at, n in self._sources], self.schema.fields)
 
     def entries(self, state: State, segments: list[SegmentRef]) -> list[Entry]:
         """With the callsets as they now are, whatever was renamed or removed meanwhile."""
@@ -57,7 +63,10 @@ class MergedLoad:
             loads[0],
             id=uuid.uuid4().hex[:20],
             schema=digest(self.schema),
-            sources=[loads[at].sources[source] for at, source in self._sources],
+            sources=[
+                replace(loads[at].sources[source], numbers=numbers)
+                for (at, source), numbers in zip(self._sources, self._numbers, strict=True)
+            ],
             callsets=[
                 replace(loads[at].callsets[number], source=source)
                 for (at, number), source in zip(self._kept, self.source_of.tolist(), strict=True)
@@ -80,4 +89,5 @@ def _union(schemas: list[Schema]) -> Schema:
         list(merge_fields(field for each in schemas for field in each.fields).values()),
         {key: text for each in schemas for key, text in each.labels.items()},
         {name: md5 for each in schemas for name, md5 in each.md5s.items()},
+        sorted({key for each in schemas for key in each.made_text}),
     )

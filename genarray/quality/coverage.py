@@ -6,7 +6,7 @@ import numpy as np
 
 from genarray.catalog.zygosity import passes_filters
 from genarray.core.batch import BLOCK, FILTER
-from genarray.core.fields import GQ
+from genarray.core.fields import GQ, FieldType
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, expand
 from genarray.runtime.tuning import Tuning
@@ -23,7 +23,7 @@ _Stretches = tuple[Array, Int64s, Int64s, Array]  # sample, start, stop, and whe
 
 def covered_bases(snapshot: Snapshot, request: Request, tuning: Tuning) -> Int64s | None:
     """By sample, under all calls and under those that pass. None if the store has no GQ."""
-    if GQ not in snapshot.fields or snapshot.fields[GQ].type.is_text:
+    if GQ not in snapshot.fields or snapshot.fields[GQ].type is FieldType.FLAG:
         return None
     thresholds = replace(request.thresholds, min_gq=max(request.thresholds.min_gq or 0, LEAST_GQ))
     whole = as_called_scan(snapshot, replace(request, thresholds=thresholds), [], (FILTER,))

@@ -1,6 +1,6 @@
 """Cuts stored text into tokens, so that it can be moved about as integers are."""
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from genarray.core._buffer cimport Buffer, append, append_int64, drain, extend, release
 from genarray.core._layout cimport MISSING, PADDING, View, view_of
@@ -10,7 +10,7 @@ import numpy as np
 from genarray.core.ragged import Ragged
 
 
-def tokenise(column, const int64_t[::1] sizes, bint split_lists):
+def tokenise(column, const int64_t[::1] sizes, const uint8_t[::1] are_lists):
     cdef View view = view_of(column)
     cdef Buffer text = Buffer(NULL, 0, 0), text_lengths = text, codes = text
     cdef int64_t[::1] lengths = np.zeros(sizes.shape[0], np.int64)
@@ -29,7 +29,7 @@ def tokenise(column, const int64_t[::1] sizes, bint split_lists):
                     continue
                 while p <= end and slot < size:
                     start = p
-                    while p < end and p[0] != c'\t' and not (split_lists and p[0] == c','):
+                    while p < end and p[0] != c'\t' and not (are_lists[cell] and p[0] == c','):
                         p += 1
                     if p == start or (p == start + 1 and start[0] == c'.'):
                         code = MISSING

@@ -27,6 +27,7 @@ _ARROW_TYPES = {
     FieldType.INTEGER: pa.int32(),
     FieldType.INTEGER64: pa.int64(),
     FieldType.FLOAT: pa.float32(),
+    FieldType.DOUBLE: pa.float64(),
     FieldType.STRING: pa.string(),
 }
 _FIXED_COLUMNS = {

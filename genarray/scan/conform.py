@@ -1,6 +1,6 @@
 """Brings each segment's columns to the types that the store as a whole has for them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -9,11 +9,13 @@ import pyarrow.compute as pc
 from genarray.core.arrow import as_arrow_strings
 from genarray.core.batch import Records
 from genarray.core.fields import GT, Field, FieldType, is_per_call
-from genarray.core.ragged import MISSING, PADDING, Ragged, as_floats, decode
+from genarray.core.ragged import MISSING, PADDING, Array, Ragged, as_floats, decode
 from genarray.scan import _tokens
 
 
-def conformed(records: Records, fields: Mapping[str, Field]) -> Records:
+def conformed(
+    records: Records, fields: Mapping[str, Field], are_lists: Callable[[Field, Array], Array]
+) -> Records:
     """Text becomes tokens, a flag a 1, and numbers floats or tokens if other loads had those."""
     columns = dict(records.columns)
     for key in columns.keys() & fields.keys() - {GT}:
@@ -23,7 +25,8 @@ def conformed(records: Records, fields: Mapping[str, Field]) -> Records:
             columns[key] = Ragged.from_lengths(is_set, np.ones(is_set.sum(), np.int8))
         elif column.is_text:
             sizes = records.cells["size"] if is_per_call(key) else np.ones(len(records))
-            columns[key] = _tokens.tokenise(column, sizes.astype(np.int64), field.is_list)
+            splits = are_lists(field, records.cells).view(np.uint8)
+            columns[key] = _tokens.tokenise(column, sizes.astype(np.int64), splits)
         else:
             columns[key] = as_field(column, field)
     return Records(records.cells, columns)
@@ -31,7 +34,7 @@ def conformed(records: Records, fields: Mapping[str, Field]) -> Records:
 
 def as_field(numbers: Ragged, field: Field) -> Ragged:
     """Coded numbers, in the field's type."""
-    if field.type is FieldType.STRING and numbers.tokens is None:
+    if field.type.has_tokens and numbers.tokens is None:
         return _as_tokens(numbers)
     if field.type is FieldType.FLOAT:
         return Ragged(numbers.offsets, as_floats(numbers.values))
@@ -43,7 +46,7 @@ def as_numbers(column: Ragged) -> Ragged:
     if column.tokens is None:
         return column
     texts = as_arrow_strings(column.tokens)
-    is_number = pc.match_substring_regex(texts, r"^-?[0-9]{1,30}(\.[0-9]*)?$")
+    is_number = pc.match_substring_regex(texts, r"^-?[0-9]{1,30}(\.[0-9]*)?(e[-+]?[0-9]{1,2})?$")
     numbers = pc.if_else(is_number, texts, "nan").cast(pa.float32()).to_numpy()
     bits = np.where(is_number, numbers.view(np.int32), MISSING)
     codes = np.append(bits, [PADDING, MISSING]).astype(np.int32)[column.values]
@@ -53,7 +56,7 @@ def as_numbers(column: Ragged) -> Ragged:
 def blank_column(field: Field) -> Ragged:
     """No cells, of the type that `conformed` gives."""
     blank = Ragged.empty(0, np.float32 if field.type is FieldType.FLOAT else np.int8)
-    if field.type is FieldType.STRING and field.key != GT:
+    if field.type.has_tokens and field.key != GT:
         return Ragged(blank.offsets, blank.values, Ragged.empty(0, np.uint8))
     return blank
 

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from genarray.core.batch import ALLELES, BLOCK_REF, Records, default_cells
-from genarray.core.fields import END, Field
+from genarray.core.fields import END, Field, FieldType
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array, Ragged, offsets_of
 from genarray.scan.blocks import BlockCursor, StoredRuns, read_runs
@@ -55,6 +55,8 @@ class Scan:
         """
         self.snapshot, self.request = snapshot, request
         self._wanted = list(fields), list(texts), list(block_fields), bases
+        self._numbers: dict[str, Array] = {}
+        self._wanted[0].extend(snapshot.declared.ref_depths(self._wanted[0]))
         self._texts = {ALLELES, *self._wanted[1]}
         self._keys = {*self._texts, *(field.key for field in self._wanted[0])}
         self.fields = {field.key: field for field in (*self._wanted[2], *self._wanted[0])}
@@ -124,6 +126,12 @@ class Scan:
     def _has_split_samples(self) -> bool:
         return bool(np.bincount(self.sample_of[self.sample_of >= 0]).max(initial=0) > 1)
 
+    def numbers(self, key: str) -> Array:
+        """The field's Number for each callset."""
+        if key not in self._numbers:
+            self._numbers[key] = self.snapshot.declared.by_callset(self.loads, key)
+        return self._numbers[key]
+
     @property
     def has_bands(self) -> bool:
         arrays = (info for each in self._readings for info in each.segment.manifest.arrays)
@@ -156,7 +164,8 @@ class Scan:
         parts = []
         for batch, chosen, _, _, floor in self._read(step, blocks=False):
             chosen = chosen[batch.cells["column"][chosen] >= floor]
-            parts.append(conformed(Records(batch.cells, batch.columns).take(chosen), self.fields))
+            records = Records(batch.cells, batch.columns).take(chosen)
+            parts.append(conformed(records, self.fields, self._are_lists))
         records = self.merge(parts)
         if self._has_split_samples:
             interleave(records, self.sample_of, self.origins)
@@ -182,6 +191,16 @@ class Scan:
             lacking = {name: replace(column, offsets=offsets) for name, column in blank.items()}
             return Records(filled[0].cells, lacking | filled[0].columns)
         return Records.merge([Records(default_cells(0), blank), *filled])
+
+    def _are_lists(self, field: Field, cells: Array) -> Array:
+        """Whether commas part each cell's text."""
+        if (
+            field.is_list
+            and field.type is FieldType.STRING
+            and self.snapshot.declared.is_disputed(field.key)
+        ):
+            return np.asarray(self.numbers(field.key)[cells["callset"]] != "1")
+        return np.full(len(cells), field.is_list)
 
     def _read(self, step: Intervals | None, blocks: bool) -> Iterator[StoredRuns]:
         step = self.columns if step is None else step

@@ -10,13 +10,14 @@ import numpy as np
 
 from genarray.core.contigs import COLUMN_LIMIT, Contig, ContigMap
 from genarray.core.errors import StoreError, abridged
-from genarray.core.fields import merge_fields
+from genarray.core.fields import Field
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_layout
 from genarray.genomicsdb.config.own_files import LOADER
 from genarray.genomicsdb.config.settings import Partition
+from genarray.scan.stored_fields import StoredFields
 from genarray.storage.log.commits import EMPTY, Log
 from genarray.storage.log.entries import Load, Schema, SegmentRef
 from genarray.storage.log.extents import PartitionExtent, contig_clash, visible_extents
@@ -77,15 +78,22 @@ class Snapshot:
         self.pending = [e for e in self.homes if not e.part and (e.here or self.layout)]
         self.elsewhere = [e for e in self.homes if not (e.here or self.layout)]
         in_use = {extent.load.schema for extent in self.committed} or schemas.keys()
-        used = [schema for name, schema in schemas.items() if name in in_use]
+        self._schemas = {name: schema for name, schema in schemas.items() if name in in_use}
         learnt = [field for extent in self.committed if extent.part for field in extent.part.fields]
         self.labels = {field.key: "" for field in learnt if field.key.startswith("FILTER/")}
-        learnt = [field for field in learnt if field.key not in self.labels]
-        self.fields = merge_fields([*(f for schema in used for f in schema.fields), *learnt])
-        self.labels |= {key: text for schema in used for key, text in schema.labels.items()}
+        for schema in self._schemas.values():
+            self.labels |= schema.labels
         self._number_samples()
         self._segments: dict[tuple[Location, str], Segment] = {}
         self._origins: dict[str, Array] = {}
+
+    @cached_property
+    def declared(self) -> StoredFields:
+        return StoredFields(self.logs.values(), self._schemas, self.committed, self.segment)
+
+    @property
+    def fields(self) -> dict[str, Field]:
+        return self.declared.fields
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another process reads the same commits, whatever has been added since."""

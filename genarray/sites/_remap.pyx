@@ -88,6 +88,8 @@ cdef class Filler:
     # Of the present pass.
     cdef Column column
     cdef Mode mode
+    cdef const uint8_t[::1] modes  # by callset, if they differ
+    cdef bint has_modes
     cdef bint is_local, localises, borrows, writes
     cdef int64_t max_genotypes
     cdef int64_t[::1] widths
@@ -116,6 +118,7 @@ cdef class Filler:
 
     def run(self, source, const uint8_t[::1] wanted, int64_t[::1] widths, out):
         self.column, self.mode = self.column_of(source.columns, source.per_call), source.mode
+        self.modes, self.has_modes = source.modes, source.modes is not None
         self.is_local, self.localises = source.is_local, source.localises
         self.borrows, self.max_genotypes = source.borrows, source.max_genotypes
         self.widths, self.writes, self.planned_site = widths, out is not None, -1
@@ -145,12 +148,14 @@ cdef class Filler:
                     ref.allele if ref.evidence == DELETION else 0,
                     ref.site,
                 )
+                if self.has_modes:
+                    self.take_mode(self.cells[ref.cell].callset)
                 self.visit(&call)
 
     cdef int visit_blocks(self, const uint8_t[::1] wanted) except -1 nogil:
         cdef Call call = Call(-1, 0, 1, self.blocks.shape[0], NULL, &BLOCK_MAP[0], 0, 0, 0, 0)
         cdef int64_t site, sample
-        cdef bint keeps_width = self.mode == COPY or self.mode == GENOTYPES
+        cdef bint keeps_width = not self.has_modes and (self.mode == COPY or self.mode == GENOTYPES)
         for site in range(self.block_of.shape[1]):
             call.site = site
             for sample in range(self.block_of.shape[0] if wanted[site] else 0):
@@ -160,7 +165,12 @@ cdef class Filler:
                 if call.slot >= 0:
                     call.allele_count = 1 + self.shape_has_any[self.blocks[call.slot].shape]
                     call.any_allele = 1 if call.allele_count == 2 else -1
+                    if self.has_modes:
+                        self.take_mode(self.blocks[call.slot].callset)
                     self.visit(&call)
+
+    cdef inline void take_mode(self, int64_t callset) noexcept nogil:
+        self.mode = <Mode>self.modes[callset]
 
     cdef inline int visit(self, const Call* call) except -1 nogil:
         """Widen the site to hold the call's values or, in the second pass, write them."""

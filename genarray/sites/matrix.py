@@ -130,6 +130,7 @@ class SliceBuilder:
         types = {
             FieldType.INTEGER64: np.int64,
             FieldType.FLOAT: np.float32,
+            FieldType.DOUBLE: np.float64,
             FieldType.STRING: object,
         }
         dtype = np.dtype(types.get(field.type, np.int32))
@@ -150,7 +151,7 @@ class SliceBuilder:
                 _dense.spread_values(part, matrix[sites].view(f"i{matrix.itemsize}"))
                 numbers, absent = decode(matrix[sites])
                 matrix[sites] = numbers
-                matrix[sites][absent] = np.nan if field.type is FieldType.FLOAT else MISSING
+                matrix[sites][absent] = np.nan if dtype.kind == "f" else MISSING
         if field.type is FieldType.FLAG:
             matrix = matrix > 0
         return matrix if field.is_list else matrix[:, :, 0]

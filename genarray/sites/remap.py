@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from genarray.core.errors import QueryError
+from genarray.core.field_numbers import ALT_DEPTH
 from genarray.core.fields import GT, LAA, Field, FieldType, is_per_call
 from genarray.core.genotypes import code_of, separator_of
 from genarray.core.ragged import PADDING, Array, Ragged, narrowest_type, offsets_of
@@ -14,6 +15,7 @@ from genarray.runtime.budget import MIN_MEMORY, node_memory
 from genarray.scan.conform import as_field
 from genarray.sites._remap import Filler, Mode
 from genarray.sites._resolve import STAR_ALLELE
+from genarray.sites.ref_depths import with_ref_depths
 from genarray.sites.resolve import SiteBatch
 
 LAA_FIELD = Field(
@@ -36,6 +38,7 @@ class Source:
     columns: Columns
     mode: Mode
     per_call: bool = True
+    modes: Array | None = None  # by callset, where the sources' Numbers differ
     is_local: bool = False  # its values follow the call's LAA
     localises: bool = False  # the result is to follow LAA
     borrows: bool = True  # an allele that the record lacks takes the values of its <NON_REF>
@@ -53,7 +56,8 @@ class Remapper:
             self.samples, sample_of, block_of = 1, np.zeros_like(sample_of), block_of[:0]
             refs = refs.copy()
             refs["count"] = 1
-        self._known = batch.step.scan.snapshot.fields
+        self._declared = batch.step.scan.snapshot.declared
+        self._known = self._declared.fields
         self._has_laa = LAA in batch.step.scan.fields and self._known[LAA].type.is_integer
         self._gt = batch.step.genotypes, batch.blocks.columns[GT]
         none = Ragged.empty(len(batch.records), np.int8), Ragged.empty(1, np.int8)
@@ -61,6 +65,8 @@ class Remapper:
         self._filler = Filler(batch, refs, sample_of, self.samples, block_of, self._gt, self._laa)
 
     def stored(self, key: str) -> Columns:
+        if self._declared.lacks_ref(key):
+            return with_ref_depths(self._batch, key)
         return self._batch.records.columns[key], self._batch.blocks.columns[key]
 
     def genotypes(self, wanted: Array | None = None) -> Ragged:
@@ -80,8 +86,19 @@ class Remapper:
             return Source(columns, Mode.LOCAL_ALLELES)
         if self._has_laa and (local := local_number(field, self._known)):
             return Source(columns, _MODES[local], is_local=True)
+        if number != "1" and self._declared.is_disputed(field.key):
+            return self._by_own_numbers(field.key, columns)
         mode = _MODES.get(number or field.number, Mode.COPY)
         return Source(columns, mode, is_per_call(field.key))
+
+    def _by_own_numbers(self, key: str, columns: Columns) -> Source:
+        numbers = self._batch.step.scan.numbers(key)
+        if self._declared.lacks_ref(key):
+            numbers = np.where(np.isin(numbers, ("A", ALT_DEPTH)), "R", numbers)
+        modes = np.full(len(numbers), Mode.COPY, np.uint8)
+        for number, mode in _MODES.items():
+            modes[numbers == number] = mode
+        return Source(columns, Mode(modes.max(initial=0)), is_per_call(key), modes)
 
     def field(self, field: Field, wanted: Array | None = None) -> Ragged:
         source = self.source(field)

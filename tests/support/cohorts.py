@@ -380,9 +380,10 @@ class Caller:
             ".": rng.randint(1, 4),
         }
         size = sizes[number] if number in sizes else int(number)
-        return ",".join(
-            "." if rng.random() < self.noise / 4 else self.item(type_) for _ in range(size)
-        )
+        items = ["." if rng.random() < self.noise / 4 else self.item(type_) for _ in range(size)]
+        # Large integers would change the type of a field that other callers have as Float.
+        is_cut = type_ == "Integer" and name in ("FORMAT/GQ", "INFO/MQ")
+        return ",".join(item[:6] if is_cut else item for item in items)
 
     def item(self, type_):
         rng, odd = self.rng, self.rng.random() < self.noise / 4

@@ -20,6 +20,7 @@ from genarray.formats.parsing._numbers cimport find
 from genarray.formats.vcf._digits cimport ROOM, put_float, put_integer
 
 from genarray.core.errors import InputError
+from genarray.formats.parsing._columns import KEEP_AS_TEXT
 from genarray.core.ragged import Ragged
 
 
@@ -190,7 +191,9 @@ cdef class BcfRecords(RecordColumns):
         ):
             with gil:
                 name = column.name.data[: column.name.size].decode()
-                raise InputError(f"{name} holds values of another type than the header declares")
+                problem = f"{name} holds values of another type than the header declares"
+                is_fixed = column.kind == GENOTYPE or name == "END"
+                raise InputError(problem if is_fixed else f"{problem}; {KEEP_AS_TEXT}")
         if typed.type == FLOAT32 and column.kind == INTEGER:
             self.make_float(column)
         if typed.type == INT64:

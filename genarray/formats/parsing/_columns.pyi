@@ -4,6 +4,8 @@ from genarray.core.batch import Records
 from genarray.core.fields import Field
 from genarray.core.intervals import Int64s
 
+KEEP_AS_TEXT: str
+
 class RecordColumns:
     """Collects records as typed columns.
 

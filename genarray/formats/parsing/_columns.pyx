@@ -22,6 +22,10 @@ cdef enum:
     MAX_VALUES = 1 << 25  # of one field in one record, over all samples
     MAX_RECORD_VALUES = 1 << 26  # of all its fields
 
+KEEP_AS_TEXT = (
+    'to keep it as text, give it "type": "char" and "length": "VAR" in the vid, which outranks '
+    "the header (genarray init writes one), and run genarray load"
+)
 NUMBERS = {"A": PER_ALT, "R": PER_ALLELE, "G": PER_GENOTYPE}
 
 
@@ -307,7 +311,8 @@ cdef class RecordColumns:
         if key == fields.GT and field:
             kind = GENOTYPE
         elif field:
-            kind = TEXT if field.type.is_text else INTEGER if field.type.is_integer else FLOAT
+            kind = FLOAT if field.type is fields.FieldType.FLOAT else TEXT
+            kind = INTEGER if field.type.is_integer else kind
         column = self.new_column(key, kind, per_call)
         if kind == GENOTYPE:
             self.genotypes = column

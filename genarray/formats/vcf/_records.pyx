@@ -19,6 +19,7 @@ from genarray.formats.vcf._regular cimport (
 import re
 
 from genarray.core.errors import InputError
+from genarray.formats.parsing._columns import KEEP_AS_TEXT
 
 FLOATS = re.compile(
     rb"(?:(?:[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|nan|inf(?:inity)?)|\.?)(?:,|$))++", re.I
@@ -268,4 +269,5 @@ cdef class TextRecords(RecordColumns):
                 return self.make_float(column)
         where = f"sample {self.samples[sample]}: FORMAT" if column.per_call else "INFO"
         expected = {INTEGER: "integers", FLOAT: "numbers", GENOTYPE: "a genotype"}[column.kind]
-        raise InputError(f"{where}/{name} must hold {expected}, not {shown(p, stop)}")
+        hint = "" if column.kind == GENOTYPE or name == "END" else f"; {KEEP_AS_TEXT}"
+        raise InputError(f"{where}/{name} must hold {expected}, not {shown(p, stop)}{hint}")

@@ -50,7 +50,10 @@ class ShapeTable:
 
 
 def learn_template(
-    field_for: Callable[[str], Field | None], shapes: ShapeTable, reads_len: bool, text: bytes
+    field_for: Callable[[str], Field | None],
+    number: Callable[[BlockShape], int],
+    reads_len: bool,
+    text: bytes,
 ) -> Template | None:
     """Learn from a single-sample line, given from its ALT on. None if it fits no template."""
     columns = text.decode().split("\t")
@@ -95,7 +98,7 @@ def learn_template(
         integers=tuple(integers.items()),
     )
     length_hole = block_column(LEN, 0) if reads_len and LEN in integers else None
-    return Template(shapes.number(shape), steps, shape.has_end, length_hole)
+    return Template(number(shape), steps, shape.has_end, length_hole)
 
 
 def _items(info: str, keys: str, values: str) -> Iterator[tuple[str, str, str | None]]:

@@ -16,12 +16,16 @@ _CONTIG_ID = re.compile(rb'##contig=<(?:.*?,)??\s*ID="?([^\s,">]+)')
 _MD5 = re.compile("[0-9a-f]{32}")
 _TYPES = {"integer": FieldType.INTEGER, "float": FieldType.FLOAT, "flag": FieldType.FLAG}
 # Callers older than Number=R and G declare these as `.`, though they follow the alleles.
-_RESERVED_NUMBERS = {
+RESERVED_NUMBERS = {
     **dict.fromkeys(["FORMAT/AD", "FORMAT/ADF", "FORMAT/ADR"], "R"),
     **dict.fromkeys(["FORMAT/PL", "FORMAT/GL", "FORMAT/GP"], "G"),
     **dict.fromkeys(["INFO/AC", "INFO/AF"], "A"),
 }
 _FIXED_TYPES = {GT: FieldType.STRING, END: FieldType.INTEGER}
+# GATK parts the alleles' entries with `|` in these, though some versions declare lists of numbers.
+_RAW_BY_ALLELE = re.compile(
+    r"INFO/AS_(RAW_.*|SB_TABLE|QUALapprox|VarDP|UNIQ_ALT_READ_COUNT|FilterStatus)"
+)
 
 
 class DeclarationError(Exception):
@@ -93,6 +97,8 @@ def _field(key: str, pairs: dict[str, str]) -> Field:
     description = pairs.get("description", "")
     if key in _FIXED_TYPES:
         return Field(key, _FIXED_TYPES[key], "1", description)
+    if _RAW_BY_ALLELE.fullmatch(key):
+        return Field(key, FieldType.STRING, "1", description)
     field_type = _TYPES.get(pairs.get("type", "").lower(), FieldType.STRING)
     if field_type is FieldType.FLAG:
         if key.startswith("INFO/"):
@@ -100,7 +106,7 @@ def _field(key: str, pairs: dict[str, str]) -> Field:
         return Field(key, FieldType.STRING, "1", description)
     number = pairs.get("number", "").upper()
     if not re.fullmatch(r"[ARG]|[1-9][0-9]{0,8}", number):
-        number = _RESERVED_NUMBERS.get(key, ".")
+        number = RESERVED_NUMBERS.get(key, ".")
     return Field(key, field_type, number, description)
 
 

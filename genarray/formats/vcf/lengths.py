@@ -8,7 +8,6 @@ import numpy as np
 from genarray.core.arrow import distinct_texts
 from genarray.core.batch import ALLELES, ANY_ALLELES, FILLER, Records
 from genarray.core.contigs import UNKNOWN_LENGTH, ContigMap
-from genarray.core.errors import InputError
 from genarray.core.fields import END, GT, LEN, SVLEN, is_per_call
 from genarray.core.genotypes import allele_of
 from genarray.core.intervals import Int64s
@@ -88,8 +87,6 @@ def _has_values(records: Records) -> Array:
 def _numbers(records: Records, key: str) -> tuple[Int64s, Int64s, Int64s]:
     """Each value that is there: its cell, its place in the cell, and itself."""
     column = records.column_or_blank(key, np.int8)
-    if column.is_text:
-        raise InputError(f"{key} gives lengths, but another header declares it as text")
     values, absent = decode(column.values)
     cell, element = expand(column.lengths)
     limit = np.float64(UNKNOWN_LENGTH)

@@ -24,6 +24,8 @@ def header_text(
         declarations[key] = f",Description={_quoted(description)}"
     for field in fields:
         vcf_type = "Integer" if field.type.is_integer else field.type.value
+        # htslib and BCF would round it as a Float.
+        vcf_type = "String" if field.type.has_tokens else vcf_type
         description = _quoted(field.description or field.name)
         declarations[field.key] = (
             f",Number={field.number},Type={vcf_type},Description={description}"

@@ -6,13 +6,14 @@ from genarray.core.fields import GT, Field, FieldType
 from genarray.genomicsdb.config.document import Document, Node
 from genarray.genomicsdb.config.keys import MAPPING_KEYS
 from genarray.genomicsdb.config.settings import VidField
-from genarray.genomicsdb.config.vid import parse_fields
+from genarray.genomicsdb.config.vid import GATK_OPERATIONS, GATK_UNBORROWED, parse_fields
 
 _TYPES = {
     FieldType.FLAG: "flag",
     FieldType.INTEGER: "int",
     FieldType.INTEGER64: "int64",
     FieldType.FLOAT: "float",
+    FieldType.DOUBLE: "float",
     FieldType.STRING: "char",
 }
 _BY_ALLELE: dict[str, object] = {
@@ -23,11 +24,11 @@ _BY_ALLELE: dict[str, object] = {
 _OPERATION = "VCF_field_combine_operation"
 # How GATK has its raw annotations combined, without which joint calling cannot finish them.
 _GATK_INFO: dict[str, dict[str, object]] = {
-    **{name: {_OPERATION: "sum"} for name in ("QUALapprox", "VarDP")},
-    **{name: {_OPERATION: "element_wise_sum"} for name in ("RAW_MQandDP", "RAW_GT_COUNT")},
+    **{name: {_OPERATION: operation} for name, operation in GATK_OPERATIONS.items()},
     **{
         name: {"type": "float" if "MQ" in name else "int", _OPERATION: "element_wise_sum"}
         | _BY_ALLELE
+        | ({"disable_remap_missing_with_non_ref": True} if name in GATK_UNBORROWED else {})
         for name in ("AS_RAW_MQ", "AS_SB_TABLE", "AS_QUALapprox", "AS_VarDP")
     },
     **{
@@ -78,5 +79,7 @@ def field_entries(fields: Iterable[Field], filters: Iterable[str]) -> list[dict[
 
 
 def _combining(name: str, value_type: str, classes: list[str]) -> dict[str, object]:
-    keys = _GATK_INFO.get(name, {}) if classes == ["INFO"] else {}
+    keys = _GATK_INFO.get(name, {}) if "INFO" in classes else {}
+    if "vcf_type" in keys and len(classes) > 1:
+        return {}
     return keys if (value_type == "char") == ("vcf_type" in keys) else {}

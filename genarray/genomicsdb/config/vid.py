@@ -6,6 +6,7 @@ from itertools import pairwise
 from genarray.core.contigs import COLUMN_LIMIT, Contig, ContigMap
 from genarray.core.fields import GT, Field, FieldType
 from genarray.genomicsdb.config.document import Keys, Node, Section
+from genarray.genomicsdb.config.own_files import AUTHOR
 from genarray.genomicsdb.config.settings import Vid, VidField
 
 _CONTIG_KEYS = Keys("length", "tiledb_column_offset", name=("contig_name", "chromosome_name"))
@@ -20,6 +21,7 @@ _FIELD_KEYS = Keys(
     "vcf_type",
     name=("field_name",),
 )
+_UNBORROWED = "disable_remap_missing_with_non_ref"
 _LENGTH_KEYS = Keys("fixed_length", "variable_length_descriptor")
 
 _CLASSES = {name: name for name in ("INFO", "FORMAT", "FILTER")}
@@ -67,6 +69,13 @@ _DEFAULT_LENGTHS = {
     "PL": "G",
     "SB": "4",
 }
+# What GenomicsDBImport adds to a vid. One that genarray wrote has these even if it does not say so.
+GATK_OPERATIONS = {
+    **dict.fromkeys(["QUALapprox", "VarDP", "MQ_DP", "TREE_SCORE"], "sum"),
+    **dict.fromkeys(["ASSEMBLED_HAPS", "FILTERED_HAPS"], "sum"),
+    **dict.fromkeys(["RAW_MQandDP", "RAW_GT_COUNT", "HAPCOMP", "HAPDOM"], "element_wise_sum"),
+}
+GATK_UNBORROWED = "AS_RAW_MQ", "AS_SB_TABLE"
 
 
 def parse_vid(mapping: Section) -> Vid:
@@ -108,10 +117,11 @@ def _by_name(listed: Node, keys: Keys) -> dict[str, Section]:
 
 def parse_fields(mapping: Section) -> tuple[VidField, ...]:
     entries = _by_name(mapping["fields"], _FIELD_KEYS) if "fields" in mapping else {}
-    return tuple(_parse_field(name, entry) for name, entry in entries.items())
+    is_own = (author := mapping.get("written_by")) is not None and author.value == AUTHOR
+    return tuple(_parse_field(name, entry, is_own) for name, entry in entries.items())
 
 
-def _parse_field(name: str, entry: Section) -> VidField:
+def _parse_field(name: str, entry: Section, is_own: bool) -> VidField:
     vcf_name = node.as_text() if (node := entry.get("vcf_name")) else name
     classes = dict.fromkeys(node.as_choice(_CLASSES) for node in entry.many("vcf_field_class"))
     types = tuple(node.as_choice(_TYPES) for node in entry["type"].as_one_or_many())
@@ -121,6 +131,10 @@ def _parse_field(name: str, entry: Section) -> VidField:
     lengths = lengths or (_DEFAULT_LENGTHS.get(vcf_name, "1"),)
     vcf_types = (node.as_choice(_TYPES),) if (node := entry.get("vcf_type")) else types
     operation = entry.get("VCF_field_combine_operation")
+    usual = GATK_OPERATIONS.get(vcf_name) if is_own and "string" not in types else None
+    borrows = not entry.flag(_UNBORROWED)
+    if is_own and _UNBORROWED not in entry:
+        borrows = vcf_name not in GATK_UNBORROWED
     return VidField(
         name=name,
         vcf_name=vcf_name,
@@ -132,9 +146,9 @@ def _parse_field(name: str, entry: Section) -> VidField:
             for field_class in classes
             if field_class != "FILTER"
         ),
-        combine_operation=operation.as_choice(_OPERATIONS) if operation else None,
+        combine_operation=operation.as_choice(_OPERATIONS) if operation else usual,
         delimiters=tuple(node.as_text() for node in entry.many("vcf_delimiter")),
-        remap_missing_with_non_ref=not entry.flag("disable_remap_missing_with_non_ref"),
+        remap_missing_with_non_ref=borrows,
     )
 
 

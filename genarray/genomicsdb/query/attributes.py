@@ -1,7 +1,7 @@
 """The fields of a query, as GenomicsDB names and orders them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from genarray.core.batch import FILTER, ID, QUAL
 from genarray.core.errors import QueryError, nearest_hint
@@ -55,7 +55,11 @@ def known_attributes(vid: Vid | None, stored: Mapping[str, Field]) -> dict[str, 
             name = entry.name
             if name in known or (kind == "FORMAT" and "INFO" in entry.classes):
                 name = f"{name}_{kind}"
-            known[name] = _attribute(name, entry, stored.get(declared.key, declared))
+            field = stored.get(declared.key, declared)
+            # `init`'s vid has only the latest load's length.
+            if vid and vid.keep_unlisted_fields and field.number == "." != declared.number:
+                entry = replace(entry, lengths=entry.lengths if field.type.is_text else ("VAR",))
+            known[name] = _attribute(name, entry, field)
     return known
 
 

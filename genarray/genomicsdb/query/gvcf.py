@@ -80,11 +80,12 @@ class GvcfWriter:
             else Ragged.empty(len(batch), np.uint8)
             for name in (ID, FILTER)
         )
+        remapper = Remapper(batch)
         fill = partial(values.filled, max_genotypes=min(options.max_genotypes, _MOST_GENOTYPES))
         columns = {
             role.name: (
-                Remapper(batch).genotypes(is_filled) if role.key == GT else fill(role, is_filled),
-                batch.blocks.columns[role.key],
+                remapper.genotypes(is_filled) if role.key == GT else fill(role, is_filled),
+                remapper.stored(role.key)[1],
             )
             for role in roles
             if role.use is Use.FORMAT and not options.sites_only

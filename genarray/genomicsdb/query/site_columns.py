@@ -8,12 +8,13 @@ import numpy as np
 
 from genarray.core.arrow import as_arrow_strings, as_ragged, whole_lists
 from genarray.core.batch import FILTER, QUAL
-from genarray.core.fields import DP, MIN_DP
+from genarray.core.fields import DP, MIN_DP, FieldType
 from genarray.core.ragged import MISSING, Array, Ragged, decode
 from genarray.formats.vcf.writer import integer_texts, joined_lists
 from genarray.genomicsdb.query.allele_specific import AlleleOrder, Call
 from genarray.genomicsdb.query.call_values import shared_out
 from genarray.genomicsdb.query.combine_ops import INFO_DP, Role, Roles, Use
+from genarray.scan.conform import as_numbers
 from genarray.sites import _dense
 from genarray.sites._combine import Reduction, combine
 from genarray.sites._remap import Mode
@@ -59,6 +60,9 @@ class SiteColumns:
         assert role.field
         remapper = remapper or self._all
         source = replace(remapper.source(role.field, role.number), borrows=role.borrows)
+        if role.field.type is FieldType.DOUBLE and role.use not in (Use.FORMAT, Use.CONCATENATE):
+            records, blocks = map(as_numbers, source.columns)
+            source = replace(source, columns=(records, blocks))
         if role.is_shared and source.columns[0].tokens is None:
             source = replace(
                 source, columns=(shared_out(source.columns[0], self._origins), source.columns[1])
@@ -120,7 +124,9 @@ class SiteColumns:
         is_listed = texts.lengths > 0
         counts = np.bincount(sites.repeat(samples)[is_listed], minlength=len(column))
         lists = whole_lists(as_arrow_strings(texts).filter(is_listed).cast("string"), counts)
-        return joined_lists(lists, "," if column.tokens is None else "")
+        return joined_lists(
+            lists, "" if role.field and role.field.type is FieldType.STRING else ","
+        )
 
     def _depth(self, wanted: Array) -> Ragged:
         """Each call gives its INFO/DP, else MIN_DP, else FORMAT/DP. Some call must have a DP."""

@@ -24,6 +24,7 @@ from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
 from genarray.sites._resolve import Evidence
 from genarray.sites.as_called import AsCalled, Coverage
+from genarray.sites.remap import Remapper
 from genarray.sites.table import SiteTable, format_fields, info_fields, site_tables, union_of
 
 
@@ -63,9 +64,12 @@ def _lines(table: SiteTable, roles: Roles, info: list[Field], written: list[Fiel
         items[field.name] = items[field.name].where(is_variant | ~values.is_block)
     for name, each in values.info(~table.is_one_record).items():
         items[name] = each.where(each.lengths > 0, items.get(name))
-    none = Ragged.empty(1, np.int8)
+    none, stored = Ragged.empty(1, np.int8), Remapper(batch).stored
     columns = {
-        field.name: (table.columns[field.key], batch.blocks.columns.get(field.key, none))
+        field.name: (
+            table.columns[field.key],
+            stored(field.key)[1] if field.key in batch.blocks.columns else none,
+        )
         for field in (GT_FIELD, *written)
     }
     texts = ids, values.qual(), filters

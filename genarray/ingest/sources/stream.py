@@ -20,6 +20,7 @@ class StreamSource(RecordSource):
     size = 1
     accessories = None
     gave_nothing = False
+    can_be_reread = False
 
     def __init__(self, origin: str, header: Header, records: Iterable[object]) -> None:
         self.origin, self.header, self._records = origin, header, iter(records)

@@ -22,6 +22,7 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     fields: list[Field]
     labels: dict[str, str]  # descriptions, by `FILTER/<id>` and `ALT/<id>`
     md5s: dict[str, str] = {}  # of the contigs' bases, where a header states them
+    made_text: list[str] = []  # the fields that the vid, and no header, declares as text
 
 
 class Source(msgspec.Struct, frozen=True, array_like=True):
@@ -31,6 +32,8 @@ class Source(msgspec.Struct, frozen=True, array_like=True):
     kind: str = "vcf"  # or `sorted_csv`, `unsorted_csv` or `stream`
     caller: str = ""  # its header's `##source`
     opening: str = ""  # of a VCF or BCF: see ingest/duplicates.py
+    # Its own, of the fields whose Number in the schema is not that of all the load's sources.
+    numbers: dict[str, str] | None = None
 
 
 class LoadCallset(msgspec.Struct, frozen=True, array_like=True):
@@ -93,6 +96,7 @@ class SegmentRef(msgspec.Struct, frozen=True, array_like=True):
     bytes: int
     raw_bytes: int  # in memory
     manifest_sum: int
+    large_integers: tuple[tuple[str, int], ...] | None = None  # see `Batch.large_integers`
 
 
 class Define(msgspec.Struct, frozen=True, tag=True):

@@ -1,13 +1,16 @@
 """The headers of a load's sources, as its commit keeps them."""
 
 import gzip
-from collections.abc import Container, Iterable
+import re
+from collections.abc import Callable, Container, Iterable
 
 import msgspec
 
 from genarray.formats.vcf.header import contig_block
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Begin
+
+_FIELD_LINE = re.compile(rb"^##(?:INFO|FORMAT)=.*\n", re.M)
 
 
 class HeaderBook:
@@ -31,11 +34,19 @@ def _unpacked(packed: bytes) -> tuple[list[bytes], dict[str, list[int]]]:
     return msgspec.msgpack.decode(gzip.decompress(packed), type=kind)
 
 
-def unpack_headers(packed: bytes, paths: Container[str] | None = None) -> dict[str, bytes]:
-    """Each header's text, by its source's path."""
+def field_lines(piece: bytes) -> bytes:
+    """Those of a piece of a header that declare fields."""
+    return b"".join(_FIELD_LINE.findall(piece))
+
+
+def unpack_headers(
+    packed: bytes, paths: Container[str] | None = None, kept: Callable[[bytes], bytes] = bytes
+) -> dict[str, bytes]:
+    """What is `kept` of each header's text, by its source's path."""
     if not packed:
         return {}
     pieces, headers = _unpacked(packed)
+    pieces = list(map(kept, pieces))
     return {
         path: b"".join(pieces[number] for number in numbers)
         for path, numbers in headers.items()
@@ -44,24 +55,33 @@ def unpack_headers(packed: bytes, paths: Container[str] | None = None) -> dict[s
 
 
 class HeaderFinder:
-    """A merged load has no headers of its own, so the whole log is searched, once."""
+    """A merged load has no headers of its own, so the log is searched as far as need be."""
 
     def __init__(self, logs: Iterable[Log]) -> None:
         self._locations: dict[str, tuple[Log, int, str]] = {}
+        self._unread: list[tuple[Log, int]] = []  # the likeliest last
         for log in logs:
-            for number in range(1, log.state.commit + 1):
-                for begin in self._begins(log, number):
-                    self._locations |= {
-                        s.fingerprint: (log, number, s.path) for s in begin.load.sources
-                    }
+            began = {*log.state.began.values()}
+            numbers = sorted(range(1, log.state.commit + 1), key=began.__contains__)
+            self._unread += [(log, number) for number in numbers]
 
-    def headers(self, fingerprints: Iterable[str]) -> dict[str, bytes]:
+    def _locate(self, fingerprint: str) -> tuple[Log, int, str]:
+        while fingerprint not in self._locations:
+            log, number = self._unread.pop()
+            for begin in self._begins(log, number):
+                for source in begin.load.sources:
+                    self._locations.setdefault(source.fingerprint, (log, number, source.path))
+        return self._locations[fingerprint]
+
+    def headers(
+        self, fingerprints: Iterable[str], kept: Callable[[bytes], bytes] = bytes
+    ) -> dict[str, bytes]:
         """By fingerprint. A source that had no header has an empty one."""
-        locations = {each: self._locations[each] for each in fingerprints}
+        locations = {each: self._locate(each) for each in fingerprints}
         paths, found = {path for _, _, path in locations.values()}, dict[object, bytes]()
         for log, number in {location[:2] for location in locations.values()}:
             for begin in self._begins(log, number):
-                texts = unpack_headers(begin.headers, paths)
+                texts = unpack_headers(begin.headers, paths, kept)
                 found |= {(log, number, path): text for path, text in texts.items()}
         return {
             fingerprint: found.get(location, b"") for fingerprint, location in locations.items()
@@ -69,7 +89,7 @@ class HeaderFinder:
 
     def contig_blocks(self, fingerprints: Iterable[str]) -> set[bytes]:
         """The distinct blocks of contig lines that the loads of those sources have."""
-        commits = {self._locations[each][:2] for each in fingerprints}
+        commits = {self._locate(each)[:2] for each in fingerprints}
         packed = (begin.headers for commit in commits for begin in self._begins(*commit))
         pieces = (piece for each in packed if each for piece in _unpacked(each)[0])
         return {piece for piece in pieces if piece.startswith(b"##contig=")}

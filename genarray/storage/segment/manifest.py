@@ -88,7 +88,7 @@ def _pages(data: memoryview) -> Iterator[tuple[int, int, int]]:
 
 
 class ArrayInfo(msgspec.Struct, frozen=True):
-    name: str  # `calls` or `blocks`, with `-1`, `-2`, ... for the longer classes
+    name: str  # `blocks`, or `calls`, `calls1`, ...; with `-1`, `-2`, ... for the longer classes
     start: int
     stop: int
     cells: int

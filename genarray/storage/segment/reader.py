@@ -1,6 +1,6 @@
 """Reads a segment: a folder of TileDB arrays that was written once."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import pairwise
@@ -64,6 +64,18 @@ class Segment:
     def starting_in(self, info: ArrayInfo, columns: Intervals) -> Batch | None:
         """The cells whose first column is there, with all their attributes."""
         return self._cells(info, columns, _ALL, info.attributes)
+
+    def large_integers(self, keys: Set[str]) -> Iterator[tuple[str, int]]:
+        """Of those fields, for a segment whose reference does not say."""
+        for info in self.manifest.arrays:
+            names = [name for name in info.attributes if name.partition("[")[0] in keys]
+            if not names:
+                continue
+            # An attribute has the narrowest type that holds it, which one tile is enough to show.
+            first = self._cells(info, Intervals.of([(info.start, info.start + 1)]), _ALL, names)
+            wide = [n for n in names if first and first.columns[n].values.dtype in ("i4", "i8")]
+            if wide and (cells := self._cells(info, Intervals.of([_ALL]), _ALL, wide)):
+                yield from cells.large_integers().items()
 
     def verify(self) -> None:
         """Check every byte, and that TileDB finds every cell."""

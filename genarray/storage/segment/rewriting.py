@@ -31,7 +31,6 @@ class Output:
     records: list[Records] = field(default_factory=list)
     blocks: list[Blocks] = field(default_factory=list)
     shapes: dict[BlockShape, int] = field(default_factory=dict)
-    kinds: dict[str, str] = field(default_factory=dict)  # of its records' columns
 
     def spans(self, source_of: Int64s, contigs: ContigMap) -> Spans:
         batches = (*self.records, *self.blocks)
@@ -57,19 +56,19 @@ def rewritten(
     if sum(each.segment.raw_bytes for each in inputs) > step_bytes:
         steps = list(cut_by_size((each.segment for each in inputs), *steps[0], step_bytes))
     for number, step in enumerate(steps):
-        outputs, columns = [Output()], Intervals.of([step])
+        output, columns = Output(), Intervals.of([step])
         for each in inputs:
             for info in each.segment.manifest.arrays:
                 batch = each.segment.starting_in(info, columns)
                 if not (batch and (batch := _live_part(batch, each))):
                     continue
                 if info.holds_blocks:
-                    _add_blocks(outputs[0], batch, each.segment.manifest.shapes)
+                    _add_blocks(output, batch, each.segment.manifest.shapes)
                 else:
-                    _add_records(outputs, batch)
-        while outputs:
-            if (output := outputs.pop()).records or output.blocks:
-                yield output
+                    filled = {name: c for name, c in batch.columns.items() if len(c.values)}
+                    output.records.append(Records(batch.cells, filled))
+        if output.records or output.blocks:
+            yield output
         on_step((number + 1) / len(steps))
 
 
@@ -115,17 +114,6 @@ def _blanked_text(column: Ragged, firsts: Int64s, is_live: NDArray[np.bool_]) ->
     return Ragged(
         column.offsets - dropped.searchsorted(column.offsets), np.delete(column.values, dropped)
     )
-
-
-def _add_records(outputs: list[Output], batch: Batch) -> None:
-    """A field that is text in one load and a number in another cannot share a column."""
-    columns = {name: column for name, column in batch.columns.items() if len(column.values)}
-    kinds = {name: column.values.dtype.kind for name, column in columns.items()}
-    output = next((each for each in outputs if (kinds | each.kinds) == (each.kinds | kinds)), None)
-    if output is None:
-        outputs.append(output := Output())
-    output.kinds |= kinds
-    output.records.append(Records(batch.cells, columns))
 
 
 def _add_blocks(output: Output, batch: Batch, shapes: list[BlockShape]) -> None:

@@ -46,11 +46,13 @@ def write_segment(
         batch.cells.nbytes + sum(c.offsets.nbytes + c.values.nbytes for c in batch.columns.values())
         for batch in (*records, *blocks)
     )
+    large = sorted(pair for batch in (*records, *blocks) for pair in batch.large_integers().items())
     name = new_segment_name(worker.array, worker.id)
     with whole_folder(worker.workspace / name) as folder:
         arrays: list[ArrayInfo] = []
-        if records:
-            arrays += _write_classes(folder, "calls", Records.merge(records), tuning, threads)
+        for number, alike in enumerate(_of_like_kinds(records)):
+            kind = f"calls{number or ''}"
+            arrays += _write_classes(folder, kind, Records.merge(alike), tuning, threads)
         if blocks:
             arrays += _write_classes(folder, "blocks", Blocks.merge(blocks), tuning, threads)
         spans_json = msgspec.json.encode(spans)
@@ -68,6 +70,7 @@ def write_segment(
         bytes=array_bytes + len(manifest_json) + len(spans_json),
         raw_bytes=raw_bytes,
         manifest_sum=deflate.crc32(manifest_json),
+        large_integers=tuple(dict(large).items()),
     )
 
 
@@ -78,6 +81,19 @@ def discard(workspace: Location, written: SegmentRef | PageRef) -> None:
     except OSError:
         with suppress(OSError):
             leave_tombstone(workspace, SEGMENT_NAME.findall(written.path)[-1])
+
+
+def _of_like_kinds(records: list[Records]) -> list[list[Records]]:
+    """A field's integers, floats and text, from different sources, cannot share a column."""
+    groups: list[tuple[dict[str, str], list[Records]]] = []
+    for batch in records:
+        kinds = {name: column.values.dtype.kind for name, column in batch.columns.items()}
+        group = next((each for each in groups if kinds | each[0] == each[0] | kinds), None)
+        if group is None:
+            groups.append(group := ({}, []))
+        group[0].update(kinds)
+        group[1].append(batch)
+    return [batches for _, batches in groups]
 
 
 def _write_classes(
