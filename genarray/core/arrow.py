@@ -103,6 +103,14 @@ def arrow_values(column: Ragged) -> pa.Array:
     return as_arrow_strings(column.tokens).take(items).cast(pa.string())
 
 
+def numbers_in(texts: pa.Array) -> pa.Array:
+    """As 64-bit floats; null for a text that is no number."""
+    import pyarrow.compute as pc
+
+    is_number = pc.match_substring_regex(texts, r"^-?[0-9]{1,30}(\.[0-9]*)?(e[-+]?[0-9]{1,2})?$")
+    return pc.if_else(is_number, texts, pa.scalar(None, texts.type)).cast(pa.float64())
+
+
 def item_texts(
     column: Ragged, spell_float: Callable[[float], str | None] | None = None
 ) -> pa.Array:

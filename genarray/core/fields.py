@@ -78,6 +78,10 @@ class Field(msgspec.Struct, frozen=True, array_like=True):
         return Field(self.key, self.type.widened(other.type), number, description)
 
 
+class PartlyNumeric(Field, frozen=True):
+    """Text, but numbers in some sources."""
+
+
 GT_FIELD = Field(GT, FieldType.STRING, "1", "Genotype")
 END_FIELD = Field(END, FieldType.INTEGER, "1", "Last position of the record")
 COUNT_FIELDS = {

@@ -39,6 +39,8 @@ def call(name: str, arguments: list[Operand], table: Table) -> Values:
         share = (passing / max(are_chosen(truth.chosen, table.samples).sum(), 1)).astype(np.float32)
         return Values.single(pa.array(share if function == "F_PASS" else passing))
     values = as_values(arguments[0], shape)
+    if values.style == "NUMERIC" and function != "STRLEN" and summary != "COUNT":
+        values = values.with_items(as_numbers(values))
     if function == "ABS":
         as_numbers(values)
         widest = pa.int64() if pa.types.is_integer(values.items.type) else values.items.type

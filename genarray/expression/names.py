@@ -17,7 +17,7 @@ from genarray.core.fields import COUNT_FIELDS, GT, GT_FIELD, Field, FieldType
 from genarray.core.genotypes import count_fields
 from genarray.core.ragged import Array, Ragged
 from genarray.core.regions import find_contig
-from genarray.expression.values import Truth, Values
+from genarray.expression.values import Truth, Values, style_of
 
 _TEXTS = ("CHROM", "ID", "REF", "ALT", "FILTER")
 _NUMBERS = ("POS", "END", "QUAL")
@@ -49,9 +49,10 @@ class BlankTable:
     def field(self, field: Field) -> Values:
         self.fields[field.key] = field
         items = pa.array([], pa.string() if field.type is FieldType.STRING else pa.float64())
-        style = "FLAG" if field.type is FieldType.FLAG else ""
         values = Values.single(items, field.key.startswith("FORMAT/"))
-        return replace(values, style=style, is_scalar=values.per_sample and not field.is_list)
+        return replace(
+            values, style=style_of(field), is_scalar=values.per_sample and not field.is_list
+        )
 
     def genotypes(self) -> Ragged:
         self.fields[GT] = GT_FIELD
@@ -62,8 +63,10 @@ class Schema(Protocol):
     """What a store knows by name."""
 
     contigs: ContigMap
-    fields: dict[str, Field]
     labels: dict[str, str]
+
+    @property
+    def fields(self) -> dict[str, Field]: ...
 
 
 Spellings = Mapping[str, Callable[[str], str]]

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genarray.core.arrow import numbers_in
 from genarray.core.errors import QueryError
 from genarray.core.intervals import Intervals
 from genarray.core.ragged import Array, offsets_of
@@ -30,6 +31,8 @@ def as_values(operand: Operand, shape: Shape) -> Values:
 
 
 def as_numbers(values: Values) -> pa.Array:
+    if values.style == "NUMERIC":
+        return numbers_in(values.items)
     if values.is_text:
         raise QueryError("text cannot be used as a number")
     return values.items.cast(pa.float64(), safe=False)
@@ -126,6 +129,11 @@ def _across_samples(one: Values, other: Values, shape: Shape) -> tuple[Values, V
 
 
 def _compare_items(symbol: str, one: Values, other: Values) -> Array:
+    if symbol in _ORDER or one.is_text != other.is_text:
+        one, other = (
+            each.with_items(as_numbers(each)) if each.style == "NUMERIC" else each
+            for each in (one, other)
+        )
     tests = _EQUALITY if one.is_text else _ORDER | _EQUALITY
     if one.is_text != other.is_text or symbol not in tests:
         raise QueryError(f"{symbol} cannot compare these: text needs a string in quotes")

@@ -8,9 +8,15 @@ import numpy as np
 import pyarrow as pa
 
 from genarray.core.arrow import arrow_values, compute, lengths_of
-from genarray.core.fields import Field, FieldType
+from genarray.core.fields import Field, FieldType, PartlyNumeric
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, Ragged, expand, offsets_of
+
+
+def style_of(field: Field) -> str:
+    if field.type is FieldType.FLAG:
+        return "FLAG"
+    return "NUMERIC" if isinstance(field, PartlyNumeric) else ""
 
 
 @dataclass(frozen=True)
@@ -20,7 +26,7 @@ class Values:
     offsets: Int64s
     items: pa.Array
     per_sample: bool = False
-    style: str = ""  # GT, FLAG, FILTER, TYPE or BASES, which compare in ways of their own
+    style: str = ""  # GT, FLAG, FILTER, TYPE, BASES or NUMERIC, which compare in their own ways
     chosen: Intervals | None = None  # the samples that a subscript left in
     name: str = ""  # equal for the same quantity, whichever samples are chosen
     is_scalar: bool = False  # known to be so in every row
@@ -53,7 +59,7 @@ class Values:
         items = arrow_values(column)
         if field.type is FieldType.DOUBLE:
             items = items.cast(pa.float64())
-        return cls.of_counts(column.lengths, items, per_sample)
+        return replace(cls.of_counts(column.lengths, items, per_sample), style=style_of(field))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

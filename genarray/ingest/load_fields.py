@@ -24,6 +24,13 @@ class LoadFields:
         self.kept |= {key: field for key, field in self._listed.items() if key not in self.kept}
         self._settled: dict[int, tuple[dict[str, Field], Numbers]] = {}
 
+    @property
+    def partly_numeric(self) -> list[str]:
+        distinct = {id(each): each for each in self._headers.own_fields.values()}.values()
+        numeric = {field.key for each in distinct for field in each if not field.type.is_text}
+        texts = {key for key in self.kept if self._headers.fields.get(key, END_FIELD).type.is_text}
+        return sorted(numeric & texts)
+
     def read_as(self, origin: str) -> dict[str, Field]:
         """What the source does not declare, it has as the others do."""
         return self._of(origin)[0]

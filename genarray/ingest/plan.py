@@ -103,7 +103,12 @@ def assemble_plan(
     sums = stated_sums(loader.vid.contigs, headers)
     md5s = {name: md5 for name, (md5, _) in sums.items()}
     schema = Schema(
-        list(loader.vid.contigs), list(kept.values()), headers.labels, md5s, declared.made_text
+        list(loader.vid.contigs),
+        list(kept.values()),
+        headers.labels,
+        md5s,
+        declared.made_text,
+        declared.partly_numeric,
     )
     sources = {n: each for n, (each, _) in enumerate(members) if not isinstance(each, Source)}
     origins = [each.path if isinstance(each, Source) else each.origin for each, _ in members]

@@ -13,7 +13,7 @@ from genarray.core.intervals import Int64s, Intervals
 from genarray.ingest.plan import digest
 from genarray.maintenance.compact_plan import Member
 from genarray.storage.log.commits import Log
-from genarray.storage.log.entries import Entry, Merge, Schema, SegmentRef
+from genarray.storage.log.entries import Entry, Merge, Schema, SegmentRef, partly_numeric
 from genarray.storage.log.source_numbers import SourceNumbers
 from genarray.storage.log.state import State
 
@@ -84,10 +84,12 @@ class MergedLoad:
 
 def _union(schemas: list[Schema]) -> Schema:
     contigs = {contig.name: contig for each in schemas for contig in each.contigs}
+    fields = merge_fields(field for each in schemas for field in each.fields)
     return Schema(
         sorted(contigs.values(), key=lambda contig: (contig.offset, contig.length)),
-        list(merge_fields(field for each in schemas for field in each.fields).values()),
+        list(fields.values()),
         {key: text for each in schemas for key, text in each.labels.items()},
         {name: md5 for each in schemas for name, md5 in each.md5s.items()},
         sorted({key for each in schemas for key in each.made_text}),
+        sorted(partly_numeric(schemas, fields.values())),
     )

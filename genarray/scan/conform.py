@@ -4,9 +4,8 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from genarray.core.arrow import as_arrow_strings
+from genarray.core.arrow import as_arrow_strings, numbers_in
 from genarray.core.batch import Records
 from genarray.core.fields import GT, Field, FieldType, is_per_call
 from genarray.core.ragged import MISSING, PADDING, Array, Ragged, as_floats, decode
@@ -45,10 +44,8 @@ def as_numbers(column: Ragged) -> Ragged:
     """Tokens become floats, or `.` if they are no numbers. An undeclared DP is text."""
     if column.tokens is None:
         return column
-    texts = as_arrow_strings(column.tokens)
-    is_number = pc.match_substring_regex(texts, r"^-?[0-9]{1,30}(\.[0-9]*)?(e[-+]?[0-9]{1,2})?$")
-    numbers = pc.if_else(is_number, texts, "nan").cast(pa.float32()).to_numpy()
-    bits = np.where(is_number, numbers.view(np.int32), MISSING)
+    numbers = numbers_in(as_arrow_strings(column.tokens)).cast(pa.float32(), safe=False)
+    bits = np.where(numbers.is_valid(), numbers.fill_null(0).to_numpy().view(np.int32), MISSING)
     codes = np.append(bits, [PADDING, MISSING]).astype(np.int32)[column.values]
     return Ragged(column.offsets, codes.view(np.float32))
 

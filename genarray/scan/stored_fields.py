@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from genarray.core.field_numbers import ALT_DEPTH, REF_DEPTHS, common_number
-from genarray.core.fields import Field, FieldType, merge_fields
+from genarray.core.fields import Field, FieldType, PartlyNumeric, merge_fields
 from genarray.core.ragged import Array
 from genarray.formats.vcf.declarations import RESERVED_NUMBERS
 from genarray.storage.log.commits import Log
-from genarray.storage.log.entries import Load, Schema, SegmentRef
+from genarray.storage.log.entries import Load, Schema, SegmentRef, partly_numeric
 from genarray.storage.log.extents import PartitionExtent
 from genarray.storage.log.source_numbers import SourceNumbers
 from genarray.storage.segment.reader import Segment
@@ -53,6 +53,8 @@ class StoredFields:
             if (number := common_number(key, numbers)) not in ("0", "1"):
                 self.fields[key] = replace(self.fields[key], number=number)
         self._keep_integers_whole(logs, extents, segment)
+        for key in partly_numeric(schemas.values(), self.fields.values()):
+            self.fields[key] = PartlyNumeric(*astuple(self.fields[key]))
 
     def is_disputed(self, key: str) -> bool:
         return len(self.numbers.get(key, ())) > 1

@@ -213,6 +213,18 @@ def test_no_integer_is_rounded_beside_floats(load, run, tmp_path, reference):
     assert all(str(number) in own for number in whole)
 
 
+def test_numbers_are_compared_as_numbers_beside_another_file_s_text(load, run):
+    store = load(
+        A=(["FORMAT/PS 1 Integer"], "30 C . GT:PS 0|1:123456789", "31 C . GT:PS 0|1:123456790"),
+        B=(["FORMAT/PS 1 String"], "40 C . GT:PS 0|1:PATMAT"),
+    )
+    found = {
+        test: [row[1] for row in rows_of(run("view", store, "-i", test))]
+        for test in ("PS=123456789", "PS>9", "MAX(PS)-1=123456789", 'PS="PATMAT"')
+    }
+    assert list(found.values()) == [["30"], ["30", "31"], ["31"], ["40"]]
+
+
 def test_integers_past_53_bits_beside_floats_are_text(load):
     store = load(
         A=(["INFO/N 1 Integer"], f"30 C N={2**60 + 1} GT 0/1"),

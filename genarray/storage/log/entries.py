@@ -1,6 +1,6 @@
 """What the log records. Tags and field names are the stored format, which a test pins."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import msgspec
 
@@ -23,6 +23,14 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     labels: dict[str, str]  # descriptions, by `FILTER/<id>` and `ALT/<id>`
     md5s: dict[str, str] = {}  # of the contigs' bases, where a header states them
     made_text: list[str] = []  # the fields that the vid, and no header, declares as text
+    partly_numeric: list[str] = []  # those of its text fields that some source has as numbers
+
+
+def partly_numeric(schemas: Collection[Schema], merged: Iterable[Field]) -> set[str]:
+    """The keys of those of the `merged` fields that are text, but numbers in some source."""
+    keys = {key for each in schemas for key in each.partly_numeric}
+    keys |= {field.key for each in schemas for field in each.fields if not field.type.is_text}
+    return keys & {field.key for field in merged if field.type.is_text}
 
 
 class Source(msgspec.Struct, frozen=True, array_like=True):
