@@ -536,7 +536,7 @@ def test_the_log_says_who_did_what(store, files, monkeypatch):
         abs(datetime.fromisoformat(events[4]["time"]).timestamp() - datetime.now().timestamp())
         < 600
     )
-    assert events[0]["parser_version"] == 1
+    assert events[0]["parser_version"] == 2
     assert [(f["path"], f["samples"], f["header"], f["records"]) for f in events[0]["files"]] == [
         (str(files[name]), [name], header(name), len(twin_of(name).records)) for name in "ABC"
     ]
