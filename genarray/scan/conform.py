@@ -41,13 +41,17 @@ def as_field(numbers: Ragged, field: Field) -> Ragged:
 
 
 def as_numbers(column: Ragged) -> Ragged:
-    """Tokens become floats, or `.` if they are no numbers. An undeclared DP is text."""
+    """Tokens become integers if all are whole, else floats; `.` if they are no numbers."""
     if column.tokens is None:
         return column
-    numbers = numbers_in(as_arrow_strings(column.tokens)).cast(pa.float32(), safe=False)
-    bits = np.where(numbers.is_valid(), numbers.fill_null(0).to_numpy().view(np.int32), MISSING)
-    codes = np.append(bits, [PADDING, MISSING]).astype(np.int32)[column.values]
-    return Ragged(column.offsets, codes.view(np.float32))
+    found = numbers_in(as_arrow_strings(column.tokens))
+    numbers = found.fill_null(0).to_numpy()
+    if are_whole := bool(((numbers % 1 == 0) & (np.abs(numbers) < 2**53)).all()):
+        codes = numbers.astype(np.int64) + PADDING * (numbers < 0)
+    else:
+        codes = found.fill_null(0).cast(pa.float32(), safe=False).to_numpy().view(np.int32)
+    codes = np.append(np.where(found.is_valid(), codes, MISSING), [PADDING, MISSING])[column.values]
+    return Ragged(column.offsets, codes if are_whole else codes.astype(np.int32).view(np.float32))
 
 
 def blank_column(field: Field) -> Ragged:

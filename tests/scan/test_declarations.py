@@ -225,6 +225,15 @@ def test_numbers_are_compared_as_numbers_beside_another_file_s_text(load, run):
     assert list(found.values()) == [["30"], ["30", "31"], ["31"], ["40"]]
 
 
+def test_numbers_are_combined_beside_another_file_s_text(load, run, reference):
+    store = load(
+        A=(["INFO/RAW_MQ 1 Integer", "INFO/DP 1 Integer"], "30 C RAW_MQ=123456789;DP=9 GT 0/1"),
+        B=(["INFO/RAW_MQ 1 String", "INFO/DP 1 String"], "30 G RAW_MQ=2;DP=4 GT 0/1"),
+    )
+    info = rows_of(run("view", store, "--gvcf", "-f", reference))[0][7].split(";")
+    assert {"RAW_MQ=123456791", "DP=13"} <= {*info}
+
+
 def test_integers_past_53_bits_beside_floats_are_text(load):
     store = load(
         A=(["INFO/N 1 Integer"], f"30 C N={2**60 + 1} GT 0/1"),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from genarray.core.batch import FILTER, ID, QUAL
 from genarray.core.errors import QueryError
-from genarray.core.fields import GT, Field, FieldType, is_per_call
+from genarray.core.fields import GT, Field, FieldType, PartlyNumeric, is_per_call
 from genarray.genomicsdb.query.allele_specific import Call, NestedField
 from genarray.genomicsdb.query.attributes import DEPTH, Attribute
 
@@ -89,11 +89,10 @@ def _role(attribute: Attribute, has_filter: bool, format_names: set[str]) -> Ite
         yield Role(key, use)
     elif field and entry and use is not None:
         name, combine = field.name, None
+        is_text = field.type is FieldType.STRING and not isinstance(field, PartlyNumeric)
         if attribute.is_nested and use in (Use.ELEMENTS, Use.NESTED):
             use, combine = Use.NESTED, NestedField(entry, use is Use.NESTED).combine
-        elif use is Use.NESTED or (
-            field.type is FieldType.STRING and Use.SUM <= use <= Use.ELEMENTS
-        ):
+        elif use is Use.NESTED or (is_text and Use.SUM <= use <= Use.ELEMENTS):
             raise QueryError(
                 f"{attribute.name} cannot be combined by {attribute.operation}, as its type in the "
                 f"store is {field.type.value}; change the vid, or leave it out of the attributes"

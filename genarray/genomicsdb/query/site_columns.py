@@ -9,7 +9,7 @@ import numpy as np
 from genarray.core.arrow import as_arrow_strings, as_ragged, whole_lists
 from genarray.core.batch import FILTER, QUAL
 from genarray.core.fields import DP, MIN_DP, FieldType
-from genarray.core.ragged import MISSING, Array, Ragged, decode
+from genarray.core.ragged import MISSING, Array, Ragged, as_floats, decode
 from genarray.formats.vcf.writer import integer_texts, joined_lists
 from genarray.genomicsdb.query.allele_specific import AlleleOrder, Call
 from genarray.genomicsdb.query.call_values import shared_out
@@ -60,8 +60,12 @@ class SiteColumns:
         assert role.field
         remapper = remapper or self._all
         source = replace(remapper.source(role.field, role.number), borrows=role.borrows)
-        if role.field.type is FieldType.DOUBLE and role.use not in (Use.FORMAT, Use.CONCATENATE):
+        if role.field.type.has_tokens and role.use not in (Use.FORMAT, Use.CONCATENATE):
             records, blocks = map(as_numbers, source.columns)
+            if role.use is Use.MEAN or records.values.dtype != blocks.values.dtype:
+                records, blocks = (
+                    replace(c, values=as_floats(c.values)) for c in (records, blocks)
+                )
             source = replace(source, columns=(records, blocks))
         if role.is_shared and source.columns[0].tokens is None:
             source = replace(
@@ -134,13 +138,12 @@ class SiteColumns:
         depths, has_dp = np.zeros((len(sites), samples), np.int64), np.zeros(len(sites), bool)
         for key in DP, MIN_DP, INFO_DP:
             if len(sites) and (role := self._roles.get(key)):
-                column = self.filled(replace(role, number="1"), wanted).take(sites)
+                column = self.filled(replace(role, number="1", use=Use.SUM), wanted).take(sites)
                 has_dp |= (column.lengths > 0) & (key != MIN_DP)
-                if column.tokens is None:
-                    codes = np.empty((len(sites), samples, 1), f"i{column.values.itemsize}")
-                    _dense.spread_values(column, codes)
-                    numbers, absent = decode(codes[:, :, 0].view(column.values.dtype))
-                    np.copyto(depths, np.nan_to_num(numbers), casting="unsafe", where=~absent)
+                codes = np.empty((len(sites), samples, 1), f"i{column.values.itemsize}")
+                _dense.spread_values(column, codes)
+                numbers, absent = decode(codes[:, :, 0].view(column.values.dtype))
+                np.copyto(depths, np.nan_to_num(numbers), casting="unsafe", where=~absent)
         totals = np.zeros(len(wanted), np.int64)
         totals[sites] = depths.sum(axis=1) * has_dp
         return integer_texts(totals, totals > 0)
