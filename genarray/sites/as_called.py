@@ -66,8 +66,7 @@ def step_records(scan: Scan, records: Records) -> StepRecords:
     fails = scan.request.thresholds.failures(records.cells, records.columns)
     genotypes = uncalled(records.cells, records.columns[GT], fails)
     if any(field.key in FILE_COUNTS for field in scan.request.fields.values()):
-        masked = Records(records.cells, records.columns | {GT: genotypes})
-        records.columns.update(recounted(masked, scan, fails).columns | {GT: records.columns[GT]})
+        records = recounted(records, scan, np.zeros_like(fails))
     return StepRecords(scan, records, table, genotypes, fails)
 
 

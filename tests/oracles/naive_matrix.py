@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement, count
 from math import comb
 
-from oracles.naive import UNSPECIFIED, Call, overlaps
+from oracles.naive import UNSPECIFIED, Call, float32, overlaps
 
 NONE, REFERENCE, DELETION, RECORD = range(4)
 
@@ -113,7 +113,7 @@ def genotypes(
                 find_source(reading, s, members, covering, pos, ref) for s in reading.samples
             ]
             alleles = site_alleles(ref, members, sources)
-            cells = [make_cell(store, source, alleles, fields) for source in sources]
+            cells = [make_cell(reading, source, alleles, fields) for source in sources]
             sites.append(Site(contig, pos, alleles, cells, members, sources))
     return sites
 
@@ -299,14 +299,31 @@ def remap(values, number, own, num_alleles, ploidy=None):
     return [None if None in g else by_genotype[tuple(sorted(g))] for g in wanted]
 
 
-def make_cell(store, source, alleles, fields):
+def value_among_chosen(reading, call, name):
+    """A file's counts are counted again if some of its samples are not chosen."""
+    value = reading.store.value(call, name)
+    is_count = name in ("INFO/AC", "INFO/AN", "INFO/AF") and name in call.texts
+    if not is_count or set(call.file_samples) <= set(reading.samples):
+        return value
+    chosen = [c for c in reading.store.records if c.record is call.record]
+    chosen = [c for c in chosen if c.sample in reading.samples]
+    if call.gt is None:
+        return value if name == "INFO/AF" else None
+    called = [index for c in chosen for index in c.gt if index >= 0]
+    counts = [called.count(index) for index in range(1, len(call.alt) + 1)]
+    if name == "INFO/AF":
+        return [float32(f"{count / len(called):g}") for count in counts if called] or None
+    return len(called) if name == "INFO/AN" else counts or None
+
+
+def make_cell(reading, source, alleles, fields):
     if source is None:
         return Cell(NONE, None, False, dict.fromkeys(fields))
-    call, values = source.call, {}
+    store, call, values = reading.store, source.call, {}
     own = [own_index(source, allele) for allele in alleles]
     for asked in fields:
         name = store.full_name(asked)
-        value, number = store.value(call, name), store.fields[name].number
+        value, number = value_among_chosen(reading, call, name), store.fields[name].number
         if value is not None and number in ("A", "R", "G"):
             value = remap(value, number, own, len(source.alleles))
         values[asked] = value
