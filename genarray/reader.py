@@ -44,6 +44,11 @@ class Reader:
 
         return Catalog(self.snapshot, self.tuning)
 
+    def catalog_is_behind(self) -> bool:
+        from genarray.catalog.reader import extents_behind
+
+        return bool(extents_behind(self.snapshot, self.tuning))
+
     def call_request(self, selection: Selection) -> Request:
         """With all fields, unless some were chosen."""
         if selection.fields is None:

@@ -54,7 +54,7 @@ class Store:
 
     def info(self) -> dict[str, Any]:
         """Samples, contigs, fields, partitions, size, and the URIs of the TileDB arrays."""
-        return describe(self._snapshot, self.samples)
+        return describe(self._snapshot, self.samples, self._reader.catalog_is_behind)
 
     def calls(
         self,

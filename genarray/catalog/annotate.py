@@ -15,7 +15,7 @@ from genarray.catalog.annotation_files import AnnotationFile
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
 from genarray.catalog.genome import Reference
 from genarray.catalog.listing import Listing, Variants, first_id_of
-from genarray.catalog.normalise import Outcome, normalise
+from genarray.catalog.normalise import Normalised, Outcome, normalise
 from genarray.catalog.rows import number_keys, variant_keys, with_columns
 from genarray.core.errors import ConflictError, GenarrayWarning, InputError, abridged
 from genarray.core.fields import Field
@@ -174,7 +174,7 @@ class _Annotator:
                     yield rows.take(number_keys(rows["variant_id"].combine_chunks())[1])
 
     def _on_contig(self, variants: Variants, contig: int) -> Iterator[pa.Table]:
-        genome, fields, keys = self._genome, self._goal.columns, variant_keys(variants.rows)
+        genome, fields = self._genome, self._goal.columns
         pos = np.append(genome.locate(variants.columns)[1], variants.spellings["at_pos"])
         ranges = Intervals.covering((pos - REACH).clip(1), pos + REACH + 1)
         if contig not in self._namesakes:
@@ -184,11 +184,21 @@ class _Annotator:
                 contigs = np.full(len(lines.pos), contig)
                 found = normalise(genome, contigs, lines.pos, lines.split, lines.lengths)
                 self._outcomes.update(dict(enumerate(np.bincount(found.outcome).tolist())))
-                places = pc.index_in(found.keys().take(found.kept), keys)
-                if len(rows := found.kept[np.asarray(places.is_valid())]):
+                places = _matches(variants.rows, found)
+                if len(rows := found.kept[places.drop_null().to_numpy()]):
                     ids = variants.rows.select(["column", "stop", "variant_id"])
                     values = {f".{field.key}": file.values(lines, rows, field) for field in fields}
-                    yield with_columns(ids.take(places.drop_null()), values)
+                    yield with_columns(ids.filter(places.is_valid()), values)
+
+
+def _matches(variants: pa.Table, found: Normalised) -> pa.Array:
+    """Each variant's first place among those kept. One without SVLEN matches any length."""
+    own, theirs = variant_keys(variants), found.keys().take(found.kept)
+    places = [pc.index_in(own, theirs)]
+    if found.svlen.any() or variants["svlen"].to_numpy().any():
+        places.append(pc.index_in(variant_keys(variants, with_svlen=False), theirs))
+        places.append(pc.index_in(own, found.keys(with_svlen=False).take(found.kept)))
+    return pc.coalesce(*places)
 
 
 def _as_asked(columns: Sequence[Field]) -> list[str]:

@@ -27,6 +27,7 @@ from genarray.formats.list_files import (
 from genarray.formats.tabix_table import IndexedTable
 from genarray.formats.vcf.declarations import DeclarationError, read_declarations
 from genarray.runtime.tuning import MIB
+from genarray.sites.svlen import parse_svlens
 
 ID_RANGE = "##genarray_ids="
 """In a sites VCF's header, which annotators pass on: its first id and the one after its last."""
@@ -96,11 +97,12 @@ class AnnotationFile:
                 n: each.filter(kept).fill_null("") for n, each in zip(columns, cells, strict=True)
             }
             pos, (ref, alt) = begin[kept] + shift, (found[n] for n in self._alleles)
-            lengths = np.ones_like(pos)
+            lengths, svlens, alleles = np.ones_like(pos), None, concatenated(ref, ",", alt)
             if self.table.is_vcf and pc.any(pc.match_substring(alt, "<")).as_py():
                 ends = self._numbers("END", _info_value(found[_INFO], "END"), pa.int64())
                 lengths = ends.fill_null(0).to_numpy() - pos + 1
-            yield Lines(pos, Split.of(concatenated(ref, ",", alt)), lengths, found)
+                svlens = parse_svlens(alleles, _info_value(found[_INFO], "SVLEN"), lengths)
+            yield Lines(pos, Split.of(alleles, svlens), lengths, found)
 
     def values(self, lines: Lines, rows: Int64s, field: Field) -> pa.Array:
         """For those rows of the lines' split."""

@@ -93,8 +93,8 @@ def call_details(
 def _likelihood_places(zygosity: Array, ploidy: Int64s, allele: Int64s) -> Int64s:
     """Of the decomposed genotype, among the record's; -1 if it has none, or is polyploid."""
     before = allele * (allele + 1) // 2
-    diploid = np.choose(zygosity, [-1, 0, before, before + allele, -1])
-    haploid = np.choose(zygosity, [-1, 0, -1, allele, -1])
+    diploid = np.choose(zygosity, [-1, 0, before, before + allele, -1, -1])
+    haploid = np.choose(zygosity, [-1, 0, -1, allele, -1, -1])
     return np.select([ploidy == 2, ploidy == 1], [diploid, haploid], -1)
 
 
@@ -168,10 +168,10 @@ def original_forms(
     lists = [parse_alleles(text) for text in texts]
     contig, pos = contigs.locate(records.starts[cell])
     pos += records.cells["shift"][cell]
-    # Whatever normalising changes, it moves POS or shortens REF.
-    lengths = np.array([len(each.ref) for each in lists], np.int64)[kind]
+    # Whatever normalising changes, it moves POS or changes REF.
+    refs = pa.array([each.ref for each in lists], pa.string()).take(kind)
     is_moved = pos != catalog.genome.locate(calls.variants.columns)[1][variant]
-    is_moved |= lengths != np.asarray(pc.binary_length(calls.variants.rows["ref"]))[variant]
+    is_moved |= np.asarray(pc.not_equal(refs, calls.variants.rows["ref"].take(variant)))
     is_split = np.array([len(each.variant.alts) > 1 for each in lists], bool)[kind]
 
     def forms(is_set: Array, alts_of: Callable[[Alleles, int], Sequence[str]]) -> pa.Array:

@@ -43,7 +43,8 @@ def scan_carriers(
     fields, extra = detail_fields(catalog.snapshot.fields), {field.key: field for field in stored}
     infers = bool((wanted & ~zygosity_mask("carrier")).any())
     genotyper = Genotyper(catalog, names, (fields | extra).values(), selection.thresholds, infers)
-    schema = pa.schema([*_CARRIERS, *DETAILS, *((key, arrow_type(f)) for key, f in extra.items())])
+    others = ((key, arrow_type(field)) for key, field in extra.items())
+    schema = pa.schema([*_CARRIERS, *DETAILS, *catalog.svlen, *others])
 
     def batches() -> Iterator[pa.RecordBatch]:
         for calls in genotyper.warning_of_repeats(found.steps):

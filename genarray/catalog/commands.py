@@ -4,12 +4,14 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
 
 from genarray.catalog.annotate import AnnotationReport, Wish, annotate_workspace
 from genarray.catalog.compaction import prune as prune_workspace
-from genarray.catalog.genome import Genome, parse_aliases
+from genarray.catalog.first_edition import renew
+from genarray.catalog.genome import AFRESH, Genome, Reference, begins_alike, parse_aliases
 from genarray.catalog.listing import WORKSPACE_IDS
 from genarray.catalog.outcomes import CatalogReport, doubts_about
 from genarray.catalog.reader import no_catalog
@@ -19,14 +21,14 @@ from genarray.core.lines import read_lines
 from genarray.formats.fasta import Fasta
 from genarray.fs.locations import Location, LocationLike, listed_locations
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
+from genarray.scan.reference_check import check_reference
 from genarray.scan.request import listed
+from genarray.scan.snapshot import Snapshot
 from genarray.storage.log.catalog_entries import Annotate, DropCatalog, SetReference
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry
-from genarray.storage.log.state import State
+from genarray.storage.log.state import CatalogState, State
 from genarray.storage.targets import find_targets
-
-_AFRESH = "to start afresh, with new ids, run genarray catalog --drop"
 
 
 def build_catalog(
@@ -48,10 +50,12 @@ def build_catalog(
         log = target.log
         if reference is None and not log.state.catalog.reference:
             raise no_catalog(log.workspace)
-        if reference is not None or aliases is not None:
-            fasta = Fasta(os.path.abspath(reference or log.state.catalog.reference))
+        path = os.path.abspath(reference or log.state.catalog.reference)
+        # A catalog that has nothing to do can do without its reference.
+        if reference or aliases or os.path.exists(path):
+            fasta = Fasta(path)
             names = parse_aliases(str(aliases), lines, fasta.lengths) if aliases else {}
-            log.commit(partial(_setting, log.workspace, fasta, names))
+            _set_reference(log, fasta, names, _tuning)
         update_catalog(log, (lambda _: True) if prune else target.takes, _tuning, report, _on_step)
         if prune and target.leads:
             prune_workspace(log, _tuning)
@@ -109,22 +113,59 @@ def _check_has_source(log: Log, name: str) -> None:
         raise QueryError(f"the catalog has no source {name!r}{nearest_hint(name, known)}")
 
 
+def _set_reference(log: Log, fasta: Fasta, aliases: dict[str, str], tuning: Tuning) -> None:
+    catalog = log.state.catalog
+    _check_same_contigs(log.workspace, fasta, catalog)
+    snapshot = Snapshot(log.workspace, None, None)
+    genome = Genome(fasta.lengths, catalog.aliases | aliases)
+    check_reference(snapshot, snapshot.stored, snapshot.names, fasta, genome)
+    if catalog.is_first_edition:
+        # It has no checksums, so they are taken from its own FASTA if that is still as it was.
+        with suppress(QueryError, ConflictError):
+            renew(log, Reference(catalog), tuning)
+        renew(log, Reference(catalog, fasta.path), tuning)
+    log.commit(partial(_setting, log.workspace, fasta, aliases))
+
+
+def _check_same_contigs(workspace: Location, fasta: Fasta, catalog: CatalogState) -> None:
+    if not begins_alike(fasta, catalog):
+        raise ConflictError(
+            f"the catalog of {workspace} was made with {catalog.reference}, and {fasta.path} does "
+            f"not begin with the same contigs; {AFRESH}"
+        )
+
+
+def _checksums(workspace: Location, fasta: Fasta, catalog: CatalogState) -> dict[str, int]:
+    """Of a FASTA that has the catalog's bases."""
+    _check_same_contigs(workspace, fasta, catalog)
+    if (fasta.lengths, fasta.stamp) == (catalog.lengths, catalog.stamp):
+        return catalog.checksums
+    for name, checksum in catalog.checksums.items():
+        if fasta.checksum(name) != checksum:
+            raise ConflictError(
+                f"{fasta.path} has other bases in {name} than {catalog.reference} had when the "
+                f"catalog of {workspace} was made; give a copy of that, or {AFRESH}"
+            )
+    return {name: fasta.checksum(name) for name in fasta.lengths}
+
+
 def _setting(
     workspace: Location, fasta: Fasta, aliases: dict[str, str], state: State
 ) -> list[Entry]:
     catalog, aliases = state.catalog, state.catalog.aliases | aliases
-    if list(fasta.lengths.items())[: len(catalog.lengths)] != list(catalog.lengths.items()):
-        raise ConflictError(
-            f"the catalog of {workspace} was made with {catalog.reference}, and {fasta.path} does "
-            f"not begin with the same contigs; {_AFRESH}"
-        )
+    checksums = _checksums(workspace, fasta, catalog)
     contigs = {c.name: c for each in state.schemas.values() for c in each.contigs}
     before, genome = Genome(catalog.lengths, catalog.aliases), Genome(fasta.lengths, aliases)
     for name in (*contigs, *catalog.aliases):
         if before.get(name) not in (None, genome.get(name)):
-            raise ConflictError(f"{name} would become another contig of the catalog; {_AFRESH}")
+            raise ConflictError(f"{name} would become another contig of the catalog; {AFRESH}")
     wanted = fasta.path, fasta.lengths, aliases
-    if wanted == (catalog.reference, catalog.lengths, catalog.aliases):
+    if (*wanted, fasta.stamp) == (
+        catalog.reference,
+        catalog.lengths,
+        catalog.aliases,
+        catalog.stamp,
+    ):
         return []
     shared = {contig: found for contig in contigs.values() if (found := genome.get(contig.name))}
     if contigs and not shared:
@@ -141,4 +182,4 @@ def _setting(
         )
     ranks = (n for load in state.loads.values() for n, p in enumerate(load.partitions) if p.here)
     first_id = min(ranks, default=0) * WORKSPACE_IDS + 1
-    return [SetReference(*wanted, first_id)]
+    return [SetReference(*wanted, first_id, checksums, fasta.stamp)]

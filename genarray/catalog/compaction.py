@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
 from genarray.catalog.genome import Reference
 from genarray.catalog.rows import distinct_spellings, rows_at, spelling_keys
-from genarray.catalog.spellings import SpellingReader
-from genarray.catalog.update import by_partition, whole_parts
+from genarray.catalog.spellings import SpellingReader, by_partition, whole_parts
 from genarray.core.errors import IncompleteError
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.catalog_entries import PageRef, Pruned, SwapPages

@@ -15,6 +15,8 @@ from genarray.storage.log.state import CatalogState
 
 T = TypeVar("T")
 
+AFRESH = "to start afresh, with new ids, run genarray catalog --drop"
+
 _NCBI_HEADING = "# Sequence-Name"
 _NCBI_NAMES = 0, 4, 6, 9  # its other columns name the chromosome that a scaffold belongs to
 
@@ -46,18 +48,29 @@ class Genome(ContigMap):
 class Reference(Genome):
     """A catalog's genome, with its FASTA open."""
 
-    def __init__(self, catalog: CatalogState) -> None:
+    def __init__(self, catalog: CatalogState, path: str | None = None) -> None:
         super().__init__(catalog.lengths, catalog.aliases)
         advice = "if it has moved, run genarray catalog with --reference"
         try:
-            self._fasta = fasta = Fasta(catalog.reference)
+            self.fasta = fasta = Fasta(path or catalog.reference)
         except QueryError as error:
             raise QueryError(f"{error}; {advice}") from None
-        if fasta.lengths != catalog.lengths:
-            raise QueryError(f"the reference {fasta.path} is no longer the catalog's; {advice}")
+        self._changed = f"the reference {fasta.path} is no longer the catalog's; {advice}"
+        if not begins_alike(fasta, catalog):
+            raise QueryError(self._changed)
+        # A file that has been written to since is checked a contig at a time, as each is needed.
+        self._checksums = {} if fasta.stamp == catalog.stamp else catalog.checksums
 
     def bases(self, contig: int, pos: int, length: int) -> bytes:
-        return self._fasta.bases(self.names[contig], pos - 1, pos - 1 + length)
+        name = self.names[contig]
+        if self._checksums and self.fasta.checksum(name) != self._checksums[name]:
+            raise QueryError(self._changed)
+        return self.fasta.bases(name, pos - 1, pos - 1 + length)
+
+
+def begins_alike(fasta: Fasta, catalog: CatalogState) -> bool:
+    """Whether it has the catalog's contigs first, of the same lengths."""
+    return list(fasta.lengths.items())[: len(catalog.lengths)] == list(catalog.lengths.items())
 
 
 def is_chromosome_x(name: str) -> bool:

@@ -33,15 +33,16 @@ ITEM_TYPES = {
 
 _MARKS = 8  # of a page, by which steps are planned
 _SPELLED = ["at_contig", "at_pos", "at_ref", "at_alt"]
+_SPELLING = ["column", "stop", "svlen", *_SPELLED]
 
 
 @dataclass(frozen=True)
 class Variants:
     """Distinct variants in order, and the ways in which records spell them."""
 
-    rows: pa.Table  # column, stop, ref, alt, variant_id, seen and the annotations
+    rows: pa.Table  # column, stop, ref, alt, svlen, variant_id, seen and the annotations
     # Also those of variants that were left out, if they start where one of these does.
-    spellings: pa.Table  # column, stop, at_contig, at_pos, at_ref and at_alt
+    spellings: pa.Table  # column, stop, svlen, at_contig, at_pos, at_ref and at_alt
     spelled: Int64s  # the row of each spelling, or -1
 
     def __len__(self) -> int:
@@ -161,14 +162,14 @@ def watermark_of(catalog: CatalogState, name: str | None, version: str | None = 
 def _distinct(rows: pa.Table) -> Variants:
     """Two workspaces may each have given a variant an id. The earlier one stands."""
     if len(rows) == 1:
-        spelling = rows.select(["column", "stop", *_SPELLED])
+        spelling = rows.select(_SPELLING)
         return Variants(rows.drop_columns(_SPELLED), spelling, np.zeros(1, np.int64))
-    order = ("column", "ref", "alt", "stop", "seen", "variant_id")
+    order = ("column", "ref", "alt", "stop", "svlen", "seen", "variant_id")
     rows = rows.sort_by([(key, "ascending") for key in order]).combine_chunks()
     spelled, firsts = number_keys(variant_keys(rows))
     spellings = number_keys(spelling_keys(rows))[1]
     return Variants(
         rows.drop_columns(_SPELLED).take(firsts),
-        rows.select(["column", "stop", *_SPELLED]).take(spellings),
+        rows.select(_SPELLING).take(spellings),
         spelled[spellings],
     )

@@ -1,6 +1,7 @@
 """Finds a variant in the catalog, from any spelling of it or from its id."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -8,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.catalog.normalise import REASONS, SYMBOLS, Outcome, Split, normalise
+from genarray.catalog.normalise import REASONS, Outcome, Split, normalise
 from genarray.catalog.reader import Catalog, Found
 from genarray.core.errors import QueryError
 from genarray.core.intervals import Intervals
 from genarray.core.regions import find_contig
+from genarray.sites.svlen import parse_svlens
 from genarray.storage.pages import read_page
 
 Variant = str | int | tuple[str, int, str, str]
@@ -20,8 +22,12 @@ Variant = str | int | tuple[str, int, str, str]
 # From the right, since a contig's name may hold any of the separators.
 _SPELLING = re.compile(
     r"(?P<contig>.+?)[-:_\s]+(?P<pos>[0-9][0-9,]{0,14})(?:-(?P<end>[0-9]{1,12})(?=:))?[-:_\s]*"
-    r"(?P<ref>[A-Za-z]++)[-:_/>\s]+(?P<alts>(?:(?:[A-Za-z*]++|<[^<>\s]++>)(?:[/,]|\Z))++)"
+    r"(?P<ref>[A-Za-z]++)[-:_/>\s]+(?P<alts>(?:(?:[A-Za-z*]++|<[^<>\s]++>)(?:[/,]|\Z|(?=:)))++)"
+    r"(?:(?<=>):(?P<svlen>[0-9]{1,9}))?"
 )
+
+
+_LONGEST_SPELLED_OUT = 10**6
 
 
 class _Spelling(NamedTuple):
@@ -29,15 +35,37 @@ class _Spelling(NamedTuple):
     pos: int
     alleles: str
     end: int | None = None
+    svlen: str = ""
 
 
-_Key = tuple[int, int, str, str]  # column, span, REF and ALT
+class _Key(NamedTuple):
+    column: int
+    span: int  # in a question, 0 for any
+    ref: str
+    alt: str
+    svlen: int = 0
 
 
 class _Wanted(NamedTuple):
     text: str
     key: _Key
     doubt: str = ""  # why "never seen" would be the wrong answer
+    is_id: bool = False
+
+    def matches(self, other: _Key) -> bool:
+        """Of a variant in its column. A symbolic allele stands for all that it may be."""
+        key = self.key
+        if self.is_id or not key.alt.startswith("<"):
+            return key == other
+        # A subtype's name goes on from its type's: <DUP:TANDEM> is a <DUP>.
+        short, long = sorted((each.alt[:-1] + ":" for each in (key, other)), key=len)
+        ends_alike = key.span in (0, other.span) or (
+            other.span == 1 and other.svlen == key.span - 1
+        )
+        is_as_long = not (key.svlen and other.svlen) or key.svlen == other.svlen
+        # REF only pads such an allele, so a record that has it wrong is of the same variant.
+        has_ref = not self.doubt or key.ref == other.ref
+        return long.startswith(short) and ends_alike and is_as_long and has_ref
 
 
 def find_variants(catalog: Catalog, asked: Variant | Iterable[Variant]) -> Found:
@@ -48,13 +76,19 @@ def find_variants(catalog: Catalog, asked: Variant | Iterable[Variant]) -> Found
     by_id = _keys_of_ids(catalog, ids.values())
     if unknown := [number for number in ids.values() if number not in by_id]:
         raise QueryError(f"the catalog has no variant with the id {unknown[0]}")
-    wanted = [_Wanted(text, by_id[number]) for text, number in ids.items()]
+    wanted = [_Wanted(text, by_id[number], is_id=True) for text, number in ids.items()]
     spelled = {text: _parse(text, catalog) for text in texts if text not in ids}
     # What the catalog has as it is written is in its final form, and needs no reference.
-    found = _search(catalog, [*wanted, *_as_written(catalog, spelled)], texts)
-    if found.unseen:
-        found = _search(catalog, [*wanted, *_normalised(catalog, spelled)], texts)
-    return found
+    as_written = list(_as_written(catalog, spelled))
+    found, seen = _search(catalog, [*wanted, *as_written])
+    if len(seen.intersection(as_written)) < len(spelled):
+        wanted += _normalised(catalog, spelled)
+        doubted = {each.text for each in wanted if each.doubt}
+        found, seen = _search(catalog, [*wanted, *(w for w in as_written if w.text not in doubted)])
+    if doubts := [each.doubt for each in wanted if each.doubt and each not in seen]:
+        raise QueryError(doubts[0])
+    answered = {each.text for each in seen}
+    return found._replace(unseen=[text for text in texts if text not in answered])
 
 
 def is_variant(text: str) -> bool:
@@ -64,8 +98,8 @@ def is_variant(text: str) -> bool:
 
 def _keys(rows: pa.Table) -> list[_Key]:
     spans = pc.subtract(rows["stop"], rows["column"])
-    columns = rows["column"], spans, rows["ref"], rows["alt"]
-    return list(zip(*(each.to_pylist() for each in columns), strict=True))
+    columns = rows["column"], spans, rows["ref"], rows["alt"], rows["svlen"]
+    return list(map(_Key, *(each.to_pylist() for each in columns)))
 
 
 def _keys_of_ids(catalog: Catalog, ids: Iterable[int]) -> dict[int, _Key]:
@@ -82,41 +116,69 @@ def _keys_of_ids(catalog: Catalog, ids: Iterable[int]) -> dict[int, _Key]:
 
 
 def _as_written(catalog: Catalog, spelled: dict[str, _Spelling]) -> Iterator[_Wanted]:
-    for text, (name, pos, alleles, _) in spelled.items():
+    for text, (name, pos, alleles, *_) in spelled.items():
         contig, (ref, alt, *others) = find_contig(name, catalog.genome), alleles.upper().split(",")
         if alt.isalpha() and not others and 1 <= pos <= contig.length:
-            yield _Wanted(text, (contig.offset + pos - 1, len(ref), ref, alt))
+            yield _Wanted(text, _Key(contig.offset + pos - 1, len(ref), ref, alt))
 
 
-def _search(catalog: Catalog, wanted: list[_Wanted], texts: list[str]) -> Found:
-    keys, steps, seen = {each.key for each in wanted}, [], set[_Key]()
-    points = Intervals.of((column, column + 1) for column, *_ in keys)
+def _as_symbol(wanted: _Wanted) -> _Wanted | None:
+    """Callers differ in the size from which they write a deletion as <DEL>."""
+    column, span, ref, alt, _ = wanted.key
+    if wanted.is_id or wanted.doubt or span == 1 or alt != ref[0]:
+        return None
+    return _Wanted(wanted.text, _Key(column, span, alt, "<DEL>"))
+
+
+def _spelled_out(catalog: Catalog, spelling: _Spelling) -> _Spelling:
+    """The other way round: a <DEL> becomes the deletion of its bases."""
+    (name, pos, alleles, end, _), genome = spelling, catalog.reference
+    contig = genome.get(name)
+    if not (contig and end and alleles.upper().endswith(",<DEL>")):
+        return spelling
+    if not 0 < pos < end <= min(contig.length, pos + _LONGEST_SPELLED_OUT):
+        return spelling
+    bases = genome.bases(int(genome.numbers_of([name])[0]), pos, end - pos + 1).decode()
+    return _Spelling(name, pos, f"{bases},{bases[0]}")
+
+
+def _search(catalog: Catalog, wanted: list[_Wanted]) -> tuple[Found, set[_Wanted]]:
+    wanted = [*wanted, *filter(None, map(_as_symbol, wanted))]
+    by_column, steps, seen = defaultdict(list), [], set[_Wanted]()
+    for each in wanted:
+        by_column[each.key.column].append(each)
+    points = Intervals.of((column, column + 1) for column in by_column)
     for variants in catalog.listing.steps(points):
-        # A symbolic allele without an end has the span 0, and stands for all that start there.
-        own = [
-            {(at, n, ref, alt) for n in (span, 0)} for at, span, ref, alt in _keys(variants.rows)
+        asking = [
+            [each for each in by_column[key.column] if each.matches(key)]
+            for key in _keys(variants.rows)
         ]
-        steps.append(variants.where(np.array([not keys.isdisjoint(each) for each in own])))
-        seen.update(*own)
-    if doubts := [each.doubt for each in wanted if each.doubt and each.key not in seen]:
-        raise QueryError(doubts[0])
-    answered = {each.text for each in wanted if each.key in seen}
-    return Found(points, steps, [text for text in texts if text not in answered])
+        steps.append(variants.where(np.array([*map(bool, asking)], bool)))
+        seen.update(*asking)
+    return Found(points, steps), seen
 
 
 def _is_one(asked: object) -> bool:
-    is_fields = isinstance(asked, tuple) and len(asked) == 4 and str(asked[3]).strip("<>").isalpha()
-    return is_fields or isinstance(asked, str)
+    is_fields = (
+        isinstance(asked, tuple)
+        and len(asked) == 4
+        and re.fullmatch("[A-Za-z]+|<.+>", str(asked[3]))
+    )
+    return bool(is_fields) or isinstance(asked, str)
 
 
 def _normalised(catalog: Catalog, spelled: dict[str, _Spelling]) -> Iterator[_Wanted]:
-    texts, spellings, genome = list(spelled), spelled.values(), catalog.reference
+    others = [(t, s) for t, each in spelled.items() if (s := _spelled_out(catalog, each)) != each]
+    texts, spellings = zip(*spelled.items(), *others, strict=True)
+    genome = catalog.reference
     contigs = genome.numbers_of([each.contig for each in spellings])
-    split = Split.of(pa.array([each.alleles for each in spellings], pa.string()))
     pos = np.array([each.pos for each in spellings], np.int64)
     ends = np.array([each.end or 0 for each in spellings], np.int64)
+    alleles = pa.array([each.alleles for each in spellings], pa.string())
+    svlens = pa.array([each.svlen for each in spellings], pa.string())
+    split = Split.of(alleles, parse_svlens(alleles, svlens, ends - pos + 1))
     found = normalise(genome, contigs, pos, split, ends - pos + 1)
-    for record in sorted({*range(len(texts))} - {*split.record[found.kept].tolist()}):
+    for record in sorted({*range(len(spelled))} - {*split.record[found.kept].tolist()}):
         reason = REASONS[found.outcome[split.record == record][0]]
         raise QueryError(f"the catalog cannot have {texts[record]!r}: {reason}")
     for row in found.kept.tolist():
@@ -129,8 +191,9 @@ def _normalised(catalog: Catalog, spelled: dict[str, _Spelling]) -> Iterator[_Wa
                 f"the REF of {texts[record]!r} is not the reference's, which has {bases} there; "
                 "is it from another build, or are REF and ALT swapped?"
             )
-        span = 0 if alt in SYMBOLS and not ends[record] else int(found.span[row])
-        yield _Wanted(texts[record], (int(found.column[row]), span, ref, alt), doubt)
+        span = 0 if alt.startswith("<") and not ends[record] else int(found.span[row])
+        key = _Key(int(found.column[row]), span, ref, alt, int(found.svlen[row]))
+        yield _Wanted(texts[record], key, doubt)
 
 
 def _parse(text: str, catalog: Catalog) -> _Spelling:
@@ -140,4 +203,4 @@ def _parse(text: str, catalog: Catalog) -> _Spelling:
     alts = match["alts"].replace("/", ",").rstrip(",")
     end = int(match["end"]) if match["end"] else None
     pos = int(match["pos"].replace(",", ""))
-    return _Spelling(match["contig"], pos, f"{match['ref']},{alts}", end)
+    return _Spelling(match["contig"], pos, f"{match['ref']},{alts}", end, match["svlen"] or "")

@@ -8,14 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.catalog import _align
-from genarray.catalog.genome import Reference
+from genarray.catalog.genome import Genome, Reference
 from genarray.catalog.rows import keys_of
-from genarray.core.arrow import as_arrow_strings, as_ragged, lengths_of
-from genarray.core.batch import ANY_ALLELES
+from genarray.core.arrow import as_arrow_strings, as_ragged, concatenated, lengths_of
+from genarray.core.batch import ALLELES, ANY_ALLELES, Batch
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, Ragged, expand, offsets_of
-
-SYMBOLS = ("<DEL>", "<DUP>", "<INS>", "<CNV>")
+from genarray.sites.svlen import Svlens, svlens_of
 
 _CONTRADICTS, _NEEDS_MORE = 1, 2
 _MARGIN = 512  # bases fetched to the left, at the first attempt
@@ -27,23 +26,24 @@ class Outcome(enum.IntEnum):
 
     UNCHANGED = 0
     NORMALISED = 1
-    WRONG_REF = 2
-    UNKNOWN_CONTIG = 3
-    OFF_CONTIG = 4
-    ODD_REF = 5
-    ANY_ALLELE = 6
-    STAR = 7
-    ODD_ALT = 8
-    SAME_AS_REF = 9
+    FILLED_IN = 2
+    WRONG_REF = 3
+    UNKNOWN_CONTIG = 4
+    OFF_CONTIG = 5
+    ODD_REF = 6
+    ANY_ALLELE = 7
+    STAR = 8
+    ODD_ALT = 9
+    SAME_AS_REF = 10
 
 
 REASONS = {
     Outcome.UNKNOWN_CONTIG: "the reference lacks the contig",
     Outcome.OFF_CONTIG: "the position is off the reference's contig",
-    Outcome.ODD_REF: "REF is not A, C, G and T",
+    Outcome.ODD_REF: "REF is not A, C, G, T and N",
     Outcome.ANY_ALLELE: "ALT is <NON_REF> or <*>",
     Outcome.STAR: "ALT is *",
-    Outcome.ODD_ALT: "ALT is not A, C, G and T, <DEL>, <DUP>, <INS> or <CNV>",
+    Outcome.ODD_ALT: "ALT is not A, C, G and T, or a symbol such as <DEL>",
     Outcome.SAME_AS_REF: "ALT equals REF",
 }
 
@@ -56,18 +56,28 @@ class Split:
     allele: Int64s  # its number in the record, from 1
     ref: pa.Array
     alt: pa.Array
+    svlen: Int64s  # or 0
 
     @classmethod
-    def of(cls, alleles: pa.Array) -> "Split":
+    def of_records(cls, records: Batch) -> "Split":
+        return cls.of(as_arrow_strings(records.columns[ALLELES]), svlens_of(records))
+
+    @classmethod
+    def of(cls, alleles: pa.Array, svlens: Svlens | None = None) -> "Split":
         """From each record's REF and ALTs, joined by commas."""
         lists = pc.split_pattern(pc.ascii_upper(alleles.cast(pa.string())), ",")
         counts = lengths_of(lists)
         record, place = expand(counts - 1)
         items, firsts = lists.flatten(), offsets_of(counts)[record]
-        return cls(record, place + 1, items.take(firsts), items.take(firsts + place + 1))
+        svlen = np.zeros_like(record)
+        if svlens and len(rows := np.flatnonzero(svlens[1][record])):
+            stated, numbers = svlens
+            starts = offsets_of(np.array([*map(len, stated)]))[numbers[record[rows]]]
+            svlen[rows] = np.array([n for each in stated for n in each])[starts + place[rows]]
+        return cls(record, place + 1, items.take(firsts), items.take(firsts + place + 1), svlen)
 
     def spans(self, record_lengths: Int64s) -> Int64s:
-        """Only END tells two symbolic alleles apart; any other is as long as its REF."""
+        """A symbolic allele ends where its record does; any other is as long as its REF."""
         is_symbolic = np.asarray(pc.starts_with(self.alt, "<"))
         lengths = np.where(is_symbolic, record_lengths[self.record], pc.binary_length(self.ref))
         return lengths.clip(1).astype(np.int64)
@@ -87,32 +97,43 @@ class Normalised:
     span: Int64s
     ref: pa.Array
     alt: pa.Array
+    svlen: Int64s
 
     @property
     def kept(self) -> Int64s:
         return np.flatnonzero(self.outcome <= Outcome.WRONG_REF)
 
-    def keys(self) -> pa.Array:
-        return keys_of([self.column, self.span], self.ref, self.alt)
+    def keys(self, with_svlen: bool = True) -> pa.Array:
+        return keys_of([self.column, self.span, self.svlen * with_svlen], self.ref, self.alt)
+
+
+def screen(genome: Genome, contig: Int64s, pos: Int64s, split: Split) -> Array:
+    """Why each allele is skipped, or else UNCHANGED. It needs no bases."""
+    contig, pos, ref, alt = contig[split.record], pos[split.record], split.ref, split.alt
+    column, stop = genome.offsets[contig] + pos - 1, genome.stops[contig]
+    checks = {
+        Outcome.ANY_ALLELE: _is_one_of(alt, ANY_ALLELES),
+        Outcome.UNKNOWN_CONTIG: contig < 0,
+        Outcome.OFF_CONTIG: (pos < 1) | (column + np.asarray(pc.binary_length(ref)) > stop),
+        Outcome.ODD_REF: ~_are_made_of(ref, "ACGTN"),
+        Outcome.STAR: _is_one_of(alt, ("*",)),
+        Outcome.ODD_ALT: ~(_are_made_of(alt, "ACGT") | _are_symbols(alt) | _are_padded(ref, alt)),
+        Outcome.SAME_AS_REF: np.asarray(pc.equal(ref, alt)),
+    }
+    return np.select(list(checks.values()), list(checks), Outcome.UNCHANGED)
 
 
 def normalise(
     genome: Reference, contig: Int64s, pos: Int64s, split: Split, lengths: Int64s
 ) -> Normalised:
     """`contig` has places in the genome, or -1. It, `pos` and `lengths` are by record."""
+    outcome = screen(genome, contig, pos, split)
     contig, pos, ref, alt = contig[split.record], pos[split.record], split.ref, split.alt
-    is_symbolic = _is_one_of(alt, SYMBOLS)
-    column, stop = genome.offsets[contig] + pos - 1, genome.stops[contig]
-    checks = {
-        Outcome.ANY_ALLELE: _is_one_of(alt, ANY_ALLELES),
-        Outcome.UNKNOWN_CONTIG: contig < 0,
-        Outcome.OFF_CONTIG: (pos < 1) | (column + np.asarray(pc.binary_length(ref)) > stop),
-        Outcome.ODD_REF: ~_are_bases(ref),
-        Outcome.STAR: _is_one_of(alt, ("*",)),
-        Outcome.ODD_ALT: ~(_are_bases(alt) | is_symbolic),
-        Outcome.SAME_AS_REF: np.asarray(pc.equal(ref, alt)),
-    }
-    outcome = np.select(list(checks.values()), list(checks), Outcome.UNCHANGED)
+    column, is_symbolic = genome.offsets[contig] + pos - 1, _are_symbols(alt)
+    has_n = (outcome == Outcome.UNCHANGED) & np.asarray(pc.match_substring(ref, "N"))
+    if has_n.any():
+        ref, alt = _filled_in(genome, contig, pos, ref, alt, has_n)
+        outcome[has_n & np.asarray(pc.equal(ref, alt))] = Outcome.SAME_AS_REF
     # A symbolic allele ends in `>`, so it is only checked against the reference.
     pending, margin = np.flatnonzero(outcome == Outcome.UNCHANGED), _MARGIN
     places, refs, alts, span = np.arange(len(outcome)), [ref], [alt], split.spans(lengths)
@@ -136,7 +157,24 @@ def normalise(
                 found.append(as_arrow_strings(text.take(changed)).cast(pa.string()))
         pending, margin = np.concatenate(left), 8 * margin
     ref, alt = (pa.concat_arrays(each).take(places) for each in (refs, alts))
-    return Normalised(outcome, column, span, ref, alt)
+    outcome[has_n & (outcome < Outcome.FILLED_IN)] = Outcome.FILLED_IN
+    return Normalised(outcome, column, span, ref, alt, split.svlen)
+
+
+def _filled_in(
+    genome: Reference, contig: Int64s, pos: Int64s, refs: pa.Array, alts: pa.Array, has_n: Array
+) -> tuple[pa.Array, pa.Array]:
+    """Each N of REF becomes the reference's base, and so does one that pads ALT."""
+    ref, alt, texts = refs.filter(has_n), alts.filter(has_n), []
+    for number, start, text in zip(
+        contig[has_n], pos[has_n].tolist(), ref.to_pylist(), strict=True
+    ):
+        bases = genome.bases(number, start, len(text)).decode()
+        texts.append("".join(b if own == "N" else own for own, b in zip(text, bases, strict=True)))
+    filled = pa.array(texts, pa.string())
+    padded = concatenated(pc.utf8_slice_codeunits(filled, 0, 1), pc.utf8_slice_codeunits(alt, 1))
+    alt = pc.if_else(_are_padded(ref, alt), padded, alt)
+    return pc.replace_with_mask(refs, has_n, filled), pc.replace_with_mask(alts, has_n, alt)
 
 
 def _aligned(
@@ -157,9 +195,22 @@ def _is_one_of(alleles: pa.Array, known: tuple[str, ...]) -> Array:
     return np.asarray(pc.is_in(alleles, pa.array(known, pa.string())))
 
 
-def _are_bases(alleles: pa.Array) -> Array:
+def _are_symbols(alleles: pa.Array) -> Array:
+    """A breakend on an assembled contig may begin or end so, but not both."""
+    return np.asarray(pc.and_(pc.starts_with(alleles, "<"), pc.ends_with(alleles, ">")))
+
+
+def _are_padded(refs: pa.Array, alts: pa.Array) -> Array:
+    """Both begin with N, which is the base before an insertion or a deletion."""
+    are_padded = np.array(pc.and_(pc.starts_with(refs, "N"), pc.starts_with(alts, "N")))
+    if are_padded.any():
+        are_padded &= np.asarray(pc.match_substring_regex(alts, "^N[ACGT]*$"))
+    return are_padded
+
+
+def _are_made_of(alleles: pa.Array, letters: str) -> Array:
     lengths, others = (
-        np.asarray(pc.binary_length(a)) for a in (alleles, pc.ascii_trim(alleles, "ACGT"))
+        np.asarray(pc.binary_length(a)) for a in (alleles, pc.ascii_trim(alleles, letters))
     )
     are_bases: Array = (lengths > 0) & (others == 0)
     return are_bases

@@ -5,15 +5,32 @@ from dataclasses import dataclass, field
 
 from genarray.catalog.normalise import REASONS, Outcome
 from genarray.core.errors import abridged
+from genarray.storage.log.catalog_entries import Catalogued, Tally
+from genarray.storage.log.commits import Log
 
 RECORDS = "variant records"
 SPLIT = "records split"
 CHANGES = {
     Outcome.NORMALISED: "alleles left-aligned or trimmed",
+    Outcome.FILLED_IN: "alleles whose N in REF became the reference's base",
     Outcome.WRONG_REF: "alleles kept as written, as REF differs from the reference",
 }
 NO_ALT = "the record has no ALT"
-SKIPPED = [*REASONS.values(), NO_ALT]
+FIRST_EDITION_REASONS = (
+    "REF is not A, C, G and T",
+    "ALT is not A, C, G and T, <DEL>, <DUP>, <INS> or <CNV>",
+)
+SKIPPED = [*REASONS.values(), *FIRST_EDITION_REASONS, NO_ALT]
+
+
+def tallies_in(log: Log, commit: int) -> list[Tally]:
+    entries = (each for each in log.files.commit(commit).entries if isinstance(each, Catalogued))
+    return [tally for entry in entries for tally in entry.tallies]
+
+
+def outcomes_in(log: Log, commit: int) -> set[str]:
+    counts = (each for tally in tallies_in(log, commit) for each in tally.counts.values())
+    return {outcome for each in counts for outcome in each}
 
 
 def skipped_unit(reason: str) -> str:

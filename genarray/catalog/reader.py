@@ -7,17 +7,26 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from genarray.catalog.first_edition import parts_behind
 from genarray.catalog.genome import Reference
 from genarray.catalog.listing import Listing, Variants
+from genarray.catalog.normalise import Outcome, Split, normalise
+from genarray.catalog.outcomes import CHANGES, outcomes_in
+from genarray.catalog.rows import keys_of, rows_at
 from genarray.core.arrow import in_one_piece, names_at
 from genarray.core.errors import CatalogError, GenarrayWarning, QueryError, abridged
+from genarray.core.fields import SVLEN
 from genarray.core.intervals import Int64s, Intervals
+from genarray.core.ragged import Array
 from genarray.core.regions import Regions, parse_regions
 from genarray.fs.locations import Location
 from genarray.runtime.tuning import Tuning
 from genarray.scan.request import Names, elsewhere_note, listed, ready_samples
 from genarray.scan.snapshot import Snapshot
+from genarray.storage.log.extents import PartitionExtent
+from genarray.storage.pages import WRONG_REF
 
 IDENTITY = pa.schema(
     {
@@ -34,6 +43,11 @@ def no_catalog(store: Location) -> CatalogError:
     return CatalogError(
         f"{store} has no catalog; make one with genarray catalog {store} --reference REF"
     )
+
+
+def extents_behind(snapshot: Snapshot, tuning: Tuning) -> list[PartitionExtent]:
+    parts = {home: parts_behind(log, tuning) for home, log in snapshot.logs.items()}
+    return [e for e in snapshot.committed if e.part and e.part.commit in parts[snapshot.homes[e]]]
 
 
 class Found(NamedTuple):
@@ -55,9 +69,9 @@ class Catalog:
         # The store's contigs, by their places in the genome.
         self._namesakes = self.genome.namesakes(snapshot.contigs.names, snapshot.contigs)
         self._namesakes.pop(-1, None)
-        homes = snapshot.homes
-        behind = [e for e in snapshot.committed if e.part and not states[homes[e]].covers(e.part)]
-        self._behind = snapshot.held(behind)[0]
+        self._behind = snapshot.held(extents_behind(snapshot, tuning))[0]
+        self.svlen = [pa.field("svlen", pa.int64())] * (SVLEN in snapshot.fields)
+        """The column that results have if the store has that field."""
 
     @cached_property
     def reference(self) -> Reference:
@@ -89,6 +103,40 @@ class Catalog:
         """A row for each name that the store has for a contig: its column for these, or -1."""
         (offsets, lengths), (contig, pos) = self._homes, self.genome.locate(columns)
         return np.where(pos <= lengths[:, contig], offsets[:, contig] + pos - 1, -1)
+
+    def in_genome(self, columns: Int64s) -> tuple[Int64s, Int64s]:
+        """For the store's columns: the places of their contigs in the genome, or -1, and POS."""
+        contig, pos = self.snapshot.contigs.locate(columns)
+        used, place = np.unique(contig, return_inverse=True)
+        return self.genome.numbers_of([self.snapshot.contigs.names[n] for n in used])[place], pos
+
+    @cached_property
+    def has_wrong_refs(self) -> bool:
+        pages = (page for each in self.listing.catalogs.values() for page in each.pages)
+        return self._has_unmarked_refs or any(page.wrong_refs for page in pages)
+
+    @cached_property
+    def _has_unmarked_refs(self) -> bool:
+        return any(
+            CHANGES[Outcome.WRONG_REF] in outcomes_in(log, commit)
+            for log in self.snapshot.logs.values()
+            if log.state.catalog.is_first_edition
+            for commit in {number for part in log.state.parts for number in part.catalogued_in}
+        )
+
+    def are_wrong(self, contig: Int64s, pos: Int64s, split: Split) -> Array:
+        """For each ALT of some stored records: whether its REF contradicts the reference."""
+        if self._has_unmarked_refs:
+            found = normalise(self.reference, contig, pos, split, np.ones_like(pos))
+            return np.asarray(found.outcome == Outcome.WRONG_REF)
+        columns = (self.genome.offsets[contig] + pos - 1)[split.record]
+        are_wrong = np.zeros(len(columns), bool)
+        for home, state in self.listing.catalogs.items():
+            for rows in rows_at(home, [page for page in state.pages if page.wrong_refs], columns):
+                wrong = rows.filter(rows[WRONG_REF])
+                keys = keys_of([wrong["column"].to_numpy()], wrong["at_ref"])
+                are_wrong |= np.asarray(pc.is_in(keys_of([columns], split.ref), keys))
+        return are_wrong
 
     def store_columns(self, columns: Intervals) -> Intervals:
         """Those that stand for the catalog's columns."""
@@ -147,12 +195,14 @@ class Catalog:
         return names
 
     def identity(self, variants: Variants) -> dict[str, pa.Array]:
-        """The columns of IDENTITY, and `end`."""
+        """The columns of IDENTITY, `end` and `svlen`."""
         contig, pos = self.genome.locate(variants.columns)
+        svlen = variants.rows["svlen"].to_numpy()
         return {key: in_one_piece(variants.rows[key]) for key in ("variant_id", "ref", "alt")} | {
             "contig": names_at(self.genome.names, contig),
             "pos": pa.array(pos),
             "end": pa.array(pos + variants.spans - 1),
+            "svlen": pa.array(svlen, mask=svlen == 0),
         }
 
     def warning_of_gaps(self, steps: Iterable[Variants]) -> Iterator[Variants]:

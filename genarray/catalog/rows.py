@@ -29,14 +29,13 @@ def keys_of(numbers: Sequence[Array], *texts: pa.Array | pa.ChunkedArray) -> pa.
 def spelling_keys(rows: pa.Table) -> pa.Array:
     """The span is that of the variant, which also tells a symbolic allele's END."""
     spans = rows["stop"].to_numpy() - rows["column"].to_numpy()
-    return keys_of(
-        [spans, rows["at_pos"].to_numpy()], rows["at_contig"], rows["at_ref"], rows["at_alt"]
-    )
+    numbers = [spans, rows["svlen"].to_numpy(), rows["at_pos"].to_numpy()]
+    return keys_of(numbers, rows["at_contig"], rows["at_ref"], rows["at_alt"])
 
 
-def variant_keys(rows: pa.Table) -> pa.Array:
-    columns = rows["column"].to_numpy()
-    return keys_of([columns, rows["stop"].to_numpy() - columns], rows["ref"], rows["alt"])
+def variant_keys(rows: pa.Table, with_svlen: bool = True) -> pa.Array:
+    columns, stops, svlens = (rows[key].to_numpy() for key in ("column", "stop", "svlen"))
+    return keys_of([columns, stops - columns, svlens * with_svlen], rows["ref"], rows["alt"])
 
 
 def number_keys(keys: pa.Array) -> tuple[Int64s, Int64s]:

@@ -4,11 +4,10 @@ from collections import Counter
 
 import pyarrow as pa
 
-from genarray.catalog.outcomes import SKIPPED
+from genarray.catalog.outcomes import SKIPPED, tallies_in
 from genarray.catalog.reader import Catalog
 from genarray.scan.request import Names
-from genarray.storage.log.catalog_entries import Catalogued, Tally
-from genarray.storage.log.entries import Commit
+from genarray.storage.log.catalog_entries import Tally
 
 _SCHEMA = pa.schema(
     {
@@ -34,9 +33,8 @@ def tallies(catalog: Catalog, samples: Names) -> pa.Table:
         commits |= {(snapshot.homes[extent], number) for number in numbers}
     latest: dict[tuple[str, int, int], Tally] = {}
     for home, number in sorted(commits, key=lambda pair: (str(pair[0]), pair[1])):
-        for entry in snapshot.logs[home].files.read(number, Commit)[0].entries:
-            for tally in entry.tallies if isinstance(entry, Catalogued) else ():
-                latest[tally.fingerprint, tally.begin, tally.stop] = tally
+        for tally in tallies_in(snapshot.logs[home], number):
+            latest[tally.fingerprint, tally.begin, tally.stop] = tally
     totals = Counter[tuple[str, str, str]]()
     for key, path in paths.items():
         for contig, counts in latest[key].counts.items() if key in latest else ():

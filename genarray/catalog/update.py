@@ -1,8 +1,7 @@
 """Brings the catalog up to date with the parts that it lacks, and gives new variants their ids."""
 
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -11,16 +10,17 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
+from genarray.catalog.first_edition import renew
 from genarray.catalog.genome import Reference
 from genarray.catalog.outcomes import CatalogReport
 from genarray.catalog.rows import in_pages, number_keys, rows_at, spelling_keys, variant_keys
-from genarray.catalog.spellings import SpellingReader
+from genarray.catalog.spellings import SpellingReader, by_partition, whole_parts
 from genarray.core.intervals import Intervals
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.catalog_entries import AddVariants, Catalogued
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry
-from genarray.storage.log.extents import PartitionExtent, all_extents
+from genarray.storage.log.extents import PartitionExtent
 from genarray.storage.log.state import State
 from genarray.storage.pages import pages_under
 
@@ -39,27 +39,14 @@ def update_catalog(
         behind = (each for each in found if each.part and not state.catalog.covers(each.part))
         return by_partition(each for each in behind if takes(each.rank))
 
+    if log.state.catalog.is_first_edition:
+        renew(log, Reference(log.state.catalog), tuning)
     # Again, since compact may have merged a part meanwhile.
     while groups := log.look(lacking):
         with suppress(OutdatedError):
             update = _Update(log, tuning, report)
             for group in groups:
                 update.add(group, on_step)
-
-
-def whole_parts(state: State) -> list[PartitionExtent]:
-    """With what other loads have erased of them, since an abort may bring that back."""
-    parts = {extent.part.commit: extent for extent in all_extents(state) if extent.part}
-    return [
-        PartitionExtent.whole(extent.load, extent.rank, extent.part) for extent in parts.values()
-    ]
-
-
-def by_partition(found: Iterable[PartitionExtent]) -> list[list[PartitionExtent]]:
-    groups = defaultdict(list)
-    for extent in found:
-        groups[extent.begin, extent.stop, extent.load.schema].append(extent)
-    return [groups[key] for key in sorted(groups)]
 
 
 class _Update:

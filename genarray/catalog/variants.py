@@ -26,7 +26,8 @@ _TOTALS = "het", "hom_alt", "hom_ref", "no_call", "ac", "an"
 _COUNTS = {name: Field(name, FieldType.INTEGER, "1") for name in (*_TOTALS, "other_alt")}
 _COUNTS["af"] = Field("af", FieldType.FLOAT, "1")
 _KINDS = {each.name.lower(): [each] for each in Zygosity}
-_KINDS["carrier"] = [Zygosity.HET, Zygosity.HOM_ALT]
+_KINDS["carrier"] = [Zygosity.HET, Zygosity.HOM_ALT, Zygosity.NO_GT]
+_KINDS["no_call"] = [Zygosity.NO_CALL, Zygosity.NO_GT]
 _KINDS["non_carrier"] = [Zygosity.HOM_REF, Zygosity.OTHER_ALT]
 EVERY_KIND = "carrier", "non_carrier", "no_call"
 
@@ -48,6 +49,7 @@ def scan_variants(
             ("af", pa.float64()),
             ("end", pa.int64()),
             ("other_alt", pa.int64()),
+            *catalog.svlen,
             *((key, annotation_type(field)) for key, field in catalog.listing.fields.items()),
             *[("zygosities", pa.string())] * with_zygosities,
         ]
@@ -113,13 +115,14 @@ def _counts(calls: Calls) -> dict[str, pa.Array]:
 
 
 def _letters(calls: Calls) -> pa.Array:
-    letters = np.frombuffer(b"UREOA", np.uint8)[calls.zygosities]
+    letters = np.frombuffer(b"UREOAC", np.uint8)[calls.zygosities]
     offsets = np.arange(len(letters) + 1) * letters.shape[1]
     return as_arrow_strings(Ragged(offsets, letters.ravel())).cast(pa.string())
 
 
 def _expression(catalog: Catalog, schema: pa.Schema, text: str, excludes: bool) -> Expression:
     own = {"variant_id": FieldType.INTEGER64, "contig": FieldType.STRING}
+    own |= {field.name: FieldType.INTEGER64 for field in catalog.svlen}
     aliases = {name: Field(name, kind, "1") for name, kind in own.items()}
     as_info = {f"INFO/{name.upper()}": _COUNTS[name] for name in ("ac", "an", "af")}
 

@@ -6,22 +6,24 @@ A variant is resolved as a site of three alleles: REF, the variant, and any othe
 import enum
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genarray.catalog.doubtful_records import mask_doubtful
 from genarray.catalog.listing import Variants
 from genarray.catalog.normalise import Split
 from genarray.catalog.reader import Catalog
 from genarray.catalog.rows import keys_of
+from genarray.catalog.without_gt import lack_gt, ungenotyped_carriers
 from genarray.core.arrow import as_arrow_strings
 from genarray.core.batch import ALLELES, FILTER, VARIANT, Records
 from genarray.core.errors import GenarrayWarning, abridged
-from genarray.core.fields import GT, Field
+from genarray.core.fields import GT, SVLEN, Field, is_per_call
 from genarray.core.genotypes import count_alleles
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, Ragged, expand, first_appearances, offsets_of
@@ -29,10 +31,11 @@ from genarray.scan.reader import Scan
 from genarray.scan.request import Request
 from genarray.scan.thresholds import NO_MINIMUMS, Thresholds
 from genarray.sites import _dense
-from genarray.sites._resolve import Evidence, OverlapPolicy
+from genarray.sites._resolve import Evidence, Needs, OverlapPolicy
 from genarray.sites.as_called import as_called_scan, masked_blocks, step_records
 from genarray.sites.remap import Remapper
 from genarray.sites.resolve import Offers, Points, SiteBatch, StepRecords, new_sites, resolve
+from genarray.sites.svlen import site_svlens
 
 _CALLS_IN_SLICE = 4  # times those of a genotype slice, which has many fields
 _LEAST_CROWD = 16  # variants of one column that are always read together
@@ -46,6 +49,7 @@ class Zygosity(enum.IntEnum):
     HET = 2
     HOM_ALT = 3
     OTHER_ALT = 4
+    NO_GT = 5  # it has a record of the variant, without a genotype
 
 
 def _zygosity_of(marks: int) -> Zygosity:
@@ -70,7 +74,11 @@ class Calls:
     @cached_property
     def zygosities(self) -> Array:
         translated = self._marks.tobytes().translate(_BY_MARKS)
-        return np.frombuffer(translated, np.uint8).reshape(self._marks.shape)
+        zygosities = np.frombuffer(translated, np.uint8).reshape(self._marks.shape)
+        if len((carriers := ungenotyped_carriers(self.batch))[0]):
+            zygosities = zygosities.copy()
+            zygosities[carriers] = Zygosity.NO_GT
+        return zygosities
 
     @property
     def has_ref(self) -> Array:
@@ -82,6 +90,7 @@ class Calls:
         copies_of = copies.values.reshape(-1, 3)
         marks = ((each.name.lower(), self.zygosities == each.value) for each in Zygosity)
         counts = {name: each.sum(axis=1, dtype=np.int32).astype(np.int64) for name, each in marks}
+        counts["no_call"] += counts.pop("no_gt")
         return counts | {"ac": copies_of[:, _THE_VARIANT], "an": copies_of.sum(axis=1)}
 
     def records_of(self, variant: Int64s, sample: Int64s) -> tuple[Records, Int64s, Int64s, Int64s]:
@@ -117,16 +126,17 @@ class Genotyper:
         self,
         catalog: Catalog,
         samples: list[str],
-        fields: Iterable[Field] = (),
+        fields: Iterable[Field] | None = None,
         thresholds: Thresholds = NO_MINIMUMS,
         infers: bool = True,
     ) -> None:
         """Unless it `infers`, a sample without a record of a variant is left as not called,
-        and the variants of a column come together.
+        and the variants of a column come together. With `fields`, even none, it reads FILTER.
         """
-        self._catalog, self._samples, self._fields = catalog, samples, {f.key: f for f in fields}
+        self._catalog, self._samples = catalog, samples
+        self._fields = {field.key: field for field in fields or ()}
         self._thresholds, self._infers = thresholds, infers
-        self._texts = (FILTER,) if fields or not infers else ()
+        self._texts = (FILTER,) if fields is not None or not infers else ()
         thresholds.fields(catalog.snapshot.fields)
 
     def calls(self, steps: Iterable[Variants]) -> Iterator[Calls]:
@@ -134,8 +144,7 @@ class Genotyper:
         for variants in filter(len, steps):
             homes = catalog.in_store(variants.columns)
             columns = _points(homes, catalog.spelled_columns(variants))
-            request = Request(columns, self._samples, self._fields, self._thresholds)
-            scan = as_called_scan(catalog.snapshot, request, [*self._fields.values()], self._texts)
+            scan = self._scan(columns)
             # A piece ends where the stored data under it, or its matrices, would be too large.
             most = max(_CALLS_IN_SLICE * tuning.slice_calls // max(len(self._samples), 1), 1)
             column_firsts = variants.columns.searchsorted(variants.columns)
@@ -159,12 +168,18 @@ class Genotyper:
             if not has_warned and len(repeated := np.flatnonzero(calls.batch.repeats)):
                 has_warned, names = True, abridged(self._samples[number] for number in repeated)
                 warnings.warn(
-                    f"only the first record counts where a sample has one variant twice, as in "
+                    f"one record stands for all where a sample has one variant twice, as in "
                     f"{names}; genarray view shows them all",
                     GenarrayWarning,
                     stacklevel=2,
                 )
             yield calls
+
+    def _scan(self, columns: Intervals) -> Scan:
+        request = Request(columns, self._samples, self._fields, self._thresholds)
+        return as_called_scan(
+            self._catalog.snapshot, request, [*self._fields.values()], self._texts
+        )
 
     def _read(self, whole: Scan, variants: Variants, homes: Int64s) -> Calls:
         spelled_at = self._catalog.spelled_columns(variants)
@@ -175,13 +190,25 @@ class Genotyper:
         own, maps = _own_refs(
             step, cell[is_listed], variants.spelled[spelling][is_listed], allele[is_listed]
         )
+        if lack_gt(step, own).any():
+            known = self._catalog.snapshot.fields
+            self._fields = {
+                k: f for k, f in known.items() if is_per_call(k) and k != GT
+            } | self._fields
+            if self._fields.keys() != scan.request.fields.keys():
+                return self._read(self._scan(scan.columns), variants, homes)
 
-        def offers() -> Iterator[Offers]:
+        def offers(ranks_own: bool) -> Iterator[Offers]:
+            if ranks_own:
+                yield Offers(own, Needs.ITS_ALLELE)
+                yield Offers(own[lack_gt(step, own)])
+                yield Offers(own, Needs.SOME_ALT)
+                yield Offers(own, Needs.SOME_ALLELE)
             yield Offers(own)
             if self._infers:
                 others, variant = _neighbours(step.records, variants, cell, spelling, homes)
                 refs = step.alleles.refs(step.records, variant, others, np.zeros_like(others))
-                yield Offers(refs, needs_alt=True)
+                yield Offers(refs, Needs.SOME_ALT)
                 yield Offers(refs[_could_share_a_site(step, others, variants, variant)])
 
         home, site = np.nonzero((homes >= 0) & self._infers)
@@ -194,7 +221,11 @@ class Genotyper:
         )
         sites = new_sites(homes.max(axis=0), homes.max(axis=0) + 1)
         sites["allele_count"], sites["star"], sites["any_allele"] = 3, _OTHER, _OTHER
-        batch = resolve(OverlapPolicy.AS_CALLED, step, blocks, sites, points, offers(), maps)
+        resolved = partial(resolve, OverlapPolicy.AS_CALLED, step, blocks, sites, points)
+        batch = resolved(offers(False), maps)
+        if batch.repeats.any():  # rare, and only then must each genotype be looked at
+            batch = replace(resolved(offers(True), maps), repeats=batch.repeats)
+        mask_doubtful(self._catalog, variants, batch)
         return Calls(variants, batch, own)
 
 
@@ -239,7 +270,8 @@ def _spellers(
     """For each ALT that is one of the spellings: its cell, that spelling, and its number."""
     chosen, spellings = _variant_cells(records, spelled_at), variants.spellings
     cells = records.cells.take(chosen)
-    split = Split.of(as_arrow_strings(records.columns[ALLELES].take(chosen)))
+    columns = records.columns.keys() & {ALLELES, SVLEN}
+    split = Split.of_records(Records(cells, {k: records.columns[k].take(chosen) for k in columns}))
     spans = split.spans(cells["span"] + cells["overhang"])
     spelled_spans = np.where(
         pc.starts_with(spellings["at_alt"], "<"),
@@ -247,8 +279,12 @@ def _spellers(
         pc.binary_length(spellings["at_ref"]),
     )
     places = pc.index_in(
-        keys_of([cells["column"][split.record], spans], split.ref, split.alt),
-        keys_of([spelled_at, spelled_spans], spellings["at_ref"], spellings["at_alt"]),
+        keys_of([cells["column"][split.record], spans, split.svlen], split.ref, split.alt),
+        keys_of(
+            [spelled_at, spelled_spans, spellings["svlen"].to_numpy()],
+            spellings["at_ref"],
+            spellings["at_alt"],
+        ),
     )
     found = np.asarray(places.is_valid())
     return chosen[split.record[found]], places.drop_null().to_numpy(), split.allele[found]
@@ -276,9 +312,10 @@ def _neighbours(
 def _could_share_a_site(
     step: StepRecords, cell: Int64s, variants: Variants, variant: Int64s
 ) -> Array:
-    """Both must be made of bases, or both be symbolic and end alike."""
+    """Both must be made of bases, or both be symbolic and of one size."""
     cells = step.records.cells
     lengths = cells["span"] + cells["overhang"]
     ends = step.alleles.cells_with(lambda each: each.is_symbolic) * lengths
     wanted = np.asarray(pc.starts_with(variants.rows["alt"], "<")) * variants.spans
-    return np.asarray(ends[cell] == wanted[variant])
+    is_as_long = site_svlens(step.records)[cell] == variants.rows["svlen"].to_numpy()[variant]
+    return np.asarray((ends[cell] == wanted[variant]) & is_as_long)

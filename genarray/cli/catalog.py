@@ -27,7 +27,7 @@ _ZYGOSITIES = {
     "hom-ref": "hom-ref",
     "other-alt": "called with another ALT, and without this one",
     "no-call": "not called",
-    "carrier": "het or hom-alt",
+    "carrier": "het, hom-alt, or with a record of it that has no GT",
     "non-carrier": "hom-ref or other-alt",
 }
 _ZYGOSITY_LISTS = [
@@ -167,7 +167,7 @@ def lookup(options: argparse.Namespace) -> None:
     rows = defaultdict(list)
     for row, number in enumerate(calls["variant_id"].to_pylist()):
         rows[number].append(row)
-    details = calls.drop_columns([*IDENTITY.names, "end"])
+    details = calls.drop_columns([*IDENTITY.names, "end", *(f.name for f in reader.catalog.svlen)])
     owns = (rows[each["variant_id"]] for each in seen)
     pairs = zip(seen, (details.take(own) if own else details[:0] for own in owns), strict=True)
     if form == "json":
@@ -194,7 +194,8 @@ def _shown(variant: dict[str, Any], calls: "pa.Table") -> Iterator[bytes]:
     from genarray.export.tables import aligned_text, shown
 
     end = f"-{variant['end']}" if variant["alt"].startswith("<") else ""
-    lines = ["{contig}:{pos}{0}:{ref}:{alt}  id {variant_id}".format(end, **variant)]
+    svlen = f":{variant['svlen']}" if variant.get("svlen") else ""
+    lines = ["{contig}:{pos}{0}:{ref}:{alt}{1}  id {variant_id}".format(end, svlen, **variant)]
     lines.append("  ".join(f"{name} {shown(variant[name])}" for name in _COUNTS))
     lines += [f"{key} {shown(value)}" for key, value in variant.items() if "." in key]
     yield "".join(f"{line}\n" for line in lines).encode()

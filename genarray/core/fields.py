@@ -84,6 +84,7 @@ class PartlyNumeric(Field, frozen=True):
 
 GT_FIELD = Field(GT, FieldType.STRING, "1", "Genotype")
 END_FIELD = Field(END, FieldType.INTEGER, "1", "Last position of the record")
+SVLEN_FIELD = Field(SVLEN, FieldType.INTEGER, "A", "Length of a structural variant")
 COUNT_FIELDS = {
     AC: Field(AC, FieldType.INTEGER, "A", "Count of each ALT allele in the genotypes"),
     AN: Field(AN, FieldType.INTEGER, "1", "Count of all called alleles"),

@@ -28,16 +28,16 @@ CREATE INDEX IF NOT EXISTS variants_by_position ON variants (contig, pos);
 CREATE TABLE IF NOT EXISTS zygosities (
     variant_id bigint PRIMARY KEY REFERENCES variants,
     zygosities text NOT NULL  -- a letter for each sample: R hom-ref, E het, O hom-alt,
-    -- A another ALT, U unknown
+    -- A another ALT, C a record without GT, U unknown
 );
 
 CREATE OR REPLACE VIEW carriers AS
 SELECT variant_id, sample_id, name AS sample,
-    CASE letter WHEN 'E' THEN 'het' ELSE 'hom_alt' END AS zygosity
+    CASE letter WHEN 'E' THEN 'het' WHEN 'O' THEN 'hom_alt' ELSE 'no_gt' END AS zygosity
 FROM zygosities,
     unnest(string_to_array(zygosities, NULL)) WITH ORDINALITY AS letters (letter, place)
     JOIN samples USING (place)
-WHERE letter IN ('E', 'O');
+WHERE letter IN ('E', 'O', 'C');
 """
 _LOAD = r"""-- Run it in this folder: psql -f load.sql
 \set ON_ERROR_STOP on

@@ -9,7 +9,7 @@ from genarray.catalog.annotation_files import ID_RANGE
 from genarray.catalog.listing import watermark_of
 from genarray.catalog.reader import Catalog
 from genarray.core.arrow import compute, concatenated, lines_of
-from genarray.core.fields import END_FIELD
+from genarray.core.fields import END_FIELD, SVLEN_FIELD
 from genarray.core.intervals import Intervals
 from genarray.formats.vcf.output_header import header_text
 
@@ -20,13 +20,16 @@ def sites_texts(catalog: Catalog, source: str | None, version: str | None) -> It
     states = catalog.listing.catalogs.values()
     ranges = [(watermark_of(each, source, version), each.next_id) for each in states]
     marks = [f"{ID_RANGE}{first},{stop}" for first, stop in ranges]
-    yield header_text(catalog.genome, [END_FIELD], {}, (), marks)
+    yield header_text(
+        catalog.genome, [END_FIELD, *[SVLEN_FIELD] * len(catalog.svlen)], {}, (), marks
+    )
     wanted = Intervals.of(ranges)
     for variants in catalog.listing.steps(catalog.columns(None), min(ranges)[0]):
         ids = variants.rows["variant_id"].to_numpy()
         columns = catalog.identity(variants.where(wanted.contain(ids)))
         texts = {name: column.cast(pa.string()) for name, column in columns.items()}
         is_symbolic = pc.starts_with(texts["alt"], "<")
-        info = compute("if_else", is_symbolic, concatenated("END=", texts["end"]), ".")
+        svlen = concatenated(";SVLEN=", texts["svlen"]).fill_null("")
+        info = compute("if_else", is_symbolic, concatenated("END=", texts["end"], svlen), ".")
         fixed = (texts[name] for name in ("contig", "pos", "variant_id", "ref", "alt"))
         yield lines_of(compute("binary_join_element_wise", *fixed, ".", ".", info, "\t"))

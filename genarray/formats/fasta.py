@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import deflate
 import numpy as np
 import pysam
 
@@ -15,6 +16,7 @@ from genarray.formats.files import InputFile
 from genarray.fs.local import LocalPath
 
 _LONGEST_CHECKED_TITLE = 4096
+_CHECKSUM_BASES = 2**24
 
 
 class Fasta:
@@ -34,6 +36,9 @@ class Fasta:
                 "its index (samtools faidx) or in a folder where that can be made"
             ) from None
         self.lengths = dict(zip(self._file.references, self._file.lengths, strict=True))
+        status = os.stat(path)
+        self.stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+        self._checksums: dict[str, int] = {}
         self._checked: set[str] = set()
         self._lock = threading.Lock()  # htslib seeks and then reads, without the GIL
 
@@ -53,6 +58,16 @@ class Fasta:
                 "make that again with samtools faidx"
             )
         return bases.upper()
+
+    def checksum(self, contig: str) -> int:
+        """The CRC-32 of its bases, whatever their case and the width of the lines."""
+        if contig not in self._checksums:
+            checksum, length = 0, self.lengths[contig]
+            for start in range(0, length, _CHECKSUM_BASES):
+                bases = self.bases(contig, start, min(start + _CHECKSUM_BASES, length))
+                checksum = deflate.crc32(bases, checksum)
+            self._checksums[contig] = checksum
+        return self._checksums[contig]
 
     def _check_place(self, contig: str) -> None:
         """htslib trusts an index, and with that of an earlier file it returns other bases."""

@@ -117,7 +117,10 @@ def _open_store(name: str | None) -> Snapshot:
 
 
 def _ids(chromosome: str, rows: pa.RecordBatch) -> pa.Array:
-    """With the request's name for the chromosome. Only its end tells a symbolic allele apart."""
+    """With the request's name for the chromosome. A symbolic allele has its end and SVLEN."""
     pos, end = (rows[name].cast(pa.string()) for name in ("pos", "end"))
     end = compute("if_else", pc.starts_with(rows["alt"], "<"), concatenated("-", end), "")
-    return concatenated(f"{chromosome}:", pos, end, ":", rows["ref"], ":", rows["alt"])
+    ids = concatenated(f"{chromosome}:", pos, end, ":", rows["ref"], ":", rows["alt"])
+    if "svlen" not in rows.schema.names:
+        return ids
+    return concatenated(ids, concatenated(":", rows["svlen"].cast(pa.string())).fill_null(""))

@@ -14,7 +14,7 @@ from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_layout, read_loader
 from genarray.genomicsdb.config.own_files import LOADER, has_own_loader
 from genarray.genomicsdb.config.settings import Loader
-from genarray.runtime.tuning import DEFAULT_PATIENCE
+from genarray.runtime.tuning import DEFAULT_PATIENCE, DEFAULT_TUNING
 from genarray.storage.log import workers
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import WORKSPACE, Load
@@ -27,7 +27,6 @@ from genarray.storage.log.extents import (
     pending_extents,
     visible_extents,
 )
-from genarray.storage.log.state import State
 from genarray.storage.log.workers import Heartbeat
 from genarray.storage.targets import Target, find_targets
 
@@ -77,7 +76,7 @@ def status(
             for n in u.own_ranks
         ]
         home = str(log.workspace)
-        behind = _uncatalogued(state)
+        behind = _uncatalogued(log)
         for key in (key for key in dict.fromkeys([*known, *behind]) if key not in busy):
             entries.append(entry := PartitionStatus(home, *key, "done"))
             if key in behind:
@@ -87,9 +86,13 @@ def status(
     return sorted(found, key=lambda entry: entry.rank)
 
 
-def _uncatalogued(state: State) -> set[tuple[str, int]]:
-    found = all_extents(state) if state.catalog.reference else []
-    return {(e.array, e.rank) for e in found if e.part and not state.catalog.covers(e.part)}
+def _uncatalogued(log: Log) -> set[tuple[str, int]]:
+    if not log.state.catalog.reference:
+        return set()
+    from genarray.catalog.first_edition import parts_behind  # slow to import
+
+    parts = parts_behind(log, DEFAULT_TUNING)
+    return {(e.array, e.rank) for e in all_extents(log.state) if e.part and e.part.commit in parts}
 
 
 def _loader(store: Location, target: Target) -> Loader | None:

@@ -68,8 +68,9 @@ def _by_sample(catalog: Catalog, selection: Selection) -> pa.Table:
         {
             "sample": pa.array([name for name in names for _ in SCOPES], pa.string()),
             "calls": pa.array(SCOPES * len(names), pa.string()),
-            "variants": column("het") + column("hom_alt"),
-            **{name: column(name) for name in (*_KINDS, "het", "hom_alt", "hom_ref", "no_call")},
+            "variants": column("het") + column("hom_alt") + column("no_gt"),
+            **{name: column(name) for name in (*_KINDS, "het", "hom_alt", "hom_ref")},
+            "no_call": column("no_call") + column("no_gt"),
             "het_hom": ratio("het", "hom_alt"),
             "transitions": column("transitions"),
             "transversions": column("transversions"),
@@ -105,7 +106,7 @@ def _by_annotation(catalog: Catalog, selection: Selection, key: str) -> pa.Table
         pairs, parts = pairs.group_by(pairs.column_names, use_threads=False).aggregate([]), [total]
         for scope, counted in enumerate(_by_scope(calls)):
             zygosities = (calls.zygosities * counted)[pairs["variant"].to_numpy()]
-            pair, sample = np.nonzero(_are_carriers(zygosities))
+            pair, sample = np.nonzero(_are_carriers(zygosities) & (zygosities != Zygosity.NO_GT))
             is_het = (zygosities[pair, sample] == Zygosity.HET).astype(np.int64)
             found = sample, np.full(len(pair), scope), pairs[key].take(pair), is_het, 1 - is_het
             parts.append(pa.table(list(found), schema=total.schema))
@@ -127,7 +128,8 @@ def _by_scope(calls: Calls) -> tuple[Array, Array]:
 
 
 def _are_carriers(zygosities: Array) -> Array:
-    return np.asarray((zygosities == Zygosity.HET.value) | (zygosities == Zygosity.HOM_ALT.value))
+    is_called = (zygosities == Zygosity.HET.value) | (zygosities == Zygosity.HOM_ALT.value)
+    return np.asarray(is_called | (zygosities == Zygosity.NO_GT.value))
 
 
 def _counts(catalog: Catalog, calls: Calls, counted: Array) -> Iterator[tuple[str | int, Int64s]]:

@@ -1,5 +1,6 @@
 """Describes a store."""
 
+from collections.abc import Callable
 from typing import Any
 
 from genarray.core.contigs import COLUMN_LIMIT
@@ -9,7 +10,9 @@ from genarray.scan.snapshot import Snapshot
 from genarray.storage.log.entries import FORMAT_VERSION
 
 
-def describe(snapshot: Snapshot, samples: list[str]) -> dict[str, Any]:
+def describe(
+    snapshot: Snapshot, samples: list[str], is_behind: Callable[[], bool]
+) -> dict[str, Any]:
     """Plain values, ready for JSON. A partition's `end` is its last column, if it has one."""
     partitions: dict[tuple[int, int, tuple[int, ...], str, str], dict[str, Any]] = {}
     arrays: dict[str, None] = {}
@@ -61,20 +64,17 @@ def describe(snapshot: Snapshot, samples: list[str]) -> dict[str, Any]:
         "partitions": [partitions[key] for key in sorted(partitions)],
         "bytes": sum(sizes.values()),
         "arrays": list(arrays),
-        "catalog": _catalog(snapshot),
+        "catalog": _catalog(snapshot, is_behind),
     }
 
 
-def _catalog(snapshot: Snapshot) -> dict[str, Any] | None:
+def _catalog(snapshot: Snapshot, is_behind: Callable[[], bool]) -> dict[str, Any] | None:
     states = {home: log.state.catalog for home, log in snapshot.logs.items()}
     if not (catalogs := [each for each in states.values() if each.reference]):
         return None
     return {
         "reference": catalogs[0].reference,
-        "is_current": all(
-            extent.part and states[snapshot.homes[extent]].covers(extent.part)
-            for extent in snapshot.committed
-        ),
+        "is_current": not is_behind(),
         "bytes": sum(page.bytes for each in catalogs for page in each.all_pages().values()),
         "annotations": [
             {

@@ -14,6 +14,13 @@ import numpy as np
 
 from genarray.core.fields import GT
 
+cpdef enum Needs:
+    """What a sample's genotype must have for it to take an offer."""
+    NOTHING
+    SOME_ALLELE
+    SOME_ALT
+    ITS_ALLELE
+
 # A distinct list of alleles.
 cdef struct AlleleList:
     int64_t first, count  # among the Alleles
@@ -143,7 +150,7 @@ cdef class Resolver:
         release(&self.deletions)
         release(&self.patches)
 
-    def claim(self, const CallRef[::1] offers, bint needs_alt, int64_t[::1] repeats):
+    def claim(self, const CallRef[::1] offers, Needs needs, int64_t[::1] repeats):
         cdef const int32_t* samples
         cdef const Cell* cell
         cdef CallRef offer
@@ -152,14 +159,14 @@ cdef class Resolver:
             for number in range(offers.shape[0]):
                 offer, cell = offers[number], self.cells + offers[number].cell
                 samples = &self.sample_of[cell.callset]
-                if not needs_alt and self.claim_band(offer, samples, cell.size):
+                if needs == NOTHING and self.claim_band(offer, samples, cell.size):
                     continue
                 for slot in range(cell.size):
                     if samples[slot] < 0:
                         continue
                     if self.evidence[offer.site, samples[slot]]:
                         repeats[samples[slot]] += offer.allele > 0
-                    elif not needs_alt or self.highest_allele(offer.cell, slot) > 0:
+                    elif needs == NOTHING or self.has(needs, offer, slot):
                         self.take(offer, slot, samples[slot])
 
     def cover(self, OverlapPolicy policy, const int64_t[::1] candidates, points):
@@ -285,11 +292,13 @@ cdef class Resolver:
     cdef inline int64_t allele(self, int64_t cell, int64_t slot, int64_t element) noexcept nogil:
         return allele_of(self.code(self.written, cell, slot, element))
 
-    cdef int64_t highest_allele(self, int64_t cell, int64_t slot) noexcept nogil:
-        cdef int64_t element, highest = MISSING
-        for element in range(self.ploidy(cell, slot)):
-            highest = max(highest, self.allele(cell, slot, element))
-        return highest
+    cdef bint has(self, Needs needs, CallRef offer, int64_t slot) noexcept nogil:
+        cdef int64_t element, allele
+        for element in range(self.ploidy(offer.cell, slot)):
+            allele = self.allele(offer.cell, slot, element)
+            if allele == offer.allele if needs == ITS_ALLELE else allele >= (needs == SOME_ALT):
+                return True
+        return False
 
     cdef bint is_hom_ref(self, int64_t cell, int64_t slot) noexcept nogil:
         cdef int64_t element, ploidy = self.ploidy(cell, slot)

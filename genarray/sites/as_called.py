@@ -11,7 +11,7 @@ import numpy as np
 from genarray.core.batch import ANY_ALLELES, BLOCK, VARIANT, Records
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.errors import GenarrayWarning
-from genarray.core.fields import END, END_FIELD, GT, GT_FIELD, LAA, Field
+from genarray.core.fields import END, END_FIELD, GT, GT_FIELD, LAA, SVLEN, Field
 from genarray.core.genotypes import allele_of
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, expand, offsets_of
@@ -54,6 +54,8 @@ def as_called_scan(
     """With all that the rules read, besides those fields."""
     known = snapshot.fields
     needed = [GT_FIELD, *request.thresholds.fields(known)]
+    if SVLEN in known:
+        needed.append(known[SVLEN])
     if LAA in known and any(local_number(field, known) for field in fields):
         needed.append(known[LAA])
     of_blocks = [known.get(END, END_FIELD), *evidence_fields(known)]

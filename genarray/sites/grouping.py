@@ -8,6 +8,7 @@ from genarray.core.batch import Records
 from genarray.core.intervals import Int64s, distinct
 from genarray.core.ragged import Array, first_appearances
 from genarray.sites.alleles import Alleles, AlleleTable
+from genarray.sites.svlen import site_svlens
 
 
 def places_of(cells: Array) -> Int64s:
@@ -28,9 +29,9 @@ class Grouping:
 class _Site:
     """One that is being built, at a position with several kinds of record."""
 
-    def __init__(self, alleles: Alleles, end: int) -> None:
+    def __init__(self, alleles: Alleles, end: int, svlen: int) -> None:
         self.ref, self.alts = alleles.ref, dict.fromkeys(alleles.alts)
-        self.end = end  # of its symbolic alleles, or 0
+        self.size = end, svlen  # of its symbolic alleles, or 0
         self.bands: set[int] = set()
 
     @property
@@ -39,7 +40,7 @@ class _Site:
 
     def fits(self, other: "_Site") -> bool:
         shorter, longer = sorted((self.ref, other.ref), key=len)
-        is_alike = self.end == other.end and longer.startswith(shorter)
+        is_alike = self.size == other.size and longer.startswith(shorter)
         return is_alike and self.bands.isdisjoint(other.bands)
 
     def shares_an_alt(self, other: "_Site") -> bool:
@@ -65,7 +66,8 @@ def group_records(records: Records, table: AlleleTable, variants: Int64s) -> Gro
     kind = np.array(kinds, np.int64)[table.of_cell[variants]]
     is_symbolic = np.array([each.is_symbolic for each in numbers], bool)[kind]
     end = np.where(is_symbolic, cells["span"] + cells["overhang"], 0)
-    keys = [places, kind, end]
+    svlen = site_svlens(records)[variants]
+    keys = [places, kind, end, svlen]
     repeats = bool(cells["ordinal"].any())
     if repeats:  # a sample's second record with the same alleles goes to a second group
         keys.append(first_appearances([*keys, cells["callset"]])[2])
@@ -81,7 +83,7 @@ def group_records(records: Records, table: AlleleTable, variants: Int64s) -> Gro
         bands = np.column_stack([group_of_cell, *bounds])
     for position in np.flatnonzero(np.diff(starts) > 1).tolist():
         groups = range(starts[position], starts[position + 1])
-        pending = {g: _Site(known[layout[g]], int(end[firsts[g]])) for g in groups}
+        pending = {g: _Site(known[layout[g]], end[firsts[g]], svlen[firsts[g]]) for g in groups}
         here = slice(firsts[groups[0]], places.searchsorted(group_places[groups[0]], "right"))
         if repeats and cells["ordinal"][here].any():
             for group, low, high in bands[here].tolist():

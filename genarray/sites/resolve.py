@@ -14,7 +14,7 @@ from genarray.core.ragged import Array, Ragged, expand
 from genarray.scan.blocks import BlockCalls
 from genarray.scan.reader import Scan
 from genarray.sites import _resolve
-from genarray.sites._resolve import SITE, Evidence, OverlapPolicy, Resolver
+from genarray.sites._resolve import SITE, Evidence, Needs, OverlapPolicy, Resolver
 from genarray.sites.alleles import AlleleTable
 
 NO_BASE = np.iinfo(np.int64).max
@@ -69,7 +69,7 @@ class Offers(NamedTuple):
     """Records that start at their sites."""
 
     refs: Array  # of CALL_REF
-    needs_alt: bool = False  # only for the samples whose genotype has some ALT
+    needs: Needs = Needs.NOTHING  # of a sample's genotype
 
 
 @dataclass
@@ -214,8 +214,8 @@ def resolve(
     bases = np.full(len(sites), NO_BASE)
     _resolve.cover_with_blocks(blocks, points, step.scan.sample_of, block_of, bases)
     resolver = Resolver(step, blocks, allele_maps, evidence, block_of)
-    for refs, needs_alt in offers:
-        resolver.claim(refs, needs_alt, repeats)
+    for refs, needs in offers:
+        resolver.claim(refs, needs, repeats)
         if resolver.claimed == evidence.size:
             break
     if resolver.claimed < evidence.size and len(points.columns):

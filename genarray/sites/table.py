@@ -13,10 +13,22 @@ import pyarrow.compute as pc
 from genarray.core.arrow import as_arrow_strings, as_lists, first_seen, mapped, names_at
 from genarray.core.batch import ANY_ALLELES, FILTER, ID
 from genarray.core.errors import GenarrayWarning
-from genarray.core.fields import AC, AF, AN, COUNT_FIELDS, END, END_FIELD, GT, Field, is_per_call
+from genarray.core.fields import (
+    AC,
+    AF,
+    AN,
+    COUNT_FIELDS,
+    END,
+    END_FIELD,
+    GT,
+    SVLEN,
+    SVLEN_FIELD,
+    Field,
+    is_per_call,
+)
 from genarray.core.genotypes import count_fields
 from genarray.core.intervals import Int64s
-from genarray.core.ragged import Array, Ragged, first_appearances, offsets_of
+from genarray.core.ragged import MISSING, Array, Ragged, first_appearances, offsets_of
 from genarray.expression.evaluate import Expression
 from genarray.expression.values import Values
 from genarray.runtime.tuning import Tuning
@@ -32,6 +44,7 @@ from genarray.sites.batches import site_batches
 from genarray.sites.recount import ESTIMATED_COUNTS
 from genarray.sites.remap import Remapper, Source, with_local_fields
 from genarray.sites.resolve import SiteBatch
+from genarray.sites.svlen import needs_svlen, svlens_of
 
 _MOST_ALTS, _MOST_GENOTYPES = 50, 2**16
 
@@ -40,6 +53,8 @@ def info_fields(snapshot: Snapshot, samples: Sequence[str]) -> list[Field]:
     """The INFO that these samples' sites can have: a file's own only if it has them all."""
     stored = snapshot.fields if snapshot.share_a_source(samples) else {}
     fields = {END: END_FIELD} | {key: each for key, each in stored.items() if not is_per_call(key)}
+    if SVLEN in snapshot.fields:
+        fields.setdefault(SVLEN, SVLEN_FIELD)
     for key, counted in COUNT_FIELDS.items():
         own = fields.get(key, counted)
         fields[key] = msgspec.structs.replace(own, type=own.type.widened(counted.type))
@@ -75,7 +90,7 @@ def site_tables(
     is_joint = not is_dense and snapshot.share_a_source(request.samples)
     read = [*fields, *(where.fields if where else ())]
     # Of several files' counts, only AF can stand, where there are no genotypes.
-    unread = () if is_joint else (END, AC, AN)
+    unread = () if is_joint else (END, AC, AN, SVLEN)
     read += [
         f if is_joint or f.key != AF else known[AF]
         for f in info
@@ -132,6 +147,8 @@ class SiteTable:
 
     def info(self, field: Field) -> Ragged:
         """As it is written: a record's own only where that record is the whole site."""
+        if field is SVLEN_FIELD:
+            return self._svlens()
         own = Ragged.empty(self.count, np.int8)
         stored = self.batch.records.column_or_blank(field.key, np.int8)
         if len(stored.values) and self.is_one_record.any():
@@ -241,6 +258,22 @@ class SiteTable:
         if any(has_symbol):
             is_longer |= np.array(has_symbol)[layout] & ~self._is_whole_file
         return is_longer
+
+    def _svlens(self) -> Ragged:
+        """Where SVLEN tells sites apart. A site's records then agree on it."""
+        (lists, numbers), own, batch = svlens_of(self.batch.records), self._own, self.batch
+        counts, values = np.zeros(self.count, np.int64), []
+        own = own[np.array([*map(any, lists)])[numbers[own["cell"]]]]
+        for site, cell in own[np.unique(own["site"], return_index=True)[1]][
+            ["site", "cell"]
+        ].tolist():
+            alts, stated = batch.layouts[batch.sites["layout"][site]][1:], lists[numbers[cell]]
+            if len({*stated} - {0}) == 1:
+                span = batch.sites["stop"][site] - batch.sites["position"][site]
+                stated = tuple(max(stated) * needs_svlen(alt, span > 1) for alt in alts)
+            counts[site] = len(alts)
+            values += [each or MISSING for each in (*stated, *[0] * len(alts))[: len(alts)]]
+        return Ragged.from_lengths(counts, np.array(values, np.int64))
 
     def _highest_frequencies(self, wanted: Array) -> Ragged:
         """The callers' own AF, which for a tumour is a share of the reads."""

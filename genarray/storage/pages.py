@@ -15,6 +15,7 @@ from genarray.fs.locations import Location, whole_folder
 from genarray.storage.log.catalog_entries import PageRef
 from genarray.storage.segment.writer import CATALOG, new_segment_name
 
+WRONG_REF = "is_wrong_ref"
 _FILE = "rows.parquet"
 
 
@@ -31,7 +32,9 @@ def write_page(workspace: Location, worker: str, rows: pa.Table) -> PageRef:
         (folder / _FILE).write_bytes(content)
     columns, stops, ids = (rows[key].to_numpy() for key in ("column", "stop", "variant_id"))
     bounds = int(columns[0]), int(columns[-1]), int(stops.max())
-    return PageRef(name, *bounds, len(rows), int(ids.max()), len(content), deflate.crc32(content))
+    wrong = int(np.count_nonzero(rows[WRONG_REF])) if WRONG_REF in rows.column_names else 0
+    sizes = len(rows), int(ids.max()), len(content)
+    return PageRef(name, *bounds, *sizes, deflate.crc32(content), wrong_refs=wrong)
 
 
 def cut_into_pages(rows: pa.Table, page_rows: int) -> Iterator[pa.Table]:
@@ -65,6 +68,10 @@ def page_content(workspace: Location, page: PageRef) -> bytes:
 @lru_cache(maxsize=16)
 def read_page(workspace: Location, page: PageRef) -> pa.Table:
     rows = pq.ParquetFile(pa.BufferReader(page_content(workspace, page))).read(use_threads=False)
+    if "at_ref" in rows.column_names and "svlen" not in rows.column_names:  # of the first edition
+        place = rows.column_names.index("variant_id")
+        rows = rows.add_column(place, WRONG_REF, [np.zeros(len(rows), bool)])
+        rows = rows.add_column(place, "svlen", [np.zeros(len(rows), np.int64)])
     if not page.first_new_id:
         return rows
     ids = rows["variant_id"].to_numpy()

@@ -73,10 +73,13 @@ def piped(*commands, text=None):
 
 
 def first_rows(text):
-    """Of the rows of one variant, vt 0.5772's `uniq` keeps now the first and now the second."""
-    rows = [line.split("\t") for line in text.splitlines() if not line.startswith("#")]
-    firsts = {(*each[:2], *each[3:5]): "\t".join(each) for each in reversed(rows)}
-    return "\n".join(firsts.values())
+    """A row for each variant, with each sample's first call that has it."""
+    firsts = {}
+    for row in (line.split("\t") for line in text.splitlines() if not line.startswith("#")):
+        first = firsts.setdefault((*row[:2], *row[3:5]), row)
+        pairs = zip(first[9:], row[9:], strict=True)
+        first[9:] = [one if "1" in one.split(":")[0] else other for one, other in pairs]
+    return "\n".join(map("\t".join, firsts.values()))
 
 
 def check_against_judges(program, store, paths, reference):
@@ -328,7 +331,8 @@ def test_everything_that_is_skipped_or_changed_is_counted(tmp_path):
         "c1 0 . N <DEL> . . . GT 0/1 0/1",
         "c1 2 . G T,*,<NON_REF> . . . GT 0/1 0/1",
         "c1 3 . A N,<INV>,a . . . GT 0/1 0/1",
-        "c1 4 . N T . . . GT 0/1 0/1",
+        "c1 4 . R T . . . GT 0/1 0/1",
+        "c1 4 . N G . . . GT 0/1 0/1",
         "c1 5 . GG G . . . GT 0/1 0/1",
         "c1 6 . A . . . . GT 0/0 0/0",
         "c1 7 . C <DEL> . . END=20 GT 0/1 0/1",
@@ -347,6 +351,8 @@ def test_everything_that_is_skipped_or_changed_is_counted(tmp_path):
     store = genarray.open(loader)
     assert list(ids_of(loader)) == [
         ("c1", 2, "G", "T", 2),
+        ("c1", 3, "A", "<INV>", 3),
+        ("c1", 4, "T", "G", 4),
         ("c1", 4, "TCA", "T", 6),
         ("c1", 5, "GG", "G", 6),
         ("c1", 7, "C", "<DEL>", 20),
@@ -354,16 +360,17 @@ def test_everything_that_is_skipped_or_changed_is_counted(tmp_path):
     ]
     rows = store.tallies().to_pylist()
     assert {(r["contig"], r["outcome"], r["is_skipped"]): r["count"] for r in rows} == {
-        ("c1", "variant records", False): 10,
+        ("c1", "variant records", False): 11,
+        ("c1", "alleles whose N in REF became the reference's base", False): 1,
         ("c1", "records split", False): 2,
         ("c1", "alleles left-aligned or trimmed", False): 1,
         ("c1", "alleles kept as written, as REF differs from the reference", False): 1,
         ("c1", "the position is off the reference's contig", True): 2,
         ("c1", "ALT is *", True): 1,
         ("c1", "ALT is <NON_REF> or <*>", True): 1,
-        ("c1", "ALT is not A, C, G and T, <DEL>, <DUP>, <INS> or <CNV>", True): 2,
+        ("c1", "ALT is not A, C, G and T, or a symbol such as <DEL>", True): 1,
         ("c1", "ALT equals REF", True): 1,
-        ("c1", "REF is not A, C, G and T", True): 1,
+        ("c1", "REF is not A, C, G, T and N", True): 1,
         ("c1", "the record has no ALT", True): 1,
         ("decoy", "variant records", False): 1,
         ("decoy", "records split", False): 1,

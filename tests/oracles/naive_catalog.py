@@ -3,22 +3,25 @@
 import re
 from collections import Counter
 
-from oracles.naive import overlaps
-from oracles.naive_matrix import Reading, find_source, is_symbolic, symbolic_end
+from oracles.naive import UNSPECIFIED, overlaps
+from oracles.naive_matrix import Reading, find_source, is_symbolic, svlen, symbolic_end
 
-SYMBOLS = ("<DEL>", "<DUP>", "<INS>", "<CNV>")
 ZYGOSITIES = ["het", "hom_alt", "hom_ref", "other_alt", "no_call"]
 
 
 def normalised(bases, contig, pos, end, ref, alt):
     """(contig, pos, ref, alt, end), or None for an allele that is skipped."""
     ref, alt, text = ref.upper(), alt.upper(), bases.get(contig, "")
-    if not re.fullmatch("[ACGT]+", ref) or ref == alt or not 1 <= pos <= len(text) - len(ref) + 1:
+    if not re.fullmatch("[ACGTN]+", ref) or not 1 <= pos <= len(text) - len(ref) + 1:
         return None
-    if alt in SYMBOLS:
+    if alt in UNSPECIFIED or not re.fullmatch("<.*>|[ACGT]+" + "|N[ACGT]*" * (ref[0] == "N"), alt):
+        return None
+    ref = "".join(text[pos - 1 + n] if base == "N" else base for n, base in enumerate(ref))
+    alt = ref[0] + alt[1:] if alt[0] == "N" else alt
+    if ref == alt:
+        return None
+    if alt[0] == "<":
         return contig, pos, ref, alt, end
-    if not re.fullmatch("[ACGT]+", alt):
-        return None
     if text[pos - 1 : pos - 1 + len(ref)] == ref:
         while ref[-1] == alt[-1] and (pos > 1 or min(len(ref), len(alt)) > 1):
             ref, alt = ref[:-1], alt[:-1]
@@ -45,17 +48,42 @@ class Catalog:
         for call in (call for call in store.records if not call.is_block):
             for number, alt in enumerate(call.alt, 1):
                 if variant := normalised(bases, call.contig, call.pos, call.end, call.ref, alt):
-                    by_sample = self.spellings.setdefault(variant, {})
+                    by_sample = self.spellings.setdefault((*variant, svlen(call, number)), {})
                     by_sample.setdefault(call.sample, []).append((call, number))
         order = list(bases)
         self.listed = sorted(self.spellings, key=lambda v: (order.index(v[0]), *v[1:]))
 
+    def has_wrong_ref(self, call):
+        bases = self.bases[call.contig][call.pos - 1 :]
+        return any(
+            own not in ("N", base) for own, base in zip(call.ref.upper(), bases, strict=False)
+        )
+
+    def trusted(self, reading, call, gt, is_own=False):
+        """What is left of a genotype that rests on that call."""
+        if reading.is_block(call):
+            return gt
+        alts = [alt for alt in call.alt if alt not in ("*", *UNSPECIFIED)]
+        kept = [a for a in alts if normalised(self.bases, call.contig, call.pos, 0, call.ref, a)]
+        if self.has_wrong_ref(call) and (kept or not alts):
+            return gt if is_own and max(gt, default=0) > 0 else []
+        return gt if kept or not alts or max(gt, default=0) > 0 else []
+
+    def own_call(self, variant, sample):
+        """Of the sample's records of the variant, the one that counts, and the ALT's number."""
+
+        def rank(pair):
+            gt = pair[0].gt or []
+            return pair[1] not in gt, bool(gt), -min(max(gt, default=-1), 1)
+
+        return min(self.spellings[variant][sample], key=rank)
+
     def genotype_of(self, reading, variant, sample):
         """The sample's GT, and the variant's number in it."""
-        if own := self.spellings[variant].get(sample):
-            call, number = own[0]
-            return reading.gt(call), number
-        contig, pos, _, alt, end = variant
+        if sample in self.spellings[variant]:
+            call, number = self.own_call(variant, sample)
+            return self.trusted(reading, call, reading.gt(call), is_own=True), number
+        contig, pos, _, alt, end, length = variant
         moved = {
             id(call)
             for other, by_sample in self.spellings.items()
@@ -67,17 +95,18 @@ class Catalog:
             c for c in calls if id(c) in moved or (c.pos == pos and not reading.is_block(c))
         ]
         with_alt = [call for call in starting if max(call.gt or [0]) > 0]
-        alike = [c for c in starting if symbolic_end(c) == (end if alt in SYMBOLS else None)]
-        if with_alt or alike:
-            return reading.gt((with_alt or alike)[0]), None
+        size = (end, *[length] * bool(length)) if alt[0] == "<" else None
+        for call in with_alt or [each for each in starting if symbolic_end(each) == size]:
+            return self.trusted(reading, call, reading.gt(call)), None
         covering = [call for call in calls if call.pos <= pos <= call.end]
         source = find_source(reading, sample, [], covering, pos, "N")
-        return [{None: -1, "N": 0}.get(a, 1) for a in (source.called if source else [])], None
+        gt = [{None: -1, "N": 0}.get(a, 1) for a in (source.called if source else [])]
+        return gt and self.trusted(reading, source.call, gt), None
 
     def variants(self, region=None, samples=None, min_gq=None, min_dp=None):
         reading, rows = Reading(self.store, samples, min_gq, min_dp), []
         for variant in self.listed:
-            contig, pos, ref, alt, end = variant
+            contig, pos, ref, alt, end, length = variant
             if not overlaps(region, contig, pos, end):
                 continue
             counts = Counter(dict.fromkeys([*ZYGOSITIES, "ac", "an"], 0))
@@ -89,6 +118,8 @@ class Catalog:
             share = counts["ac"] / counts["an"] if counts["an"] else None
             place = {"contig": contig, "pos": pos, "ref": ref, "alt": alt}
             rows.append({**place, **counts, "af": share, "end": end})
+            if "INFO/SVLEN" in self.store.fields:
+                rows[-1]["svlen"] = length or None
         return rows
 
     def stats(self, sample, is_strict, samples=None, min_gq=None, min_dp=None):
@@ -99,23 +130,24 @@ class Catalog:
         def counts_for(call):
             return not is_strict or call.filter in ([], ["PASS"])
 
-        for (contig, pos, ref, alt, end), by_sample in self.spellings.items():
+        for variant, by_sample in self.spellings.items():
+            contig, pos, ref, alt, *size = variant
             counts["repeated"] += len(by_sample.get(sample, [0])) - 1
-            if sample not in by_sample or not counts_for(by_sample[sample][0][0]):
+            if sample not in by_sample or not counts_for(self.own_call(variant, sample)[0]):
                 continue
-            call, allele = by_sample[sample][0]
-            counts[kind := zygosity(reading.gt(call), allele)] += 1
+            gt, allele = self.genotype_of(reading, variant, sample)
+            counts[kind := zygosity(gt, allele)] += 1
             alleles = loci.setdefault((contig, pos, ref), set())
-            alleles |= {ref} if 0 in reading.gt(call) else set()
+            alleles |= {ref} if 0 in gt else set()
             if kind not in ("het", "hom_alt"):
                 continue
-            alleles.add((alt, end))
+            alleles.add((alt, *size))
             counts["variants"] += 1
             counts[f"x_{kind[:3]}"] += contig == "chrX"
             if len(ref) == len(alt) == 1:
                 counts["snps"] += 1
                 counts["transitions" if {ref, alt} in ({*"AG"}, {*"CT"}) else "transversions"] += 1
-            elif alt in SYMBOLS or len(ref) == len(alt):
+            elif alt[0] == "<" or len(ref) == len(alt):
                 counts["other"] += 1
             else:
                 counts["insertions" if len(alt) > len(ref) else "deletions"] += 1

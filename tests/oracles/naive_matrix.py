@@ -144,9 +144,20 @@ def is_symbolic(call):
     return any(not is_bases(alt) and alt not in ("*", *UNSPECIFIED) for alt in call.alt)
 
 
+def svlen(call, number):
+    """Of the ALT with that number, where its end does not give it; else 0."""
+    alt, stated = call.alt[number - 1].upper(), (call.texts.get("INFO/SVLEN") or ".").split(",")
+    text = stated[0] if len(stated) == 1 else stated[number - 1]
+    counts = alt.strip("<>").split(":")[0] == "INS" or call.end == call.pos
+    return (
+        abs(int(text)) if alt[0] == "<" and alt not in UNSPECIFIED and counts and text != "." else 0
+    )
+
+
 def symbolic_end(call):
     """Records can share a site only if this is the same."""
-    return call.end if is_symbolic(call) else None
+    lengths = {svlen(call, number) for number in range(1, len(call.alt) + 1)} - {0}
+    return (call.end, *sorted(lengths)) if is_symbolic(call) else None
 
 
 def group(reading, records):

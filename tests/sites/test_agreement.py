@@ -288,7 +288,9 @@ def catalog_zygosities(case, query):
         table = case.store.carriers([*by_id], query.samples, zygosity=ZYGOSITIES, **query.minimums)
         assert len(table) == len(rows) * len(query.samples)
         for row in table.to_pylist():
-            found[by_id[row["variant_id"]]][row["sample"]] = row["zygosity"]
+            assert row["zygosity"] != "no_gt" or row["gt"] is None
+            kind = row["zygosity"].replace("no_gt", "no_call")
+            found[by_id[row["variant_id"]]][row["sample"]] = kind
     return found, rows
 
 
@@ -301,7 +303,7 @@ def test_variants_and_carriers_are_the_twin_s_and_agree_with_the_matrix(case):
         for (variant, kinds), row in zip(found.items(), rows, strict=True):
             assert Counter(kinds.values()) == Counter({kind: row[kind] for kind in ZYGOSITIES})
             assert kinds == {
-                sample: zygosity(*twin.genotype_of(reading, variant, sample))
+                sample: zygosity(*twin.genotype_of(reading, (*variant, 0), sample))
                 for sample in query.samples
             }, (variant, query)
         for variant, kinds in matrix_zygosities(case, query, twin):

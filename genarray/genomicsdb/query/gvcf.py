@@ -45,6 +45,9 @@ class GvcfWriter:
         self._reference = Reference(options.reference, fetch.snapshot.contigs)
         self._template = _read_template(options.header_template) if options.header_template else []
 
+    def check_reference(self, columns: Intervals) -> None:
+        self._reference.check_bases(self._fetch.snapshot, columns, self._fetch.samples)
+
     def header(self) -> bytes:
         snapshot, roles = self._fetch.snapshot, self._roles
         nested = tuple(f"##INFO=<ID={role.name}," for role in roles if role.use is Use.NESTED)

@@ -55,7 +55,7 @@ class QueryPart:
     def outline(self) -> Outline:
         """Also settles `samples`."""
         self.ranges = [each for each in self.ranges if self._columns(each)]
-        columns = Intervals.of(pair for each in self.ranges for pair in self._columns(each))
+        columns = self._all_columns()
         rows = self.snapshot.rows
         names = ready_samples(self.snapshot, columns, self.sample_names, self._takes_row)
         self.samples = sorted(names, key=rows.__getitem__)
@@ -75,7 +75,9 @@ class QueryPart:
         call_filter = CallFilter(self.filter, known, spellings) if self.filter else None
         fetch = Fetch(self.snapshot, self.samples, call_filter)
         if kind == "gvcf":
-            return GvcfWriter(fetch, attributes, self.options, tuning)
+            writer = GvcfWriter(fetch, attributes, self.options, tuning)
+            writer.check_reference(self._all_columns())
+            return writer
         labels = (label.partition("/") for label in self.snapshot.labels)
         declared = [name for kind, _, name in labels if kind == "FILTER"]
         filters = NumberedFilters(entries, declared)
@@ -90,6 +92,9 @@ class QueryPart:
             first = range_[0] if self.skips_earlier_calls else 0
             first = self.begin if range_ in answered else first
             yield from writer.fragments(range_, self._columns(range_), first)
+
+    def _all_columns(self) -> Intervals:
+        return Intervals.of(pair for each in self.ranges for pair in self._columns(each))
 
     def _columns(self, range_: Range) -> Intervals:
         first, last = (min(bound, COLUMN_LIMIT) for bound in range_)

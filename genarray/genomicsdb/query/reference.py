@@ -5,11 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from genarray.core.contigs import ContigMap
+from genarray.core.contigs import Contig, ContigMap
 from genarray.core.errors import GenarrayWarning, QueryError, abridged, contig_hint
-from genarray.core.intervals import Int64s, distinct
+from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array
 from genarray.formats.fasta import Fasta
+from genarray.scan.reference_check import check_reference
+from genarray.scan.snapshot import Snapshot
 
 _WINDOW = 2**16
 _BASES = bytes(
@@ -21,19 +23,25 @@ _BASES = bytes(
 class Reference:
     def __init__(self, path: str, contigs: ContigMap) -> None:
         self._path, self._contigs, self._fasta = path, contigs, Fasta(path)
-        self._lengths = self._fasta.lengths
+        self._genome = ContigMap(Contig(name, 0, n) for name, n in self._fasta.lengths.items())
         self._checked: set[int] = set()
+
+    def check_bases(self, snapshot: Snapshot, columns: Intervals, samples: list[str]) -> None:
+        """On the columns' whole contigs, since a region may have few records."""
+        bounds = self._contigs.offsets, self._contigs.stops
+        whole = Intervals.covering(*(each[columns.overlap(*bounds)] for each in bounds))
+        check_reference(snapshot, whole, samples, self._fasta, self._genome)
 
     def check_lengths(self, contigs: Int64s) -> None:
         """Those are places in the store's contigs, of records that are about to be written."""
         for number in sorted({*distinct(contigs).tolist()} - self._checked):
             self._checked.add(number)
             contig = self._contigs.get(self._contigs.names[number])
-            length = contig and self._lengths.get(contig.name)
-            if contig and length and contig.known_length not in (None, length):
+            own = contig and self._genome.get(contig.name)
+            if contig and own and contig.known_length not in (None, own.length):
                 warnings.warn(
                     f"contig {contig.name} has length {contig.length} in the store, but "
-                    f"{length} in the reference {self._path}",
+                    f"{own.length} in the reference {self._path}",
                     GenarrayWarning,
                     stacklevel=2,
                 )
@@ -51,12 +59,13 @@ class Reference:
 
     def _bases(self, name: str, pos: Int64s) -> bytes:
         """From the first position to the last."""
-        if name not in self._lengths:
-            hint = contig_hint(name, self._lengths) or f"; it has {abridged(self._lengths)}"
+        if not (own := self._genome.get(name)):
+            names = self._fasta.lengths
+            hint = contig_hint(name, names) or f"; it has {abridged(names)}"
             raise QueryError(f"the reference {self._path} has no contig {name!r}{hint}")
-        if pos[-1] > (length := self._lengths[name]):
+        if pos[-1] > (length := own.length):
             raise QueryError(
                 f"the reference {self._path} has no base {name}:{pos[pos > length][0]}; "
                 f"its contig has length {length}"
             )
-        return self._fasta.bases(name, int(pos[0]) - 1, int(pos[-1])).translate(_BASES)
+        return self._fasta.bases(own.name, int(pos[0]) - 1, int(pos[-1])).translate(_BASES)

@@ -38,6 +38,7 @@ def gvcf_texts(snapshot: Snapshot, request: Request, fasta: str, tuning: Tuning)
     combined = {role.key: role.field for role in roles if role.field and role.use is not Use.FORMAT}
     info = [combined.get(field.key, field) for field in info_fields(snapshot, request.samples)]
     written, reference = format_fields(snapshot, request), Reference(fasta, snapshot.contigs)
+    reference.check_bases(snapshot, request.columns, request.samples)
     declared = declared_fields(snapshot, [*roles.declarations(with_format=False), *info], written)
     yield header_text(snapshot.contigs, declared, NON_REF_LABEL | snapshot.labels, request.samples)
 

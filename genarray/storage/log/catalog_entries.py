@@ -17,6 +17,7 @@ class PageRef(msgspec.Struct, frozen=True, array_like=True):
     bytes: int
     checksum: int
     first_new_id: int = 0  # for which the page has -1; the next is -2, and so on
+    wrong_refs: int = 0  # spellings whose REF is not the reference's
 
 
 class Annotation(msgspec.Struct, frozen=True):
@@ -46,6 +47,9 @@ class SetReference(msgspec.Struct, frozen=True, tag=True):
     lengths: dict[str, int]
     aliases: dict[str, str]
     first_id: int  # of this workspace, whose ids no other has
+    checksums: dict[str, int] = {}  # by contig: the CRC-32 of its bases, in upper case
+    stamp: str = ""  # of the file, which has those bases for as long as this stays the same
+    restarts: bool = False  # every part must be catalogued again
 
 
 class AddVariants(msgspec.Struct, frozen=True, tag=True):

@@ -58,6 +58,13 @@ class CatalogState(msgspec.Struct, omit_defaults=True):
     next_id: int = 0
     pages: list[PageRef] = []
     annotations: dict[str, Annotation] = {}
+    checksums: dict[str, int] = {}
+    stamp: str = ""
+
+    @property
+    def is_first_edition(self) -> bool:
+        """Such a catalog skipped more alleles, took no note of SVLEN, and marked no wrong REF."""
+        return bool(self.reference) and not self.checksums
 
     def covers(self, part: Part) -> bool:
         return min(part.catalogued_in, default=0) > self.defined_in
@@ -76,9 +83,10 @@ class CatalogState(msgspec.Struct, omit_defaults=True):
     ) -> None:
         match entry:
             case catalog_entries.SetReference(path, lengths, aliases, first_id):
-                if (lengths, aliases) != (self.lengths, self.aliases):
+                if entry.restarts or (lengths, aliases) != (self.lengths, self.aliases):
                     self.defined_in = commit
                 self.reference, self.lengths, self.aliases = path, lengths, aliases
+                self.checksums, self.stamp = entry.checksums, entry.stamp
                 self.next_id = self.next_id or first_id
             case catalog_entries.AddVariants(page, new_ids):
                 self.pages.append(page)
@@ -100,7 +108,7 @@ class CatalogState(msgspec.Struct, omit_defaults=True):
                 earlier = self.pages_of(name) if keeps_pages else []
                 self.annotations[name] = replace(latest, pages=[*earlier, *latest.pages])
             case catalog_entries.DropCatalog():
-                self.reference, self.lengths, self.aliases = "", {}, {}
+                self.reference, self.lengths, self.aliases, self.checksums = "", {}, {}, {}
                 self.pages, self.annotations, self.defined_in = [], {}, commit
 
 
