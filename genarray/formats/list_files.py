@@ -22,7 +22,9 @@ Row = tuple[int, list[str]]  # its line, or in a BCF its record, and its cells
 
 CONTIG_NAME = re.compile(r"(chr(om(osome)?)?|contig|seq(uence)?)[-_. ]?(names?|id)?", re.I)
 START_NAME = re.compile(r"(chrom|tx)?[-_. ]?(start|begin|beg|from)([-_. ]?(pos(ition)?|bp))?", re.I)
-END_NAME = re.compile(r"(chrom|tx|pos)?[-_. ]?(end|stop|to)([-_. ]?(pos(ition)?|bp))?", re.I)
+END_NAME = re.compile(
+    r"(chrom|tx|pos)?[-_. ]?(end|stop|to|last|finish)([-_. ]?(pos(ition)?|bp))?", re.I
+)
 POS_NAME = re.compile(r"pos(ition)?|bp|base_pair_location", re.I)
 REF_NAME = re.compile(r"ref(erence)?([-_. ]?allele)?", re.I)
 ALT_NAME = re.compile(r"alt(ernat(iv)?e)?([-_. ]?allele)?", re.I)
@@ -42,6 +44,7 @@ class ListFile:
         self.origin, self.is_named, self._is_item = file.path, is_named, is_item
         self.kind = ""  # VCF, BED or interval_list, if the content says so
         self.last_comment: list[str] = []  # above the rows, where it may be their heading
+        self._separator = ""  # a comma or a semicolon, if the first row has it between cells
         file.check_whole()
         texts = (piece.text for piece in file.pieces() if piece.text)
         start = next(texts, b"")
@@ -68,6 +71,8 @@ class ListFile:
                 if is_above:
                     self._note(number, line)
             elif any(cells := self._cells(number, line)):
+                if is_above and len(cells) > 1 and "\t" not in line:
+                    self._separator = ((found := _SEPARATOR.match(line.strip())) and found[1]) or ""
                 is_above = False
                 yield number, cells
 
@@ -86,6 +91,8 @@ class ListFile:
             if " " not in line and '"' not in line:
                 return line.split("\t")
             separator = "\t"
+        elif self._separator and self._separator in line:
+            separator = self._separator
         else:
             line = line.strip()
             found = _SEPARATOR.match(line)

@@ -85,7 +85,7 @@ def viewed(cli, store, *arguments, piped=b""):
         ("a.csv", '"";"chr";"start";"end"\n"1";"1";1e+02;2,0e+02\n"2";"2";7;7\n'),
         ("a.csv", ",0,1,2\n0,1,100,200.0\n1,2,7,7.0\n"),
         ("a.csv", "0,1,100,200.0\n1,2,7,7.0\n"),
-        ("a.csv", 'Gene, End, Start, Chromosome\n"a, b", 200, 100, 1\n, 7, 7, 2\n'),
+        ("a.csv", 'Gene, End, Start, Chromosome\n"a, b", 200, 100, 1\nc d, 7, 7, 2\n'),
         ("a.tsv", "CHR\tBP\tN\n1\t100\t300\n1\t150\t300\n1\t200\t300\n2\t7\t300\n"),
         ("a.tsv", "1\t100\t0.5\n1\t150\t1e-08\n1\t200\trs1\n2\t7\n"),
         ("a.tsv", "1\t100\t350\tA\tC\n1\t150\t.\tA\tC\n1\t200\t7\tA\tC\n2\t7\t99\tA\tC\n"),

@@ -9,6 +9,7 @@ from support.files import write_vcf
 from support.repeats import write_fasta
 
 import genarray
+from genarray.expression.lunaris import Filter
 
 HEADER = """\
 ##fileformat=VCFv4.2
@@ -91,6 +92,7 @@ def test_an_unknown_filter_or_contig_is_refused_before_reading(path, store, wher
         ('FILTER="Undeclared"', [30]),
         ('FILTER="Unused"', []),
         ('CHROM="chr2,chr1" && POS<20', [10]),
+        ('CHROM="1" && POS<20', [10]),
         ('ID~"."', [10]),
     ],
 )
@@ -193,3 +195,8 @@ def test_the_size_limit(path, store):
         with pytest.raises(genarray.GenarrayError, match=message):
             query_filter(path, where)
     assert time.monotonic() - started < 20
+
+
+def test_a_recipe_s_filter_has_the_same_limit():
+    with pytest.raises(genarray.QueryError, match="at most 100,000"):
+        Filter(f'gene == "{"x" * 100_000}"')
