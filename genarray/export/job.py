@@ -89,12 +89,17 @@ class Job:
         keys = {field.key for field in fields}
         own = {key: field for key, field in self._site_request.fields.items() if key in keys}
         info = [field for field in fields if not is_per_call(field.key)]
+        tables = self.tables(replace(self.request, fields=own), info)
+        return (each for each in tables if len(each[1]))
+
+    def tables(
+        self, request: Request, info: Iterable[Field] = ()
+    ) -> Iterator[tuple[SiteTable, Int64s]]:
+        """Every batch, and those of its sites that match."""
         samples = len(self.request.samples)
         where = site_test(self.selection.where, self.snapshot, samples, self.selection.excludes)
-        request = replace(self.request, fields=own)
         for table, kept in site_tables(self.snapshot, request, self.tuning, where, info):
-            if len(kept):
-                yield table, kept
+            yield table, kept
             fraction = self._fraction_before(table.batch.sites["column"][-1])
             self.progress.advance(self.shard, fraction, len(kept))
 

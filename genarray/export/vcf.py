@@ -8,6 +8,7 @@ from genarray.core.arrow import as_ragged
 from genarray.core.batch import FILTER, ID
 from genarray.core.fields import COUNT_FIELDS, END, GT_FIELD, Field, is_per_call
 from genarray.core.ragged import Ragged
+from genarray.export.headers import preamble_of
 from genarray.expression.evaluate import Expression
 from genarray.formats.vcf._writer import LineWriter, line_prefixes
 from genarray.formats.vcf.output_header import header_text
@@ -23,13 +24,15 @@ def vcf_texts(
     snapshot: Snapshot, request: Request, tuning: Tuning, where: Expression | None
 ) -> Iterator[bytes]:
     """The header, then whole lines. The request's fields must all be FORMAT's."""
-    info, written = info_fields(snapshot, request.samples), format_fields(snapshot, request)
+    preamble, info = preamble_of(snapshot, request.samples), info_fields(snapshot, request.samples)
+    written = preamble.written(format_fields(snapshot, request))
     declared = declared_fields(snapshot, info, written)
-    yield header_text(snapshot.contigs, declared, snapshot.labels, request.samples)
+    yield header_text(preamble, snapshot.contigs, declared, snapshot.labels, request.samples)
     for table, kept in site_tables(snapshot, request, tuning, where, info):
         prefixes = line_prefixes(fixed_texts(table), info_items(table, info))
         columns = {field.name: table.columns[field.key] for field in (GT_FIELD, *written)}
-        yield from pieces_of(LineWriter(prefixes, columns, table.samples, True, False), kept)
+        writer = LineWriter(prefixes, columns, table.samples, True, False, preamble.has_phase_marks)
+        yield from pieces_of(writer, kept)
 
 
 def declared_fields(

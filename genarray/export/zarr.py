@@ -29,6 +29,7 @@ from genarray.core.ragged import (
     offsets_of,
 )
 from genarray.core.version import VERSION
+from genarray.export.headers import preamble_of
 from genarray.export.job import Job
 from genarray.export.zarr_arrays import Group, ValuesAt
 from genarray.scan.conform import blank_column
@@ -62,10 +63,15 @@ class _Writer:
         self._job, self._samples = job, len(job.request.samples)
         calls = _SLICES_IN_CHUNK * job.tuning.slice_calls
         chunk_sites = min(max(calls // max(self._samples, 1), 1), _MOST_SITES_IN_CHUNK)
+        preamble = preamble_of(job.snapshot, job.request.samples)
+        lines = {
+            "fileformat": f"VCFv{max(preamble.version, '4.3')}",
+            "reference": preamble.reference,
+        }
         attributes = {
             "vcf_zarr_version": "0.5",
             "source": f"genarray-{VERSION}",
-            "vcf_meta_information": [["fileformat", "VCFv4.3"]],
+            "vcf_meta_information": [[key, text] for key, text in lines.items() if text],
         }
         self._group = Group(folder, chunk_sites, dict(attributes))
         of_sites = job.in_use(job.site_fields)

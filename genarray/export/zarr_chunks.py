@@ -60,7 +60,7 @@ def _with_shared_blocks(
     starts = np.frombuffer(packed, "<i4", count - len(left_out), _HEADER.size)
     places = np.arange(count) - left_out.searchsorted(np.arange(count))
     places[left_out] = spare[0]
-    body: bytes = (starts[places] + 4 * len(left_out)).astype("<i4").tobytes()
+    body = (starts[places] + 4 * len(left_out)).astype("<i4").tobytes()
     body += packed[_HEADER.size + starts.nbytes :]
     sizes = size * values.itemsize, BLOCK_BYTES, _HEADER.size + len(body)
-    return _HEADER.pack(versions, flags, width, *sizes) + body
+    return b"".join([_HEADER.pack(versions, flags, width, *sizes), body])

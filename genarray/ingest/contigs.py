@@ -70,6 +70,15 @@ def stated_sums(contigs: ContigMap, headers: HeaderUnion) -> dict[str, tuple[str
     return found
 
 
+def stated_details(contigs: ContigMap, headers: HeaderUnion) -> dict[str, str]:
+    """By the contigs' own names: their other attributes, which outputs repeat."""
+    found: dict[str, str] = {}
+    for name, details in headers.contig_details.items():
+        if contig := contigs.get(name, headers.lengths[name][0]):
+            found.setdefault(contig.name, details)
+    return found
+
+
 def check_sums(
     sums: Mapping[str, tuple[str, str]], loads: Iterable[Load], workspace: Location, state: State
 ) -> None:

@@ -20,6 +20,7 @@ class HeaderUnion:
         """Each contig's length, if any header states it, and the source that did."""
         self.md5s: dict[str, tuple[str, str]] = {}
         """The same for the sums of their bases."""
+        self.contig_details: dict[str, str] = {}
         self.book = HeaderBook()
         self._latest_contigs: object = None
 
@@ -34,6 +35,7 @@ class HeaderUnion:
         if header.contigs is not self._latest_contigs:
             self._latest_contigs = header.contigs
             self.add_contigs(origin, header.contigs.items())
+            self.contig_details = header.contig_details | self.contig_details
             for name, md5 in header.md5s.items():
                 if (first := self.md5s.setdefault(name, (md5, origin)))[0] != md5:
                     raise two_sums(name, *first, md5, origin)

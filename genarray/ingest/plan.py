@@ -17,7 +17,7 @@ from genarray.formats.source import RecordSource
 from genarray.fs.locations import Location
 from genarray.genomicsdb.config.own_files import LOADER
 from genarray.genomicsdb.config.settings import Callset, Loader, Vid
-from genarray.ingest.contigs import namesake_notes, stated_sums
+from genarray.ingest.contigs import namesake_notes, stated_details, stated_sums
 from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.load_fields import LoadFields
 from genarray.storage.log.entries import (
@@ -109,6 +109,7 @@ def assemble_plan(
         md5s,
         declared.made_text,
         declared.partly_numeric,
+        stated_details(loader.vid.contigs, headers),
     )
     sources = {n: each for n, (each, _) in enumerate(members) if not isinstance(each, Source)}
     origins = [each.path if isinstance(each, Source) else each.origin for each, _ in members]
@@ -128,6 +129,8 @@ def assemble_plan(
                 each.header.caller,
                 each.opening,
                 own,
+                version=each.header.version,
+                reference=each.header.reference,
             )
             for (each, callsets), own in zip(members, numbers, strict=True)
         ],

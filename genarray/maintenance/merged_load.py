@@ -1,6 +1,7 @@
 """The one load that takes the place of several, when `compact` merges their parts."""
 
 import uuid
+from collections import ChainMap
 from collections.abc import Sequence
 
 import numpy as np
@@ -92,4 +93,5 @@ def _union(schemas: list[Schema]) -> Schema:
         {name: md5 for each in schemas for name, md5 in each.md5s.items()},
         sorted({key for each in schemas for key in each.made_text}),
         sorted(partly_numeric(schemas, fields.values())),
+        contig_details=dict(ChainMap(*(each.contig_details for each in schemas))),
     )

@@ -106,9 +106,9 @@ def _deleted(ref: str, alt: str) -> tuple[int, int]:
         return 1, COLUMN_LIMIT
     if len(alt) >= len(ref) or not alt.isalpha():
         return 0, 0
-    suffix = _shared_length(ref[::-1], alt[:0:-1])
-    return _shared_length(ref, alt[: len(alt) - suffix]), len(ref) - suffix
+    suffix = shared_length(ref[::-1], alt[:0:-1])
+    return shared_length(ref, alt[: len(alt) - suffix]), len(ref) - suffix
 
 
-def _shared_length(longer: str, shorter: str) -> int:
+def shared_length(longer: str, shorter: str) -> int:
     return next((n for n, base in enumerate(shorter) if base != longer[n]), len(shorter))

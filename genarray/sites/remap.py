@@ -8,7 +8,7 @@ import numpy as np
 
 from genarray.core.errors import QueryError
 from genarray.core.field_numbers import ALT_DEPTH
-from genarray.core.fields import GT, LAA, Field, FieldType, is_per_call
+from genarray.core.fields import GT, LAA, LOCAL_NUMBERS, Field, FieldType, is_per_call
 from genarray.core.genotypes import code_of, separator_of
 from genarray.core.ragged import PADDING, Array, Ragged, narrowest_type, offsets_of
 from genarray.runtime.budget import MIN_MEMORY, node_memory
@@ -22,9 +22,6 @@ LAA_FIELD = Field(
     LAA, FieldType.INTEGER, ".", "The ALT alleles that this sample's L fields are for"
 )
 _MODES = {"A": Mode.PER_ALT, "R": Mode.PER_ALLELE, "G": Mode.PER_GENOTYPE}
-# VCF 4.5's local fields. A store keeps their Numbers, LA, LR and LG, as `.`.
-_LOCAL_NUMBERS = {"LEC": "A", "LAF": "A", "LAD": "R", "LADF": "R", "LADR": "R"}
-_LOCAL_NUMBERS |= dict.fromkeys(["LPL", "LGL", "LGP", "LPP"], "G")
 _NO_LIMIT = 2**62
 
 Columns = tuple[Ragged, Ragged]
@@ -180,7 +177,7 @@ def local_number(field: Field, known: Mapping[str, Field]) -> str | None:
         return None
     whole = known.get(f"FORMAT/{field.name[1:]}")
     implied = whole.number if whole and _follows_alleles(whole) else None
-    return _LOCAL_NUMBERS.get(field.name, implied)
+    return LOCAL_NUMBERS.get(field.name, implied)
 
 
 def with_local_fields(fields: Iterable[Field]) -> list[Field]:

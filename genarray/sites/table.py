@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import chain, repeat
 from math import comb
 
 import msgspec
@@ -28,7 +29,15 @@ from genarray.core.fields import (
 )
 from genarray.core.genotypes import count_fields
 from genarray.core.intervals import Int64s
-from genarray.core.ragged import MISSING, Array, Ragged, first_appearances, offsets_of
+from genarray.core.ragged import (
+    MISSING,
+    PADDING,
+    Array,
+    Ragged,
+    decode,
+    first_appearances,
+    offsets_of,
+)
 from genarray.expression.evaluate import Expression
 from genarray.expression.values import Values
 from genarray.runtime.tuning import Tuning
@@ -137,7 +146,7 @@ class SiteTable:
     @cached_property
     def is_one_record(self) -> Array:
         is_everyone_s = (self.batch.record_evidence == Evidence.RECORD.value).all(axis=1)
-        is_one: Array = is_everyone_s & (np.bincount(self._own["site"], minlength=self.count) == 1)
+        is_one: Array = is_everyone_s & (np.bincount(self.own["site"], minlength=self.count) == 1)
         return is_one
 
     @cached_property
@@ -155,7 +164,8 @@ class SiteTable:
             own = self._one_record.field(field)
         if field.key == END:
             ends = Ragged(np.arange(self.count + 1), self.pos + self._lengths - 1)
-            return as_field(ends, field).where(self._states_end, as_field(own, field))
+            states = self._states_end(ends.values, stored)
+            return as_field(ends, field).where(states, as_field(own, field))
         if field.key in ESTIMATED_COUNTS:
             own = own.where(self._is_whole_file & ~self._has_masked_calls)
         if field.key not in COUNT_FIELDS:
@@ -181,8 +191,8 @@ class SiteTable:
 
     def texts(self, name: str) -> pa.Array:
         """ID or FILTER: the union over the site's records."""
-        column = self.batch.records.columns[name].take(self._own["cell"])
-        return united(self._own["site"], column, self.count, partial(union_of, name))
+        column = self.batch.records.columns[name].take(self.own["cell"])
+        return united(self.own["site"], column, self.count, partial(union_of, name))
 
     def fixed(self, name: str) -> Values:
         if name == "CHROM":
@@ -191,7 +201,7 @@ class SiteTable:
         if name in ("POS", "END"):
             return Values.single(pa.array(self.pos + (self._lengths - 1 if name == "END" else 0)))
         if name == "QUAL":
-            quals, own = np.full(self.count, np.nan, np.float32), self._own
+            quals, own = np.full(self.count, np.nan, np.float32), self.own
             np.fmax.at(quals, own["site"], self.batch.records.cells["qual"][own["cell"]])
             return Values.single(pa.array(quals, mask=np.isnan(quals)))
         return Values.of_lists(self.lists(name))
@@ -205,8 +215,8 @@ class SiteTable:
             return Values.of_column(calls, field, per_sample=True)
         if field.key in COUNT_FIELDS:
             return Values.of_column(self.info(field), field)
-        column = self.batch.records.columns[field.key].take(self._own["cell"])
-        firsts = offsets_of(np.bincount(self._own["site"], minlength=self.count))
+        column = self.batch.records.columns[field.key].take(self.own["cell"])
+        firsts = offsets_of(np.bincount(self.own["site"], minlength=self.count))
         return Values.of_column(column.grouped(firsts), field)
 
     def genotypes(self) -> Ragged:
@@ -218,7 +228,7 @@ class SiteTable:
         return by_call(self.columns[key], sites, self.samples)
 
     @cached_property
-    def _own(self) -> Array:
+    def own(self) -> Array:
         """A ref for each record that starts at a site, by site. A record's bands count once."""
         refs = self.batch.refs[self.batch.refs["evidence"] == Evidence.RECORD]
         cells = self.batch.records.cells.take(refs["cell"])
@@ -227,15 +237,15 @@ class SiteTable:
 
     @cached_property
     def _one_record(self) -> Remapper:
-        return Remapper(self.batch, self._own[self.is_one_record[self._own["site"]]], by_site=True)
+        return Remapper(self.batch, self.own[self.is_one_record[self.own["site"]]], by_site=True)
 
     @cached_property
     def _is_whole_file(self) -> Array:
         """Where the site is one record, with all of its file's samples or with none."""
-        callsets = self.batch.records.cells["callset"][self._own["cell"]]
+        callsets = self.batch.records.cells["callset"][self.own["cell"]]
         in_file = self.batch.step.scan.origins["samples"][callsets]
         is_whole = np.zeros(self.count, bool)
-        is_whole[self._own["site"]] = (in_file == 0) | (in_file == self.samples)
+        is_whole[self.own["site"]] = (in_file == 0) | (in_file == self.samples)
         return np.asarray(self.is_one_record & is_whole)
 
     @cached_property
@@ -249,20 +259,25 @@ class SiteTable:
     def _lengths(self) -> Int64s:
         return np.asarray(self.batch.sites["stop"] - self.batch.sites["position"])
 
-    @property
-    def _states_end(self) -> Array:
-        """Where the alleles do not imply the end."""
+    def _states_end(self, ends: Array, stored: Ragged) -> Array:
+        """Where REF does not imply the end, or a record of a symbol states that very one."""
         layouts, layout = self.batch.layouts, self.batch.sites["layout"]
         has_symbol = [any(a[0] == "<" and a not in ANY_ALLELES for a in each) for each in layouts]
-        is_longer: Array = self._lengths > np.array([len(each[0]) for each in layouts])[layout]
+        states: Array = self._lengths > np.array([len(each[0]) for each in layouts])[layout]
         if any(has_symbol):
-            is_longer |= np.array(has_symbol)[layout] & ~self._is_whole_file
-        return is_longer
+            own = self.own[stored.lengths[self.own["cell"]] > 0]
+            stated = decode(stored.values)[0][stored.offsets[own["cell"]]]
+            sites = own["site"][stated == ends[own["site"]]]
+            states[sites] |= np.array(has_symbol)[layout[sites]]
+        return states
 
     def _svlens(self) -> Ragged:
         """Where SVLEN tells sites apart. A site's records then agree on it."""
-        (lists, numbers), own, batch = svlens_of(self.batch.records), self._own, self.batch
+        (lists, numbers), own, batch = svlens_of(self.batch.records), self.own, self.batch
         counts, values = np.zeros(self.count, np.int64), []
+        signed = as_numbers(batch.records.column_or_blank(SVLEN, np.int8))
+        stated_values, absent = decode(signed.values)
+        is_signed = np.diff(offsets_of((stated_values < 0) & ~absent)[signed.offsets]) > 0
         own = own[np.array([*map(any, lists)])[numbers[own["cell"]]]]
         for site, cell in own[np.unique(own["site"], return_index=True)[1]][
             ["site", "cell"]
@@ -272,12 +287,17 @@ class SiteTable:
                 span = batch.sites["stop"][site] - batch.sites["position"][site]
                 stated = tuple(max(stated) * needs_svlen(alt, span > 1) for alt in alts)
             counts[site] = len(alts)
-            values += [each or MISSING for each in (*stated, *[0] * len(alts))[: len(alts)]]
-        return Ragged.from_lengths(counts, np.array(values, np.int64))
+            for alt, length in zip(alts, chain(stated, repeat(0)), strict=False):
+                # Before VCF 4.4, a deletion's is negative.
+                values.append(-length if is_signed[cell] and alt.startswith("<DEL") else length)
+        lengths = np.array(values, np.int64)
+        return Ragged.from_lengths(
+            counts, np.where(lengths == 0, MISSING, lengths + PADDING * (lengths < 0))
+        )
 
     def _highest_frequencies(self, wanted: Array) -> Ragged:
         """The callers' own AF, which for a tumour is a share of the reads."""
-        remapper = Remapper(self.batch, self._own)
+        remapper = Remapper(self.batch, self.own)
         column = as_field(as_numbers(remapper.stored(AF)[0]), COUNT_FIELDS[AF])
         columns = column, Ragged.empty(1, np.float32)
         source = Source(columns, Mode.PER_ALT, per_call=False, borrows=False)

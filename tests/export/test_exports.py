@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 import pysam
 import pytest
 from conftest import absent
-from oracles import naive, naive_catalog, naive_matrix
+from oracles import naive, naive_catalog, naive_matrix, naive_plink
 from support.files import write_loader, write_vcf
 from support.repeats import DECLARATIONS, Repeats, vcf_text, write_fasta
 from support.servers import HOST, postgres_server
@@ -253,12 +253,11 @@ def test_plink_through_plink2(cohort, program, tmp_path):
     heading, *rows = (line.split("\t") for line in (tmp_path / "x.traw").read_text().splitlines())
     ids = "../a%20b", NAMES[1].replace(" ", "%20"), NAMES[2], "%30"
     assert heading[6:] == [f"0_{each}" for each in ids]
+    variants = naive_plink.variants(cohort.sites, [("chr1", 1, 9999)], "record")
     assert [row[1:] for row in rows] == [
-        [f"{contig}:{pos}:{alleles[0]}:{alt}", "0", str(pos), alleles[0], alt]
-        + ["NA" if -1 in gt else str(2 - gt.count(number)) for gt in calls]
-        for contig, pos, alleles, calls in cohort.genotypes()
-        for number, alt in enumerate(alleles[1:], 1)
-        if contig == "chr1"
+        [f"{contig}:{pos}:{ref}:{alt}", "0", str(pos), ref, alt]
+        + ["NA" if each is None else str(2 - each) for each in copies]
+        for contig, pos, ref, alt, copies in sorted(variants, key=lambda each: each[1])
     ]
 
 

@@ -6,12 +6,12 @@ GENARRAY_TEST_SEEDS sets the number of cohorts.
 import os
 import random
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
 from pathlib import Path
 
 import pytest
-from oracles import naive, naive_catalog, naive_matrix, naive_view, vcf_text
+from oracles import naive, naive_catalog, naive_matrix, naive_plink, naive_view, vcf_text
 from oracles.naive_catalog import ZYGOSITIES, normalised, zygosity
 from oracles.naive_matrix import DELETION, Reading, deleting_slots
 from support.cohorts import choose_minimums, make_cohort
@@ -258,25 +258,16 @@ def test_steps_bands_and_partitions_change_no_byte(case, monkeypatch):
     assert [(case.text(query), case.gvcf_text(query)) for query in queries] == expected
 
 
-def plink_copies(gt, allele):
-    if not gt or -1 in gt:
-        return None
-    return {"hom_alt": 2, "het": 1}.get(zygosity(gt, allele), 0)
-
-
-def test_plink_is_the_twin_s_and_its_shards_have_each_site_once(case, tmp_path):
+def test_plink_is_the_twin_s_and_its_shards_have_each_variant_once(case, tmp_path):
     for number, query in enumerate(case.queries):
-        expected = [
-            (s.contig, s.pos, s.alleles[0], alt, [plink_copies(c.gt, allele) for c in s.cells])
-            for s in case.sites(query)
-            for allele, alt in enumerate(s.alleles[1:] or ["."], 1)
-        ]
+        sites = case.sites(replace(query, rule="record"))
+        expected = naive_plink.variants(sites, query.region, query.rule)
         for name, ranks in [("whole", [None]), ("shard", range(case.partitions))]:
             output, rows = tmp_path / f"{name}{number}", []
             for rank in ranks:
                 paths = case.store.export("plink", output, query.texts, rank=rank, **query.keywords)
                 rows += plink_rows(paths)
-            assert rows == expected, (name, query)
+            assert sorted(rows, key=str) == sorted(expected, key=str), (name, query)
 
 
 def catalog_zygosities(case, query):

@@ -59,7 +59,7 @@ def test_star_blocks_are_no_sites(tmp_path):
     )
     assert example.lines() == ["6 GCAT G . 0|0 0|1 ./.", "8 A C,* . 0|0 0|2 1/1"]
     assert example.view()[1]["calls"][0]["AD"] == [20, None, None]
-    assert [row[1] for row in plink_rows(example.export("plink"))] == [6, 8, 8]
+    assert [row[1] for row in plink_rows(example.export("plink"))] == [6, 8]
     assert len(example.store.calls()) == 5
 
 

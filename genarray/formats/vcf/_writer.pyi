@@ -19,12 +19,14 @@ class LineWriter:
         samples: int,
         has_gt_always: bool,
         rounds: bool,
+        has_phase_marks: bool,
         blocks: BlockLines | None = None,
     ) -> None:
         """`prefixes` are the first eight columns. Each column's cell is a band of all the samples.
 
         With `has_gt_always`, GT must come first, and a sample without one is `./.`. With `rounds`,
         floats have GenomicsDB's six digits.
+        Without `has_phase_marks`, GT starts with an allele.
         """
 
     def write(self, sites: Int64s, most_bytes: int) -> tuple[bytes, int]:

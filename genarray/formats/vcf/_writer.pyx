@@ -5,7 +5,7 @@ from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, u
 from libc.string cimport memcpy, memset
 
 from genarray.core._buffer cimport Buffer, append, drain, extend, release
-from genarray.core._genotypes cimport PIPE, allele_of, separator_of
+from genarray.core._genotypes cimport PIPE, SLASH, allele_of, separator_of
 from genarray.core._layout cimport MISSING, PADDING, View, length_of, load, view_of
 from genarray.formats.vcf._digits cimport ROOM, put_float, put_integer, put_rounded
 
@@ -32,6 +32,7 @@ cdef struct Column:
     const char* name
     int64_t name_length
     int64_t first, width  # at the current site
+    bint has_phase_marks
 
 # A value with the separator before it, in the low bytes, and their number in the top byte.
 ctypedef uint64_t Spelling
@@ -41,6 +42,16 @@ ctypedef fused Code:
     int16_t
     int32_t
     int64_t
+
+
+cdef bint needs_mark(const Column* column, int64_t sample, int64_t samples) noexcept nogil:
+    """Whether the first allele's phase mark is not the one that VCF 4.4 takes for granted."""
+    cdef int64_t element, value, implied = PIPE
+    for element in range(1, column.width):
+        value = load(column.values, column.first + element * samples + sample)
+        if value != PADDING and separator_of(value) != PIPE:
+            implied = SLASH
+    return separator_of(load(column.values, column.first + sample)) != implied
 
 
 cdef inline int put_values(
@@ -56,7 +67,9 @@ cdef inline int put_values(
         count += 1
         if column.kind == GENOTYPE:
             p[0] = c'|' if separator_of(value) == PIPE else c'/'
-            p = put_integer(p + (separator_of(value) != 0), allele_of(value))
+            if separator_of(value):
+                p += element > 0 or (column.has_phase_marks and needs_mark(column, sample, samples))
+            p = put_integer(p, allele_of(value))
             continue
         p[0] = c','
         p += element > 0
@@ -207,7 +220,7 @@ cdef int put_samples(
 
 
 cdef Column column_of(bytes name, ragged, bint rounds) except *:
-    cdef Column column = Column(INTEGER, view_of(ragged), view_of(ragged), name, len(name), 0, 0)
+    cdef Column column = Column(INTEGER, view_of(ragged), view_of(ragged), name, len(name), 0, 0, False)
     if name == b"GT":
         column.kind = GENOTYPE
     elif ragged.tokens is not None:
@@ -287,7 +300,9 @@ cdef class LineWriter:
     cdef const int64_t[::1] formats
     cdef const int32_t[:, ::1] block_of
 
-    def __init__(self, prefixes, dict columns, samples, has_gt_always, rounds, blocks=None):
+    def __init__(
+        self, prefixes, dict columns, samples, has_gt_always, rounds, has_phase_marks, blocks=None
+    ):
         names = [name.encode() for name in columns]
         self.owners, self.prefixes = (prefixes, names, columns, blocks), view_of(prefixes)
         self.column_count, self.samples, self.has_gt_always = len(names), samples, has_gt_always
@@ -299,6 +314,7 @@ cdef class LineWriter:
         self.block_texts = <View*>(self.present + self.column_count)
         for index, (name, ragged) in enumerate(zip(names, columns.values())):
             self.columns[index] = column_of(name, ragged, rounds)
+            self.columns[index].has_phase_marks = has_phase_marks
         for index, each in enumerate(texts):
             self.block_texts[index] = view_of(each)
         self.formats = blocks.formats if blocks else np.empty(0, np.int64)

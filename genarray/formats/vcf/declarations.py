@@ -13,6 +13,7 @@ _STRUCTURED = re.compile(
 _PLAIN_CONTIG = re.compile(r'##contig=<ID=([^\s,"]+),length=([0-9]+)>\r?')
 _PAIR = re.compile(r'(?:^|,)\s*(\w+)=(?:"((?:[^"\\]|\\.)*+)"|([^,]*))')
 _CONTIG_ID = re.compile(rb'##contig=<(?:.*?,)??\s*ID="?([^\s,">]+)')
+_NO_DETAILS = {"id", "length", "idx"}
 _MD5 = re.compile("[0-9a-f]{32}")
 _TYPES = {"integer": FieldType.INTEGER, "float": FieldType.FLOAT, "flag": FieldType.FLAG}
 # Callers older than Number=R and G declare these as `.`, though they follow the alleles.
@@ -39,6 +40,7 @@ class Declarations:
     fields: list[Field] = field(default_factory=list)
     contigs: dict[str, int | None] = field(default_factory=dict)  # lengths, where stated
     md5s: dict[str, str] = field(default_factory=dict)  # of the contigs' bases, where stated
+    contig_details: dict[str, str] = field(default_factory=dict)  # as `,assembly=x,species=y`
     labels: dict[str, str] = field(default_factory=dict)  # by `FILTER/<id>` and `ALT/<id>`
     # Each ID with its IDX, or "": BCF numbers the contigs, and apart from them, the other names.
     contig_ids: list[tuple[str, str]] = field(default_factory=list)
@@ -59,6 +61,8 @@ def read_declarations(text: bytes) -> Declarations:
             md5 = (pairs.get("md5") or pairs.get("m5", "")).lower()
             if _MD5.fullmatch(md5) and found.md5s.setdefault(name, md5) != md5:
                 raise DeclarationError(number, f"contig {name} has two md5 sums")
+            if pairs.keys() - _NO_DETAILS:
+                found.contig_details[name] = _details(line)
         elif kind in ("INFO", "FORMAT"):
             found.fields.append(_field(f"{kind}/{name}", pairs))
         else:
@@ -91,6 +95,11 @@ def _read_line(line: str) -> tuple[str, dict[str, str]]:
         key.lower(): re.sub(r'\\(["\\])', r"\1", quoted) or bare.strip()
         for key, quoted, bare in _PAIR.findall(match[2])
     }
+
+
+def _details(line: str) -> str:
+    pairs = _PAIR.finditer(line[line.index("<") + 1 : line.rindex(">")])
+    return "".join(f",{p[0].strip(', ')}" for p in pairs if p[1].lower() not in _NO_DETAILS)
 
 
 def _field(key: str, pairs: dict[str, str]) -> Field:

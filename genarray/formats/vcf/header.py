@@ -12,15 +12,19 @@ from typing import NamedTuple
 
 from genarray.core.errors import InputError
 from genarray.core.fields import LEN, SVLEN, Field, merge_fields
+from genarray.core.names import NameFinder
 from genarray.formats.files import MAX_LINE_BYTES, InputFile
 from genarray.formats.vcf.declarations import DeclarationError, Declarations, read_declarations
 
 MAX_HEADER_BYTES = MAX_LINE_BYTES
+OLDEST_VERSION = "4.2"
+"""That an output states: the first with Number=R and the allele `*`."""
 
 COLUMNS = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
 # Of a line that is neither blank nor `##`.
 _OTHER_LINE = re.compile(rb"\n(?!##)[ \t\r]*+[^\n]")
-_VERSION = re.compile(rb"##fileformat=VCFv([0-9]{1,3})\.([0-9]{1,3})")
+_VERSION = re.compile(rb"\s*##fileformat=VCFv([0-9]\.[0-9])")
+_REFERENCE = re.compile(rb"\n##reference=([^\r\n]{1,1000})\r?\n")
 _CALLER = re.compile(rb"\n##source=([^\r\n]*)")
 _SUFFIX = re.compile(r"(\.g)?(\.g?vcf|\.bcf)?(\.b?gz)?$", re.I)
 _BCF_MAGIC = b"BCF\2\2"
@@ -48,10 +52,13 @@ class Header:
     text: bytes = b""
     caller: str = ""
     md5s: dict[str, str] = field(default_factory=dict)  # of the contigs' bases, where stated
+    contig_details: dict[str, str] = field(default_factory=dict)  # their other attributes
+    version: str = OLDEST_VERSION
+    reference: str = ""
 
     def slim(self) -> "Header":
         """Only what reading the records needs, since thousands may be held."""
-        return replace(self, contigs={}, fields=(), labels={}, text=b"", md5s={})
+        return replace(self, contigs={}, fields=(), labels={}, text=b"", md5s={}, contig_details={})
 
 
 def read_header(file: InputFile) -> Header:
@@ -76,9 +83,12 @@ def parse_header(
     samples = parse_samples(where, columns)
     before, contigs, after = parts = list(_declarations(origin, meta))
     fields = merge_fields(field for part in parts for field in part.fields)
-    version = _VERSION.match(meta.lstrip())
+    named = _REFERENCE.search(meta)
+    reference = named[1].decode(errors="replace") if named else ""
+    if reference and NameFinder(samples).found_in(reference):  # outputs will repeat it
+        reference = ""
     # Before VCF 4.4, END alone gives the length of a structural variant.
-    keys = (LEN, SVLEN) if version and tuple(map(int, version.groups())) >= (4, 4) else (LEN,)
+    keys = (LEN, SVLEN) if version_of(meta) >= "4.4" else (LEN,)
     bcf = None
     if is_bcf:
         ids = [("PASS", ""), *before.other_ids, *contigs.other_ids, *after.other_ids]
@@ -102,7 +112,15 @@ def parse_header(
         meta + columns + b"\n",
         b"; ".join(_CALLER.findall(meta))[:200].decode(errors="replace"),
         contigs.md5s,
+        contigs.contig_details,
+        version_of(meta),
+        reference,
     )
+
+
+def version_of(text: bytes) -> str:
+    """Of a header, or the oldest that is written. Such versions compare as text."""
+    return max(found[1].decode() if (found := _VERSION.match(text)) else "", OLDEST_VERSION)
 
 
 def parse_samples(where: str, line: bytes) -> tuple[str, ...]:

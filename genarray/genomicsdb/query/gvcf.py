@@ -11,6 +11,7 @@ from genarray.core.errors import QueryError
 from genarray.core.fields import END_FIELD, GT
 from genarray.core.intervals import Intervals
 from genarray.core.ragged import Ragged
+from genarray.export.headers import preamble_of
 from genarray.formats.files import InputFile
 from genarray.formats.vcf.header import MAX_HEADER_BYTES
 from genarray.formats.vcf.output_header import header_text
@@ -54,7 +55,10 @@ class GvcfWriter:
         template = [line for line in self._template if not line.startswith(nested)]
         samples = [] if self._options.sites_only else self._fetch.samples
         fields, labels = [END_FIELD, *roles.declarations()], NON_REF_LABEL | snapshot.labels
-        return header_text(snapshot.contigs, fields, labels, samples, template)
+        preamble = preamble_of(snapshot, self._fetch.samples)
+        # GenomicsDB's records have nothing of later versions, which GATK refuses.
+        preamble = preamble._replace(version=min(preamble.version, "4.3"))
+        return header_text(preamble, snapshot.contigs, fields, labels, samples, template)
 
     def fragments(self, range_: Range, columns: Intervals, first: int) -> Iterator[Fragment]:
         """`first` concerns only the outputs that list calls."""
@@ -102,6 +106,7 @@ class GvcfWriter:
             columns,
             0 if options.sites_only else batch.sample_count,
             is_exact=False,
+            has_phase_marks=False,
         )
 
 

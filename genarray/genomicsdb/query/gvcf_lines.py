@@ -25,6 +25,7 @@ class GvcfLines:
         columns: Mapping[str, tuple[Ragged, Ragged]],
         samples: int,
         is_exact: bool,
+        has_phase_marks: bool,
     ) -> None:
         """`texts` are ID, QUAL and FILTER. `info` has END first.
 
@@ -41,8 +42,9 @@ class GvcfLines:
         self._prefixes = line_prefixes([*fixed, *texts[1:]], info)
         filled = {name: each for name, (each, _) in columns.items()}
         of_blocks = {name: each for name, (_, each) in columns.items()}
-        blocks = _block_lines(batch, of_blocks, is_exact) if samples and batch.blocks else None
-        self._writer = LineWriter(self._prefixes, filled, samples, is_exact, not is_exact, blocks)
+        style = is_exact, not is_exact, has_phase_marks
+        blocks = _block_lines(batch, of_blocks, style) if samples and batch.blocks else None
+        self._writer = LineWriter(self._prefixes, filled, samples, *style, blocks)
 
     def fragments(self, range_: Range, reference: Reference) -> Iterator[Fragment]:
         kept = self._kept
@@ -75,7 +77,9 @@ class GvcfLines:
         return None
 
 
-def _block_lines(batch: SiteBatch, columns: Mapping[str, Ragged], is_exact: bool) -> BlockLines:
+def _block_lines(
+    batch: SiteBatch, columns: Mapping[str, Ragged], style: tuple[bool, bool, bool]
+) -> BlockLines:
     """A line's FORMAT has the fields that some block of its own has, so there may be several."""
     count, none = len(batch.blocks), Ragged.empty(1, np.int8)
     ploidies = np.array([len(each.gt) for each in batch.blocks.shapes], np.int16)[:, None]
@@ -97,8 +101,8 @@ def _block_lines(batch: SiteBatch, columns: Mapping[str, Ragged], is_exact: bool
             name: column if is_listed else none
             for (name, column), is_listed in zip(columns.items(), are_listed, strict=True)
         }
-        writer = LineWriter(none, listed, count, is_exact, not is_exact)
-        texts.append(writer.call_texts((ploidy or 2) if is_exact else 1))
+        writer = LineWriter(none, listed, count, *style)
+        texts.append(writer.call_texts((ploidy or 2) if style[0] else 1))
     formats = np.full(len(batch), -1)
     formats[plain] = kinds
     return BlockLines(texts, formats, batch.block_of)

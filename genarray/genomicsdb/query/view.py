@@ -10,6 +10,7 @@ from genarray.core.arrow import as_ragged
 from genarray.core.batch import FILTER, ID, QUAL
 from genarray.core.fields import COUNT_FIELDS, GT_FIELD, Field, is_per_call
 from genarray.core.ragged import Ragged
+from genarray.export.headers import preamble_of
 from genarray.export.vcf import declared_fields, info_items
 from genarray.formats.vcf.output_header import header_text
 from genarray.formats.vcf.writer import exact_texts
@@ -37,18 +38,22 @@ def gvcf_texts(snapshot: Snapshot, request: Request, fasta: str, tuning: Tuning)
     )
     combined = {role.key: role.field for role in roles if role.field and role.use is not Use.FORMAT}
     info = [combined.get(field.key, field) for field in info_fields(snapshot, request.samples)]
-    written, reference = format_fields(snapshot, request), Reference(fasta, snapshot.contigs)
+    preamble, reference = preamble_of(snapshot, request.samples), Reference(fasta, snapshot.contigs)
     reference.check_bases(snapshot, request.columns, request.samples)
+    written = preamble.written(format_fields(snapshot, request))
     declared = declared_fields(snapshot, [*roles.declarations(with_format=False), *info], written)
-    yield header_text(snapshot.contigs, declared, NON_REF_LABEL | snapshot.labels, request.samples)
+    labels = NON_REF_LABEL | snapshot.labels
+    yield header_text(preamble, snapshot.contigs, declared, labels, request.samples)
 
     policy = AsCalled(Coverage.GVCF, reference=reference.bases_at)
     tables = site_tables(snapshot, request, tuning, None, [*info, *combined.values()], policy)
-    lines = (_lines(table, roles, info, written) for table, _ in tables)
+    lines = (_lines(table, roles, info, written, preamble.has_phase_marks) for table, _ in tables)
     yield from join_gvcf(chain.from_iterable(each.fragments((0, 0), reference) for each in lines))
 
 
-def _lines(table: SiteTable, roles: Roles, info: list[Field], written: list[Field]) -> GvcfLines:
+def _lines(
+    table: SiteTable, roles: Roles, info: list[Field], written: list[Field], has_phase_marks: bool
+) -> GvcfLines:
     batch, refs = table.batch, table.batch.refs
     is_variant = batch.sites["is_variant"] > 0
     is_block = batch.records.cells["is_block"][refs["cell"]] > 0
@@ -74,7 +79,7 @@ def _lines(table: SiteTable, roles: Roles, info: list[Field], written: list[Fiel
         for field in (GT_FIELD, *written)
     }
     texts = ids, values.qual(), filters
-    return GvcfLines(batch, texts, items, columns, table.samples, is_exact=True)
+    return GvcfLines(batch, texts, items, columns, table.samples, True, has_phase_marks)
 
 
 def _sorted(name: str, text: str) -> str:

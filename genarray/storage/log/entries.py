@@ -24,6 +24,7 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     md5s: dict[str, str] = {}  # of the contigs' bases, where a header states them
     made_text: list[str] = []  # the fields that the vid, and no header, declares as text
     partly_numeric: list[str] = []  # those of its text fields that some source has as numbers
+    contig_details: dict[str, str] = {}  # the contigs' attributes besides ID and length, as text
 
 
 def partly_numeric(schemas: Collection[Schema], merged: Iterable[Field]) -> set[str]:
@@ -42,6 +43,8 @@ class Source(msgspec.Struct, frozen=True, array_like=True):
     opening: str = ""  # of a VCF or BCF: see ingest/duplicates.py
     # Its own, of the fields whose Number in the schema is not that of all the load's sources.
     numbers: dict[str, str] | None = None
+    version: str = ""  # of VCF, as `Header.version`
+    reference: str = ""  # its header's `##reference`
 
 
 class LoadCallset(msgspec.Struct, frozen=True, array_like=True):
