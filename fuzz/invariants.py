@@ -40,7 +40,8 @@ def check_records(records: Records, fields: Mapping[str, Field]) -> None:
     require(not any(map(_EMPTY_ALLELE.search, alleles)), "no allele is empty")
     for key, column in records.columns.items():
         if key not in (batch.ID, batch.ALLELES, batch.FILTER, GT):
-            require(column.is_text == fields[key].type.is_text, "a column has its field's type")
+            is_text = fields[key].type.is_text or fields[key].type.has_tokens
+            require(column.is_text == is_text, "a column has its field's type")
         if column.is_text:
             _check_text(column, sizes.tolist() if is_per_call(key) else [1] * len(records))
         elif is_per_call(key):
