@@ -39,6 +39,7 @@ class Source:
     is_local: bool = False  # its values follow the call's LAA
     localises: bool = False  # the result is to follow LAA
     borrows: bool = True  # an allele that the record lacks takes the values of its <NON_REF>
+    value_bytes: int = 4  # that each value will take in the end
     max_genotypes: int = _NO_LIMIT  # a call that would have more values has none
 
 
@@ -97,8 +98,8 @@ class Remapper:
             modes[numbers == number] = mode
         return Source(columns, Mode(modes.max(initial=0)), is_per_call(key), modes)
 
-    def field(self, field: Field, wanted: Array | None = None) -> Ragged:
-        source = self.source(field)
+    def field(self, field: Field, wanted: Array | None = None, value_bytes: int = 4) -> Ragged:
+        source = replace(self.source(field), value_bytes=value_bytes)
         dtype = np.dtype(np.int32) if source.mode is Mode.LOCAL_ALLELES else None
         return self.fill(field.key, [(source, wanted)], dtype)
 
@@ -145,7 +146,7 @@ class Remapper:
             return replace(Ragged.empty(count, dtype), tokens=tokens)
         for source, sites in zip(sources, wanted, strict=True):
             self._filler.run(source, sites.view(np.uint8), widths, None)
-        if not fits_in_memory(int(widths.sum()) * self.samples * dtype.itemsize):
+        if not fits_in_memory(int(widths.sum()) * self.samples * sources[-1].value_bytes):
             site = int(widths.argmax())
             contig, pos = (each[site] for each in self._batch.positions())
             name = self._batch.step.scan.snapshot.contigs.names[contig]
@@ -166,8 +167,8 @@ def fits_in_memory(size: int) -> bool:
 def too_wide(key: str, contig: str, pos: int, alleles: int) -> QueryError:
     return QueryError(
         f"a matrix of {key} does not fit in memory: the site at {contig}:{pos} has {alleles:,} "
-        "alleles; ask for fewer samples or another region, leave the field out, or use view, "
-        "which writes such a site with local alleles"
+        "alleles; ask for fewer samples or another region, or leave the field out of the matrix "
+        "and the filter; view writes such a site with local alleles"
     )
 
 

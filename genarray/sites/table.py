@@ -56,6 +56,7 @@ from genarray.sites.resolve import SiteBatch
 from genarray.sites.svlen import needs_svlen, svlens_of
 
 _MOST_ALTS, _MOST_GENOTYPES = 50, 2**16
+_OPERAND_BYTES = 40  # that an expression takes for each value
 
 
 def info_fields(snapshot: Snapshot, samples: Sequence[str]) -> list[Field]:
@@ -209,8 +210,8 @@ class SiteTable:
     def field(self, field: Field) -> Values:
         """An INFO field, unless it is a count, has the values of all the site's records."""
         if is_per_call(field.key):
-            is_filled = field.key in self.columns and not self.is_local.any()
-            column = self.columns[field.key] if is_filled else self._remapper.field(field)
+            column = None if self.is_local.any() else self.columns.get(field.key)
+            column = column or self._remapper.field(field, value_bytes=_OPERAND_BYTES)
             calls = by_call(column, np.arange(self.count), self.samples)
             return Values.of_column(calls, field, per_sample=True)
         if field.key in COUNT_FIELDS:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from math import comb
 
 import pytest
 from oracles import vcf_text
@@ -146,6 +147,19 @@ def test_only_a_matrix_that_cannot_fit_is_refused(tmp_path):
     assert example.store.genotypes().gt.shape == (1, 40, 16)
     assert example.view()[0]["calls"][0]["LPL"] == [*range(17)]
     with pytest.raises(genarray.QueryError, match=r"(?=.*\bc:8\b)(?=.*\bPL\b)"):
+        example.store.genotypes(fields=["PL"])
+
+
+def test_a_matrix_is_judged_by_its_final_size(tmp_path, monkeypatch):
+    """Its small numbers take a byte each on the way, 4 in numpy, and 40 in an expression."""
+    example = polyploids(tmp_path, samples=13, ploidy=8)
+    size = 13 * comb(14 + 7, 8)
+    monkeypatch.setattr("genarray.sites.remap.fits_in_memory", lambda needed: needed < 5 * size)
+    assert example.store.genotypes(fields=["PL"]).fields["PL"].size == size
+    with pytest.raises(genarray.QueryError, match=r"matrix of FORMAT/PL .* c:8 "):
+        example.store.genotypes(where="MAX(FMT/PL)>1")
+    monkeypatch.setattr("genarray.sites.remap.fits_in_memory", lambda needed: needed < 3 * size)
+    with pytest.raises(genarray.QueryError, match=r"matrix of FORMAT/PL .* c:8 "):
         example.store.genotypes(fields=["PL"])
 
 
