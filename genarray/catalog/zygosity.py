@@ -168,8 +168,8 @@ class Genotyper:
             if not has_warned and len(repeated := np.flatnonzero(calls.batch.repeats)):
                 has_warned, names = True, abridged(self._samples[number] for number in repeated)
                 warnings.warn(
-                    f"one record stands for all where a sample has one variant twice, as in "
-                    f"{names}; genarray view shows them all",
+                    "only the first record that calls it counts where a sample has one variant "
+                    f"twice, as in {names}; genarray view shows them all",
                     GenarrayWarning,
                     stacklevel=2,
                 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import cycle
 
 from genarray.core.batch import ANY_ALLELES
 from genarray.core.regions import as_position
@@ -17,7 +18,7 @@ from genarray.formats.list_files import (
     list_file,
 )
 
-_END = re.compile(r"(?:^|;)END=([0-9]+)")
+_SVLEN_NAME = re.compile("svlen", re.I)
 _LIST_NAME = re.compile(r"x|variants?|(variant_)?id", re.I)
 _NO_VARIANTS = (".", "*", *ANY_ALLELES)
 
@@ -36,42 +37,50 @@ def read_variants(path: str, is_variant: Callable[[str], object]) -> list[str]:
 
 
 def _columns(file: ListFile) -> list[int] | None:
-    """Of the contig, POS, REF, ALT and any END, by a heading, which is taken out of the rows."""
+    """Of the contig, POS, REF, ALT, END and SVLEN, or -1. The heading is taken out of the rows."""
     if file.kind == "VCF" or not file.first_rows:
         return None
     if _LIST_NAME.fullmatch(" ".join(file.first_rows[0][1])):
         del file.first_rows[0]
         return None
     for heading in file.first_rows[0][1], file.last_comment:
-        names = [CONTIG_NAME], [POS_NAME, START_NAME], [REF_NAME], [ALT_NAME], [END_NAME]
+        names = (
+            [CONTIG_NAME],
+            [POS_NAME, START_NAME],
+            [REF_NAME],
+            [ALT_NAME],
+            [END_NAME],
+            [_SVLEN_NAME],
+        )
         found = [column_named(heading, *each) for each in names]
         if None not in found[:4]:
             if heading is not file.last_comment:
                 del file.first_rows[0]
             # R gives the column of row names no heading.
             shift = all(len(cells) == len(heading) + 1 for _, cells in file.first_rows)
-            return [column + shift for column in found if column is not None]
+            return [-1 if column is None else column + shift for column in found]
     return None
 
 
 def _spellings(cells: list[str], columns: list[int] | None) -> Iterator[str]:
     if columns:
-        contig, pos, ref, alts, end, *_ = *("".join(cells[n : n + 1]) for n in columns), ""
+        contig, pos, ref, alts, end, svlen = ("".join(cells[n : n + 1]) for n in columns)
     elif len(cells) > 4 and as_position(cells[1]) is not None:  # a VCF's record
-        found = _END.search("".join(cells[7:8]))
-        contig, pos, ref, alts, end = (
-            cells[0],
-            cells[1],
-            cells[3],
-            cells[4],
-            found[1] if found else "",
+        info = dict(item.partition("=")[::2] for item in "".join(cells[7:8]).split(";"))
+        (contig, pos, _, ref, alts), end, svlen = (
+            cells[:5],
+            info.get("END", ""),
+            info.get("SVLEN", ""),
         )
     elif len(cells) == 4 and as_position(cells[1]) is not None:
-        (contig, pos, ref, alts), end = cells, ""
+        (contig, pos, ref, alts), end, svlen = cells, "", ""
     else:
         yield " ".join(cells).strip()
         return
-    for alt in alts.split(","):
+    for alt, size in zip(alts.split(","), cycle(svlen.split(","))):
+        length = as_position(size.removeprefix("-")) if alt.startswith("<") else None
         last = f"-{as_position(end)}" if alt.startswith("<") and as_position(end) else ""
         if alt not in _NO_VARIANTS:
-            yield f"{contig}:{as_position(pos) or '?'}{last}:{ref}:{alt}"
+            yield f"{contig}:{as_position(pos) or '?'}{last}:{ref}:{alt}" + f":{length}" * bool(
+                length
+            )

@@ -169,6 +169,20 @@ def test_insertions_of_different_lengths_are_different_variants(tmp_path, capfd,
         assert [each.info.get("SVLEN") for each in records] == [(300,), (6000,), None]
 
 
+def test_a_file_of_variants_asks_for_its_own_lengths(tmp_path, capfd):
+    sizes = {"A": 300, "B": 6000}
+    files = {name: [f"c1 20 . T <INS> . . SVLEN={size} GT 0/1"] for name, size in sizes.items()}
+    catalogued(tmp_path, files, with_svlen())
+    store, table = str(tmp_path / "store"), str(tmp_path / "long.tsv")
+    main(["variants", store, "-i", "svlen > 1000", "-o", table])
+    for asked in str(tmp_path / "B.vcf"), table:
+        main(["lookup", store, asked, "--tsv"])
+        assert [row.split("\t")[6] for row in capfd.readouterr().out.splitlines()] == [
+            "sample",
+            "B",
+        ]
+
+
 def test_each_insertion_gets_its_own_annotation(tmp_path):
     store = catalogued(
         tmp_path, {"A": ["c1 20 . T <INS>,<INS> . . SVLEN=30,60 GT 1/2"]}, with_svlen()

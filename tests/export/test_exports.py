@@ -361,7 +361,8 @@ def test_postgres_through_a_real_server(cohort, tmp_path):
     assert {(each["variant_id"], each["sample"], each["zygosity"]) for each in carriers} == {
         (number, name, kind)
         for number, variant in zip(ids, cohort.variants.listed, strict=True)
-        for name, [(call, allele), *_] in cohort.variants.spellings[variant].items()
+        for name in cohort.variants.spellings[variant]
+        for call, allele in [cohort.variants.own_call(variant, name)]
         if (kind := naive_catalog.zygosity(call.gt, allele)) in ("het", "hom_alt")
     }
 
