@@ -169,3 +169,12 @@ def test_genomicsdb_s_answers(shared, half):
     command = [sys.executable, shared / "tools/check_genomicsdb.py", *names]
     done = subprocess.run(command, capture_output=True, text=True, timeout=900, check=False)
     assert done.stdout == f"{(78, 47)[half]} passed, 0 failed\n", done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    "case", sorted(path.parent.name for path in SHARED.glob("cases/*/check")) or ["none"]
+)
+def test_fault_case(shared, program, case):
+    for name in "bcftools", "curl", "plink2":
+        program(name)
+    run_checker(shared, "check_cases.py", [shared / "cases" / case])
