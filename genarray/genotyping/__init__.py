@@ -1,0 +1,1 @@
+"""Joint genotyping: from the gVCFs in a store to one callset."""

@@ -1,0 +1,1 @@
+"""GATK's GenotypeGVCFs."""
