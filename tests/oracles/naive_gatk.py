@@ -6,7 +6,7 @@ It always genotypes the whole genome in order; intervals only choose what is wri
 import math
 from bisect import bisect_right
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from oracles import naive_gatk_annotations as annotations
 from oracles.gvcf_text import (
@@ -228,14 +228,13 @@ def prepare(call, pos, alleles, numbers, options):
     own = alleles_at(call, pos, alleles[0])
     other = own.index(NON_REF) if NON_REF in own else None
     chosen = [own.index(allele) if allele in own else other for allele in alleles]
+    if math.comb(len(alleles) + len(call.gt), len(call.gt)) > options.max_genotype_count:
+        call = replace(call, fields={k: v for k, v in call.fields.items() if k != "PL"})
     gt = [None if n is None else alleles.index(own[n]) if own[n] in alleles else 0 for n in call.gt]
     prepared = Call(None, gt, call.phased, pick(call, chosen, len(own), numbers))
 
     # The incoming PL is the combined record's, which still has <NON_REF>.
     pl, gq = pick(call, [*chosen, other], len(own), numbers).get("PL", []), call.fields.get("GQ")
-    if len(pl) > options.max_genotype_count:
-        pl = []
-        del prepared.fields["PL"]
     if not any(pl) and not gq:
         prepared.uncall()
     elif has_no_reads(call):

@@ -6,10 +6,10 @@ from functools import cache
 import pytest
 from support.joint_records import differences
 
-from oracles import naive_gatk
+from oracles import naive_gatk, naive_glnexus
 from oracles.gvcf_text import lines_of
 
-NUM_CASES = {"GATK": 34}
+NUM_CASES = {"GATK": 34, "GLnexus": 25}
 
 
 @cache
@@ -53,7 +53,7 @@ def test_the_twin_gives_what_the_tool_gave(shared, tool, index):
     options = options_of(case["options"])
     if "reference" in case:
         options["reference"] = read_fasta(folder / case["reference"])
-    twin = naive_gatk
+    twin = naive_gatk if tool == "GATK" else naive_glnexus
     samples, lines = twin.genotype([folder / name for name in case["inputs"]], **options)
     found = differences(
         lines,
