@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from genarray.fs.locations import LocationLike
+from genarray.genotyping.summary import JointReport
 from genarray.reader import Reader
 from genarray.runtime.tuning import DEFAULT_TUNING, MIB, Tuning
 from genarray.scan.arrow_streams import LazyTable, OnceReader
@@ -20,6 +21,7 @@ from genarray.sites.matrix import GenotypeSlice
 if TYPE_CHECKING:
     from genarray.catalog.lookup import Variant
     from genarray.catalog.variants import Zygosities
+    from genarray.formats.region_files import IntervalsLike
 
 
 class Store:
@@ -129,6 +131,49 @@ class Store:
         """As `genarray export`, with the format's own options. Returns what it made."""
         selection = Selection(region, samples, fields, where, min_gq, min_dp, regions_overlap)
         return self._reader.export(selection, format, output, options, rank)
+
+    def joint_genotype(
+        self,
+        output: str | os.PathLike[str] | None = None,
+        region: Names = None,
+        samples: Names = None,
+        *,
+        output_type: str | None = None,
+        write_index: bool = False,
+        into: LocationLike | None = None,
+        reference: str | os.PathLike[str] | None = None,
+        dbsnp: str | os.PathLike[str] | None = None,
+        intervals: "IntervalsLike | None" = None,
+        interval_padding: int = 0,
+        regions_overlap: str = "record",
+        only_output_calls_starting_in_intervals: bool = False,
+        rank: int | None = None,
+        config: str | None = None,
+        **options: Any,
+    ) -> JointReport | None:
+        """As `genarray genotype`, with the method's own options.
+
+        Under a launcher every rank must call it, and only the one that writes gets the report.
+        """
+        from genarray.genotyping.run import joint_genotype
+        from genarray.genotyping.settings import Settings
+
+        selection = Selection(region, samples, regions_overlap=regions_overlap)
+        settings = Settings(
+            output=output,
+            output_type=output_type,
+            write_index=write_index,
+            into=into,
+            reference=reference,
+            dbsnp=dbsnp,
+            intervals=intervals,
+            interval_padding=interval_padding,
+            only_output_calls_starting_in_intervals=only_output_calls_starting_in_intervals,
+            rank=rank,
+            config=config,
+            options=options,
+        )
+        return joint_genotype(self._snapshot, self._reader.tuning, lambda _: selection, settings)
 
     def genotypes(
         self,

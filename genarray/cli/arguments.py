@@ -128,6 +128,16 @@ STORE = (
     option("--array NAME", "keep to the partitions whose array has this name"),
     SNAPSHOT,
 )
+WRITE_INDEX = flag("-W --write-index", "also index FILE, which must be bgzipped or BCF")
+VCF_OUTPUT = (
+    option("-o --output FILE", "where to write (default: standard output)"),
+    argument(
+        "-O --output-type",
+        "text, bgzipped, BCF or uncompressed BCF (default: by FILE's suffix, else v)",
+        choices=["v", "z", "b", "u"],
+    ),
+    WRITE_INDEX,
+)
 UPKEEP_STORE = (
     argument("store", STORE_HELP, metavar="STORE"),
     option("--rank R", f"keep to partition R (default: {SHARED_OUT})", type=whole_number),

@@ -13,6 +13,7 @@ from genarray.cli import arguments, selection, table_output
 from genarray.cli.arguments import argument, command, flag, named, one_of, option, repeated, section
 from genarray.cli.messages import counted, inform, say
 from genarray.core.errors import GenarrayWarning, abridged
+from genarray.core.lists import split_at_commas
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -117,7 +118,7 @@ def variants(options: argparse.Namespace) -> None:
     zygosity: dict[str, list[str]] = {}
     for kind in _ZYGOSITIES:
         for listed in getattr(options, kind.replace("-", "_")):
-            for name in selection.split_at_commas(listed, reader.snapshot.numbers.__contains__):
+            for name in split_at_commas(listed, reader.snapshot.numbers.__contains__):
                 zygosity.setdefault(name, []).append(kind)
     if (options.modified or options.tallies) and (zygosity or chosen.thresholds):
         options.parser.error("--modified and --tallies take no zygosities, --min-gq or --min-dp")

@@ -17,7 +17,6 @@ _OUTPUTS = one_of(
     arguments.shorthand("--print-csv", "the calls, as CSV", "kind", "csv"),
     arguments.shorthand("--produce-Broad-GVCF", "the combined gVCF", "kind", "gvcf"),
 )
-_WRITE_INDEX = flag("-W --write-index", "also index FILE, which must be bgzipped or BCF")
 _TABLE = argument(
     "--table",
     "the records, or the catalog's variants (default: calls)",
@@ -102,13 +101,7 @@ def info(options: argparse.Namespace) -> None:
         flag("-H --no-header", "leave the header out"),
         flag("--header-only", "leave the records out"),
     ),
-    option("-o --output FILE", "where to write (default: standard output)"),
-    argument(
-        "-O --output-type",
-        "text, bgzipped, BCF or uncompressed BCF (default: by FILE's suffix, else v)",
-        choices=["v", "z", "b", "u"],
-    ),
-    _WRITE_INDEX,
+    *arguments.VCF_OUTPUT,
 )
 def view(options: argparse.Namespace) -> None:
     """Write a genotype slice as a multi-sample VCF."""
@@ -140,7 +133,7 @@ def view(options: argparse.Namespace) -> None:
     option(
         "-o --output FILE", "where to write (default: vcf_output_filename, else standard output)"
     ),
-    _WRITE_INDEX,
+    arguments.WRITE_INDEX,
     # GenomicsDB's tuning, which never changes an answer.
     argument("-s --segment-size", argparse.SUPPRESS),
     argument("-p --page-size", argparse.SUPPRESS),

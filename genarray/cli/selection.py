@@ -1,14 +1,22 @@
 """The regions, samples, filter and minimums that a command is asked for, with bcftools' flags."""
 
 import argparse
-import re
 import warnings
 from collections.abc import Callable, Iterable, Sized
 from typing import TYPE_CHECKING, TypeVar
 
-from genarray.cli.arguments import Argument, argument, list_option, one_of, option, together
+from genarray.cli.arguments import (
+    Argument,
+    argument,
+    list_option,
+    one_of,
+    option,
+    together,
+    whole_number,
+)
 from genarray.core.errors import GenarrayWarning
 from genarray.core.lines import read_lines
+from genarray.core.lists import split_at_commas, split_regions
 
 if TYPE_CHECKING:
     from genarray.reader import Reader
@@ -17,9 +25,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T", bound=Sized)
 
-_MOST_COMMAS = 12  # in one item
-_NUMBER = r"(?:[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+)"
-_BOUNDS = re.compile(rf"{_NUMBER}(?:-{_NUMBER}?)?")
 _MINIMUM = "count a call or a reference block below this {} as not called"
 
 REGIONS = together(
@@ -39,6 +44,19 @@ REGIONS = together(
         ".bed, else 1; a pipe needs this)",
         type=int,
         choices=[0, 1],
+    ),
+)
+INTERVALS = together(
+    option(
+        "-L --intervals X",
+        "a list of regions, or a file in any form that -R takes; may be repeated",
+        action="append",
+    ),
+    option(
+        "-ip --interval-padding N",
+        "widen each region by N bases on both sides",
+        type=whole_number,
+        default=0,
     ),
 )
 OVERLAP = argument(
@@ -74,17 +92,25 @@ def filters(noun: str) -> tuple[Argument, Argument]:
 def opened(options: argparse.Namespace, in_catalog: bool = False) -> "tuple[Reader, Selection]":
     """The store, and what those options that the command has select. A catalog knows aliases."""
     from genarray.reader import Reader
-    from genarray.scan.request import Selection, make_request
     from genarray.scan.snapshot import Snapshot
 
-    snapshot = Snapshot(options.store, options.array, options.snapshot)
-    given, reader = vars(options), Reader(snapshot)
+    reader = Reader(Snapshot(options.store, options.array, options.snapshot))
+    return reader, chosen(options, reader, in_catalog)
+
+
+def chosen(
+    options: argparse.Namespace, reader: "Reader", in_catalog: bool = False, is_strict: bool = False
+) -> "Selection":
+    """With `is_strict`, all the other samples include those whose load is incomplete."""
+    from genarray.scan.request import Selection, make_request
+
+    given, snapshot = vars(options), reader.snapshot
     contigs = reader.catalog.genome if in_catalog else snapshot.contigs
     regions: Iterable[str] | None = None
     if given.get("regions_base") is not None and options.regions_file is None:
         options.parser.error("--regions-base goes with -R; -r always counts from 1")
     if (listed := given.get("regions")) is not None:
-        regions = _split_regions(listed, contigs.get)
+        regions = split_regions(listed, contigs.get)
     elif (path := given.get("regions_file")) is not None:
         from genarray.formats.region_files import read_regions
 
@@ -99,16 +125,16 @@ def opened(options: argparse.Namespace, in_catalog: bool = False) -> "tuple[Read
     def everyone() -> list[str]:
         if in_catalog:
             return reader.catalog.ready(reader.catalog.columns(regions), None)
-        return make_request(snapshot, Selection(regions)).samples
+        return snapshot.names if is_strict else make_request(snapshot, Selection(regions)).samples
 
     fields, excluded = given.get("fields"), given.get("exclude")
-    return reader, Selection(
+    return Selection(
         regions,
         _samples(options, snapshot, everyone),
         None if fields is None else filter(None, fields.split(",")),
         given.get("include") if excluded is None else excluded,
-        options.min_gq,
-        options.min_dp,
+        given.get("min_gq"),
+        given.get("min_dp"),
         given.get("regions_overlap", "record"),
         excludes=excluded is not None,
     )
@@ -135,28 +161,7 @@ def _samples(
     return _noting_none(names, f"{listed} selects no sample")
 
 
-def _noting_none(chosen: T, note: str) -> T:
-    if not chosen:
+def _noting_none(items: T, note: str) -> T:
+    if not items:
         warnings.warn(note, GenarrayWarning, stacklevel=2)
-    return chosen
-
-
-def _split_regions(text: str, is_contig: Callable[[str], object]) -> list[str]:
-    def is_region(part: str) -> bool:
-        name, _, bounds = part.strip().rpartition(":")
-        if is_contig(part.strip()):
-            return True
-        return bool(_BOUNDS.fullmatch(bounds) and (is_contig(name) or "," not in name))
-
-    return split_at_commas(text, is_region)
-
-
-def split_at_commas(text: str, is_item: Callable[[str], bool]) -> list[str]:
-    """A comma may also be part of a name or group digits, so each item is as long as it can be."""
-    parts, items, first = text.split(","), [], 0
-    while first < len(parts):
-        stops = range(min(first + _MOST_COMMAS + 1, len(parts)), first + 1, -1)
-        stop = next((stop for stop in stops if is_item(",".join(parts[first:stop]))), first + 1)
-        items.append(",".join(parts[first:stop]))
-        first = stop
-    return [item for item in items if item] or [text]
+    return items

@@ -46,6 +46,13 @@ class Regions:
             )
             yield self.contigs[place] + bounds * (bounds != ":0-")
 
+    def padded(self, bases: int) -> "Regions":
+        if not isinstance(bases, Integral) or bases < 0:
+            raise QueryError(f"the interval padding must be a whole number, not {bases!r}")
+        rows, bases = self.rows.copy(), min(bases, COLUMN_LIMIT)
+        rows[:, 1:] = (rows[:, 1:] + [-bases, bases]).clip(0, COLUMN_LIMIT)
+        return Regions(self.contigs, rows)
+
     def without(self, contigs: Collection[str]) -> "Regions":
         kept = np.array([name not in contigs for name in self.contigs], bool)
         rows = self.rows[kept[self.rows[:, 0]]]
@@ -55,11 +62,16 @@ class Regions:
         )
 
 
+def as_regions(regions: str | Iterable[str], is_contig: Callable[[str], object]) -> Regions:
+    if isinstance(regions, Regions):
+        return regions
+    texts = [regions] if isinstance(regions, str) else regions
+    return Regions.of(split_region(str(text).strip(), is_contig) for text in texts)
+
+
 def parse_regions(regions: str | Iterable[str], contigs: ContigMap) -> Intervals:
     """Read `chr1`, `chr1:100`, `chr1:100-` and `chr1:100-200`: 1-based and inclusive."""
-    if not isinstance(regions, Regions):
-        texts = [regions] if isinstance(regions, str) else regions
-        regions = Regions.of(split_region(str(text).strip(), contigs.get) for text in texts)
+    regions = as_regions(regions, contigs.get)
     found = [find_contig(name, contigs) for name in regions.contigs]
     places, firsts, lasts = regions.rows.T
     offsets, lengths = (

@@ -1,13 +1,15 @@
 """Reads regions from a BED, a VCF, a BCF, an interval_list, a table or a list of them."""
 
+import os
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
 from genarray.core.errors import GenarrayWarning, InputError, QueryError, abridged
-from genarray.core.regions import Regions, as_position, split_region
+from genarray.core.lists import split_regions
+from genarray.core.regions import Regions, as_position, as_regions, split_region
 from genarray.formats.list_files import (
     CONTIG_NAME,
     END_NAME,
@@ -20,8 +22,10 @@ from genarray.formats.list_files import (
 )
 
 Knows = Callable[[str], object]
+IntervalsLike = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 _BED_SUFFIX = re.compile(r"\.(bed[0-9]*|bedgraph|(narrow|broad)peak)(\.b?gz)?(\?|\Z)", re.I)
+_PATH = re.compile(r"\A-\Z|/|\.(bed|vcf|bcf|b?gz|list|intervals|interval_list|txt|tsv)\Z", re.I)
 _UCSC_START = re.compile(r"(chrom|tx)Start")
 _REGION_NAME = re.compile(r"x|V1|regions?|intervals?|locus|loci", re.I)
 _ALLELES = re.compile(r"[ACGTN]+\t[ACGTN*.,]+", re.I)
@@ -57,6 +61,24 @@ def read_regions(path: str, knows: Knows, base: int | None = None) -> Regions:
         note = f"the store has no contig {abridged(unknown, 4)}, so those regions are skipped"
         warnings.warn(f"{file.origin}: {note}", GenarrayWarning, stacklevel=2)
     return regions.without({*unknown})
+
+
+def read_intervals(intervals: IntervalsLike, knows: Knows) -> Regions:
+    """What GATK's -L takes, once or several times: a list of regions, or a file of them."""
+    rows: list[tuple[str, int, int]] = []
+    for item in [intervals] if isinstance(intervals, str | os.PathLike) else intervals:
+        text = os.fspath(item)
+        is_region = knows(text) or knows(text.rpartition(":")[0])
+        if not isinstance(item, str) or (
+            not is_region and (_PATH.search(text) or os.path.exists(text))
+        ):
+            found = read_regions(text, knows)
+            if not found:
+                warnings.warn(f"{text} selects no region", GenarrayWarning, stacklevel=2)
+        else:
+            found = as_regions(split_regions(text, knows), knows)
+        rows += [(found.contigs[place], first, last) for place, first, last in found.rows.tolist()]
+    return Regions.of(rows)
 
 
 def _regions(

@@ -1,0 +1,122 @@
+"""The command that joint-calls a store's gVCFs."""
+
+import argparse
+from dataclasses import fields
+from typing import TYPE_CHECKING
+
+from genarray.cli import arguments, selection
+from genarray.cli.arguments import command, flag, option, section, whole_number
+from genarray.cli.messages import counted, inform
+from genarray.genotyping.options import GATK_OPTIONS, GLNEXUS_OPTIONS, PRESETS, GatkOptions
+
+if TYPE_CHECKING:
+    from genarray.genotyping.summary import JointReport
+
+_GATK = (
+    option(
+        "-stand-call-conf --standard-min-confidence-threshold-for-calling QUAL",
+        "the least QUAL of a site "
+        f"(default: {GatkOptions.standard_min_confidence_threshold_for_calling:g})",
+        type=float,
+    ),
+    option(
+        "--max-alternate-alleles N",
+        f"genotype only a site's N likeliest ALTs (default: {GatkOptions.max_alternate_alleles})",
+        type=whole_number,
+    ),
+    option(
+        "--max-genotype-count N",
+        f"the most genotypes at a site (default: {GatkOptions.max_genotype_count})",
+        type=whole_number,
+    ),
+    option(
+        "--heterozygosity P",
+        f"the prior of a SNP (default: {GatkOptions.heterozygosity})",
+        type=float,
+    ),
+    option(
+        "--indel-heterozygosity P",
+        f"the prior of an indel (default: {GatkOptions.indel_heterozygosity})",
+        type=float,
+    ),
+    option(
+        "--heterozygosity-stdev S",
+        f"the standard deviation of those priors (default: {GatkOptions.heterozygosity_stdev})",
+        type=float,
+    ),
+    flag("-all-sites --include-non-variant-sites", "write every covered position; needs -f"),
+    option(
+        "--force-output-intervals X",
+        "the same, but only there; takes what -L takes",
+        action="append",
+    ),
+    flag("--annotate-with-num-discovered-alleles", "add NDA, the number of ALTs that were seen"),
+    option(
+        "-G --annotation-group NAME",
+        "AS_StandardAnnotation adds the allele-specific annotations; may be repeated",
+        action="append",
+    ),
+    flag("--hard-filters", "set FILTER by GATK's recommended thresholds for SNPs and indels"),
+    flag(
+        "--allow-old-rms-mapping-quality-annotation-data",
+        "does nothing: gVCFs with RAW_MQ are always read",
+    ),
+)
+_GLNEXUS = (
+    option("--config NAME", f"use GLnexus's method, with a preset: {', '.join(PRESETS)}"),
+    option("--min-AQ1 N", "keep an allele that one sample has at this quality", type=whole_number),
+    option("--min-AQ2 N", "or that two samples have at this quality", type=whole_number),
+    option("--min-GQ N", "the least GQ at which a copy of an allele counts", type=whole_number),
+    option("--snv-prior-calibration X", "the weight of the prior in revising a SNV", type=float),
+    option("--indel-prior-calibration X", "the same for an indel", type=float),
+    flag("--no-trim-uncalled-alleles", "keep the ALTs that no genotype has"),
+)
+
+
+@command(
+    "mpirun -n 8 genarray genotype cohort -o joint.vcf.gz -W --hard-filters",
+    *arguments.STORE,
+    *arguments.VCF_OUTPUT,
+    option("--into STORE", "load the result into this store, with or without -o"),
+    option("-f --fasta-ref --reference REF", "a FASTA, for non-variant sites", dest="reference"),
+    option("-D --dbsnp FILE", "an indexed VCF or BCF, from which to set ID and DB"),
+    selection.REGIONS,
+    selection.INTERVALS,
+    selection.OVERLAP,
+    flag("--only-output-calls-starting-in-intervals", "the same as --regions-overlap pos"),
+    selection.SAMPLES,
+    option(
+        "--rank R",
+        "write only partition R's shard (default: one output, also under mpirun)",
+        type=whole_number,
+    ),
+    arguments.QUIET,
+    section("GATK's method, which is the default", *_GATK),
+    section("GLnexus's method, for DeepVariant's gVCFs (defaults: the preset's)", *_GLNEXUS),
+)
+def genotype(options: argparse.Namespace) -> None:
+    """Joint-call a store's gVCFs, as GATK's GenotypeGVCFs or GLnexus does."""
+    from genarray.genotyping.run import joint_genotype
+    from genarray.genotyping.settings import Settings
+    from genarray.reader import Reader
+    from genarray.runtime.tuning import DEFAULT_TUNING
+    from genarray.scan.snapshot import Snapshot
+
+    names = [each.name for each in fields(Settings) if each.name != "options"]
+    own = arguments.named(options, *GATK_OPTIONS, *GLNEXUS_OPTIONS)
+    report = joint_genotype(
+        Snapshot(options.store, options.array, options.snapshot),
+        DEFAULT_TUNING,
+        lambda snapshot: selection.chosen(options, Reader(snapshot), is_strict=True),
+        Settings(**arguments.named(options, *names), options=own),
+    )
+    if report:
+        inform(options, _summary(report))
+
+
+def _summary(report: "JointReport") -> str:
+    ratio = "" if report.ti_tv is None else f", Ti/Tv {report.ti_tv:.2f}"
+    return (
+        f"genotyped {counted(report.sites, 'site')}: {counted(report.snps, 'SNP')}, "
+        f"{counted(report.indels, 'indel')}{ratio}, {report.filtered:,} filtered"
+    )
