@@ -208,8 +208,9 @@ class Genotyper:
             if self._infers:
                 others, variant = _neighbours(step.records, variants, cell, spelling, homes)
                 refs = step.alleles.refs(step.records, variant, others, np.zeros_like(others))
+                refs = refs[_could_share_a_site(step, others, variants, variant)]
                 yield Offers(refs, Needs.SOME_ALT)
-                yield Offers(refs[_could_share_a_site(step, others, variants, variant)])
+                yield Offers(refs)
 
         home, site = np.nonzero((homes >= 0) & self._infers)
         order = homes[home, site].argsort(kind="stable")

@@ -22,8 +22,8 @@ SAMPLES = {
     "G": (["1 C <NON_REF> END=9 GT 0/1"], "other_alt", 2),
     # Under a deletion, another ALT is missing.
     "H": (["6 GCAT G,TCAT . GT 1/2"], "other_alt", 1),
-    # A record that calls an ALT goes before one that does not, even if it is symbolic.
-    "I": (["8 A G . GT 0/0", "8 A <DUP> END=20 GT 1"], "other_alt", 1),
+    # A record that calls an ALT goes before one that does not.
+    "I": (["8 A G . GT 0/0", "8 A T . GT 1"], "other_alt", 1),
     # A symbolic 0/0 gives way to a record of bases, to a block, or to nothing.
     "J": (["8 A <DUP> END=20 GT 0/0", "8 A G . GT 0"], "hom_ref", 1),
     "K": (["1 C <*> END=9 GT 0/0/0", "8 A <DUP> END=20 GT 0/0"], "hom_ref", 3),
@@ -52,6 +52,14 @@ def test_a_sample_s_zygosity_and_called_alleles(example, name):
     _, kind, called = SAMPLES[name]
     row = row_of(example.store.variants(samples=[name]).to_pylist())
     assert (row[kind], row["an"]) == (1, called)
+
+
+def test_a_snp_and_a_duplication_at_one_position_are_counted_as_view_counts_them(tmp_path):
+    files = {"A": ["8 A <DUP> END=20 GT 0/1"], "B": ["8 A C . GT 1/1"]}
+    both = Example(tmp_path, **files, C=[*files["A"], "8 A C . GT 0/0"]).with_catalog()
+    assert both.lines() == ["8 A <DUP> 20 0/1 ./. 0/1", "8 A C . ./. 1/1 0/0"]
+    rows = both.store.variants().select(["alt", "ac", "an", "other_alt", "no_call"]).to_pylist()
+    assert [[*row.values()] for row in rows] == [["<DUP>", 2, 4, 0, 1], ["C", 2, 4, 0, 1]]
 
 
 def test_the_new_columns_move_no_old_one(example):

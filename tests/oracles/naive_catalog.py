@@ -94,9 +94,9 @@ class Catalog:
         starting = [
             c for c in calls if id(c) in moved or (c.pos == pos and not reading.is_block(c))
         ]
-        with_alt = [call for call in starting if max(call.gt or [0]) > 0]
         size = (end, *[length] * bool(length)) if alt[0] == "<" else None
-        for call in with_alt or [each for each in starting if symbolic_end(each) == size]:
+        starting = [call for call in starting if symbolic_end(call) == size]
+        for call in [call for call in starting if max(call.gt or [0]) > 0] or starting:
             return self.trusted(reading, call, reading.gt(call)), None
         covering = [call for call in calls if call.pos <= pos <= call.end]
         source = find_source(reading, sample, [], covering, pos, "N")
