@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
 from genarray.catalog.genome import AFRESH, Genome, Reference
@@ -17,12 +18,13 @@ from genarray.catalog.spellings import RecordReader, whole_parts
 from genarray.core.arrow import concatenated, in_one_piece
 from genarray.core.errors import ConflictError
 from genarray.core.fields import SVLEN
+from genarray.core.intervals import Int64s
 from genarray.runtime.tuning import Tuning
-from genarray.storage.log.catalog_entries import SetReference, SwapPages
+from genarray.storage.log.catalog_entries import Annotate, SetReference, SwapPages
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry
 from genarray.storage.log.extents import PartitionExtent
-from genarray.storage.log.state import State
+from genarray.storage.log.state import CatalogState, State
 from genarray.storage.pages import WRONG_REF, read_page
 
 _KEPT = "^[ACGT]+,([ACGT]+|<(DEL|DUP|INS|CNV)>)$"
@@ -44,25 +46,47 @@ def renew(log: Log, genome: Reference, tuning: Tuning) -> None:
 
 
 def _renew(log: Log, genome: Reference, tuning: Tuning, drafts: Drafts) -> None:
-    catalog, pages = log.state.catalog, list(log.state.catalog.pages)
+    catalog, before = log.state.catalog, _basis(log.state.catalog)
     lacking = [rows for extent in _suspects(log) for rows in _lacking(log, extent, tuning)]
     restarts, measured = bool(lacking), pa.concat_tables(lacking) if lacking else None
-    old, new = [], []
-    for page in pages:
+    old, new, narrowed = [], [], [np.empty(0, np.int64)]
+    for page in catalog.pages:
         rows = read_page(log.workspace, page)
         if not (renewed := _renewed(rows, measured, genome)).equals(rows):
             old.append(page.path)
             new.append(drafts.write_page(renewed))
+            narrowed.append(rows["variant_id"].to_numpy()[renewed["svlen"].to_numpy() > 0])
+    forgotten = [*_unannotated(log, drafts, np.concatenate(narrowed))]
     fasta = genome.fasta
     checksums = {name: fasta.checksum(name) for name in catalog.lengths}
     setting = fasta.path, catalog.lengths, catalog.aliases, 0, checksums, fasta.stamp, restarts
 
     def propose(state: State) -> list[Entry]:
-        if not state.catalog.is_first_edition or state.catalog.pages != pages:
+        if not state.catalog.is_first_edition or _basis(state.catalog) != before:
             raise OutdatedError
-        return [SwapPages(old, new), SetReference(*setting)]
+        return [SwapPages(old, new), *forgotten, SetReference(*setting)]
 
     drafts.commit(propose)
+
+
+def _basis(catalog: CatalogState) -> object:
+    marks = {name: (each.version, each.watermark) for name, each in catalog.annotations.items()}
+    return catalog.all_pages().keys(), marks
+
+
+def _unannotated(log: Log, drafts: Drafts, ids: Int64s) -> Iterator[Entry]:
+    """These variants were looked up without their SVLEN, so may have another length's values."""
+    for name, source in log.state.catalog.annotations.items():
+        if not len(stale := ids[ids < source.watermark]):
+            continue
+        old, new = [], []
+        for page in source.pages:
+            rows = read_page(log.workspace, page)
+            if (is_stale := np.isin(rows["variant_id"], stale)).any():
+                old.append(page.path)
+                new += drafts.write([rows.filter(~is_stale)])
+        yield SwapPages(old, new, name)
+        yield Annotate(name, replace(source, watermark=int(stale.min()), pages=[]), True)
 
 
 def _suspects(log: Log) -> Iterator[PartitionExtent]:

@@ -67,6 +67,26 @@ def test_one_that_lacks_something_is_behind_for_those_samples_until_it_is_renewe
     assert zygosities("lacking", "c1:20:T:C", "hom_ref") == {}
 
 
+def test_an_insertion_does_not_keep_the_annotation_of_another_length(released):
+    sizes = [(25, "A", 6000), (25, "A", 300), (26, "T", 900), (26, "T", 50)]
+    lines = [f"c1 {pos} n{size} {ref} <INS> . . SVLEN={size}" for pos, ref, size in sizes]
+    text = vcf_text({"c1": 56}, "", ["c1 20 snp T C . . .", *lines])
+    genarray.annotate("lacking", write_vcf(Path("n.vcf"), text, "tbi"), columns="ID")
+
+    def notes(**options):
+        rows = genarray.open("lacking").variants("c1:20-26", where='ALT!="T"', **options)
+        return rows["n.ID"].to_pylist()
+
+    assert notes(samples="A") == ["snp", "n6000", "n900"]
+    genarray.build_catalog("lacking")
+    with pytest.warns(genarray.GenarrayWarning, match="yet to be looked up"):
+        assert notes() == ["snp", "n6000", None, None, None]
+    genarray.annotate("lacking")
+    genarray.compact("lacking")
+    genarray.vacuum("lacking")
+    assert notes() == ["snp", "n6000", "n300", "n6000", "n50"]
+
+
 @pytest.mark.parametrize("store", ["complete", "lacking"])
 def test_a_later_insertion_does_not_take_an_earlier_one_s_id(released, store):
     text = vcf_text({"c1": 56}, "E", ["c1 25 . A <INS> . . SVLEN=77 GT 0/1"])
