@@ -95,7 +95,7 @@ def _by_annotation(catalog: Catalog, selection: Selection, key: str) -> pa.Table
     columns = catalog.columns(selection.region)
     names, keys = catalog.samples(columns, selection.samples), ["sample", "calls", key]
     steps = catalog.warning_of_gaps(catalog.listing.steps(columns))
-    counts = {name: pa.array([], pa.int64()) for name in ("het", "hom_alt")}
+    counts = {name: pa.array([], pa.int64()) for name in ("het", "hom_alt", "no_gt")}
     total = pa.table({"sample": counts["het"], "calls": counts["het"], **counts})
     total = total.add_column(2, key, pa.array([], pa.string()))
     for calls in Genotyper(catalog, names, (), selection.thresholds, infers=False).calls(steps):
@@ -106,13 +106,15 @@ def _by_annotation(catalog: Catalog, selection: Selection, key: str) -> pa.Table
         pairs, parts = pairs.group_by(pairs.column_names, use_threads=False).aggregate([]), [total]
         for scope, counted in enumerate(_by_scope(calls)):
             zygosities = (calls.zygosities * counted)[pairs["variant"].to_numpy()]
-            pair, sample = np.nonzero(_are_carriers(zygosities) & (zygosities != Zygosity.NO_GT))
-            is_het = (zygosities[pair, sample] == Zygosity.HET).astype(np.int64)
-            found = sample, np.full(len(pair), scope), pairs[key].take(pair), is_het, 1 - is_het
+            pair, sample = np.nonzero(_are_carriers(zygosities))
+            kinds = zygosities[pair, sample]
+            ones = ((kinds == Zygosity[name.upper()]).astype(np.int64) for name in counts)
+            found = sample, np.full(len(pair), scope), pairs[key].take(pair), *ones
             parts.append(pa.table(list(found), schema=total.schema))
         sums = [(name, "sum") for name in counts]
         total = pa.concat_tables(parts).group_by(keys, use_threads=False).aggregate(sums)
-        total = total.select([*keys, "het_sum", "hom_alt_sum"]).rename_columns([*keys, *counts])
+        total = total.select([*keys, *(f"{name}_sum" for name in counts)])
+        total = total.rename_columns([*keys, *counts])
     total = total.sort_by([(name, "ascending") for name in keys])
     total = total.set_column(0, "sample", pa.array(names, pa.string()).take(total["sample"]))
     return total.set_column(1, "calls", pa.array(SCOPES).take(total["calls"]))

@@ -197,6 +197,16 @@ def test_each_insertion_gets_its_own_annotation(tmp_path):
     ]
 
 
+def test_stats_by_an_annotation_add_up_to_a_sample_s_variants(tmp_path):
+    lines = ["c1 2 . G T . . . GT 0/1", "c1 20 . T C . . . DP 9", "c1 21 . A C . . . DP 9"]
+    store = catalogued(tmp_path, {"A": lines})
+    notes = write_vcf(tmp_path / "n.vcf", vcf_text(LENGTHS, "", ["c1 20 rs1 T C . . ."]), "tbi")
+    genarray.annotate(tmp_path / "store", notes, columns="ID")
+    rows = genarray.open(tmp_path / "store").stats(by="n.ID").to_pylist()[:2]
+    assert [[*row.values()][2:] for row in rows] == [["rs1", 0, 0, 1], [None, 1, 0, 1]]
+    assert store.stats()["variants"][0].as_py() == 3
+
+
 def awkward_records(rng, samples):
     for pos in sorted(rng.choices(range(3, 16), k=9)):
         base = BASES["c1"][pos - 1]

@@ -195,12 +195,12 @@ def test_a_vcf_annotates_whatever_its_spelling(copy):
     with pytest.raises(genarray.QueryError, match=r"did you mean 'clinvar\.SIG'"):
         store.variants(where="SIG = 'Risk'")
     assert [list(row.values()) for row in store.stats(by="clinvar.CSQ.IMPACT").to_pylist()] == [
-        ["child", "all", "HIGH", 1, 0],
-        ["child", "all", "LOW", 1, 0],
-        ["child", "all", None, 1, 1],
-        ["child", "pass", None, 1, 1],
-        [HOSTILE, "all", "LOW", 0, 1],
-        [HOSTILE, "pass", "LOW", 0, 1],
+        ["child", "all", "HIGH", 1, 0, 0],
+        ["child", "all", "LOW", 1, 0, 0],
+        ["child", "all", None, 1, 1, 0],
+        ["child", "pass", None, 1, 1, 0],
+        [HOSTILE, "all", "LOW", 0, 1, 0],
+        [HOSTILE, "pass", "LOW", 0, 1, 0],
     ]
 
 
