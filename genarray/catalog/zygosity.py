@@ -33,6 +33,7 @@ from genarray.scan.thresholds import NO_MINIMUMS, Thresholds
 from genarray.sites import _dense
 from genarray.sites._resolve import Evidence, Needs, OverlapPolicy
 from genarray.sites.as_called import as_called_scan, masked_blocks, step_records
+from genarray.sites.grouping import fixed_lengths
 from genarray.sites.remap import Remapper
 from genarray.sites.resolve import Offers, Points, SiteBatch, StepRecords, new_sites, resolve
 from genarray.sites.svlen import site_svlens
@@ -314,9 +315,7 @@ def _could_share_a_site(
     step: StepRecords, cell: Int64s, variants: Variants, variant: Int64s
 ) -> Array:
     """Both must be made of bases, or both be symbolic and of one size."""
-    cells = step.records.cells
-    lengths = cells["span"] + cells["overhang"]
-    ends = step.alleles.cells_with(lambda each: each.is_symbolic) * lengths
+    ends = fixed_lengths(step.records, step.alleles)
     wanted = np.asarray(pc.starts_with(variants.rows["alt"], "<")) * variants.spans
     is_as_long = site_svlens(step.records)[cell] == variants.rows["svlen"].to_numpy()[variant]
     return np.asarray((ends[cell] == wanted[variant]) & is_as_long)

@@ -7,7 +7,7 @@ import numpy as np
 from genarray.core.batch import Records
 from genarray.core.intervals import Int64s, distinct
 from genarray.core.ragged import Array, first_appearances
-from genarray.sites.alleles import Alleles, AlleleTable
+from genarray.sites.alleles import SPANNING_DELETION, Alleles, AlleleTable
 from genarray.sites.svlen import site_svlens
 
 
@@ -15,6 +15,16 @@ def places_of(cells: Array) -> Int64s:
     """A number for each position, that rises with it and tells POS 0 from POS 1."""
     places: Int64s = cells["column"] * 4 + cells["shift"] + 1
     return places
+
+
+def fixed_lengths(records: Records, table: AlleleTable) -> Int64s:
+    """By cell: the length that its site must have, or 0 if REF can be extended to any."""
+    lengths: Int64s = (records.cells["span"] + records.cells["overhang"]).astype(np.int64)
+    is_fixed = table.cells_with(lambda each: each.is_symbolic)
+    if (is_star := table.cells_with(lambda each: each.variant.alts == (SPANNING_DELETION,))).any():
+        spelled = np.array([len(each.ref) for each in table.distinct])[table.of_cell]
+        is_fixed |= is_star & (lengths != spelled)
+    return np.where(is_fixed, lengths, 0)
 
 
 @dataclass(frozen=True)
@@ -64,8 +74,7 @@ def group_records(records: Records, table: AlleleTable, variants: Int64s) -> Gro
     numbers: dict[Alleles, int] = {}
     kinds = [numbers.setdefault(each.variant, len(numbers)) for each in table.distinct]
     kind = np.array(kinds, np.int64)[table.of_cell[variants]]
-    is_symbolic = np.array([each.is_symbolic for each in numbers], bool)[kind]
-    end = np.where(is_symbolic, cells["span"] + cells["overhang"], 0)
+    end = fixed_lengths(records, table)[variants]
     svlen = site_svlens(records)[variants]
     keys = [places, kind, end, svlen]
     repeats = bool(cells["ordinal"].any())

@@ -62,6 +62,15 @@ def test_a_snp_and_a_duplication_at_one_position_are_counted_as_view_counts_them
     assert [[*row.values()] for row in rows] == [["<DUP>", 2, 4, 0, 1], ["C", 2, 4, 0, 1]]
 
 
+@pytest.mark.parametrize("alt", ["*", "*,<NON_REF>"])
+def test_a_called_star_with_an_end_does_not_stretch_a_snp(tmp_path, alt):
+    files = {"AB": [f"8 A {alt} END=20 GT 0/1 0/0"], "C": ["8 A C . GT 1/1"]}
+    both = Example(tmp_path, **files, D=["8 A * . GT 0/1"]).with_catalog()
+    assert both.lines() == ["8 A * 20 0/1 0/0 ./. ./.", "8 A C,* . ./. ./. 1/1 0/2"]
+    assert [line.split()[2] for line in both.lines("-r", "c:15")] == ["*"]
+    assert both.store.variants().select(["ac", "an"]).to_pylist() == [{"ac": 2, "an": 4}]
+
+
 def test_the_new_columns_move_no_old_one(example):
     row = row_of(example.table("variants"))
     assert list(row)[-2:] == ["end", "other_alt"]

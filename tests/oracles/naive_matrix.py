@@ -157,7 +157,9 @@ def svlen(call, number):
 def symbolic_end(call):
     """Records can share a site only if this is the same."""
     lengths = {svlen(call, number) for number in range(1, len(call.alt) + 1)} - {0}
-    return (call.end, *sorted(lengths)) if is_symbolic(call) else None
+    is_star = [alt for alt in call.alt if alt not in UNSPECIFIED] == ["*"]
+    has_own_end = is_symbolic(call) or (is_star and call.end != call.pos + len(call.ref) - 1)
+    return (call.end, *sorted(lengths)) if has_own_end else None
 
 
 def group(reading, records):
