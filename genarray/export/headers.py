@@ -37,7 +37,7 @@ def preamble_of(snapshot: Snapshot, samples: Sequence[str]) -> Preamble:
         versions.add(header.version)
         references[header.reference] = None
         details = header.contig_details | details
-    hidden = NameFinder(_former_names(snapshot))
+    hidden = snapshot.hidden
     reference = next((each for each in references if each and not hidden.found_in(each)), "")
     return Preamble(max(versions), reference, details, hidden)
 
@@ -49,7 +49,7 @@ class SampleHeaders:
         self._contigs = snapshot.contigs
         histories = (h for log in snapshot.logs.values() for h in log.state.histories.values())
         self._renamed = {each.name for each in histories if each.former_names}
-        self._finder = NameFinder([*snapshot.names, *_former_names(snapshot)])
+        self._finder = NameFinder([*snapshot.names, *snapshot.former_names])
         self._found_in = lru_cache(_CACHED_LINES)(self._finder.found_in)
         self._shared_lines = lru_cache(4)(self._without_origins)  # a joint file's, made once
 
@@ -99,10 +99,3 @@ class SampleHeaders:
 @lru_cache(maxsize=4)
 def _columns(header: bytes) -> tuple[str, ...]:
     return parse_samples("", header[header.rfind(b"\n", 0, -1) + 1 :])
-
-
-def _former_names(snapshot: Snapshot) -> Iterator[str]:
-    """With those of removed samples."""
-    for log in snapshot.logs.values():
-        for history in log.state.histories.values():
-            yield from [*history.former_names, *[history.name] * history.is_removed]

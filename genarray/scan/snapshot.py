@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from msgspec import structs
 
 from genarray.core.contigs import COLUMN_LIMIT, Contig, ContigMap
 from genarray.core.errors import StoreError, abridged
 from genarray.core.fields import Field
 from genarray.core.intervals import Int64s, Intervals
+from genarray.core.names import NameFinder
 from genarray.core.ragged import Array
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_layout
@@ -82,7 +84,7 @@ class Snapshot:
         learnt = [field for extent in self.committed if extent.part for field in extent.part.fields]
         self.labels = {field.key: "" for field in learnt if field.key.startswith("FILTER/")}
         for schema in self._schemas.values():
-            self.labels |= schema.labels
+            self.labels |= {key: self._impersonal(text) for key, text in schema.labels.items()}
         self._number_samples()
         self._segments: dict[tuple[Location, str], Segment] = {}
         self._origins: dict[str, Array] = {}
@@ -91,9 +93,26 @@ class Snapshot:
     def declared(self) -> StoredFields:
         return StoredFields(self.logs.values(), self._schemas, self.committed, self.segment)
 
-    @property
+    @cached_property
     def fields(self) -> dict[str, Field]:
-        return self.declared.fields
+        return {
+            key: structs.replace(field, description=self._impersonal(field.description))
+            for key, field in self.declared.fields.items()
+        }
+
+    @cached_property
+    def former_names(self) -> list[str]:
+        """With those of removed samples."""
+        pasts = (each for log in self.logs.values() for each in log.state.histories.values())
+        return [name for p in pasts for name in (*p.former_names, *[p.name] * p.is_removed)]
+
+    @cached_property
+    def hidden(self) -> NameFinder:
+        return NameFinder(self.former_names)
+
+    def _impersonal(self, description: str) -> str:
+        """Emptied here, so that no output can repeat a name that a sample has lost."""
+        return "" if self.hidden.found_in(description) else description
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another process reads the same commits, whatever has been added since."""

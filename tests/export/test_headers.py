@@ -4,9 +4,10 @@ import gzip
 import json
 import re
 
+import pyarrow.parquet as pq
 import pysam
 import pytest
-from support.examples import BASES, output_of
+from support.examples import BASES, Example, output_of
 from support.files import write_bcf, write_vcf
 from support.repeats import write_fasta
 
@@ -173,3 +174,37 @@ def test_view_repeats_no_former_name(tmp_path):
     for text in merged_outputs(tmp_path):
         assert "na12878" not in text.lower()
         assert "assembly=b38" in text
+
+
+@pytest.mark.parametrize("fate", ["renamed", "removed"])
+def test_no_export_repeats_a_description_with_a_former_name(tmp_path, fate):
+    example, lines = Example(tmp_path, A=["9 T C . GT 0/1"]), personal_lines("NA12878")
+    for key in "INFO=<ID=XA,Number=A", "INFO=<ID=XI,Number=1", "FORMAT=<ID=XF,Number=1":
+        lines.append(f'##{key},Type=Integer,Description="Of na12878.bam">')
+    lines.append('##FORMAT=<ID=XK,Number=1,Type=Integer,Description="Of no one">')
+    add(tmp_path, "NA12878 Twin", ["8 C XA=1;XI=2 GT:XF:XK 0/1:3:4 1/1:5:6"], lines=lines)
+    example.path = tmp_path / "store"
+    if fate == "renamed":
+        genarray.rename_sample(example.path, "NA12878", "P1")
+    else:
+        genarray.remove_samples(example.path, "NA12878")
+    example.with_catalog()
+    group = example.zarr()
+    assert group["call_XK"].attrs["description"] == "Of no one"
+    texts = [*merged_outputs(tmp_path), str(group["filter_description"][:])]
+    texts += [str(example.recipe(tool)) for tool in ("StoreCallsReader", "StoreVariantsReader")]
+    texts.append(str(example.store.info()["fields"]))
+    with example.serving() as get:
+        texts += [get(f"/api/{route}").decode() for route in ("info", "variants", "carriers")]
+        texts.append(get("/api/genotypes", format="vcf").decode())
+    for suffix in ".json", ".parquet":
+        example.export("bigquery", suffix)
+    for table in "calls", "variants":
+        example.export("parquet", ".parquet", table=table)
+    example.export("postgres")
+    for path in (*tmp_path.glob("out*.*"), *tmp_path.glob("out*/**/*")):
+        if path.suffix == ".parquet":
+            texts.append(pq.read_schema(path).serialize().to_pybytes().decode("latin-1"))
+        elif path.is_file():
+            texts.append(path.read_text("latin-1"))
+    assert [text for text in texts if "na12878" in text.lower()] == []
