@@ -10,24 +10,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.catalog.normalise import REASONS, Outcome, Split, normalise
+from genarray.catalog.placements import placements
 from genarray.catalog.reader import Catalog, Found
 from genarray.core.errors import QueryError
 from genarray.core.intervals import Intervals
 from genarray.core.regions import find_contig
+from genarray.scan.reference_check import is_another_build
 from genarray.sites.svlen import parse_svlens
 from genarray.storage.pages import read_page
 
 Variant = str | int | tuple[str, int, str, str]
 
+_BREAKEND = r"[A-Za-z.]*+[\[\]][^\[\]\s]++[\[\]][A-Za-z.]*+|\.[A-Za-z]++|[A-Za-z]++\."
 # From the right, since a contig's name may hold any of the separators.
 _SPELLING = re.compile(
     r"(?P<contig>.+?)[-:_\s]+(?P<pos>[0-9][0-9,]{0,14})(?:-(?P<end>[0-9]{1,12})(?=:))?[-:_\s]*"
-    r"(?P<ref>[A-Za-z]++)[-:_/>\s]+(?P<alts>(?:(?:[A-Za-z*]++|<[^<>\s]++>)(?:[/,]|\Z|(?=:)))++)"
+    r"(?P<ref>[A-Za-z]++)[-:_/>\s]+"
+    rf"(?P<alts>(?:(?:{_BREAKEND}|[A-Za-z*]++|<[^<>\s]++>)(?:[/,]|\Z|(?=:)))++)"
     r"(?:(?<=>):(?P<svlen>[0-9]{1,9}))?"
 )
 
-
-_LONGEST_SPELLED_OUT = 10**6
+_LONGEST = 10**6  # deletion that is spelled out, and repeat that is allowed for without the FASTA
+_DELETIONS, _DUPLICATIONS = ("<DEL>", "<DEL:"), ("<DUP>", "<DUP:")
 
 
 class _Spelling(NamedTuple):
@@ -68,27 +72,54 @@ class _Wanted(NamedTuple):
         return long.startswith(short) and ends_alike and is_as_long and has_ref
 
 
-def find_variants(catalog: Catalog, asked: Variant | Iterable[Variant]) -> Found:
-    """One that the catalog lacks is left out. One that it could not have is an error."""
+def find_variants(
+    catalog: Catalog, asked: Variant | Iterable[Variant], in_files: Iterable[str] = ()
+) -> Found:
+    """One that the catalog lacks is left out. One that it could not have is an error.
+
+    Of those `in_files`, such a one is only left unanswered, unless the files as a whole do not fit.
+    """
     items = asked if isinstance(asked, Iterable) and not _is_one(asked) else [asked]
-    texts = [":".join(map(str, i)) if isinstance(i, tuple) else str(i).strip() for i in items]
+    typed = [":".join(map(str, i)) if isinstance(i, tuple) else str(i).strip() for i in items]
+    texts = dict.fromkeys([*typed, *in_files])
     ids = {text: int(text) for text in texts if text.isdecimal() and len(text) < 19}
     by_id = _keys_of_ids(catalog, ids.values())
-    if unknown := [number for number in ids.values() if number not in by_id]:
-        raise QueryError(f"the catalog has no variant with the id {unknown[0]}")
-    wanted = [_Wanted(text, by_id[number], is_id=True) for text, number in ids.items()]
-    spelled = {text: _parse(text, catalog) for text in texts if text not in ids}
+    wanted = [_Wanted(text, by_id[n], is_id=True) for text, n in ids.items() if n in by_id]
+    problems = {
+        text: f"the catalog has no variant with the id {number}"
+        for text, number in ids.items()
+        if number not in by_id
+    }
+    spelled = {}
+    for text in (text for text in texts if text not in ids):
+        try:
+            spelled[text] = _parse(text, catalog)
+        except QueryError as error:
+            problems[text] = str(error)
     # What the catalog has as it is written is in its final form, and needs no reference.
     as_written = list(_as_written(catalog, spelled))
     found, seen = _search(catalog, [*wanted, *as_written])
     if len(seen.intersection(as_written)) < len(spelled):
-        wanted += _normalised(catalog, spelled)
+        wanted += _normalised(catalog, spelled, problems)
         doubted = {each.text for each in wanted if each.doubt}
-        found, seen = _search(catalog, [*wanted, *(w for w in as_written if w.text not in doubted)])
-    if doubts := [each.doubt for each in wanted if each.doubt and each not in seen]:
-        raise QueryError(doubts[0])
-    answered = {each.text for each in seen}
-    return found._replace(unseen=[text for text in texts if text not in answered])
+        wanted += (each for each in as_written if each.text not in doubted)
+        found, seen = _search(catalog, [*wanted, *_in_repeats(catalog, wanted)])
+    elif further := _in_repeats(catalog, as_written):
+        found, seen = _search(catalog, [*wanted, *as_written, *further])
+    doubts = {each.text: each.doubt for each in wanted if each.doubt and each not in seen}
+    problems |= doubts
+    if fatal := [text for text in typed if text in problems]:
+        raise QueryError(problems[fatal[0]])
+    if doubts and is_another_build(len(doubts), len(spelled)):
+        first = next(iter(doubts.values()))
+        raise QueryError(f"{first} So it is with {len(doubts):,} of the variants.")
+    if problems and len(problems) == len(texts):
+        raise QueryError(problems[next(iter(texts))])
+    answered = {each.text for each in seen} | problems.keys()
+    return found._replace(
+        unseen=[text for text in texts if text not in answered],
+        unanswered=[problems[text] for text in texts if text in problems],
+    )
 
 
 def is_variant(text: str) -> bool:
@@ -122,28 +153,63 @@ def _as_written(catalog: Catalog, spelled: dict[str, _Spelling]) -> Iterator[_Wa
             yield _Wanted(text, _Key(contig.offset + pos - 1, len(ref), ref, alt))
 
 
-def _as_symbol(wanted: _Wanted) -> _Wanted | None:
-    """Callers differ in the size from which they write a deletion as <DEL>."""
-    column, span, ref, alt, _ = wanted.key
-    if wanted.is_id or wanted.doubt or span == 1 or alt != ref[0]:
+def _as_symbol(wanted: _Wanted) -> _Key | None:
+    """Of a deletion or a duplication of known length, which could lie elsewhere in a repeat."""
+    _, span, ref, alt, svlen = key = wanted.key
+    if wanted.is_id or wanted.doubt:
         return None
-    return _Wanted(wanted.text, _Key(column, span, alt, "<DEL>"))
+    if alt.startswith(_DELETIONS + _DUPLICATIONS):
+        length = span - 1 if span > 1 else svlen
+        return key._replace(span=length + 1, svlen=0) if length else None
+    # Callers differ in the size from which they write a deletion as <DEL>.
+    return key._replace(ref=alt, alt="<DEL>") if span > 1 and alt == ref[0] else None
+
+
+def _in_repeats(catalog: Catalog, wanted: list[_Wanted]) -> list[_Wanted]:
+    """The catalog does not move a symbolic allele, so it is sought wherever it could be written."""
+    symbols = [*{(each.text, key): None for each in wanted if (key := _as_symbol(each))}]
+    if not symbols:
+        return []
+    try:
+        genome = catalog.reference
+    except QueryError:
+        if _has_any_like(catalog, [key for _, key in symbols]):
+            raise
+        return []
+    contigs, positions = genome.locate(np.array([key.column for _, key in symbols], np.int64))
+    return [
+        _Wanted(text, key._replace(column=key.column + place - pos))
+        for (text, key), contig, pos in zip(
+            symbols, contigs.tolist(), positions.tolist(), strict=True
+        )
+        for place in placements(genome, contig, pos, key.span - 1)
+    ]
+
+
+def _has_any_like(catalog: Catalog, keys: list[_Key]) -> bool:
+    """Whether some symbolic allele near one of these has the length of one."""
+    near = Intervals.of((max(k.column - _LONGEST, 0), k.column + _LONGEST) for k in keys)
+    lengths = [key.span - 1 for key in keys]
+    for variants in catalog.listing.steps(near):
+        own = np.where(variants.spans > 1, variants.spans - 1, variants.rows["svlen"])
+        if np.isin(own[np.asarray(pc.starts_with(variants.rows["alt"], "<"))], lengths).any():
+            return True
+    return False
 
 
 def _spelled_out(catalog: Catalog, spelling: _Spelling) -> _Spelling:
     """The other way round: a <DEL> becomes the deletion of its bases."""
-    (name, pos, alleles, end, _), genome = spelling, catalog.reference
-    contig = genome.get(name)
-    if not (contig and end and alleles.upper().endswith(",<DEL>")):
+    (name, pos, alleles, end, svlen), genome = spelling, catalog.reference
+    contig, end = genome.get(name), end if end and end > pos else pos + int(svlen or 0)
+    if not (contig and alleles.upper().rpartition(",")[2].startswith(_DELETIONS)):
         return spelling
-    if not 0 < pos < end <= min(contig.length, pos + _LONGEST_SPELLED_OUT):
+    if not 0 < pos < end <= min(contig.length, pos + _LONGEST):
         return spelling
     bases = genome.bases(int(genome.numbers_of([name])[0]), pos, end - pos + 1).decode()
     return _Spelling(name, pos, f"{bases},{bases[0]}")
 
 
 def _search(catalog: Catalog, wanted: list[_Wanted]) -> tuple[Found, set[_Wanted]]:
-    wanted = [*wanted, *filter(None, map(_as_symbol, wanted))]
     by_column, steps, seen = defaultdict(list), [], set[_Wanted]()
     for each in wanted:
         by_column[each.key.column].append(each)
@@ -167,7 +233,10 @@ def _is_one(asked: object) -> bool:
     return bool(is_fields) or isinstance(asked, str)
 
 
-def _normalised(catalog: Catalog, spelled: dict[str, _Spelling]) -> Iterator[_Wanted]:
+def _normalised(
+    catalog: Catalog, spelled: dict[str, _Spelling], problems: dict[str, str]
+) -> Iterator[_Wanted]:
+    """Those that the catalog would skip go to `problems`."""
     others = [(t, s) for t, each in spelled.items() if (s := _spelled_out(catalog, each)) != each]
     texts, spellings = zip(*spelled.items(), *others, strict=True)
     genome = catalog.reference
@@ -179,8 +248,8 @@ def _normalised(catalog: Catalog, spelled: dict[str, _Spelling]) -> Iterator[_Wa
     split = Split.of(alleles, parse_svlens(alleles, svlens, ends - pos + 1))
     found = normalise(genome, contigs, pos, split, ends - pos + 1)
     for record in sorted({*range(len(spelled))} - {*split.record[found.kept].tolist()}):
-        reason = REASONS[found.outcome[split.record == record][0]]
-        raise QueryError(f"the catalog cannot have {texts[record]!r}: {reason}")
+        reason = REASONS[found.outcome[split.record.searchsorted(record)]]
+        problems[texts[record]] = f"the catalog cannot have {texts[record][:200]!r}: {reason}"
     for row in found.kept.tolist():
         record, doubt = split.record[row], ""
         ref, alt = found.ref[row].as_py(), found.alt[row].as_py()
@@ -200,6 +269,10 @@ def _parse(text: str, catalog: Catalog) -> _Spelling:
     if not (match := _SPELLING.fullmatch(text)):
         raise QueryError(f"cannot read the variant {text[:200]!r}; write it as chr7:100:G:T")
     catalog.check_not_skipped(match["contig"])
+    try:
+        find_contig(match["contig"], catalog.genome)
+    except QueryError as error:
+        raise QueryError(f"the catalog cannot have {text[:200]!r}: {error}") from None
     alts = match["alts"].replace("/", ",").rstrip(",")
     end = int(match["end"]) if match["end"] else None
     pos = int(match["pos"].replace(",", ""))

@@ -56,6 +56,7 @@ class Found(NamedTuple):
     columns: Intervals
     steps: Iterable[Variants]
     unseen: Sequence[str] = ()  # as they were asked for
+    unanswered: Sequence[str] = ()  # why, for each that the catalog could not have
 
 
 class Catalog:

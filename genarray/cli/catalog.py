@@ -158,8 +158,10 @@ def lookup(options: argparse.Namespace) -> None:
 
     form = table_output.format_of(options)
     reader, chosen = selection.opened(options, in_catalog=True)
-    found = find_variants(reader.catalog, _asked_for(options.variants))
+    found = find_variants(reader.catalog, *_asked_for(options.variants))
     calls = reader.carriers(chosen, EVERY_KIND if options.all else "carrier", found).read_all()
+    for problem in dict.fromkeys(found.unanswered):
+        warnings.warn(f"not looked up: {problem}", GenarrayWarning, stacklevel=2)
     for text in found.unseen:
         say(options, f"{text} has not been seen")
     if form == "tsv":
@@ -178,17 +180,20 @@ def lookup(options: argparse.Namespace) -> None:
     write_by_suffix(texts, options.output)
 
 
-def _asked_for(arguments: list[str]) -> Iterator[str]:
+def _asked_for(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """Those that were typed, and those in files."""
     from genarray.catalog.lookup import is_variant
     from genarray.formats.variant_files import read_variants
 
+    typed, in_files = [], []
     for text in arguments:
         if text != "-" and (is_variant(text) or not os.path.exists(text)):
-            yield text
+            typed.append(text)
         elif variants := read_variants(text, is_variant):
-            yield from variants
+            in_files += variants
         else:
             warnings.warn(f"{text} has no variant", GenarrayWarning, stacklevel=2)
+    return typed, in_files
 
 
 def _shown(variant: dict[str, Any], calls: "pa.Table") -> Iterator[bytes]:

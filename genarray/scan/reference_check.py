@@ -45,13 +45,18 @@ def check_reference(
                 return
         if count >= len(samples) or (count > 1 and len(compared) >= _ENOUGH):
             break
-    if len(wrong) > max(_HANDFUL, _WRONG_SHARE * len(compared)):
+    if is_another_build(len(wrong), len(compared)):
         contig, pos, ref = min(wrong)
         raise QueryError(
             f"the reference {fasta.path} differs from the REF of {len(wrong):,} of the "
             f"{len(compared):,} records that were compared, such as {ref} at {contig}:{pos}; "
             "give the reference that the samples were called against"
         )
+
+
+def is_another_build(wrong: int, compared: int) -> bool:
+    """By the number of REFs that differ from the reference."""
+    return wrong > max(_HANDFUL, _WRONG_SHARE * compared)
 
 
 def _refs(scan: Scan) -> Iterator[list[tuple[str, int, str]]]:

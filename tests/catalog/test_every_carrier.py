@@ -86,6 +86,74 @@ def test_a_deletion_is_found_as_bases_and_as_a_symbol_at_once(tmp_path):
         store.carriers("c1:10:GGG:G")
 
 
+@pytest.mark.parametrize("length", [1, 2, 3, 28])
+def test_every_placement_in_a_repeat_finds_the_same_carriers(tmp_path, length):
+    bases, places = BASES["c1"], range(1, 57 - length)
+    left = {pos: bases[:pos] + bases[pos + length :] for pos in places}
+    doubled = {pos: bases[: pos + length] + bases[pos:] for pos in places}
+    infos = "<DEL> . . END={end}", f"<DEL:ME> . . SVLEN=-{length}", "<DUP> . . END={end}"
+    files = {
+        name: [f"c1 {p} . {bases[p - 1]} {info.format(end=p + length)} GT 0/1" for p in places]
+        for name, info in zip("ABC", infos, strict=True)
+    }
+    store = catalogued(tmp_path, files, with_svlen())
+    for pos in places[::3]:
+        base, end = bases[pos - 1], pos + length
+        for asked, sequences, samples in [
+            (f"c1:{pos}:{bases[pos - 1 : end]}:{base}", left, "AB"),
+            (f"c1:{pos}-{end}:{base}:<DEL>", left, "AB"),
+            (f"c1:{pos}-{end}:N:<DUP:TANDEM>", doubled, "C"),
+        ]:
+            rows = store.carriers(asked).select(["pos", "sample"]).to_pylist()
+            same = [other for other in places if sequences[other] == sequences[pos]]
+            assert {(*row.values(),) for row in rows} == {(p, s) for p in same for s in samples}
+
+
+def test_a_repeat_of_any_length_is_followed_and_needs_the_reference(tmp_path, monkeypatch):
+    monkeypatch.setitem(BASES, "c1", "GT" + "CA" * 2000 + "G")
+    monkeypatch.setitem(LENGTHS, "c1", 4003)
+    files = {"A": ["c1 2 . TCA T . . . GT 0/1"], "B": ["c1 4000 . A <DEL> . . END=4002 GT 1/1"]}
+    store = catalogued(tmp_path, files, with_svlen())
+    for asked in "c1:2:TCA:T", "c1:3999-4001:C:<DEL>", "c1:900:A:<DEL>:2":
+        assert found(store, asked) == "A:het B:hom_alt"
+    (tmp_path / "ref.fa").unlink()
+    with pytest.raises(genarray.QueryError, match="if it has moved"):
+        genarray.open(tmp_path / "store").carriers("c1:2:TCA:T")
+
+
+@pytest.mark.parametrize(
+    ("odd", "reason"),
+    [
+        ("c1 5 . C CANNT", "ALT is not A, C, G and T"),
+        ("c1 5 . C C[c1:40[", "ALT is not A, C, G and T"),
+        ("c1 5 . C ]c1:40]C", "ALT is not A, C, G and T"),
+        ("c1 5 . C .C", "ALT is not A, C, G and T"),
+        ("c1 5 . Y A", "REF is not A, C"),
+        ("c1 5 . G A", "another build"),
+        ("c1 99 . G A", "off the reference's contig"),
+        ("decoy 5 . G A", "no contig 'decoy'"),
+    ],
+)
+def test_one_odd_variant_does_not_stop_the_rest_of_its_file(tmp_path, capfd, odd, reason):
+    catalogued(tmp_path, {"A": ["c1 20 . T C . . . GT 0/1"]})
+
+    def looked_up(*records):
+        text = vcf_text(LENGTHS, "", [f"{each} . . ." for each in records])
+        path = write_vcf(tmp_path / "asked.vcf", text)
+        return main(["lookup", str(tmp_path / "store"), str(path), "--tsv"]), *capfd.readouterr()
+
+    status, out, err = looked_up(odd, "c1 20 . T C,G")
+    assert (status, [row.split("\t")[6] for row in out.splitlines()]) == (0, ["sample", "A"])
+    [warning, unseen] = err.splitlines()
+    assert ("not looked up" in warning, reason in warning) == (True, True)
+    assert unseen == "genarray: c1:20:T:G has not been seen"
+    status, out, err = looked_up(odd)
+    assert (bool(status), out, reason in err) == (True, "", True)
+    other_build = (f"c1 {pos} . T G" for pos in range(5, 14))
+    status, out, err = looked_up(odd, *other_build, "c1 20 . T C")
+    assert (bool(status), out, "another build" in err) == (True, "", True)
+
+
 def test_a_symbolic_allele_is_not_taken_for_another(tmp_path):
     lines = ["c1 20 . T <INS:ME:ALU> . . SVLEN=280 GT 0/1", "c1 20 . T <DUP> . . END=30 GT 0/1"]
     store = catalogued(tmp_path, {"A": lines}, with_svlen())

@@ -80,7 +80,7 @@ def test_an_insertion_does_not_keep_the_annotation_of_another_length(released):
     assert notes(samples="A") == ["snp", "n6000", "n900"]
     genarray.build_catalog("lacking")
     with pytest.warns(genarray.GenarrayWarning, match="yet to be looked up"):
-        assert notes() == ["snp", "n6000", None, None, None]
+        assert notes() == ["snp", None, None, None, None]
     genarray.annotate("lacking")
     genarray.compact("lacking")
     genarray.vacuum("lacking")
