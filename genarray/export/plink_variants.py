@@ -1,5 +1,6 @@
 """PLINK's variants: each ALT of a site, trimmed, and joined with its other spellings."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -21,7 +22,8 @@ from genarray.sites.svlen import svlens_of
 from genarray.sites.table import SiteTable
 
 _RSID = r"(?:^|;)(?P<id>rs[0-9]+)(?:;|$)"
-_NO_ALT = pa.scalar(".", pa.string())
+_NO_ALT, _NO_TAGS = pa.scalar(".", pa.string()), pa.scalar("", pa.string())
+_PADDING = re.compile(r"^N|(?<=[\[\].])N$")  # of an indel or a breakend
 _NO_ID = 4  # the rank of a variant that has none
 _HAS_CALL, _HAS_RECORD = range(2)
 # Of a sample's calls in two rows, the higher stands.
@@ -33,7 +35,7 @@ _SHIFTS = np.arange(0, 8, 2, dtype=np.uint8)
 
 @dataclass(frozen=True)
 class Variants:
-    rows: pa.RecordBatch  # `name` is what makes a variant one, and `id` is null if it has none
+    rows: pa.RecordBatch  # `id` is null if it has none, and `row` is that of the call that gave it
     samples: int
     bed: Array
     bits: Array  # by variant and kind: the samples with any call, or with a record that starts here
@@ -44,6 +46,24 @@ class Variants:
     def __add__(self, other: "Variants") -> "Variants":
         bed, bits = np.vstack([self.bed, other.bed]), np.vstack([self.bits, other.bits])
         return Variants(pa.concat_batches([self.rows, other.rows]), self.samples, bed, bits)
+
+    @property
+    def names(self) -> pa.Array:
+        """What makes a variant one."""
+        parts = (self.rows[key].cast(pa.string()) for key in ("chrom", "pos", "ref", "alt"))
+        return concatenated(compute("binary_join_element_wise", *parts, ":"), self.rows["tags"])
+
+    @property
+    def ids(self) -> pa.Array:
+        """Null for one that has none. An ID that a record gives to several ALTs gets the name."""
+        stated = self.rows["id"]
+        if not (is_shared := self["rank"] % 2 == 1).any():
+            return stated
+        return pc.if_else(is_shared, concatenated(stated, ":", self.names), stated)
+
+    def with_columns(self, **columns: pa.Array) -> "Variants":
+        known = dict(zip(self.rows.column_names, self.rows.columns, strict=True))
+        return replace(self, rows=pa.record_batch(known | columns))
 
     def take(self, places: Int64s) -> "Variants":
         return Variants(self.rows.take(places), self.samples, self.bed[places], self.bits[places])
@@ -67,11 +87,14 @@ class Variants:
 
 
 def plink_variants(job: Job) -> Iterator[Variants]:
-    """By position. Trimming moves a variant to the right, where a later site may have it too."""
+    """By position, and whether or not they match.
+
+    Trimming moves a variant to the right, where a later site may have it too.
+    """
     held = None
     for table, kept in job.tables(replace(job.request, fields={}, starts_inside=False, floor=0)):
         found = _of_sites(job, table, kept)
-        found = _joined(held + found if held else found)
+        found = _joined(_filled_in(held + found if held else found))
         contig, pos = found["contig"], found["pos"]
         order = np.lexsort((pos, contig))
         is_open = ((contig == table.contig[-1]) & (pos >= table.pos[-1]))[order]
@@ -99,19 +122,14 @@ def _of_sites(job: Job, table: SiteTable, kept: Int64s) -> Variants:
 
     contig, pos = table.contig[site], table.pos[site] + shift[own]
     ref, alt = (pa.array([each[n] for each in entries], pa.string()).take(entry) for n in (3, 4))
-    chrom = names_at(contigs.names, contig)
-    parts = [chrom, pa.array(pos).cast(pa.string()), ref, alt]
-    name = compute("binary_join_element_wise", *parts, ":")
+    chrom, tags = names_at(contigs.names, contig), pa.repeat(_NO_TAGS, len(site))
     if is_symbol.any():
         ends = np.where(is_symbol & (span > 1), pos + span - 1, 0)
-        name = concatenated(
-            name, _tag(":END=", ends), _tag(":SVLEN=", _svlens(table, site, allele))
-        )
-    ids, ranks = _ids(table, site, allele, name)
+        tags = concatenated(_tag(":END=", ends), _tag(":SVLEN=", _svlens(table, site, allele)))
     matches = np.zeros(table.count, bool)
     matches[kept] = True
-    columns = {"contig": contig, "chrom": chrom, "pos": pos, "ref": ref, "alt": alt, "name": name}
-    rows = pa.record_batch(columns | {"id": ids, "rank": ranks, "matches": matches[site]})
+    columns = {"contig": contig, "chrom": chrom, "pos": pos, "ref": ref, "alt": alt, "tags": tags}
+    rows = pa.record_batch(columns | _ids(table, site, allele) | {"matches": matches[site]})
     bed = np.zeros((len(site), -(-table.samples // 4)), np.uint8)
     _bed.pack(table.columns[GT], site, allele, table.samples, bed)
     evidence = batch.evidence
@@ -166,11 +184,12 @@ def _svlens(table: SiteTable, site: Int64s, allele: Int64s) -> Int64s:
     return lengths
 
 
-def _ids(table: SiteTable, site: Int64s, allele: Int64s, name: pa.Array) -> tuple[pa.Array, Array]:
+def _ids(table: SiteTable, site: Int64s, allele: Int64s) -> dict[str, pa.Array]:
     """From the first record that has the ALT. The lowest rank is an rsID that names it alone."""
     texts, ranks = table.batch.records.columns[ID], np.full(len(site), _NO_ID)
+    rows = np.full(len(site), -1)
     if not len(texts.values):
-        return pa.nulls(len(site), pa.string()), ranks
+        return {"id": pa.nulls(len(site), pa.string()), "rank": ranks, "row": rows}
     refs = table.own[texts.lengths[table.own["cell"]] > 0]
     variant, cell, _ = _spellers(table, refs, site, allele)
     stated = as_arrow_strings(texts).take(cell).cast(pa.string())
@@ -178,39 +197,61 @@ def _ids(table: SiteTable, site: Int64s, allele: Int64s, name: pa.Array) -> tupl
     has_several = table.batch.step.alleles.cells_with(
         lambda each: len({*each.variant.alts} - {SPANNING_DELETION}) > 1
     )[cell]
-    shared = concatenated(stated, ":", name.take(variant))
-    ids = pc.if_else(has_several, shared, pc.coalesce(rsids, stated))
+    ids = pc.if_else(has_several, stated, pc.coalesce(rsids, stated))
+    row = table.batch.records.cells["row"][cell]
     rank = 2 * np.asarray(rsids.is_null()) + has_several
-    best, places = _lowest(variant, rank), np.full(len(site), -1)
+    best, places = _lowest(variant, rank, row), np.full(len(site), -1)
     places[variant[best]], ranks[variant[best]] = best, rank[best]
-    return ids.take(pa.array(places, mask=places < 0)), ranks
+    rows[variant[best]] = row[best]
+    return {"id": ids.take(pa.array(places, mask=places < 0)), "rank": ranks, "row": rows}
 
 
-def _lowest(groups: Int64s, ranks: Array) -> Int64s:
-    """Of each group in turn, the first row with its lowest rank."""
-    order = np.lexsort((ranks, groups))
+def _lowest(groups: Int64s, ranks: Array, rows: Array) -> Int64s:
+    """Of each group in turn, the place of its lowest rank, and among those of its lowest row."""
+    order = np.lexsort((rows, ranks, groups))
     return order[np.diff(groups[order], prepend=-1) > 0]
+
+
+def _filled_in(found: Variants) -> Variants:
+    """An N in REF becomes the base that another variant of that position has there."""
+    if not len(vague := np.flatnonzero(pc.match_substring(found.rows["ref"], "N"))):
+        return found
+    refs, alts = (found.rows[key].to_pylist() for key in ("ref", "alt"))
+    contig, pos, known = found["contig"], found["pos"].copy(), dict[tuple[int, int, int], str]()
+    for row in np.flatnonzero(np.isin(pos, pos[vague])).tolist():
+        for offset, base in enumerate(refs[row]):
+            if base != "N":
+                known.setdefault((contig[row], pos[row], offset), base)
+    for row in vague.tolist():
+        ref = "".join(
+            known.get((contig[row], pos[row], offset), "N") if base == "N" else base
+            for offset, base in enumerate(refs[row])
+        )
+        alt = _PADDING.sub(ref[0], alts[row]) if refs[row][0] == "N" else alts[row]
+        if ref != alt:
+            [(_, shift, _, refs[row], alts[row])] = _trimmed((ref, alt))
+            pos[row] += shift
+            found.bits[row, _HAS_RECORD] *= not shift
+    ref, alt = (pa.array(each, pa.string()) for each in (refs, alts))
+    return found.with_columns(pos=pa.array(pos), ref=ref, alt=alt)
 
 
 def _joined(found: Variants) -> Variants:
     """Each variant once."""
-    variant, firsts = first_seen(np.zeros(len(found.bed), np.int64), found.rows["name"])
+    variant, firsts = first_seen(np.zeros(len(found.bed), np.int64), found.names)
     if len(firsts) == len(variant):
         return found
-    joined = found.take(_lowest(variant, found["rank"]))
+    joined = found.take(_lowest(variant, found["rank"], found["row"]))
     repeated = np.flatnonzero(np.bincount(variant)[variant] > 1)
     repeated = repeated[variant[repeated].argsort(kind="stable")]
     targets, starts = np.unique(variant[repeated], return_index=True)
     joined.set_ranks(targets, np.maximum.reduceat(found.ranks(repeated), starts))
     joined.bits[targets] = np.bitwise_or.reduceat(found.bits[repeated], starts)
-    matches = pa.array(np.bincount(variant, found["matches"]) > 0)
-    return replace(
-        joined, rows=joined.rows.drop_columns("matches").append_column("matches", matches)
-    )
+    return joined.with_columns(matches=pa.array(np.bincount(variant, found["matches"]) > 0))
 
 
 def _finished(found: Variants) -> Variants:
-    """Those that match. A record of other bases at its position tells that a sample lacks one."""
+    """A record of other bases at its position tells that a sample lacks one."""
     alt = found.rows["alt"]
     plain = np.flatnonzero(np.asarray(pc.ascii_is_alpha(alt)) | np.asarray(pc.equal(alt, _NO_ALT)))
     is_first = np.ones(len(plain), bool)
@@ -225,4 +266,4 @@ def _finished(found: Variants) -> Variants:
         is_called = np.logical_or.reduceat(found.has_record(rows) & (ranks != _NOT_CALLED), starts)
         ranks[is_called[is_first[is_needed].cumsum() - 1] & (ranks == _NO_DATA)] = _NO_COPY
         found.set_ranks(rows, ranks)
-    return found.take(np.flatnonzero(found["matches"]))
+    return found

@@ -67,6 +67,61 @@ def test_other_samples_change_no_id_and_no_allele(export):
     }
 
 
+def test_an_id_that_variants_share_stays_with_the_earliest_sample_s(export):
+    variants = export(
+        A=["300 rs5 C T . 0/1", "400 1:50:A:C G T . 0/1"],
+        B=["90 rs5 A G . 0/1", "300 rs5 C G . 1/1"],
+        C=["50 . A C . 0/1", "300 rs5 C T . 0/1"],
+        DE=["300 rs5 C A . 0/1 1/1"],
+    )
+    ids = {row[:3]: name for name, row in variants().items()}
+    assert ids == {
+        (50, "A", "C"): "1:50:A:C",
+        (90, "A", "G"): "rs5:1:90:A:G",
+        (300, "C", "T"): "rs5",
+        (300, "C", "G"): "rs5:1:300:C:G",
+        (300, "C", "A"): "rs5:1:300:C:A",
+        (400, "G", "T"): "1:50:A:C:1:400:G:T",
+    }
+    choices = [{"samples": [*names]} for names in ("B", "C", "E", "CB", "DCA")]
+    for choice in [*choices, {"where": "POS < 100"}, {"samples": "B", "region": "1:300"}]:
+        assert {r[:3]: name for name, r in variants(**choice).items()}.items() <= ids.items()
+    assert variants(samples="A")["rs5"] == (300, "C", "T", [1])
+
+
+@pytest.mark.parametrize(
+    ("vague", "true", "name"),
+    [
+        ("N G .", "C G .", "1:100:C:G"),
+        ("NTA N .", "CTA C .", "1:100:CTA:C"),
+        ("NNN N .", "CTA C .", "1:100:CTA:C"),
+        ("n nGG .", "C CGG .", "1:100:C:CGG"),
+        ("N <DEL> END=150", "C <DEL> END=150", "1:100:C:<DEL>:END=150"),
+        ("N ]1:900]N .", "C ]1:900]C .", "1:100:C:]1:900]C"),
+    ],
+)
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_variant_whose_ref_is_n_is_there_once_with_all_carriers(
+    export, vague, true, name, is_first
+):
+    one, other = (vague, true) if is_first else (true, vague)
+    variants = export(
+        A=[f"100 . {one} 0/1"],
+        B=[f"100 . {other} 1/1"],
+        CD=[f"100 . {one} 0/1 0/0", f"100 . {other} 0/0 0/1"],
+    )
+    assert {name: row[3] for name, row in variants().items()} == {name: [1, 2, 1, 1]}
+
+
+def test_an_n_takes_the_base_of_any_variant_at_its_position(export):
+    variants = export(A=["100 rs1 N G,T . 1/2", "200 . N A . 0/1"], B=["99 . AC AT . 1/1"])
+    assert variants() == {
+        "rs1:1:100:C:G": (100, "C", "G", [1, None]),
+        "rs1:1:100:C:T": (100, "C", "T", [1, 2]),
+        "1:200:N:A": (200, "N", "A", [1, None]),
+    }
+
+
 def test_split_and_joined_records_are_one_variant(export):
     variants = export(
         A=["100 . C G . 1/0", "100 rs2 C T . 0/1"],
@@ -120,8 +175,8 @@ def test_plink2_takes_the_ids_of_structural_and_long_variants(export, program, t
         "1:20:A:<INS>:SVLEN=300",
         "1:20:A:<INS>:SVLEN=6000",
         "sv",
-        "sv:1:30:A:<DUP>",
-        "sv:1:30:A:<DUP>_1",
+        "sv:1:30:A:<DUP>:END=50",
+        "sv:1:30:A:<DUP>:END=60",
         "1:200:A:AC",
         "sv:1:400:A:G",
     ]
