@@ -15,6 +15,7 @@ from typing import BinaryIO
 
 from genarray.core.errors import InputError
 from genarray.core.lines import open_list
+from genarray.core.regions import as_position
 from genarray.formats.files import InputFile, check_line_length, input_file
 from genarray.formats.vcf.header import read_header
 
@@ -34,6 +35,7 @@ SAMPLED_ROWS = 100
 _SEPARATOR = re.compile(r'(?:"[^"]*+"|[^,;" ])*+(?: *+([,;])| )')
 _GROUPED_REGION = re.compile(r'[^,;" ]+:[0-9]+(?:,[0-9]{3}|-[0-9]*)*+')
 _REMARK = re.compile(r"#|@[A-Z]{2}\t|(?:track|browser)(?:\s|$)")
+_WHOLE_FLOAT = re.compile(r"[0-9]+[.,]0+|[0-9][.,][0-9]+e\+[0-9]+")
 _BCF_START = struct.Struct("<2I3i4x2xH4x")  # two sizes, contig, POS, length and number of alleles
 
 
@@ -125,6 +127,12 @@ def column_named(heading: Sequence[str], *patterns: re.Pattern[str]) -> int | No
     """The first with the first of those names."""
     names = [name.lstrip("#") for name in heading]
     return next((n for p in patterns for n, name in enumerate(names) if p.fullmatch(name)), None)
+
+
+def contig_name(cell: str) -> str:
+    """pandas and numpy write contig 1 as `1.0` once its column has turned to floats."""
+    number = as_position(cell) if _WHOLE_FLOAT.fullmatch(cell) else None
+    return cell if number is None else str(number)
 
 
 class _Copy(InputFile):

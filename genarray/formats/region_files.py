@@ -18,6 +18,7 @@ from genarray.formats.list_files import (
     START_NAME,
     ListFile,
     column_named,
+    contig_name,
     list_file,
 )
 
@@ -46,9 +47,10 @@ class _Layout(NamedTuple):
         return self._replace(contig=self.contig + 1, start=self.start + 1, end=end)
 
 
-def read_regions(path: str, knows: Knows, base: int | None = None) -> Regions:
-    """Those on the contigs that it `knows`. `base` says whether a table counts from 0 or from 1."""
-    knows = cache(knows)
+def read_regions(path: str, has: Knows, base: int | None = None) -> Regions:
+    """Those on the contigs that it `has`. `base` says whether a table counts from 0 or from 1."""
+    named = cache(lambda cell: cell if has(cell) else contig_name(cell))
+    knows = cache(lambda cell: has(named(cell)))
     with list_file(path, knows) as file:
         is_bed = file.kind == "BED" or bool(_BED_SUFFIX.search(path))
         layout = _layout(file, knows, is_bed)
@@ -56,7 +58,8 @@ def read_regions(path: str, knows: Knows, base: int | None = None) -> Regions:
             base = 0 if is_bed else layout.base
         if file.kind in ("VCF", "interval_list") or (base is None and file.is_named):
             base = 1
-        regions = Regions.of(_regions(file, layout._replace(base=base), knows, is_bed))
+        found = _regions(file, layout._replace(base=base), knows, is_bed)
+        regions = Regions.of((named(cell), first, last) for cell, first, last in found)
     if unknown := [name for name in regions.contigs if not knows(name)]:
         note = f"the store has no contig {abridged(unknown, 4)}, so those regions are skipped"
         warnings.warn(f"{file.origin}: {note}", GenarrayWarning, stacklevel=2)

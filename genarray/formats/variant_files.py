@@ -15,6 +15,7 @@ from genarray.formats.list_files import (
     START_NAME,
     ListFile,
     column_named,
+    contig_name,
     list_file,
 )
 
@@ -77,6 +78,7 @@ def _spellings(cells: list[str], columns: list[int] | None) -> Iterator[str]:
     else:
         yield " ".join(cells).strip()
         return
+    contig = contig_name(contig)
     for alt, size in zip(alts.split(","), cycle(svlen.split(","))):
         length = as_position(size.removeprefix("-")) if alt.startswith("<") else None
         last = f"-{as_position(end)}" if alt.startswith("<") and as_position(end) else ""

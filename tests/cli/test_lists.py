@@ -85,6 +85,11 @@ def viewed(cli, store, *arguments, piped=b""):
         ("a.csv", '"";"chr";"start";"end"\n"1";"1";1e+02;2,0e+02\n"2";"2";7;7\n'),
         ("a.csv", ",0,1,2\n0,1,100,200.0\n1,2,7,7.0\n"),
         ("a.csv", "0,1,100,200.0\n1,2,7,7.0\n"),
+        ("a.csv", "1.0,100.0\n1.0,150.0\n1.0,200.0\n2.0,7.0\n"),
+        ("a.csv", "0,1.0,100.0,200.0\n1,2.0,7.0,7.0\n"),
+        ("a.csv", ",chrom,start,end\n0,1.0,100.0,200.0\n1,2.0,7.0,7.0\n"),
+        ("a.csv", "chrom;start;end\n1,0;100,0;200,0\n2,0;7,0;7,0\n"),
+        ("a.bed", "1.0\t99.0\t200.0\n2.000000000000000000e+00\t6\t7\n"),
         ("a.csv", 'Gene, End, Start, Chromosome\n"a, b", 200, 100, 1\nc d, 7, 7, 2\n'),
         ("a.tsv", "CHR\tBP\tN\n1\t100\t300\n1\t150\t300\n1\t200\t300\n2\t7\t300\n"),
         ("a.tsv", "1\t100\t0.5\n1\t150\t1e-08\n1\t200\trs1\n2\t7\n"),
@@ -218,6 +223,7 @@ def test_lookup_takes_a_file_of_variants(cli, store):
     texts = [
         "variant\r\n#2:8:A:C\r\n" + "\r\n\r\n".join(asked),
         "\n".join(map("\t".join, rows)),
+        "".join(f"{c}.0,{pos}.0,{r},{a}\n" for c, pos, r, a in rows),
         ",alt,ref,chrom,pos\n" + "".join(f"0,{a},{r},{c},{pos}.0\n" for c, pos, r, a in rows),
         '"chr" "pos" "ref" "alt"\n'
         + "".join(f'"9" "{c}" {p} "{r}" "{a}"\n' for c, p, r, a in rows),
