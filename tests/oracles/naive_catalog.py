@@ -41,6 +41,19 @@ def zygosity(gt, allele):
     return "hom_ref" if 0 in gt else "no_call"
 
 
+def carries_without_gt(reading, call, number):
+    if call.gt or reading.is_masked(call):
+        return False
+    values = {
+        key: text.split(",")
+        for key, text in call.texts.items()
+        if key.startswith("FORMAT/") and {*text.split(",")} - {".", ""}
+    }
+    depths = values.get("FORMAT/AD", [])
+    has_no_read = len(depths) == 1 + len(call.alt) and depths[number] == "0"
+    return bool(values or len(call.file_samples) <= 1) and not has_no_read
+
+
 class Catalog:
     def __init__(self, store, bases):
         self.store, self.bases = store, bases
@@ -139,11 +152,12 @@ class Catalog:
             counts[kind := zygosity(gt, allele)] += 1
             alleles = loci.setdefault((contig, pos, ref), set())
             alleles |= {ref} if 0 in gt else set()
-            if kind not in ("het", "hom_alt"):
+            is_untyped = carries_without_gt(reading, *self.own_call(variant, sample))
+            if kind not in ("het", "hom_alt") and not is_untyped:
                 continue
             alleles.add((alt, *size))
             counts["variants"] += 1
-            counts[f"x_{kind[:3]}"] += contig == "chrX"
+            counts[f"x_{kind[:3]}"] += contig == "chrX" and not is_untyped
             if len(ref) == len(alt) == 1:
                 counts["snps"] += 1
                 counts["transitions" if {ref, alt} in ({*"AG"}, {*"CT"}) else "transversions"] += 1
