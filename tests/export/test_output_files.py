@@ -91,7 +91,8 @@ def test_a_command_leaves_nothing_after_sigterm(example, tmp_path, name):
 def test_a_program_clears_up_and_then_ends_by_the_signal(example, tmp_path, number):
     (path := tmp_path / "sites.vcf").write_text("earlier")
     code = SIGNALLED.format(number.name) + "genarray.open(sys.argv[1]).write_sites(sys.argv[2])"
-    done = subprocess.run([sys.executable, "-c", code, example.path, path])
+    heeded = f"import signal; signal.signal({number}, signal.SIG_DFL)\n"  # nohup ignores SIGHUP
+    done = subprocess.run([sys.executable, "-c", heeded + code, example.path, path])
     assert (done.returncode, [*tmp_path.iterdir()], path.read_text()) == (
         -number,
         [path],
