@@ -147,12 +147,12 @@ class Caller:
                 pos += rng.choice([1, 1, 2])
             pos += rng.choice([0, 2, 5, 12])
         # Sites with more ALTs than the callers' limits.
-        for count in (8, 10, *([60] if self.chance(0.5) else [])):
-            index = rng.randrange(len(found) - 1)
-            for spot in found[index : index + (2 if count > 10 else 1)]:
+        for count, width, num_alts in [(8, 1, (2, 3)), (12, 1, (2, 3)), (300, 4, (4, 5))]:
+            index = rng.randrange(len(found) - width)
+            for spot in found[index : index + width] if self.chance(0.7) else []:
                 ref = bases[spot.pos - 1 : spot.pos + 3]
                 spot.changes = [(ref, ref[0] + random_bases(rng, 5)) for _ in range(count)]
-                spot.share, spot.num_alts = 1, (2, 3)
+                spot.share, spot.num_alts = 1, num_alts
         return [spot for spot in found if spot.changes]
 
     def alleles(self, bases, spot):
@@ -221,6 +221,10 @@ class Caller:
         ]
 
 
+def fractions(ad):
+    return [round(reads / max(sum(ad), 1), 3) for reads in ad[1:]]
+
+
 def gt_text(gt, separator="/"):
     return separator.join(map(text_of, gt))
 
@@ -239,11 +243,9 @@ class HaplotypeCaller(Caller):
 
     def __init__(self, seed):
         super().__init__(seed)
-        self.mq_keys = self.rng.choice(
-            [["RAW_MQandDP"], ["RAW_MQandDP"], ["RAW_MQ"], ["RAW_MQ", "MQ_DP"], ["MQ", "MQ0"]]
-        )
+        self.mq_keys = ["RAW_MQandDP", "RAW_MQ", "RAW_MQandDP", "RAW_MQ MQ_DP", "MQ MQ0"][seed % 5]
         self.has_raw_keys = self.chance(0.6)
-        self.has_f1r2 = self.chance(0.5)
+        self.has_allele_fields = self.chance(0.5)
 
     def files(self):
         rng, samples = self.rng, []
@@ -296,8 +298,8 @@ class HaplotypeCaller(Caller):
         forward = [rng.randint(0, reads) for reads in ad]
         call["SB"] = [forward[0], ad[0] - forward[0], sum(forward[1:])]
         call["SB"].append(sum(ad) - sum(call["SB"]))
-        if self.has_f1r2:
-            call["F1R2"] = forward
+        if self.has_allele_fields:
+            call["F1R2"], call["VAF"] = forward, fractions(ad)
         if self.chance(0.03):
             call["PP"] = pl
         if ploidy == 2 and any(gt) and self.chance(0.3):
@@ -318,7 +320,7 @@ class HaplotypeCaller(Caller):
         mq |= {"MQ": f"{rng.uniform(20, 60):.2f}", "MQ0": rng.randrange(3)}
         info = {"DP": depth} if self.chance(0.9) else {}
         info |= {"ExcessHet": rng.choice(["3.0103", "0.0000"]), "MLEAC": [1] * (num_alleles - 1)}
-        info |= {key: mq[key] for key in self.mq_keys}
+        info |= {key: mq[key] for key in self.mq_keys.split()}
         if self.chance(0.7):
             info |= {key: f"{rng.gauss(0, 2):.3f}" for key in [*RANK_SUMS, "ClippingRankSum"]}
         if self.has_raw_keys:
@@ -378,7 +380,7 @@ class DeepVariant(Caller):
         if self.chance(0.07):
             gt = rng.choice([[None] * ploidy, [None] * ploidy, [None, *gt[1:]]])
         call = {"GT": gt_text(gt), "GQ": gq, "DP": sum(ad) + rng.randrange(2), "AD": ad}
-        call["VAF"] = [round(reads / max(sum(ad), 1), 3) for reads in ad[1:]]
+        call["VAF"] = fractions(ad)
         if self.chance(0.03):
             del call["AD"]
         return call | {"PL": pl}

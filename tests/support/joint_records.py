@@ -83,6 +83,8 @@ def reorder(record, alts):
                 called = sorted(sources.index(int(slot)) for slot in gt if slot != ".")
                 slots = ["."] * gt.count(".") + [*map(str, called)]
                 call[key] = [("|" if "|" in values[0] else "/").join(slots)]
+            elif key == "FORMAT/VAF":
+                call[key] = [values[source - 1] for source in sources[1:]]
             elif key in PER_ALLELE:
                 call[key] = [values[source] for source in sources]
             elif key == "FORMAT/PL":
@@ -107,7 +109,7 @@ def record_differences(found, expected, tool, ignore, samples):
             if len(values) != len(wanted) or not all(
                 a == b or agree(a, b, key, index, expected, tool) for index, (a, b) in pairs
             ):
-                yield f"{name}{key} is {','.join(values)}, not {','.join(wanted)}"
+                yield f"{name}{key} is {','.join(values) or 'set'}, not {','.join(wanted) or 'set'}"
 
 
 def agree(text, wanted_text, key, index, expected, tool):
