@@ -1,0 +1,1 @@
+"""GLnexus, with its presets for DeepVariant."""
