@@ -10,7 +10,7 @@ import pyarrow as pa
 from genarray.core.arrow import distinct_texts, first_seen
 from genarray.core.batch import ALLELES, Records
 from genarray.core.errors import QueryError
-from genarray.core.fields import DP, GQ, GT, PL
+from genarray.core.fields import DP, GQ, GT, GT_FIELD, PL, Field, FieldType
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import MISSING, PADDING, Array, Ragged, decode, expand, offsets_of
 from genarray.genotyping.glnexus._calls import MAX_LENGTH, TARGET
@@ -42,6 +42,13 @@ class Found(NamedTuple):
 def input_keys(options: GlnexusOptions) -> list[str]:
     """In the order in which the kernels take them."""
     return [GT, GQ, DP, f"FORMAT/{options.block_depth}", AD, PL]
+
+
+def input_fields(known: Mapping[str, Field], options: GlnexusOptions) -> list[Field]:
+    """Text is read as lists of numbers, since an undeclared AD or PL is stored as one string."""
+    fields = (known[key] for key in input_keys(options) if key in known and key != GT)
+    numeric = (Field(f.key, FieldType.DOUBLE, ".") if f.type.is_text else f for f in fields)
+    return [GT_FIELD, *numeric]
 
 
 def integer_columns(columns: Mapping[str, Ragged], keys: list[str], cells: int) -> list[Ragged]:

@@ -8,11 +8,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from genarray.core.fields import AF, DP, GQ, GT, GT_FIELD, PL, Field, FieldType
+from genarray.core.fields import AF, DP, GQ, GT_FIELD, PL, Field, FieldType
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array
 from genarray.genotyping.glnexus._calls import MAX_LENGTH
-from genarray.genotyping.glnexus.evidence import AD, Evidence, check_ploidy, input_keys
+from genarray.genotyping.glnexus.evidence import AD, Evidence, check_ploidy, input_fields
 from genarray.genotyping.glnexus.layout import MONOALLELIC, Layout
 from genarray.genotyping.glnexus.regions import check_loaded, deciding_columns, widened
 from genarray.genotyping.glnexus.unify import unified_sites
@@ -64,8 +64,7 @@ class Glnexus:
         return {f"FILTER/{MONOALLELIC}": "One ALT allele that fits none of the sites it overlaps"}
 
     def records(self, request: Request, sink: Callable[[JointRecords], T]) -> Iterator[T]:
-        known = {**self._snapshot.fields, GT: GT_FIELD}
-        fields = [known[key] for key in input_keys(self._options) if key in known]
+        fields = input_fields(self._snapshot.fields, self._options)
         scan = Scan(self._snapshot, request, fields, bases=False)
         threads = min(usable_cores(ranks_on_node()), _MAX_THREADS)
         steps = scan.steps(self._tuning.step_bytes) if request.samples else ()
