@@ -1,8 +1,8 @@
 """VCF Zarr, as sgkit and vcztools read it."""
 
 import re
-import warnings
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -13,7 +13,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.core.arrow import as_ragged, compute, lengths_of
-from genarray.core.errors import GenarrayWarning
 from genarray.core.fields import END, GT, Field, FieldType, is_per_call
 from genarray.core.genotypes import allele_of
 from genarray.core.intervals import Int64s
@@ -50,16 +49,26 @@ Columns = dict[str, Ragged]
 
 
 def write(job: Job, folder: Path) -> None:
+    """Integers -1 and -2 mean "missing" here, so a field that turns out to have them is redone."""
+    job = job.also_with(END)
+    if clashing := _write(job, folder, set()):
+        shutil.rmtree(folder)
+        _write(job, folder, clashing)
+
+
+def _write(job: Job, folder: Path, recoded: Set[str]) -> set[str]:
     # A signal must not cut a call of zarr short: its threads would make the deleted draft anew.
     with ThreadPoolExecutor(1) as pool:
-        writer = pool.submit(_Writer, job.also_with(END), folder).result()
+        writer = pool.submit(_Writer, job, folder, recoded).result()
         for number, columns in enumerate(writer.chunks()):
             pool.submit(writer.write, number, columns).result()
         pool.submit(writer.close).result()
+    return writer.clashing
 
 
 class _Writer:
-    def __init__(self, job: Job, folder: Path) -> None:
+    def __init__(self, job: Job, folder: Path, recoded: Set[str]) -> None:
+        self._recoded, self.clashing = recoded, set[str]()  # both are keys of fields
         self._job, self._samples = job, len(job.request.samples)
         calls = _SLICES_IN_CHUNK * job.tuning.slice_calls
         chunk_sites = min(max(calls // max(self._samples, 1), 1), _MOST_SITES_IN_CHUNK)
@@ -203,8 +212,18 @@ class _Writer:
         per_call = is_per_call(field.key)
         samples = self._samples if per_call else 1
         dimensions = ["variants", "samples"] if per_call else ["variants"]
-        if field.type.is_integer:
-            column = _plain_integers(column, field.key)
+        if field.key in self._recoded:
+            wide = FieldType.STRING if field.type is FieldType.INTEGER64 else FieldType.DOUBLE
+            field, column = (
+                Field(field.key, wide, field.number, field.description),
+                _spelled(column),
+            )
+        elif field.type.is_integer:
+            values, absent = decode(column.values)
+            if values is not column.values and np.isin(values[~absent], (MISSING, PADDING)).any():
+                self.clashing.add(field.key)
+            values = narrowed(values)
+            column = Ragged(column.offsets, values.astype(np.promote_types(values.dtype, np.int16)))
 
         def values_of(sites: Int64s) -> ValuesAt:
             values_at = partial(_dense_values, column.take_unless_all(sites), field, samples)
@@ -231,13 +250,12 @@ def _as_tokens(texts: pa.Array, counts: Array) -> Ragged:
     return Ragged(offsets_of(counts), np.arange(len(texts)), as_ragged(texts))
 
 
-def _plain_integers(column: Ragged, key: str) -> Ragged:
-    values, absent = decode(column.values)
-    if values is not column.values and ((values == MISSING) | (values == PADDING))[~absent].any():
-        note = f"{key} has -1 or -2, which VCF Zarr cannot tell from a missing value"
-        warnings.warn(note, GenarrayWarning, stacklevel=2)
-    values = narrowed(values)
-    return Ragged(column.offsets, values.astype(np.promote_types(values.dtype, np.int16)))
+def _spelled(integers: Ragged) -> Ragged:
+    """As tokens."""
+    values, absent = decode(integers.values)
+    distinct, places = np.unique(values, return_inverse=True)
+    tokens = as_ragged(pa.array(distinct).cast(pa.string()))
+    return Ragged(integers.offsets, np.where(absent, integers.values, places), tokens)
 
 
 def _dense_values(column: Ragged, field: Field, samples: int, first: int, stop: int) -> Array:

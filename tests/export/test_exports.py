@@ -539,11 +539,10 @@ def test_what_an_export_cannot_keep_is_told(tmp_path):
     store = genarray.open(tmp_path / "s")
     with pytest.warns(genarray.GenarrayWarning) as warned:
         store.export("zarr", tmp_path / "o.vcz", fields=["DB", "DP"])
-    assert [str(each.message)[:22] for each in warned] == [
-        "a site has no INFO/DB,",
-        "FORMAT/DP has -1 or -2",
-    ]
-    assert [site[2] for site, _ in records_of(through_vcztools(tmp_path / "o.vcz"))[1]] == [90, 7]
+    assert [str(each.message)[:22] for each in warned] == ["a site has no INFO/DB,"]
+    with pysam.VariantFile(through_vcztools(tmp_path / "o.vcz")) as file:
+        depths = [(each.stop, *(call["DP"] for call in each.samples.values())) for each in file]
+    assert depths == [(90, -1, None), (7, -1, None)]
     (tmp_path / "o.0001.bed").write_text("")
     with pytest.raises(genarray.QueryError, match="delete the earlier shards"):
         store.export("plink", tmp_path / "o", rank=0)

@@ -4,6 +4,7 @@ import numcodecs
 import numpy as np
 import pytest
 import zarr
+from support.examples import Example
 from support.files import write_vcf
 from support.repeats import vcf_text
 
@@ -71,3 +72,17 @@ def test_the_region_index_has_the_type_of_the_positions(tmp_path, length, dtype)
     group, _ = exported(tmp_path, 1, [1, 1], length=length)
     assert group["region_index"].dtype == group["variant_position"].dtype == dtype
     assert group["region_index"][:].tolist() == [[0, 0, length - 2, length - 1, length - 1, 2]]
+
+
+def test_minus_one_and_two_are_not_taken_for_missing(tmp_path):
+    declared = {"INFO": "SVLEN:A:Integer D:1:Integer", "FORMAT": "GT:1:String X:1:Integer"}
+    records = [
+        "1 C G,T SVLEN=16777217,.;D=-3 GT:X 0/1:7 0/2:.",
+        "4 CT C SVLEN=-1 GT:X 0/1:-2 0/1:-5",
+    ]
+    example = Example(tmp_path, declared, AB=records)
+    genarray.open(example.path, _tuning=Tuning(slice_calls=1)).export("zarr", tmp_path / "out")
+    group = zarr.open(tmp_path / "out", mode="r")
+    np.testing.assert_equal(group["variant_SVLEN"][:], [[16777217, np.nan], [-1, np.nan]])
+    np.testing.assert_equal(group["call_X"][:], [[7, np.nan], [-2, -5]])
+    assert group["variant_D"][:].tolist() == [-3, -1]
