@@ -33,14 +33,24 @@ def is_in(region, rule, contig, pos, end):
     return not region or any(c == contig and pos <= b and a <= last for c, a, b in region)
 
 
+def filled_in(variant, others):
+    """Of an N that only pads an allele, which is the one kind that generated cohorts have."""
+    contig, pos, ref, alt, end = variant
+    bases = (other[2][0] for other in others if other[:2] == (contig, pos))
+    base = next((each for each in bases if each != "N"), "N")
+    return (contig, pos, base, alt, end) if ref == "N" else variant
+
+
 def variants(sites, region, rule):
-    spelled, called = {}, set()
+    written, spelled, called = {}, {}, set()
     for site in sites:
         for allele, alt in enumerate(site.alleles[1:] or ["."], 1):
             pos, *_, end = variant = spelling(site, alt)
             if alt not in ("*", *UNSPECIFIED) and is_in(region, rule, site.contig, pos, end):
                 calls = [(c, allele, c.evidence == RECORD and pos == site.pos) for c in site.cells]
-                spelled.setdefault((site.contig, *variant), []).append(calls)
+                written.setdefault((site.contig, *variant), []).append(calls)
+    for variant, rows in written.items():
+        spelled.setdefault(filled_in(variant, written), []).extend(rows)
     by_sample = {variant: [*zip(*rows, strict=True)] for variant, rows in spelled.items()}
     places = {v: v[:2] if v[3].isalpha() or v[3] == "." else v for v in spelled}
     for variant, samples in by_sample.items():
