@@ -11,6 +11,8 @@ from genarray.core.fields import GT, Field, FieldType, is_per_call
 from genarray.core.ragged import MISSING, PADDING, Array, Ragged, as_floats, decode
 from genarray.scan import _tokens
 
+_MOST = 2**31 - 128  # which a 32-bit float holds exactly
+
 
 def conformed(
     records: Records, fields: Mapping[str, Field], are_lists: Callable[[Field, Array], Array]
@@ -52,6 +54,18 @@ def as_numbers(column: Ragged) -> Ragged:
         codes = found.fill_null(0).cast(pa.float32(), safe=False).to_numpy().view(np.int32)
     codes = np.append(np.where(found.is_valid(), codes, MISSING), [PADDING, MISSING])[column.values]
     return Ragged(column.offsets, codes if are_whole else codes.astype(np.int32).view(np.float32))
+
+
+def as_integers(column: Ragged) -> Ragged:
+    """Of 32 bits at most. Floats are rounded, and what is no number is `.`."""
+    column = as_numbers(column)
+    if column.values.dtype.kind == "i":
+        is_narrow = column.values.itemsize <= 4
+        return column if is_narrow else Ragged(column.offsets, column.values.clip(-_MOST, _MOST))
+    numbers, absent = decode(column.values)
+    whole = np.nan_to_num(np.rint(numbers), nan=0).clip(-_MOST, _MOST).astype(np.int32)
+    whole = np.where(np.isnan(numbers), MISSING, whole + PADDING * (whole < 0))
+    return Ragged(column.offsets, np.where(absent, column.values.view(np.int32), whole))
 
 
 def blank_column(field: Field) -> Ragged:

@@ -1,6 +1,6 @@
 """Goes through a scan step by step, and gives its sites in batches of a bounded size."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Protocol, TypeVar
@@ -67,10 +67,21 @@ class Policy(Protocol):
     def resolve(self, plan: SitePlan) -> SiteBatch: ...
 
 
+def reading_threads() -> int:
+    return min(usable_cores(ranks_on_node()), _MAX_THREADS)
+
+
 def site_batches(
-    scan: Scan, policy: Policy, tuning: Tuning, sink: Callable[[SiteBatch], T]
+    scan: Scan,
+    policy: Policy,
+    tuning: Tuning,
+    sink: Callable[[SiteBatch], T],
+    cut: Callable[[Intervals], Iterable[Intervals]] = lambda step: [step],
 ) -> Iterator[T]:
-    """What the sink makes of each batch, in order. Both run on several threads."""
+    """What the sink makes of each batch, in order. Both run on several threads.
+
+    `cut` parts a step whose sites would outweigh its stored data.
+    """
 
     def slices(step: Intervals) -> list[tuple[SitePlan, int, int]]:
         plan = policy.plan(scan, step)
@@ -81,9 +92,8 @@ def site_batches(
     def resolved(part: tuple[SitePlan, int, int]) -> T:
         return sink(policy.resolve(part[0].between(*part[1:])))
 
-    threads = min(usable_cores(ranks_on_node()), _MAX_THREADS)
-    step_bytes = max(policy.step_bytes(scan, tuning.step_bytes), 1)
-    steps = map_ahead(slices, scan.steps(step_bytes), threads)
+    threads, step_bytes = reading_threads(), max(policy.step_bytes(scan, tuning.step_bytes), 1)
+    steps = map_ahead(slices, chain.from_iterable(map(cut, scan.steps(step_bytes))), threads)
     return map_ahead(resolved, chain.from_iterable(steps), threads)
 
 

@@ -22,7 +22,7 @@ from genarray.scan.reader import Scan
 from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
 from genarray.sites.alleles import AlleleTable
-from genarray.sites.genomicsdb import cutting_alleles
+from genarray.sites.combined import cutting_alleles
 
 _END_FIELD = Field(END, FieldType.INTEGER64, "1")
 

@@ -1,0 +1,138 @@
+"""The sites that GATK genotypes, and the combined record that it starts from at each."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from genarray.core.batch import FILLER, VARIANT, Records
+from genarray.core.errors import QueryError
+from genarray.core.fields import GT
+from genarray.core.intervals import Int64s, Intervals, distinct
+from genarray.core.ragged import Array
+from genarray.scan.call_table import unbanded
+from genarray.scan.reader import Scan
+from genarray.scan.request import Request
+from genarray.scan.snapshot import Snapshot
+from genarray.sites.alleles import SPANNING_DELETION, Alleles, AlleleTable
+from genarray.sites.batches import CELL_EXPANSION, SitePlan
+from genarray.sites.combined import Combiner, cut_short
+from genarray.sites.resolve import SiteBatch, StepRecords, new_sites
+
+MAX_ALLELES = 50
+
+_OLD_STAR = "<*:DEL>"
+_FORCED_IN_STEP = 2**17
+_PLS_IN_CALL = 12  # that take the room which a slice allows for one call
+
+
+@dataclass(frozen=True)
+class GatkSites:
+    forced: Intervals  # every position of these that a record covers is a site
+    reference: Callable[[Int64s], Array] | None
+
+    def step_bytes(self, scan: Scan, usual: int) -> int:
+        return usual // CELL_EXPANSION if scan.has_bands else usual
+
+    def cut(self, step: Intervals) -> Iterator[Intervals]:
+        forced = self.forced & step
+        ends = (forced.stops - forced.starts).cumsum()
+        counts = np.arange(_FORCED_IN_STEP, forced.size, _FORCED_IN_STEP)
+        within = ends.searchsorted(counts)
+        cuts = forced.stops[within] - (ends[within] - counts)
+        return (step.clip(*each) for each in pairwise([step.start, *cuts.tolist(), step.stop]))
+
+    def plan(self, scan: Scan, step: Intervals) -> SitePlan:
+        scan = scan.within(step)
+        records = scan.records()
+        if (records.cells["size"] > 1).any():
+            records = unbanded(records, scan.sample_of)
+        records = records.take(np.flatnonzero(records.cells["is_block"] != FILLER))
+        cells, table = records.cells, _allele_table(records)
+        cut_short(cells)
+        starts_here = step.contain(records.starts) & (cells["shift"] == 0)
+        variants = np.flatnonzero(starts_here & (cells["is_block"] == VARIANT))
+        columns = of_variants = distinct(records.starts[variants])
+        forced = self.forced & step
+        cursor = scan.blocks(None if len(columns) or forced else step.clip(0, 0))
+        if forced:
+            rows = cursor.over(forced).rows
+            covered = Intervals.covering(
+                np.append(rows["column"], records.starts), np.append(rows["stop"], records.stops)
+            )
+            columns = distinct(
+                np.append(columns, (forced & covered if covered else covered).each())
+            )
+        sites = new_sites(columns, columns + 1)
+        sites["is_variant"][columns.searchsorted(of_variants)] = True
+        own = np.flatnonzero(starts_here & Intervals.points(columns).contain(records.starts))
+        # Of a sample's records at one position, the last one speaks.
+        own = own[np.lexsort((-cells["ordinal"][own], records.starts[own]))]
+        site = columns.searchsorted(records.starts[own])
+        refs = table.refs(records, site, own, np.zeros_like(own))
+        calls = StepRecords(scan, records, table, records.columns[GT], np.zeros(len(cells), bool))
+        alleles = _count_alleles(scan.snapshot, records, table, variants, columns).clip(
+            max=MAX_ALLELES
+        )
+        costs = len(scan.request.samples) * (alleles * (alleles + 1) // 2 // _PLS_IN_CALL + 1)
+        return SitePlan(calls, cursor, sites, refs, np.zeros(1, np.int32), [], costs)
+
+    def resolve(self, plan: SitePlan) -> SiteBatch:
+        return Combiner(self.reference, _deletions).combined(plan, plan.cursor.over(plan.columns))
+
+
+def upstream_sites(snapshot: Snapshot, request: Request) -> Intervals:
+    """Those outside the columns whose REF reaches in, and those that reach them in turn."""
+    columns = request.columns
+    reached = columns.starts[~np.isin(columns.starts, snapshot.contigs.offsets)]
+    while len(reached):
+        points = Intervals.points(reached)
+        records = Scan(snapshot, replace(request, columns=points, floor=0)).records()
+        table, starts = AlleleTable.of(records), records.starts
+        lengths = np.array([len(each.ref) for each in table.distinct], np.int64)[table.of_cell]
+        is_new = (records.cells["is_block"] == VARIANT) & ~columns.contain(starts)
+        reached = distinct(starts[is_new & points.overlap(starts, starts + lengths)])
+        columns |= Intervals.points(reached)
+    return columns - request.columns
+
+
+def _allele_table(records: Records) -> AlleleTable:
+    def renamed(each: Alleles) -> Alleles:
+        alts = (SPANNING_DELETION if alt == _OLD_STAR else alt for alt in each.alts)
+        return Alleles(each.ref, tuple(alts)) if _OLD_STAR in each.alts else each
+
+    table = AlleleTable.of(records)
+    return replace(table, distinct=[*map(renamed, table.distinct)])
+
+
+def _deletions(alleles: Alleles) -> list[int]:
+    return [
+        number
+        for number, alt in enumerate(alleles.alts, 1)
+        if len(alt) < len(alleles.ref) and (alt.isalpha() or alt == SPANNING_DELETION)
+    ]
+
+
+def _count_alleles(
+    snapshot: Snapshot, records: Records, table: AlleleTable, variants: Int64s, columns: Int64s
+) -> Int64s:
+    """At most how many each site has. It refuses REFs that cannot be of one genome."""
+    kinds = len(table.distinct) or 1
+    pairs = distinct(
+        columns.searchsorted(records.starts[variants]) * kinds + table.of_cell[variants]
+    )
+    site, kind = np.divmod(pairs, kinds)
+    alts = np.array([len(each.variant.alts) for each in table.distinct], np.int64)
+    counts = np.bincount(site, alts[kind], len(columns)).astype(np.int64) + 2
+    starts = np.flatnonzero(np.diff(site, prepend=-1, append=-1))
+    for number in np.flatnonzero(np.diff(starts) > 1).tolist():
+        first, stop = starts[number : number + 2]
+        *others, longest = sorted({table.distinct[k].ref for k in kind[first:stop]}, key=len)
+        for other in others:
+            if not longest.startswith(other):
+                raise QueryError(
+                    f"at {snapshot.contigs.describe(columns[site[first]])} one sample has REF "
+                    f"{other} and another {longest}; were they called against one reference?"
+                )
+    return counts
