@@ -137,6 +137,11 @@ class Scan:
         arrays = (info for each in self._readings for info in each.segment.manifest.arrays)
         return any(info.largest_band > 1 for info in arrays)
 
+    @property
+    def occupied(self) -> Intervals:
+        """The columns over which the samples' segments lie."""
+        return Intervals.covering(self._bounds[:, 0], self._bounds[:, 1]) & self.columns
+
     def steps(self, step_bytes: int) -> Iterator[Intervals]:
         """Cut the request's columns so that about `step_bytes` are stored under each piece."""
         if not self.columns:

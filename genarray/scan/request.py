@@ -200,7 +200,7 @@ def _fate_of(name: str, snapshot: Snapshot) -> str:
         if past.is_removed and name in (past.name, *past.former_names):
             return "; it was removed"
         if name in past.former_names:
-            return f"; it was renamed to {past.name!r}"
+            return "; it was renamed, as genarray history shows"  # a server must not link the names
     return nearest_hint(name, snapshot.names)
 
 

@@ -15,4 +15,4 @@ cdef struct Fit:
 
 cdef struct AlleleFit:
     double absence  # log10 of the chance that no sample has it
-    double count  # its expected copies
+    int32_t count  # its expected copies, rounded

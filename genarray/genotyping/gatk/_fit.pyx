@@ -244,18 +244,19 @@ cdef class Fitter:
         """Leaves the priors of the last frequencies."""
         cdef double frequencies[MAX_ALLELES]
         cdef double counts[MAX_ALLELES]
+        cdef double earlier[MAX_ALLELES]
         cdef double change = INFINITY, total
         cdef int64_t allele, own
         for allele in range(self.allele_count):
-            frequencies[allele] = 1.0 / self.allele_count
+            frequencies[allele], earlier[allele] = 1.0 / self.allele_count, 0
         self.set_priors(frequencies)
         while change > SETTLED:
             self.count_copies(counts)
             change = total = 0
             for allele in range(self.allele_count):
                 own = self.alleles[allele]
-                change = max(change, fabs(counts[allele] - fits[own].count))
-                fits[own].count = counts[allele]
+                change = max(change, fabs(counts[allele] - earlier[allele]))
+                earlier[allele], fits[own].count = counts[allele], <int32_t>(counts[allele] + 0.5)
                 frequencies[allele] = counts[allele] + (
                     self.ref_pseudocount if own == 0
                     else self.snp_pseudocount if snps >> own & 1

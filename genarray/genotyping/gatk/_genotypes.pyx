@@ -47,7 +47,7 @@ cdef struct Tally:
     int64_t diploids, called_diploids  # that have PL or GQ
     double shares[3]  # hom-ref, het and hom-alt
     int64_t whole_shares[3]
-    uint8_t has_strands, has_alt
+    uint8_t has_ad, has_strands, has_alt
 
 cdef struct AlleleTally:
     int64_t count, depth, supported_depth
@@ -178,6 +178,7 @@ cdef class Caller:
         if depth >= 0:
             self.put(DP, sample, 0, depth)
         if has_ad:
+            self.tally.has_ad = True
             for k in range(self.allele_count):
                 code = max(value(&self.site.ad, sample, self.alleles[k]), MISSING)
                 self.put(AD, sample, k, code)
@@ -305,7 +306,7 @@ cdef class Caller:
         cdef const int64_t* pls = <int64_t*>self.pls.data
         cdef double ref = 0, het = 0, hom = 1, total
         cdef int64_t allele, likeliest = 1
-        cdef bint has_ref = best == 0
+        cdef bint has_ref = best == 0 or self.allele_count == 2
         self.tally.diploids += 1
         self.tally.called_diploids += is_called
         if not call.has_pl:

@@ -79,7 +79,7 @@ def _quality_by_depth(called: Called) -> pa.Array:
     )
     seeds = called.seeds[record] + (allele - called.offsets[record]).astype(np.uint64)
     ratios = numbers.capped_qd(np.floor(-10 * logs + 0.5) / depths, seeds)
-    return called.by_alt(rounded(ratios, 2, depths > 0), called.has_alt)
+    return called.by_alt(rounded(ratios, 2), called.has_alt & (called.tallies["has_ad"] > 0))
 
 
 def _inbreeding(called: Called) -> pa.Array:

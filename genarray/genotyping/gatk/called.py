@@ -25,7 +25,7 @@ class Fitted:
 
 
 def kept_places(chosen: Array) -> tuple[Int64s, Int64s]:
-    """For the kept alleles, end to end: each one's place in `chosen`, and its site's number for it."""
+    """For each kept allele: its site's place in `chosen`, and its number at that site."""
     most = min(int(chosen["kept"].max(initial=0)).bit_length(), MAX_ALLELES)
     record, allele = np.nonzero(chosen["kept"][:, None] >> np.arange(most, dtype=np.uint64) & 1)
     return record, allele

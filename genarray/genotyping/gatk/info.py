@@ -103,7 +103,7 @@ def _mapping_quality(called: Called, depths: Array, medians: pa.Array) -> dict[s
 def _counts(called: Called) -> dict[str, pa.Array]:
     (record, allele), tallies, has_alt = called.alts, called.tallies, called.has_alt
     counts = called.allele_tallies["count"][allele]
-    likeliest = np.floor(called.allele_fits["count"][allele] + 0.5).astype(np.int64)
+    likeliest = called.allele_fits["count"][allele]
     shares = np.minimum(likeliest / tallies["called_before"][record], 1)
     return {
         "AN": pa.array(tallies["called"], mask=~has_alt),

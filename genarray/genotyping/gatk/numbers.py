@@ -62,7 +62,7 @@ def capped_qd(ratios: Array, seeds: Array) -> Array:
     first = _mixed(seeds)
     one, other = (((each >> np.uint64(11)) + 0.5) / 2**53 for each in (first, _mixed(first)))
     normal = np.sqrt(-2 * np.log(one)) * np.cos(2 * np.pi * other)
-    return np.where(ratios >= _HIGHEST_QD, _TYPICAL_QD + _QD_SPREAD * normal, ratios)
+    return np.where(ratios < _HIGHEST_QD, ratios, _TYPICAL_QD + _QD_SPREAD * normal)
 
 
 def _mixed(numbers: Array) -> Array:
