@@ -173,7 +173,8 @@ class Store:
             config=config,
             options=options,
         )
-        return joint_genotype(self._snapshot, self._reader.tuning, lambda _: selection, settings)
+        snapshot, tuning = self._snapshot, self._reader.tuning
+        return joint_genotype(lambda: snapshot, tuning, lambda _: selection, settings)
 
     def genotypes(
         self,

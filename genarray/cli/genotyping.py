@@ -2,11 +2,12 @@
 
 import argparse
 from dataclasses import fields
+from functools import partial
 from typing import TYPE_CHECKING
 
 from genarray.cli import arguments, selection
 from genarray.cli.arguments import command, flag, option, section, whole_number
-from genarray.cli.messages import counted, inform
+from genarray.cli.messages import counted, inform, shown_progress
 from genarray.genotyping.options import GATK_OPTIONS, GLNEXUS_OPTIONS, PRESETS, GatkOptions
 
 if TYPE_CHECKING:
@@ -105,10 +106,12 @@ def genotype(options: argparse.Namespace) -> None:
     names = [each.name for each in fields(Settings) if each.name != "options"]
     own = arguments.named(options, *GATK_OPTIONS, *GLNEXUS_OPTIONS)
     report = joint_genotype(
-        Snapshot(options.store, options.array, options.snapshot),
+        lambda: Snapshot(options.store, options.array, options.snapshot),
         DEFAULT_TUNING,
         lambda snapshot: selection.chosen(options, Reader(snapshot), is_strict=True),
         Settings(**arguments.named(options, *names), options=own),
+        partial(shown_progress, options),
+        partial(inform, options),
     )
     if report:
         inform(options, _summary(report))

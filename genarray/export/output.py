@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from genarray.core.errors import GenarrayError, QueryError
 from genarray.formats.bgzf import bgzipped
-from genarray.formats.htslib import write_bcf, write_index
+from genarray.formats.htslib import BcfEncoder, write_index
 from genarray.fs.drafts import published
 from genarray.fs.locations import location_of
 
@@ -35,36 +35,58 @@ def write_vcf(
     texts: Iterable[bytes], path: str | None, output_format: str | None, writes_index: bool
 ) -> None:
     output_format = format_of(path, output_format)
-    if writes_index and (_is_stream(path) or output_format not in "zb"):
-        raise QueryError("an index needs an output file that is compressed: format z or b")
-    with opened(path) as file:
+    with vcf_file(path, output_format, writes_index) as file:
+
+        def write(chunks: Iterable[bytes]) -> None:
+            file.writelines(bgzipped(chunks) if output_format in "zb" else chunks)
+
         if output_format in "bu":
-            write_bcf(texts, file, compresses=output_format == "b")
+            with BcfEncoder() as encoder:
+                encoder.encode(texts, write)
         else:
-            file.writelines(bgzipped(texts) if output_format == "z" else texts)
+            write(texts)
+
+
+@contextmanager
+def vcf_file(
+    path: str | None, output_format: str, writes_index: bool, scratch: Path | None = None
+) -> Iterator[BinaryIO]:
+    """For bytes that are already in that format."""
+    check_index(path, output_format, writes_index)
+    with opened(path, scratch) as file:
+        yield file
         file.flush()
         is_done = not writes_index or write_index(file.name, is_bcf=output_format == "b")
     if not is_done:
         raise GenarrayError(f"{path} is written, but cannot be indexed; bcftools index tells why")
 
 
+def check_index(path: str | None, output_format: str, writes_index: bool) -> None:
+    if writes_index and (is_stream(path) or output_format not in "zb"):
+        raise QueryError("an index needs an output file that is compressed: format z or b")
+
+
+def local_output(path: str) -> Path:
+    if not isinstance(target := location_of(path), Path):
+        raise QueryError(f"{path}: output is written to a local file; copy it from there")
+    return target
+
+
 @contextmanager
-def opened(path: str | None) -> Iterator[BinaryIO]:
+def opened(path: str | None, scratch: Path | None = None) -> Iterator[BinaryIO]:
     if path is None or path == "-":
         sys.stdout.flush()
         yield sys.stdout.buffer
         sys.stdout.flush()
-    elif not isinstance(target := location_of(path), Path):
-        raise QueryError(f"{path}: output is written to a local file; copy it from there")
-    elif _is_stream(path) or target.is_dir() or not target.parent.is_dir():
+    elif (target := local_output(path)).is_dir() or is_stream(path) or not target.parent.is_dir():
         with open(path, "wb") as file:  # a bad path should be named in the error
             yield file
     else:
-        with published(target, path) as draft, draft.open("wb") as file:
+        with published(target, path, scratch) as draft, draft.open("wb") as file:
             yield file
 
 
-def _is_stream(path: str | None) -> bool:
+def is_stream(path: str | None) -> bool:
     """A device, a pipe or an open descriptor, none of which can be replaced."""
     if path is None or path == "-" or path.startswith(("/dev/stdout", "/dev/fd/", "/proc/")):
         return True

@@ -13,12 +13,17 @@ _LEVEL = 3
 
 
 def bgzipped(texts: Iterable[bytes | bytearray]) -> Iterator[bytes]:
+    yield from bgzf_blocks(texts)
+    yield BGZF_EOF
+
+
+def bgzf_blocks(texts: Iterable[bytes | bytearray]) -> Iterator[bytes]:
+    """Without the block that ends a file, so that more can follow."""
     pending = bytearray()
     for text in texts:
         pending += text
         yield from _blocks(pending, _BLOCK_BYTES)
     yield from _blocks(pending, 1)
-    yield BGZF_EOF
 
 
 class BgzfFile:

@@ -42,13 +42,17 @@ def drafted(target: Path, shown: str | None = None) -> Iterator[Path]:
 
 
 @contextmanager
-def published(target: Path, shown: str | None = None) -> Iterator[Path]:
+def published(
+    target: Path, shown: str | None = None, scratch: Path | None = None
+) -> Iterator[Path]:
     """A path to write, which takes the target's place if the block succeeds.
 
-    So do its companions: the files that are written beside it, such as an index.
+    So do its companions: the files that are written beside it, such as an index. They are drafted
+    beside the target, or in `scratch`, a folder on the same disk.
     """
     real = Path(os.path.realpath(target))
-    with unwinding_on_signals(), drafted(real, shown or str(target)) as folder:
+    place = scratch / real.name if scratch else real
+    with unwinding_on_signals(), drafted(place, shown or str(target)) as folder:
         folder.mkdir(0o700)  # what it replaces may be private
         yield folder / target.name
         moves = {draft: target.with_name(draft.name) for draft in sorted(folder.iterdir())}

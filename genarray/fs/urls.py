@@ -55,7 +55,7 @@ class Url:
         return f"{self.root}/{self.key}".removesuffix("/")
 
     def __truediv__(self, name: str) -> "Url":
-        return Url(self.root, f"{self.key}/{name}".removeprefix("/"))
+        return replace(self, key=f"{self.key}/{name}".removeprefix("/"))
 
     @property
     def parent(self) -> "Url":

@@ -1,15 +1,19 @@
 """A checked request for joint genotyping: its method, its header and its records."""
 
+import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from genarray.core.errors import QueryError
+from genarray.core.contigs import COLUMN_LIMIT
+from genarray.core.errors import IncompleteError, QueryError
 from genarray.core.fields import GT_FIELD
+from genarray.core.intervals import Intervals
 from genarray.export.headers import preamble_of
 from genarray.formats.vcf.header import OLDEST_VERSION
 from genarray.formats.vcf.output_header import header_text
+from genarray.genotyping.hosts import with_nothing_elsewhere
 from genarray.genotyping.options import (
     GATK_OPTIONS,
     GLNEXUS_OPTIONS,
@@ -20,7 +24,7 @@ from genarray.genotyping.records import JointRecords, Method
 from genarray.genotyping.settings import Settings
 from genarray.genotyping.summary import JointReport, report_of
 from genarray.runtime.tuning import Tuning
-from genarray.scan.request import Request, Selection, make_request
+from genarray.scan.request import Request, Selection, elsewhere_note, make_request
 from genarray.scan.snapshot import Snapshot
 
 Batch = tuple[list[bytes], JointReport, int]
@@ -28,27 +32,56 @@ Batch = tuple[list[bytes], JointReport, int]
 
 
 class Job:
+    """All that is cheap to check is checked when this is made."""
+
     def __init__(
         self, snapshot: Snapshot, tuning: Tuning, selection: Selection, settings: Settings
     ) -> None:
-        self.snapshot, self.tuning, self._config = snapshot, tuning, settings.config
+        self.tuning, self._config = tuning, settings.config
         self.options = settings.method_options(snapshot.contigs)
-        self.request = _whole_request(
-            snapshot, settings.with_intervals(selection, snapshot.contigs)
-        )
+        selection = settings.with_intervals(selection, snapshot.contigs)
+        self.snapshot = with_nothing_elsewhere(snapshot)
+        self.request = _whole_request(self.snapshot, selection, snapshot)
         self._reference = None if settings.reference is None else os.fspath(settings.reference)
+        if self._reference is not None:
+            from genarray.formats.fasta import Fasta
+
+            Fasta(self._reference)
+        self._dbsnp = None
+        if settings.dbsnp is not None:
+            from genarray.genotyping.dbsnp import Dbsnp
+
+            self._dbsnp = Dbsnp(os.fspath(settings.dbsnp), snapshot.contigs)
+        self._files = [self._reference, self._dbsnp and self._dbsnp.path]
+        self._method = self._chosen_method()
 
     def check_inputs(self) -> None:
         from genarray.genotyping.inputs import check_inputs
 
         check_inputs(self.snapshot, self.request, self.options)
 
+    @cached_property
     def header(self) -> bytes:
         snapshot, samples = self.snapshot, self.request.samples
         preamble = preamble_of(snapshot, samples)._replace(version=OLDEST_VERSION)
-        fields = [GT_FIELD, *self._method.fields]
+        fields = [GT_FIELD, *self._method.fields, *([self._dbsnp.field] if self._dbsnp else [])]
         lines = [f"##jointGenotyping={' '.join(self._description())}"]
         return header_text(preamble, snapshot.contigs, fields, self._method.labels, samples, lines)
+
+    def digest(self, *more: object) -> str:
+        """Of what decides its records in a given store. The header has the samples and options."""
+        request, snapshot = self.request, self.snapshot
+        forced = getattr(self.options, "force_output_intervals", None)
+        extents = sorted((e.array, e.begin, e.stop, len(e.callsets)) for e in snapshot.committed)
+        facts = request.starts_inside, request.floor, extents, forced and [*forced], more
+        found = hashlib.sha256(self.header + repr(facts).encode())
+        found.update(request.columns.starts.tobytes() + request.columns.stops.tobytes())
+        return found.hexdigest()[:32]
+
+    def file_stamps(self) -> list[object]:
+        """They change when the reference or dbSNP does, and may differ between hosts."""
+        found = (path and (os.path.realpath(path), os.stat(path)) for path in self._files)
+        return [each and (each[0], each[1].st_size, each[1].st_mtime_ns) for each in found]
 
     def batches(
         self, piece: Request, encode: Callable[[Iterable[bytes]], Iterable[bytes]]
@@ -56,13 +89,14 @@ class Job:
         """`encode` gets a batch's lines, on any thread."""
 
         def sink(records: JointRecords) -> Batch:
+            if self._dbsnp and len(records):
+                records = self._dbsnp.annotated(records)
             lines = records.lines(self.snapshot.contigs, len(piece.samples))
             return list(encode(lines)), report_of(records), records.stop
 
-        return self._method.records(piece, sink)
+        return self._method.records(piece, sink) if piece.columns else iter(())
 
-    @cached_property
-    def _method(self) -> Method:
+    def _chosen_method(self) -> Method:
         if isinstance(self.options, GatkOptions):
             from genarray.genotyping.gatk.method import Gatk
 
@@ -75,6 +109,7 @@ class Job:
         """The method and its options. No path or region is named, so that all shards agree."""
         is_gatk = isinstance(self.options, GatkOptions)
         yield "GenotypeGVCFs" if is_gatk else f"GLnexus --config {self._config}"
+        yield from ["--dbsnp"] if self._dbsnp else []
         for name in GATK_OPTIONS if is_gatk else GLNEXUS_OPTIONS:
             value = getattr(self.options, name)
             if value is None or value is False:
@@ -87,13 +122,21 @@ class Job:
                 yield f"{flag_of(name)} {float(value)!r}".removesuffix(".0")
 
 
-def _whole_request(snapshot: Snapshot, selection: Selection) -> Request:
+def _whole_request(snapshot: Snapshot, selection: Selection, as_opened: Snapshot) -> Request:
     """Each genotype depends on all the samples, so none may be left out as incomplete."""
+    if not snapshot.homes:
+        raise IncompleteError(f"nothing is loaded in {snapshot.path}; run genarray add or load")
+    if not snapshot.names:
+        raise QueryError(f"{snapshot.path} has no samples")
     if selection.samples is None:
         selection = replace(selection, samples=snapshot.names)
-    request = make_request(snapshot, selection)
+    try:
+        request = make_request(snapshot, selection)
+    except IncompleteError as error:
+        advice = elsewhere_note(as_opened, Intervals.of([(0, COLUMN_LIMIT)]))
+        if not advice and any(extent.rank for extent in snapshot.homes):
+            advice = "partitions on other hosts' disks are reached only under mpirun, with mpi4py"
+        raise IncompleteError(f"{error}; {advice}" if advice else str(error)) from None
     if not request.samples:
-        raise QueryError(
-            "no sample is chosen" if snapshot.names else f"{snapshot.path} has no samples"
-        )
+        raise QueryError("no sample is chosen")
     return request

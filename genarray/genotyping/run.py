@@ -1,37 +1,234 @@
-"""Runs joint genotyping, and makes one file of it."""
+"""Runs joint genotyping, on one rank or several, and makes one file of it."""
 
-import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
 from genarray.core.errors import GenarrayWarning, QueryError
-from genarray.export.output import write_vcf
+from genarray.export.output import vcf_file
+from genarray.formats.bgzf import bgzf_blocks
+from genarray.formats.files import BGZF_EOF
+from genarray.formats.htslib import BcfEncoder
+from genarray.fs.locations import Location, backend
+from genarray.fs.peers import PeerPath
+from genarray.genotyping.destination import Destination
+from genarray.genotyping.hosts import Cohort, cohort_of
 from genarray.genotyping.job import Job
+from genarray.genotyping.kept import Keep, KeptPiece
+from genarray.genotyping.pieces import Piece, cut_job, shard_request, share_of
 from genarray.genotyping.settings import Settings
 from genarray.genotyping.summary import JointReport, total_of
-from genarray.runtime.tuning import Tuning
-from genarray.scan.request import Selection
+from genarray.runtime.launcher import World, launched_world
+from genarray.runtime.progress import Progress
+from genarray.runtime.team import Team, team_of
+from genarray.runtime.tuning import MIB, Tuning
+from genarray.scan.request import Request, Selection
+from genarray.scan.shards import piece_of
 from genarray.scan.snapshot import Snapshot
+
+_COPY_BYTES = 8 * MIB
+_ALONE = World(0, 1, 1)
 
 
 def joint_genotype(
-    snapshot: Snapshot, tuning: Tuning, choose: Callable[[Snapshot], Selection], settings: Settings
+    open_store: Callable[[], Snapshot],
+    tuning: Tuning,
+    choose: Callable[[Snapshot], Selection],
+    settings: Settings,
+    shown_progress: Callable[[str], Progress] = lambda verb: Progress(),
+    tell: Callable[[str], object] = lambda message: None,
 ) -> JointReport | None:
-    for name in "into", "dbsnp", "rank":
-        if getattr(settings, name) is not None:
-            raise QueryError(f"--{name} is not supported yet")
-    job, reports = Job(snapshot, tuning, choose(snapshot), settings), []
-    job.check_inputs()
+    """The report goes to the process that writes the output."""
+    world = (launched_world() if settings.rank is None else None) or _ALONE
+    destination, team = Destination(settings), team_of(world)
+    if world.size > team.size and destination.place is None:
+        if world.rank:
+            return None
+        _warn("rank 0 works alone, for want of an output file or of a working mpi4py")
+        world = _ALONE
+    with ExitStack() as stack:
+        writer = _Writer(destination.format, team, shown_progress("genotyping"), stack)
+        with team.together():
+            cohort = cohort_of(open_store(), team)
+            with warnings.catch_warnings():
+                if world.rank:  # rank 0 says the same
+                    warnings.simplefilter("ignore", GenarrayWarning)
+                job = Job(cohort.snapshot, tuning, choose(cohort.snapshot), settings)
+            if team.rank == 0:
+                destination.check(job.snapshot, job.request.samples)
+                job.check_inputs()
+            if settings.rank is not None:
+                job.request = shard_request(job.snapshot, job.request, settings.rank)
+            if len({*team.share(job.digest(destination.format))}) > 1:
+                raise QueryError("the ranks were given different stores, options or lists")
+            if destination.is_stream and team.size == 1:
+                report: JointReport | None = _stream(job, writer, destination)
+            else:
+                run = _Run(job, cohort, writer, destination, world, stack, tell)
+                report = run.in_team() if team.size == world.size else run.apart()
+                if report and run.joined:
+                    destination.load(run.joined, shown_progress("loading"))
+    for reason, count in report.lost.items() if report else ():
+        sites = "1 site was" if count == 1 else f"{count:,} sites were"
+        _warn(f"{sites} left out because {reason}")
+    return report
 
-    def texts() -> Iterator[bytes]:
-        yield job.header()
-        for lines, report, _ in job.batches(job.request, iter) if job.request.columns else ():
-            reports.append(report)
-            yield from lines
 
-    output = None if settings.output is None else os.fspath(settings.output)
-    write_vcf(texts(), output, settings.output_type, settings.write_index)
-    total = total_of(reports)
-    for reason, count in total.lost.items():
-        warnings.warn(f"{count:,} sites were left out because {reason}", GenarrayWarning, 3)
-    return total
+class _Writer:
+    """Writes parts of a file, which only need to be put end to end."""
+
+    def __init__(self, format: str, team: Team, progress: Progress, stack: ExitStack) -> None:
+        self.team, self.progress = team, stack.enter_context(closing(progress))
+        self._pack = bgzf_blocks if format in "zb" else iter
+        self.ending = BGZF_EOF if format in "zb" else b""
+        # Now, so that it is ready when the first records are.
+        self._encoder = stack.enter_context(BcfEncoder()) if format in "bu" else None
+
+    def header(self, job: Job) -> bytes:
+        if self._encoder is None:
+            return b"".join(self._pack([job.header]))
+        chunks: list[bytes] = []
+        self._encoder.encode([job.header], chunks.extend)
+        return b"".join(self._pack(chunks))
+
+    def records(self, job: Job, request: Request, part: str, file: BinaryIO) -> JointReport:
+        reports: list[JointReport] = []
+
+        def chunks() -> Iterator[bytes]:
+            for batch, report, stop in job.batches(request, iter if self._encoder else self._pack):
+                self.team.check()
+                yield from batch
+                reports.append(report)
+                fraction = request.columns.clip(0, stop).size / request.columns.size
+                self.progress.advance(part, fraction, report.sites)
+
+        if self._encoder:
+            texts = chain([job.header], chunks())
+            self._encoder.encode(texts, lambda bcf: file.writelines(self._pack(bcf)), False)
+        else:
+            file.writelines(chunks())
+        self.progress.advance(part, 1, 0)
+        return total_of(reports)
+
+
+def _stream(job: Job, writer: _Writer, destination: Destination) -> JointReport:
+    writer.progress.start([""])
+    with vcf_file(destination.output, destination.format, False) as file:
+        file.write(writer.header(job))
+        report = writer.records(job, job.request, "", file)
+        file.write(writer.ending)
+    return report
+
+
+class _Run:
+    """One rank's part in making the pieces and joining them."""
+
+    def __init__(
+        self,
+        job: Job,
+        cohort: Cohort,
+        writer: _Writer,
+        destination: Destination,
+        world: World,
+        stack: ExitStack,
+        tell: Callable[[str], object],
+    ) -> None:
+        self._job, self._writer, self._destination = job, writer, destination
+        self._world, self._team, self._tell = world, writer.team, tell
+        self._pieces = cut_job(job, self._team, cohort.holders, world.size)
+        self.joined = ""
+        """The file that this rank made of the pieces."""
+        place = destination.place
+        if place is None or (self._team.rank and not place.parent.is_dir()):
+            place = Path(stack.enter_context(TemporaryDirectory(prefix="genarray-")), "joint")
+        key = job.digest(destination.format, cohort.commits, job.file_stamps())
+        self._keep = Keep(place, key, destination.shown)
+        self._keep.open()
+        stack.push(lambda _, error, __: self._clear_up(error))
+
+    def in_team(self) -> JointReport | None:
+        """Rank 0 joins the pieces, fetching those that are not on its own disk."""
+        kept = self._gathered()
+        if self._team.rank == 0:
+            self._tell_kept(len(kept), len(self._pieces))
+        left = (piece for piece in self._pieces if piece.name not in kept)
+        self._make(share_of(left, self._team.rank))
+        finished = self._gathered()
+        return self._join(finished) if self._team.rank == 0 else None
+
+    def apart(self) -> JointReport | None:
+        """For ranks that share only a disk: the last to finish joins the pieces."""
+        rank, size = self._world.rank, self._world.size
+        self._keep.check_in(rank)
+        own = share_of(self._pieces, rank)
+        left = [piece for piece in own if not self._keep.finished(piece.name)]
+        self._tell_kept(len(own) - len(left), len(own))
+        self._make(left)
+        with self._keep.checking_out(rank, size, [each.name for each in self._pieces]) as is_last:
+            if is_last:
+                return self._join(self._gathered())
+        self._tell(
+            f"as one of {size} ranks (by {self._world.variable}), this process has done its "
+            f"share; the last to finish writes {self._destination.shown}, in a folder that all "
+            "must share"
+        )
+        return None
+
+    def _make(self, pieces: Sequence[Piece]) -> None:
+        job = self._job
+        self._writer.progress.start([piece.name for piece in pieces])
+        for piece in pieces:
+            request = piece_of(job.request, piece.begin, piece.stop)
+            self._keep.add(piece.name, partial(self._writer.records, job, request, piece.name))
+        self._writer.progress.close()
+
+    def _gathered(self) -> dict[str, tuple[Location, KeptPiece]]:
+        """The finished pieces of all ranks, with their folders. This rank's own come first."""
+        found = ((piece.name, self._keep.finished(piece.name)) for piece in self._pieces)
+        own = {name: kept for name, kept in found if kept}
+        folder, team, pieces = self._keep.folder, self._team, {}
+        for rank, (theirs, finished) in enumerate(team.share((folder, own))):
+            place = PeerPath.of(theirs, team, rank)
+            pieces |= {name: (place, kept) for name, kept in finished.items()}
+        return {**pieces, **{name: (folder, kept) for name, kept in own.items()}}
+
+    def _join(self, finished: Mapping[str, tuple[Location, KeptPiece]]) -> JointReport:
+        if len(finished) < len(self._pieces):
+            raise self._keep.gone()
+
+        def chunks() -> Iterable[bytes]:
+            yield self._writer.header(self._job)
+            for piece in self._pieces:
+                folder, kept = finished[piece.name]
+                for start in range(0, kept.size, _COPY_BYTES):
+                    stop = min(start + _COPY_BYTES, kept.size)
+                    [chunk] = backend(folder).read_ranges(piece.name, [(start, stop)])
+                    if len(chunk) < stop - start:
+                        raise self._keep.gone()
+                    yield chunk
+            yield self._writer.ending
+
+        self.joined = self._destination.write(chunks(), self._keep.folder)
+        return total_of(finished[piece.name][1].report for piece in self._pieces)
+
+    def _tell_kept(self, kept: int, count: int) -> None:
+        if kept:
+            self._tell(f"resuming: keeping {kept} of {count} pieces, which an earlier run finished")
+
+    def _clear_up(self, error: BaseException | None) -> None:
+        """Once all of a team have stopped."""
+        if error is None and (self.joined or self._team.size > 1):
+            self._keep.clear()
+        elif self._team.was_refused:
+            self._keep.discard()
+        elif error:
+            self._keep.tidy()
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, GenarrayWarning, stacklevel=4)

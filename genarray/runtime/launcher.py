@@ -5,8 +5,9 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from genarray.core.errors import ConfigError, GenarrayError, GenarrayWarning, abridged
@@ -20,6 +21,7 @@ _LAUNCHERS = [
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", ""),
 ]
 _RANK_WITHOUT_SIZE = ("PMIX_RANK", "PALS_RANKID", "PMI_ID", "PMI_RANK")
+_IS_ALONE = ContextVar("is_alone", default=False)
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,16 @@ def stated_world() -> World | None:
     return None
 
 
+@contextmanager
+def alone() -> Iterator[None]:
+    """Within the block, this thread shares no work with the launcher's other ranks."""
+    token = _IS_ALONE.set(True)
+    try:
+        yield
+    finally:
+        _IS_ALONE.reset(token)
+
+
 def ranks_on_node() -> int:
     world = stated_world()
     return world.on_node if world else 1
@@ -111,7 +123,9 @@ def _is_pmi_of_srun() -> bool:
 
 
 def _runs_alone() -> bool:
-    """Whether it has only inherited the variables of a Slurm step."""
+    """Whether it has been told to, or has only inherited the variables of a Slurm step."""
+    if _IS_ALONE.get():
+        return True
     return not _is_under_mpirun() and (_is_batch_script() or _is_typed_in_a_step())
 
 

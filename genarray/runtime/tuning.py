@@ -26,6 +26,8 @@ class Tuning:
     """Data between the marks by which a scan plans its steps."""
     step_bytes: int = 16 * MIB
     """Stored data that a scan decodes at once."""
+    piece_bytes: int = 256 * MIB
+    """Stored data that is joint-called as one piece, which is kept if the run is killed."""
     slice_calls: int = 2**19
     """Calls in one streamed genotype slice."""
     page_rows: int = 2**15

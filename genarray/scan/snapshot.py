@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
@@ -42,6 +43,14 @@ class Roster:
     rows: Int64s
 
 
+class View(NamedTuple):
+    """A workspace of some host, with the name and the loader's partitions that it has there."""
+
+    log: Log
+    named: Location
+    layout: Sequence[Partition] | None
+
+
 class Snapshot:
     def __init__(
         self, store: LocationLike, array: str | None, commit: int | Mapping[str, int] | None
@@ -71,9 +80,27 @@ class Snapshot:
         arrays = sorted({extent.array for extent in homes})
         if array is not None and array not in arrays:
             raise StoreError(f"{store} has no array {array!r}, only {abridged(arrays) or 'none'}")
-        self.homes = {
-            extent: home for extent, home in homes.items() if array in (None, extent.array)
-        }
+        self._settle(homes)
+
+    def joined(self, views: Iterable[View]) -> "Snapshot":
+        """The same store, as the workspaces of several hosts make it up together."""
+        whole, views = object.__new__(Snapshot), list(views)
+        whole.path, whole._array, whole.layout = self.path, self._array, self.layout
+        whole.logs = {view.log.workspace: view.log for view in views}
+        check_rows(self.path, whole.logs.values())
+        found = [
+            ((extent.load.id, extent.rank), extent, log.workspace)
+            for log, named, layout in views
+            for extent in _within(visible_extents(log.state), named, layout)
+        ]
+        # Each host announces every partition of a load, and several may have loaded one.
+        ranked = sorted(found, key=lambda each: (bool(each[1].part), each[1].here))
+        best = {partition: home for partition, _, home in ranked}
+        whole._settle({extent: home for key, extent, home in found if best[key] is home})
+        return whole
+
+    def _settle(self, homes: Mapping[PartitionExtent, Location]) -> None:
+        self.homes = {e: home for e, home in homes.items() if self._array in (None, e.array)}
         schemas = self._settle_contigs()
 
         self.committed = sorted((e for e in self.homes if e.part), key=lambda extent: extent.begin)

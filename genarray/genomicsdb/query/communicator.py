@@ -1,8 +1,6 @@
 """Passes the ranks' answers to rank 0."""
 
-import os
 import pickle
-import signal
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,11 +10,11 @@ from typing import IO, Any, TypeVar
 import pyarrow as pa
 
 from genarray.genomicsdb.query.fragments import Fragment
+from genarray.runtime.team import joined_mpi
 
 T = TypeVar("T")
 
 _PAUSE_SECONDS = 0.002
-_JOIN_SECONDS = 300
 
 
 class Communicator:
@@ -26,20 +24,8 @@ class Communicator:
     @classmethod
     def join(cls, size: int) -> "Communicator | None":
         """None without an mpi4py whose library is the launcher's."""
-        is_open_mpi = "OMPI_COMM_WORLD_RANK" in os.environ
-        if is_open_mpi:  # another library would abort under this launcher
-            os.environ.setdefault("MPI4PY_MPIABI", "openmpi")
-        # MPI waits for ever for a rank that never starts it, and only a signal can end that.
-        earlier = signal.alarm(_JOIN_SECONDS)
-        try:
-            from mpi4py import MPI
-        except (ImportError, RuntimeError):
-            return None
-        finally:
-            signal.alarm(earlier)
-        if MPI.Is_finalized() or not MPI.Is_initialized() or MPI.COMM_WORLD.size != size:
-            return None
-        return cls(MPI.COMM_WORLD)
+        mpi = joined_mpi(size)
+        return cls(mpi) if mpi else None
 
     @contextmanager
     def all_or_none(self) -> Iterator[None]:

@@ -1,0 +1,103 @@
+"""Names the variants that dbSNP, or another indexed file, already has."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pysam
+
+from genarray.core.contigs import Contig, ContigMap
+from genarray.core.errors import InputError, abridged
+from genarray.core.fields import Field, FieldType
+from genarray.core.intervals import Int64s
+from genarray.formats.files import InputFile
+from genarray.formats.region_reader import checked_index
+from genarray.formats.tabix import find_index
+from genarray.formats.vcf.header import read_header
+from genarray.fs.locations import location_of
+from genarray.fs.urls import Url
+from genarray.genotyping.records import JointRecords
+from genarray.sites.alleles import shared_length
+
+# An index finds nothing finer, so a shorter gap is read through.
+_GAP = 2**14
+
+
+class Dbsnp:
+    """Threads may share one."""
+
+    field = Field("INFO/DB", FieldType.FLAG, "0", "dbSNP membership")
+
+    def __init__(self, path: str, contigs: ContigMap) -> None:
+        if isinstance(location := location_of(path), Url):
+            raise InputError(f"{path}: --dbsnp takes a local file; download it with its index")
+        self.path, file = str(location), InputFile(str(location))
+        if not (index := find_index(file)):
+            raise InputError(f"{path}: --dbsnp takes a bgzipped VCF or a BCF, with its index")
+        file.check_whole()
+        self._index, self._own = index.path, threading.local()
+        listed = [each.name for each in checked_index(file, read_header(file), index).contigs]
+        theirs = ContigMap(Contig(name, number, 1) for number, name in enumerate(listed))
+        # A store that has both `1` and `chr1` means two contigs by them.
+        self._names = [
+            found.name if found and (found.name == name or not contigs.has(found.name)) else None
+            for name, found in zip(contigs.names, map(theirs.get, contigs.names), strict=True)
+        ]
+        if listed and not any(self._names):
+            raise InputError(
+                f"{path} has none of the store's contigs, only {abridged(listed, 3)}; "
+                "rename them with bcftools annotate --rename-chrs"
+            )
+
+    def annotated(self, records: JointRecords) -> JointRecords:
+        ids, is_known = records.ids.to_pylist(), np.zeros(len(records), bool)
+        for row, known in self._matches(records):
+            names = [*(ids[row] or "").split(";"), *(known or "").split(";")]
+            ids[row] = ";".join(dict.fromkeys(n for n in names if n not in ("", "."))) or None
+            is_known[row] = True
+        # Where GATK has it, whose keys are sorted.
+        info = {**records.info, self.field.name: pa.array(is_known)}
+        if list(records.info) == sorted(records.info):
+            info = dict(sorted(info.items()))
+        return replace(records, ids=pa.array(ids, pa.string()), info=info)
+
+    def _matches(self, records: JointRecords) -> Iterator[tuple[int, str | None]]:
+        """A row, and the ID of an unfiltered record at its POS that has one of its ALTs."""
+        breaks = (np.diff(records.contig) != 0) | (np.abs(np.diff(records.pos)) > _GAP)
+        for rows in np.split(np.arange(len(records)), np.flatnonzero(breaks) + 1):
+            if not len(rows) or (contig := self._names[records.contig[rows[0]]]) is None:
+                continue
+            at: dict[int, list[int]] = {}
+            for row, pos in zip(rows.tolist(), records.pos[rows].tolist(), strict=True):
+                at.setdefault(pos, []).append(row)
+            for known in self._fetch(contig, records.pos[rows]):
+                if known.pos in at and {*known.filter} <= {"PASS"}:
+                    changes = _changes(known.alleles or ())
+                    for row in at[known.pos]:
+                        if changes & _changes(records.alleles[row]):
+                            yield row, known.id
+
+    def _fetch(self, contig: str, positions: Int64s) -> Iterator[pysam.VariantRecord]:
+        try:
+            if not hasattr(self._own, "file"):
+                self._own.file = pysam.VariantFile(
+                    self.path, index_filename=self._index, drop_samples=True
+                )
+            start, stop = max(int(positions.min()) - 1, 0), int(positions.max())
+            yield from self._own.file.fetch(contig, start, stop)
+        except (OSError, ValueError) as error:
+            raise InputError(f"{self.path}: cannot read its {contig}: {error}") from None
+
+
+def _changes(alleles: Sequence[str]) -> set[tuple[int, str, str]]:
+    """Each ALT's distance from POS, with the bases that differ, and at least one on each side."""
+    found = set()
+    for alt in (each.upper() for each in alleles[1:] if each.isalpha()):
+        ref = alleles[0].upper()
+        most = min(len(ref), len(alt)) - 1
+        suffix = shared_length(ref[::-1], alt[::-1][:most])
+        prefix = shared_length(ref, alt[: most - suffix])
+        found.add((prefix, ref[prefix : len(ref) - suffix], alt[prefix : len(alt) - suffix]))
+    return found

@@ -1,0 +1,101 @@
+"""Cuts a job into pieces of about equal work, and shares them out among the ranks."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from genarray.core.errors import QueryError
+from genarray.core.intervals import Intervals, distinct
+from genarray.fs.locations import Location
+from genarray.genotyping.job import Job
+from genarray.runtime.team import Team
+from genarray.scan.reader import Scan
+from genarray.scan.request import Request
+from genarray.scan.shards import Shard, piece_of, shards_of
+from genarray.scan.snapshot import Snapshot
+
+_MOST_PIECES = 4096  # of a whole job, unless it has more partitions
+# With so many for each rank they come out even, and a run on other ranks can keep them all.
+_MANY_PIECES = 8
+
+
+class Piece(NamedTuple):
+    begin: int
+    stop: int
+    weight: int  # for its share of the work
+    ranks: Sequence[int]  # those that hold its partition
+
+    @property
+    def name(self) -> str:
+        return f"{self.begin}-{self.stop}"
+
+
+def shard_request(snapshot: Snapshot, request: Request, rank: int) -> Request:
+    """Row partitions get ranges of columns too, since a record needs every sample."""
+    shards = shards_of(snapshot)
+    if not 0 <= rank < len(shards):
+        raise QueryError(f"there is no rank {rank}; the store's are 0 to {len(shards) - 1}")
+    if shards[rank].rows is None:
+        return piece_of(request, shards[rank].begin, shards[rank].stop)
+    marks = Scan(snapshot, request).marks() if request.columns else np.empty(0, np.int64)
+    bounds = [0, *_quantiles(marks, len(shards)), *[Shard().stop] * len(shards)]
+    return piece_of(request, bounds[rank], bounds[rank + 1])
+
+
+def cut_job(
+    job: Job, team: Team, holders: Mapping[Location, Collection[int]], size: int
+) -> list[Piece]:
+    """In order, for `size` ranks. In a team, each partition is cut by a rank that holds it."""
+    snapshot, columns = job.snapshot, job.request.columns
+    shards = sorted({Shard(each.begin, each.stop) for each in shards_of(snapshot)})
+    shards = [each for each in shards if columns.clip(each.begin, each.stop)]
+    segments = (s for extent in snapshot.committed if extent.part for s in extent.part.segments)
+    total = sum(each.raw_bytes for each in segments if columns.clip(each.start, each.stop))
+    piece_bytes = max(job.tuning.piece_bytes, total // _MOST_PIECES)
+    near = [
+        _near_ranks(snapshot, holders, columns.clip(shard.begin, shard.stop), size)
+        if team.size > 1
+        else tuple(range(size))
+        for shard in shards
+    ]
+    rivals, pieces = Counter(near), list[Piece]()
+    for number, (shard, ranks) in enumerate(zip(shards, near, strict=True)):
+        if team.size > 1 and ranks[number % len(ranks)] != team.rank:
+            continue
+        marks = Scan(snapshot, piece_of(job.request, shard.begin, shard.stop)).marks()
+        weight = max(len(marks), 1) * job.tuning.mark_bytes
+        count = math.ceil(weight / piece_bytes)
+        if count * rivals[ranks] < _MANY_PIECES * len(ranks):
+            count += -count % (len(ranks) // math.gcd(len(ranks), rivals[ranks]))
+        bounds = [shard.begin, *_quantiles(marks, count), shard.stop]
+        pieces += [Piece(*pair, weight // (len(bounds) - 1), ranks) for pair in pairwise(bounds)]
+    return sorted(piece for each in team.share(pieces) for piece in each)
+
+
+def share_of(pieces: Iterable[Piece], rank: int) -> list[Piece]:
+    """The heaviest first, each goes to the holder that has the least so far."""
+    work, own = Counter[int](), []
+    for piece in sorted(pieces, key=lambda piece: (len(piece.ranks), -piece.weight)):
+        taker = min(piece.ranks, key=work.__getitem__)
+        work[taker] += piece.weight
+        own += [piece] * (taker == rank)
+    return sorted(own)
+
+
+def _quantiles(marks: np.ndarray, count: int) -> list[int]:
+    """The columns that cut the marks into so many runs, or into fewer if they are too few."""
+    if not len(marks):
+        return []
+    cuts = distinct(marks[np.arange(1, count) * len(marks) // count])
+    return list(cuts[cuts > marks[0]].tolist())
+
+
+def _near_ranks(
+    snapshot: Snapshot, holders: Mapping[Location, Collection[int]], columns: Intervals, size: int
+) -> tuple[int, ...]:
+    homes = {snapshot.homes[e] for e in snapshot.committed if columns.clip(e.begin, e.stop)}
+    return tuple(sorted({rank for home in homes for rank in holders[home]}) or range(size))
