@@ -6,7 +6,7 @@ import os
 import shutil
 import stat
 import uuid
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,7 @@ from genarray.core.errors import GenarrayError
 from genarray.fs.drafts import drafted
 from genarray.genotyping.summary import JointReport
 
-_LENGTH_BYTES = 8
+_LENGTH_BYTES, _LONGEST_TRAILER = 8, 2**16
 _PRIVATE = partial(os.open, mode=0o600)
 
 
@@ -52,26 +52,22 @@ class Keep:
             raise GenarrayError(f"{self._root} is in the way, and is not your own folder")
         self.folder.mkdir(0o700, exist_ok=True)
 
-    def finished(self, name: str) -> KeptPiece | None:
-        with (
-            suppress(OSError, ValueError, msgspec.DecodeError),
-            open(self.folder / name, "rb") as file,
-        ):
-            end = file.seek(-_LENGTH_BYTES, os.SEEK_END)
-            start = file.seek(max(end - int.from_bytes(file.read(), "little"), 0))
-            piece = msgspec.json.decode(file.read(min(end - start, 2**20)), type=KeptPiece)
-            return piece if piece.size == start else None
-        return None
+    def finished(self, names: Set[str]) -> dict[str, KeptPiece]:
+        """Of those pieces, the ones that are here and whole."""
+        with self._unless_removed():
+            found = {name: _read(self.folder / name) for name in names & {*os.listdir(self.folder)}}
+        return {name: piece for name, piece in found.items() if piece}
 
-    def add(self, name: str, write: Callable[[BinaryIO], JointReport]) -> None:
+    def add(self, name: str, write: Callable[[BinaryIO], JointReport]) -> KeptPiece:
         with self._unless_removed(), drafted(self.folder / name, self._shown) as draft:
             with open(draft, "xb", opener=_PRIVATE) as file:
                 report = write(file)
-                trailer = msgspec.json.encode(KeptPiece(file.tell(), report))
+                trailer = msgspec.json.encode(piece := KeptPiece(file.tell(), report))
                 file.write(trailer + len(trailer).to_bytes(_LENGTH_BYTES, "little"))
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(self.folder / name)
+        return piece
 
     def check_in(self, rank: int) -> None:
         """For ranks that can exchange no messages. One of a killed run may have checked out."""
@@ -81,7 +77,7 @@ class Keep:
             self._started = os.fstat(lock.fileno()).st_mtime_ns  # by the file server's clock
 
     @contextmanager
-    def checking_out(self, rank: int, size: int, names: Collection[str]) -> Iterator[bool]:
+    def checking_out(self, rank: int, size: int, names: Set[str]) -> Iterator[bool]:
         """Whether this rank is the last, and so is to join the pieces with those names."""
         with self._locked():
             (self.folder / f"rank-{rank}").touch(0o600)
@@ -136,3 +132,12 @@ class Keep:
             if self.folder.exists():
                 raise
             raise self.gone() from None
+
+
+def _read(path: Path) -> KeptPiece | None:
+    with suppress(OSError, ValueError, msgspec.DecodeError), path.open("rb") as file:
+        end = file.seek(-_LENGTH_BYTES, os.SEEK_END)
+        start = file.seek(end - min(int.from_bytes(file.read(), "little"), end, _LONGEST_TRAILER))
+        piece = msgspec.json.decode(file.read(end - start), type=KeptPiece)
+        return piece if piece.size == start else None
+    return None

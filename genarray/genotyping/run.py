@@ -141,6 +141,7 @@ class _Run:
         self._job, self._writer, self._destination = job, writer, destination
         self._world, self._team, self._tell = world, writer.team, tell
         self._pieces = cut_job(job, self._team, cohort.holders, world.size)
+        self._names = {piece.name for piece in self._pieces}
         self.joined = ""
         """The file that this rank made of the pieces."""
         place = destination.place
@@ -153,25 +154,29 @@ class _Run:
 
     def in_team(self) -> JointReport | None:
         """Rank 0 joins the pieces, fetching those that are not on its own disk."""
-        kept = self._gathered()
-        if self._team.rank == 0:
-            self._tell_kept(len(kept), len(self._pieces))
-        left = (piece for piece in self._pieces if piece.name not in kept)
-        self._make(share_of(left, self._team.rank))
-        finished = self._gathered()
-        return self._join(finished) if self._team.rank == 0 else None
+        team, keep = self._team, self._keep
+        # Rank 0 looks first, since on a shared disk it finds them all.
+        finished = self._shared({} if team.rank else keep.finished(self._names))
+        finished |= self._shared(keep.finished(self._names - finished.keys()))
+        if team.rank == 0:
+            self._tell_kept(len(finished), len(self._pieces))
+        left = (piece for piece in self._pieces if piece.name not in finished)
+        finished |= self._shared(self._make(share_of(left, team.rank)))
+        if team.rank:
+            return None
+        return self._join({name: each for name, each in finished.items() if each[0].rank})
 
     def apart(self) -> JointReport | None:
         """For ranks that share only a disk: the last to finish joins the pieces."""
-        rank, size = self._world.rank, self._world.size
-        self._keep.check_in(rank)
+        rank, size, keep = self._world.rank, self._world.size, self._keep
+        keep.check_in(rank)
         own = share_of(self._pieces, rank)
-        left = [piece for piece in own if not self._keep.finished(piece.name)]
-        self._tell_kept(len(own) - len(left), len(own))
-        self._make(left)
-        with self._keep.checking_out(rank, size, [each.name for each in self._pieces]) as is_last:
+        kept = keep.finished({piece.name for piece in own})
+        self._tell_kept(len(kept), len(own))
+        self._make([piece for piece in own if piece.name not in kept])
+        with keep.checking_out(rank, size, self._names) as is_last:
             if is_last:
-                return self._join(self._gathered())
+                return self._join({})
         self._tell(
             f"as one of {size} ranks (by {self._world.variable}), this process has done its "
             f"share; the last to finish writes {self._destination.shown}, in a folder that all "
@@ -179,25 +184,28 @@ class _Run:
         )
         return None
 
-    def _make(self, pieces: Sequence[Piece]) -> None:
-        job = self._job
-        self._writer.progress.start([piece.name for piece in pieces])
+    def _make(self, pieces: Sequence[Piece]) -> dict[str, KeptPiece]:
+        job, writer, made = self._job, self._writer, {}
+        writer.progress.start([piece.name for piece in pieces])
         for piece in pieces:
             request = piece_of(job.request, piece.begin, piece.stop)
-            self._keep.add(piece.name, partial(self._writer.records, job, request, piece.name))
-        self._writer.progress.close()
+            write = partial(writer.records, job, request, piece.name)
+            made[piece.name] = self._keep.add(piece.name, write)
+        writer.progress.close()
+        return made
 
-    def _gathered(self) -> dict[str, tuple[Location, KeptPiece]]:
-        """The finished pieces of all ranks, with their folders. This rank's own come first."""
-        found = ((piece.name, self._keep.finished(piece.name)) for piece in self._pieces)
-        own = {name: kept for name, kept in found if kept}
-        folder, team, pieces = self._keep.folder, self._team, {}
-        for rank, (theirs, finished) in enumerate(team.share((folder, own))):
-            place = PeerPath.of(theirs, team, rank)
-            pieces |= {name: (place, kept) for name, kept in finished.items()}
-        return {**pieces, **{name: (folder, kept) for name, kept in own.items()}}
+    def _shared(self, own: dict[str, KeptPiece]) -> dict[str, tuple[PeerPath, KeptPiece]]:
+        """Every rank's pieces, each with its folder on that rank's host."""
+        return {
+            name: (PeerPath.of(folder, self._team, rank), kept)
+            for rank, (folder, pieces) in enumerate(self._team.share((self._keep.folder, own)))
+            for name, kept in pieces.items()
+        }
 
     def _join(self, finished: Mapping[str, tuple[Location, KeptPiece]]) -> JointReport:
+        """`finished` has those that other ranks can send."""
+        here = self._keep.finished(self._names)
+        finished = {**finished, **{name: (self._keep.folder, kept) for name, kept in here.items()}}
         if len(finished) < len(self._pieces):
             raise self._keep.gone()
 
