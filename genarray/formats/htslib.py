@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
+from gzip import GzipFile
+from io import BufferedReader, FileIO
 from pathlib import Path
 from subprocess import DEVNULL
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -71,10 +73,14 @@ class BcfEncoder:
 
         def copy() -> None:
             try:
-                with open(bcf_end, "rb") as bcf:
+                with BufferedReader(FileIO(bcf_end), _CHUNK_BYTES) as pipe:
+                    # Some versions of htslib wrap uncompressed BCF in BGZF's blocks.
+                    bcf = GzipFile(fileobj=pipe) if pipe.peek(1)[:1] == b"\x1f" else pipe
                     if not keeps_header:
                         bcf.read(int.from_bytes(bcf.read(_BCF_MAGIC_BYTES + 4)[-4:], "little"))
                     consume(iter(partial(bcf.read, _CHUNK_BYTES), b""))
+            except EOFError:
+                pass  # it has died, and its log tells why
             except BaseException:
                 self._process.kill()
                 raise

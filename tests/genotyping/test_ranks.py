@@ -1,0 +1,253 @@
+"""Ranks, partitions, shards and hosts change no byte of a joint callset."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support.files import run_genarray, write_loader
+from support.joint_cohorts import LENGTHS, deepvariant_cohort, gatk_cohort
+from support.joint_runs import (
+    BASES,
+    CONFIGS,
+    FINE,
+    dying,
+    flags_of,
+    genotyped,
+    hets,
+    loaded,
+    names_in,
+    rows_of,
+    run,
+    text_of,
+    with_own_workspaces,
+)
+from support.stores import launcher_command
+
+import genarray
+from genarray.genotyping.job import Job
+
+CHR1 = {"chr1": len(BASES)}
+BEGINS = [0, 100, 150]
+# Each deletion starts under the one before, from well before the first bound to just after it.
+CHAIN = {
+    "A": [(20, 1, "A"), (70, 12, "G"), (96, 9, "A")],
+    "B": [(79, 11, "C"), (103, 1, "T"), (148, 5, "T")],
+    "C": [(88, 10, "A"), (101, 2, "T"), (151, 1, "T"), (180, 1, "G")],
+}
+WITHOUT_MPI4PY = (
+    "import sys; sys.modules['mpi4py'] = None; from genarray.cli.main import main; sys.exit(main())"
+)
+
+
+@pytest.fixture(scope="module")
+def mpirun(program):
+    return launcher_command(program("mpirun"))
+
+
+@pytest.fixture(scope="module")
+def chain(tmp_path_factory):
+    """Only the last partition has the field XX."""
+    folder = tmp_path_factory.mktemp("chain")
+    return [hets(folder, name, variants, {180: "x"}) for name, variants in CHAIN.items()]
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory, chain):
+    return loaded(tmp_path_factory.mktemp("whole"), chain, CHR1)
+
+
+@pytest.fixture
+def out(tmp_path):
+    (tmp_path / "out").mkdir()
+    return tmp_path / "out"
+
+
+@pytest.fixture(scope="module", params=CONFIGS)
+def cohort(request, tmp_path_factory):
+    """The method, its files, their store of one partition, and its callset."""
+    folder = tmp_path_factory.mktemp(request.param)
+    files = (gatk_cohort if request.param == "gatk" else deepvariant_cohort)(folder, 5)
+    store = loaded(folder, files, LENGTHS)
+    text = genotyped(store, folder / "joint.vcf", config=CONFIGS[request.param])
+    assert len(rows_of(text)) > 30
+    return request.param, files, store, text
+
+
+@pytest.mark.parametrize(
+    ("axis", "begins"), [("column", [0, 33, 34, 200, 290]), ("row", [0, 1, 2])]
+)
+def test_pieces_and_shards(cohort, tmp_path, program, monkeypatch, axis, begins):
+    method, files, store, expected = cohort
+    loader, config = loaded(tmp_path, files, LENGTHS, begins, axis=axis), CONFIGS[method]
+    pieces, batches = [], Job.batches
+    monkeypatch.setattr(Job, "batches", lambda *given: pieces.append(0) or batches(*given))
+    assert genotyped(loader, tmp_path / "a.vcf", config=config, _tuning=FINE) == expected
+    assert len(pieces) > len(begins)
+    for region in None, ["chr1:20-33", "chr1:36-150", "chr1:205-220", "chr2:30-90"]:
+        shards = [tmp_path / f"{rank}.vcf.gz" for rank in range(len(begins))]
+        texts = [
+            genotyped(loader, path, region, config=config, rank=rank)
+            for rank, path in enumerate(shards)
+        ]
+        text = genotyped(store, tmp_path / "b.vcf", region, config=config)
+        assert [row for each in texts for row in rows_of(each)] == rows_of(text)
+        assert sum(bool(rows_of(each)) for each in texts) > 1
+        assert {each[: each.index("#CHROM")] for each in texts} == {text[: text.index("#CHROM")]}
+    bcftools = program("bcftools")
+    joined = run(bcftools, "concat", "--no-version", *shards)
+    assert joined.stdout == run(bcftools, "view", "--no-version", tmp_path / "b.vcf").stdout
+
+
+def test_mpirun_shares_one_partition(cohort, mpirun, out):
+    method, _, store, expected = cohort
+    script = (
+        "import sys; from genarray.cli.main import main; from genarray.genotyping.job import Job\n"
+        "batches = Job.batches; Job.batches = lambda *a: print('piece') or batches(*a); main()"
+    )
+    command = "genotype", store, "-o", out / "a.vcf.gz", "-W", *flags_of(method)
+    done = run(*mpirun, "-n", 3, sys.executable, "-c", script, *command)
+    assert (done.stdout.count("piece") % 3, done.stderr.count(" genotyped ")) == (0, 1)
+    assert text_of(out / "a.vcf.gz") == expected
+    assert names_in(out) == ["a.vcf.gz", "a.vcf.gz.tbi"]
+
+
+def test_mpirun_to_standard_output_and_into_a_store(whole, mpirun, out):
+    expected = genotyped(whole, out / "a.vcf")
+    done = run(*mpirun, "-n", 2, "genarray", "genotype", whole, "-o", "-", "--into", out / "joint")
+    assert (done.returncode, done.stdout) == (0, expected)
+    assert names_in(out) == ["a.vcf", "joint"]
+    found = genarray.open(out / "joint").genotypes().pos.tolist()
+    assert found == [int(row[1]) for row in rows_of(expected)]
+
+
+def test_without_mpi4py_the_last_rank_joins(chain, whole, tmp_path, out):
+    loader = loaded(tmp_path, chain, CHR1, BEGINS)
+    expected = genotyped(whole, tmp_path / "a.bcf")
+
+    def start(rank):
+        return subprocess.Popen(
+            [sys.executable, "-c", WITHOUT_MPI4PY, "genotype", loader, "-o", out / "a.bcf", "-W"],
+            env=os.environ | {"SLURM_PROCID": str(rank), "SLURM_STEP_NUM_TASKS": "3"},
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    assert "the last to finish writes" in start(0).communicate()[1]
+    assert not (out / "a.bcf").exists()
+    said = "".join(each.communicate()[1] for each in [start(1), start(2)])
+    assert said.count(" genotyped ") == 1
+    assert (text_of(out / "a.bcf"), names_in(out)) == (expected, ["a.bcf", "a.bcf.csi"])
+
+
+def on_hosts(mpirun, hosts, *command):
+    """Each rank has its own working directory, and no path leads into another's."""
+    ranks = [word for host in hosts for word in [":", "-n", 1, "-wdir", host, *command]]
+    return run(*mpirun, *ranks[1:])
+
+
+def make_hosts(folder, files, how):
+    """A folder for each partition, with a loader JSON and the workspace that it names."""
+    hosts = [folder / f"partition_{rank}" for rank in range(len(BEGINS))]
+    if how == "split":
+        genarray.split_files(write_loader(folder, files, CHR1, BEGINS), folder)
+    for rank, host in enumerate(hosts):
+        if how == "split":
+            text = (host / "loader.json").read_text()
+            (host / "loader.json").write_text(text.replace(f"{folder}/workspace", "workspace"))
+        else:
+            rows = {"begins": range(3), "axis": "row"} if how == "rows" else {"begins": BEGINS}
+            write_loader(host, files, CHR1, **rows)
+        if how == "own workspaces":
+            with_own_workspaces(host / "loader.json")
+        done = run_genarray("load", "loader.json", "--rank", rank, cwd=host)
+        assert done.returncode == 0, done.stderr
+        (host / "out").mkdir()
+    return hosts
+
+
+@pytest.fixture(scope="module")
+def hosts(tmp_path_factory, chain):
+    return make_hosts(tmp_path_factory.mktemp("hosts"), chain, "one name")
+
+
+@pytest.mark.parametrize(
+    ("how", "method"),
+    [("one name", "glnexus"), ("split", "gatk"), ("own workspaces", "gatk"), ("rows", "gatk")],
+)
+def test_one_disk_for_each_host(chain, whole, mpirun, tmp_path, how, method):
+    expected = genotyped(whole, tmp_path / "a.bcf", config=CONFIGS[method])
+    assert method == "glnexus" or ("A,*" in expected and ":XX" in expected)
+    hosts = make_hosts(tmp_path, chain, how)
+    (hosts[2] / "out").rmdir()
+    command = "genarray", "genotype", "loader.json", "-o", "out/a.bcf", "-W", *flags_of(method)
+    done = on_hosts(mpirun, hosts, *command)
+    assert done.returncode == 0, done.stderr
+    assert text_of(hosts[0] / "out/a.bcf") == expected
+    assert [names_in(host / "out") for host in hosts[:2]] == [["a.bcf", "a.bcf.csi"], []]
+
+
+def test_workspaces_as_the_hosts_have_them(hosts, whole, mpirun, tmp_path):
+    """Two ranks on one host, the ranks in another order, and no loader."""
+    done = on_hosts(mpirun, [hosts[2], *hosts], "genarray", "genotype", "workspace")
+    assert done.stdout == genotyped(whole, tmp_path / "a.vcf")
+
+
+def test_a_host_that_is_left_out_is_an_incomplete_load(hosts, mpirun):
+    done = on_hosts(mpirun, hosts[:2], "genarray", "genotype", "workspace", "-o", "out/a.vcf")
+    assert (done.returncode != 0, "rank 2 must still be loaded" in done.stderr) == (True, True)
+    assert names_in(hosts[0] / "out") == []
+    # Its own range too depends on the deletions that start before it.
+    done = run_genarray("genotype", hosts[1] / "workspace", "-r", "chr1:101-120")
+    assert (done.returncode, rows_of(done.stdout)) == (1, [])
+
+
+def test_a_removal_must_have_reached_every_host(hosts, mpirun, tmp_path):
+    copies = [shutil.copytree(host, tmp_path / host.name) for host in hosts]
+    genarray.remove_samples(copies[1] / "workspace", "B")
+    done = on_hosts(mpirun, copies, "genarray", "genotype", "workspace")
+    assert (done.returncode != 0, done.stdout) == (True, "")
+    assert "B was removed or renamed" in done.stderr
+
+
+def test_a_rank_that_opened_the_store_earlier_catches_up(chain, whole, mpirun, tmp_path):
+    genarray.add_files(tmp_path / "early/store", chain[:2])
+    shutil.copytree(tmp_path / "early", tmp_path / "late")
+    genarray.add_files(tmp_path / "late/store", chain[2])
+    done = on_hosts(
+        mpirun, [tmp_path / "early", tmp_path / "late"], "genarray", "genotype", "store"
+    )
+    assert rows_of(done.stdout) == rows_of(genotyped(whole, tmp_path / "a.vcf"))
+
+
+def test_ranks_with_different_options_are_refused(whole, mpirun, out):
+    command = "-n", 1, "genarray", "genotype", whole, "-o", out / "a.vcf"
+    done = run(*mpirun, *command, ":", *command, "--hard-filters")
+    assert (done.returncode != 0, names_in(out)) == (True, [])
+    assert "different stores, options or lists" in done.stderr
+
+
+def test_one_rank_s_refusal_ends_all_and_leaves_nothing(hosts, mpirun):
+    script = (
+        "import os, sys, genarray; from genarray.cli.main import main\n"
+        "from genarray.genotyping.job import Job\n"
+        "def refuse(*_): raise genarray.InputError('a bad record')\n"
+        "if os.getcwd().endswith('1'): Job.batches = refuse\n"
+        "sys.exit(main())"
+    )
+    command = sys.executable, "-c", script, "genotype", "workspace", "-o", "out/a.vcf"
+    done = on_hosts(mpirun, hosts, *command)
+    assert (done.returncode != 0, "rank 1: error: a bad record" in done.stderr) == (True, True)
+    assert [names_in(host / "out") for host in hosts] == [[], [], []]
+
+
+def test_mpirun_keeps_the_pieces_of_a_killed_rank(chain, whole, mpirun, tmp_path, out):
+    loader = loaded(tmp_path, chain, CHR1, range(0, 200, 10))
+    command = "genotype", loader, "-o", out / "a.vcf.gz"
+    assert run(*mpirun, "-n", 2, *dying(*command)).returncode != 0
+    assert not (out / "a.vcf.gz").exists()
+    done = run(*mpirun, "-n", 2, "genarray", *command)
+    assert done.stderr.count("resuming: keeping") == 1
+    assert text_of(out / "a.vcf.gz") == genotyped(whole, tmp_path / "a.vcf")
+    assert names_in(out) == ["a.vcf.gz"]
