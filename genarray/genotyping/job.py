@@ -124,10 +124,8 @@ class Job:
 
 def _whole_request(snapshot: Snapshot, selection: Selection, as_opened: Snapshot) -> Request:
     """Each genotype depends on all the samples, so none may be left out as incomplete."""
-    if not snapshot.homes:
-        raise IncompleteError(f"nothing is loaded in {snapshot.path}; run genarray add or load")
     if not snapshot.names:
-        raise QueryError(f"{snapshot.path} has no samples")
+        raise IncompleteError(f"{snapshot.path} has no samples; run genarray add or genarray load")
     if selection.samples is None:
         selection = replace(selection, samples=snapshot.names)
     try:

@@ -71,8 +71,9 @@ def test_the_summary_counts_what_was_written(store, command, tmp_path):
     status, text, said = command(
         store, "-stand-call-conf", 500, "--force-output-intervals", "chr1:10", "-f", fasta(tmp_path)
     )
-    assert (status, [row[6] for row in rows_of(text)]) == (0, ["LowQual", "."])
-    assert said == "genarray: genotyped 2 sites: 2 SNPs, 1 indel, 1 filtered\n"
+    assert (status, [row[6] for row in rows_of(text)]) == (0, ["LowQual"])
+    assert said == "genarray: genotyped 1 site: 0 SNPs, 0 indels, 1 filtered\n"
+    assert command(store)[2].endswith(" 5 sites: 4 SNPs, 2 indels, Ti/Tv 3.00, 0 filtered\n")
     report = genarray.open(store).joint_genotype(tmp_path / "out.vcf")
     assert (report.sites, report.snps, report.indels, report.filtered) == (5, 4, 2, 0)
     assert (report.transitions, report.transversions, report.ti_tv) == (3, 1, 3)
@@ -84,6 +85,7 @@ def fasta(folder):
     return folder / "ref.fa"
 
 
+@pytest.mark.filterwarnings("ignore:.* left out because")
 def test_the_summary_agrees_with_bcftools(dense, tmp_path, program):
     report = genarray.open(dense, _tuning=FINE).joint_genotype(tmp_path / "out.vcf")
     stats = run(program("bcftools"), "stats", tmp_path / "out.vcf").stdout
@@ -208,11 +210,11 @@ def test_a_store_without_samples_is_refused(files, command):
 
 def test_a_late_refusal_leaves_the_earlier_output_and_no_pieces(tmp_path):
     path = hets(tmp_path, "A", VARIANTS["A"])
-    text = re.sub(r"(\t170\t.*\t0/1:)15", r"\g<1>9000000000", text_of(path))
+    text = re.sub(r"(\t170\t.*),900", r"\1", text_of(path))
     loader = loaded(tmp_path / "store", [write_vcf(path, text, "tbi")], CHR1, [0, 40, 160])
     (tmp_path / "out").mkdir()
     (tmp_path / "out/joint.bcf").write_text("earlier")
-    with pytest.raises(genarray.GenarrayError):
+    with pytest.raises(genarray.QueryError, match="chr1:170"):
         genotyped(loader, tmp_path / "out/joint.bcf")
     assert names_in(tmp_path / "out") == ["joint.bcf"]
     assert (tmp_path / "out/joint.bcf").read_text() == "earlier"
@@ -353,5 +355,5 @@ def test_into_finishes_after_a_kill_during_the_load(dense, command, tmp_path, fl
     )
     status, _, said = command(dense, "--into", "joint", *flags)
     assert (status, "keeping 3 of 3" in said) == (0, True)
-    assert {each.state for each in genarray.status("joint")} == {"complete"}
+    assert {each.state for each in genarray.status("joint")} == {"done"}
     assert len(genarray.open("joint").genotypes()) == len(rows_of(command(dense)[1]))

@@ -11,7 +11,7 @@ import genarray
 from genarray.runtime.tuning import Tuning
 from support.files import text_of_bcf, write_loader, write_vcf
 
-FINE = Tuning(mark_bytes=200, step_bytes=2000, slice_calls=64, piece_bytes=5000)
+FINE = Tuning(mark_bytes=200, piece_bytes=30_000)
 """A store that was loaded with it can be cut almost anywhere."""
 CONFIGS = {"gatk": None, "glnexus": "DeepVariant_unfiltered"}
 BASES = "ACGTTGCA" * 25
