@@ -1,6 +1,5 @@
 """Gives every rank the whole store, also when each host has only its own partitions."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,15 +60,6 @@ def cohort_of(own: Snapshot, team: Team) -> Cohort:
     _check_samples_agree(snapshot)
     holders = {views[name].log.workspace: [o.rank for o in each] for name, each in offers.items()}
     return Cohort(snapshot, sorted(offers), holders)
-
-
-def with_nothing_elsewhere(snapshot: Snapshot) -> Snapshot:
-    """What went to a workspace that is out of reach then counts as not loaded, not as no data."""
-    if not snapshot.elsewhere:
-        return snapshot
-    strict = copy.copy(snapshot)
-    strict.pending, strict.elsewhere = [*snapshot.pending, *snapshot.elsewhere], []
-    return strict
 
 
 def _id(log: Log, commit: int) -> str:

@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.errors import IncompleteError, QueryError
 from genarray.core.fields import GT_FIELD
-from genarray.core.intervals import Intervals
+from genarray.core.regions import parse_regions
 from genarray.export.headers import preamble_of
 from genarray.formats.vcf.header import OLDEST_VERSION
 from genarray.formats.vcf.output_header import header_text
-from genarray.genotyping.hosts import with_nothing_elsewhere
 from genarray.genotyping.options import (
     GATK_OPTIONS,
     GLNEXUS_OPTIONS,
@@ -30,6 +28,8 @@ from genarray.scan.snapshot import Snapshot
 Batch = tuple[list[bytes], JointReport, int]
 """Some records, their counts, and the column that they reach."""
 
+_OTHER_HOSTS = "a partition on another host's disk is reached only under mpirun, with mpi4py"
+
 
 class Job:
     """All that is cheap to check is checked when this is made."""
@@ -37,11 +37,10 @@ class Job:
     def __init__(
         self, snapshot: Snapshot, tuning: Tuning, selection: Selection, settings: Settings
     ) -> None:
-        self.tuning, self._config = tuning, settings.config
+        self.snapshot, self.tuning, self._config = snapshot, tuning, settings.config
         self.options = settings.method_options(snapshot.contigs)
         selection = settings.with_intervals(selection, snapshot.contigs)
-        self.snapshot = with_nothing_elsewhere(snapshot)
-        self.request = _whole_request(self.snapshot, selection, snapshot)
+        self.request = _whole_request(snapshot, selection)
         self._reference = None if settings.reference is None else os.fspath(settings.reference)
         if self._reference is not None:
             from genarray.formats.fasta import Fasta
@@ -122,19 +121,22 @@ class Job:
                 yield f"{flag_of(name)} {float(value)!r}".removesuffix(".0")
 
 
-def _whole_request(snapshot: Snapshot, selection: Selection, as_opened: Snapshot) -> Request:
+def _whole_request(snapshot: Snapshot, selection: Selection) -> Request:
     """Each genotype depends on all the samples, so none may be left out as incomplete."""
     if not snapshot.names:
         raise IncompleteError(f"{snapshot.path} has no samples; run genarray add or genarray load")
     if selection.samples is None:
         selection = replace(selection, samples=snapshot.names)
+    if snapshot.elsewhere:
+        region = snapshot.contigs.names if selection.region is None else selection.region
+        if note := elsewhere_note(snapshot, parse_regions(region, snapshot.contigs)):
+            raise IncompleteError(f"{note}; {_OTHER_HOSTS}")
     try:
         request = make_request(snapshot, selection)
     except IncompleteError as error:
-        advice = elsewhere_note(as_opened, Intervals.of([(0, COLUMN_LIMIT)]))
-        if not advice and any(extent.rank for extent in snapshot.homes):
-            advice = "partitions on other hosts' disks are reached only under mpirun, with mpi4py"
-        raise IncompleteError(f"{error}; {advice}" if advice else str(error)) from None
+        if any(extent.rank for extent in snapshot.homes):
+            raise IncompleteError(f"{error}; {_OTHER_HOSTS}") from None
+        raise
     if not request.samples:
         raise QueryError("no sample is chosen")
     return request

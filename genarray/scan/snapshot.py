@@ -97,6 +97,8 @@ class Snapshot:
         ranked = sorted(found, key=lambda each: (bool(each[1].part), each[1].here))
         best = {partition: home for partition, _, home in ranked}
         whole._settle({extent: home for key, extent, home in found if best[key] is home})
+        # What went to another workspace is either among these, or missing.
+        whole.pending, whole.elsewhere = [*whole.pending, *whole.elsewhere], []
         return whole
 
     def _settle(self, homes: Mapping[PartitionExtent, Location]) -> None:

@@ -95,9 +95,7 @@ def test_pieces_and_shards(cohort, tmp_path, program, monkeypatch, axis, begins)
         assert [row for each in texts for row in rows_of(each)] == rows_of(text)
         assert sum(bool(rows_of(each)) for each in texts) > 1
         assert {each[: each.index("#CHROM")] for each in texts} == {text[: text.index("#CHROM")]}
-    bcftools = program("bcftools")
-    joined = run(bcftools, "concat", "--no-version", *shards)
-    assert joined.stdout == run(bcftools, "view", "--no-version", tmp_path / "b.vcf").stdout
+    assert run(program("bcftools"), "concat", "--no-version", *shards).stdout == text
 
 
 def test_mpirun_shares_one_partition(cohort, mpirun, out):
@@ -211,6 +209,7 @@ def test_a_removal_must_have_reached_every_host(hosts, mpirun, tmp_path):
     assert "B was removed or renamed" in done.stderr
 
 
+@pytest.mark.filterwarnings("ignore:no header declares")
 def test_a_rank_that_opened_the_store_earlier_catches_up(chain, whole, mpirun, tmp_path):
     genarray.add_files(tmp_path / "early/store", chain[:2])
     shutil.copytree(tmp_path / "early", tmp_path / "late")
