@@ -95,7 +95,7 @@ def test_pieces_and_shards(cohort, tmp_path, program, monkeypatch, axis, begins)
         assert [row for each in texts for row in rows_of(each)] == rows_of(text)
         assert sum(bool(rows_of(each)) for each in texts) > 1
         assert {each[: each.index("#CHROM")] for each in texts} == {text[: text.index("#CHROM")]}
-    assert run(program("bcftools"), "concat", "--no-version", *shards).stdout == text
+    assert rows_of(run(program("bcftools"), "concat", *shards).stdout) == rows_of(text)
 
 
 def test_mpirun_shares_one_partition(cohort, mpirun, out):

@@ -11,6 +11,7 @@ from genarray.core.errors import QueryError
 from genarray.core.fields import GT
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array
+from genarray.genotyping.surroundings import check_loaded
 from genarray.scan.call_table import unbanded
 from genarray.scan.reader import Scan
 from genarray.scan.request import Request
@@ -88,6 +89,7 @@ def upstream_sites(snapshot: Snapshot, request: Request) -> Intervals:
     reached = columns.starts[~np.isin(columns.starts, snapshot.contigs.offsets)]
     while len(reached):
         points = Intervals.points(reached)
+        check_loaded(snapshot, points, request.samples)
         records = Scan(snapshot, replace(request, columns=points, floor=0)).records()
         table, starts = AlleleTable.of(records), records.starts
         lengths = np.array([len(each.ref) for each in table.distinct], np.int64)[table.of_cell]

@@ -14,10 +14,11 @@ from genarray.core.ragged import Array
 from genarray.genotyping.glnexus._calls import MAX_LENGTH
 from genarray.genotyping.glnexus.evidence import AD, Evidence, check_ploidy, input_fields
 from genarray.genotyping.glnexus.layout import MONOALLELIC, Layout
-from genarray.genotyping.glnexus.regions import check_loaded, deciding_columns, widened
+from genarray.genotyping.glnexus.regions import deciding_columns, widened
 from genarray.genotyping.glnexus.unify import unified_sites
 from genarray.genotyping.options import GlnexusOptions
 from genarray.genotyping.records import JointRecords
+from genarray.genotyping.surroundings import check_loaded
 from genarray.runtime.launcher import ranks_on_node
 from genarray.runtime.threads import map_ahead, usable_cores
 from genarray.runtime.tuning import Tuning

@@ -3,11 +3,8 @@
 import numpy as np
 
 from genarray.core.contigs import ContigMap
-from genarray.core.errors import IncompleteError, abridged
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array
-from genarray.scan.request import lacking_samples
-from genarray.scan.snapshot import Snapshot
 
 
 def deciding_columns(
@@ -44,19 +41,3 @@ def widened(columns: Intervals, margin: int, contigs: ContigMap) -> Intervals:
     starts = np.maximum(columns.starts - margin, contigs.offsets[first])
     stops = np.minimum(columns.stops + margin, contigs.stops[last])
     return Intervals.covering(starts, stops) | columns
-
-
-def check_loaded(snapshot: Snapshot, columns: Intervals, samples: list[str]) -> None:
-    for extent in (*snapshot.pending, *snapshot.elsewhere):
-        if needed := columns.clip(extent.begin, extent.stop):
-            lacking = {snapshot.names[each] for each in lacking_samples(snapshot, extent, needed)}
-            if names := [name for name in samples if name in lacking]:
-                remedy = (
-                    "went to another workspace; open the loader JSON to see them all"
-                    if extent in snapshot.elsewhere
-                    else "must still be loaded"
-                )
-                raise IncompleteError(
-                    f"the alleles beside {snapshot.contigs.describe(needed.start)} depend on the "
-                    f"records of {abridged(names)} there, but rank {extent.rank} {remedy}"
-                )
