@@ -72,6 +72,7 @@ def load(options: argparse.Namespace) -> None:
     *_INPUTS,
     flag("--replace", "replace all that the store has of the files' samples"),
     flag("--force", "with --replace: load even files that have not changed, as a repair"),
+    flag("--drop-others", "with --replace: also hide a sample's files that get no new version"),
     flag("--resume", "take no FILE, but finish the adds that were interrupted"),
     *arguments.LOAD_LIMITS,
 )
@@ -86,9 +87,12 @@ def add(options: argparse.Namespace) -> None:
         if not reports:
             inform(options, "nothing to do: no add is unfinished")
         return
-    if options.force and not options.replace:
-        options.parser.error("--force only goes with --replace")
-    files, given = _input_files(options), named(options, "replace", "force", "partitions")
+    if (options.force or options.drop_others) and not options.replace:
+        options.parser.error(
+            f"--{'force' if options.force else 'drop-others'} only goes with --replace"
+        )
+    files = _input_files(options)
+    given = named(options, "replace", "force", "drop_others", "partitions")
     _summarise(options, genarray.add_files(options.store, files, **given, **_limits(options)))
 
 

@@ -42,7 +42,7 @@ class RecordSource(ABC):
     header: Header
     size: int  # its weight in the load's progress
     fingerprint: str  # equal for the same records
-    opening = ""  # a digest of a file's first records
+    naming = ""  # as the log's `Source` has it
     can_be_reread = True
     accessories: object  # what else, if it changed, could mend a load that failed
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from genarray.core.errors import ConflictError, InputError, abridged
 from genarray.fs.locations import Location
-from genarray.ingest.contigs import check_sums
+from genarray.ingest.contigs import check_lengths, check_sums
 from genarray.ingest.duplicates import Namings
 from genarray.ingest.plan import Plan
-from genarray.storage.log.entries import Begin, Entry
+from genarray.storage.log.entries import Begin, Entry, Load
 from genarray.storage.log.extents import (
     PartitionExtent,
     all_extents,
@@ -16,6 +16,7 @@ from genarray.storage.log.extents import (
     leave_a_gap,
     live_callsets,
     loads_of,
+    pending_extents,
     surviving,
     visible_extents,
 )
@@ -53,9 +54,22 @@ def begin(plan: Plan, workspace: Location, ranks: Iterable[int], state: State) -
             )
     if load.id in state.loads or not busy:
         return []
-    check_sums(plan.sums, others, workspace, state)
-    _check_files_are_new(plan, workspace, lasting)
+    if not _finishes_older_load(load, state):
+        check_sums(plan.sums, others, workspace, state)
+        check_lengths(plan.loader.vid, plan.stated, others, workspace, state)
+        _check_files_are_new(plan, workspace, lasting)
     return [*state.define(load.schema, plan.schema), Begin(load, plan.headers.packed())]
+
+
+def _finishes_older_load(load: Load, state: State) -> bool:
+    """What an earlier version accepted and began must not be left unfinished for good."""
+    if all(each.parser == load.parser for each in state.loads.values()):
+        return False
+    keys = {load.key(number) for number, each in enumerate(load.callsets) if not each.gone}
+    return any(
+        older.parser < load.parser and keys <= {*map(older.key, range(len(older.callsets)))}
+        for older in loads_of(pending_extents(state))
+    )
 
 
 def _check_rows(
@@ -80,22 +94,20 @@ def _check_rows(
 
 
 def _check_files_are_new(plan: Plan, workspace: Location, lasting: list[PartitionExtent]) -> None:
-    namings = Namings(live_callsets(lasting))
+    held = list(live_callsets(lasting))
+    namings, stored = Namings(held, plan.copies), {callset.name for callset, _ in held}
     for callset, source in plan.load.live_callsets():
-        index, read = callset.index_in_file, plan.sources.get(callset.source)
-        # Two people's files may begin alike, so a name that the user chose then settles it.
-        is_unnamed = read is not None and callset.name in read.header.callset_names
-        names = namings.of(source, index, loosely=is_unnamed)
+        names = namings.of(source, callset.index_in_file, callset.name)
         if names and callset.name not in names:
             name, path = next(iter(names.items()))
-            is_copy = bool(namings.of(source, index))
-            likeness = "the same records" if is_copy else "a file that begins alike"
-            where = "its header, as with bcftools reheader -s" if is_copy else "the callset file"
+            holder = workspace if name in stored else plan.loader.origin
             raise ConflictError(
-                f"{source.path} would be loaded as {callset.name}, but {workspace} has {likeness} "
-                f"as {name}, from {path}; leave the file out, or use genarray rename. "
-                f"If it is of another sample, name that in {where}"
+                f"{source.path} would be loaded as {callset.name}, but {holder} has the same "
+                f"records as {name}, from {path}; leave the file out"
+                f"{', or use genarray rename' * (name in stored)}. If it is of another sample, "
+                "name that in its header, as with bcftools reheader -s"
             )
+        namings.add(source, callset.index_in_file, callset.name)
 
 
 def _in_partition(

@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from genarray.core.contigs import COLUMN_LIMIT, UNKNOWN_LENGTH, Contig, ContigMap, plain_name
-from genarray.core.errors import InputError, abridged
+from genarray.core.errors import ConfigError, InputError, abridged
 from genarray.formats.vcf.declarations import read_declarations
 from genarray.fs.locations import Location
-from genarray.ingest.headers import HeaderUnion, two_lengths, two_sums
+from genarray.genomicsdb.config.settings import Vid
+from genarray.ingest.headers import HeaderUnion, Lengths, Sums, two_lengths, two_sums
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Load
 from genarray.storage.log.headers import HeaderFinder
@@ -60,13 +62,61 @@ def namesake_notes(contigs: ContigMap, headers: HeaderUnion) -> list[str]:
     return [note] if pairs else []
 
 
-def stated_sums(contigs: ContigMap, headers: HeaderUnion) -> dict[str, tuple[str, str]]:
-    """By the contigs' own names: the MD5 sum of the bases, and a source that states it."""
-    found: dict[str, tuple[str, str]] = {}
-    for name, (md5, path) in headers.md5s.items():
-        contig = contigs.get(name, headers.lengths[name][0])
-        if contig and (first := found.setdefault(contig.name, (md5, path)))[0] != md5:
-            raise two_sums(contig.name, *first, md5, path)
+class OtherLength(NamedTuple):
+    """What a header states of a contig that has another length in the vid."""
+
+    contig: Contig
+    length: int
+    origin: str
+
+    def __str__(self) -> str:
+        return f"{self.contig.name} ({self.length} in {self.origin}, not {self.contig.length})"
+
+
+def other_lengths(contigs: ContigMap, lengths: Lengths) -> list[OtherLength]:
+    return [
+        OtherLength(contig, length, origin)
+        for name, (length, origin) in lengths.items()
+        if length
+        and (contig := contigs.get(name, length))
+        and contig.known_length not in (None, length)
+    ]
+
+
+def check_lengths(
+    vid: Vid, lengths: Lengths, loads: list[Load], workspace: Location, state: State
+) -> None:
+    """A vid may give a contig room to spare, but not too little, nor hide a second reference."""
+    disputes = other_lengths(vid.contigs, lengths)
+    if longer := [each for each in disputes if each.length > each.contig.length]:
+        raise ConfigError(
+            f"{vid.origin} has no room for the end of {abridged(map(str, longer), 3)}; "
+            "correct the vid, or keep files of another reference in another store"
+        )
+    for name, (length, origin) in lengths.items() if not vid.keep_unlisted_fields else ():
+        # Its records would all be dropped. A header that has both names means two contigs.
+        for contig in () if vid.contigs.get(name, length) else vid.contigs.spelled_like(name):
+            if length and lengths.get(contig.name, (None, ""))[1] != origin:
+                raise ConfigError(
+                    f"contig {name} has length {length} in {origin}, but {contig.name} has "
+                    f"{contig.length} in {vid.origin}; correct that, or add {name} to the vid"
+                )
+    doubted = (each for each in loads if disputes or state.schemas[each.schema].has_other_lengths)
+    if not (sources := {s.fingerprint for load in doubted for _, s in load.live_callsets()} - {""}):
+        return
+    for block in HeaderFinder([Log(workspace)]).contig_blocks(sources):
+        for name, earlier in read_declarations(block).contigs.items():
+            length, origin = lengths.get(name, (None, ""))
+            if earlier and length not in (None, earlier):
+                raise two_lengths(name, earlier, str(workspace), length, origin)
+
+
+def stated_sums(contigs: ContigMap, headers: HeaderUnion) -> Sums:
+    """By the contigs' own names."""
+    found: Sums = {}
+    for name, sums in headers.md5s.items():
+        if contig := contigs.get(name, headers.lengths[name][0]):
+            found.setdefault(contig.name, {}).update(sums)
     return found
 
 
@@ -79,19 +129,21 @@ def stated_details(contigs: ContigMap, headers: HeaderUnion) -> dict[str, str]:
     return found
 
 
-def check_sums(
-    sums: Mapping[str, tuple[str, str]], loads: Iterable[Load], workspace: Location, state: State
-) -> None:
-    """Refuse sums that contradict those of the loads."""
+def check_sums(sums: Sums, loads: Iterable[Load], workspace: Location, state: State) -> None:
+    """Refuse sums that contradict each other, or those of the loads."""
     if not sums:
         return
+    for name, stated in sums.items():
+        if len(stated) > 1:
+            first, second, *_ = stated.items()
+            raise two_sums(name, *first, *second)
     loads = list(loads)
     stored = [state.schemas[name].md5s for name in {load.schema for load in loads}]
-    # A source without a digest of its first records has its sums only in its header.
-    unsummed = {s.fingerprint for load in loads for s in load.sources if not s.opening}
+    # A source without a digest of its samples has its sums only in its header.
+    unsummed = {s.fingerprint for load in loads for s in load.sources if not s.naming}
     if unsummed and sums.keys() - {name for each in stored for name in each}:
         blocks = HeaderFinder([Log(workspace)]).contig_blocks(unsummed)
         stored += [read_declarations(block).md5s for block in blocks]
     for name, md5 in (pair for each in stored for pair in each.items()):
-        if name in sums and sums[name][0] != md5:
-            raise two_sums(name, md5, str(workspace), *sums[name])
+        if name in sums and md5 not in sums[name]:
+            raise two_sums(name, md5, str(workspace), *next(iter(sums[name].items())))

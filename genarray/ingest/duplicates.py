@@ -2,53 +2,75 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from genarray.formats.files import InputFile
+from genarray.core.errors import GenarrayError
+from genarray.formats.files import InputFile, input_file
 from genarray.formats.region_reader import whole_body
 from genarray.formats.vcf.header import Header
 from genarray.storage.log.entries import LoadCallset, Source
 
-_OPENING_BYTES = 2**15
 NO_RECORDS = "-"
+_COMPARED_BYTES = 2**22
+
+Copies = dict[str, set[str]]
+"""For a fingerprint, those of the other files that have the same samples and records."""
 
 
-def opening_of(file: InputFile, header: Header) -> str:
-    """A digest of the samples and the first records, which copying and compressing do not change.
+def naming_of(file: InputFile, header: Header) -> str:
+    """Only files that agree in this can be copies of each other."""
+    has_records = any(piece.text.strip() for piece in whole_body(file, header).pieces)
+    return samples_digest(header.samples) if has_records else NO_RECORDS
 
-    If those are not all the records, a slash and the file's size follow.
-    """
-    text = b""
-    for piece in whole_body(file, header).pieces:
-        if len(text := text + piece.text) > _OPENING_BYTES:
-            break
-    if not text.strip():
-        return NO_RECORDS
-    digest = hashlib.sha256("\t".join(header.samples).encode() + b"\n" + text[:_OPENING_BYTES])
-    return digest.hexdigest()[:24] + f"/{file.size}" * (len(text) > _OPENING_BYTES)
+
+def samples_digest(samples: Sequence[str]) -> str:
+    return hashlib.sha256("\t".join(samples).encode()).hexdigest()[:12]
+
+
+def file_of(source: Source) -> InputFile | None:
+    """None if it has been moved, deleted or changed."""
+    try:
+        file = input_file(source.path)
+        return file if file.fingerprint == source.fingerprint else None
+    except (OSError, GenarrayError):
+        return None
 
 
 class Namings:
-    """The names that the columns of some files have been given, each with its file's path."""
+    """The names that the columns of some files have been given."""
 
-    def __init__(self, held: Iterable[tuple[LoadCallset, Source]] = ()) -> None:
-        self._names: defaultdict[tuple[str, int], dict[str, str]] = defaultdict(dict)
+    def __init__(self, held: Iterable[tuple[LoadCallset, Source]], copies: Copies) -> None:
+        self._copies = copies
+        self._names: defaultdict[tuple[str, int], dict[tuple[str, str], Source]] = defaultdict(dict)
+        self._compared: dict[tuple[str, str], bool] = {}
         for callset, source in held:
             self.add(source, callset.index_in_file, callset.name)
 
     def add(self, source: Source, index: int, name: str) -> None:
-        if source.kind == "vcf":
-            for mark in _marks(source, loosely=True):
-                self._names[mark, index].setdefault(name, source.path)
+        if source.kind == "vcf" and source.fingerprint:
+            self._names[source.fingerprint, index][name, source.path] = source
 
-    def of(self, source: Source, index: int, loosely: bool = False) -> dict[str, str]:
-        """Those of that file and its copies; `loosely`, of any file that begins as it does."""
-        found = (self._names.get((mark, index), {}) for mark in _marks(source, loosely))
-        return {name: path for each in found for name, path in each.items()}
+    def of(self, source: Source, index: int, name: str) -> dict[str, str]:
+        """Those of that column in the file and its copies, with paths; only `name` if it is one."""
+        marks = [source.fingerprint, *sorted(self._copies.get(source.fingerprint, ()))]
+        found = [each for mark in marks for each in self._names.get((mark, index), {}).items()]
+        if any(known == name for (known, _), _ in found):
+            return {name: source.path}
+        return {known: path for (known, path), other in found if self._is_same(source, other)}
+
+    def _is_same(self, source: Source, other: Source) -> bool:
+        if source.path == other.path or source.fingerprint != other.fingerprint:
+            return True
+        if source.naming == NO_RECORDS:  # two people's files can then be the same, byte for byte
+            return False
+        if (pair := (source.path, other.path)) not in self._compared:
+            self._compared[pair] = not _differ(file_of(source), file_of(other))
+        return self._compared[pair]
 
 
-def _marks(source: Source, loosely: bool) -> list[str]:
-    if source.opening == NO_RECORDS:  # two people's files can then be the same, byte for byte
-        return [f"{source.fingerprint} {source.path}"]
-    start = source.opening.partition("/")[0] * loosely
-    return [mark for mark in (source.fingerprint, source.opening, start) if mark]
+def _differ(first: InputFile | None, second: InputFile | None) -> bool:
+    """A fingerprint does not see the middle of a file."""
+    if not (first and second):
+        return False
+    offsets = range(0, first.size, _COMPARED_BYTES)
+    return any(first.read(n, _COMPARED_BYTES) != second.read(n, _COMPARED_BYTES) for n in offsets)

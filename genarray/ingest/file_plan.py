@@ -13,10 +13,10 @@ from genarray.formats.vcf.header import Header, read_header
 from genarray.fs.locations import location_of
 from genarray.genomicsdb.config.settings import Callset, Loader
 from genarray.genomicsdb.csv.reader import CsvLayout, CsvSource, CsvTable
-from genarray.ingest.duplicates import Namings, opening_of
+from genarray.ingest.duplicates import naming_of
 from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.plan import Member, Plan, assemble_plan, digest
-from genarray.storage.log.entries import Load, Source
+from genarray.storage.log.entries import Source
 
 
 def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
@@ -47,7 +47,7 @@ def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
             _check_columns(loader, file, header, callsets)
             headers.add(path, header)
             source = FileSource(file, current_index(file), header.slim())
-            source.opening = opening_of(file, header)
+            source.naming = naming_of(file, header)
             members.append((source, fresh))
         else:
             headers.add(path, Header((), (), csv_layout().declarations, {}, {}))
@@ -64,22 +64,7 @@ def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
             f"the index is older than the file, which is read whole, for {abridged(stale)}; "
             "bcftools index -f makes it anew"
         )
-    if twins := _twins(plan.load):
-        plan.notes.append(
-            f"{loader.origin}: these callsets have copies of one file, but are loaded as it says: "
-            f"{abridged(twins, 4)}"
-        )
     return plan
-
-
-def _twins(load: Load) -> list[str]:
-    namings, found = Namings(), []
-    for callset, source in load.live_callsets():
-        others = namings.of(source, callset.index_in_file).keys() - {callset.name}
-        found += [f"{min(others)} and {callset.name}"] if others else []
-        if not others:
-            namings.add(source, callset.index_in_file, callset.name)
-    return found
 
 
 def _swapped(files: list[tuple[FileSource, list[Callset]]]) -> list[str]:

@@ -7,6 +7,10 @@ from genarray.core.fields import Field, merge_fields
 from genarray.formats.vcf.header import Header
 from genarray.storage.log.headers import HeaderBook
 
+Lengths = dict[str, tuple[int | None, str]]
+Sums = dict[str, dict[str, str]]
+"""By contig: each MD5 sum of its bases that is stated, and a source that states it."""
+
 
 class HeaderUnion:
     def __init__(self) -> None:
@@ -16,10 +20,9 @@ class HeaderUnion:
         self._distinct: dict[tuple[Field, ...], tuple[Field, ...]] = {}
         self.labels: dict[str, str] = {}
         self.length_keys: set[str] = set()
-        self.lengths: dict[str, tuple[int | None, str]] = {}
+        self.lengths: Lengths = {}
         """Each contig's length, if any header states it, and the source that did."""
-        self.md5s: dict[str, tuple[str, str]] = {}
-        """The same for the sums of their bases."""
+        self.md5s: Sums = {}
         self.contig_details: dict[str, str] = {}
         self.book = HeaderBook()
         self._latest_contigs: object = None
@@ -37,8 +40,7 @@ class HeaderUnion:
             self.add_contigs(origin, header.contigs.items())
             self.contig_details = header.contig_details | self.contig_details
             for name, md5 in header.md5s.items():
-                if (first := self.md5s.setdefault(name, (md5, origin)))[0] != md5:
-                    raise two_sums(name, *first, md5, origin)
+                self.md5s.setdefault(name, {}).setdefault(md5, origin)
 
     def add_contigs(self, origin: str, contigs: Iterable[tuple[str, int | None]]) -> None:
         for name, length in contigs:

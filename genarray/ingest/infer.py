@@ -13,7 +13,7 @@ from genarray.genomicsdb.config.own_files import foreign_files
 from genarray.genomicsdb.config.settings import Callset, Loader, Partition, Vid
 from genarray.ingest.balance import Balance
 from genarray.ingest.contigs import check_sums, extended, stated_sums
-from genarray.ingest.duplicates import Namings, opening_of
+from genarray.ingest.duplicates import Copies, Namings, naming_of
 from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.sources.survey import survey
 from genarray.ingest.workspace import earlier_loader, text_entries, workspace_folder, write_merged
@@ -40,6 +40,7 @@ class Cohort:
     bare: list[str] = field(default_factory=list)  # paths with neither samples nor records
     headers: HeaderUnion = field(default_factory=HeaderUnion)
     balance: Balance = field(default_factory=Balance)
+    copies: Copies = field(default_factory=dict)  # among its files and the store's
 
 
 def survey_cohort(files: Iterable[Location]) -> Cohort:
@@ -49,7 +50,7 @@ def survey_cohort(files: Iterable[Location]) -> Cohort:
         header = read_header(file)
         densities = survey(file, header)
         cohort.samples[path] = header.callset_names
-        cohort.sources[path] = Source(path, file.fingerprint, opening=opening_of(file, header))
+        cohort.sources[path] = Source(path, file.fingerprint, naming=naming_of(file, header))
         cohort.bare += [] if header.samples or densities else [path]
         cohort.headers.add(path, header)
         undeclared = (name for name in densities if name not in header.contigs)
@@ -130,7 +131,7 @@ def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> tuple[
     retired = state.removed
     rows = {name: row for row, name in names.items() if row not in retired} | live
     free_row = max(max(names, default=-1) + 1, state.free_row)
-    namings = Namings(held)
+    namings = Namings(held, cohort.copies)
     # Finishing a load must not bring back a sample that was removed while it was unfinished.
     withdrawn = {
         (load.sources[callset.source].path, callset.index_in_file): callset
@@ -143,7 +144,7 @@ def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> tuple[
     for path, samples in cohort.samples.items():
         for index, written in enumerate(samples):
             # A file that is added again is the same sample, whatever that is called by now.
-            present = namings.of(cohort.sources[path], index)
+            present = namings.of(cohort.sources[path], index, written)
             name = _present_name(written, present, live, state)
             namings.add(cohort.sources[path], index, name)
             if (gone := withdrawn.get((path, index))) and name not in rows:

@@ -7,13 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genarray.core.batch import ALLELES, ANY_ALLELES, BLOCK
-from genarray.core.contigs import ContigMap
+from genarray.core.batch import ALLELES, ANY_ALLELES, BLOCK, Batch
+from genarray.core.contigs import COLUMN_LIMIT, ContigMap
 from genarray.core.errors import ConflictError, InputError
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import expand, first_appearances
+from genarray.formats.reader import Target, read_chunks
+from genarray.formats.source import Scope
+from genarray.formats.vcf.block_templates import ShapeTable
 from genarray.fs.locations import Location
 from genarray.ingest.plan import Plan
+from genarray.runtime.tuning import DEFAULT_TUNING
 from genarray.storage.log.extents import PartitionExtent, live_callsets, surviving
 from genarray.storage.log.state import Part
 from genarray.storage.segment.reader import Segment, cut_by_size
@@ -40,6 +44,42 @@ class _Hull(NamedTuple):
     key: _Key
 
 
+Footprint = dict[int, tuple[int, int, int]]
+"""By contig, where a source's records start and stop, and their kinds."""
+
+
+def clash(left: Footprint, right: Footprint) -> bool:
+    pairs = ((left[contig], right[contig]) for contig in left.keys() & right.keys())
+    return any(a[0] < b[1] and b[0] < a[1] and a[2] & b[2] for a, b in pairs)
+
+
+def stored_footprints(
+    workspace: Location, holders: list[PartitionExtent], names: set[str], contigs: ContigMap
+) -> defaultdict[_Key, Footprint]:
+    hulls = _hulls(workspace, holders, names, contigs)
+    kinds = _kinds(workspace, holders, hulls, contigs)
+    found: defaultdict[_Key, Footprint] = defaultdict(dict)
+    for start, stop, contig, key in hulls:
+        found[key][contig] = start, stop, kinds[key, contig]
+    return found
+
+
+def file_footprint(plan: Plan, number: int) -> Footprint:
+    """Of one of the plan's sources, which is read to its end."""
+    contigs, found = plan.loader.vid.contigs, Footprint()
+    reading = [Target(0, 0, 0)], plan.learner_for(number), ShapeTable(), Scope(0, COLUMN_LIMIT)
+    for chunk in read_chunks(plan.sources[number], *reading, DEFAULT_TUNING):
+        kinds: defaultdict[int, int] = defaultdict(int)
+        for batch, are_blocks in (chunk.records, False), (chunk.blocks, True):
+            for _, contig, kind in _kinds_in(batch, are_blocks, contigs).tolist() if batch else ():
+                kinds[contig] |= kind
+        for start, stop in chunk.spans:
+            contig = int(contigs.locate(np.array([start]))[0][0])
+            first, last, kind = found.get(contig, (start, stop, 0))
+            found[contig] = min(first, start), max(last, stop), kind | kinds[contig]
+    return found
+
+
 def check_no_overlap(
     plan: Plan, workspace: Location, draft: Part, found: list[PartitionExtent]
 ) -> None:
@@ -64,14 +104,14 @@ def check_no_overlap(
         if first != second and not kinds[left.key, left.contig] & kinds[right.key, right.contig]:
             continue
         files = f"{first} and {second}" if first != second else f"two versions of {first}"
-        is_copy = "" != sources[left.key].opening == sources[right.key].opening
+        is_copy = left.key[0] in plan.copies.get(right.key[0], ())
         problem = (
             f"the sample {left.key[2]} is in {files} over the same range, from "
             f"{contigs.describe(right.start)}, with the same kind of record; "
             + (
-                "one seems a copy of the other, so leave it out"
+                "one is a copy of the other, so leave it out"
                 if is_copy
-                else "leave one out, or give it another name in the callset file"
+                else "leave one out, or if it is of another sample, name that in the callset file"
             )
         )
         # Two of this load's own files will overlap whatever becomes of the store.
@@ -147,25 +187,33 @@ def _stored_kinds(
     contigs: ContigMap,
 ) -> Iterator[tuple[int, int, int]]:
     """Each distinct callset, contig and kind, a step at a time."""
-    from genarray.core.arrow import distinct_texts  # slow to import, and few loads get here
-
     for step in cut_by_size([segment], wanted.start, wanted.stop, _STEP_BYTES):
         columns = wanted.clip(*step)
         for info in segment.manifest.arrays:
             if not (batch := segment.read(info, columns, rows, ALLELES.__eq__)):
                 continue
             batch = batch.take(np.flatnonzero(columns.overlap(batch.starts, batch.stops)))
-            cells, kind = batch.cells, np.full(len(batch), Kind.ANY.value)
-            if not info.holds_blocks:
-                texts, of_cell = distinct_texts(batch.columns[ALLELES])
-                of_text = np.array([*map(_kind_of, texts)], np.int64)
-                kind = np.where(cells["is_block"] == BLOCK, kind, of_text[of_cell])
-            contig = contigs.locate(batch.starts)[0]
-            firsts = first_appearances([cells["callset"], contig, kind])[1]
-            cell, slot = expand(cells["size"][firsts])
-            cell = firsts[cell]
-            found = np.column_stack([cells["callset"][cell] + slot, contig[cell], kind[cell]])
+            found = _kinds_in(batch, info.holds_blocks, contigs)
             yield from found[np.isin(found[:, 0], callsets)].tolist()
+
+
+def _kinds_in(batch: Batch, are_blocks: bool, contigs: ContigMap) -> Int64s:
+    """A row for each distinct callset, contig and kind."""
+    from genarray.core.arrow import distinct_texts  # slow to import, and few loads get here
+
+    cells, kind = batch.cells, np.full(len(batch), Kind.ANY.value)
+    if not are_blocks:
+        texts, of_cell = distinct_texts(batch.columns[ALLELES])
+        of_text = np.array([*map(_kind_of, texts)], np.int64)
+        kind = np.where(cells["is_block"] == BLOCK, kind, of_text[of_cell])
+    contig = contigs.locate(batch.starts)[0]
+    if are_blocks:  # a run can go on into the next contigs
+        run, step = expand(contigs.locate(batch.stops - 1)[0] - contig + 1)
+        cells, kind, contig = cells[run], kind[run], contig[run] + step
+    firsts = first_appearances([cells["callset"], contig, kind])[1]
+    cell, slot = expand(cells["size"][firsts])
+    cell = firsts[cell]
+    return np.column_stack([cells["callset"][cell] + slot, contig[cell], kind[cell]])
 
 
 def _kind_of(alleles: str) -> int:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import msgspec
 import numpy as np
@@ -13,12 +13,14 @@ from genarray.core.field_numbers import disputed
 from genarray.core.fields import Field
 from genarray.core.intervals import Intervals
 from genarray.core.version import PARSER_VERSION, VERSION
+from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.source import RecordSource
 from genarray.fs.locations import Location
 from genarray.genomicsdb.config.own_files import LOADER
 from genarray.genomicsdb.config.settings import Callset, Loader, Vid
-from genarray.ingest.contigs import namesake_notes, stated_details, stated_sums
-from genarray.ingest.headers import HeaderUnion
+from genarray.ingest.contigs import namesake_notes, other_lengths, stated_details, stated_sums
+from genarray.ingest.duplicates import Copies
+from genarray.ingest.headers import HeaderUnion, Lengths, Sums
 from genarray.ingest.load_fields import LoadFields
 from genarray.storage.log.entries import (
     WORKSPACE,
@@ -47,8 +49,10 @@ class Plan:
     notes: list[str]  # for the user
     headers: HeaderBook
     lengths: dict[str, int | None]  # of the contigs, as the headers name and state them
-    sums: dict[str, tuple[str, str]]  # as `stated_sums` gives them
+    sums: Sums
+    stated: Lengths  # the same lengths, each with a source that states it
     published: Collection[int] = ()  # its ranks, as of some state
+    copies: Copies = field(default_factory=dict)  # among its files and its workspaces'
 
     @property
     def has_samples(self) -> bool:
@@ -56,6 +60,12 @@ class Plan:
 
     def callsets_in(self, rank: int) -> list[int]:
         return list(PartitionExtent.whole(self.load, rank, None).callsets.tolist())
+
+    def learner_for(self, source: int) -> SchemaLearner:
+        vid = self.loader.vid
+        return SchemaLearner(
+            vid.contigs, self.fields[source], vid.keep_unlisted_fields, self.lengths
+        )
 
     def load_in(self, workspace: Location) -> Load:
         """The load as that workspace's log records it."""
@@ -101,7 +111,7 @@ def assemble_plan(
     kept = declared.kept
     dropped = [key for key in headers.fields if key not in kept]
     sums = stated_sums(loader.vid.contigs, headers)
-    md5s = {name: md5 for name, (md5, _) in sums.items()}
+    md5s = {name: next(iter(stated)) for name, stated in sums.items()}
     schema = Schema(
         list(loader.vid.contigs),
         list(kept.values()),
@@ -110,6 +120,7 @@ def assemble_plan(
         declared.made_text,
         declared.partly_numeric,
         stated_details(loader.vid.contigs, headers),
+        bool(other_lengths(loader.vid.contigs, headers.lengths)),
     )
     sources = {n: each for n, (each, _) in enumerate(members) if not isinstance(each, Source)}
     origins = [each.path if isinstance(each, Source) else each.origin for each, _ in members]
@@ -127,7 +138,7 @@ def assemble_plan(
                 len(each.header.samples),
                 callsets[0].kind if callsets else "vcf",
                 each.header.caller,
-                each.opening,
+                each.naming,
                 own,
                 version=each.header.version,
                 reference=each.header.reference,
@@ -165,22 +176,16 @@ def assemble_plan(
     load = msgspec.structs.replace(load, id=digest(identity))
     notes = _notes(loader, headers, load, dropped)
     lengths = {name: length for name, (length, _) in headers.lengths.items()}
-    return Plan(loader, sources, fields, schema, load, dropped, notes, headers.book, lengths, sums)
+    stated = headers.book, lengths, sums, headers.lengths
+    return Plan(loader, sources, fields, schema, load, dropped, notes, *stated)
 
 
 def _notes(loader: Loader, headers: HeaderUnion, load: Load, dropped: list[str]) -> list[str]:
     notes = [dropped_note(loader.vid, dropped)] if dropped else []
-    other_lengths = [
-        f"{name} ({length} in {origin}, not {contig.length})"
-        for name, (length, origin) in headers.lengths.items()
-        if length
-        and (contig := loader.vid.contigs.get(name, length))
-        and contig.known_length not in (None, length)
-    ]
-    if other_lengths:
+    if disputes := other_lengths(loader.vid.contigs, headers.lengths):
         notes.append(
             f"{loader.vid.origin} and the headers disagree on the length of "
-            f"{abridged(other_lengths, 3)}; are they of one reference?"
+            f"{abridged(map(str, disputes), 3)}; are they of one reference?"
         )
     notes += namesake_notes(loader.vid.contigs, headers)
     if ranges := [partition.rows for partition in loader.partitions if partition.rows]:

@@ -14,7 +14,6 @@ from genarray.core.batch import CELL, Batch, Blocks, Records
 from genarray.core.fields import merge_fields
 from genarray.core.intervals import Intervals
 from genarray.formats.reader import Chunk, Target, read_chunks
-from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.source import Scope
 from genarray.formats.vcf.block_templates import ShapeTable
 from genarray.ingest.plan import Plan
@@ -147,9 +146,6 @@ class Stager:
         )
 
     def _chunks(self, number: int, scope: Scope) -> Iterator[Chunk]:
-        source, vid = self._plan.sources[number], self._plan.loader.vid
-        learner = SchemaLearner(
-            vid.contigs, self._plan.fields[number], vid.keep_unlisted_fields, self._plan.lengths
-        )
+        source, learner = self._plan.sources[number], self._plan.learner_for(number)
         targets = self.targets[number]
         return read_chunks(source, targets, learner, self._shapes, scope, self._tuning)

@@ -94,4 +94,5 @@ def _union(schemas: list[Schema]) -> Schema:
         sorted({key for each in schemas for key in each.made_text}),
         sorted(partly_numeric(schemas, fields.values())),
         contig_details=dict(ChainMap(*(each.contig_details for each in schemas))),
+        has_other_lengths=any(each.has_other_lengths for each in schemas),
     )

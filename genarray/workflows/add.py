@@ -14,6 +14,7 @@ from genarray.ingest import conflicts as rules
 from genarray.ingest.file_plan import plan_files
 from genarray.ingest.infer import Cohort, infer_loader, survey_cohort
 from genarray.ingest.plan import Plan
+from genarray.ingest.replacements import check_all_are_replaced
 from genarray.ingest.run import LoadReport, run_plans
 from genarray.ingest.workspace import earlier_loader, refresh_config, workspace_folder
 from genarray.runtime.budget import budget_for
@@ -31,6 +32,7 @@ from genarray.storage.log.extents import (
     visible_extents,
 )
 from genarray.storage.log.state import State
+from genarray.workflows.copies import find_copies
 from genarray.workflows.load import keep_catalog_current, told
 
 
@@ -40,6 +42,7 @@ def add_files(
     *,
     replace: bool = False,
     force: bool = False,
+    drop_others: bool = False,
     partitions: int | None = None,
     threads: int | None = None,
     memory: int | None = None,
@@ -49,14 +52,21 @@ def add_files(
     """Infer the configuration and load the files, as `genarray add` does.
 
     With `replace`, the files take the place of all that the store has of their samples; with
-    `force` as well, even if that came from the very same files.
+    `force` as well, even if that came from the very same files. A sample's file of which no new
+    version is given is hidden only with `drop_others`.
     """
-    if force and not replace:
-        raise ConfigError("force only goes with replace")
+    if (force or drop_others) and not replace:
+        raise ConfigError(f"{'force' if force else 'drop_others'} only goes with replace")
     workspace, world = workspace_folder(store), launched_world()
     cores = budget_for(1, 1, threads, memory).threads
     log, cohort = Log(workspace), survey_cohort(listed_locations(files))
     earlier = log.look(partial(earlier_loader, workspace))
+    columns = (
+        (cohort.sources[path], index, name)
+        for path, names in cohort.samples.items()
+        for index, name in enumerate(names)
+    )
+    cohort.copies = find_copies(log, log.look(all_extents), columns)
     wanted = world.size if world else cores if _gains_from_partitions(cohort, cores) else 1
     if partitions is None and wanted > len(earlier.partitions if earlier else ()):
         partitions = wanted
@@ -69,9 +79,12 @@ def add_files(
         )
         replaces = _replacement(loader, cohort, state, force) if replace else 0
         plans[:] = [plan_files(loader, 0, replaces).finished_by(["add", workspace, "--resume"])]
+        plans[0].copies.update(cohort.copies)
         plans[0].notes.extend(_namesake_notes(loader, state))
         plans[0].notes.extend(_other_name_notes(loader, cohort, state))
-        plans[0].notes.extend(_fewer_files_notes(loader, state) if replaces else ())
+        if replaces and not drop_others and plans[0].load.id not in state.loads:
+            check_all_are_replaced(plans[0], workspace, state)
+            plans[0].notes.extend(_fewer_files_notes(loader, state))
         return rules.begin(plans[0], workspace, ranks(), state)
 
     def ranks() -> list[int]:
@@ -117,6 +130,7 @@ def resume_adds(
             [source.path for _, source in load.live_callsets()],
             replace=bool(load.replaces),
             force=bool(load.replaces),
+            drop_others=bool(load.replaces),
             threads=threads,
             memory=memory,
             _progress=_progress,
@@ -187,7 +201,7 @@ def _other_name_notes(loader: Loader, cohort: Cohort, state: State) -> list[str]
 
 
 def _fewer_files_notes(loader: Loader, state: State) -> list[str]:
-    """Whoever replaces one chromosome's file may not expect the others to go."""
+    """One new file can overlap several old ones, and so take the place of all of them."""
     held: defaultdict[int, set[str]] = defaultdict(set)
     for callset, source in live_callsets(e for e in visible_extents(state) if e.part):
         held[callset.row].add(source.path)
@@ -197,7 +211,7 @@ def _fewer_files_notes(loader: Loader, state: State) -> list[str]:
     paths = sorted({path for each in fewer for path in held[each.row].difference(each.sources)})
     return [
         f"fewer files are given than the store has for {abridged(each.name for each in fewer)}, "
-        f"and this hides {abridged(paths)}; to keep a file, run this again with it"
+        f"and they take the place of {abridged(paths)}"
     ]
 
 

@@ -25,13 +25,19 @@ from genarray.genomicsdb.config.settings import Callset, Loader, Partition
 from genarray.ingest.file_plan import plan_files
 from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.plan import Member, Plan, assemble_plan
-from genarray.ingest.run import LoadReport, run_plans
+from genarray.ingest.run import LoadReport
 from genarray.ingest.sources.stream import StreamSource
 from genarray.ingest.streams import load_streams
 from genarray.runtime.budget import budget_for
 from genarray.runtime.launcher import launched_world, own_ranks, ranks_on_node
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
-from genarray.workflows.load import combining, keep_catalog_current, load_command, read_settings
+from genarray.workflows.load import (
+    combining,
+    keep_catalog_current,
+    load_command,
+    read_settings,
+    run_files,
+)
 
 # Text taken from one stream in a turn. Less would spend the time on changing streams.
 _TURN_BYTES = 2**18
@@ -191,7 +197,7 @@ class Importer:
         with self._combining() as loaders:
             plan = plan_files(loaders[self.rank], self.rank).finished_by(self._command)
             limits = self._threads, self._memory, self._tuning
-            report = run_plans({self.rank: plan}, *limits, None, keep_catalog_current)
+            report = run_files({self.rank: plan}, *limits, None)
         # Streams that follow belong with these files, and must neither erase them nor mind them.
         self._loader = replace(self._loader, delete_and_create=False, fail_if_updating=False)
         self._is_done = not self._streams

@@ -13,11 +13,14 @@ from genarray.genomicsdb.config.keys import LOADER_KEYS
 from genarray.genomicsdb.config.loader import read_layout, read_loader
 from genarray.genomicsdb.config.settings import Loader
 from genarray.ingest.file_plan import plan_files, streams_note
+from genarray.ingest.plan import Plan
 from genarray.ingest.run import LoadReport, run_plans
 from genarray.runtime.launcher import World, launched_world, own_ranks
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import DEFAULT_PATIENCE, DEFAULT_TUNING, Tuning
 from genarray.storage.log.commits import Log
+from genarray.storage.log.extents import all_extents, surviving
+from genarray.workflows.copies import find_copies
 
 
 def load_files(
@@ -69,9 +72,29 @@ def load_files(
         }
         claiming = patience if claim else None
         limits = threads, memory, _tuning
-        report = run_plans(plans, *limits, _progress, keep_catalog_current, claiming)
+        report = run_files(plans, *limits, _progress, claiming)
     homes = {layout[n].workspace for n in ranks}
     return told(report, world, [each.rank for each in layout if each.workspace not in homes])
+
+
+def run_files(
+    plans: dict[int, Plan],
+    threads: int | None,
+    memory: int | None,
+    tuning: Tuning,
+    progress: Progress | None,
+    patience: float | None = None,
+) -> LoadReport:
+    """Load those ranks of a loader's files, unless one is a copy under another name."""
+    homes = {(plan, plan.loader.partitions[rank].workspace) for rank, plan in plans.items()}
+    for plan, workspace in homes:
+        log = Log(workspace)
+        if plan.load.id not in log.state.loads:
+            load, extents = plan.as_of(log.state).load, all_extents(log.state)
+            columns = ((source, c.index_in_file, c.name) for c, source in load.live_callsets())
+            for fingerprint, others in find_copies(log, surviving(extents, load), columns).items():
+                plan.copies.setdefault(fingerprint, set()).update(others)
+    return run_plans(plans, threads, memory, tuning, progress, keep_catalog_current, patience)
 
 
 def told(report: LoadReport, world: World | None, unseen: Iterable[int] = ()) -> LoadReport:

@@ -3,6 +3,7 @@
 import itertools
 import json
 import warnings
+from unittest.mock import Mock
 
 import cyvcf2
 import pytest
@@ -12,7 +13,7 @@ from support.small_cohort import BEGINS, CONTIGS, assert_answers, gvcf, twin_of
 
 import genarray
 from genarray.cli.main import main
-from genarray.ingest import file_plan, plan
+from genarray.ingest import conflicts, file_plan, plan
 
 pytestmark = pytest.mark.filterwarnings("error::genarray.GenarrayWarning")
 
@@ -106,10 +107,32 @@ def test_other_lengths_and_other_cases_in_one_header_are_other_contigs():
 def test_a_vid_does_not_take_a_contig_of_another_length(tmp_path):
     files = [snvs("A", {"chr1": 300}, "chr1 5"), snvs("B", {"1": 400}, "1 5")]
     loader = write_loader(".", files, {"chr1": 300}, fields={}, workspace=tmp_path / "store")
-    with pytest.warns(genarray.GenarrayWarning, match="dropped") as caught:
+    warnings.filterwarnings("ignore", "dropped")
+    with pytest.raises(genarray.ConfigError, match=r"1 has length 400 in .*, but chr1 has 300"):
         genarray.load_files(loader)
-    assert any("the records on contig 1" in str(each.message) for each in caught)
-    assert placed() == [("chr1", 5, "A")]
+
+
+@pytest.mark.parametrize("pos", [5, 301])
+def test_a_vid_must_have_room_for_a_whole_contig(tmp_path, pos):
+    loader = write_loader(".", [snvs("A", {"chr1": 400}, f"chr1 {pos}")], {"chr1": 300})
+    warnings.filterwarnings("ignore", ".*disagree on the length")
+    with pytest.raises(genarray.ConfigError, match=r"end of chr1 \(400 in .*A.vcf, not 300"):
+        genarray.load_files(loader)
+
+
+@pytest.mark.parametrize(("first", "second"), [(300, 400), (400, 300), (300, 350)])
+def test_a_vid_with_room_to_spare_takes_only_one_reference(tmp_path, first, second):
+    def load(sample, row, length):
+        path = snvs(sample, {"chr1": length, "chr2": 9}, f"chr1 {length}", "chr2 1")
+        keys = {"rows": [row], "workspace": tmp_path / "store"}
+        genarray.load_files(write_loader(".", [path], {"chr1": 400, "chr2": 9}, **keys))
+
+    warnings.filterwarnings("ignore", ".*disagree on the length")
+    load("A", 0, first)
+    with pytest.raises(genarray.InputError, match=f"length {first} in .* but {second} in"):
+        load("B", 1, second)
+    load("C", 1, first)
+    assert placed() == [(*at, name) for at in [("chr1", first), ("chr2", 1)] for name in "AC"]
 
 
 def test_a_store_that_has_both_names_keeps_them(tmp_path):
@@ -159,7 +182,7 @@ def test_contigs_with_different_sums_are_refused(name, way, monkeypatch, capfd):
     with monkeypatch.context() as patch:
         if way == "only in headers":
             patch.setattr(plan, "stated_sums", lambda *_: {})
-            patch.setattr(file_plan, "opening_of", lambda *_: "")
+            patch.setattr(file_plan, "naming_of", lambda *_: "")
         genarray.add_files("store", first)
     genarray.add_files("store", summed("C", name, "md5=."))
     if way == "compacted":
@@ -169,6 +192,24 @@ def test_contigs_with_different_sums_are_refused(name, way, monkeypatch, capfd):
     assert main(["init", "--append", "store", str(other)]) == 1
     genarray.add_files("store", summed("D", name, f'md5="{"A" * 32}"'))
     assert genarray.open("store").samples == ["A", "C", "D"]
+
+
+@pytest.mark.parametrize("way", ["add", "load", "erase"])
+def test_a_load_that_an_earlier_version_began_is_finished(tmp_path, monkeypatch, way):
+    files = [summed(name, "chr1", "md5=" + name * 32) for name in "AB"]
+    keys = {"workspace": tmp_path / "store", "delete_and_create_tiledb_array": way == "erase"}
+    loader = write_loader(".", files, {"chr1": 300}, (0, 100), **keys)
+    with monkeypatch.context() as patch:
+        patch.setattr(plan, "PARSER_VERSION", 1)
+        patch.setattr(conflicts, "check_sums", lambda *_: None)
+        if way == "add":
+            patch.setattr("genarray.ingest.run.run_loaders", Mock(side_effect=KeyboardInterrupt))
+            with pytest.raises(KeyboardInterrupt):
+                genarray.add_files("store", files)
+        else:
+            genarray.load_files(loader, rank=0)
+    assert main(["add", "store", "--resume"] if way == "add" else ["load", str(loader)]) == 0
+    assert placed() == [("chr1", 5, "A"), ("chr1", 5, "B")]
 
 
 @pytest.mark.parametrize("ending", [">;", "> ;", ">;\r", ">;; ", ">,"])

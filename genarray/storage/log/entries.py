@@ -25,6 +25,7 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     made_text: list[str] = []  # the fields that the vid, and no header, declares as text
     partly_numeric: list[str] = []  # those of its text fields that some source has as numbers
     contig_details: dict[str, str] = {}  # the contigs' attributes besides ID and length, as text
+    has_other_lengths: bool = False  # a header states a length that is not the vid's
 
 
 def partly_numeric(schemas: Collection[Schema], merged: Iterable[Field]) -> set[str]:
@@ -40,7 +41,7 @@ class Source(msgspec.Struct, frozen=True, array_like=True):
     samples: int = 1  # in its header, loaded or not
     kind: str = "vcf"  # or `sorted_csv`, `unsorted_csv` or `stream`
     caller: str = ""  # its header's `##source`
-    opening: str = ""  # of a VCF or BCF: see ingest/duplicates.py
+    naming: str = ""  # of a VCF or BCF: a digest of its header's samples, or `-` without records
     # Its own, of the fields whose Number in the schema is not that of all the load's sources.
     numbers: dict[str, str] | None = None
     version: str = ""  # of VCF, as `Header.version`

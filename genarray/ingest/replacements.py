@@ -1,0 +1,55 @@
+"""Keeps a replacement of one of a sample's files from hiding its others."""
+
+from collections import defaultdict
+
+from genarray.core.errors import ConflictError, abridged
+from genarray.fs.locations import Location
+from genarray.ingest.overlaps import Footprint, clash, file_footprint, stored_footprints
+from genarray.ingest.plan import Plan
+from genarray.storage.log.entries import Source
+from genarray.storage.log.extents import live_callsets, visible_extents
+from genarray.storage.log.state import State
+
+_Key = tuple[str, int, str]  # as `Load.key` gives it
+
+
+def check_all_are_replaced(plan: Plan, workspace: Location, state: State) -> None:
+    """A file's new version has its path, or the same kind of record over some of its range."""
+    committed = [extent for extent in visible_extents(state) if extent.part]
+    given: defaultdict[str, dict[int, Source]] = defaultdict(dict)
+    for callset, source in plan.as_of(state).load.live_callsets():
+        given[callset.name][callset.source] = source
+    held: defaultdict[str, dict[_Key, Source]] = defaultdict(dict)
+    for callset, source in live_callsets(committed):
+        if callset.name in given:
+            held[callset.name][source.fingerprint, callset.index_in_file, callset.name] = source
+    doubted = {
+        name
+        for name, sources in held.items()
+        if len(sources) > 1
+        if not all(any(_is_named(s, new) for new in given[name].values()) for s in sources.values())
+    }
+    if not doubted:
+        return
+    stored = stored_footprints(workspace, committed, doubted, plan.loader.vid.contigs)
+    read: dict[int, Footprint] = {}
+    for name in sorted(doubted):
+        read |= {n: file_footprint(plan, n) for n in given[name] if n not in read}
+        pairs = [
+            (key, number)
+            for key, old in held[name].items()
+            for number, new in given[name].items()
+            if _is_named(old, new) or clash(stored[key], read[number])
+        ]
+        left = held[name].keys() - {key for key, _ in pairs}
+        lost = sorted(held[name][key].path for key in left if stored[key])
+        # A file with few records may be a new version and yet miss the range of the old one.
+        if len(lost) > len(given[name].keys() - {number for _, number in pairs}):
+            raise ConflictError(
+                f"the replacement would also hide what {name} has from {abridged(lost, 4)}; "
+                "give every file that the sample is to keep, or add --drop-others"
+            )
+
+
+def _is_named(old: Source, new: Source) -> bool:
+    return old.path == new.path or old.fingerprint == new.fingerprint

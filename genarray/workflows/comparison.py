@@ -1,0 +1,118 @@
+"""Whether files have the same records as each other, or as a store has from other files."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cache, partial
+
+import numpy as np
+
+from genarray.core.batch import ALLELES
+from genarray.core.contigs import ContigMap
+from genarray.core.errors import InputError
+from genarray.core.intervals import Intervals
+from genarray.formats.files import input_file
+from genarray.ingest.duplicates import file_of
+from genarray.scan.snapshot import Snapshot
+from genarray.storage.log.commits import Log
+from genarray.storage.log.entries import Source
+from genarray.workflows.call_sums import CallSums, Coverage, file_sums, stored_sums
+
+_Key = tuple[str, int, str]  # as `Load.key` gives it
+
+
+def same_records(
+    log: Log, given: Mapping[str, Source], held: Mapping[str, Source]
+) -> Iterator[tuple[str, str]]:
+    """Pairs of fingerprints. Only files whose first variants are equal are read to their ends."""
+    whole, committed = cache(partial(_contents, only_opening=False)), set[str]()
+    if held:
+        stored = _Stored(Snapshot(log.workspace, None, log.state.commit), held)
+        committed = {key[0] for keys in stored.keys.values() for key in keys}
+        for fingerprint, source in given.items():
+            with suppress(InputError):  # the load says what is wrong with the file
+                for other in stored.beginning_like(source.path):
+                    # The file itself also has what the vid or the partitions left out.
+                    if (
+                        whole(source.path) == whole(held[other].path)
+                        if file_of(held[other])
+                        else stored.has_all(source.path, other)
+                    ):
+                        yield fingerprint, other
+    pending = {key: each for key, each in held.items() if key not in committed and file_of(each)}
+    if len(files := {**pending, **given}) < 2:
+        return
+    by_opening = defaultdict(list)
+    for fingerprint, source in files.items():
+        by_opening[_contents(source.path, only_opening=True)].append(fingerprint)
+    for alike in (each for each in by_opening.values() if len(each) > 1):
+        by_contents: defaultdict[object, list[str]] = defaultdict(list)
+        for fingerprint in alike:
+            earlier = by_contents[whole(files[fingerprint].path)]
+            yield from ((fingerprint, other) for other in earlier)
+            earlier.append(fingerprint)
+
+
+def _contents(path: str, only_opening: bool) -> object:
+    """Equal for files with the same records. One that cannot be read equals no other."""
+    try:
+        return file_sums(input_file(path), ContigMap(), Coverage(), only_opening).whole()
+    except InputError:
+        return path
+
+
+class _Stored:
+    """The committed callsets of some sources."""
+
+    def __init__(self, snapshot: Snapshot, sources: Mapping[str, Source]) -> None:
+        self._snapshot = snapshot
+        ranges: defaultdict[_Key, list[tuple[int, int]]] = defaultdict(list)
+        dropped: defaultdict[_Key, set[str]] = defaultdict(set)
+        for extent in snapshot.committed:
+            assert extent.part
+            for key in map(extent.load.key, extent.callsets.tolist()):
+                if key[0] in sources:
+                    ranges[key].append((extent.begin, extent.stop))
+                    dropped[key].update(extent.part.dropped)
+        self._columns = Intervals.of([(0, snapshot.contigs.stop)])
+        self.keys: defaultdict[Coverage, list[_Key]] = defaultdict(list)
+        for key, pairs in ranges.items():
+            gaps = tuple(self._columns - Intervals.of(pairs))
+            self.keys[Coverage(gaps, frozenset(dropped[key]))].append(key)
+        self._file_sums, self._whole_sums = cache(self._read_file), cache(self._read_store)
+
+    def beginning_like(self, path: str) -> list[str]:
+        """The sources that have the file's first variants, with the same genotypes."""
+        differs: defaultdict[str, bool] = defaultdict(bool)
+        for coverage, keys in self.keys.items():
+            own = self._file_sums(path, coverage, True)
+            columns = Intervals.points(np.unique(np.array(own.starts, np.int64)))
+            stored = stored_sums(self._snapshot, keys, columns, only_opening=True)
+            for key, is_equal in zip(keys, _equal(own, stored, keys, coverage), strict=True):
+                differs[key[0]] |= not is_equal
+        return [fingerprint for fingerprint, does in differs.items() if not does]
+
+    def has_all(self, path: str, fingerprint: str) -> bool:
+        """Whether that source gave the store exactly what the file would have."""
+        is_telling = False
+        for coverage, all_keys in self.keys.items():
+            if keys := tuple(key for key in all_keys if key[0] == fingerprint):
+                own = self._file_sums(path, coverage, False)
+                if not all(_equal(own, self._whole_sums(keys, coverage), list(keys), coverage)):
+                    return False
+                # Two people's files can be equal in a part that has no variant.
+                is_whole = coverage == Coverage() and ALLELES in own.sums
+                is_telling |= is_whole or bool(self._file_sums(path, coverage, True).starts)
+        return is_telling
+
+    def _read_file(self, path: str, coverage: Coverage, only_opening: bool) -> CallSums:
+        return file_sums(input_file(path), self._snapshot.contigs, coverage, only_opening)
+
+    def _read_store(self, keys: tuple[_Key, ...], coverage: Coverage) -> CallSums:
+        columns = self._columns - Intervals.of(coverage.gaps)
+        return stored_sums(self._snapshot, keys, columns, only_opening=False)
+
+
+def _equal(own: CallSums, stored: CallSums, keys: list[_Key], coverage: Coverage) -> list[bool]:
+    fields = own.comparable(stored) - coverage.dropped
+    return [own.of(key[1], fields) == stored.of(n, fields) for n, key in enumerate(keys)]
