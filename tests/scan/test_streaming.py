@@ -3,7 +3,7 @@
 import gc
 
 import pytest
-from support.small_cohort import CONTIGS, write_gvcfs
+from support.small_cohort import CONTIGS, bases, write_gvcfs
 
 import genarray
 from genarray.cli.main import main
@@ -13,7 +13,7 @@ from genarray.core.ragged import Ragged
 @pytest.fixture
 def store(tmp_path):
     genarray.add_files(tmp_path / "store", write_gvcfs(tmp_path, "AB"))
-    fasta = "".join(f">{name}\n{'A' * length}\n" for name, length in CONTIGS.items())
+    fasta = "".join(f">{name}\n{bases(1, length)}\n" for name, length in CONTIGS.items())
     (tmp_path / "ref.fa").write_text(fasta)
     return tmp_path / "store"
 
