@@ -249,11 +249,13 @@ def test_replacing_back_and_forth(store, tmp_path):
         assert_answers(store, twin_with(A="A", B=text_of, C="C"))
 
 
-def test_a_replacement_drops_every_file_of_the_sample(tmp_path):
+def test_a_replacement_drops_a_sample_s_other_files_only_if_told_to(tmp_path):
     halves = [write_vcf(tmp_path / f"{name}.vcf", gvcf("A", [name])) for name in CONTIGS]
     add_files(tmp_path / "store", halves)
-    with pytest.warns(GenarrayWarning, match=r"for A, and this hides \S*/chr1\.vcf; to keep"):
+    with pytest.raises(ConflictError, match=r"hide what A has from \S*/chr1\.vcf;"):
         add_files(tmp_path / "store", halves[1:], replace=True)
+    assert_answers(tmp_path / "store", twin_of("A"))
+    add_files(tmp_path / "store", halves[1:], replace=True, drop_others=True)
     assert_answers(tmp_path / "store", twin_of("A", [gvcf("A", ["chr2"])]))
     add_files(tmp_path / "store", halves, replace=True)
     assert_answers(tmp_path / "store", twin_of("A"))
