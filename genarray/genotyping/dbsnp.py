@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pysam
 
-from genarray.core.contigs import Contig, ContigMap
+from genarray.core.contigs import UNKNOWN_LENGTH, Contig, ContigMap, plain_name
 from genarray.core.errors import InputError, abridged
 from genarray.core.fields import Field, FieldType
 from genarray.core.intervals import Int64s
@@ -38,13 +38,12 @@ class Dbsnp:
             raise InputError(f"{path}: --dbsnp takes a bgzipped VCF or a BCF, with its index")
         file.check_whole()
         self._index, self._own = index.path, threading.local()
-        listed = [each.name for each in checked_index(file, read_header(file), index).contigs]
-        theirs = ContigMap(Contig(name, number, 1) for number, name in enumerate(listed))
-        # A store that has both `1` and `chr1` means two contigs by them.
-        self._names = [
-            found.name if found and (found.name == name or not contigs.has(found.name)) else None
-            for name, found in zip(contigs.names, map(theirs.get, contigs.names), strict=True)
-        ]
+        header = read_header(file)
+        listed = [each.name for each in checked_index(file, header, index).contigs]
+        theirs = ContigMap(
+            Contig(name, 0, header.contigs.get(name) or UNKNOWN_LENGTH) for name in listed
+        )
+        self._names = [_name_in(theirs, each, contigs, path) for each in contigs]
         if listed and not any(self._names):
             raise InputError(
                 f"{path} has none of the store's contigs, only {abridged(listed, 3)}; "
@@ -89,6 +88,21 @@ class Dbsnp:
             yield from self._own.file.fetch(contig, start, stop)
         except (OSError, ValueError) as error:
             raise InputError(f"{self.path}: cannot read its {contig}: {error}") from None
+
+
+def _name_in(theirs: ContigMap, contig: Contig, contigs: ContigMap, path: str) -> str | None:
+    found = theirs.get(contig.name)
+    # A store that has both `1` and `chr1` means two contigs by them.
+    if not found or (found.name != contig.name and contigs.has(found.name)):
+        return None
+    if len({found.known_length, contig.known_length} - {None}) < 2:
+        return found.name
+    if plain_name(contig.name) == "mt":  # the one contig in which hg19 and GRCh37 differ
+        return None
+    raise InputError(
+        f"{path} is of another assembly: its {found.name} has {found.length:,} bases, and the "
+        f"store's has {contig.length:,}"
+    )
 
 
 def _changes(alleles: Sequence[str]) -> set[tuple[int, str, str]]:

@@ -67,12 +67,13 @@ def cut_job(
         if team.size > 1 and ranks[number % len(ranks)] != team.rank:
             continue
         marks = Scan(snapshot, piece_of(job.request, shard.begin, shard.stop)).marks()
-        weight = max(len(marks), 1) * job.tuning.mark_bytes
+        # Each of many short regions counts as a mark, however little is stored there.
+        weight = max(min(len(marks) * job.tuning.mark_bytes, total), 1)
         count = math.ceil(weight / piece_bytes)
         if count * rivals[ranks] < _MANY_PIECES * len(ranks):
             count += -count % (len(ranks) // math.gcd(len(ranks), rivals[ranks]))
         bounds = [shard.begin, *_quantiles(marks, count), shard.stop]
-        pieces += [Piece(*pair, weight // (len(bounds) - 1), ranks) for pair in pairwise(bounds)]
+        pieces += [Piece(*pair, 1 + weight // len(bounds[1:]), ranks) for pair in pairwise(bounds)]
     return sorted(piece for each in team.share(pieces) for piece in each)
 
 

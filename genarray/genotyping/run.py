@@ -1,19 +1,14 @@
 """Runs joint genotyping, on one rank or several, and makes one file of it."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, nullcontext
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
 
 from genarray.core.errors import GenarrayWarning, QueryError
 from genarray.export.output import vcf_file
-from genarray.formats.bgzf import bgzf_blocks
-from genarray.formats.files import BGZF_EOF
-from genarray.formats.htslib import BcfEncoder
 from genarray.fs.locations import Location, backend
 from genarray.fs.peers import PeerPath
 from genarray.genotyping.destination import Destination
@@ -23,11 +18,12 @@ from genarray.genotyping.kept import Keep, KeptPiece
 from genarray.genotyping.pieces import Piece, cut_job, shard_request, share_of
 from genarray.genotyping.settings import Settings
 from genarray.genotyping.summary import JointReport, total_of
+from genarray.genotyping.writer import Writer
 from genarray.runtime.launcher import World, launched_world
 from genarray.runtime.progress import Progress
-from genarray.runtime.team import Team, team_of
+from genarray.runtime.team import team_of
 from genarray.runtime.tuning import MIB, Tuning
-from genarray.scan.request import Request, Selection
+from genarray.scan.request import Selection
 from genarray.scan.shards import piece_of
 from genarray.scan.snapshot import Snapshot
 
@@ -45,78 +41,41 @@ def joint_genotype(
 ) -> JointReport | None:
     """The report goes to the process that writes the output."""
     world = (launched_world() if settings.rank is None else None) or _ALONE
-    destination, team = Destination(settings), team_of(world)
-    if world.size > team.size and destination.place is None:
-        if world.rank:
-            return None
-        _warn("rank 0 works alone, for want of an output file or of a working mpi4py")
-        world = _ALONE
-    with ExitStack() as stack:
-        writer = _Writer(destination.format, team, shown_progress("genotyping"), stack)
-        with team.together():
-            cohort = cohort_of(open_store(), team)
-            with warnings.catch_warnings():
-                if world.rank:  # rank 0 says the same
-                    warnings.simplefilter("ignore", GenarrayWarning)
-                job = Job(cohort.snapshot, tuning, choose(cohort.snapshot), settings)
-            if team.rank == 0:
-                destination.check(job.snapshot, job.request.samples)
-                job.check_inputs()
-            if settings.rank is not None:
-                job.request = shard_request(job.snapshot, job.request, settings.rank)
-            if len({*team.share(job.digest(destination.format))}) > 1:
-                raise QueryError("the ranks were given different stores, options or lists")
-            if destination.is_stream and team.size == 1:
-                report: JointReport | None = _stream(job, writer, destination)
-            else:
-                run = _Run(job, cohort, writer, destination, world, stack, tell)
-                report = run.in_team() if team.size == world.size else run.apart()
-                if report and run.joined:
-                    destination.load(run.joined, shown_progress("loading"))
+    team, report = team_of(world), None
+    # The pieces are cleared up after the block, when no rank is using them.
+    with ExitStack() as stack, team.together():
+        destination = Destination(settings)
+        if world.size > team.size and destination.place is None:
+            if world.rank:
+                return None
+            _warn("rank 0 works alone, for want of an output file or of a working mpi4py")
+            world = _ALONE
+        writer = Writer(destination.format, team, shown_progress("genotyping"), stack)
+        cohort = cohort_of(open_store(), team)
+        with warnings.catch_warnings() if world.rank else nullcontext():
+            if world.rank:  # rank 0 says the same
+                warnings.simplefilter("ignore", GenarrayWarning)
+            job = Job(cohort.snapshot, tuning, choose(cohort.snapshot), settings)
+        if team.rank == 0:
+            destination.check(job.snapshot, job.request.samples)
+            job.check_inputs()
+        if settings.rank is not None:
+            job.request = shard_request(job.snapshot, job.request, settings.rank)
+        if len({*team.share(job.digest(destination.format))}) > 1:
+            raise QueryError("the ranks were given different stores, options or lists")
+        if destination.is_stream and team.size == 1:
+            report = _stream(job, writer, destination)
+        else:
+            run = _Run(job, cohort, writer, destination, world, stack, tell)
+            if report := run.in_team() if team.size == world.size else run.apart():
+                destination.load(run.joined, shown_progress("loading"))
     for reason, count in report.lost.items() if report else ():
         sites = "1 site was" if count == 1 else f"{count:,} sites were"
         _warn(f"{sites} left out because {reason}")
     return report
 
 
-class _Writer:
-    """Writes parts of a file, which only need to be put end to end."""
-
-    def __init__(self, format: str, team: Team, progress: Progress, stack: ExitStack) -> None:
-        self.team, self.progress = team, stack.enter_context(closing(progress))
-        self._pack = bgzf_blocks if format in "zb" else iter
-        self.ending = BGZF_EOF if format in "zb" else b""
-        # Now, so that it is ready when the first records are.
-        self._encoder = stack.enter_context(BcfEncoder()) if format in "bu" else None
-
-    def header(self, job: Job) -> bytes:
-        if self._encoder is None:
-            return b"".join(self._pack([job.header]))
-        chunks: list[bytes] = []
-        self._encoder.encode([job.header], chunks.extend)
-        return b"".join(self._pack(chunks))
-
-    def records(self, job: Job, request: Request, part: str, file: BinaryIO) -> JointReport:
-        reports: list[JointReport] = []
-
-        def chunks() -> Iterator[bytes]:
-            for batch, report, stop in job.batches(request, iter if self._encoder else self._pack):
-                self.team.check()
-                yield from batch
-                reports.append(report)
-                fraction = request.columns.clip(0, stop).size / request.columns.size
-                self.progress.advance(part, fraction, report.sites)
-
-        if self._encoder:
-            texts = chain([job.header], chunks())
-            self._encoder.encode(texts, lambda bcf: file.writelines(self._pack(bcf)), False)
-        else:
-            file.writelines(chunks())
-        self.progress.advance(part, 1, 0)
-        return total_of(reports)
-
-
-def _stream(job: Job, writer: _Writer, destination: Destination) -> JointReport:
+def _stream(job: Job, writer: Writer, destination: Destination) -> JointReport:
     writer.progress.start([""])
     with vcf_file(destination.output, destination.format, False) as file:
         file.write(writer.header(job))
@@ -132,7 +91,7 @@ class _Run:
         self,
         job: Job,
         cohort: Cohort,
-        writer: _Writer,
+        writer: Writer,
         destination: Destination,
         world: World,
         stack: ExitStack,

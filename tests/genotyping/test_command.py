@@ -277,7 +277,7 @@ def test_no_other_command_takes_those_pieces(files, command, tmp_path):
     assert 11 in positions(text_of("out.vcf"))
 
 
-def dbsnp(folder, form="vcf", contig="1"):
+def dbsnp(folder, form="vcf", contig="1", length=200):
     records = [
         "10 rsFiltered C T . bad",
         "10 rsOtherAlt C A . .",
@@ -291,7 +291,7 @@ def dbsnp(folder, form="vcf", contig="1"):
     lines = [
         "##fileformat=VCFv4.2",
         '##FILTER=<ID=bad,Description="Bad">',
-        f"##contig=<ID={contig}>",
+        f"##contig=<ID={contig},length={length}>",
         "#CHROM POS ID REF ALT QUAL FILTER INFO",
         *(f"{contig} {each} ." for each in records),
     ]
@@ -315,12 +315,16 @@ def test_dbsnp_adds_to_the_ids_of_glnexus(store, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("form", "contig", "message"),
-    [("bgzf", "1", "with its index"), ("vcf", "NC_000001.11", "none of the store's contigs")],
+    ("fault", "message"),
+    [
+        ({"form": "bgzf"}, "with its index"),
+        ({"contig": "NC_000001.11"}, "none of the store's contigs"),
+        ({"length": 201}, "another assembly"),
+    ],
 )
-def test_a_dbsnp_that_could_name_nothing_is_refused(store, tmp_path, form, contig, message):
+def test_an_unsuitable_dbsnp_is_refused(store, tmp_path, fault, message):
     with pytest.raises(genarray.InputError, match=message):
-        genotyped(store, tmp_path / "out.vcf", dbsnp=dbsnp(tmp_path, form, contig))
+        genotyped(store, tmp_path / "out.vcf", dbsnp=dbsnp(tmp_path, **fault))
 
 
 @pytest.mark.parametrize("output", [None, "out.bcf", "-"])
