@@ -147,7 +147,7 @@ def combine(contig, pos, calls, reference, numbers, options):
             for allele, entry in entries:
                 raw.setdefault(key, {}).setdefault(allele, []).append(entry)
 
-    ids = sorted({each for record in records for each in record.ids})
+    ids = sorted({each for record in starting for each in record.ids})
     calls = [prepare(call, pos, alleles, numbers, options) for call in calls]
     return Site(contig, pos, ids, alleles, info, calls, raw)
 
@@ -384,7 +384,6 @@ def call_sample(call, chosen, num_alleles, numbers):
     if has_no_reads(call):
         return emptied(call)
     fields = pick(call, chosen, num_alleles, numbers)
-    fields = {key: value for key, value in fields.items() if key not in ("GP", "PG", "PP")}
     called = Call(None, renumbered(call.gt, chosen), call.phased, fields)
     if pl := fields.get("PL"):
         # In doubles, a difference of 1 falls on either side of -0.1.
@@ -427,7 +426,9 @@ def name_from_dbsnp(site, known):
 
 def tidy(call, num_alts):
     fields = call.fields
-    fields.pop("SB", None)
+    for key in [*fields]:
+        if key in ("SB", "GP", "PG", "PP") or fields[key] == []:
+            del fields[key]
     if "MIN_DP" in fields:
         fields["DP"] = fields.pop("MIN_DP")
     if "GQ" in fields:

@@ -117,7 +117,9 @@ def agree(text, wanted_text, key, index, expected, tool):
         value, wanted = float(text), float(wanted_text)
     except ValueError:
         return False
-    if key in ("INFO/QD", "INFO/AS_QD") and is_random(expected, key, index):
+    if key in ("INFO/QD", "INFO/AS_QD") and (
+        wanted >= RANDOM_QD or is_random(expected, key, index)
+    ):
         return math.isfinite(value)
     # With no ALT, such a QUAL is mostly rounding error.
     if key == "QUAL" and len(expected.alleles) == 1 and value > 100 and wanted > 100:

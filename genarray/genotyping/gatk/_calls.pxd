@@ -107,7 +107,7 @@ cdef inline Call prepared(const SiteCalls* site, int64_t sample) noexcept nogil:
         call.is_no_call = True
     elif has_no_reads(&call):
         call.is_no_call, call.is_emptied, call.has_pl = True, True, False
-        call.gq = call.dp = MISSING
+        call.gq, call.dp, call.is_phased = MISSING, MISSING, False
     elif call.gq == 0 and value(&site.pl, sample, 0) == 0:
         call.is_no_call = True
     call.is_hom_ref = refs + unspecified == call.ploidy and not call.is_no_call

@@ -195,7 +195,8 @@ cdef class Caller:
         self.put_depths(call, sample)
         return KEPT
 
-    cdef State call_reference(self, const Call* call, int64_t sample) noexcept nogil:
+    cdef State call_reference(self, Call* call, int64_t sample) noexcept nogil:
+        call.is_phased = False
         if call.dp >= 0:
             self.put(DP, sample, 0, call.dp)
             self.tally.hom_ref_depth += call.dp
@@ -220,7 +221,7 @@ cdef class Caller:
         cdef int64_t k, allele, best = 0, alts = 0, absent = 0
         cdef bint is_homozygous = True
         if call.is_emptied or has_no_reads(call):
-            call.gq = MISSING
+            call.gq, call.is_phased = MISSING, False
             self.put_genotype(call, sample, NULL, MISSING)
             return EMPTIED
         for k in range(call.ploidy):
@@ -273,7 +274,7 @@ cdef class Caller:
             total += pls[k]
         # GATK compares log10 likelihoods with -0.1, so rounding decides what a gap of 1 is.
         cdef double gap = second / -10.0 - lowest / -10.0
-        if total <= 1 and not gap < -0.1:
+        if total <= 1 and (lowest + total) / -10.0 - lowest / -10.0 >= -0.1:
             call.gq = second - lowest if call.gq >= 0 else MISSING
             return best
         call.gq = second - lowest

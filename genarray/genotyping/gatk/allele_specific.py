@@ -94,7 +94,7 @@ def _inbreeding(called: Called) -> pa.Array:
 def _mapping_quality(called: Called) -> pa.Array:
     raw, allele = _raw(called, _SQUARES), called.alts[1]
     squares, reads = _sums(called, raw, 0)[0][allele], called.allele_tallies["depth"][allele]
-    return called.by_alt(rounded(np.sqrt(squares / reads), 2, reads > 0), raw.has_key)
+    return called.by_alt(rounded(np.sqrt(squares / reads), 2), raw.has_key)
 
 
 def _strand_bias(called: Called) -> dict[str, pa.Array]:

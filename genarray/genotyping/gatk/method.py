@@ -34,7 +34,7 @@ from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
 from genarray.sites.batches import reading_threads, site_batches
 from genarray.sites.resolve import SiteBatch
-from genarray.sites.table import union_of, united
+from genarray.sites.table import united
 
 T = TypeVar("T")
 
@@ -140,7 +140,7 @@ class Gatk:
         if self._options.hard_filters:
             filters = hard_filters.hard_filtered(filters, alleles, annotations | {"QUAL": qual})
         ids = batch.records.columns[ID].take(combined.own["cell"])
-        ids = united(combined.own["site"], ids, len(batch), lambda text: union_of(ID, text))
+        ids = united(combined.own["site"], ids, len(batch), _sorted_ids, least=1)
         return JointRecords(
             *called.positions,
             ids.take(called.chosen["site"]),
@@ -155,9 +155,10 @@ class Gatk:
 
     def _are_asked(self, request: Request, batch: SiteBatch) -> Array:
         starts = batch.sites["column"]
-        if request.starts_inside or self._options.include_non_variant_sites:
+        if request.starts_inside:
             return request.columns.contain(starts)
         lengths = np.array([len(each[0]) for each in batch.layouts])[batch.sites["layout"]]
+        lengths[self._policy.forced.contain(starts)] = 1
         contigs = self._snapshot.contigs
         stops = np.minimum(starts + lengths, contigs.stops[contigs.locate(starts)[0]])
         return request.columns.overlap(starts, stops) & (starts >= request.floor)
@@ -175,6 +176,10 @@ class Gatk:
             else:
                 lost["a carrier, or every sample, has no PL"] += 1
         return lost
+
+
+def _sorted_ids(text: str) -> str:
+    return ";".join(sorted({*text.split(";")}))
 
 
 def _alleles(called: Called) -> list[tuple[str, ...]]:

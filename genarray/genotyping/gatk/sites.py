@@ -10,12 +10,13 @@ from genarray.core.batch import FILLER, VARIANT, Records
 from genarray.core.errors import QueryError
 from genarray.core.fields import GT
 from genarray.core.intervals import Int64s, Intervals, distinct
-from genarray.core.ragged import Array
+from genarray.core.ragged import MISSING, Array
 from genarray.genotyping.surroundings import check_loaded
 from genarray.scan.call_table import unbanded
 from genarray.scan.reader import Scan
 from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
+from genarray.sites._resolve import ANY_ALLELE
 from genarray.sites.alleles import SPANNING_DELETION, Alleles, AlleleTable
 from genarray.sites.batches import CELL_EXPANSION, SitePlan
 from genarray.sites.combined import Combiner, cut_short
@@ -80,7 +81,9 @@ class GatkSites:
         return SitePlan(calls, cursor, sites, refs, np.zeros(1, np.int32), [], costs)
 
     def resolve(self, plan: SitePlan) -> SiteBatch:
-        return Combiner(self.reference, _deletions).combined(plan, plan.cursor.over(plan.columns))
+        batch = Combiner(self.reference, _deletions).combined(plan, plan.cursor.over(plan.columns))
+        batch.allele_maps[batch.allele_maps == MISSING] = ANY_ALLELE  # those of an upstream MNP
+        return batch
 
 
 def upstream_sites(snapshot: Snapshot, request: Request) -> Intervals:
