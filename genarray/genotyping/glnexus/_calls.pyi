@@ -30,17 +30,7 @@ class Caller:
     ) -> None:
         """`sites` are those that `targets` number from `first_site` on."""
 
-    def call(
-        self,
-        cells: Int64s,
-        gt: Array,
-        dp: Array,
-        ad: Array,
-        gq: Array,
-        pl: Array,
-        rnc: Array,
-        is_kept: Array,
-    ) -> None:
+    def call(self, cells: Int64s, calls: dict[str, Array], is_kept: Array) -> None:
         """From those cells and the blocks, fill a band for each site that keeps an ALT.
 
         The arrays need room for all the alleles. RNC numbers the pairs of REASONS.

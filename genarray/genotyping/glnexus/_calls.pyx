@@ -140,17 +140,10 @@ cdef class Caller:
         release(&self.links)
         release(&self.calls)
 
-    def call(
-        self,
-        const int64_t[::1] cells,
-        int16_t[::1] gt,
-        int32_t[::1] dp,
-        int32_t[::1] ad,
-        int32_t[::1] gq,
-        int32_t[::1] pl,
-        int8_t[::1] rnc,
-        uint8_t[::1] is_kept,
-    ):
+    def call(self, const int64_t[::1] cells, dict calls, uint8_t[::1] is_kept):
+        cdef int32_t[::1] dp = calls["DP"], ad = calls["AD"], gq = calls["GQ"], pl = calls["PL"]
+        cdef int16_t[::1] gt = calls["GT"]
+        cdef int8_t[::1] rnc = calls["RNC"]
         cdef Planes out = Planes(&gt[0], &dp[0], &ad[0], &gq[0], &pl[0], &rnc[0])
         cdef int64_t number, sample, kept, samples = self.samples
         with nogil:

@@ -120,7 +120,7 @@ class Layout:
         """Each field's bands, with room to spare at the end; and which ALTs are kept."""
         sites, evidence = self.sites[first:stop], self._evidence
         size, counts = len(sites) * self._samples, sites["count"]
-        calls = {
+        calls: dict[str, Array] = {
             "GT": np.empty(2 * size, np.int16),
             "DP": np.empty(size, np.int32),
             "AD": np.empty(counts.sum() * self._samples, np.int32),
@@ -140,7 +140,7 @@ class Layout:
             caller = Caller(
                 evidence, self._targets, blocks, values, sites, first, self._alts, self._options
             )
-            caller.call(cells, *calls.values(), is_kept)
+            caller.call(cells, calls, is_kept)
         return calls, is_kept.view(bool)
 
 
