@@ -74,6 +74,11 @@ cdef struct Call:
     float qual
     bint has_symbolic
 
+# A block of 0/0 without AD, whose PLs are not withheld. Most calls come from just one of these.
+cdef struct Plain:
+    int32_t dp, block_depth, gq
+    int32_t pl[3]
+
 # The values of one site, each in a plane of all the samples.
 cdef struct Planes:
     int16_t* gt
@@ -111,8 +116,9 @@ cdef class Caller:
     cdef const Block[::1] blocks
     cdef const uint8_t[::1] shape_has_alt
 
-    cdef int32_t[::1] heads  # of the lists of links, by sample and site; 0 for an empty one
-    cdef Buffer links, calls
+    # By sample and site: the head of its links, 0 for none, or ~place for a lone plain block.
+    cdef int32_t[::1] heads
+    cdef Buffer links, calls, plains
 
     # Of the site that is being called.
     cdef const Site* site
@@ -139,6 +145,7 @@ cdef class Caller:
     def __dealloc__(self):
         release(&self.links)
         release(&self.calls)
+        release(&self.plains)
 
     def call(self, const int64_t[::1] cells, dict calls, uint8_t[::1] is_kept):
         cdef int32_t[::1] dp = calls["DP"], ad = calls["AD"], gq = calls["GQ"], pl = calls["PL"]
@@ -146,6 +153,7 @@ cdef class Caller:
         cdef int8_t[::1] rnc = calls["RNC"]
         cdef Planes out = Planes(&gt[0], &dp[0], &ad[0], &gq[0], &pl[0], &rnc[0])
         cdef int64_t number, sample, kept, samples = self.samples
+        cdef int32_t head
         with nogil:
             self.link_blocks()
             for number in range(cells.shape[0]):
@@ -153,7 +161,11 @@ cdef class Caller:
             for number in range(self.sites.shape[0]):
                 self.go_to(number)
                 for sample in range(samples):
-                    self.call_sample(self.heads[sample * self.stride + number], &out, sample)
+                    head = self.heads[sample * self.stride + number]
+                    if head < 0:
+                        self.put_plain(<Plain*>self.plains.data + ~head, &out, sample)
+                    else:
+                        self.call_sample(head, &out, sample)
                 kept = self.trim(&out, &is_kept[self.site.first - self.sites[0].first])
                 if kept > 1:
                     out.gt, out.rnc = out.gt + 2 * samples, out.rnc + samples
@@ -164,25 +176,39 @@ cdef class Caller:
 
     cdef inline int link(self, int64_t site, int64_t sample, int32_t cell, int32_t slot) except -1 nogil:
         cdef int32_t* head = &self.heads[sample * self.stride + site]
-        (<Link*>extend(&self.links, sizeof(Link)))[0] = Link(cell, slot, head[0])
-        head[0] = self.links.size // sizeof(Link) - 1
+        if head[0] < 0:
+            head[0] = self.new_link(Link(-1, ~head[0], 0))
+        head[0] = self.new_link(Link(cell, slot, head[0]))
         return 0
 
+    cdef inline int32_t new_link(self, Link link) except -1 nogil:
+        (<Link*>extend(&self.links, sizeof(Link)))[0] = link
+        return self.links.size // sizeof(Link) - 1
+
     cdef int link_blocks(self) except -1 nogil:
-        cdef int64_t place, site, first = 0, count = self.sites.shape[0]
+        cdef int64_t place, site, sample, first = 0, count = self.sites.shape[0]
+        cdef Plain* plains = <Plain*>extend(&self.plains, self.blocks.shape[0] * sizeof(Plain))
         cdef const Block* block
+        cdef int32_t* head
+        cdef bint is_plain
         for place in range(self.blocks.shape[0]):
             block = &self.blocks[place]
             if block.stop - block.column >= MAX_LENGTH:
                 continue
+            sample, is_plain = self.sample_of[block.callset], self.read_plain(place, plains + place)
             if first and self.reaches[first - 1] > block.column:
                 first = 0
             first += first_after(&self.reaches[0] + first, count - first, block.column)
             for site in range(first, count):
                 if self.sites[site].column >= block.stop:
                     break
-                if self.sites[site].stop > block.column:
-                    self.link(site, self.sample_of[block.callset], -1, place)
+                if self.sites[site].stop <= block.column:
+                    continue
+                head = &self.heads[sample * self.stride + site]
+                if is_plain and head[0] == 0 and not self.sites[site].is_monoallelic:
+                    head[0] = ~place
+                else:
+                    self.link(site, sample, -1, place)
         return 0
 
     cdef int link_cell(self, int64_t cell) except -1 nogil:
@@ -250,6 +276,18 @@ cdef class Caller:
         if call.count > 1 and call.pl.count != genotype_count(call.count, 2):
             call.pl.count = 0
 
+    cdef inline bint read_plain(self, int32_t place, Plain* plain) noexcept nogil:
+        cdef Link link = Link(-1, place, 0)
+        cdef Call call
+        cdef int64_t k
+        self.read(&link, &call)
+        if not (is_hom_ref(&call) and call.has_symbolic and call.pl.count and not call.ad.count):
+            return False
+        plain.dp, plain.block_depth, plain.gq = call.dp, call.block_depth, call.gq
+        for k in range(3):
+            plain.pl[k] = value_at(&call.pl, k)
+        return plain.pl[0] == 0 and plain.pl[1] >= 0 and plain.pl[2] > 0
+
     cdef inline int32_t mapped(self, const Call* call, int64_t allele) noexcept nogil:
         if allele == 0:
             return 0
@@ -301,6 +339,19 @@ cdef class Caller:
             call.gq = <int32_t>min(floor(next_least - least + 0.5), <double>MAX_GQ)
 
     # The call.
+
+    cdef inline void put_plain(self, const Plain* plain, const Planes* out, int64_t sample) noexcept nogil:
+        """What `call_sample` would make of it, several times sooner."""
+        cdef int64_t a, b, samples = self.samples
+        cdef int32_t* pl = out.pl + sample
+        out.gt[sample], out.gt[samples + sample] = code_of(0, FIRST), code_of(0, SLASH)
+        out.dp[sample], out.gq[sample], out.rnc[sample] = plain.dp, plain.gq, 0
+        out.ad[sample], pl[0] = max(plain.block_depth, 0), 0
+        for b in range(1, self.site.count):
+            out.ad[b * samples + sample] = 0
+            for a in range(b + 1):
+                pl += samples
+                pl[0] = plain.pl[1 + (a > 0)]
 
     cdef int call_sample(self, int32_t head, const Planes* out, int64_t sample) except -1 nogil:
         cdef const Link* links = <const Link*>self.links.data

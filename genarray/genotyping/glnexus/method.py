@@ -30,6 +30,8 @@ T = TypeVar("T")
 
 # Each holds a step's data.
 _MAX_THREADS = 4
+# The steps of a wide cohort grow with its samples, so fewer of them are read at once.
+_SAMPLES_IN_READING = 2**15
 # A step is read with this share of `short_span` around it, so that few need a second reading.
 _MARGIN_SHARE = 16
 _TOO_LONG = f"GLnexus skips a record of {MAX_LENGTH:,} bases or more"
@@ -68,8 +70,9 @@ class Glnexus:
         fields = input_fields(self._snapshot.fields, self._options)
         scan = Scan(self._snapshot, request, fields, bases=False)
         threads = min(usable_cores(ranks_on_node()), _MAX_THREADS)
-        steps = scan.steps(self._tuning.step_bytes) if request.samples else ()
-        slices = chain.from_iterable(map_ahead(partial(self._slices, scan), steps, threads))
+        readers = min(threads, _SAMPLES_IN_READING // max(len(request.samples), 1))
+        steps = scan.steps(self._tuning.step_bytes)
+        slices = chain.from_iterable(map_ahead(partial(self._slices, scan), steps, readers))
         return map_ahead(lambda make: sink(make()), slices, threads)
 
     def _slices(self, scan: Scan, step: Intervals) -> list[Callable[[], JointRecords]]:
