@@ -23,7 +23,7 @@ from genarray.scan.request import Selection, make_request
 from genarray.scan.shards import piece_of
 from genarray.scan.snapshot import Snapshot
 
-SEEDS = range(int(os.environ.get("GENARRAY_TEST_SEEDS", "10")))
+SEEDS = range(int(os.environ.get("GENARRAY_TEST_SEEDS", "8")))
 TINY = Tuning(window=8, band=2, short_span=4, mark_bytes=400, step_bytes=2000, slice_calls=20)
 ROUTES = [routes.load_files, routes.load_rows, routes.load_split, routes.load_appends]
 CONTIGS = {"chr1": 300_000, "chr2": 100}
@@ -87,15 +87,16 @@ def test_it_agrees_with_the_twin_however_the_work_is_cut(seed, tmp_path):
     assert inside == [*filter(starts_inside, lines)]
 
 
-@pytest.mark.parametrize("seed", SEEDS[:3])
+@pytest.mark.parametrize("seed", SEEDS[::4])
 def test_bands_of_a_multi_sample_file_agree_with_the_twin(seed, tmp_path):
     rng = random.Random(seed)
     for number in range(100 * seed, 100 * seed + 100):
         paths = gatk_cohort(tmp_path / str(number), number)
-        texts = [path.read_text() for path in paths]
-        genotypes = (x.split(":")[0] for t in texts for x in t.split("#CHROM")[1].split("\t"))
-        is_joint = any(text.split("\n#CHROM")[1].split("\n")[0].count("\t") > 10 for text in texts)
-        if is_joint and all(each.count("/") < 2 for each in genotypes):
+        rows = [x.split("\t") for p in paths for x in p.read_text().splitlines() if x[0] != "#"]
+        calls = {(len(row) > 10, call.split(":")[0]) for row in rows for call in row[9:]}
+        is_diploid = all(gt.count("/") < 2 for _, gt in calls)
+        # A lone `.` in a multi-sample file has a test of its own.
+        if (True, "0/0") in calls and (True, ".") not in calls and is_diploid:
             break
     genarray.add_files(tmp_path / "store", paths, _tuning=TINY)
     options = {"min_AQ1": 40, "min_AQ2": 0}

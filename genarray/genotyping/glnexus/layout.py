@@ -26,7 +26,7 @@ MONOALLELIC = "MONOALLELIC"
 
 _MILLION = 10**6
 _REASON_PAIRS = Ragged.from_texts(map("".join, product(REASONS, repeat=2)))
-# The room of a sample at a site, in calls: for this many PLs, or for the blocks over this REF.
+# A sample at a site takes the room of one more call for so many PLs, or bases under its blocks.
 _PLS_IN_CALL, _BASES_IN_CALL = 3, 32
 
 
@@ -71,7 +71,7 @@ class Layout:
     def slices(self, calls: int) -> list[tuple[int, int]]:
         """Runs of sites with about that many calls."""
         widths = self.sites["stop"] - self.sites["column"]
-        costs = _genotypes(self.sites["count"]) // _PLS_IN_CALL + widths // _BASES_IN_CALL
+        costs = 1 + _genotypes(self.sites["count"]) // _PLS_IN_CALL + widths // _BASES_IN_CALL
         numbers = (costs.cumsum() * self._samples - 1) // calls
         return [*pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(numbers)])]
 
