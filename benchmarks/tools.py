@@ -22,6 +22,7 @@ PROGRAMS = {
     "bcftools": "bcftools",
     "tabix": "tabix",
     "genomicsdb": "vcf2genomicsdb",
+    "glnexus": "glnexus_cli",
     "plink2": "plink2",
     "bio2zarr": "vcf2zarr",
 }

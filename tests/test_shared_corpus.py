@@ -171,6 +171,15 @@ def test_genomicsdb_s_answers(shared, half):
     assert done.stdout == f"{(78, 47)[half]} passed, 0 failed\n", done.stdout + done.stderr
 
 
+@pytest.mark.parametrize("third", range(3))
+def test_joint_genotyping_cases(shared, third):
+    cases = json.loads((shared / "joint/cases/cases.json").read_text())
+    names = [case["name"] for case in cases][third::3]
+    command = [sys.executable, shared / "tools/check_joint.py", *names]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=900, check=False)
+    assert done.stdout == f"{(20, 20, 19)[third]} passed, 0 failed\n", done.stdout + done.stderr
+
+
 @pytest.mark.parametrize(
     "case", sorted(path.parent.name for path in SHARED.glob("cases/*/check")) or ["none"]
 )

@@ -13,6 +13,7 @@ from benchmarks.jobs import (
     formats,
     genotypes,
     iterator,
+    joint,
     load,
     recipes,
     scale,
@@ -30,6 +31,9 @@ class Job(NamedTuple):
 
 
 JOBS = {
+    "joint": Job(joint.measure, ["G", "DeepVariant"]),
+    "joint-samples": Job(joint.measure_samples, [*joint.SMALLER]),
+    "joint-ranks": Job(joint.measure_ranks, ["G-long"]),
     "load": Job(load.measure, ["G", "J"]),
     "genotypes": Job(genotypes.measure, ["G"]),
     "startup": Job(startup.measure, ["G"]),
