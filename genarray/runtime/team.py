@@ -17,8 +17,9 @@ from genarray.runtime.launcher import World
 T = TypeVar("T")
 
 _JOIN_SECONDS = 300
-# MPI would wait by spinning, on a core that has work to do.
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.0002, 0.005
+# MPI would wait by spinning, on a core that has work to do. These are the longest pauses while a
+# message is under way, while this rank waits for the others, and while it works.
+_SHORTEST_PAUSE, _WAITING_PAUSE, _WORKING_PAUSE = 0.0002, 0.003, 0.03
 
 
 class RankFailedError(GenarrayError):
@@ -56,7 +57,7 @@ class Team:
         self._asked: dict[int, Future[Any]] = {}
         self._failures: list[tuple[int, bool]] = []
         self._gone: set[int] = set()
-        self._is_leaving = False
+        self._is_sharing = self._is_leaving = False
 
     @property
     def was_refused(self) -> bool:
@@ -71,9 +72,10 @@ class Team:
         """Every rank's value. All ranks must call this equally often."""
         number = next(self._rounds)
         with self._changed:
-            self._shared[number][self.rank] = value
+            self._shared[number][self.rank], self._is_sharing = value, True
             self._tell_others("value", number, value)
             self._changed.wait_for(lambda: self._failures or len(self._shared[number]) == self.size)
+            self._is_sharing = False
             self.check()
             values = self._shared.pop(number)
         return [values[rank] for rank in range(self.size)]
@@ -118,7 +120,9 @@ class Team:
                     self._handle(status.source, *found.recv())
                     pause = 0
                 sending = [each for each in sending if not each.Test()]
-                longest = _SHORTEST_PAUSE if sending or self._asked else _LONGEST_PAUSE
+                is_waiting = self._is_sharing or self._is_leaving
+                longest = _WAITING_PAUSE if is_waiting else _WORKING_PAUSE
+                longest = _SHORTEST_PAUSE if self._asked or sending else longest
                 pause = min(max(pause * 1.25, _SHORTEST_PAUSE), longest)
         except BaseException as error:  # the other ranks would wait for ever
             threading.excepthook(threading.ExceptHookArgs([type(error), error, None, None]))

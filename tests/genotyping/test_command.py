@@ -25,6 +25,7 @@ from support.joint_runs import (
 import genarray
 from genarray.cli.main import main
 from genarray.genotyping.gatk.method import Gatk
+from genarray.genotyping.kept import root_beside
 
 CHR1 = {"chr1": len(BASES)}
 # C>T and G>A are transitions, A>C is not, and there is a deletion and an insertion.
@@ -237,6 +238,13 @@ def test_the_same_command_keeps_what_a_killed_one_finished(store, command, tmp_p
         f"genarray: resuming: keeping 2 of 4 pieces, which an earlier run finished\n{summary}"
     )
     assert (text_of(name), names_in(tmp_path)) == (expected, [name])
+
+
+def test_pieces_are_not_written_through_a_planted_link(store, command, tmp_path):
+    (tmp_path / "public").mkdir()
+    root_beside(tmp_path / "out.vcf").symlink_to("public")
+    status, _, said = command(store, "-o", "out.vcf")
+    assert (status, "not your own folder" in said, names_in(tmp_path / "public")) == (1, True, [])
 
 
 def test_a_piece_that_was_cut_short_is_made_again(store, command, tmp_path):

@@ -139,6 +139,23 @@ def test_without_mpi4py_the_last_rank_joins(chain, whole, tmp_path, out):
     assert (text_of(out / "a.bcf"), names_in(out)) == (expected, ["a.bcf", "a.bcf.csi"])
 
 
+def test_without_mpi4py_ranks_that_disagree_do_not_all_succeed(whole, out, monkeypatch):
+    """Neither would ever find all of its pieces, and so no file would be written."""
+    monkeypatch.setitem(sys.modules, "mpi4py", None)
+    monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "2")
+    monkeypatch.setenv("SLURM_PROCID", "0")
+    other = sys.executable, "-c", WITHOUT_MPI4PY, "genotype", whole, "-o", out / "a.vcf", "-s", "A"
+    batches = Job.batches
+
+    def meanwhile(*given):
+        assert run(*other, env=os.environ | {"SLURM_PROCID": "1"}).returncode == 0
+        return batches(*given)
+
+    monkeypatch.setattr(Job, "batches", meanwhile)
+    with pytest.raises(genarray.GenarrayError, match="from another snapshot, or with other"):
+        genarray.open(whole).joint_genotype(out / "a.vcf")
+
+
 def on_hosts(mpirun, hosts, *command):
     """Each rank has its own working directory, and no path leads into another's."""
     ranks = [word for host in hosts for word in [":", "-n", 1, "-wdir", host, *command]]
