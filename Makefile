@@ -14,10 +14,10 @@ SOURCES := $(KERNELS) $(shell find genarray -name '*.py')
 demo: .venv/built
 	rm -rf demo
 	$(BIN)/python -m benchmarks.simulate gvcf demo/gvcfs --samples 12 --length 50000
-	$(BIN)/genarray init demo/cohort --file-list demo/gvcfs/files.txt --partitions 4
-	$(BIN)/mpirun -n 4 $(BIN)/genarray load demo/cohort/loader.json
-	$(BIN)/genarray view demo/cohort -r chr20:20000-23000 -s S00000,S00001,S00002 > demo/slice.vcf
-	@grep -v '^##' demo/slice.vcf
+	$(BIN)/mpirun -n 4 $(BIN)/genarray add demo/cohort --file-list demo/gvcfs/files.txt
+	$(BIN)/mpirun -n 4 $(BIN)/genarray genotype demo/cohort -o demo/joint.vcf.gz -W --hard-filters
+	@echo "The first records of demo/joint.vcf.gz, for three of its samples:"
+	@gzip -dc demo/joint.vcf.gz | grep -v '^##' | cut -f 1-12 | sed -n 1,6p
 
 # Compiled first, since the tests start many processes, which may not be allowed to cache that.
 test: .venv/built
