@@ -85,20 +85,21 @@ def read_calls(paths: list[Path], alts: str, samples: list[str]) -> Integers:
         with pysam.VariantFile(str(path)) as file:
             for record in file:
                 for name, call in record.samples.items():
-                    found, copies = call.alleles, call.alleles.count(alts[record.start])
+                    found = call.alleles or (None,)
+                    copies = found.count(alts[record.start])
                     if None in found:
                         copies = UNCALLED
                     elif copies + found.count(record.ref) < 2:
                         copies = OTHER_ALT
-                    calls[record.start, samples.index(name)] = copies
+                    calls[record.start, samples.index(str(name))] = copies
     return calls
 
 
 def scores(calls: Integers, truth: Integers) -> dict[str, float]:
-    is_site, is_right = truth.any(axis=1), calls == truth
+    is_site, is_found, is_right = truth.max(axis=1) > 0, calls.max(axis=1) > 0, calls == truth
     return {
-        "True sites found": (calls > 0).any(axis=1)[is_site].mean(),
-        "Found sites that are true": is_site[(calls > 0).any(axis=1)].mean(),
+        "True sites found": is_found[is_site].mean(),
+        "Found sites that are true": is_site[is_found].mean(),
         "Carriers called right": is_right[truth > 0].mean(),
         "Carriers called 0/0": (calls == 0)[truth > 0].mean(),
         "Carriers not called": (calls == UNCALLED)[truth > 0].mean(),

@@ -82,8 +82,8 @@ def measure_ranks(bench: Bench, cohort: Cohort) -> Iterator[Row]:
 
 def genotype(store: Path, cohort: Cohort, folder: Path, *launcher: str) -> Usage:
     folder.mkdir(exist_ok=True)
-    command = locate("genarray"), "genotype", store, "-o", folder / "joint.bcf", *_config(cohort)
-    return timed(*launcher, *command)
+    command = locate("genarray"), "genotype", str(store), "-o", str(folder / "joint.bcf")
+    return timed(*launcher, *command, *_config(cohort))
 
 
 def glnexus(cohort: Cohort, folder: Path) -> Usage:

@@ -22,7 +22,9 @@ from genarray.genotyping.records import JointRecords, Method
 from genarray.genotyping.settings import Settings
 from genarray.genotyping.summary import JointReport, report_of
 from genarray.runtime.tuning import Tuning
+from genarray.scan.reader import Scan
 from genarray.scan.request import Request, Selection, elsewhere_note, make_request
+from genarray.scan.shards import Shard, piece_of, quantiles, shards_of
 from genarray.scan.snapshot import Snapshot
 
 Batch = tuple[list[bytes], JointReport, int]
@@ -40,7 +42,7 @@ class Job:
         self.snapshot, self.tuning, self._config = snapshot, tuning, settings.config
         self.options = settings.method_options(snapshot.contigs)
         selection = settings.with_intervals(selection, snapshot.contigs)
-        self.request = _whole_request(snapshot, selection)
+        self.request = _whole_request(snapshot, selection, settings.rank)
         self._reference = None if settings.reference is None else os.fspath(settings.reference)
         if self._reference is not None:
             from genarray.formats.fasta import Fasta
@@ -121,22 +123,35 @@ class Job:
                 yield f"{flag_of(name)} {float(value)!r}".removesuffix(".0")
 
 
-def _whole_request(snapshot: Snapshot, selection: Selection) -> Request:
+def _whole_request(snapshot: Snapshot, selection: Selection, rank: int | None) -> Request:
     """Each genotype depends on all the samples, so none may be left out as incomplete."""
     if not snapshot.names:
         raise IncompleteError(f"{snapshot.path} has no samples; run genarray add or genarray load")
     if selection.samples is None:
         selection = replace(selection, samples=snapshot.names)
+    shards = shards_of(snapshot)
+    if rank is not None and not 0 <= rank < len(shards):
+        raise QueryError(f"there is no rank {rank}; the store's are 0 to {len(shards) - 1}")
+    needed = (Shard() if rank is None else shards[rank])[:2]
     if snapshot.elsewhere:
         region = snapshot.contigs.names if selection.region is None else selection.region
-        if note := elsewhere_note(snapshot, parse_regions(region, snapshot.contigs)):
+        if note := elsewhere_note(snapshot, parse_regions(region, snapshot.contigs).clip(*needed)):
             raise IncompleteError(f"{note}; {_OTHER_HOSTS}")
     try:
-        request = make_request(snapshot, selection)
+        request = make_request(snapshot, selection, needed)
     except IncompleteError as error:
         if any(extent.rank for extent in snapshot.homes):
             raise IncompleteError(f"{error}; {_OTHER_HOSTS}") from None
         raise
     if not request.samples:
         raise QueryError("no sample is chosen")
-    return request
+    return request if rank is None else _shard_request(snapshot, request, shards, rank)
+
+
+def _shard_request(snapshot: Snapshot, request: Request, shards: list[Shard], rank: int) -> Request:
+    """Row partitions get ranges of columns too, since a record needs every sample."""
+    if shards[rank].rows is None:
+        return piece_of(request, shards[rank].begin, shards[rank].stop)
+    marks = Scan(snapshot, request).marks() if request.columns else request.columns.starts
+    bounds = [0, *quantiles(marks, len(shards)), *[Shard().stop] * len(shards)]
+    return piece_of(request, bounds[rank], bounds[rank + 1])

@@ -6,16 +6,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-
-from genarray.core.errors import QueryError
-from genarray.core.intervals import Intervals, distinct
+from genarray.core.intervals import Intervals
 from genarray.fs.locations import Location
 from genarray.genotyping.job import Job
 from genarray.runtime.team import Team
 from genarray.scan.reader import Scan
-from genarray.scan.request import Request
-from genarray.scan.shards import Shard, piece_of, shards_of
+from genarray.scan.shards import Shard, piece_of, quantiles, shards_of
 from genarray.scan.snapshot import Snapshot
 
 _MOST_PIECES = 4096  # of a whole job, unless it has more partitions
@@ -32,18 +28,6 @@ class Piece(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.begin}-{self.stop}"
-
-
-def shard_request(snapshot: Snapshot, request: Request, rank: int) -> Request:
-    """Row partitions get ranges of columns too, since a record needs every sample."""
-    shards = shards_of(snapshot)
-    if not 0 <= rank < len(shards):
-        raise QueryError(f"there is no rank {rank}; the store's are 0 to {len(shards) - 1}")
-    if shards[rank].rows is None:
-        return piece_of(request, shards[rank].begin, shards[rank].stop)
-    marks = Scan(snapshot, request).marks() if request.columns else np.empty(0, np.int64)
-    bounds = [0, *_quantiles(marks, len(shards)), *[Shard().stop] * len(shards)]
-    return piece_of(request, bounds[rank], bounds[rank + 1])
 
 
 def cut_job(
@@ -72,7 +56,7 @@ def cut_job(
         count = math.ceil(weight / piece_bytes)
         if count * rivals[ranks] < _MANY_PIECES * len(ranks):
             count += -count % (len(ranks) // math.gcd(len(ranks), rivals[ranks]))
-        bounds = [shard.begin, *_quantiles(marks, count), shard.stop]
+        bounds = [shard.begin, *quantiles(marks, count), shard.stop]
         pieces += [Piece(*pair, 1 + weight // len(bounds[1:]), ranks) for pair in pairwise(bounds)]
     return sorted(piece for each in team.share(pieces) for piece in each)
 
@@ -85,14 +69,6 @@ def share_of(pieces: Iterable[Piece], rank: int) -> list[Piece]:
         work[taker] += piece.weight
         own += [piece] * (taker == rank)
     return sorted(own)
-
-
-def _quantiles(marks: np.ndarray, count: int) -> list[int]:
-    """The columns that cut the marks into so many runs, or into fewer if they are too few."""
-    if not len(marks):
-        return []
-    cuts = distinct(marks[np.arange(1, count) * len(marks) // count])
-    return list(cuts[cuts > marks[0]].tolist())
 
 
 def _near_ranks(

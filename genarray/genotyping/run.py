@@ -15,7 +15,7 @@ from genarray.genotyping.destination import Destination
 from genarray.genotyping.hosts import Cohort, cohort_of
 from genarray.genotyping.job import Job
 from genarray.genotyping.kept import Keep, KeptPiece
-from genarray.genotyping.pieces import Piece, cut_job, shard_request, share_of
+from genarray.genotyping.pieces import Piece, cut_job, share_of
 from genarray.genotyping.settings import Settings
 from genarray.genotyping.summary import JointReport, total_of
 from genarray.genotyping.writer import Writer
@@ -59,8 +59,6 @@ def joint_genotype(
         if team.rank == 0:
             destination.check(job.snapshot, job.request.samples)
             job.check_inputs()
-        if settings.rank is not None:
-            job.request = shard_request(job.snapshot, job.request, settings.rank)
         if len({*team.share(job.digest(destination.format))}) > 1:
             raise QueryError("the ranks were given different stores, options or lists")
         if destination.is_stream and team.size == 1:

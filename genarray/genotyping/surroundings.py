@@ -14,7 +14,7 @@ def check_loaded(snapshot: Snapshot, columns: Intervals, samples: list[str]) -> 
                 remedy = (
                     "went to another workspace; open the loader JSON to see them all"
                     if extent in snapshot.elsewhere
-                    else "must still be loaded"
+                    else "must still be loaded; if it is on another host's disk, use mpirun"
                 )
                 raise IncompleteError(
                     f"the alleles beside {snapshot.contigs.describe(needed.start)} depend on the "

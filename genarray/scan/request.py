@@ -70,7 +70,10 @@ class Request:
                 raise QueryError(f"{option} takes FORMAT fields, and {name} is not one")
 
 
-def make_request(snapshot: Snapshot, selection: Selection) -> Request:
+def make_request(
+    snapshot: Snapshot, selection: Selection, needed: tuple[int, int] = (0, COLUMN_LIMIT)
+) -> Request:
+    """Only the `needed` columns must be loaded, for a caller that will read no others."""
     region, samples, positions = selection.region, selection.samples, selection.positions
     if not snapshot.homes and (snapshot.layout or (region, samples, positions) != (None,) * 3):
         ranks = f" (ranks {abridged(range(len(snapshot.layout)))})" if snapshot.layout else ""
@@ -85,7 +88,7 @@ def make_request(snapshot: Snapshot, selection: Selection) -> Request:
         columns = parse_regions(region, snapshot.contigs)
     else:
         columns = Intervals.of([(0, snapshot.contigs.stop)])
-    if note := elsewhere_note(snapshot, columns):
+    if note := elsewhere_note(snapshot, columns.clip(*needed)):
         _warn(note)
     covered = Intervals.of((extent.begin, extent.stop) for extent in snapshot.homes)
     if (region is not None or positions is not None) and (uncovered := columns - covered):
@@ -94,7 +97,7 @@ def make_request(snapshot: Snapshot, selection: Selection) -> Request:
     selection.thresholds.fields(snapshot.fields)
     return Request(
         columns & covered,
-        ready_samples(snapshot, columns, samples),
+        ready_samples(snapshot, columns.clip(*needed), samples),
         {name: find_field(snapshot, name) for name in selection.fields or ()},
         selection.thresholds,
         selection.regions_overlap == "pos" or positions is not None,

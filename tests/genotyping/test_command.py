@@ -186,7 +186,7 @@ def test_refusals_come_before_the_work(store, command, tmp_path, monkeypatch, fl
     assert re.search(f"error: .*{message}", said)
 
 
-@pytest.mark.parametrize("flags", ["", "-s A", "-s ^A", "--rank 0"])
+@pytest.mark.parametrize("flags", ["", "-s A", "-s ^A", "--rank 1"])
 def test_an_incomplete_load_is_refused(files, command, tmp_path, flags):
     loader = loaded(tmp_path / "store", files, CHR1, [0, 100], ranks=[0])
     status, text, said = command(loader, *flags.split())

@@ -218,6 +218,15 @@ def test_a_host_that_is_left_out_is_an_incomplete_load(hosts, mpirun):
     assert (done.returncode, rows_of(done.stdout)) == (1, [])
 
 
+def test_a_shard_needs_other_hosts_only_for_what_crosses_its_bounds(hosts, whole, tmp_path):
+    rows = rows_of(genotyped(whole, tmp_path / "a.vcf"))
+    done = run_genarray("genotype", hosts[0] / "workspace", "--rank", 0)
+    assert rows_of(done.stdout) == [row for row in rows if int(row[1]) <= BEGINS[1]] != []
+    done = run_genarray("genotype", hosts[1] / "workspace", "--rank", 1, "-o", tmp_path / "b.vcf")
+    assert (done.returncode, "use mpirun" in done.stderr) == (1, True)
+    assert names_in(tmp_path) == ["a.vcf"]
+
+
 def test_a_removal_must_have_reached_every_host(hosts, mpirun, tmp_path):
     copies = [shutil.copytree(host, tmp_path / host.name) for host in hosts]
     genarray.remove_samples(copies[1] / "workspace", "B")

@@ -50,9 +50,8 @@ class Called:
     @cached_property
     def allele_fits(self) -> Array:
         record, allele = kept_places(self.chosen)
-        return self.fitted.allele_fits.take(
-            self.fitted.offsets[self.chosen["site"]][record] + allele
-        )
+        firsts = self.fitted.offsets[self.chosen["site"]]
+        return np.asarray(self.fitted.allele_fits[firsts[record] + allele])
 
     @cached_property
     def offsets(self) -> Int64s:
