@@ -1,6 +1,6 @@
 # Numbers as text. Each function may write up to ROOM bytes, and returns where the number ends.
 
-from libc.math cimport fabs
+from libc.math cimport fabs, signbit
 from libc.stdint cimport int64_t, uint32_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtof
@@ -25,6 +25,12 @@ cdef extern from *:
     """
     uint32_t* short_texts
 
+cdef extern from *:
+    """
+    static const double tens[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12};
+    """
+    const double tens[]
+
 cdef enum:
     ROOM = 32
 
@@ -42,12 +48,38 @@ cdef inline char* put_integer(char* p, int64_t code) noexcept nogil:
     return p + 3
 
 
+cdef inline char* put_plain_float(char* p, double value) noexcept nogil:
+    """For a 32-bit float that needs no exponent. Its products with these tens are exact."""
+    cdef double whole = 2.0 ** 52  # a sum with it has no fraction, and is rounded as printf rounds
+    cdef int decimals = 5, place
+    cdef int64_t digits
+    if value < 1:
+        decimals += 1 + (value < 0.1) + (value < 0.01) + (value < 0.001)
+    else:
+        decimals -= (value >= 10) + (value >= 100) + (value >= 1e3) + (value >= 1e4) + (value >= 1e5)
+    while True:
+        digits = <int64_t>(value * tens[decimals] + whole) - <int64_t>whole
+        if <float>(digits / tens[decimals]) == value:
+            break
+        decimals += 1
+    while decimals and digits % 10 == 0:
+        digits, decimals = digits // 10, decimals - 1
+    p = put_integer(p, <int64_t>(digits / tens[decimals]))
+    p[0] = c'.'
+    for place in range(decimals, 0, -1):
+        p[place], digits = c'0' + digits % 10, digits // 10
+    return p + decimals + (decimals > 0)
+
+
 cdef inline char* put_float(char* p, int64_t code) noexcept nogil:
     """With the fewest digits, from six on, that read back as the same 32 bits."""
     cdef float value = as_float(code)
     cdef int precision, length = 0
     if code == MISSING:
         return put_integer(p, code)
+    if value == 0 or 1e-4 <= fabs(value) < 1e6:
+        p[0] = c'-'
+        return put_plain_float(p + (signbit(value) != 0), fabs(value))
     for precision in range(6, 10):
         length = snprintf(p, ROOM - 1, "%.*g", precision, <double>value)
         if strtof(p, NULL) == value:
