@@ -256,3 +256,10 @@ def test_the_next_partition_is_needed_only_if_it_has_a_say(
             called(tmp_path / "workspace", region="chr1:1-100")
     genarray.load_files(loader, rank=1)
     assert summary(called(loader, region="chr1:1-100")[0]) == expected
+
+
+def test_a_variant_that_only_a_haploid_has_is_kept(tmp_path):
+    male = gvcf(tmp_path, "A", variant("chr1:5", "A", "C", "1:40:9:0,9,0:40,0,990"))
+    [line] = called(store_of(tmp_path, male, gvcf(tmp_path, "B", block("chr1:1", 9))))[0]
+    qual, *_, own, other = line.split("\t")[5:]
+    assert (qual, own[:3], other[:3]) == ("40", "./1", "0/0")

@@ -104,12 +104,12 @@ def is_block(record):
 
 
 def as_diploid(call):
-    """A haploid variant call gains a `.`, and its PL, which is not a diploid's, goes."""
+    """A haploid variant call gains a `.`, and its PL then serves only for AQ."""
     if len(call.gt) > 2:
         raise ValueError(f"ploidy {len(call.gt)} at {call.record.contig}:{call.record.pos}")
     if len(call.gt) == 2:
         return call
-    fields = {key: value for key, value in call.fields.items() if key != "PL"}
+    fields = {"haploid PL" if key == "PL" else key: value for key, value in call.fields.items()}
     return Call(call.record, [0, 0] if is_block(call.record) else [None, *call.gt], False, fields)
 
 
@@ -142,7 +142,7 @@ def discover(rows, options):
                 bases |= dict(enumerate(record.ref, record.pos))
                 allele = found.setdefault(form, Allele(form))
                 for call in calls:
-                    allele.aqs.append(allele_quality(call, number))
+                    allele.aqs.append(allele_quality(call, number, options))
                     if call.fields.get("GQ", 0) // 10 >= options.min_gq // 10:
                         allele.copies += call.gt.count(number)
     return [found[form] for form in sorted(found)], bases
@@ -153,8 +153,10 @@ def pl_of(call):
     return dict(zip(order, call.fields["PL"], strict=True)) if "PL" in call.fields else {}
 
 
-def allele_quality(call, number):
+def allele_quality(call, number, options):
     pl = pl_of(call)
+    if options.min_aq1 and "haploid PL" in call.fields:
+        pl = {(allele,): value for allele, value in enumerate(call.fields["haploid PL"])}
     without = min((value for g, value in pl.items() if number not in g), default=0)
     carrying = min((value for g, value in pl.items() if number in g), default=0)
     return min(max(without - carrying, 0), 9999)

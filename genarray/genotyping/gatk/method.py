@@ -16,7 +16,6 @@ from genarray.core.fields import GT_FIELD, Field
 from genarray.core.intervals import Intervals
 from genarray.core.ragged import Array, offsets_of
 from genarray.core.regions import parse_regions
-from genarray.genomicsdb.query.reference import Reference
 from genarray.genotyping.gatk import allele_specific, format_fields, hard_filters, info
 from genarray.genotyping.gatk._fit import Fitter, Outcome
 from genarray.genotyping.gatk._genotypes import Caller
@@ -53,7 +52,11 @@ class Gatk:
             forced = parse_regions(options.force_output_intervals, snapshot.contigs)
         if forced and reference is None:
             raise QueryError("non-variant sites need the reference's bases; give -f REF")
-        self._reference = Reference(reference, snapshot.contigs) if reference else None
+        self._reference = None
+        if forced and reference:
+            from genarray.genomicsdb.query.reference import Reference  # pysam is slow to import
+
+            self._reference = Reference(reference, snapshot.contigs)
         self._policy = GatkSites(forced, self._reference.bases_at if self._reference else None)
 
         stored = snapshot.fields
@@ -74,7 +77,7 @@ class Gatk:
         snapshot, policy = self._snapshot, self._policy
         if not request.columns:
             return iter(())
-        if self._reference and policy.forced:
+        if self._reference:
             self._reference.check_bases(snapshot, request.columns, request.samples)
         columns = request.columns | upstream_sites(snapshot, request)
         whole = replace(request, columns=columns, floor=0)

@@ -18,6 +18,7 @@ def tally_alleles(
     record_alleles: Int64s,
     is_called: Array,
     min_gq: int,
+    reads_haploids: bool,
     tallies: Array,
 ) -> None:
     """Add each called ALT's copies and its two highest AQs, which start at -1, to its TALLY.

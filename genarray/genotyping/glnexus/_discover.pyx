@@ -32,6 +32,7 @@ def tally_alleles(
     const int64_t[::1] record_alleles,
     uint8_t[::1] is_called,
     int64_t min_gq,
+    bint reads_haploids,
     Tally[::1] tallies,
 ):
     cdef const Cell* bands = cells_of(cells)
@@ -63,18 +64,21 @@ def tally_alleles(
                 for slot in range(size if is_called[record_alleles[cell] + allele] else 0):
                     if sample_of[bands[cell].callset + slot] >= 0:
                         pl = values_of(fields.pl, cell, slot, size)
-                        quality = allele_quality(&pl, spelling.count, allele)
+                        quality = allele_quality(&pl, spelling.count, allele, reads_haploids)
                         tally.second = max(tally.second, min(tally.best, quality))
                         tally.best = max(tally.best, quality)
 
 
-cdef inline int32_t allele_quality(const Values* pl, int64_t alleles, int64_t allele) noexcept nogil:
+cdef inline int32_t allele_quality(
+    const Values* pl, int64_t alleles, int64_t allele, bint reads_haploids
+) noexcept nogil:
     cdef int32_t value, carrying = INT32_MAX, without = INT32_MAX
     cdef int64_t a, b, index = 0
-    if pl.count != genotype_count(alleles, 2):
+    cdef bint is_haploid = reads_haploids and pl.count == alleles
+    if not is_haploid and pl.count != genotype_count(alleles, 2):
         return 0
     for b in range(alleles):
-        for a in range(b + 1):
+        for a in range(b * is_haploid, b + 1):
             value, index = value_at(pl, index), index + 1
             if value == MISSING:
                 continue

@@ -110,9 +110,9 @@ class Evidence:
         spellings["first"] = offsets_of(spellings["count"])[:-1]
         spellings["has_symbolic"] = np.array(is_symbolic, bool)[self._list_of]
         spellings["is_block"] = spellings["count"] - spellings["has_symbolic"] == 1
-        self._tallies = self._tallied(options.min_GQ)
+        self._tallies = self._tallied(options)
 
-    def _tallied(self, min_gq: int) -> Array:
+    def _tallied(self, options: GlnexusOptions) -> Array:
         counts, record = self.spellings["count"][self.spelling_of], np.arange(len(self.cells))
         if not self.is_alone[self.cells["callset"]].all():
             record, firsts = record_numbers(self.cells, self.scan.origins)
@@ -128,7 +128,9 @@ class Evidence:
             self.spelling_of,
             offsets[record],
             np.zeros(offsets[-1], np.uint8),
-            min_gq,
+            options.min_GQ,
+            # GLnexus gives a haploid AQ 0, so a threshold would drop all of chrY.
+            options.min_AQ1 > 0,
             tallies,
         )
         return tallies
