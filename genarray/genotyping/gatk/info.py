@@ -63,7 +63,11 @@ def standard_info(called: Called, counts_alleles: bool) -> dict[str, pa.Array]:
 def _median(called: Called, field: Field) -> pa.Array:
     """The upper of the middle two, as in GenomicsDB."""
     sites, values = called.fitted.combined.info_values(field.key)
-    values = values[np.lexsort((values, sites))]
+    # Several times as fast as lexsort, whose sorts are stable.
+    order = values.argsort()
+    values = values[order][
+        np.sort(sites[order].astype(np.int64) << 32 | np.arange(len(order))) % 2**32
+    ]
     first, stop = (sites.searchsorted(called.chosen["site"], side) for side in ("left", "right"))
     medians = np.append(values, values.dtype.type(0))[first + (stop - first) // 2]
     if field.type.is_integer:
