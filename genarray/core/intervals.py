@@ -17,6 +17,14 @@ def distinct(columns: Int64s) -> Int64s:
     return columns[is_new]
 
 
+def quantiles(marks: Int64s, count: int) -> list[int]:
+    """The columns that cut the marks into so many runs, or into fewer if they are too few."""
+    if not len(marks):
+        return []
+    cuts = distinct(marks[np.arange(1, count) * len(marks) // count])
+    return list(cuts[cuts > marks[0]].tolist())
+
+
 @dataclass(frozen=True, eq=False)
 class Intervals:
     """Half-open intervals: sorted, not empty, and not touching one another.

@@ -86,7 +86,7 @@ def _with_step(seen: Array, scan: Scan) -> Array:
     def count(samples: Array) -> Array:
         return np.bincount(samples[samples >= 0], minlength=len(seen))
 
-    records, blocks = scan.records(), scan.blocks().over(scan.columns)
+    records, blocks = scan.records(), scan.blocks(near=scan.columns).over(scan.columns)
     cell, slot = expand(records.cells["size"])
     callsets = records.cells["callset"][cell] + slot
     samples, of_blocks = scan.sample_of[callsets], scan.sample_of[blocks.rows["callset"]]

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from genarray.core.errors import IncompleteError, QueryError
 from genarray.core.fields import GT_FIELD
+from genarray.core.intervals import quantiles
 from genarray.core.regions import parse_regions
 from genarray.export.headers import preamble_of
 from genarray.formats.vcf.header import OLDEST_VERSION
@@ -24,7 +25,7 @@ from genarray.genotyping.summary import JointReport, report_of
 from genarray.runtime.tuning import Tuning
 from genarray.scan.reader import Scan
 from genarray.scan.request import Request, Selection, elsewhere_note, make_request
-from genarray.scan.shards import Shard, piece_of, quantiles, shards_of
+from genarray.scan.shards import Shard, piece_of, shards_of
 from genarray.scan.snapshot import Snapshot
 
 Batch = tuple[list[bytes], JointReport, int]

@@ -6,17 +6,18 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from genarray.core.intervals import Intervals
+from genarray.core.intervals import Intervals, quantiles
 from genarray.fs.locations import Location
 from genarray.genotyping.job import Job
 from genarray.runtime.team import Team
 from genarray.scan.reader import Scan
-from genarray.scan.shards import Shard, piece_of, quantiles, shards_of
+from genarray.scan.shards import Shard, piece_of, shards_of
 from genarray.scan.snapshot import Snapshot
 
 _MOST_PIECES = 4096  # of a whole job, unless it has more partitions
 # With so many for each rank they come out even, and a run on other ranks can keep them all.
 _MANY_PIECES = 8
+_SAMPLES_IN_PIECE = 2048
 
 
 class Piece(NamedTuple):
@@ -39,7 +40,9 @@ def cut_job(
     shards = [each for each in shards if columns.clip(each.begin, each.stop)]
     segments = (s for extent in snapshot.committed if extent.part for s in extent.part.segments)
     total = sum(each.raw_bytes for each in segments if columns.clip(each.start, each.stop))
-    piece_bytes = max(job.tuning.piece_bytes, total // _MOST_PIECES)
+    # Starting a piece costs a visit to every segment there.
+    breadth = max(len(job.request.samples) // _SAMPLES_IN_PIECE, 1)
+    piece_bytes = max(job.tuning.piece_bytes * breadth, total // _MOST_PIECES)
     near = [
         _near_ranks(snapshot, holders, columns.clip(shard.begin, shard.stop), size)
         if team.size > 1

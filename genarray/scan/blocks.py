@@ -12,7 +12,7 @@ from genarray.core.batch import Batch, BlockShape, Records, block_column, defaul
 from genarray.core.contigs import ContigMap
 from genarray.core.fields import DP, END, GT, MIN_DP, Field, FieldType
 from genarray.core.intervals import Int64s, Intervals, distinct
-from genarray.core.ragged import MISSING_FLOAT, PADDING, Array, Ragged
+from genarray.core.ragged import MISSING_FLOAT, PADDING, Array, Ragged, narrowed
 from genarray.scan._blocks import RUN, Walker, gather
 from genarray.scan._unband import call_values
 from genarray.scan.conform import as_field, blank_column
@@ -49,6 +49,25 @@ class StoredRuns(NamedTuple):
     shapes: list[BlockShape]
     columns: Intervals
     floor: int
+
+    def thinned(self, near: Intervals) -> "StoredRuns":
+        """With only the blocks that overlap those columns."""
+        columns, runs = self.batch.columns, np.empty(len(self.chosen), RUN)
+        lengths, gaps = columns[names.BLOCK_LENGTH], columns.get(names.BLOCK_GAP)
+        _describe(runs, self, 0, 0)
+        walker = Walker(
+            runs, np.zeros(1, np.int32), lengths.values, gaps and gaps.values, None, None
+        )
+        rows, spans = walker.blocks(near.starts, near.stops)
+        offsets = rows["place"].searchsorted(lengths.offsets)
+        chosen, kept = np.flatnonzero(np.diff(offsets)), {}
+        for name, column in columns.items():
+            kept[name] = Ragged(offsets, np.empty(len(rows), column.values.dtype))
+            gather(column.values, spans, kept[name].values)
+        before = np.roll(rows["stop"], 1)
+        before[offsets[chosen]] = self.batch.cells["column"][chosen]
+        kept[names.BLOCK_GAP] = Ragged(offsets, narrowed(rows["column"] - before))
+        return self._replace(batch=Batch(self.batch.cells, kept), chosen=chosen)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,19 @@
 """Reads the records that a request covers, a bounded step at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain, pairwise
+from typing import TypeVar
 
 import numpy as np
 
 from genarray.core.batch import ALLELES, BLOCK_REF, Records, default_cells
 from genarray.core.fields import END, Field, FieldType
-from genarray.core.intervals import Int64s, Intervals, distinct
+from genarray.core.intervals import Int64s, Intervals, distinct, quantiles
 from genarray.core.ragged import Array, Ragged, offsets_of
+from genarray.runtime.launcher import ranks_on_node
+from genarray.runtime.threads import map_ahead, usable_cores
 from genarray.scan.blocks import BlockCursor, StoredRuns, read_runs
 from genarray.scan.boundary_records import Crossings
 from genarray.scan.conform import blank_column, conformed
@@ -19,9 +23,19 @@ from genarray.scan.snapshot import ORIGIN, Snapshot
 from genarray.storage.log.entries import Load
 from genarray.storage.segment.reader import Segment, cut_by_size
 
+T = TypeVar("T")
+
 # A step visits every segment under it, so past this many gVCFs it grows with their number.
 # Otherwise ever narrower steps would decode the same tiles again and again.
 _GVCFS_IN_STEP = 8192
+# Past this many, one step fills the memory, so threads share its segments and do not read ahead.
+_WIDE = 2048
+_SPARSE_GAIN = 2  # in the size of such a step, if it keeps only the blocks at its sites
+_MAX_THREADS = 4
+
+
+def reading_threads() -> int:
+    return min(usable_cores(ranks_on_node()), _MAX_THREADS)
 
 
 @dataclass(frozen=True)
@@ -142,17 +156,31 @@ class Scan:
         """The columns over which the samples' segments lie."""
         return Intervals.covering(self._bounds[:, 0], self._bounds[:, 1]) & self.columns
 
-    def steps(self, step_bytes: int) -> Iterator[Intervals]:
-        """Cut the request's columns so that about `step_bytes` are stored under each piece."""
+    @cached_property
+    def gvcf_count(self) -> int:
+        """Of the samples that have a file of their own; 0 if they are too few to matter."""
+        if len(self.request.samples) <= _WIDE:
+            return 0
+        count = len(distinct(self.sample_of[self.origins["samples"] == 1]))
+        return count if count > _WIDE else 0
+
+    def steps(self, step_bytes: int, window: int = 1) -> Iterator[Intervals]:
+        """Cut the request's columns so that about `step_bytes` are stored under each piece.
+
+        A reader that keeps few blocks gives a `window`, by which many gVCFs are then cut.
+        """
         if not self.columns:
             return
-        if len(self.request.samples) > _GVCFS_IN_STEP:
-            singles = distinct(self.sample_of[self.origins["samples"] == 1])
-            step_bytes = max(step_bytes, step_bytes * len(singles) // _GVCFS_IN_STEP)
-        segments = (reading.segment for reading in self._readings)
-        for start, stop in cut_by_size(segments, self.columns.start, self.columns.stop, step_bytes):
-            if step := self.columns.clip(start, stop):
-                yield step
+        step_bytes = max(step_bytes, step_bytes * self.gvcf_count // _GVCFS_IN_STEP)
+        segments, ends = (
+            [r.segment for r in self._readings],
+            (self.columns.start, self.columns.stop),
+        )
+        if window > 1 and self.gvcf_count:
+            bounds = _cut_at_windows(segments, *ends, _SPARSE_GAIN * step_bytes, window)
+        else:
+            bounds = cut_by_size(segments, *ends, step_bytes)
+        yield from filter(None, (self.columns.clip(*each) for each in bounds))
 
     def floor_of(self, step: Intervals) -> int:
         """What starts before this column, and overlaps the step, belongs to an earlier one."""
@@ -166,19 +194,22 @@ class Scan:
 
     def records(self, step: Intervals | None = None) -> Records:
         """What the `calls` arrays have over the step, or over all, and no earlier step gave."""
-        parts = []
-        for batch, chosen, _, _, floor in self._read(step, blocks=False):
-            chosen = chosen[batch.cells["column"][chosen] >= floor]
+
+        def own(found: StoredRuns) -> Records:
+            batch, chosen = found.batch, found.chosen
+            chosen = chosen[batch.cells["column"][chosen] >= found.floor]
             records = Records(batch.cells, batch.columns).take(chosen)
-            parts.append(conformed(records, self.fields, self._are_lists))
-        records = self.merge(parts)
+            return conformed(records, self.fields, self._are_lists)
+
+        records = self.merge(self._read(step, False, own))
         if self._has_split_samples:
             interleave(records, self.sample_of, self.origins)
         return records
 
-    def blocks(self, step: Intervals | None = None) -> BlockCursor:
-        """The same for the `blocks` arrays."""
-        runs = self._read(step, blocks=True)
+    def blocks(self, step: Intervals | None = None, near: Intervals | None = None) -> BlockCursor:
+        """The same for the `blocks` arrays. It may leave out those that overlap nothing `near`."""
+        step, thins = step if near is None or near else near, len(self._readings) > 1
+        runs = self._read(step, True, lambda each: each.thinned(near) if near and thins else each)
         fields = {key: f for key, f in self.fields.items() if key != END or key in self._keys}
         return BlockCursor(runs, fields, self.snapshot.contigs)
 
@@ -207,26 +238,48 @@ class Scan:
             return np.asarray(self.numbers(field.key)[cells["callset"]] != "1")
         return np.full(len(cells), field.is_list)
 
-    def _read(self, step: Intervals | None, blocks: bool) -> Iterator[StoredRuns]:
-        step = self.columns if step is None else step
-        for number in np.flatnonzero(step.overlap(self._bounds[:, 0], self._bounds[:, 1])):
-            reading = self._readings[number]
-            segment, columns = reading.segment, step.clip(reading.begin, reading.reach)
-            passed = self.columns.clip(reading.begin, min(reading.reach, step.start))
-            floor = max(self.request.floor, reading.floor, passed.stop if passed else 0)
-            for info in segment.manifest.arrays:
-                if info.holds_blocks != blocks:
-                    continue
-                # Octopus's blocks are stored as variant records, with an END or of one sample.
-                has_blocks = info.largest_band == 1 or {"is_block", END} & {*info.attributes}
-                keys = self._block_keys if has_blocks else self._keys
-                read = partial(segment.read, info, columns, reading.rows)
-                shapes = segment.manifest.shapes
-                batch = (
-                    read_runs(read, keys, self._keys, shapes) if blocks else read(keys.__contains__)
-                )
-                if batch:
-                    batch.cells["callset"] += reading.base
-                    kept = self.chosen_counts(batch.cells) > 0
-                    kept &= columns.overlap(batch.starts, batch.stops)
-                    yield StoredRuns(batch, np.flatnonzero(kept), shapes, columns, floor)
+    def _read(
+        self, step: Intervals | None, blocks: bool, keep: Callable[[StoredRuns], T]
+    ) -> Iterator[T]:
+        """What is kept of each array."""
+        wanted = self.columns if step is None else step
+
+        def read(number: int) -> list[T]:
+            return [*map(keep, self._read_segment(self._readings[number], wanted, blocks))]
+
+        numbers = np.flatnonzero(wanted.overlap(self._bounds[:, 0], self._bounds[:, 1])).tolist()
+        threads = reading_threads() if self.gvcf_count else 1
+        return chain.from_iterable(map_ahead(read, numbers, threads))
+
+    def _read_segment(
+        self, reading: _Reading, step: Intervals, blocks: bool
+    ) -> Iterator[StoredRuns]:
+        segment, columns = reading.segment, step.clip(reading.begin, reading.reach)
+        passed = self.columns.clip(reading.begin, min(reading.reach, step.start))
+        floor = max(self.request.floor, reading.floor, passed.stop if passed else 0)
+        for info in segment.manifest.arrays:
+            if info.holds_blocks != blocks:
+                continue
+            # Octopus's blocks are stored as variant records, with an END or of one sample.
+            has_blocks = info.largest_band == 1 or {"is_block", END} & {*info.attributes}
+            keys = self._block_keys if has_blocks else self._keys
+            read = partial(segment.read, info, columns, reading.rows)
+            shapes = segment.manifest.shapes
+            batch = read_runs(read, keys, self._keys, shapes) if blocks else read(keys.__contains__)
+            if batch:
+                batch.cells["callset"] += reading.base
+                kept = self.chosen_counts(batch.cells) > 0
+                kept &= columns.overlap(batch.starts, batch.stops)
+                yield StoredRuns(batch, np.flatnonzero(kept), shapes, columns, floor)
+
+
+def _cut_at_windows(
+    segments: list[Segment], start: int, stop: int, size: int, window: int
+) -> Iterator[tuple[int, int]]:
+    """Each cut inside a window has its runs decoded again, so only many records cause one."""
+    cuts = np.array([each for each, _ in cut_by_size(segments, start, stop, size)])
+    marks = np.sort(np.concatenate([cuts[:0], *(each.marks(False) for each in segments)]))
+    weight = max((each.manifest.mark_bytes for each in segments), default=0)
+    for first, last in pairwise([*distinct(cuts - cuts % window).tolist(), stop]):
+        inside = marks[slice(*marks.searchsorted([first, last]))]
+        yield from pairwise([first, *quantiles(inside, len(inside) * weight // size + 1), last])

@@ -5,10 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-
 from genarray.core.contigs import COLUMN_LIMIT
-from genarray.core.intervals import Int64s, distinct
 from genarray.scan.reader import Scan
 from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
@@ -42,14 +39,6 @@ def piece_of(request: Request, begin: int, stop: int) -> Request:
     passed = request.columns.clip(0, begin)
     floor = max(request.floor, passed.stop if passed else 0)
     return replace(request, columns=request.columns.clip(begin, stop), floor=floor)
-
-
-def quantiles(marks: Int64s, count: int) -> list[int]:
-    """The columns that cut the marks into so many runs, or into fewer if they are too few."""
-    if not len(marks):
-        return []
-    cuts = distinct(marks[np.arange(1, count) * len(marks) // count])
-    return list(cuts[cuts > marks[0]].tolist())
 
 
 def pieces_of(snapshot: Snapshot, request: Request, stored_bytes: int) -> Iterator[Request]:

@@ -86,6 +86,10 @@ class AsCalled:
     is_streamed: bool = True  # a caller that keeps everything anyway gets fewer and larger batches
     reference: Callable[[Int64s], Array] | None = None  # gives the bases of a gVCF's columns
 
+    @property
+    def is_sparse(self) -> bool:
+        return self.coverage is Coverage.VARIANTS
+
     def step_bytes(self, scan: Scan, usual: int) -> int:
         unbands = self.coverage is Coverage.GVCF and scan.has_bands
         return usual // CELL_EXPANSION if unbands else usual
@@ -103,8 +107,9 @@ class AsCalled:
         is_variant = (records.cells["is_block"] == VARIANT) & columns.contain(records.starts)
         grouping = group_records(records, calls.alleles, np.flatnonzero(is_variant))
         sites, own, allele_maps = _variant_sites(calls, grouping, step)
-        needs_blocks = len(sites) or self.coverage is not Coverage.VARIANTS
-        cursor = calls.scan.blocks(None if needs_blocks else step.clip(0, 0))
+        cursor = calls.scan.blocks(
+            near=Intervals.points(sites["column"]) if self.is_sparse else None
+        )
         cuts: tuple[int, ...] = ()
         if self.coverage is Coverage.GVCF:
             others, cuts = stretches(np.append(cursor.edges(step), _edges(calls, step)), step)

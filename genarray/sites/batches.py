@@ -9,19 +9,16 @@ import numpy as np
 
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array
-from genarray.runtime.launcher import ranks_on_node
-from genarray.runtime.threads import map_ahead, usable_cores
+from genarray.runtime.threads import map_ahead
 from genarray.runtime.tuning import Tuning
 from genarray.scan.blocks import BlockCalls, BlockCursor
-from genarray.scan.reader import Scan
+from genarray.scan.reader import Scan, reading_threads
 from genarray.sites._resolve import OverlapPolicy
 from genarray.sites.alleles import Alleles
 from genarray.sites.resolve import Offers, Points, SiteBatch, StepRecords, new_sites, resolve
 
 T = TypeVar("T")
 
-# Each holds a step's data.
-_MAX_THREADS = 4
 # A site's own columns take the room of this many calls.
 _LEAST_COST = 16
 # A call takes this many times the room once it has a cell of its own.
@@ -62,13 +59,13 @@ class SitePlan:
 class Policy(Protocol):
     """Where sites are, and what each sample has there."""
 
+    @property
+    def is_sparse(self) -> bool:
+        """Whether it needs only the blocks at which a variant record starts."""
+
     def step_bytes(self, scan: Scan, usual: int) -> int: ...
     def plan(self, scan: Scan, step: Intervals) -> SitePlan: ...
     def resolve(self, plan: SitePlan) -> SiteBatch: ...
-
-
-def reading_threads() -> int:
-    return min(usable_cores(ranks_on_node()), _MAX_THREADS)
 
 
 def site_batches(
@@ -93,8 +90,9 @@ def site_batches(
         return sink(policy.resolve(part[0].between(*part[1:])))
 
     threads, step_bytes = reading_threads(), max(policy.step_bytes(scan, tuning.step_bytes), 1)
-    steps = map_ahead(slices, chain.from_iterable(map(cut, scan.steps(step_bytes))), threads)
-    return map_ahead(resolved, chain.from_iterable(steps), threads)
+    steps = map(cut, scan.steps(step_bytes, tuning.window if policy.is_sparse else 1))
+    plans = map_ahead(slices, chain.from_iterable(steps), 1 if scan.gvcf_count else threads)
+    return map_ahead(resolved, chain.from_iterable(plans), threads)
 
 
 def stretches(edges: Int64s, columns: Intervals) -> tuple[Array, tuple[int, ...]]:

@@ -38,6 +38,7 @@ class GenomicsDb:
     keeps_phase: bool = True
     least_pl: bool = False  # under a deletion, GT is that of the lowest PL
     drops_calls: bool = False
+    is_sparse = False
 
     def step_bytes(self, scan: Scan, usual: int) -> int:
         return usual // CELL_EXPANSION if self.drops_calls or scan.has_bands else usual

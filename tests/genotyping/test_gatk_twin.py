@@ -71,11 +71,13 @@ def cohort(request, tmp_path_factory):
     return SimpleNamespace(seed=seed, paths=paths, names=names, store=store, reference=reference)
 
 
-def test_the_defaults(cohort):
+def test_the_defaults(cohort, monkeypatch):
     lines = called(cohort, {})
     assert_agree(lines, naive_gatk.genotype(cohort.paths)[1])
     assert len(lines) > 10
     cuts = sorted(random.Random(cohort.seed).sample(range(1, len(PLACES)), 12))
+    if cohort.seed % 3 == 0:
+        monkeypatch.setattr("genarray.scan.reader._WIDE", 1)
     assert called(cohort, {}, TINY, cuts) == lines
 
 

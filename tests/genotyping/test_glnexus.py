@@ -52,7 +52,9 @@ def assert_agree(lines, expected):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_it_agrees_with_the_twin_however_the_work_is_cut(seed, tmp_path):
+def test_it_agrees_with_the_twin_however_the_work_is_cut(seed, tmp_path, monkeypatch):
+    if seed % 3 == 0:
+        monkeypatch.setattr("genarray.scan.reader._WIDE", 1)
     rng = random.Random(seed)
     paths = deepvariant_cohort(tmp_path / "gvcfs", seed)
     places = [(name, pos) for name, length in LENGTHS.items() for pos in range(1, length + 1)]

@@ -28,10 +28,10 @@ from genarray.genotyping.options import ALLELE_SPECIFIC_GROUP, GatkOptions
 from genarray.genotyping.records import JointRecords
 from genarray.runtime.threads import map_ahead
 from genarray.runtime.tuning import Tuning
-from genarray.scan.reader import Scan
+from genarray.scan.reader import Scan, reading_threads
 from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
-from genarray.sites.batches import reading_threads, site_batches
+from genarray.sites.batches import site_batches
 from genarray.sites.resolve import SiteBatch
 from genarray.sites.table import united
 

@@ -26,13 +26,18 @@ MAX_ALLELES = 50
 
 _OLD_STAR = "<*:DEL>"
 _FORCED_IN_STEP = 2**17
-_PLS_IN_CALL = 12  # that take the room which a slice allows for one call
+# A call takes the room that a slice allows for so many, and one more for each few PLs.
+_CALL_COST, _PLS_IN_CALL = 3, 4
 
 
 @dataclass(frozen=True)
 class GatkSites:
     forced: Intervals  # every position of these that a record covers is a site
     reference: Callable[[Int64s], Array] | None
+
+    @property
+    def is_sparse(self) -> bool:
+        return not self.forced
 
     def step_bytes(self, scan: Scan, usual: int) -> int:
         return usual // CELL_EXPANSION if scan.has_bands else usual
@@ -57,7 +62,7 @@ class GatkSites:
         variants = np.flatnonzero(starts_here & (cells["is_block"] == VARIANT))
         columns = of_variants = distinct(records.starts[variants])
         forced = self.forced & step
-        cursor = scan.blocks(None if len(columns) or forced else step.clip(0, 0))
+        cursor = scan.blocks(near=forced | Intervals.points(columns))
         if forced:
             rows = cursor.over(forced).rows
             covered = Intervals.covering(
@@ -77,7 +82,9 @@ class GatkSites:
         alleles = _count_alleles(scan.snapshot, records, table, variants, columns).clip(
             max=MAX_ALLELES
         )
-        costs = len(scan.request.samples) * (alleles * (alleles + 1) // 2 // _PLS_IN_CALL + 1)
+        costs = len(scan.request.samples) * (
+            alleles * (alleles + 1) // 2 // _PLS_IN_CALL + _CALL_COST
+        )
         return SitePlan(calls, cursor, sites, refs, np.zeros(1, np.int32), [], costs)
 
     def resolve(self, plan: SitePlan) -> SiteBatch:

@@ -34,7 +34,6 @@ class Layout:
     def __init__(self, evidence: Evidence, sites: list[Site], options: GlnexusOptions) -> None:
         self._evidence, self._options = evidence, options
         self._samples = len(evidence.scan.request.samples)
-        self._cursor = evidence.scan.blocks() if sites else None
         self._alleles = [site.alleles for site in sites]
         self._targets = evidence.targets(_places_of(sites))
 
@@ -67,6 +66,9 @@ class Layout:
         starts, stops = evidence.ranges_of(spelled)
         np.minimum.at(self._lows, self._targets["site"][spelled], starts)
         np.maximum.at(self._highs, self._targets["site"][spelled], stops)
+        self._cursor = evidence.scan.blocks(
+            near=Intervals.covering(self.sites["column"], self.sites["stop"])
+        )
 
     def slices(self, calls: int) -> list[tuple[int, int]]:
         """Runs of sites with about that many calls."""
@@ -129,7 +131,7 @@ class Layout:
             "RNC": np.empty(size, np.int8),
         }
         is_kept = np.zeros(counts.sum() - len(sites), np.uint8)
-        if self._cursor is not None:
+        if len(sites):
             columns = Intervals.covering(sites["column"], sites["stop"])
             blocks = self._cursor.over(columns)
             if len(blocks.planes(GT)) > 2:

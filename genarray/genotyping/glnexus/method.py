@@ -19,19 +19,14 @@ from genarray.genotyping.glnexus.unify import unified_sites
 from genarray.genotyping.options import GlnexusOptions
 from genarray.genotyping.records import JointRecords
 from genarray.genotyping.surroundings import check_loaded
-from genarray.runtime.launcher import ranks_on_node
-from genarray.runtime.threads import map_ahead, usable_cores
+from genarray.runtime.threads import map_ahead
 from genarray.runtime.tuning import Tuning
-from genarray.scan.reader import Scan
+from genarray.scan.reader import Scan, reading_threads
 from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
 
 T = TypeVar("T")
 
-# Each holds a step's data.
-_MAX_THREADS = 4
-# The steps of a wide cohort grow with its samples, so fewer of them are read at once.
-_SAMPLES_IN_READING = 2**15
 # A step is read with this share of `short_span` around it, so that few need a second reading.
 _MARGIN_SHARE = 16
 _TOO_LONG = f"GLnexus skips a record of {MAX_LENGTH:,} bases or more"
@@ -69,9 +64,9 @@ class Glnexus:
     def records(self, request: Request, sink: Callable[[JointRecords], T]) -> Iterator[T]:
         fields = input_fields(self._snapshot.fields, self._options)
         scan = Scan(self._snapshot, request, fields, bases=False)
-        threads = min(usable_cores(ranks_on_node()), _MAX_THREADS)
-        readers = min(threads, _SAMPLES_IN_READING // max(len(request.samples), 1))
-        steps = scan.steps(self._tuning.step_bytes)
+        threads = reading_threads()
+        readers = 1 if scan.gvcf_count else threads
+        steps = scan.steps(self._tuning.step_bytes, self._tuning.window)
         slices = chain.from_iterable(map_ahead(partial(self._slices, scan), steps, readers))
         return map_ahead(lambda make: sink(make()), slices, threads)
 

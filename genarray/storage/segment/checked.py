@@ -72,7 +72,7 @@ class _MirroredArray(_LocalArray):
                     output.write(page)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=512)
 def checked_array(location: Location) -> _LocalArray:
     """An open array cannot go stale: a segment never changes, and its name is not used again."""
     return (

@@ -42,8 +42,9 @@ class Segment:
         """A vacuum deletes the manifest first."""
         return (self.folder / MANIFEST).is_file()
 
-    def marks(self) -> Int64s:
-        return np.array([mark for info in self.manifest.arrays for mark in info.marks], np.int64)
+    def marks(self, of_blocks: bool = True) -> Int64s:
+        arrays = (info for info in self.manifest.arrays if of_blocks or not info.holds_blocks)
+        return np.array([mark for info in arrays for mark in info.marks], np.int64)
 
     def read(
         self,
