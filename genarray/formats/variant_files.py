@@ -78,11 +78,12 @@ def _spellings(cells: list[str], columns: list[int] | None) -> Iterator[str]:
     else:
         yield " ".join(cells).strip()
         return
-    contig = contig_name(contig)
+    contig, start = contig_name(contig), as_position(pos)
     for alt, size in zip(alts.split(","), cycle(svlen.split(","))):
         length = as_position(size.removeprefix("-")) if alt.startswith("<") else None
         last = f"-{as_position(end)}" if alt.startswith("<") and as_position(end) else ""
         if alt not in _NO_VARIANTS:
-            yield f"{contig}:{as_position(pos) or '?'}{last}:{ref}:{alt}" + f":{length}" * bool(
-                length
+            yield (
+                f"{contig}:{'?' if start is None else start}{last}:{ref}:{alt}"
+                + f":{length}" * bool(length)
             )

@@ -33,6 +33,9 @@ class Destination:
         self.writes_index = settings.write_index
         check_index(self.output, self.format, self.writes_index)
         self._file = None if is_stream(self.output) else local_output(self.output or "")
+        inputs = (os.path.realpath(each) for each in (settings.reference, settings.dbsnp) if each)
+        if self._file and _real(self._file) in inputs:
+            raise QueryError(f"{self.output} is an input too; write to another file")
         self.shown = self.output if self.output and self._file else str(self._into or self.output)
 
     @property
@@ -82,6 +85,8 @@ class Destination:
 
         if _real(into) in map(_real, [source.path, *source.logs]):
             raise ConflictError(f"{into} has the gVCFs; give --into another store")
+        if into.is_file():
+            raise QueryError(f"--into takes a store's folder, and {into} is a file")
         if self._file and _real(into) == _real(self._file):
             raise QueryError("-o and --into name the same path")
         log = Log(workspace_folder(into))
@@ -89,7 +94,7 @@ class Destination:
         if (taken := [name for name in samples if name in held]) and not self._was_interrupted(log):
             raise ConflictError(
                 f"{into} already has {abridged(taken, 3)}; give --into a new store, or write a "
-                "file and load it with genarray add --replace"
+                "file and load it with genarray add, with --replace if it has the same regions"
             )
         if isinstance(into, Path):
             into.parent.mkdir(parents=True, exist_ok=True)

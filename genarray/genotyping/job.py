@@ -141,6 +141,8 @@ def _whole_request(snapshot: Snapshot, selection: Selection, rank: int | None) -
     try:
         request = make_request(snapshot, selection, needed)
     except IncompleteError as error:
+        if snapshot.is_past:
+            raise IncompleteError(f"{error}; choose a snapshot from after that load") from None
         if any(extent.rank for extent in snapshot.homes):
             raise IncompleteError(f"{error}; {_OTHER_HOSTS}") from None
         raise

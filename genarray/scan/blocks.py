@@ -56,7 +56,7 @@ class StoredRuns(NamedTuple):
         lengths, gaps = columns[names.BLOCK_LENGTH], columns.get(names.BLOCK_GAP)
         _describe(runs, self, 0, 0)
         walker = Walker(
-            runs, np.zeros(1, np.int32), lengths.values, gaps and gaps.values, None, None
+            runs, np.zeros(1, np.int32), lengths.values, gaps.values if gaps else None, None, None
         )
         rows, spans = walker.blocks(near.starts, near.stops)
         offsets = rows["place"].searchsorted(lengths.offsets)

@@ -30,7 +30,8 @@ T = TypeVar("T")
 _GVCFS_IN_STEP = 8192
 # Past this many, one step fills the memory, so threads share its segments and do not read ahead.
 _WIDE = 2048
-_SPARSE_GAIN = 2  # in the size of such a step, if it keeps only the blocks at its sites
+# A step that keeps only the blocks at its sites can be so many times as large.
+_SPARSE_GAIN = 4
 _MAX_THREADS = 4
 
 
@@ -167,19 +168,19 @@ class Scan:
     def steps(self, step_bytes: int, window: int = 1) -> Iterator[Intervals]:
         """Cut the request's columns so that about `step_bytes` are stored under each piece.
 
-        A reader that keeps few blocks gives a `window`, by which many gVCFs are then cut.
+        A reader that keeps few blocks gives a `window`, at whose multiples the cuts then are.
         """
         if not self.columns:
             return
-        step_bytes = max(step_bytes, step_bytes * self.gvcf_count // _GVCFS_IN_STEP)
-        segments, ends = (
-            [r.segment for r in self._readings],
-            (self.columns.start, self.columns.stop),
-        )
-        if window > 1 and self.gvcf_count:
-            bounds = _cut_at_windows(segments, *ends, _SPARSE_GAIN * step_bytes, window)
+        grown = max(step_bytes, step_bytes * self.gvcf_count // _GVCFS_IN_STEP)
+        segments = [reading.segment for reading in self._readings]
+        ends = self.columns.start, self.columns.stop
+        if window > 1 and any(info.holds_blocks for s in segments for info in s.manifest.arrays):
+            of_records = 2 * grown if self.gvcf_count else step_bytes  # none is read ahead
+            size = max(_SPARSE_GAIN * step_bytes, of_records)
+            bounds = _cut_at_windows(segments, *ends, size, of_records, window)
         else:
-            bounds = cut_by_size(segments, *ends, step_bytes)
+            bounds = cut_by_size(segments, *ends, grown)
         yield from filter(None, (self.columns.clip(*each) for each in bounds))
 
     def floor_of(self, step: Intervals) -> int:
@@ -208,8 +209,8 @@ class Scan:
 
     def blocks(self, step: Intervals | None = None, near: Intervals | None = None) -> BlockCursor:
         """The same for the `blocks` arrays. It may leave out those that overlap nothing `near`."""
-        step, thins = step if near is None or near else near, len(self._readings) > 1
-        runs = self._read(step, True, lambda each: each.thinned(near) if near and thins else each)
+        step = step if near is None or near else near
+        runs = self._read(step, True, lambda each: each.thinned(near) if near else each)
         fields = {key: f for key, f in self.fields.items() if key != END or key in self._keys}
         return BlockCursor(runs, fields, self.snapshot.contigs)
 
@@ -274,7 +275,7 @@ class Scan:
 
 
 def _cut_at_windows(
-    segments: list[Segment], start: int, stop: int, size: int, window: int
+    segments: list[Segment], start: int, stop: int, size: int, of_records: int, window: int
 ) -> Iterator[tuple[int, int]]:
     """Each cut inside a window has its runs decoded again, so only many records cause one."""
     cuts = np.array([each for each, _ in cut_by_size(segments, start, stop, size)])
@@ -282,4 +283,6 @@ def _cut_at_windows(
     weight = max((each.manifest.mark_bytes for each in segments), default=0)
     for first, last in pairwise([*distinct(cuts - cuts % window).tolist(), stop]):
         inside = marks[slice(*marks.searchsorted([first, last]))]
-        yield from pairwise([first, *quantiles(inside, len(inside) * weight // size + 1), last])
+        yield from pairwise(
+            [first, *quantiles(inside, len(inside) * weight // of_records + 1), last]
+        )

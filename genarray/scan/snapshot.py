@@ -57,6 +57,7 @@ class Snapshot:
     ) -> None:
         """`commit` may be given for each workspace."""
         self.path, self._array = store_location(store), array
+        self.is_past = isinstance(commit, int)
         is_file = self.path.is_file()
         if is_file and _VCF_SUFFIX.search(str(self.path)):
             raise StoreError(

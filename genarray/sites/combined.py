@@ -15,12 +15,10 @@ from genarray.core.errors import GenarrayWarning
 from genarray.core.fields import GT, PL
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import MISSING, Array, Ragged, decode, first_appearances, offsets_of
-from genarray.scan.blocks import BlockCalls
 from genarray.scan.conform import as_numbers
-from genarray.sites._resolve import ANY_ALLELE, PATCH, Evidence, OverlapPolicy
+from genarray.sites._resolve import ANY_ALLELE, PATCH, Evidence
 from genarray.sites.alleles import NON_REF, SPANNING_DELETION, Alleles, merge_alleles
 from genarray.sites.bases import first_bases
-from genarray.sites.batches import SitePlan
 from genarray.sites.resolve import NO_BASE, SiteBatch
 
 _MOST_GENOTYPES = 2**16  # that are searched for the lowest PL
@@ -42,7 +40,9 @@ def _cuts(ref: str, alt: str) -> bool:
 def cut_short(cells: Array) -> None:
     """Make each record end where the next one of its file begins."""
     is_cut = cells["cut"] > 0
-    cells["span"][is_cut] = np.minimum(cells["span"], (cells["cut"] - 1).clip(1))[is_cut]
+    lost = (cells["span"] - (cells["cut"] - 1).clip(1)).clip(0) * is_cut
+    cells["span"] -= lost
+    cells["overhang"] += lost
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ class Combiner:
     reads_gt: bool = True
     least_pl: bool = False  # under a deletion, GT is that of the lowest PL
 
-    def combined(self, plan: SitePlan, blocks: BlockCalls) -> SiteBatch:
-        batch = plan.resolved(OverlapPolicy.GENOMICSDB, blocks)
+    def combined(self, batch: SiteBatch) -> SiteBatch:
+        """It must have been resolved under GenomicsDB's policy."""
         batch.refs = batch.refs.take(np.lexsort((batch.samples_of(batch.refs), batch.refs["site"])))
         batch.patches = self._span(batch)
         _merge_alleles(batch, first_bases(batch, _bases_of_own(batch), self.reference))

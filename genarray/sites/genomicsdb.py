@@ -21,6 +21,7 @@ from genarray.core.ragged import (
 from genarray.scan.blocks import BlockCalls, BlockCursor
 from genarray.scan.reader import Scan
 from genarray.scan.thresholds import uncalled
+from genarray.sites._resolve import OverlapPolicy
 from genarray.sites.alleles import AlleleTable
 from genarray.sites.batches import CELL_EXPANSION, SitePlan, every_edge, stretches
 from genarray.sites.combined import Combiner, cut_short, cutting_alleles
@@ -83,7 +84,7 @@ class GenomicsDb:
             reads_gt=GT in self.keys,
             least_pl=self.least_pl and self.shows_gt,
         )
-        return combiner.combined(plan, blocks)
+        return combiner.combined(plan.resolved(OverlapPolicy.GENOMICSDB, blocks))
 
     def _shown(self, cells: Array, columns: dict[str, Ragged]) -> tuple[Ragged, Array]:
         """GT as the query wants it, and which calls have no reads. The cells are of one size."""

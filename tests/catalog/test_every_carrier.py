@@ -132,6 +132,7 @@ def test_a_repeat_of_any_length_is_followed_and_needs_the_reference(tmp_path, mo
         ("c1 5 . G A", "another build"),
         ("c1 99 . G A", "off the reference's contig"),
         ("decoy 5 . G A", "no contig 'decoy'"),
+        ("c1 0 . N .[c1:30[", "c1:0:N"),
     ],
 )
 def test_one_odd_variant_does_not_stop_the_rest_of_its_file(tmp_path, capfd, odd, reason):

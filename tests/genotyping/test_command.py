@@ -177,6 +177,7 @@ def test_bcf_on_standard_output(store, tmp_path, program):
         ("-o out.vcf --min-GQ 5", "needs --config"),
         ("-o out.vcf --rank 4", "there is no rank 4"),
         ("--into new --rank 0", "only a shard"),
+        ("-o known.vcf.gz -D known.vcf.gz", "is an input too"),
     ],
 )
 def test_refusals_come_before_the_work(store, command, tmp_path, monkeypatch, flags, message):

@@ -76,6 +76,27 @@ def test_a_star_needs_a_deletion_that_was_kept_also_before_the_region(tmp_path):
     assert called(tmp_path, store, region="1:7-60", regions_overlap="pos") == whole[1:]
 
 
+def test_an_mnp_s_carrier_is_not_hom_ref_at_a_base_that_it_changes(tmp_path):
+    hom = "1/1:0,20,0:20:60:600,60,0,600,60,600"
+    store = store_of(tmp_path, A=[variant(6), variant(7)], B=[variant(5, "TAA", "GAC", hom)])
+    assert [genotypes(each)[1] for each in called(tmp_path, store)] == ["1/1", "0/0", "./."]
+
+
+def test_a_symbolic_allele_keeps_its_end_and_says_nothing_under_it(tmp_path):
+    lines = [variant(5, alt="<DEL>", info="DP=20;END=150"), variant(100)]
+    records = called(tmp_path, store_of(tmp_path, A=[variant(7)], B=lines))
+    assert [each.site.get("INFO/END") for each in records] == [["150"], None, None]
+    assert (records[1].alleles, genotypes(records[1])) == (["A", "C"], ["0/1", "./."])
+
+
+def test_a_call_is_not_hidden_by_a_block_at_its_position(tmp_path):
+    lines = [variant(), "5 A <NON_REF> END=20 GT:DP:GQ:PL 0/0:20:60:0,60,600"]
+    assert [*map(genotypes, called(tmp_path, store_of(tmp_path, B=lines)))] == [["0/1"]]
+    store = store_of(tmp_path, C=[variant(alt="G"), variant(alt="T")])
+    with pytest.warns(genarray.GenarrayWarning, match="C calls variants in two records"):
+        assert [each.alleles for each in called(tmp_path, store)] == [["A", "C", "T"]]
+
+
 def test_a_pool_of_high_ploidy_has_no_underflow(tmp_path):
     ploidy, copies = 40, 3
     pls = [
@@ -150,7 +171,7 @@ def test_a_site_beyond_gatk_s_limits_is_counted(tmp_path, alts, cause):
         ([variant(2), "5 A C DP=9 GT:GQ:PL 0/1:50:50,0,50"], "B at 1:5 has no <NON_REF>"),
         ([variant(2), "3 A . END=9 GT:GQ:PL 0/0:50:0"], "B at 1:3 has no <NON_REF>"),
         ([variant(call="0/1:10,10,0:20:99:300,0,300,330")], "the PL of B at 1:5 does not have"),
-        ([variant(ref="GT", alt="G")], "at 1:5 one sample has REF A and another GT"),
+        ([variant(ref="GT", alt="G")], "at 1:5 A has REF A and B has GT"),
     ],
 )
 @pytest.mark.filterwarnings("ignore::genarray.GenarrayWarning")

@@ -120,7 +120,24 @@ def positions(contig, rows, intervals, options):
 
 def latest(row, pos):
     begun = bisect_right(row, pos, key=lambda call: call.record.pos)
-    return row[begun - 1] if begun and row[begun - 1].record.end >= pos else None
+    if not begun or (call := row[begun - 1]).record.end < pos:
+        return None
+    record, distance = call.record, pos - call.record.pos
+    if distance == 0:  # a carrier's record is not hidden by one that has no ALT in GT
+        here = [each for each in row[:begun] if each.record.pos == pos]
+        return (
+            [each for each in here if {*called(each)} - {each.record.ref, *UNSPECIFIED}] or here
+        )[-1]
+    # Nothing is known under an SV, or at a base that a carried MNP changes.
+    is_sv = any(alt[0] == "<" and alt not in (*UNSPECIFIED, "<*:DEL>") for alt in record.alts)
+    as_long = [
+        alt for alt in called(call) if len(alt) == len(record.ref) > distance and alt.isalpha()
+    ]
+    return None if is_sv or any(alt[distance] != record.ref[distance] for alt in as_long) else call
+
+
+def called(call):
+    return [[call.record.ref, *call.record.alts][n] for n in call.gt if n is not None]
 
 
 def combine(contig, pos, calls, reference, numbers, options):
@@ -384,7 +401,7 @@ def call_sample(call, chosen, num_alleles, numbers):
     if has_no_reads(call):
         return emptied(call)
     fields = pick(call, chosen, num_alleles, numbers)
-    called = Call(None, renumbered(call.gt, chosen), call.phased, fields)
+    result = Call(None, renumbered(call.gt, chosen), call.phased, fields)
     if pl := fields.get("PL"):
         # In doubles, a difference of 1 falls on either side of -0.1.
         logs = [value / -10 - min(pl) / -10 for value in pl]
@@ -393,10 +410,10 @@ def call_sample(call, chosen, num_alleles, numbers):
         if "GQ" in fields or not is_flat:
             fields["GQ"] = sorted(fields["PL"])[1]
         if not is_flat:
-            called.gt = list(genotypes(len(chosen), len(call.gt))[pl.index(min(pl))])
-            if called.is_hom_ref and sorted(logs)[-2] > -0.1:
-                called.uncall()
-    return called
+            result.gt = list(genotypes(len(chosen), len(call.gt))[pl.index(min(pl))])
+            if result.is_hom_ref and sorted(logs)[-2] > -0.1:
+                result.uncall()
+    return result
 
 
 # Section 8, and the end of section 9: the record.

@@ -1,10 +1,12 @@
 """GATK's standard annotations."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 
 from genarray.core.arrow import as_lists
-from genarray.core.fields import COUNT_FIELDS, Field, FieldType
+from genarray.core.fields import COUNT_FIELDS, END_FIELD, Field, FieldType
 from genarray.core.ragged import Array
 from genarray.genotyping.gatk import numbers
 from genarray.genotyping.gatk.called import Called
@@ -36,6 +38,7 @@ SUMS = [
 NDA = info_field("NDA", "1", "ALT alleles that were found here, kept or not", is_whole=True)
 MADE = [
     *COUNT_FIELDS.values(),
+    END_FIELD,
     info_field("DP", "1", "Depth over all samples", is_whole=True),
     info_field("MLEAC", "A", "Likeliest count of each ALT allele", is_whole=True),
     info_field("MLEAF", "A", "Likeliest frequency of each ALT allele"),
@@ -58,6 +61,18 @@ def standard_info(called: Called, counts_alleles: bool) -> dict[str, pa.Array]:
         alts = sites["allele_count"] - 1 - (sites["any_allele"] >= 0)
         info["NDA"] = pa.array(alts, mask=~called.is_fitted)
     return info
+
+
+def symbolic_ends(called: Called, alleles: Sequence[tuple[str, ...]]) -> pa.Array:
+    """END, for the records with an ALT such as <DEL>, which means nothing without it."""
+    is_symbolic = np.array([any(alt[0] == "<" for alt in each[1:]) for each in alleles], bool)
+    batch, own = called.fitted.combined.batch, called.fitted.combined.own
+    lengths = np.ones(len(batch), np.int64)
+    if is_symbolic.any():
+        own = own[batch.step.alleles.cells_with(lambda each: each.is_symbolic)[own["cell"]]]
+        cells = batch.records.cells.take(own["cell"])
+        np.maximum.at(lengths, own["site"], cells["span"] + cells["overhang"])
+    return pa.array(called.positions[1] + lengths[called.chosen["site"]] - 1, mask=~is_symbolic)
 
 
 def _median(called: Called, field: Field) -> pa.Array:

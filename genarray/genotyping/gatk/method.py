@@ -138,6 +138,7 @@ class Gatk:
         if self._by_allele:
             annotations |= allele_specific.allele_specific_info(called)
         alleles, qual = _alleles(called), rounded(called.quals, 2, called.is_fitted)
+        annotations["END"] = info.symbolic_ends(called, alleles)
         is_low = called.is_fitted & (called.quals < self._threshold)
         filters = pa.array([None, _LOW_QUAL], pa.string()).take(is_low.astype(np.int8))
         if self._options.hard_filters:

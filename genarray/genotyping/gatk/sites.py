@@ -1,5 +1,6 @@
 """The sites that GATK genotypes, and the combined record that it starts from at each."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -7,16 +8,17 @@ from itertools import pairwise
 import numpy as np
 
 from genarray.core.batch import FILLER, VARIANT, Records
-from genarray.core.errors import QueryError
+from genarray.core.errors import GenarrayWarning, QueryError
 from genarray.core.fields import GT
+from genarray.core.genotypes import allele_of
 from genarray.core.intervals import Int64s, Intervals, distinct
-from genarray.core.ragged import MISSING, Array
+from genarray.core.ragged import MISSING, Array, expand, first_appearances
 from genarray.genotyping.surroundings import check_loaded
 from genarray.scan.call_table import unbanded
 from genarray.scan.reader import Scan
 from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
-from genarray.sites._resolve import ANY_ALLELE
+from genarray.sites._resolve import ANY_ALLELE, Evidence, OverlapPolicy
 from genarray.sites.alleles import SPANNING_DELETION, Alleles, AlleleTable
 from genarray.sites.batches import CELL_EXPANSION, SitePlan
 from genarray.sites.combined import Combiner, cut_short
@@ -74,21 +76,19 @@ class GatkSites:
         sites = new_sites(columns, columns + 1)
         sites["is_variant"][columns.searchsorted(of_variants)] = True
         own = np.flatnonzero(starts_here & Intervals.points(columns).contain(records.starts))
-        # Of a sample's records at one position, the last one speaks.
-        own = own[np.lexsort((-cells["ordinal"][own], records.starts[own]))]
+        own = _by_precedence(scan, records, table, own)
         site = columns.searchsorted(records.starts[own])
         refs = table.refs(records, site, own, np.zeros_like(own))
         calls = StepRecords(scan, records, table, records.columns[GT], np.zeros(len(cells), bool))
-        alleles = _count_alleles(scan.snapshot, records, table, variants, columns).clip(
-            max=MAX_ALLELES
-        )
-        costs = len(scan.request.samples) * (
-            alleles * (alleles + 1) // 2 // _PLS_IN_CALL + _CALL_COST
-        )
+        alleles = _count_alleles(scan, records, table, variants, columns).clip(max=MAX_ALLELES)
+        pls = alleles * (alleles + 1) // 2
+        costs = len(scan.request.samples) * (pls // _PLS_IN_CALL + _CALL_COST)
         return SitePlan(calls, cursor, sites, refs, np.zeros(1, np.int32), [], costs)
 
     def resolve(self, plan: SitePlan) -> SiteBatch:
-        batch = Combiner(self.reference, _deletions).combined(plan, plan.cursor.over(plan.columns))
+        batch = plan.resolved(OverlapPolicy.GENOMICSDB, plan.cursor.over(plan.columns))
+        batch.refs = batch.refs[~_say_nothing(batch)]
+        batch = Combiner(self.reference, _deletions).combined(batch)
         batch.allele_maps[batch.allele_maps == MISSING] = ANY_ALLELE  # those of an upstream MNP
         return batch
 
@@ -109,6 +109,60 @@ def upstream_sites(snapshot: Snapshot, request: Request) -> Intervals:
     return columns - request.columns
 
 
+def _by_precedence(scan: Scan, records: Records, table: AlleleTable, own: Int64s) -> Int64s:
+    """By column. Of a sample's records there the last speaks, unless only an earlier has an ALT."""
+    cells, starts = records.cells, records.starts
+    if not cells["ordinal"][own].any():
+        return own[starts[own].argsort(kind="stable")]
+    call, allele = _called(records, own)
+    is_alt = (allele > 0) & (allele != table.lists["any_allele"][table.of_cell[own[call]]])
+    carries = np.bincount(call[is_alt], minlength=len(own)) > 0
+    samples = scan.sample_of[cells["callset"][own[carries]]]
+    for sample in {*samples[first_appearances([starts[own[carries]], samples])[2] > 0].tolist()}:
+        warnings.warn(
+            f"{scan.request.samples[sample]} calls variants in two records at one position, and "
+            "only the last is genotyped; join such records with bcftools norm -m +any",
+            GenarrayWarning,
+            stacklevel=1,
+        )
+    return own[np.lexsort((-cells["ordinal"][own], ~carries, starts[own]))]
+
+
+def _say_nothing(batch: SiteBatch) -> Array:
+    """By ref: whether it is of an upstream SV, or of an upstream MNP that changes this base.
+
+    GATK takes neither. By their <NON_REF>, their samples would be called hom-ref.
+    """
+    refs, table, found = batch.refs, batch.step.alleles, np.zeros(len(batch.refs), bool)
+    upstream = np.flatnonzero(refs["evidence"] != Evidence.RECORD)
+    kinds = table.of_cell[refs["cell"][upstream]]
+    for kind in distinct(kinds).tolist():
+        each = table.distinct[kind]
+        changes = [
+            (number, distance)
+            for number, alt in enumerate(each.alts, 1)
+            if len(alt) == len(each.ref) and alt.isalpha() and alt[1:] != each.ref[1:]
+            for distance in range(1, len(alt))
+            if alt[distance] != each.ref[distance]
+        ]
+        if each.is_symbolic:
+            found[upstream[kinds == kind]] = True
+        elif changes:
+            chosen = upstream[kinds == kind]
+            cells, columns = refs["cell"][chosen], batch.sites["column"][refs["site"][chosen]]
+            call, allele = _called(batch.records, cells)
+            distances = (columns - batch.records.cells["column"][cells])[call]
+            for number, distance in changes:
+                found[chosen[call[(allele == number) & (distances == distance)]]] = True
+    return found
+
+
+def _called(records: Records, cells: Int64s) -> tuple[Int64s, Array]:
+    """The alleles of those cells' genotypes, each after its cell's place among them."""
+    genotypes = records.columns[GT].take(cells)
+    return expand(genotypes.lengths)[0], allele_of(genotypes.values)
+
+
 def _allele_table(records: Records) -> AlleleTable:
     def renamed(each: Alleles) -> Alleles:
         alts = (SPANNING_DELETION if alt == _OLD_STAR else alt for alt in each.alts)
@@ -127,7 +181,7 @@ def _deletions(alleles: Alleles) -> list[int]:
 
 
 def _count_alleles(
-    snapshot: Snapshot, records: Records, table: AlleleTable, variants: Int64s, columns: Int64s
+    scan: Scan, records: Records, table: AlleleTable, variants: Int64s, columns: Int64s
 ) -> Int64s:
     """At most how many each site has. It refuses REFs that cannot be of one genome."""
     kinds = len(table.distinct) or 1
@@ -141,10 +195,16 @@ def _count_alleles(
     for number in np.flatnonzero(np.diff(starts) > 1).tolist():
         first, stop = starts[number : number + 2]
         *others, longest = sorted({table.distinct[k].ref for k in kind[first:stop]}, key=len)
-        for other in others:
-            if not longest.startswith(other):
-                raise QueryError(
-                    f"at {snapshot.contigs.describe(columns[site[first]])} one sample has REF "
-                    f"{other} and another {longest}; were they called against one reference?"
+        for other in (each for each in others if not longest.startswith(each)):
+            here = variants[records.starts[variants] == columns[site[first]]]
+            names = {
+                table.distinct[table.of_cell[cell]].ref: scan.request.samples[sample]
+                for cell, sample in zip(
+                    here, scan.sample_of[records.cells["callset"][here]], strict=True
                 )
+            }
+            raise QueryError(
+                f"at {scan.snapshot.contigs.describe(columns[site[first]])} {names[other]} has REF "
+                f"{other} and {names[longest]} has {longest}; do they share a reference?"
+            )
     return counts
