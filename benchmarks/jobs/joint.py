@@ -3,7 +3,7 @@
 import gzip
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -25,13 +25,10 @@ GLNEXUS_TARGET, SAMPLES_TARGET = 6, 11
 SMALLER = {"G-wide": "G", "Many-wide": "Many"}
 _CARRIER = re.compile(rb"\t[0-9]+[/|][1-9][0-9]*:")
 _TOLERANCE = 0.05
+_WHOLE = "`add` and `genotype`"
 
 
 def measure(bench: Bench, cohort: Cohort) -> Iterator[Row]:
-    def whole_job(cohort: Cohort, folder: Path) -> Usage:
-        added = timed("genarray", "add", folder / "store", "--file-list", cohort.file_list)
-        return added.then(genotype(folder / "store", cohort, folder))
-
     peers = {
         "`bcftools view -Ou`": Loader("bcftools", loaders.bcftools, cohort),
         "`glnexus_cli`": Loader("glnexus", glnexus, cohort, 1),
@@ -41,7 +38,7 @@ def measure(bench: Bench, cohort: Cohort) -> Iterator[Row]:
     genarray = Loader("genarray", whole_job, cohort, check=keeps_the_carriers)
     ours, *others = take_turns(bench, [genarray, *peers.values()])
     name, parsing = cohort.workload.name, others[0].seconds
-    row = partial(Row, name, "`add` and `genotype`", "seconds", ours.seconds)
+    row = partial(Row, name, _WHOLE, "seconds", ours.seconds)
     estimate = parsing if isinstance(parsing, Absent) else GLNEXUS_OVER_PARSING * parsing
     yield row("GLnexus, estimated", estimate, GLNEXUS_TARGET if name == "G" else None)
     yield from (row(label, each.seconds) for label, each in zip(peers, others, strict=True))
@@ -61,23 +58,35 @@ def measure_samples(bench: Bench, cohort: Cohort) -> Iterator[Row]:
 
 
 def measure_ranks(bench: Bench, cohort: Cohort) -> Iterator[Row]:
-    row = partial(Row, cohort.workload.name, "`genotype` by two ranks", "seconds")
+    name = cohort.workload.name
+    rows = [
+        partial(Row, name, f"{what} by two ranks", "seconds") for what in (_WHOLE, "`genotype`")
+    ]
     if len(bench.cores) < 2 or not find("mpirun"):
         absent = Absent.skipped("it needs two cores and mpirun")
-        yield row(absent, "one rank", absent, RANKS_TARGET)
+        yield from (row(absent, "one rank", absent, RANKS_TARGET) for row in rows)
         return
-    store, answers = loaded(bench, cohort), set[int]()
+    answers = set[int]()
 
-    def run(ranks: int, cohort: Cohort, folder: Path) -> Usage:
+    def run(job: Callable[..., Usage], ranks: int, cohort: Cohort, folder: Path) -> Usage:
         with on_cores(bench.cores[-ranks:]):
-            usage = genotype(store, cohort, folder, "mpirun", "-n", str(ranks))
+            usage = job(cohort, folder, "mpirun", "-n", str(ranks))
         answers.add(hash(gzip.decompress((folder / "joint.bcf").read_bytes())))
         if len(answers) > 1:
             raise ToolError("one rank and two give different records")
         return usage
 
-    two, one = take_turns(bench, [Loader("genarray", partial(run, n), cohort) for n in (2, 1)])
-    yield row(two.seconds, "one rank", one.seconds, RANKS_TARGET)
+    jobs = (whole_job, 3), (partial(genotype, loaded(bench, cohort)), 5)
+    for row, (job, repeats) in zip(rows, jobs, strict=True):
+        turns = [Loader("genarray", partial(run, job, n), cohort, repeats) for n in (2, 1)]
+        two, one = take_turns(bench, turns)
+        yield row(two.seconds, "one rank", one.seconds, RANKS_TARGET)
+
+
+def whole_job(cohort: Cohort, folder: Path, *launcher: str) -> Usage:
+    store = folder / "store"
+    command = locate("genarray"), "add", str(store), f"--file-list={cohort.file_list}"
+    return timed(*launcher, *command).then(genotype(store, cohort, folder, *launcher))
 
 
 def genotype(store: Path, cohort: Cohort, folder: Path, *launcher: str) -> Usage:
