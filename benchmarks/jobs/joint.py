@@ -76,8 +76,8 @@ def measure_ranks(bench: Bench, cohort: Cohort) -> Iterator[Row]:
             raise ToolError("one rank and two give different records")
         return usage
 
-    jobs = (whole_job, 3), (partial(genotype, loaded(bench, cohort)), 5)
-    for row, (job, repeats) in zip(rows, jobs, strict=True):
+    jobs: list[Callable[..., Usage]] = [whole_job, partial(genotype, loaded(bench, cohort))]
+    for row, job, repeats in zip(rows, jobs, (3, 5), strict=True):
         turns = [Loader("genarray", partial(run, job, n), cohort, repeats) for n in (2, 1)]
         two, one = take_turns(bench, turns)
         yield row(two.seconds, "one rank", one.seconds, RANKS_TARGET)

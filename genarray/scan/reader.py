@@ -30,8 +30,9 @@ T = TypeVar("T")
 _GVCFS_IN_STEP = 8192
 # Past this many, one step fills the memory, so threads share its segments and do not read ahead.
 _WIDE = 2048
-# A step that keeps only the blocks at its sites can be so many times as large.
-_SPARSE_GAIN = 4
+# A step that keeps only the blocks at its sites can be so many times as large. It holds one
+# segment's blocks whole, so the second is for cohorts that have several segments side by side.
+_SPARSE_GAINS, _SEVERAL_SEGMENTS = (2, 4), 512
 _MAX_THREADS = 4
 
 
@@ -177,7 +178,8 @@ class Scan:
         ends = self.columns.start, self.columns.stop
         if window > 1 and any(info.holds_blocks for s in segments for info in s.manifest.arrays):
             of_records = 2 * grown if self.gvcf_count else step_bytes  # none is read ahead
-            size = max(_SPARSE_GAIN * step_bytes, of_records)
+            gain = _SPARSE_GAINS[len(self.request.samples) >= _SEVERAL_SEGMENTS]
+            size = max(gain * step_bytes, of_records)
             bounds = _cut_at_windows(segments, *ends, size, of_records, window)
         else:
             bounds = cut_by_size(segments, *ends, grown)
