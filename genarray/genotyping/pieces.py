@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ _MOST_PIECES = 4096  # of a whole job, unless it has more partitions
 # With so many for each rank they come out even, and a run on other ranks can keep them all.
 _MANY_PIECES = 8
 _SAMPLES_IN_PIECE = 2048
+_MOST_HELPED = 8  # other ranks, since asking each takes a moment
+_FINER = 3  # times, for a job that would have few pieces for each rank
 
 
 class Piece(NamedTuple):
@@ -43,6 +45,8 @@ def cut_job(
     # Starting a piece costs a visit to every segment there.
     breadth = max(len(job.request.samples) // _SAMPLES_IN_PIECE, 1)
     piece_bytes = max(job.tuning.piece_bytes * breadth, total // _MOST_PIECES)
+    if team.size > 1 and total < _MANY_PIECES * size * piece_bytes:
+        piece_bytes = max(piece_bytes // _FINER, 1)
     near = [
         _near_ranks(snapshot, holders, columns.clip(shard.begin, shard.stop), size)
         if team.size > 1
@@ -64,14 +68,26 @@ def cut_job(
     return sorted(piece for each in team.share(pieces) for piece in each)
 
 
-def share_of(pieces: Iterable[Piece], rank: int) -> list[Piece]:
-    """The heaviest first, each goes to the holder that has the least so far."""
-    work, own = Counter[int](), []
+def shares_of(pieces: Iterable[Piece], size: int) -> list[list[Piece]]:
+    """By rank. The heaviest first, each goes to the holder that has the least so far."""
+    work, shares = Counter[int](), [list[Piece]() for _ in range(size)]
     for piece in sorted(pieces, key=lambda piece: (len(piece.ranks), -piece.weight)):
         taker = min(piece.ranks, key=work.__getitem__)
         work[taker] += piece.weight
-        own += [piece] * (taker == rank)
-    return sorted(own)
+        shares[taker].append(piece)
+    return [*map(sorted, shares)]
+
+
+def claimed(shares: Sequence[Sequence[Piece]], team: Team) -> Iterator[Piece]:
+    """This rank's share, and then from their ends what slower ranks have not begun."""
+    yield from (piece for piece in shares[team.rank] if team.claim(team.rank, piece.name))
+    for step in range(1, min(team.size, _MOST_HELPED + 1)):
+        other = (team.rank + step) % team.size
+        near = [piece for piece in shares[other][1:] if team.rank in piece.ranks]
+        for piece in reversed(near):
+            if not team.claim(other, piece.name):
+                break
+            yield piece
 
 
 def _near_ranks(

@@ -15,7 +15,7 @@ from genarray.genotyping.destination import Destination
 from genarray.genotyping.hosts import Cohort, cohort_of
 from genarray.genotyping.job import Job
 from genarray.genotyping.kept import Keep, KeptPiece
-from genarray.genotyping.pieces import Piece, cut_job, share_of
+from genarray.genotyping.pieces import Piece, claimed, cut_job, shares_of
 from genarray.genotyping.settings import Settings
 from genarray.genotyping.summary import JointReport, total_of
 from genarray.genotyping.writer import Writer
@@ -118,7 +118,8 @@ class _Run:
         if team.rank == 0:
             self._tell_kept(len(finished), len(self._pieces))
         left = (piece for piece in self._pieces if piece.name not in finished)
-        finished |= self._shared(self._make(share_of(left, team.rank)))
+        shares = shares_of(left, team.size)
+        finished |= self._shared(self._make(shares[team.rank], claimed(shares, team)))
         if team.rank:
             return None
         return self._join({name: each for name, each in finished.items() if each[0].rank})
@@ -127,10 +128,11 @@ class _Run:
         """For ranks that share only a disk: the last to finish joins the pieces."""
         rank, size, keep = self._world.rank, self._world.size, self._keep
         keep.check_in(rank)
-        own = share_of(self._pieces, rank)
+        own = shares_of(self._pieces, size)[rank]
         kept = keep.finished({piece.name for piece in own})
         self._tell_kept(len(kept), len(own))
-        self._make([piece for piece in own if piece.name not in kept])
+        left = [piece for piece in own if piece.name not in kept]
+        self._make(left, left)
         with keep.checking_out(rank, size, self._names) as is_last:
             if is_last:
                 return self._join({})
@@ -141,9 +143,9 @@ class _Run:
         )
         return None
 
-    def _make(self, pieces: Sequence[Piece]) -> dict[str, KeptPiece]:
+    def _make(self, planned: Sequence[Piece], pieces: Iterable[Piece]) -> dict[str, KeptPiece]:
         job, writer, made = self._job, self._writer, {}
-        writer.progress.start([piece.name for piece in pieces])
+        writer.progress.start([piece.name for piece in planned])
         for piece in pieces:
             request = piece_of(job.request, piece.begin, piece.stop)
             write = partial(writer.records, job, request, piece.name)

@@ -57,6 +57,7 @@ class Team:
         self._asked: dict[int, Future[Any]] = {}
         self._failures: list[tuple[int, bool]] = []
         self._gone: set[int] = set()
+        self._claimed: set[str] = set()
         self._is_sharing = self._is_leaving = False
 
     @property
@@ -82,12 +83,25 @@ class Team:
 
     def ask(self, rank: int, function: Callable[..., T], *arguments: object) -> T:
         """Have that rank call a module's function. Any thread may ask."""
-        answer: Future[T] = Future()
+        answer: T = self._request(rank, "request", function, arguments)
+        return answer
+
+    def claim(self, keeper: int, name: str) -> bool:
+        """True for the first rank that asks the `keeper` for that name."""
+        if keeper != self.rank:
+            return bool(self._request(keeper, "claim", name))
+        with self._changed:
+            is_free = name not in self._claimed
+            self._claimed.add(name)
+        return is_free
+
+    def _request(self, rank: int, kind: str, *content: object) -> Any:
+        answer: Future[Any] = Future()
         with self._changed:
             if self._is_leaving:
                 raise RankFailedError("the job has ended")
             self._asked[number := next(self._requests)] = answer
-            self._outbox.put((rank, ("request", number, function, arguments)))
+            self._outbox.put((rank, (kind, number, *content)))
         return answer.result()
 
     def _tell_others(self, *message: object) -> None:
@@ -129,6 +143,9 @@ class Team:
             self._mpi.Abort(1)
 
     def _handle(self, sender: int, kind: str, *content: Any) -> None:
+        if kind == "claim":
+            self._outbox.put((sender, ("answer", content[0], self.claim(self.rank, content[1]))))
+            return
         if kind == "request":
             number, function, arguments = content
             try:

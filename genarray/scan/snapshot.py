@@ -87,6 +87,7 @@ class Snapshot:
         """The same store, as the workspaces of several hosts make it up together."""
         whole, views = object.__new__(Snapshot), list(views)
         whole.path, whole._array, whole.layout = self.path, self._array, self.layout
+        whole.is_past = self.is_past
         whole.logs = {view.log.workspace: view.log for view in views}
         check_rows(self.path, whole.logs.values())
         found = [

@@ -195,6 +195,12 @@ def test_an_incomplete_load_is_refused(files, command, tmp_path, flags):
     assert "rank 1 must still be loaded" in said
 
 
+def test_a_snapshot_from_during_a_load_is_refused(files, command, tmp_path):
+    loader = loaded(tmp_path / "store", files, CHR1, [0, 100])
+    status, text, said = command(loader, "--snapshot", "1")
+    assert (status, text, "choose a snapshot from after that load" in said) == (1, "", True)
+
+
 def test_a_sample_that_is_still_loading_is_not_left_out(files, tmp_path):
     loader = loaded(tmp_path, files[:1], CHR1, [0, 100])
     loaded(tmp_path, files, CHR1, [0, 100], ranks=[0], lb_callset_row_idx=1)

@@ -276,3 +276,27 @@ def test_mpirun_keeps_the_pieces_of_a_killed_rank(chain, whole, mpirun, tmp_path
     assert done.stderr.count("resuming: keeping") == 1
     assert text_of(out / "a.vcf.gz") == genotyped(whole, tmp_path / "a.vcf")
     assert names_in(out) == ["a.vcf.gz"]
+
+
+def test_a_fast_rank_takes_pieces_from_a_slow_one(cohort, mpirun, out):
+    method, files, _, expected = cohort
+    loader = loaded(out, files, LENGTHS, range(0, 400, 40))
+    script = """
+import sys, time
+from pathlib import Path
+from genarray.cli.main import main
+from genarray.genotyping.job import Job
+from genarray.runtime.launcher import launched_world
+batches, rank, folder = Job.batches, launched_world().rank, Path(sys.argv[-1]).parent
+def held_up(job, piece, encode):
+    (folder / f"{rank}-{piece.columns.start}.begun").touch()
+    while rank and len([*folder.glob("*.begun")]) < 10:
+        time.sleep(0.02)
+    return batches(job, piece, encode)
+Job.batches = held_up
+main()
+"""
+    command = "genotype", loader, *flags_of(method), "-o", out / "a.vcf"
+    run(*mpirun, "-n", 2, sys.executable, "-c", script, *command)
+    assert text_of(out / "a.vcf") == expected
+    assert [len([*out.glob(f"{rank}-*.begun")]) for rank in (0, 1)] == [9, 1]
