@@ -104,7 +104,7 @@ def case(request, tmp_path_factory):
     case.store = genarray.open(location, _tuning=case.tuning)
     case.location, case.genome = location, cohort.genome
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("genarray.sites.batches.usable_cores", lambda on_node: (1, 2, 4)[seed % 3])
+        patch.setattr("genarray.scan.reader.usable_cores", lambda on_node: (1, 2, 4)[seed % 3])
         yield case
 
 
