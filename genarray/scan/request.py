@@ -203,7 +203,7 @@ def _fate_of(name: str, snapshot: Snapshot) -> str:
         if past.is_removed and name in (past.name, *past.former_names):
             return "; it was removed"
         if name in past.former_names:
-            return "; it was renamed, as genarray history shows"  # a server must not link the names
+            return "; it was renamed, as genarray log shows"  # a server must not link the names
     return nearest_hint(name, snapshot.names)
 
 
