@@ -2,21 +2,18 @@
 
 from genarray.core.errors import IncompleteError, abridged
 from genarray.core.intervals import Intervals
-from genarray.scan.request import lacking_samples
+from genarray.scan.request import unloaded
 from genarray.scan.snapshot import Snapshot
 
 
 def check_loaded(snapshot: Snapshot, columns: Intervals, samples: list[str]) -> None:
-    for extent in (*snapshot.pending, *snapshot.elsewhere):
-        if needed := columns.clip(extent.begin, extent.stop):
-            lacking = {snapshot.names[each] for each in lacking_samples(snapshot, extent, needed)}
-            if names := [name for name in samples if name in lacking]:
-                remedy = (
-                    "went to another workspace; open the loader JSON to see them all"
-                    if extent in snapshot.elsewhere
-                    else "must still be loaded; if it is on another host's disk, use mpirun"
-                )
-                raise IncompleteError(
-                    f"the alleles beside {snapshot.contigs.describe(needed.start)} depend on the "
-                    f"records of {abridged(names)} there, but rank {extent.rank} {remedy}"
-                )
+    for extent, needed, names in unloaded(snapshot, columns, samples):
+        remedy = (
+            "went to another workspace; open the loader JSON to see them all"
+            if extent in snapshot.elsewhere
+            else "must still be loaded; if it is on another host's disk, use mpirun"
+        )
+        raise IncompleteError(
+            f"the alleles beside {snapshot.contigs.describe(needed.start)} depend on the "
+            f"records of {abridged(names)} there, but rank {extent.rank} {remedy}"
+        )

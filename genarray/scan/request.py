@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -196,6 +196,17 @@ def lacking_samples(snapshot: Snapshot, owed: PartitionExtent, needed: Intervals
     # Until a further source of a sample has published something, the sample reads as it did.
     samples, keys = snapshot.loaded
     return np.unique(owed_samples[lacks & (keys[owed_keys] | ~samples[owed_samples])])
+
+
+def unloaded(
+    snapshot: Snapshot, columns: Intervals, samples: list[str]
+) -> Iterator[tuple[PartitionExtent, Intervals, list[str]]]:
+    """Each extent that is not here for some of the samples, with its columns and their names."""
+    for extent in (*snapshot.pending, *snapshot.elsewhere):
+        if needed := columns.clip(extent.begin, extent.stop):
+            lacking = {snapshot.names[each] for each in lacking_samples(snapshot, extent, needed)}
+            if names := [name for name in samples if name in lacking]:
+                yield extent, needed, names
 
 
 def _fate_of(name: str, snapshot: Snapshot) -> str:

@@ -18,7 +18,7 @@ from genarray.core.ragged import Array, expand, offsets_of
 from genarray.scan.blocks import BlockCalls, BlockCursor
 from genarray.scan.call_table import CallTable, record_numbers, unbanded
 from genarray.scan.reader import Scan
-from genarray.scan.request import Request, lacking_samples
+from genarray.scan.request import Request, unloaded
 from genarray.scan.snapshot import Snapshot
 from genarray.scan.thresholds import evidence_fields, uncalled
 from genarray.sites import _resolve
@@ -269,15 +269,12 @@ def _loaded(scan: Scan, starts: Int64s) -> Int64s:
     if not len(starts):
         return starts
     snapshot, points = scan.snapshot, Intervals.points(starts)
-    for extent in (*snapshot.pending, *snapshot.elsewhere):
-        if needed := points.clip(extent.begin, extent.stop):
-            lacking = {snapshot.names[each] for each in lacking_samples(snapshot, extent, needed)}
-            if not lacking.isdisjoint(scan.request.samples):
-                starts = starts[~needed.contain(starts)]
-                warnings.warn(
-                    f"left out the site at {snapshot.contigs.describe(needed.start)}, which "
-                    f"reaches the region but belongs to rank {extent.rank}, not loaded here",
-                    GenarrayWarning,
-                    stacklevel=2,
-                )
+    for extent, needed, _ in unloaded(snapshot, points, scan.request.samples):
+        starts = starts[~needed.contain(starts)]
+        warnings.warn(
+            f"left out the site at {snapshot.contigs.describe(needed.start)}, which "
+            f"reaches the region but belongs to rank {extent.rank}, not loaded here",
+            GenarrayWarning,
+            stacklevel=2,
+        )
     return starts

@@ -343,6 +343,11 @@ def united(
     return pc.replace_with_mask(joined, is_mixed, mapped(joined.filter(is_mixed), unite))
 
 
+def sorted_union(text: str) -> str:
+    """Each item once, in GenomicsDB's order."""
+    return ";".join(sorted({*text.split(";")}))
+
+
 def union_of(name: str, text: str) -> str:
     """Each item of ID or FILTER once. PASS gives way to any other filter."""
     items = [item for item in dict.fromkeys(text.split(";")) if name == ID or item != "PASS"]

@@ -31,6 +31,7 @@ from genarray.sites.batches import site_batches
 from genarray.sites.genomicsdb import GenomicsDb
 from genarray.sites.remap import Remapper
 from genarray.sites.resolve import SiteBatch
+from genarray.sites.table import sorted_union
 
 _MOST_GENOTYPES = 2**24
 
@@ -82,7 +83,7 @@ class GvcfWriter:
         has_info = batch.refs["evidence"] != Evidence.DELETION
         values = SiteColumns(batch, roles, has_info, rounded_texts, options.max_alts)
         ids, filters = (
-            values.union(name, batch.refs, _sorted)
+            values.union(name, batch.refs, sorted_union)
             if roles.get(name)
             else Ragged.empty(len(batch), np.uint8)
             for name in (ID, FILTER)
@@ -108,10 +109,6 @@ class GvcfWriter:
             is_exact=False,
             has_phase_marks=False,
         )
-
-
-def _sorted(text: str) -> str:
-    return ";".join(sorted({*text.split(";")}))
 
 
 def _read_template(path: str) -> list[str]:

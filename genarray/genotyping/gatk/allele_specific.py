@@ -11,7 +11,7 @@ from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, expand
 from genarray.formats.vcf.writer import exact_texts
 from genarray.genotyping.gatk import numbers
-from genarray.genotyping.gatk.called import Called, kept_places
+from genarray.genotyping.gatk.called import Called
 from genarray.genotyping.gatk.info import LEAST_SAMPLES, info_field
 from genarray.genotyping.gatk.numbers import rounded
 from genarray.genotyping.gatk.sites import MAX_ALLELES
@@ -54,7 +54,7 @@ def _raw(called: Called, key: str) -> _Raw:
     is_listed = own < refs["allele_count"][ref]
     merged = batch.allele_maps[refs["allele_map"][ref] + own * is_listed]
     places = np.full((len(called), MAX_ALLELES), -1)
-    places[kept_places(called.chosen)] = range(called.offsets[-1])
+    places[called.places] = range(called.offsets[-1])
     allele = np.where(is_listed & (merged >= 0), places[records[ref], merged.clip(0)], -1)
     items = pc.split_pattern(entries.flatten().filter(allele >= 0), ",")
     entry, place = expand(lengths_of(items))

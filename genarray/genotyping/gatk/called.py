@@ -44,19 +44,23 @@ class Called:
         return len(self.chosen)
 
     @cached_property
+    def places(self) -> tuple[Int64s, Int64s]:
+        return kept_places(self.chosen)
+
+    @cached_property
     def fits(self) -> Array:
         return self.fitted.fits.take(self.chosen["site"])
 
     @cached_property
     def allele_fits(self) -> Array:
-        record, allele = kept_places(self.chosen)
+        record, allele = self.places
         firsts = self.fitted.offsets[self.chosen["site"]]
         return np.asarray(self.fitted.allele_fits[firsts[record] + allele])
 
     @cached_property
     def offsets(self) -> Int64s:
         """Of each record's REF, among the alleles."""
-        return offsets_of(np.bincount(kept_places(self.chosen)[0], minlength=len(self)))
+        return offsets_of(np.bincount(self.places[0], minlength=len(self)))
 
     @cached_property
     def alts(self) -> tuple[Int64s, Int64s]:

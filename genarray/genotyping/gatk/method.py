@@ -33,7 +33,7 @@ from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
 from genarray.sites.batches import site_batches
 from genarray.sites.resolve import SiteBatch
-from genarray.sites.table import united
+from genarray.sites.table import sorted_union, united
 
 T = TypeVar("T")
 
@@ -144,7 +144,7 @@ class Gatk:
         if self._options.hard_filters:
             filters = hard_filters.hard_filtered(filters, alleles, annotations | {"QUAL": qual})
         ids = batch.records.columns[ID].take(combined.own["cell"])
-        ids = united(combined.own["site"], ids, len(batch), _sorted_ids, least=1)
+        ids = united(combined.own["site"], ids, len(batch), sorted_union, least=1)
         return JointRecords(
             *called.positions,
             ids.take(called.chosen["site"]),
@@ -180,10 +180,6 @@ class Gatk:
             else:
                 lost["a carrier, or every sample, has no PL"] += 1
         return lost
-
-
-def _sorted_ids(text: str) -> str:
-    return ";".join(sorted({*text.split(";")}))
 
 
 def _alleles(called: Called) -> list[tuple[str, ...]]:
