@@ -17,6 +17,7 @@ from genarray.core.batch import BlockShape
 from genarray.core.fields import END
 from genarray.core.intervals import Int64s, Intervals
 from genarray.fs.locations import Location, backend
+from genarray.storage.segment.recoding import column_of
 
 MANIFEST = "manifest.json"
 DIMENSION, METADATA = -1, -2
@@ -134,7 +135,8 @@ class Manifest(msgspec.Struct, frozen=True):
 
     def keys(self) -> set[str]:
         """Of the fields that some record has, among other names."""
-        keys = {name.partition("[")[0] for info in self.arrays for name in info.attributes}
+        names = (name for info in self.arrays for name in info.attributes)
+        keys = {column_of(name).partition("[")[0] for name in names}
         for shape in self.shapes:
             keys.update(shape.flags, dict(shape.integers), [END] * shape.has_end)
         return keys

@@ -18,7 +18,7 @@ from genarray.storage.log.entries import SegmentRef
 from genarray.storage.segment.arrays import CELL_FIELDS
 from genarray.storage.segment.checked import checked_array
 from genarray.storage.segment.manifest import MANIFEST, ArrayInfo, DamageError, Manifest, Spans
-from genarray.storage.segment.recoding import BASES, restore
+from genarray.storage.segment.recoding import attributes_for, decode
 
 _MAX_RANGES = 256
 _ALL = 0, COLUMN_LIMIT
@@ -59,12 +59,11 @@ class Segment:
             return None
         ranges = _coarsened(info.starts_reaching(columns))
         rows = max(rows[0] - (info.largest_band - 1), 0), rows[1]
-        names = [name for name in info.attributes if name in CELL_FIELDS or wanted(name)]
-        return self._cells(info, ranges, rows, names)
+        return self._cells(info, ranges, rows, lambda name: name in CELL_FIELDS or wanted(name))
 
     def starting_in(self, info: ArrayInfo, columns: Intervals) -> Batch | None:
         """The cells whose first column is there, with all their attributes."""
-        return self._cells(info, columns, _ALL, info.attributes)
+        return self._cells(info, columns, _ALL, lambda _: True)
 
     def large_integers(self, keys: Set[str]) -> Iterator[tuple[str, int]]:
         """Of those fields, for a segment whose reference does not say."""
@@ -73,9 +72,10 @@ class Segment:
             if not names:
                 continue
             # An attribute has the narrowest type that holds it, which one tile is enough to show.
-            first = self._cells(info, Intervals.of([(info.start, info.start + 1)]), _ALL, names)
+            start = Intervals.of([(info.start, info.start + 1)])
+            first = self._cells(info, start, _ALL, names.__contains__)
             wide = [n for n in names if first and first.columns[n].values.dtype in ("i4", "i8")]
-            if wide and (cells := self._cells(info, Intervals.of([_ALL]), _ALL, wide)):
+            if wide and (cells := self._cells(info, Intervals.of([_ALL]), _ALL, wide.__contains__)):
                 yield from cells.large_integers().items()
 
     def verify(self) -> None:
@@ -106,21 +106,18 @@ class Segment:
         info: ArrayInfo,
         starts: Intervals,
         rows: tuple[int, int],
-        names: list[str],
+        wanted: Callable[[str], bool],
     ) -> Batch | None:
         tiles = info.tiles_in(starts)
         if not len(tiles):
             return None
-        recoded = [name for name in info.recoded if name in names]
-        bases = list(dict.fromkeys(BASES[name] for name in recoded if BASES[name] not in names))
+        attributes = attributes_for(info.attributes, info.recoded, wanted)
         with self._naming_damage():
-            array, attributes = checked_array(self.folder / info.name), [*names, *bases]
+            array = checked_array(self.folder / info.name)
             with array.checked(info.files_for(attributes), tiles):
                 batch = array.read(info, starts, rows, tiles, attributes)
         if batch:
-            restore(batch, recoded)
-            for name in bases:
-                del batch.columns[name]
+            decode(batch, info.recoded, wanted)
         return batch
 
     def _content(self, name: str, checksum: int) -> bytes:

@@ -3,13 +3,18 @@
 DP and GQ, which most queries read, stay as they are and predict the rest.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from genarray.core.batch import Batch, block_column
 from genarray.core.fields import GT
+from genarray.core.ragged import Ragged
 from genarray.storage.segment import _recode
+
+PACKED = "PACKED/"
+"""Before a column's name: the attribute of bytes that holds its packed cells."""
 
 _AD, _DP, _GQ, _PL = (f"FORMAT/{name}" for name in ("AD", "DP", "GQ", "PL"))
 # Each attribute that may be recoded, and the one that is needed to restore it.
@@ -24,15 +29,55 @@ BASES = {
 _LEAST_GAIN = 0.05  # the share of an attribute's values that must become zeros
 
 
+def encode(
+    batch: Batch, recoded: Sequence[str] | None = None, dtypes: Mapping[str, np.dtype[Any]] = {}
+) -> list[str]:
+    """In place, columns become attributes. Returns those that are stored less a prediction.
+
+    An array's later batches are given its `recoded` and its `dtypes`. An integer attribute is then
+    at least that wide, because a prediction wraps in the stored type.
+    """
+    for name, column in batch.columns.items():
+        values, dtype = column.values, dtypes.get(name, column.values.dtype)
+        if values.dtype.kind == dtype.kind == "i" and values.itemsize < dtype.itemsize:
+            batch.columns[name] = Ragged(column.offsets, values.astype(dtype))
+    if recoded is None:
+        return recode(batch)
+    for name in recoded:
+        if (base := batch.columns.get(BASES[name])) and "[" in name and name not in batch.columns:
+            # A run's column is left out if it is all zeros, which it will no longer be.
+            zeros = np.zeros(len(base.values), dtypes.get(name, base.values.dtype))
+            batch.columns[name] = Ragged(base.offsets, zeros)
+        if _can_shift(batch, name):
+            _shift(batch, name, restores=False)
+    return list(recoded)
+
+
+def column_of(attribute: str) -> str:
+    """The column that a stored attribute yields, or helps to."""
+    return attribute.removeprefix(PACKED)
+
+
+def attributes_for(
+    attributes: Sequence[str], recoded: Sequence[str], wanted: Callable[[str], bool]
+) -> list[str]:
+    """Those of an array's attributes that must be read for the wanted columns."""
+    own = {name for name in attributes if wanted(column_of(name))}
+    needed = own | {BASES[name] for name in recoded if name in own}
+    return [name for name in attributes if name in needed]
+
+
+def decode(batch: Batch, recoded: Sequence[str], wanted: Callable[[str], bool]) -> None:
+    """In place, the attributes that `attributes_for` gave become the wanted columns."""
+    restore(batch, [name for name in recoded if wanted(name)])
+    for name in [name for name in batch.columns if not wanted(column_of(name))]:
+        del batch.columns[name]
+
+
 def recode(batch: Batch) -> list[str]:
     """In place. Returns the attributes for which that was worth it."""
-    integers = {
-        name
-        for name, column in batch.columns.items()
-        if column.values.dtype.kind == "i" and len(column.values)
-    }
     recoded = []
-    for name in (name for name, base in BASES.items() if {name, base} <= integers):
+    for name in (name for name in BASES if _can_shift(batch, name)):
         values = batch.columns[name].values
         before = np.count_nonzero(values)
         _shift(batch, name, restores=False)
@@ -46,7 +91,13 @@ def recode(batch: Batch) -> list[str]:
 def restore(batch: Batch, recoded: Iterable[str]) -> None:
     """In place. The batch must have their bases."""
     for name in recoded:
-        _shift(batch, name, restores=True)
+        if _can_shift(batch, name):
+            _shift(batch, name, restores=True)
+
+
+def _can_shift(batch: Batch, name: str) -> bool:
+    columns = batch.columns.get(name), batch.columns.get(BASES[name])
+    return all(each and each.values.dtype.kind == "i" and len(each.values) for each in columns)
 
 
 def _shift(batch: Batch, name: str, restores: bool) -> None:

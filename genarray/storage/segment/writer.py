@@ -18,7 +18,7 @@ from genarray.storage.log.losses import SEGMENT_NAME
 from genarray.storage.log.workers import Worker, leave_tombstone
 from genarray.storage.segment.arrays import write_array
 from genarray.storage.segment.manifest import MANIFEST, ArrayInfo, Manifest, Spans, sum_files
-from genarray.storage.segment.recoding import recode
+from genarray.storage.segment.recoding import encode
 
 CATALOG = "catalog"
 """The folder of the catalog's pages, which are named as segments are."""
@@ -116,7 +116,9 @@ def _write_classes(
             parts[number].columns[name] = column if in_order else column.take(cells)
     for number, part in parts.items():
         name = f"{kind}-{number}" if number else kind
-        recoded = recode(part)
+        # By the size in memory, which is what a scan's steps bound.
+        marks = _marks(part, tuning.window if kind == "blocks" else 1, tuning.mark_bytes)
+        recoded = encode(part)
         attributes, capacity = write_array(str(folder / name), part, threads)
         starts, bounds = part.starts, np.r_[0 : len(part) : capacity, len(part)]
         yield ArrayInfo(
@@ -128,7 +130,7 @@ def _write_classes(
             largest_band=int(part.cells["size"].max()),
             attributes=attributes,
             recoded=recoded,
-            marks=_marks(part, tuning.window if kind == "blocks" else 1, tuning.mark_bytes),
+            marks=marks,
             tile_cells=capacity,
             tile_values={
                 key: np.diff(column.offsets[bounds]).tolist()
