@@ -49,7 +49,7 @@ def describe(
             sizes[segment.folder] = reference.bytes
             arrays |= {str(segment.folder / info.name): None for info in segment.manifest.arrays}
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": max(log.files.format for log in snapshot.logs.values()) or FORMAT_VERSION,
         "snapshots": {str(workspace): log.state.commit for workspace, log in snapshot.logs.items()},
         "samples": samples,
         "rows": [snapshot.rows[name] for name in samples],

@@ -16,7 +16,10 @@ from support.stores import contents
 import genarray
 from benchmarks.simulate import SHAPES
 from genarray.core.batch import Batch, default_cells
+from genarray.core.errors import StoreError
 from genarray.core.ragged import Ragged
+from genarray.storage.log import files
+from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import FORMAT_VERSION
 from genarray.storage.segment import recoding
 
@@ -123,13 +126,14 @@ def test_a_recoded_field_is_read_without_asking_for_its_base(tmp_path, field):
     assert store.calls(fields=[field])[key] == store.calls()[key]
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", [1])
 def test_a_store_of_every_format_version(tmp_path, version):
     """tests/formats/make.py made it, and wrote what the naive reader finds in its inputs."""
     with tarfile.open(FORMATS / f"{version}.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
     store, expected = tmp_path / "store", json.loads((tmp_path / "calls.json").read_text())
     assert recoded_in(store) == RECODED
+    assert genarray.open(store).info()["format_version"] == version
     for snapshot, calls in expected.items():
         assert genarray.open(store, snapshot=int(snapshot)).calls().to_pylist() == calls
     assert genarray.verify(store).problems == []
@@ -147,3 +151,38 @@ def test_a_store_of_every_format_version(tmp_path, version):
     assert [call for call in contents(store) if call["sample"] != "N"] == calls
     added = genarray.open(store).calls(samples=["N"], fields=["DP"]).to_pylist()
     assert added == twin_of("N").calls(fields=["DP"])
+
+
+@pytest.mark.parametrize("write", ["add", "rename", "remove", "compact"])
+def test_a_reader_of_format_1_refuses_a_store_that_has_been_written_to(
+    tmp_path, monkeypatch, write
+):
+    with tarfile.open(FORMATS / "1.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    store = tmp_path / "store"
+    before = {path: path.read_bytes() for path in store.glob("log/*/*.json")}
+    with monkeypatch.context() as release:
+        release.setattr(files, "FORMAT_VERSION", 1)
+        opened = Log(store)
+    if write == "add":
+        genarray.drop_catalog(store)
+        genarray.add_files(store, write_gvcfs(tmp_path, "N"))
+    elif write == "rename":
+        genarray.rename_sample(store, "A", "Z")
+    else:
+        genarray.remove_samples(store, "A")
+        if write == "compact":
+            genarray.compact(store)
+    added = {*store.glob("log/*/*.json")} - before.keys()
+    assert {json.loads(path.read_text())["format"] for path in added} == {FORMAT_VERSION}
+    assert {path: path.read_bytes() for path in before} == before
+    assert genarray.open(store).info()["format_version"] == FORMAT_VERSION
+
+    monkeypatch.setattr(files, "FORMAT_VERSION", 1)
+    for read in (
+        lambda: genarray.open(store),
+        lambda: genarray.open(store, snapshot=opened.state.commit),
+        lambda: opened.look(lambda state: state),
+    ):
+        with pytest.raises(StoreError, match="has format 2, but this genarray reads only up to 1"):
+            read()

@@ -8,7 +8,7 @@ from genarray.core.contigs import Contig
 from genarray.core.fields import Field
 from genarray.storage.log.catalog_entries import CatalogEntry
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 WORKSPACE = "{workspace}"
 """Stands for it in a load's command, since a store may be copied or moved."""
 

@@ -33,6 +33,8 @@ class _Envelope(msgspec.Struct):
 class LogFiles:
     def __init__(self, workspace: Location) -> None:
         self._workspace, self.folder = workspace, workspace / "log"
+        self.format = 0
+        """The highest of the files that have been read or written."""
 
     def folder_of(self, number: int) -> Location:
         return self.folder / f"{number // _COMMITS_IN_FOLDER:08}"
@@ -62,7 +64,10 @@ class LogFiles:
         if kind == COMMIT and number % _COMMITS_IN_FOLDER == 0:
             # The commit before may be visible and not yet synced, and must not be outlived.
             backend(self.folder_of(number - 1)).sync_folder()
-        return len(content) * backend(self.path(number, kind)).create(content)
+        if not backend(self.path(number, kind)).create(content):
+            return 0
+        self.format = FORMAT_VERSION
+        return len(content)
 
     def commit(self, number: int) -> Commit:
         return self.read(number, Commit)[0]
@@ -81,6 +86,7 @@ class LogFiles:
                 )
             if envelope.format < 1 or deflate.crc32(envelope.body) != envelope.checksum:
                 raise ValueError("it is not as it was written")
+            self.format = max(self.format, envelope.format)
             return msgspec.json.decode(envelope.body, type=body), len(content)
         except (FileNotFoundError, msgspec.DecodeError, ValueError) as error:
             reason = "there is no such file" if isinstance(error, OSError) else error
