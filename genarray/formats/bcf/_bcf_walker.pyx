@@ -12,7 +12,7 @@ from genarray.formats.bcf._bcf cimport (
     ALLELE_COUNT_AT, CHAR, CHROM_AT, ID_AT, INFO_COUNT_AT, INT64, LENGTH_AT, POS_AT, REF_AT,
     Typed, count_at, integer_at, integer_code_at, length_at, read_number, read_typed,
 )
-from genarray.formats.parsing._blocks cimport BlockBuilder, Form
+from genarray.formats.parsing._blocks cimport BlockBuilder, Form, place
 from genarray.formats.parsing._columns cimport refuse
 from genarray.formats.parsing._numbers cimport find, word_at
 from genarray.formats.parsing._walker cimport ContigState, Line, Walker
@@ -100,7 +100,7 @@ cdef class BcfBlocks(BlockBuilder):
             if not self.match_any(start, end - start, &last):
                 return 0
         cdef const Form* form = &(<Template*>self.templates.data)[self.latest].form
-        return self.place(form, start[REF_AT], pos, last, column, room)
+        return place(self, form, start[REF_AT], last - pos + 1, column, room)
 
     cdef inline bint match_any(self, const char* start, int64_t size, int64_t* last) noexcept nogil:
         """Leaves the template that matched in `latest`, and the record's END, if any, in `last`."""

@@ -4,7 +4,7 @@ A decoder matches each record against templates that it learnt from the file its
 record's integers into the staged values as it goes. A gVCF has only a handful of templates.
 """
 
-from libc.stdint cimport INT32_MAX, int64_t
+from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from genarray.core._buffer cimport (
@@ -21,11 +21,6 @@ from genarray.core.ragged import Ragged
 cdef enum:
     MAX_TEMPLATES = 128
     MAX_PLANES = 128
-    # The first planes, in the order that __init__ makes them.
-    LENGTH = 0
-    GAP = 1
-    REF = 2
-    SHAPE = 3
 
 
 cdef class BlockBuilder:
@@ -71,43 +66,14 @@ cdef class BlockBuilder:
             pad_with_zeros(&self.staged, (plane + 1) * STAGE * sizeof(int64_t))
         return plane * STAGE
 
-    cdef int place(
-        self, const Form* form, char ref, int64_t pos, int64_t last, int64_t column, int64_t room
-    ) except -1 nogil:
-        """Keep the block just matched, if it has at most `room` bases. Returns its length, or 0."""
-        cdef int64_t* staged = <int64_t*>self.staged.data + self.waiting
-        cdef int64_t length = last - pos + 1, gap = -1
-        cdef Cell* run = NULL
-        if form.length_hole >= 0:
-            if form.has_end and staged[form.length_hole] != length:
-                return 0
-            length = staged[form.length_hole]
-        if length < 1 or length > room or length > INT32_MAX:
-            return 0
-
-        if self.runs.size:
-            run = <Cell*>(self.runs.data + self.runs.size) - 1
-            if column < self.window_stop:
-                gap = column - run.column - run.span
-        if gap < 0:
-            gap = 0
-            run = <Cell*>extend(&self.runs, sizeof(Cell))
-            memset(run, 0, sizeof(Cell))
-            run.column, run.row, run.callset = column, self.row, self.callset
-            run.size, run.qual = 1, MISSING
-            self.window_stop = column - column % self.window + self.window
-            append_int64(&self.run_lengths, 0)
-        run.span = column + length - run.column
-        (<int64_t*>self.run_lengths.data)[self.run_lengths.size // sizeof(int64_t) - 1] += 1
-
-        staged[LENGTH * STAGE] = length
-        staged[GAP * STAGE] = gap
-        staged[REF * STAGE] = ref
-        staged[SHAPE * STAGE] = form.shape
-        self.waiting += 1
-        if self.waiting == STAGE:
-            self.unstage()
-        return length
+    cdef Cell* start_run(self, int64_t column) except NULL nogil:
+        cdef Cell* run = <Cell*>extend(&self.runs, sizeof(Cell))
+        memset(run, 0, sizeof(Cell))
+        run.column, run.row, run.callset = column, self.row, self.callset
+        run.size, run.qual = 1, MISSING
+        self.window_stop = column - column % self.window + self.window
+        append_int64(&self.run_lengths, 0)
+        return run
 
     cdef int unstage(self) except -1 nogil:
         cdef size_t plane

@@ -47,6 +47,13 @@ cdef inline uint64_t word_at(const char* p) noexcept nogil:
     return word
 
 
+cdef inline uint64_t eight_digits(uint64_t word) noexcept nogil:
+    """Their number, from a value in each byte."""
+    word = (word * 2561) >> 8 & 0x00FF00FF00FF00FFULL  # pairs of digits, then fours, then all
+    word = (word * 6553601) >> 16 & 0x0000FFFF0000FFFFULL
+    return (word * 42949672960001ULL) >> 32
+
+
 cdef inline const char* read_long(const char* p, int64_t* value) noexcept nogil:
     """Read one to seven digits with no branch on their number; for anything else, return `p`."""
     cdef uint64_t word = word_at(p) ^ 0x3030303030303030ULL
@@ -54,10 +61,7 @@ cdef inline const char* read_long(const char* p, int64_t* value) noexcept nogil:
     cdef int bits = trailing_zeros(others | 0x8000000000000000ULL) - 7
     if others == 0 or bits == 0:
         return p
-    word <<= 64 - bits
-    word = (word * 2561) >> 8 & 0x00FF00FF00FF00FFULL  # pairs of digits, then fours, then all
-    word = (word * 6553601) >> 16 & 0x0000FFFF0000FFFFULL
-    value[0] = (word * 42949672960001ULL) >> 32
+    value[0] = eight_digits(word << 64 - bits)
     return p + (bits >> 3)
 
 
@@ -97,6 +101,8 @@ cdef inline const char* read_digits(const char* p, int64_t* value) noexcept nogi
     cdef const char* stop = read_long(p, value)
     if likely(stop != p):
         return stop
+    if is_digit(p[0]):  # at least eight, as in most of a genome's positions
+        total, p = eight_digits(word_at(p) & 0x0F0F0F0F0F0F0F0FULL), p + 8
     while is_digit(p[0]):
         total = total * 10 + (p[0] - c'0')
         p += 1

@@ -23,6 +23,13 @@ cdef struct Line:
     int64_t pos
     Py_ssize_t contig
 
+# Reference blocks that follow each other on a contig, and were taken in one go.
+cdef struct Series:
+    int64_t count
+    int64_t last_pos  # where the last starts
+    int64_t last_length
+    const char* next
+
 
 cdef class Walker:
     cdef RecordColumns records
@@ -39,10 +46,15 @@ cdef class Walker:
 
     cdef Py_ssize_t number_contig(self, str name) except -1
     cdef int process(self, const Line* line, const Line* following) except -1 nogil
+    cdef int take_series(self, const Line* line, const char* end, Series* series) except -1 nogil
+    cdef int count_taken(
+        self, Py_ssize_t contig, int64_t count, int64_t first, int64_t last, int64_t length
+    ) except -1 nogil
     cdef int check_order(self, const Line* line, int64_t column) except -1 nogil
     cdef int leave_out(self, const Line* line) except -1 nogil
 
     # What each format supplies.
     cdef int peek(self, const char* p, const char* end, int64_t number, Line* line) except -1 nogil
     cdef int add_block(self, const Line* line, int64_t column, int64_t room) except -1 nogil
+    cdef int add_series(self, const Line* line, const char* end, Series* series) except -1 nogil
     cdef int measure(self, const Line* line, int64_t* end, int64_t* ref_length) except -1 nogil

@@ -40,8 +40,8 @@ class Walker:
     def feed(self, text: bytes, final: bool) -> bool:
         """Read whole records. Returns True if it paused because the builders need emptying.
 
-        Unless `final`, the last whole record is only looked at, to see whether it starts inside
-        the one before it, and must be fed again.
+        Unless `final`, the last whole record may only be looked at, to see whether it starts
+        inside the one before it, and must then be fed again.
         """
 
     def take_spans(self) -> list[tuple[int, int]]:

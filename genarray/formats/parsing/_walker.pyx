@@ -40,12 +40,17 @@ cdef class Walker:
         cdef Line lines[2]
         cdef Line* line = lines
         cdef Line* following = lines + 1
+        cdef Series series
         cdef bint more
         self.current = start
         try:
             with nogil:
                 more = self.peek(start, end, self.line_number, line)
                 while more and (self.copying or self.records.held_bytes < MAX_HELD_BYTES):
+                    if self.take_series(line, end, &series):
+                        more = self.peek(series.next, end, line.number + series.count, line)
+                        if not more:
+                            break
                     more = self.peek(line.next, end, line.number + 1, following)
                     self.current, self.line_number = line.start, line.number
                     if not (more or final):
@@ -141,13 +146,42 @@ cdef class Walker:
             # Variants may overlap the next file of a sample split by region; blocks may not.
             if not cell.is_block:
                 length = 1
-        if contig.stop_taken == 0:
-            contig.first_taken = column
-            append_int64(&self.touched, line.contig)
-        contig.stop_taken = max(contig.stop_taken, column + length)
-        self.taken += 1
-        self.crossing += column < self.begin
-        self.column = column
+        return self.count_taken(line.contig, 1, column, column, length)
+
+    @cython.final
+    cdef int take_series(self, const Line* line, const char* end, Series* series) except -1 nogil:
+        """From this record on, the blocks of which `process` would find nothing to note."""
+        cdef ContigState* contig = <ContigState*>self.contigs.data + line.contig
+        cdef int64_t column = contig.offset + line.pos - 1
+        if self.blocks is None or self.in_column_order or self.taken < self.skip:
+            return False
+        if contig.offset < 0 or contig.ordinal >> ORDINAL_BITS or column < self.begin:
+            return False
+        if line.pos <= max(contig.latest_pos, 0):
+            return False
+        series.count = 0
+        self.add_series(line, end, series)
+        if series.count:
+            contig.latest_pos, contig.ordinal = series.last_pos, 0
+            self.count_taken(
+                line.contig, series.count, column, column + series.last_pos - line.pos,
+                series.last_length,
+            )
+        return series.count > 0
+
+    @cython.final
+    cdef int count_taken(
+        self, Py_ssize_t contig, int64_t count, int64_t first, int64_t last, int64_t length
+    ) except -1 nogil:
+        """Records that start at columns `first` to `last`, of which the last has that length."""
+        cdef ContigState* state = <ContigState*>self.contigs.data + contig
+        if state.stop_taken == 0:
+            state.first_taken = first
+            append_int64(&self.touched, contig)
+        state.stop_taken = max(state.stop_taken, last + length)
+        self.taken += count
+        self.crossing += first < self.begin
+        self.column = last
         return 0
 
     @cython.final
@@ -183,6 +217,13 @@ cdef class Walker:
     cdef int add_block(self, const Line* line, int64_t column, int64_t room) except -1 nogil:
         """Take a block of at most `room` bases and return its length, or return 0."""
         raise NotImplementedError
+
+    cdef int add_series(self, const Line* line, const char* end, Series* series) except -1 nogil:
+        """Take any number of blocks from this record on, as a quicker way than one by one.
+
+        Each must start before `stop`, and end within the contig and before the next record.
+        """
+        return 0
 
     cdef int measure(self, const Line* line, int64_t* end, int64_t* ref_length) except -1 nogil:
         """Find INFO/END, or -1, and the length of REF."""

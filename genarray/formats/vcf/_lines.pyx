@@ -5,15 +5,15 @@ A template is the text after REF, with a hole at each integer.
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.string cimport memcmp
+from libc.string cimport memcmp, memcpy, memset
 
 from genarray.core._buffer cimport Buffer, append, release
-from genarray.formats.parsing._blocks cimport BlockBuilder, Form
+from genarray.formats.parsing._blocks cimport BlockBuilder, Form, place
 from genarray.formats.parsing._columns cimport shown
 from genarray.formats.parsing._numbers cimport (
     find, non_digits, read_digits, read_integer, short_number, trailing_zeros, word_at
 )
-from genarray.formats.parsing._walker cimport Line, Walker
+from genarray.formats.parsing._walker cimport ContigState, Line, Series, Walker
 
 from genarray.core.errors import InputError
 
@@ -24,13 +24,16 @@ cdef enum:
     NO_HOLE = -3
     LINE_END = -4
 
-# Up to eight bytes of literal text, and what follows them.
+cdef enum:
+    WORDS = 4  # of literal text in a step
+
+# Some literal text, and what follows it.
 cdef struct TextStep:
-    uint64_t word
-    uint64_t mask
-    int64_t length
-    int64_t hole  # where its plane begins among the staged values, or one of the above
-    int numbers  # this hole, and those that follow it with one byte between
+    uint64_t words[WORDS]
+    uint64_t masks[WORDS]
+    int32_t length
+    int32_t hole  # where its plane begins among the staged values, or one of the above
+    int32_t numbers  # this hole, and those that follow it with one byte between
     char closer  # what ends a skipped value, besides a tab
 
 cdef struct Template:
@@ -46,23 +49,37 @@ cdef inline const char* read_numbers(
     cdef uint64_t stops = non_digits(p), start = 0, stop, misfit = 0
     while True:
         stop = trailing_zeros(stops | 1ULL << 63)
-        misfit |= (stop - start - 1) >> 2
+        misfit |= stop - start - 1
         staged[step.hole] = short_number(p + start, stop - start)
         if step == last:
-            if misfit or stop == 63:
+            if misfit >> 2 or stop == 63:
                 return NULL
             return p + stop
         step, stops, start = step + 1, stops & (stops - 1), stop + 1
-        misfit |= <unsigned char>p[stop] ^ step.word
+        if <unsigned char>p[stop] != step.words[0]:
+            return NULL
 
 
-cdef inline bint matches(
+cdef inline bint has_literal(const TextStep* step, const char* p) noexcept nogil:
+    cdef uint64_t differing = 0
+    cdef int index
+    for index in range(WORDS):
+        differing |= word_at(p + 8 * index) & step.masks[index] ^ step.words[index]
+    return differing == 0
+
+
+cdef inline const char* match(
     const TextStep* step, const char* p, const char* end, int64_t* staged, int64_t* last
 ) noexcept nogil:
-    """A failed match may leave values behind, but only a block's shape says which are its own."""
+    """Returns where the next line starts, or NULL. The line's own end need not be known.
+
+    A failed match may leave values behind, but only a block's shape says which are its own.
+    """
     cdef const char* stop
-    while word_at(p) & step.mask == step.word:
+    while has_literal(step, p):
         p += step.length
+        if p > end:
+            break
         if step.hole >= 0:
             stop = read_numbers(step, p, staged)
             if stop != NULL:
@@ -70,22 +87,31 @@ cdef inline bint matches(
             else:
                 stop = read_integer(p, staged + step.hole)
                 if stop == p or staged[step.hole] != <int32_t>staged[step.hole]:
-                    return False
+                    break
             p = stop
-        elif step.hole == NO_HOLE:
-            pass
+            if step[1].hole == LINE_END and step[1].length == 0 and p[0] == c'\n':
+                return p + 1
         elif step.hole == END_HOLE:
             stop = read_digits(p, last)
             if <size_t>(stop - p - 1) >= 18:
-                return False
+                break
             p = stop
         elif step.hole == LINE_END:
-            return p == end
-        else:
-            while p < end and p[0] != step.closer and p[0] != c'\t':
+            while p[0] == c'\r':
+                p += 1
+            return p + 1 if p[0] == c'\n' else NULL
+        elif step.hole == SKIPPED_HOLE:
+            while p < end and p[0] != step.closer and p[0] != c'\t' and p[0] != c'\n':
                 p += 1
         step += 1
-    return False
+    return NULL
+
+
+cdef inline bint may_be_block(const char* p) noexcept nogil:
+    """Whether a line, from its ID on, has no ID, one base, and no ALT or a symbolic one."""
+    if word_at(p) & 0xFF00FFFFULL != c'.' | c'\t' << 8 | c'\t' << 24:
+        return False
+    return <signed char>p[2] >= c'A' and (p[4] == c'<' or p[4] == c'.')
 
 
 @cython.final
@@ -101,9 +127,7 @@ cdef class TextBlocks(BlockBuilder):
     ) except -1 nogil:
         """Take a line from its ID on, as `place` does."""
         cdef int64_t last = pos
-        if end - p < 6 or p[0] != c'.' or p[1] != c'\t' or p[3] != c'\t':
-            return 0
-        if <signed char>p[2] < c'A' or (p[4] != c'<' and p[4] != c'.'):
+        if end - p < 6 or not may_be_block(p):
             return 0
         self.offered += 1
         if not self.match_any(p + 4, end, &last):
@@ -114,24 +138,27 @@ cdef class TextBlocks(BlockBuilder):
                     return 0
             if not self.match_any(p + 4, end, &last):
                 return 0
-        return self.place(
-            &(<Template*>self.templates.data)[self.latest].form, p[2], pos, last, column, room
-        )
+        return place(self, self.latest_form(), p[2], last - pos + 1, column, room)
 
-    cdef inline bint match_any(self, const char* p, const char* end, int64_t* last) noexcept nogil:
-        """Leaves the template that matched in `latest`, and the line's END, if any, in `last`."""
+    cdef inline const Form* latest_form(self) noexcept nogil:
+        return &(<Template*>self.templates.data)[self.latest].form
+
+    cdef inline const char* match_any(self, const char* p, const char* end, int64_t* last) noexcept nogil:
+        """As `match`. Leaves the template in `latest`, and the line's END, if any, in `last`."""
         cdef const Template* templates = <Template*>self.templates.data
         cdef const TextStep* steps
+        cdef const char* following
         cdef int64_t stated
         cdef Py_ssize_t _
         for _ in range(self.template_count):
             steps = <TextStep*>self.steps.data + templates[self.latest].first_step
             stated = last[0]
-            if matches(steps, p, end, <int64_t*>self.staged.data + self.waiting, &stated):
+            following = match(steps, p, end, <int64_t*>self.staged.data + self.waiting, &stated)
+            if following != NULL:
                 last[0] = stated
-                return True
+                return following
             self.latest = self.latest + 1 if self.latest + 1 < self.template_count else 0
-        return False
+        return NULL
 
     cdef bint learn_from(self, bytes text) except -1:
         cdef Template template
@@ -143,11 +170,13 @@ cdef class TextBlocks(BlockBuilder):
             return False
         template.first_step = self.steps.size // sizeof(TextStep)
         for literal, hole in lesson.steps:
-            for start in range(0, max(len(literal), 1), 8):
-                part = literal[start : start + 8]
-                mask = int.from_bytes(b"\xff" * len(part), "little")
-                step = TextStep(int.from_bytes(part, "little"), mask, len(part), NO_HOLE, 1, 0)
-                if start + 8 < len(literal):
+            for start in range(0, max(len(literal), 1), 8 * WORDS):
+                part = literal[start : start + 8 * WORDS]
+                memset(&step, 0, sizeof(TextStep))
+                step.length, step.hole, step.numbers = len(part), NO_HOLE, 1
+                memcpy(step.words, <const char*>part, step.length)
+                memset(step.masks, 0xFF, step.length)
+                if start + 8 * WORDS < len(literal):
                     pass
                 elif hole is None:
                     step.hole = LINE_END
@@ -224,6 +253,37 @@ cdef class LineWalker(Walker):
 
     cdef int add_block(self, const Line* line, int64_t column, int64_t room) except -1 nogil:
         return (<TextBlocks>self.blocks).add(line.rest, line.end, line.pos, column, room)
+
+    cdef int add_series(self, const Line* line, const char* end, Series* series) except -1 nogil:
+        """A line's end is found by matching it, and the next line's POS says what room it has."""
+        cdef const ContigState* contig = <ContigState*>self.contigs.data + line.contig
+        cdef const char* p = line.rest
+        cdef const char* following
+        cdef const char* digits
+        cdef const char* tab
+        cdef int64_t pos = line.pos, last, next_pos, length, room
+        while may_be_block(p) and contig.offset + pos <= self.stop:
+            last = pos
+            following = (<TextBlocks>self.blocks).match_any(p + 4, end, &last)
+            if following == NULL:
+                break
+            digits = following + self.contig_name.size
+            if digits > end or not self.is_current_contig(following):
+                break
+            tab = read_digits(digits, &next_pos)
+            if tab[0] != c'\t' or <size_t>(tab - digits - 1) >= 18:
+                break
+            room = min(next_pos, contig.length + 1) - pos
+            length = place(
+                self.blocks, (<TextBlocks>self.blocks).latest_form(), p[2], last - pos + 1,
+                contig.offset + pos - 1, room,
+            )
+            if length == 0:
+                break
+            series[0] = Series(series.count + 1, pos, length, following)
+            p, pos = tab + 1, next_pos
+        self.blocks.offered += series.count
+        return 0
 
     cdef int measure(self, const Line* line, int64_t* end, int64_t* ref_length) except -1 nogil:
         cdef const char* p = find(line.rest, line.end, c'\t') + 1
