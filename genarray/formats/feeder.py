@@ -8,7 +8,7 @@ from dataclasses import replace
 from genarray.core.errors import InputError
 from genarray.core.fields import Field
 from genarray.formats.bcf._bcf_walker import BcfWalker
-from genarray.formats.files import check_line_length
+from genarray.formats.files import Piece, check_line_length
 from genarray.formats.parsing._blocks import BlockBuilder
 from genarray.formats.parsing._columns import RecordColumns
 from genarray.formats.parsing._walker import TRAILER
@@ -40,6 +40,9 @@ class Feeder:
         self.walker = BcfWalker(*parts, bcf) if bcf else LineWalker(*parts)
         self._ranges, self._step = source.record_ranges(learner, scope, tuning), tuning.chunk_bytes
         self._pending: list[bytes | bytearray] = []
+        self._file_bytes = 0  # of the current range
+        self._fresh = 0  # text since the walker was emptied
+        self._unfinished = 0  # text since the latest line end
 
     def fractions(self) -> Iterator[float]:
         """Feeds it all, yielding how much is done whenever the walker should be emptied."""
@@ -55,41 +58,57 @@ class Feeder:
         self._record_range, self._lines_before = record_range, self.walker.line_number
         self._pending, self.walker.passed = [], False
         self.walker.trusts_lengths = record_range.trusts_lengths
-        step, fresh, file_bytes = self._step, 0, 0
-        held, enough = 0, min(step, _FEED_BYTES)
-        unfinished = 0  # bytes since the latest line end
-        for piece in record_range.pieces:
-            file_bytes += piece.stop - piece.start
-            for at in range(0, len(piece.text), step):
-                part = piece.text if len(piece.text) <= step else piece.text[at : at + step]
-                self._pending.append(part)
-                fresh, held = fresh + len(part), held + len(part)
-                if not self._header.bcf:
-                    if (newline := part.rfind(b"\n")) < 0:
-                        unfinished += len(part)
-                        check_line_length(self._origin, unfinished)
-                        continue
-                    unfinished = len(part) - newline - 1
-                if held < enough:
-                    continue
-                while self._feed(final=False) or fresh >= step:
-                    fresh = 0
-                    yield file_bytes
-                if record_range.runs_on and self.walker.passed:
-                    return
-                held = len(self._pending[0])
-                # So that a long record is not copied once for every piece of it.
-                enough = max(min(step, _FEED_BYTES), held + held // 2)
-        lines = b"".join(self._pending).rsplit(b"\n", 2) if unfinished else []
+        self._file_bytes = self._fresh = self._unfinished = 0
+        step, parts = self._step, self._parts(record_range.pieces)
+        enough = min(step, _FEED_BYTES)
+        while self._gather(parts, enough):
+            while self._feed(final=False) or self._fresh >= step:
+                self._fresh = 0
+                yield self._file_bytes
+            if record_range.runs_on and self.walker.passed:
+                return
+            # So that a long record is not copied once for every piece of it.
+            enough = max(min(step, _FEED_BYTES), len(self._pending[0]) * 3 // 2)
+        lines = b"".join(self._pending).rsplit(b"\n", 2) if self._unfinished else []
         *_, earlier, last_line = b"", b"", *lines
         problem = _why_cut_off(last_line, earlier, self._fields)
         if last_line and not problem:
             self._pending.append(b"\n")
         while self._feed(final=True):
-            yield file_bytes
+            yield self._file_bytes
         if self._pending[0]:
             error = InputError(problem or "the last record is cut off")
             raise self._located(error, bytes(self._pending[0]))
+
+    def _parts(self, pieces: Iterator[Piece]) -> Iterator[bytes | bytearray]:
+        """Their texts, none longer than a step. A source that waits between chunks keeps none."""
+
+        def cut(piece: Piece) -> list[bytes | bytearray]:
+            self._file_bytes += piece.stop - piece.start
+            if 0 < len(piece.text) <= self._step:
+                return [piece.text]
+            starts = range(0, len(piece.text), self._step)
+            return [piece.text[at : at + self._step] for at in reversed(starts)]
+
+        for parts in map(cut, pieces):
+            while parts:
+                yield parts.pop()
+
+    def _gather(self, parts: Iterator[bytes | bytearray], enough: int) -> bool:
+        """Until that much is pending, with a new line end. False if the parts run out first."""
+        held = sum(map(len, self._pending))
+        for part in parts:
+            self._pending.append(part)
+            self._fresh, held = self._fresh + len(part), held + len(part)
+            if not self._header.bcf:
+                if (newline := part.rfind(b"\n")) < 0:
+                    self._unfinished += len(part)
+                    check_line_length(self._origin, self._unfinished)
+                    continue
+                self._unfinished = len(part) - newline - 1
+            if held >= enough:
+                return True
+        return False
 
     def _feed(self, final: bool) -> bool:
         """Leave pending what was not used. True if the builders are full."""

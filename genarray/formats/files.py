@@ -6,6 +6,7 @@ import io
 import os
 import re
 import stat
+import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
@@ -24,6 +25,8 @@ MAX_LINE_BYTES = 2**28
 _READ_BYTES = 2**17
 _SAMPLED_BYTES = 2**16
 _BGZF_HEADER_BYTES = 18
+_MAX_BLOCK_BYTES = 2**16
+_FIRSTS = 4
 _BGZF_HEADER = re.compile(rb"\x1f\x8b\x08\x04.{6}\x06\0BC\x02\0..", re.DOTALL)
 BGZF_EOF = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _HEAD_BYTES = 2**18
@@ -31,17 +34,38 @@ _TAIL_BYTES = 2**16
 
 
 class Piece(NamedTuple):
-    """Some text, and the bytes of the file that it came from."""
+    """Some text, which must not be changed, and the bytes of the file that it came from."""
 
     text: bytes | bytearray
     start: int
     stop: int
 
 
+class _Window:
+    """The bytes that were read last from a BGZF file."""
+
+    def __init__(self) -> None:
+        self.file: InputFile | None = None
+        self.offset, self.data = 0, b""
+        self.firsts: dict[int, Piece] = {}
+        """Blocks at which reading began. The header and the index's checks come back to them."""
+
+
+class _ThreadWindow(threading.local):
+    """It belongs to no file, so that thousands can be half read and take no memory."""
+
+    def __init__(self) -> None:
+        self.window = _Window()
+
+
+_OF_THREAD = _ThreadWindow()
+
+
 class InputFile:
     """A file that is opened for each read, so that thousands can be in use at once."""
 
     read_ahead = 2 * _READ_BYTES
+    is_cheap_to_reread = True
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -52,9 +76,11 @@ class InputFile:
         self.edition = str(self.modified)
 
     def read(self, offset: int, size: int) -> bytes:
-        with open(self.path, "rb", buffering=0) as file:
-            data = os.pread(file.fileno(), size, offset)
-            status = os.fstat(file.fileno())
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            data, status = os.pread(descriptor, size, offset), os.fstat(descriptor)
+        finally:
+            os.close(descriptor)
         if (status.st_size, status.st_mtime_ns) != (self.size, self.modified):
             raise InputError(f"{self.path}: the file changed while it was being read")
         if len(data) < min(size, self.size - offset):
@@ -84,29 +110,7 @@ class InputFile:
 
     def bgzf_blocks(self, offset: int) -> Iterator[Piece]:
         """The blocks from byte `offset` of the file on."""
-        data, at = b"", 0
-        while offset < self.size:
-            size = _block_size(data, at)
-            if not size or at + size > len(data):
-                # Little at first, since a check of the index wants only a block.
-                data, at = self.read(offset, min(max(4 * len(data), 2**16), self.read_ahead)), 0
-                size = _block_size(data, at)
-            block = memoryview(data)[at : at + size]
-            try:
-                if not 28 <= size == len(block):
-                    raise deflate.DeflateError
-                text = deflate.gzip_decompress(block, 2**16)
-            except deflate.DeflateError:
-                if _starts_other_gzip(data, at):
-                    raise InputError(
-                        f"{self.path}: from byte {offset} on it is gzip, but not as bgzip writes "
-                        "it; compress the whole file again"
-                    ) from None
-                raise InputError(
-                    f"{self.path}: the compressed block at byte {offset} is corrupt or cut off"
-                ) from None
-            yield Piece(text, offset, offset + size)
-            offset, at = offset + size, at + size
+        return _Blocks(self, offset)
 
     def check_whole(self) -> None:
         """A bgzipped file that was cut between two blocks shows no other sign of it."""
@@ -115,8 +119,9 @@ class InputFile:
 
     def _plain_pieces(self) -> Iterator[Piece]:
         for offset in range(0, self.size, _READ_BYTES):
-            text = self.read(offset, _READ_BYTES)
-            yield Piece(text, offset, offset + len(text))
+            yield Piece(
+                self.read(offset, _READ_BYTES), offset, min(offset + _READ_BYTES, self.size)
+            )
 
     def _gzip_pieces(self) -> Iterator[Piece]:
         raw, start = _Stream(self), 0
@@ -127,6 +132,51 @@ class InputFile:
                     start = raw.offset
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise InputError(f"{self.path}: the file is corrupt or cut off: {error}") from None
+
+
+class _Blocks(Iterator[Piece]):
+    """Inflates one BGZF block after another, and keeps none."""
+
+    def __init__(self, file: InputFile, offset: int) -> None:
+        self._file, self._start, self._offset = file, offset, offset
+        self._own_window = None if file.is_cheap_to_reread else _Window()
+
+    def __next__(self) -> Piece:
+        offset, window = self._offset, self._own_window or _OF_THREAD.window
+        if offset >= self._file.size:
+            raise StopIteration
+        if window.file is not self._file:
+            window.file, window.data, window.firsts = self._file, b"", {}
+        if not (piece := window.firsts.get(offset)):
+            piece = self._inflated(window, offset)
+            if offset == self._start and not self._own_window and len(window.firsts) < _FIRSTS:
+                window.firsts[offset] = piece
+        self._offset = piece.stop
+        return piece
+
+    def _inflated(self, window: _Window, offset: int) -> Piece:
+        file, data, at = self._file, window.data, offset - window.offset
+        goes_on = 0 <= at <= len(data)
+        size = _block_size(data, at) if goes_on else 0
+        if not size or at + size > len(data):
+            # Little at first, since a check of the index wants only a block.
+            wanted = min(max(4 * len(data) * goes_on, _MAX_BLOCK_BYTES), file.read_ahead)
+            data, at = file.read(offset, wanted), 0
+            window.offset, window.data, size = offset, data, _block_size(data, at)
+        try:
+            if not 28 <= size <= len(data) - at:
+                raise deflate.DeflateError
+            text = deflate.gzip_decompress(memoryview(data)[at : at + size], _MAX_BLOCK_BYTES)
+        except deflate.DeflateError:
+            if _starts_other_gzip(data, at):
+                raise InputError(
+                    f"{file.path}: from byte {offset} on it is gzip, but not as bgzip writes "
+                    "it; compress the whole file again"
+                ) from None
+            raise InputError(
+                f"{file.path}: the compressed block at byte {offset} is corrupt or cut off"
+            ) from None
+        return Piece(text, offset, offset + size)
 
 
 class _Stream(io.RawIOBase):
@@ -184,6 +234,7 @@ class RemoteFile(InputFile):
 
     # A request costs far more than a read from a disk.
     read_ahead = 2**19
+    is_cheap_to_reread = False
 
     def __init__(self, url: Url) -> None:
         self.path, self._url, self._status = str(url), url, url.stat()

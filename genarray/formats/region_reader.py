@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from operator import attrgetter
 
 from genarray.core.errors import InputError
 from genarray.formats.files import InputFile, Piece
@@ -51,9 +51,9 @@ def checked_index(file: InputFile, header: Header, index_file: InputFile) -> Ind
                 and not _first_record(header, pieces_between(file, stop))
             )
     except InputError as error:
-        raise InputError(f"{error}, or else {_mismatch(file, index)}") from None
+        raise InputError(f"{error}, or else {_mismatch(file, index.path)}") from None
     if not belongs:
-        raise _mismatch(file, index)
+        raise _mismatch(file, index.path)
     return index
 
 
@@ -80,7 +80,7 @@ class FileSource(RecordSource):
             raise InputError(f"{file.path}: {error}") from None
         return [
             RecordRange(
-                _read_seek(file, header, index, seek),
+                _read_seek(file, header, index.path, seek),
                 max(seek.estimated_stop - seek.start >> 16, 1),
                 None if header.bcf else partial(_line_at, file, seek.start),
                 runs_on=bool(header.bcf),
@@ -118,9 +118,9 @@ def _seeks(
     return seeks
 
 
-def _mismatch(file: InputFile, index: Index) -> InputError:
+def _mismatch(file: InputFile, index_path: str) -> InputError:
     return InputError(
-        f"{index.path} is not the index of {file.path}; make it again with bcftools index -f"
+        f"{index_path} is not the index of {file.path}; make it again with bcftools index -f"
     )
 
 
@@ -146,34 +146,51 @@ def _line_at(file: InputFile, offset: int) -> int:
     return 1 + sum(piece.text.count(b"\n") for piece in pieces_between(file, 0, offset))
 
 
+# A thousand sources may wait between chunks, so what follows keeps no piece that it has given.
+
+
 def _after(pieces: Iterator[Piece], skipped: int) -> Iterator[Piece]:
-    for piece in pieces:
-        if skipped < len(piece.text):
-            yield piece._replace(text=piece.text[skipped:]) if skipped else piece
-        skipped = max(skipped - len(piece.text), 0)
+    def rest(piece: Piece) -> Piece:
+        nonlocal skipped
+        cut, skipped = skipped, max(skipped - len(piece.text), 0)
+        return piece._replace(text=piece.text[cut:]) if cut else piece
+
+    return filter(attrgetter("text"), map(rest, pieces))
 
 
 def pieces_between(file: InputFile, start: int, stop: int = 2**63) -> Iterator[Piece]:
     """The text between two virtual offsets; by default, to the file's end."""
-    blocks = file.bgzf_blocks(start >> 16)
-    first = next(blocks, None)
-    if start >> 16 > file.size or start & 0xFFFF > (len(first.text) if first else 0):
-        raise InputError(f"{file.path}: the file is shorter than its index says")
-    for piece in chain([first] if first else [], blocks):
-        skipped = start & 0xFFFF if piece is first else 0
-        if piece.start >= stop >> 16:
-            if piece.start == stop >> 16:
-                yield piece._replace(text=piece.text[skipped : stop & 0xFFFF])
-            return
-        yield piece._replace(text=piece.text[skipped:]) if skipped else piece
+    first, last, skipped = start >> 16, stop >> 16, start & 0xFFFF
+    blocks, offset = file.bgzf_blocks(first), first
+
+    def next_piece() -> Piece:
+        nonlocal offset
+        piece = next(blocks)
+        offset = piece.stop
+        if first < piece.start < last:
+            return piece
+        cut = skipped if piece.start == first else 0
+        if cut > len(piece.text):
+            raise _shorter_than_indexed(file)
+        end = stop & 0xFFFF if piece.start == last else None
+        return piece._replace(text=piece.text[cut:end]) if cut or end is not None else piece
+
+    if first + bool(skipped) > file.size:
+        raise _shorter_than_indexed(file)
+    while offset <= last and offset < file.size:
+        yield next_piece()
 
 
-def _read_seek(file: InputFile, header: Header, index: Index, seek: _Seek) -> Iterator[Piece]:
+def _shorter_than_indexed(file: InputFile) -> InputError:
+    return InputError(f"{file.path}: the file is shorter than its index says")
+
+
+def _read_seek(file: InputFile, header: Header, index_path: str, seek: _Seek) -> Iterator[Piece]:
     for offset, contig in ((seek.start, seek.first_contig), (seek.stop, seek.next_contig)):
         if _contig_of(header, _first_record(header, pieces_between(file, offset))) != contig:
-            raise _mismatch(file, index)
+            raise _mismatch(file, index_path)
     if not header.bcf and _skips_a_record(file, seek):
-        raise _mismatch(file, index)
+        raise _mismatch(file, index_path)
     pieces = pieces_between(file, seek.start, seek.stop)
     if header.bcf or seek.last_pos is None:
         yield from pieces
@@ -195,13 +212,15 @@ def _skips_a_record(file: InputFile, seek: _Seek) -> bool:
 def _until_past(pieces: Iterator[Piece], contig: str, last_pos: int) -> Iterator[Piece]:
     """Up to the end of a line that starts after the position, since it may cut an earlier one."""
     line_start = b"\n" + contig.encode() + b"\t"
-    is_past = False
-    for piece in pieces:
+    is_past = is_done = False
+
+    def cut(piece: Piece) -> Piece:
+        nonlocal is_past, is_done
         text, at = piece.text, -1
         if not is_past and (at := text.rfind(line_start)) >= 0:
             pos = _POS.match(text, at + len(line_start))
             is_past = pos is not None and int(pos[1]) > last_pos
-        if is_past and (newline := text.find(b"\n", at + 1)) >= 0:
-            yield piece._replace(text=text[: newline + 1])
-            return
-        yield piece
+        is_done = is_past and (newline := text.find(b"\n", at + 1)) >= 0
+        return piece._replace(text=text[: newline + 1]) if is_done else piece
+
+    return map(cut, iter(lambda: None if is_done else next(pieces, None), None))

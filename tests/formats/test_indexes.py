@@ -4,6 +4,7 @@ import gzip
 import os
 import shutil
 import struct
+import tracemalloc
 from pathlib import Path
 
 import pysam
@@ -11,8 +12,16 @@ import pytest
 from support.files import bgzf, write_bcf, write_loader, write_vcf
 
 import genarray
+from genarray.core.contigs import Contig, ContigMap
+from genarray.formats.feeder import Feeder
 from genarray.formats.files import InputFile
+from genarray.formats.region_reader import FileSource
+from genarray.formats.schema_learner import SchemaLearner
+from genarray.formats.source import Scope
+from genarray.formats.tabix import current_index
+from genarray.formats.vcf.header import read_header
 from genarray.ingest.infer import init_workspace
+from genarray.runtime.tuning import Tuning
 from genarray.storage.log.commits import Log
 
 CONTIGS = {"1": 2_000_000, "2": 2_000_000, "3": 2_000_000}
@@ -214,3 +223,24 @@ def test_plain_gzip_among_the_blocks_is_not_called_corrupt(tmp_path):
     path.write_bytes(bgzf(HEADER.encode()) + gzip.compress(line) + bgzf(line))
     with pytest.raises(genarray.InputError, match="gzip, but not as bgzip writes it"):
         genarray.add_files(tmp_path / "store", [path])
+
+
+@pytest.mark.parametrize("form", ["plain", "bgzf", "tbi"])
+def test_a_source_that_waits_between_chunks_keeps_no_text(tmp_path, form):
+    lines = [f"1\t{pos}\t{pos**30:x}\tA\tC\t.\t.\t.\n" for pos in range(1, 20_000)]
+    path = str(write_vcf(tmp_path / "in.vcf", HEADER + "".join(lines), form, block_size=65_000))
+    header, contigs = read_header(InputFile(path)), ContigMap([Contig("1", 0, 10**6)])
+
+    def waiting():
+        file, learner = InputFile(path), SchemaLearner(contigs, {}, True)
+        source, tuning = FileSource(file, current_index(file), header), Tuning(chunk_bytes=2**19)
+        chunks = Feeder(source, learner, Scope(0, 19_500), tuning).fractions()
+        assert next(chunks) < 0.5
+        return chunks
+
+    tracemalloc.start()
+    try:
+        sources = [waiting() for _ in range(50)]
+        assert tracemalloc.get_traced_memory()[0] < len(sources) * 30_000
+    finally:
+        tracemalloc.stop()

@@ -180,6 +180,45 @@ def test_telomeres_and_an_end_past_the_contig(tmp_path):
     assert store.genotypes(positions=[("1", 1)]).evidence[-1, 0] == genarray.Evidence.REFERENCE
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_series_of_blocks_ends_wherever_it_must(tmp_path, seed):
+    """At another contig, an overlap, an odd line, a partition's bound, and a chunk's end."""
+    rng, lines, expected = random.Random(seed), [], []
+    contigs = {"1": 10**8 + 3000, "11": 3000, "a_long_name_1": 10**13, "a_long_name_2": 10**7 + 999}
+    for name, length in contigs.items():
+        pos = max(length - 6000, 1)
+        while pos <= length:
+            end = pos + rng.randrange(20)
+            numbers = [rng.randrange(10 ** rng.choice([1, 2, 3, 4] * 9 + [5, 9])) for _ in range(4)]
+            gt = rng.choice(["0/0"] * 9 + ["./."])
+            text = block(pos, end, "{}:{}:{},{},{}".format(gt, *numbers))
+            lines.append(name + text[1:-1] + rng.choice(["\n"] * 20 + ["\r\n", "\n\n"]))
+            expected.append((name, pos, end, gt, numbers[0], numbers[1:]))
+            pos = rng.choice([end + 1] * 20 + [end + 5, end, pos])
+    header = HEADER.replace("##contig=<ID=1,length=100000>\n", "")
+    path = write_vcf(tmp_path / "in.vcf", header + "".join(lines))
+    loader = write_loader(tmp_path, [path], contigs, (0, {"11": rng.randrange(1, 3000)}))
+    report = genarray.load_files(loader, _tuning=Tuning(chunk_bytes=[10**6, 3000, 997, 150][seed]))
+    keys = ["FORMAT/GT", "FORMAT/DP", "FORMAT/PL"]
+    calls = genarray.open(loader).calls(fields=keys).select(["contig", "pos", "end", *keys])
+    assert [tuple(call.values()) for call in calls.to_pylist()] == expected
+    assert report.records == len(expected)
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        (block(95, 99), "95 follows 491"),
+        (block("5x", 9), "POS must"),
+        (block(10**6, 10**6), "past"),
+    ],
+)
+def test_a_fault_after_a_series_of_blocks_is_located(tmp_path, bad, message):
+    blocks = [block(pos, pos + 9) for pos in range(1, 500, 10)]
+    with pytest.raises(genarray.InputError, match=f"in.vcf:{FIRST_LINE + 50}:.*{message}"):
+        load(tmp_path, HEADER + "".join(blocks) + bad + block(10**6 + 1, 10**6 + 1))
+
+
 def test_more_kinds_of_block_than_templates(tmp_path):
     calls = ["/".join("0" * (n % 90 + 1)) + f":{n}" for n in range(600)]
     store = load(tmp_path, HEADER + "".join(block(n + 1, n + 1, c) for n, c in enumerate(calls)))
