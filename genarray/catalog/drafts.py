@@ -12,7 +12,7 @@ from genarray.storage.log.entries import Entry
 from genarray.storage.log.state import State
 from genarray.storage.log.workers import Worker
 from genarray.storage.pages import write_page
-from genarray.storage.segment.writer import CATALOG, discard
+from genarray.storage.segment.folders import CATALOG, discard
 
 
 class OutdatedError(Exception):

@@ -83,9 +83,7 @@ class RecordReader:
             for info in segment.manifest.arrays if columns else ():
                 if info.holds_blocks:
                     continue
-                if batch := segment.read(
-                    info, columns, (0, COLUMN_LIMIT), {ALLELES, SVLEN}.__contains__
-                ):
+                if batch := segment.read(info, columns, {ALLELES, SVLEN}.__contains__):
                     cells, first = batch.cells, batch.cells["callset"]
                     is_live = live_before[first + cells["size"]] > live_before[first]
                     cells["callset"] = sources[first]

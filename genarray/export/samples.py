@@ -38,7 +38,7 @@ def write(job: Job, folder: Path) -> None:
     paths = [folder / f"{stem}.vcf.gz" for stem in distinct_names(s[:_LONGEST_NAME] for s in stems)]
     finder = HeaderFinder(job.snapshot.logs.values())
     own_headers, plain = SampleHeaders(job.snapshot), cache(partial(_plain_header, job.snapshot))
-    # So many samples share a segment, which is then decoded once.
+    # So many samples share tiles, which are then decoded once.
     for first in range(0, len(names), size := job.tuning.batch_sources):
         group, files = names[first : first + size], list(map(BgzfFile, paths[first : first + size]))
         wanted = {source.fingerprint for name in group for source in sources[name]}

@@ -30,6 +30,7 @@ _SILENCE = timedelta(seconds=45)
 _SMALL_UPLOAD_BYTES = 2**20
 _CREATE_PAUSES = (0.05, 0.2, 0.5, 1, 2, 4)
 _JOINED_GAP_BYTES = 2**20
+_PART_BYTES, _PARTS_AT_ONCE = 2**23, 4
 
 _exclusive_buckets: set[str] = set()
 
@@ -183,7 +184,15 @@ class Url:
             with naming_failures(scratch):
                 yield for_tiledb(Path(scratch))
             for name in LocalPath(Path(scratch)).sizes():
-                (self / name).write_bytes(Path(scratch, name).read_bytes())
+                (self / name)._upload(Path(scratch, name))
+
+    def _upload(self, file: Path) -> None:
+        """A large one goes in parts, so that it is never in memory whole."""
+        size = file.stat().st_size
+        if size <= _PART_BYTES:
+            return self.write_bytes(file.read_bytes())
+        with self._client(size) as client:
+            client.put(self._path, file, chunk_size=_PART_BYTES, max_concurrency=_PARTS_AT_ONCE)
 
     def sync_folder(self) -> None:
         """A bucket shows an object only once it is durable."""

@@ -133,10 +133,11 @@ def _hulls(
             if (callset := extent.load.callsets[number]).name in names:
                 by_source[callset.source].append(extent.load.key(number))
         for reference in extent.part.segments if by_source else ():
-            for source, pairs in Segment(workspace, reference).spans.items():
-                clipped = [(max(a, extent.begin), min(b, extent.stop)) for a, b in pairs]
-                for key in by_source[source]:
-                    spans[key] += [(start, stop) for start, stop in clipped if start < stop]
+            found = Segment(workspace, reference).spans()
+            for source, start, stop in found[np.isin(found["source"], [*by_source])].tolist():
+                start, stop = max(start, extent.begin), min(stop, extent.stop)
+                for key in by_source[source] if start < stop else ():
+                    spans[key].append((start, stop))
     hulls: dict[tuple[int, _Key], tuple[int, int]] = {}
     for key, pairs in spans.items():
         starts = np.array([start for start, _ in pairs], np.int64)
@@ -170,29 +171,22 @@ def _kinds(
         chosen = np.array([n for n in extent.callsets.tolist() if load.key(n) in keys], np.int64)
         for reference in extent.part.segments:
             inside = chosen[(reference.first_callset <= chosen) & (chosen < reference.stop_callset)]
-            if rows := [load.callsets[number].row for number in inside.tolist()]:
-                segment = Segment(workspace, reference)
-                for callset, contig, kind in _stored_kinds(
-                    segment, columns, inside, (min(rows), max(rows) + 1), contigs
-                ):
+            if len(inside):
+                segment = Segment(workspace, reference).only(Intervals.points(inside))
+                for callset, contig, kind in _stored_kinds(segment, columns, inside, contigs):
                     kinds[load.key(callset), contig] |= kind
     return kinds
 
 
 def _stored_kinds(
-    segment: Segment,
-    wanted: Intervals,
-    callsets: Int64s,
-    rows: tuple[int, int],
-    contigs: ContigMap,
+    segment: Segment, wanted: Intervals, callsets: Int64s, contigs: ContigMap
 ) -> Iterator[tuple[int, int, int]]:
     """Each distinct callset, contig and kind, a step at a time."""
     for step in cut_by_size([segment], wanted.start, wanted.stop, _STEP_BYTES):
         columns = wanted.clip(*step)
         for info in segment.manifest.arrays:
-            if not (batch := segment.read(info, columns, rows, ALLELES.__eq__)):
+            if not (batch := segment.read(info, columns, ALLELES.__eq__)):
                 continue
-            batch = batch.take(np.flatnonzero(columns.overlap(batch.starts, batch.stops)))
             found = _kinds_in(batch, info.holds_blocks, contigs)
             yield from found[np.isin(found[:, 0], callsets)].tolist()
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,16 +13,16 @@ from genarray.formats.source import Scope
 from genarray.ingest import conflicts as rules
 from genarray.ingest.overlaps import check_no_overlap
 from genarray.ingest.plan import Plan
-from genarray.ingest.staging import SegmentBuffer, Stager, as_ranges
+from genarray.ingest.staging import Stager, as_ranges
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import DEFAULT_PATIENCE, Tuning
 from genarray.storage.log import workers
 from genarray.storage.log.commits import Log
-from genarray.storage.log.entries import Abort, Entry, Lease, Publish
+from genarray.storage.log.entries import Abort, Entry, Lease, Publish, Stage
 from genarray.storage.log.extents import unsettled_loads, visible_extents
 from genarray.storage.log.state import Part, State
+from genarray.storage.segment.folders import discard
 from genarray.storage.segment.reader import Segment
-from genarray.storage.segment.writer import discard
 
 _LONGEST_PAUSE = 2.0
 
@@ -85,18 +86,17 @@ class PartitionLoader:
         self._crossing: dict[int, int] = {}
         self._fraction = sum(self._weights[source] for source in self._finished)
 
-        unfinished = sorted(sizes.keys() - self._finished)
-        for first in range(0, len(unfinished), self.tuning.batch_sources):
-            scopes = {
-                source: Scope(partition.begin, partition.stop, self._taken.get(source, 0))
-                for source in unfinished[first : first + self.tuning.batch_sources]
-            }
-            for count, buffer in enumerate(stager.read(scopes, self.threads, self._on_chunk)):
-                self._stage(stager, buffer)
-                if count == 0:  # so that a sample loaded twice is refused now, not hours later
-                    self._commit_if_sound([])
-        if self._step == 0:
-            self._stage(stager, SegmentBuffer())
+        scopes = {
+            source: Scope(partition.begin, partition.stop, self._taken.get(source, 0))
+            for source in sizes.keys() - self._finished
+        }
+        unchecked = {*scopes}
+        for stage in self._written(stager.stages(scopes, self._step, self._on_chunk)):
+            self._commit(stage)
+            # So that a sample loaded twice is refused now, not hours later.
+            if not unchecked.isdisjoint(stage.taken) and len(stage.finished) < len(scopes):
+                self._commit_if_sound([])
+            unchecked.difference_update(stage.taken)
         return self._commit_if_sound([Publish(self.plan.load.id, self.rank)])
 
     def _take_up(self, state: State) -> bool:
@@ -151,13 +151,14 @@ class PartitionLoader:
         self._worker.advance(self._fraction)
         self.progress.advance(self.rank, self._fraction, max(fresh - crossed, 0))
 
-    def _stage(self, stager: Stager, buffer: SegmentBuffer) -> None:
+    def _written(self, stages: Iterator[Stage]) -> Iterator[Stage]:
         try:
-            stage = stager.write(buffer, self._step)
+            yield from stages
         except OSError:
-            self.log.look(self._check_still_ours)  # a vacuum may have deleted it half-written
+            self.log.look(self._check_still_ours)  # a vacuum may have deleted one half-written
             raise
 
+    def _commit(self, stage: Stage) -> None:
         def propose(state: State) -> list[Entry]:
             try:
                 self._check_still_ours(state)
@@ -168,7 +169,6 @@ class PartitionLoader:
             return [stage]
 
         self._seen_draft = self.log.commit(propose)
-        self._step += 1
 
     def _check_still_ours(self, state: State) -> Part | None:
         rules.check_not_aborted(self.plan, state)

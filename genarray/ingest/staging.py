@@ -10,8 +10,8 @@ from functools import partial
 
 import numpy as np
 
-from genarray.core.batch import CELL, Batch, Blocks, Records
-from genarray.core.fields import merge_fields
+from genarray.core.batch import CELL, Batch
+from genarray.core.fields import Field, merge_fields
 from genarray.core.intervals import Intervals
 from genarray.formats.reader import Chunk, Target, read_chunks
 from genarray.formats.source import Scope
@@ -20,33 +20,30 @@ from genarray.ingest.plan import Plan
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.entries import Ranges, Stage
 from genarray.storage.log.workers import Worker
-from genarray.storage.segment.writer import write_segment
+from genarray.storage.segment.manifest import SPAN
+from genarray.storage.segment.writer import Content, write_segment
 
 Sources = Mapping[int, Iterator[Chunk]]
+OnChunk = Callable[[int, Chunk], None]
 _Heap = list[tuple[int, int]]  # each source, after the column that it has reached
 
 
 @dataclass
-class SegmentBuffer:
-    """What has been read since the last segment."""
+class _Held:
+    """What has been read and not yet written."""
 
-    records: list[Records] = field(default_factory=list)
-    blocks: list[Blocks] = field(default_factory=list)
-    latest: dict[int, Chunk] = field(default_factory=dict)  # by source
-    spans: dict[int, list[tuple[int, int]]] = field(default_factory=dict)
-    finished: list[int] = field(default_factory=list)
+    content: Content = field(default_factory=Content)
     _value_bytes: int = 0
     _cell_counts: dict[type, int] = field(default_factory=dict)
     _column_names: dict[type, set[str]] = field(default_factory=dict)
 
     def add(self, source: int, chunk: Chunk) -> None:
-        self.latest[source] = chunk
-        self.spans.setdefault(source, []).extend(chunk.spans)
+        self.content.spans.append(np.array([(source, *pair) for pair in chunk.spans], SPAN))
         if chunk.records:
-            self.records.append(chunk.records)
+            self.content.records.append(chunk.records)
             self._count(chunk.records)
         if chunk.blocks:
-            self.blocks.append(chunk.blocks)
+            self.content.blocks.append(chunk.blocks)
             self._count(chunk.blocks)
 
     @property
@@ -64,19 +61,41 @@ class SegmentBuffer:
         self._column_names.setdefault(kind, set()).update(batch.columns)
 
 
-def _read_here(sources: Sources, waiting: _Heap) -> Iterator[tuple[int, Chunk | None]]:
-    while waiting:
+@dataclass
+class _Advance:
+    """How far the sources have come since the last segment."""
+
+    taken: dict[int, int] = field(default_factory=dict)  # by source
+    crossing: dict[int, int] = field(default_factory=dict)
+    finished: list[int] = field(default_factory=list)
+    fields: dict[Field, None] = field(default_factory=dict)
+    dropped: set[str] = field(default_factory=set)
+    began: float = field(default_factory=time.time)
+    reading_seconds: float = 0.0
+
+    def add(self, source: int, chunk: Chunk) -> None:
+        self.taken[source] = chunk.taken
+        if chunk.crossing:
+            self.crossing[source] = chunk.crossing
+        self.fields |= dict.fromkeys(chunk.fields)
+        self.dropped.update(chunk.dropped)
+
+
+def _read_here(
+    sources: Sources, waiting: _Heap, wants_more: Callable[[], bool]
+) -> Iterator[tuple[int, Chunk | None]]:
+    while waiting and wants_more():
         _, source = heapq.heappop(waiting)
         yield source, next(sources[source], None)
 
 
 def _read_apart(
-    sources: Sources, waiting: _Heap, threads: int
+    sources: Sources, waiting: _Heap, wants_more: Callable[[], bool], threads: int
 ) -> Iterator[tuple[int, Chunk | None]]:
     running: dict[Future[Chunk | None], int] = {}
     with ThreadPoolExecutor(threads) as pool:
-        while waiting or running:
-            while waiting and len(running) < threads:
+        while running or (waiting and wants_more()):
+            while waiting and len(running) < threads and wants_more():
                 _, source = heapq.heappop(waiting)
                 running[pool.submit(lambda chunks: next(chunks, None), sources[source])] = source
             for future in wait(running, return_when=FIRST_COMPLETED).done:
@@ -94,56 +113,72 @@ class Stager:
         self._plan, self._worker, self._tuning, self._threads = plan, worker, tuning, threads
         self._ranges = as_ranges(callsets)
         self._shapes = ShapeTable()
-        self._reading_since = time.time()
+        self._advance = _Advance()
         self.targets: defaultdict[int, list[Target]] = defaultdict(list)  # by source
         for number in callsets:
             callset = plan.load.callsets[number]
             self.targets[callset.source].append(Target(callset.index_in_file, callset.row, number))
 
-    def read(
-        self, scopes: Mapping[int, Scope], threads: int, on_chunk: Callable[[int, Chunk], None]
-    ) -> Iterator[SegmentBuffer]:
-        """Those sources, which share the next segments.
+    def stages(
+        self, scopes: Mapping[int, Scope], step: int, on_chunk: OnChunk, are_streams: bool = False
+    ) -> Iterator[Stage]:
+        """One for each segment that those sources fill, and at least one if `step` is 0."""
+        contents = self._contents(scopes, on_chunk, are_streams)
+        while True:
+            segment = write_segment(
+                self._worker, contents, self._shapes.shapes, self._tuning, self._threads
+            )
+            done, self._advance = self._advance, _Advance()
+            if step and not (done.taken or done.finished):
+                return
+            yield Stage(
+                load=self._plan.load.id,
+                rank=self._worker.rank,
+                step=step,
+                callsets=self._ranges,
+                segment=segment,
+                taken=done.taken,
+                crossing=done.crossing,
+                finished=done.finished,
+                fields=list(merge_fields(done.fields).values()),
+                dropped=sorted(done.dropped),
+                times=(done.began, done.began + done.reading_seconds, time.time()),
+            )
+            step += 1
 
-        Always reading the source that is furthest left keeps each buffer to a narrow range.
-        Nothing depends on that: a file whose contigs come in another order only makes it wider.
+    def _contents(
+        self, scopes: Mapping[int, Scope], on_chunk: OnChunk, are_streams: bool
+    ) -> Iterator[Content]:
+        """Each is of one group of sources, so that a sample's read skips the other groups' tiles.
+
+        Always reading the group and the source that are furthest left keeps a segment's range
+        narrow. Nothing depends on that: a file whose contigs come in another order only widens it.
         """
-        self._shapes, buffer = ShapeTable(), SegmentBuffer()
-        sources = {source: self._chunks(source, scope) for source, scope in scopes.items()}
-        waiting = [(-1, source) for source in sorted(sources)]
+        numbers, threads = sorted(scopes), self._threads
+        width, group = self._tuning.open_sources, self._tuning.batch_sources
+        if are_streams:  # which may share a producer or a file, so that none can wait
+            width = group = max(len(numbers), 1)
+            threads = 1
+        for first in range(0, len(numbers), width):
+            sources = {n: self._chunks(n, scopes[n]) for n in numbers[first : first + width]}
+            heap = [(-1, source) for source in sources]
+            groups = [heap[start : start + group] for start in range(0, len(heap), group)]
+            while groups := [each for each in groups if each]:
+                yield self._read(sources, min(groups), threads, on_chunk)
+
+    def _read(self, sources: Sources, waiting: _Heap, threads: int, on_chunk: OnChunk) -> Content:
+        held, began = _Held(), time.time()
         read = _read_here if threads == 1 else partial(_read_apart, threads=threads)
-        for source, chunk in read(sources, waiting):
+        for source, chunk in read(sources, waiting, lambda: held.bytes < self._tuning.held_bytes):
             if chunk:
-                buffer.add(source, chunk)
+                held.add(source, chunk)
+                self._advance.add(source, chunk)
                 on_chunk(source, chunk)
                 heapq.heappush(waiting, (chunk.column, source))
             else:
-                buffer.finished.append(source)
-            if buffer.bytes >= self._tuning.segment_bytes:
-                yield buffer
-                buffer = SegmentBuffer()
-        if buffer.latest or buffer.finished:
-            yield buffer
-
-    def write(self, buffer: SegmentBuffer, step: int) -> Stage:
-        began, segment = (self._reading_since, time.time()), None
-        if buffer.records or buffer.blocks:
-            content = buffer.records, buffer.blocks, self._shapes.shapes(), buffer.spans
-            segment = write_segment(self._worker, *content, self._tuning, self._threads)
-        chunks, self._reading_since = buffer.latest.values(), time.time()
-        return Stage(
-            load=self._plan.load.id,
-            rank=self._worker.rank,
-            step=step,
-            callsets=self._ranges,
-            segment=segment,
-            taken={source: c.taken for source, c in buffer.latest.items()},
-            crossing={source: c.crossing for source, c in buffer.latest.items() if c.crossing},
-            finished=buffer.finished,
-            fields=list(merge_fields(field for chunk in chunks for field in chunk.fields).values()),
-            dropped=sorted({key for chunk in chunks for key in chunk.dropped}),
-            times=(*began, self._reading_since),
-        )
+                self._advance.finished.append(source)
+        self._advance.reading_seconds += time.time() - began
+        return held.content
 
     def _chunks(self, number: int, scope: Scope) -> Iterator[Chunk]:
         source, learner = self._plan.sources[number], self._plan.learner_for(number)

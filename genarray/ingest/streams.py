@@ -11,6 +11,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from genarray.core.errors import StoreError
+from genarray.formats.reader import Chunk
 from genarray.formats.source import Scope
 from genarray.genomicsdb.config.settings import Loader
 from genarray.ingest import conflicts as rules
@@ -18,14 +19,14 @@ from genarray.ingest.diagnostics import absence_notes, surprise_notes, warn_of
 from genarray.ingest.overlaps import check_no_overlap
 from genarray.ingest.plan import Plan
 from genarray.ingest.run import AfterLoad, LoadReport
-from genarray.ingest.staging import SegmentBuffer, Stager, as_ranges
+from genarray.ingest.staging import Stager, as_ranges
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry, Publish, Stage
 from genarray.storage.log.extents import visible_extents
 from genarray.storage.log.state import Part, State
 from genarray.storage.log.workers import STREAM, Worker, forget_dead
-from genarray.storage.segment.writer import discard
+from genarray.storage.segment.folders import discard
 
 
 def load_streams(
@@ -41,6 +42,9 @@ def load_streams(
     stages: list[Stage] = []
     miscounted: set[str] = set()
     parts: list[Part] = []  # the one that was last proposed, if any
+
+    def note_miscounted(source: int, chunk: Chunk) -> None:
+        miscounted.update(chunk.miscounted)
 
     def propose(state: State) -> list[Entry]:
         current, found = plan.as_of(state), visible_extents(state)
@@ -65,12 +69,9 @@ def load_streams(
         worker.tells_why = False  # the caller is told, and nothing is left to resume
         stager, is_committing = Stager(plan, worker, callsets, tuning, threads), False
         try:
-            # All side by side and in this thread, since iterators may share a producer or a file.
             scopes = dict.fromkeys(stager.targets, _scope(plan.loader, rank))
-            for buffer in stager.read(scopes, 1, lambda _, c: miscounted.update(c.miscounted)):
-                stages.append(stager.write(buffer, len(stages)))
-            if not stages:
-                stages.append(stager.write(SegmentBuffer(), 0))
+            for stage in stager.stages(scopes, 0, note_miscounted, are_streams=True):
+                stages.append(stage)
             plan = make_plan()
             log.look(propose)
             # Warnings may be set to raise, and must then leave nothing committed.

@@ -18,9 +18,10 @@ from genarray.storage.log.catalog_entries import PageRef
 from genarray.storage.log.entries import Entry, Forget, Rewrite, Schema, SegmentRef
 from genarray.storage.log.state import State
 from genarray.storage.log.workers import Worker
+from genarray.storage.segment.folders import discard
 from genarray.storage.segment.reader import Segment
-from genarray.storage.segment.rewriting import Input, rewritten
-from genarray.storage.segment.writer import discard, write_segment
+from genarray.storage.segment.rewriting import Input, Rewriting
+from genarray.storage.segment.writer import write_segment
 from genarray.storage.targets import Target, find_targets
 
 
@@ -108,7 +109,7 @@ class _Compactor:
         old = [segment for member in members for segment in member.segments]
         self._rewrite(members, old, [inputs], merged.source_of, merged.schema, entries)
 
-    def _tidy(self, member: Member, groups: list[list[SegmentRef]], purges: bool) -> None:
+    def _tidy(self, member: Member, groups: list[list[SegmentRef]], is_needed: bool) -> None:
         log = self.target.log
         _check_current([member], log.state)
         load, is_live = log.state.loads[member.load], live_mask(member, log.state)
@@ -126,7 +127,7 @@ class _Compactor:
         def entries(state: State, new: list[SegmentRef]) -> list[Entry]:
             purged = list(Intervals.of([(0, len(is_live))]) - member.live)
             entry = Rewrite(member.commit, [each.path for each in old], new, purged)
-            return [entry] if purges or len(new) < len(old) else []
+            return [entry] if is_needed or len(new) < len(old) else []
 
         self._rewrite([member], old, inputs, source_of, log.state.schemas[load.schema], entries)
 
@@ -156,10 +157,10 @@ class _Compactor:
         with Worker(log.workspace, "compact", rank, array) as worker:
             try:
                 for inputs in groups:
-                    for output in rewritten(inputs, self.tuning.segment_bytes, worker.advance):
-                        spans = output.spans(source_of, contigs)
-                        content = output.records, output.blocks, list(output.shapes), spans
-                        new.append(write_segment(worker, *content, self.tuning, self.threads))
+                    rewriting = Rewriting(inputs, source_of, contigs, self.tuning)
+                    content = rewriting.contents(worker.advance), rewriting.shapes
+                    while segment := write_segment(worker, *content, self.tuning, self.threads):
+                        new.append(segment)
                 if log.commit(propose):
                     self._count(old, new)
             except (StoreError, OSError):

@@ -10,9 +10,10 @@ from genarray.runtime.tuning import Tuning
 from genarray.storage.log.entries import SegmentRef
 from genarray.storage.log.extents import unsettled_loads
 from genarray.storage.log.state import Part, State
+from genarray.storage.segment.manifest import SEGMENT_FORMAT
 
-# Each input of a step holds up to `mark_bytes` more than its share.
-_MOST_INPUTS = 256
+# A load with a batch's worth of samples, and this share of a segment, is not worth copying.
+_LARGE_SHARE = 8
 T = TypeVar("T")
 
 
@@ -35,11 +36,11 @@ class Tidying(NamedTuple):
 
     member: Member
     groups: list[list[SegmentRef]]
-    purges: bool
+    is_needed: bool  # even if it leaves no fewer segments
 
 
 def plan_merges(state: State, takes: Callable[[int], bool], tuning: Tuning) -> list[list[Member]]:
-    """Parts of few samples or few bytes, in groups as large as a bulk load's batches."""
+    """Parts of few samples or few bytes, in groups as large as a bulk load's segments."""
     unsettled = unsettled_loads(state)
     erasers = [
         load for load in state.loads.values() if load.erases and load.id not in state.aborted
@@ -57,8 +58,10 @@ def plan_merges(state: State, takes: Callable[[int], bool], tuning: Tuning) -> l
             kind = part.rank, *load.partitions, *sorted(load.query_rules.items()), *part.dropped
             member = Member.of(part, live[part.commit])
             size = sum(segment.raw_bytes for segment in part.segments)
-            alike[kind].append((member, member.live.size, size))
-    limits = tuning.batch_sources, tuning.segment_bytes
+            is_large = size > tuning.segment_bytes // _LARGE_SHARE
+            if member.live.size < tuning.batch_sources or not is_large:
+                alike[kind].append((member, member.live.size, size))
+    limits = tuning.open_sources, tuning.segment_bytes
     return [group for members in alike.values() for group in _groups(members, *limits)]
 
 
@@ -69,15 +72,21 @@ def plan_tidying(state: State, takes: Callable[[int], bool], tuning: Tuning) -> 
             continue
         member = Member.of(part, live.get(part.commit, Intervals.of([])))
         dead = dead_callsets(part, state.loads[part.load], member.live)
-        small = (each for each in part.segments if each.raw_bytes <= tuning.segment_bytes // 2)
+        # Side by side as in a load, which those of format 1 were not.
+        segments = sorted(
+            part.segments, key=lambda each: (each.first_callset // tuning.open_sources, each.start)
+        )
+        small = (each for each in segments if each.raw_bytes <= tuning.segment_bytes // 2)
         groups = _groups(((each, 1, each.raw_bytes) for each in small), 0, tuning.segment_bytes)
         grouped = {each.path for group in groups for each in group}
-        soiled = [
-            each for each in part.segments if dead.clip(each.first_callset, each.stop_callset)
+        outdated = [
+            each
+            for each in segments
+            if each.format < SEGMENT_FORMAT or dead.clip(each.first_callset, each.stop_callset)
         ]
-        groups += [[each] for each in soiled if each.path not in grouped]
+        groups += [[each] for each in outdated if each.path not in grouped]
         if groups:
-            yield Tidying(member, groups, bool(soiled))
+            yield Tidying(member, groups, bool(outdated))
 
 
 def spent_loads(state: State) -> list[str]:
@@ -100,10 +109,8 @@ def _groups(
     groups: list[list[T]] = [[]]
     samples = size = 0
     for item, more_samples, more_size in items:
-        if more_samples >= most_samples and more_size > most_bytes:
-            continue
         samples, size = samples + more_samples, size + more_size
-        if len(groups[-1]) == _MOST_INPUTS or (samples > most_samples and size > most_bytes):
+        if samples > most_samples and size > most_bytes:
             groups.append([])
             samples, size = more_samples, more_size
         groups[-1].append(item)

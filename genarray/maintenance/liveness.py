@@ -16,7 +16,7 @@ from genarray.storage.log.entries import Load, Merge, Publish, Rewrite, SegmentR
 from genarray.storage.log.extents import all_extents, unsettled_loads
 from genarray.storage.log.files import DamagedLogError
 from genarray.storage.log.state import Part, State
-from genarray.storage.segment.writer import CATALOG
+from genarray.storage.segment.folders import CATALOG
 
 
 class Stored(NamedTuple):

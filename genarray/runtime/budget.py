@@ -32,8 +32,8 @@ class Resources:
     memory: int  # likewise
 
     def fitted(self, tuning: Tuning) -> Tuning:
-        segment_bytes = (self.memory - _OVERHEAD) // _COPIES
-        return replace(tuning, segment_bytes=min(tuning.segment_bytes, segment_bytes))
+        batch_bytes = min(tuning.batch_bytes, (self.memory - _OVERHEAD) // _COPIES)
+        return replace(tuning, batch_bytes=batch_bytes)
 
 
 def budget_for(partitions: int, on_node: int, threads: int | None, memory: int | None) -> Resources:

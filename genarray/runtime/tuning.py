@@ -15,11 +15,15 @@ class Tuning:
     band: int = 250
     """Samples in one cell of a multi-sample file."""
     batch_sources: int = 128
-    """Files that share a segment."""
+    """Files whose cells are sorted together, and so share tiles."""
+    open_sources: int = 1024
+    """Files that are read side by side, and so share a segment."""
     chunk_bytes: int = 2 * MIB
     """Text tokenised at once."""
-    segment_bytes: int = 64 * MIB
-    """Tokenised data held before it is written as a segment."""
+    batch_bytes: int = 64 * MIB
+    """Tokenised data held before it is sorted and written."""
+    segment_bytes: int = 3072 * MIB
+    """Tokenised data in one segment; about a third as much is stored."""
     short_span: int = 1024
     """The longest record of the first length class."""
     mark_bytes: int = MIB // 4
@@ -32,6 +36,10 @@ class Tuning:
     """Calls in one streamed genotype slice."""
     page_rows: int = 2**15
     """Spellings in one page of the catalog."""
+
+    @property
+    def held_bytes(self) -> int:
+        return min(self.batch_bytes, self.segment_bytes)
 
 
 DEFAULT_TUNING = Tuning()

@@ -42,17 +42,16 @@ def _is_needed(keys: Set[str], attribute: str) -> bool:
 
 
 class StoredRuns(NamedTuple):
-    """Of the `chosen` cells, what overlaps the columns and starts at `floor` or later is wanted."""
+    """Of the cells, what overlaps the columns and starts at `floor` or later is wanted."""
 
     batch: Batch
-    chosen: Int64s
     shapes: list[BlockShape]
     columns: Intervals
     floor: int
 
     def thinned(self, near: Intervals) -> "StoredRuns":
         """With only the blocks that overlap those columns."""
-        columns, runs = self.batch.columns, np.empty(len(self.chosen), RUN)
+        columns, runs = self.batch.columns, np.empty(len(self.batch), RUN)
         lengths, gaps = columns[names.BLOCK_LENGTH], columns.get(names.BLOCK_GAP)
         _describe(runs, self, 0, 0)
         walker = Walker(
@@ -61,13 +60,14 @@ class StoredRuns(NamedTuple):
         rows, spans = walker.blocks(near.starts, near.stops)
         offsets = rows["place"].searchsorted(lengths.offsets)
         chosen, kept = np.flatnonzero(np.diff(offsets)), {}
+        cells, offsets = self.batch.cells.take(chosen), np.append(offsets[chosen], len(rows))
         for name, column in columns.items():
             kept[name] = Ragged(offsets, np.empty(len(rows), column.values.dtype))
             gather(column.values, spans, kept[name].values)
         before = np.roll(rows["stop"], 1)
-        before[offsets[chosen]] = self.batch.cells["column"][chosen]
+        before[offsets[:-1]] = cells["column"]
         kept[names.BLOCK_GAP] = Ragged(offsets, narrowed(rows["column"] - before))
-        return self._replace(batch=Batch(self.batch.cells, kept), chosen=chosen)
+        return self._replace(batch=Batch(cells, kept))
 
 
 @dataclass(frozen=True)
@@ -126,17 +126,17 @@ class BlockCursor:
         self, stored: Iterable[StoredRuns], fields: Mapping[str, Field], contigs: ContigMap
     ) -> None:
         self._fields, self._contigs = fields, contigs
-        parts = [each for each in stored if len(each.chosen)]
+        parts = [each for each in stored if each.batch]
         sizes = [len(each.batch.columns[names.BLOCK_LENGTH].values) for each in parts]
         self._size = sum(sizes)
         numbers: dict[BlockShape, int] = {}
         renumbered = [numbers.setdefault(shape, len(numbers)) for p in parts for shape in p.shapes]
         self._shapes, self._shape_numbers = list(numbers), np.array(renumbered, np.int32)
-        self._runs = np.empty(sum(len(each.chosen) for each in parts), RUN)
+        self._runs = np.empty(sum(len(each.batch) for each in parts), RUN)
         first_run = first_block = first_shape = 0
         for part, size in zip(parts, sizes, strict=True):
-            _describe(self._runs[first_run:][: len(part.chosen)], part, first_block, first_shape)
-            first_run, first_block = first_run + len(part.chosen), first_block + size
+            _describe(self._runs[first_run:][: len(part.batch)], part, first_block, first_shape)
+            first_run, first_block = first_run + len(part.batch), first_block + size
             first_shape += len(part.shapes)
         attributes = {name for each in parts for name in each.batch.columns}
         self._planes = {name: _joined(parts, name, sizes) for name in attributes}
@@ -229,10 +229,10 @@ def _width(shape: BlockShape, key: str) -> int:
 
 
 def _describe(runs: Array, part: StoredRuns, first_block: int, first_shape: int) -> None:
-    cells = part.batch.cells.take(part.chosen)
+    cells = part.batch.cells
     offsets = part.batch.columns[names.BLOCK_LENGTH].offsets + first_block
     runs["column"], runs["stop"] = cells["column"], cells["column"] + cells["span"]
-    runs["first"], runs["last"] = offsets[part.chosen], offsets[part.chosen + 1]
+    runs["first"], runs["last"] = offsets[:-1], offsets[1:]
     runs["low"], runs["high"], runs["floor"] = part.columns.start, part.columns.stop, part.floor
     runs["callset"], runs["first_shape"] = cells["callset"], first_shape
 

@@ -21,18 +21,18 @@ from genarray.scan.interleaving import interleave
 from genarray.scan.request import Request
 from genarray.scan.snapshot import ORIGIN, Snapshot
 from genarray.storage.log.entries import Load
+from genarray.storage.segment.manifest import ArrayInfo
 from genarray.storage.segment.reader import Segment, cut_by_size
 
 T = TypeVar("T")
 
-# A step visits every segment under it, so past this many gVCFs it grows with their number.
+# A step visits every tile under it, so past this many gVCFs it grows with their number.
 # Otherwise ever narrower steps would decode the same tiles again and again.
 _GVCFS_IN_STEP = 8192
-# Past this many, one step fills the memory, so threads share its segments and do not read ahead.
+# Past this many, one step fills the memory, so threads share its tiles and do not read ahead.
 _WIDE = 2048
-# A step that keeps only the blocks at its sites can be so many times as large. It holds one
-# segment's blocks whole, so the second is for cohorts that have several segments side by side.
-_SPARSE_GAINS, _SEVERAL_SEGMENTS = (2, 4), 512
+# A step that keeps only the blocks at its sites can be so many times as large.
+_SPARSE_GAIN = 4
 _MAX_THREADS = 4
 
 
@@ -46,8 +46,7 @@ class _Reading:
 
     begin: int
     reach: int  # the column up to which its extent answers for its records
-    segment: Segment
-    rows: tuple[int, int]
+    segment: Segment  # with only the callsets that are wanted
     base: int  # where its load's callsets begin in `Scan.sample_of`
     floor: int  # records that start before this column come from an earlier extent
 
@@ -107,15 +106,12 @@ class Scan:
                     lookups[-1][chosen] = places[roster.samples[chosen]]
                     size += len(roster.rows)
                     self.loads.append(extent.load)
+                wanted = Intervals.points(chosen)
                 for each in segments:
-                    first, stop = chosen.searchsorted([each.first_callset, each.stop_callset])
-                    if first < stop and columns.clip(each.start, each.stop):
-                        rows = roster.rows[chosen[first:stop]]
-                        row_range = int(rows.min()), int(rows.max()) + 1
-                        segment = snapshot.segment(extent, each)
-                        self._readings.append(
-                            _Reading(extent.begin, reach, segment, row_range, base, floor)
-                        )
+                    own = wanted.clip(each.first_callset, each.stop_callset)
+                    if own and columns.clip(each.start, each.stop):
+                        segment = snapshot.segment(extent, each).only(own)
+                        self._readings.append(_Reading(extent.begin, reach, segment, base, floor))
                         bounds.append((max(each.start, extent.begin), min(each.stop, reach)))
         self._bounds = np.array(bounds, np.int64).reshape(-1, 2)
         self.sample_of = np.concatenate(lookups)
@@ -178,8 +174,7 @@ class Scan:
         ends = self.columns.start, self.columns.stop
         if window > 1 and any(info.holds_blocks for s in segments for info in s.manifest.arrays):
             of_records = 2 * grown if self.gvcf_count else step_bytes  # none is read ahead
-            gain = _SPARSE_GAINS[len(self.request.samples) >= _SEVERAL_SEGMENTS]
-            size = max(gain * step_bytes, of_records)
+            size = max(_SPARSE_GAIN * step_bytes, of_records)
             bounds = _cut_at_windows(segments, *ends, size, of_records, window)
         else:
             bounds = cut_by_size(segments, *ends, grown)
@@ -199,8 +194,8 @@ class Scan:
         """What the `calls` arrays have over the step, or over all, and no earlier step gave."""
 
         def own(found: StoredRuns) -> Records:
-            batch, chosen = found.batch, found.chosen
-            chosen = chosen[batch.cells["column"][chosen] >= found.floor]
+            batch = found.batch
+            chosen = np.flatnonzero(batch.cells["column"] >= found.floor)
             records = Records(batch.cells, batch.columns).take(chosen)
             return conformed(records, self.fields, self._are_lists)
 
@@ -244,36 +239,35 @@ class Scan:
     def _read(
         self, step: Intervals | None, blocks: bool, keep: Callable[[StoredRuns], T]
     ) -> Iterator[T]:
-        """What is kept of each array."""
+        """What is kept of each portion of each array."""
         wanted = self.columns if step is None else step
-
-        def read(number: int) -> list[T]:
-            return [*map(keep, self._read_segment(self._readings[number], wanted, blocks))]
-
         numbers = np.flatnonzero(wanted.overlap(self._bounds[:, 0], self._bounds[:, 1])).tolist()
+        reads = (read for n in numbers for read in self._reads(self._readings[n], wanted, blocks))
         threads = reading_threads() if self.gvcf_count else 1
-        return chain.from_iterable(map_ahead(read, numbers, threads))
+        kept = map_ahead(lambda read: [*map(keep, read())], reads, threads)
+        return chain.from_iterable(kept)
 
-    def _read_segment(
+    def _reads(
         self, reading: _Reading, step: Intervals, blocks: bool
-    ) -> Iterator[StoredRuns]:
+    ) -> Iterator[Callable[[], Iterator[StoredRuns]]]:
         segment, columns = reading.segment, step.clip(reading.begin, reading.reach)
         passed = self.columns.clip(reading.begin, min(reading.reach, step.start))
         floor = max(self.request.floor, reading.floor, passed.stop if passed else 0)
-        for info in segment.manifest.arrays:
-            if info.holds_blocks != blocks:
-                continue
+        shapes = segment.manifest.shapes
+
+        def found(info: ArrayInfo, portion: Int64s) -> Iterator[StoredRuns]:
             # Octopus's blocks are stored as variant records, with an END or of one sample.
             has_blocks = info.largest_band == 1 or {"is_block", END} & {*info.attributes}
             keys = self._block_keys if has_blocks else self._keys
-            read = partial(segment.read, info, columns, reading.rows)
-            shapes = segment.manifest.shapes
+            read = partial(segment.read, info, columns, portion=portion)
             batch = read_runs(read, keys, self._keys, shapes) if blocks else read(keys.__contains__)
             if batch:
                 batch.cells["callset"] += reading.base
-                kept = self.chosen_counts(batch.cells) > 0
-                kept &= columns.overlap(batch.starts, batch.stops)
-                yield StoredRuns(batch, np.flatnonzero(kept), shapes, columns, floor)
+                yield StoredRuns(batch, shapes, columns, floor)
+
+        for info in segment.manifest.arrays:
+            if info.holds_blocks == blocks:
+                yield from (partial(found, info, each) for each in segment.portions(info, columns))
 
 
 def _cut_at_windows(

@@ -13,7 +13,7 @@ from genarray.core.errors import StoreError
 from genarray.core.intervals import Intervals
 from genarray.fs.locations import Location, whole_folder
 from genarray.storage.log.catalog_entries import PageRef
-from genarray.storage.segment.writer import CATALOG, new_segment_name
+from genarray.storage.segment.folders import CATALOG, new_segment_name
 
 WRONG_REF = "is_wrong_ref"
 _FILE = "rows.parquet"

@@ -230,7 +230,7 @@ class Importer:
         resources = budget_for(1, ranks_on_node(), self._threads, self._memory)
         tuning = resources.fitted(self._tuning)
         # Each stream holds on to some of its latest turn.
-        stream_bytes = max(tuning.segment_bytes // len(members), _LEAST_TURN_BYTES)
+        stream_bytes = max(tuning.held_bytes // len(members), _LEAST_TURN_BYTES)
         turn_bytes = min(tuning.chunk_bytes, self._turn_bytes, stream_bytes)
         tuning = replace(tuning, chunk_bytes=turn_bytes)
         with self._combining() as loaders:

@@ -368,7 +368,7 @@ def test_limits_given_by_hand_hold_for_the_whole_process(node):
 
 def test_less_memory_means_smaller_segments():
     least, ample = (Resources(1, 1, size * MIB).fitted(Tuning()) for size in (256, 8192))
-    assert 0 < least.segment_bytes < ample.segment_bytes
+    assert 0 < least.batch_bytes < ample.batch_bytes
     assert ample == Tuning()
 
 

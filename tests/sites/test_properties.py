@@ -68,6 +68,8 @@ def choose_sizes(rng, files):
         "batch_sources": [max(1, math.ceil(len(files) / batches)) for batches in (2, 3)],
         "chunk_bytes": [30, 200, 1000],
         "segment_bytes": [max(2000, text_bytes // segments) for segments in (3, 8)],
+        "open_sources": [2, 5],
+        "batch_bytes": [max(500, text_bytes // batches) for batches in (8, 30)],
         "short_span": [1, 4, 16],
         "mark_bytes": [1, 50, 500],
         "step_bytes": [1, 200, 2000],

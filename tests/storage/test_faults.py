@@ -31,7 +31,7 @@ from support.stores import (
 
 import genarray
 from genarray.storage.log.commits import Log
-from genarray.storage.segment import writer as segment_writer
+from genarray.storage.segment.arrays import ArrayWriter
 
 CHANGES = {"os.link", "os.mkdir", "os.remove", "os.rename", "os.rmdir", "tiledb.write"}
 READS = {"open", "os.listdir", "os.scandir"}
@@ -77,22 +77,15 @@ class Faults:
 
 @pytest.fixture(scope="module")
 def faults():
-    write_array = segment_writer.write_array
+    append = ArrayWriter.append
 
-    def announced(uri, *arguments):
-        result = write_array(uri, *arguments)
-        try:
-            sys.audit("tiledb.write", uri)
-        except OSError:
-            os.truncate(
-                next(Path(uri).glob("__fragments/*/d0.tdb")), 3
-            ) if not found.is_fatal else None
-            raise
-        return result
+    def announced(writer, *arguments):
+        append(writer, *arguments)
+        sys.audit("tiledb.write", str(writer._folder))
 
     found = Faults()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(segment_writer, "write_array", announced)
+        patch.setattr(ArrayWriter, "append", announced)
         # Only the order of the operations matters here, and syncing would take most of the time.
         patch.setattr(os, "fsync", lambda _: None)
         yield found

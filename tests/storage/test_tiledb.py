@@ -48,7 +48,7 @@ def test_a_group_may_change_all_of_a_store_if_the_umask_lets_it(store, files):
 
 
 def context_id():
-    return id(arrays._context(4, for_reading=False))
+    return id(arrays._context(4))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
@@ -66,4 +66,4 @@ def test_a_sandbox_may_refuse_another_scheduler(monkeypatch):
         raise PermissionError
 
     monkeypatch.setattr(os, "sched_setscheduler", refuse)
-    assert isinstance(arrays._process_context.__wrapped__(os.getpid(), 1, True), tiledb.Ctx)
+    assert isinstance(arrays._process_context.__wrapped__(os.getpid(), 1), tiledb.Ctx)

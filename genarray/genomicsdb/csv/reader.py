@@ -152,5 +152,5 @@ class CsvSource(RecordSource):
     def record_ranges(
         self, learner: SchemaLearner, scope: Scope, tuning: Tuning
     ) -> list[RecordRange]:
-        spool = self._table.spool(tuning.segment_bytes // 4)
+        spool = self._table.spool(tuning.held_bytes // 4)
         return [RecordRange(spool.pieces(self._row), spool.size(self._row), None)]

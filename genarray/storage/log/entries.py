@@ -109,6 +109,7 @@ class SegmentRef(msgspec.Struct, frozen=True, array_like=True):
     raw_bytes: int  # in memory
     manifest_sum: int
     large_integers: tuple[tuple[str, int], ...] | None = None  # see `Batch.large_integers`
+    format: int = 1
 
 
 class Define(msgspec.Struct, frozen=True, tag=True):

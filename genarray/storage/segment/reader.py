@@ -1,42 +1,65 @@
 """Reads a segment: a folder of TileDB arrays that was written once."""
 
+import copy
 from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import deflate
 import msgspec
 import numpy as np
+import zstandard
 
 from genarray.core.batch import Batch
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.errors import StoreError, abridged
 from genarray.core.intervals import Int64s, Intervals, distinct
+from genarray.core.ragged import Array
 from genarray.fs.locations import Location, backend
 from genarray.storage.log.entries import SegmentRef
-from genarray.storage.segment.arrays import CELL_FIELDS
-from genarray.storage.segment.checked import checked_array
-from genarray.storage.segment.manifest import MANIFEST, ArrayInfo, DamageError, Manifest, Spans
+from genarray.storage.segment.cells import read_cells
+from genarray.storage.segment.checksums import read_pages
+from genarray.storage.segment.manifest import (
+    INDEX,
+    MANIFEST,
+    SPAN,
+    SPANS,
+    ArrayIndex,
+    ArrayInfo,
+    DamageError,
+    Manifest,
+    Section,
+)
 from genarray.storage.segment.recoding import attributes_for, decode
 
-_MAX_RANGES = 256
-_ALL = 0, COLUMN_LIMIT
+_ALL = Intervals.of([(0, COLUMN_LIMIT)])
+_PORTION_BYTES = 2**24
+_PAGES_AT_ONCE = 64
 
 
 class Segment:
+    """Any number of threads may read it at once."""
+
     def __init__(self, workspace: Location, reference: SegmentRef) -> None:
         self.folder, self._reference = workspace / reference.path, reference
-        self.raw_bytes = reference.raw_bytes
+        self.raw_bytes, self._callsets = reference.raw_bytes, _ALL
+        self.callset_range = reference.first_callset, reference.stop_callset
+        self._described = _Description(self.folder, reference)
 
-    @cached_property
+    def only(self, callsets: Intervals) -> "Segment":
+        """The same segment, as if it had only the cells that have one of those callsets."""
+        part = copy.copy(self)
+        part._callsets = callsets
+        return part
+
+    @property
     def manifest(self) -> Manifest:
-        content = self._content(MANIFEST, self._reference.manifest_sum)
-        return msgspec.json.decode(content, type=Manifest)
+        return self._described.manifest
 
-    @cached_property
-    def spans(self) -> Spans:
-        return msgspec.json.decode(self._content("spans.json", self.manifest.spans_sum), type=Spans)
+    def spans(self) -> Array:
+        """Rows of SPAN; a source may have several on one contig."""
+        return self._described.spans()
 
     def exists(self) -> bool:
         """A vacuum deletes the manifest first."""
@@ -44,49 +67,57 @@ class Segment:
 
     def marks(self, of_blocks: bool = True) -> Int64s:
         arrays = (info for info in self.manifest.arrays if of_blocks or not info.holds_blocks)
-        return np.array([mark for info in arrays for mark in info.marks], np.int64)
+        marks = (self._described.index(info).marks_of(self._callsets) for info in arrays)
+        return np.concatenate([np.empty(0, np.int64), *marks])
+
+    def portions(self, info: ArrayInfo, columns: Intervals) -> list[Int64s]:
+        """The tiles under the columns, in groups that take little memory to read."""
+        if not len(tiles := self._tiles(info, columns)):
+            return []
+        size = len(tiles) * info.raw_bytes // self._described.index(info).tile_count
+        count = min(size // _PORTION_BYTES + 1, len(tiles))
+        return np.array_split(tiles, count) if count > 1 else [tiles]
 
     def read(
         self,
         info: ArrayInfo,
         columns: Intervals,
-        rows: tuple[int, int],
         wanted: Callable[[str], bool],
+        portion: Int64s | None = None,
     ) -> Batch | None:
-        """The cells that can overlap the columns and rows, and some near them."""
-        columns = columns.clip(info.start, info.stop)
-        if not columns:
-            return None
-        ranges = _coarsened(info.starts_reaching(columns))
-        rows = max(rows[0] - (info.largest_band - 1), 0), rows[1]
-        return self._cells(info, ranges, rows, lambda name: name in CELL_FIELDS or wanted(name))
+        """The cells that overlap the columns, in no order."""
+        tiles = self._tiles(info, columns) if portion is None else portion
+        return self._cells(
+            info, tiles, wanted, lambda c: columns.overlap(c["column"], c["column"] + c["span"])
+        )
 
     def starting_in(self, info: ArrayInfo, columns: Intervals) -> Batch | None:
         """The cells whose first column is there, with all their attributes."""
-        return self._cells(info, columns, _ALL, lambda _: True)
+        tiles = self._tiles(info, columns)
+        return self._cells(info, tiles, bool, lambda cells: columns.contain(cells["column"]))
 
     def large_integers(self, keys: Set[str]) -> Iterator[tuple[str, int]]:
         """Of those fields, for a segment whose reference does not say."""
         for info in self.manifest.arrays:
-            names = [name for name in info.attributes if name.partition("[")[0] in keys]
-            if not names:
-                continue
-            # An attribute has the narrowest type that holds it, which one tile is enough to show.
-            start = Intervals.of([(info.start, info.start + 1)])
-            first = self._cells(info, start, _ALL, names.__contains__)
-            wide = [n for n in names if first and first.columns[n].values.dtype in ("i4", "i8")]
-            if wide and (cells := self._cells(info, Intervals.of([_ALL]), _ALL, wide.__contains__)):
+            wide = {
+                name
+                for name, attribute in info.attributes.items()
+                if name.partition("[")[0] in keys and attribute.type in ("<i4", "<i8")
+            }
+            if wide and (cells := self.read(info, _ALL, wide.__contains__)):
                 yield from cells.large_integers().items()
 
     def verify(self) -> None:
-        """Check every byte, and that TileDB finds every cell."""
-        expected = {MANIFEST: None, "spans.json": None} | {
-            f"{info.name}/{file.path}": file.size
-            for info in self.manifest.arrays
-            for file in info.files
+        """Check every byte, and that every cell can be read."""
+        _read_index.cache_clear()  # its file may have changed since
+        indexes = {info.name: self._described.index(info) for info in self.manifest.arrays}
+        expected = self._described.own_files() | {
+            f"{name}/{path}": index.size_of(path)
+            for name, index in indexes.items()
+            for path in index.pages
         }
-        self._content("spans.json", self.manifest.spans_sum)
-        with self._naming_damage():
+        self.spans()
+        with _naming_damage(self.folder):
             found = backend(self.folder).sizes()
             if missing := expected.keys() - found.keys():
                 raise DamageError(f"it lacks {abridged(sorted(missing), 3)}")
@@ -97,50 +128,119 @@ class Segment:
             ]:
                 raise DamageError(f"the size has changed of {abridged(resized, 3)}")
             for info in self.manifest.arrays:
-                cells = self.starting_in(info, Intervals.of([_ALL]))
-                if len(cells or ()) != info.cells:
+                _check_pages(self.folder / info.name, indexes[info.name])
+                batches = (self.read(info, _ALL, bool, each) for each in self.portions(info, _ALL))
+                if sum(len(batch or ()) for batch in batches) != info.cells:
                     raise DamageError(f"{info.name} does not have its {info.cells} cells")
+
+    def _tiles(self, info: ArrayInfo, columns: Intervals) -> Int64s:
+        if not columns.clip(info.start, info.stop):
+            return np.empty(0, np.int64)
+        return self._described.index(info).tiles_in(columns, self._callsets)
 
     def _cells(
         self,
         info: ArrayInfo,
-        starts: Intervals,
-        rows: tuple[int, int],
+        tiles: Int64s,
         wanted: Callable[[str], bool],
+        placed: Callable[[Array], Array],
     ) -> Batch | None:
-        tiles = info.tiles_in(starts)
         if not len(tiles):
             return None
-        attributes = attributes_for(info.attributes, info.recoded, wanted)
-        with self._naming_damage():
-            array = checked_array(self.folder / info.name)
-            with array.checked(info.files_for(attributes), tiles):
-                batch = array.read(info, starts, rows, tiles, attributes)
+        ragged = [name for name, each in info.attributes.items() if each.is_ragged]
+        names = attributes_for(ragged, info.recoded, wanted)
+
+        def choose(cells: Array) -> Array:
+            first = cells["callset"].astype(np.int64)
+            return np.asarray(placed(cells) & self._callsets.overlap(first, first + cells["size"]))
+
+        array, index = self.folder / info.name, self._described.index(info)
+        with _naming_damage(self.folder):
+            batch = read_cells(array, info, index, tiles, names, choose)
         if batch:
             decode(batch, info.recoded, wanted)
         return batch
 
-    def _content(self, name: str, checksum: int) -> bytes:
-        with self._naming_damage():
-            content = (self.folder / name).read_bytes()
-            if deflate.crc32(content) != checksum:
-                raise DamageError(f"{name} is not as it was written")
-        return content
 
-    @contextmanager
-    def _naming_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except FileNotFoundError as error:
-            name = str(error.filename).removeprefix(f"{self.folder}/")
-            raise StoreError(
-                f"the segment {self.folder} is damaged or missing: it lacks {name}; "
-                "if a vacuum has run since the store was opened, open it again"
-            ) from None
-        except DamageError as error:
-            raise StoreError(f"the segment {self.folder} is damaged or missing: {error}") from None
-        except OSError as error:
-            raise StoreError(f"the segment {self.folder} cannot be read: {error}") from error
+class _Description:
+    """The files beside a segment's arrays, each read when it is first needed."""
+
+    def __init__(self, folder: Location, reference: SegmentRef) -> None:
+        self._folder, self._reference = folder, reference
+        self._indexes: dict[str, ArrayIndex] = {}  # format 1 has them in its manifest
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        with _naming_damage(self._folder):
+            content = self._content(MANIFEST, self._reference.manifest_sum)
+            if self._reference.format > 1:
+                return msgspec.json.decode(content, type=Manifest)
+            from genarray.storage.segment.first_format import described  # imports TileDB
+
+            manifest, self._indexes = described(self._folder, self._reference, content)
+            return manifest
+
+    def index(self, info: ArrayInfo) -> ArrayIndex:
+        return self._indexes.get(info.name) or _read_index(self._folder, info.index)
+
+    def spans(self) -> Array:
+        with _naming_damage(self._folder):
+            if self.manifest.format > 1:
+                content = self._content(SPANS, self.manifest.spans_sum)
+                inflater = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
+                return np.frombuffer(inflater.decompress(content), SPAN)
+            from genarray.storage.segment import first_format
+
+            return first_format.spans_in(self._content(first_format.SPANS, self.manifest.spans_sum))
+
+    def own_files(self) -> dict[str, int | None]:
+        """With the size of one that is not read whole."""
+        if self.manifest.format == 1:
+            return {MANIFEST: None, "spans.json": None}
+        size = max(info.index.stop for info in self.manifest.arrays)
+        return {MANIFEST: None, SPANS: None, INDEX: size}
+
+    def _content(self, name: str, checksum: int) -> bytes:
+        return _checked(name, (self._folder / name).read_bytes(), checksum)
+
+
+@lru_cache(maxsize=256)
+def _read_index(folder: Location, section: Section) -> ArrayIndex:
+    """Kept here and not by its segment, so that a scan of thousands holds only the latest."""
+    with _naming_damage(folder):
+        (data,) = backend(folder).read_ranges(INDEX, [(section.start, section.stop)])
+        packed = zstandard.decompress(_checked(INDEX, data, section.sum))
+    return msgspec.msgpack.decode(packed, type=ArrayIndex)
+
+
+def _checked(name: str, content: bytes, checksum: int) -> bytes:
+    if deflate.crc32(content) != checksum:
+        raise DamageError(f"{name} is not as it was written")
+    return content
+
+
+def _check_pages(array: Location, index: ArrayIndex) -> None:
+    """Also those that only plain TileDB reads."""
+    for path in index.pages:
+        numbers = range(len(pages := index.pages_of(path)))
+        for first in numbers[::_PAGES_AT_ONCE]:
+            read_pages(array, path, pages, list(numbers[first : first + _PAGES_AT_ONCE]))
+
+
+@contextmanager
+def _naming_damage(folder: Location) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        name = str(error.filename).removeprefix(f"{folder}/")
+        raise StoreError(
+            f"the segment {folder} is damaged or missing: it lacks {name}; "
+            "if a vacuum has run since the store was opened, open it again"
+        ) from None
+    except DamageError as error:
+        raise StoreError(f"the segment {folder} is damaged or missing: {error}") from None
+    except OSError as error:
+        raise StoreError(f"the segment {folder} cannot be read: {error}") from error
 
 
 def cut_by_size(
@@ -157,11 +257,3 @@ def cut_by_size(
     numbers = np.concatenate(weights)[order].cumsum() // size
     cuts = distinct(columns[order][np.flatnonzero(np.diff(numbers, prepend=0))])
     return pairwise([start, *cuts.tolist(), stop])
-
-
-def _coarsened(ranges: Intervals) -> Intervals:
-    """Close all but the widest gaps: TileDB's cost grows with ranges times tiles."""
-    if len(ranges) <= _MAX_RANGES:
-        return ranges
-    gaps = np.sort(np.argsort(ranges.starts[1:] - ranges.stops[:-1])[1 - _MAX_RANGES :])
-    return Intervals(ranges.starts[np.r_[0, gaps + 1]], ranges.stops[np.r_[gaps, -1]])

@@ -3,14 +3,12 @@
 DP and GQ, which most queries read, stay as they are and predict the rest.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from genarray.core.batch import Batch, block_column
 from genarray.core.fields import GT
-from genarray.core.ragged import Ragged
 from genarray.storage.segment import _recode
 
 PACKED = "PACKED/"
@@ -27,30 +25,6 @@ BASES = {
     block_column(_PL, 1): block_column(_GQ, 0),
 }
 _LEAST_GAIN = 0.05  # the share of an attribute's values that must become zeros
-
-
-def encode(
-    batch: Batch, recoded: Sequence[str] | None = None, dtypes: Mapping[str, np.dtype[Any]] = {}
-) -> list[str]:
-    """In place, columns become attributes. Returns those that are stored less a prediction.
-
-    An array's later batches are given its `recoded` and its `dtypes`. An integer attribute is then
-    at least that wide, because a prediction wraps in the stored type.
-    """
-    for name, column in batch.columns.items():
-        values, dtype = column.values, dtypes.get(name, column.values.dtype)
-        if values.dtype.kind == dtype.kind == "i" and values.itemsize < dtype.itemsize:
-            batch.columns[name] = Ragged(column.offsets, values.astype(dtype))
-    if recoded is None:
-        return recode(batch)
-    for name in recoded:
-        if (base := batch.columns.get(BASES[name])) and "[" in name and name not in batch.columns:
-            # A run's column is left out if it is all zeros, which it will no longer be.
-            zeros = np.zeros(len(base.values), dtypes.get(name, base.values.dtype))
-            batch.columns[name] = Ragged(base.offsets, zeros)
-        if _can_shift(batch, name):
-            _shift(batch, name, restores=False)
-    return list(recoded)
 
 
 def column_of(attribute: str) -> str:
@@ -74,8 +48,12 @@ def decode(batch: Batch, recoded: Sequence[str], wanted: Callable[[str], bool]) 
         del batch.columns[name]
 
 
-def recode(batch: Batch) -> list[str]:
-    """In place. Returns the attributes for which that was worth it."""
+def recode(batch: Batch, settled: list[str] | None = None) -> list[str]:
+    """In place. Returns the attributes for which that was worth it, unless those are `settled`."""
+    if settled is not None:
+        for name in (name for name in settled if _can_shift(batch, name)):
+            _shift(batch, name, restores=False)
+        return settled
     recoded = []
     for name in (name for name in BASES if _can_shift(batch, name)):
         values = batch.columns[name].values

@@ -1,7 +1,6 @@
 """Copies segments into new ones, without the callsets that are dead, a bounded step at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +10,19 @@ from genarray.core.batch import BLOCK_LENGTH, BLOCK_SHAPE, Batch, Blocks, BlockS
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
 from genarray.core.fields import is_per_call
 from genarray.core.intervals import Int64s, Intervals
-from genarray.core.ragged import MISSING, MISSING_FLOAT, Ragged, expand, narrowed, offsets_of
-from genarray.storage.segment.manifest import Spans
+from genarray.core.ragged import (
+    MISSING,
+    MISSING_FLOAT,
+    Array,
+    Ragged,
+    expand,
+    narrowed,
+    offsets_of,
+)
+from genarray.runtime.tuning import Tuning
+from genarray.storage.segment.manifest import SPAN
 from genarray.storage.segment.reader import Segment, cut_by_size
+from genarray.storage.segment.writer import Content
 
 _TAB = ord("\t")
 
@@ -24,61 +33,93 @@ class Input(NamedTuple):
     renumbered: Int64s  # each callset's number in the new segments
 
 
-@dataclass
-class Output:
-    """What one new segment is to hold."""
+class _Step(NamedTuple):
+    layer: int  # of groups that go side by side, as in a load
+    start: int
+    group: int
+    stop: int
 
-    records: list[Records] = field(default_factory=list)
-    blocks: list[Blocks] = field(default_factory=list)
-    shapes: dict[BlockShape, int] = field(default_factory=dict)
 
-    def spans(self, source_of: Int64s, contigs: ContigMap) -> Spans:
-        batches = (*self.records, *self.blocks)
+class Rewriting:
+    """`source_of` has the source of each callset of the new segments."""
+
+    def __init__(
+        self, inputs: Sequence[Input], source_of: Int64s, contigs: ContigMap, tuning: Tuning
+    ) -> None:
+        self._source_of, self._contigs = source_of, contigs
+        self._shapes: dict[BlockShape, int] = {}
+        self._groups = _by_group(inputs, source_of, tuning.batch_sources)
+        width = max(tuning.open_sources // tuning.batch_sources, 1)
+        self._steps = sorted(
+            _Step(group // width, start, group, stop)
+            for group, members in self._groups.items()
+            for start, stop in _cuts([each.segment for each in members], tuning.held_bytes)
+        )
+
+    def shapes(self) -> list[BlockShape]:
+        """Of the blocks so far."""
+        return list(self._shapes)
+
+    def contents(self, on_step: Callable[[float], None]) -> Iterator[Content]:
+        for done, step in enumerate(self._steps, 1):
+            content, columns = Content(), Intervals.of([(step.start, step.stop)])
+            for each in self._groups[step.group]:
+                self._copy(each, columns, content)
+            if content:
+                content.spans.append(self._spans(content))
+                yield content
+            on_step(done / len(self._steps))
+
+    def _copy(self, origin: Input, columns: Intervals, content: Content) -> None:
+        manifest = origin.segment.manifest
+        for info in manifest.arrays:
+            if not (batch := origin.segment.starting_in(info, columns)):
+                continue
+            batch = _live_part(batch, origin)
+            if info.holds_blocks:
+                content.blocks.append(_as_blocks(batch, manifest.shapes, self._shapes))
+            else:
+                filled = {name: c for name, c in batch.columns.items() if len(c.values)}
+                content.records.append(Records(batch.cells, filled))
+
+    def _spans(self, content: Content) -> Array:
+        batches, count = (*content.records, *content.blocks), len(self._contigs)
         starts = np.concatenate([batch.starts for batch in batches])
         stops = np.concatenate([batch.stops for batch in batches])
-        sources = source_of[np.concatenate([batch.cells["callset"] for batch in batches])]
+        sources = self._source_of[np.concatenate([batch.cells["callset"] for batch in batches])]
         pairs, groups = np.unique(
-            sources * len(contigs) + contigs.locate(starts)[0], return_inverse=True
+            sources * count + self._contigs.locate(starts)[0], return_inverse=True
         )
-        firsts, lasts = np.full(len(pairs), COLUMN_LIMIT), np.zeros(len(pairs), np.int64)
-        np.minimum.at(firsts, groups, starts)
-        np.maximum.at(lasts, groups, stops)
-        spans: Spans = {}
-        for pair, first, last in zip(pairs.tolist(), firsts.tolist(), lasts.tolist(), strict=True):
-            spans.setdefault(pair // len(contigs), []).append((first, last))
+        spans = np.zeros(len(pairs), SPAN)
+        spans["source"], spans["start"] = pairs // count, COLUMN_LIMIT
+        np.minimum.at(spans["start"], groups, starts)
+        np.maximum.at(spans["stop"], groups, stops)
         return spans
 
 
-def rewritten(
-    inputs: Sequence[Input], step_bytes: int, on_step: Callable[[float], None]
-) -> Iterator[Output]:
-    steps = [(0, COLUMN_LIMIT)]
-    if sum(each.segment.raw_bytes for each in inputs) > step_bytes:
-        steps = list(cut_by_size((each.segment for each in inputs), *steps[0], step_bytes))
-    for number, step in enumerate(steps):
-        output, columns = Output(), Intervals.of([step])
-        for each in inputs:
-            for info in each.segment.manifest.arrays:
-                batch = each.segment.starting_in(info, columns)
-                if not (batch and (batch := _live_part(batch, each))):
-                    continue
-                if info.holds_blocks:
-                    _add_blocks(output, batch, each.segment.manifest.shapes)
-                else:
-                    filled = {name: c for name, c in batch.columns.items() if len(c.values)}
-                    output.records.append(Records(batch.cells, filled))
-        if output.records or output.blocks:
-            yield output
-        on_step((number + 1) / len(steps))
+def _by_group(inputs: Sequence[Input], source_of: Int64s, size: int) -> dict[int, list[Input]]:
+    """The inputs' live callsets, by the group of sources that they will share tiles with."""
+    groups: dict[int, list[Input]] = {}
+    for each in inputs:
+        first, stop = each.segment.callset_range
+        live = first + np.flatnonzero(each.is_live[first:stop])
+        numbers = source_of[each.renumbered[live]] // size
+        for number in np.unique(numbers).tolist():
+            own = each.segment.only(Intervals.points(live[numbers == number]))
+            groups.setdefault(number, []).append(each._replace(segment=own))
+    return groups
+
+
+def _cuts(segments: list[Segment], size: int) -> list[tuple[int, int]]:
+    if sum(each.raw_bytes for each in segments) <= size:
+        return [(0, COLUMN_LIMIT)]
+    return list(cut_by_size(segments, 0, COLUMN_LIMIT, size))
 
 
 def _live_part(batch: Batch, origin: Input) -> Batch:
-    before = offsets_of(origin.is_live)
-    live_counts = (
-        before[batch.cells["callset"] + batch.cells["size"]] - before[batch.cells["callset"]]
-    )
-    batch = batch.take(np.flatnonzero(live_counts))
-    if (live_counts[live_counts > 0] < batch.cells["size"]).any():
+    """Of cells that each have some live callset."""
+    before, firsts = offsets_of(origin.is_live), batch.cells["callset"]
+    if (before[firsts + batch.cells["size"]] - before[firsts] < batch.cells["size"]).any():
         for name in filter(is_per_call, batch.columns):
             batch.columns[name] = _blanked(batch.columns[name], batch, origin.is_live)
     batch.cells["callset"] = origin.renumbered[batch.cells["callset"]]
@@ -116,17 +157,17 @@ def _blanked_text(column: Ragged, firsts: Int64s, is_live: NDArray[np.bool_]) ->
     )
 
 
-def _add_blocks(output: Output, batch: Batch, shapes: list[BlockShape]) -> None:
+def _as_blocks(batch: Batch, shapes: list[BlockShape], numbers: dict[BlockShape, int]) -> Blocks:
     lengths = batch.columns[BLOCK_LENGTH]
     stored = batch.columns.get(BLOCK_SHAPE)
     codes = np.zeros(len(lengths.values), np.int8) if stored is None else stored.values
     renumbered = np.zeros(len(shapes), np.int64)
     for code in np.flatnonzero(np.bincount(codes)).tolist():
-        renumbered[code] = output.shapes.setdefault(shapes[code], len(output.shapes))
+        renumbered[code] = numbers.setdefault(shapes[code], len(numbers))
     columns = {BLOCK_LENGTH: lengths} | batch.columns
     columns[BLOCK_SHAPE] = Ragged(lengths.offsets, narrowed(renumbered)[codes])
     # All the columns have the same offsets, which need be held only once.
     shared = {
         name: Ragged(lengths.offsets, c.values) for name, c in columns.items() if c.values.any()
     }
-    output.blocks.append(Blocks(batch.cells, shared))
+    return Blocks(batch.cells, shared)

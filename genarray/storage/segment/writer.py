@@ -1,86 +1,134 @@
 """Writes a segment: a folder of TileDB arrays, and their manifest."""
 
-import uuid
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import deflate
 import msgspec
 import numpy as np
+import zstandard
 
 from genarray.core.batch import Batch, Blocks, BlockShape, Records
-from genarray.fs.locations import Location, backend, whole_folder
+from genarray.core.ragged import Array
+from genarray.fs.locations import whole_folder
 from genarray.runtime.tuning import Tuning
-from genarray.storage.log.catalog_entries import PageRef
 from genarray.storage.log.entries import SegmentRef
-from genarray.storage.log.losses import SEGMENT_NAME
-from genarray.storage.log.workers import Worker, leave_tombstone
-from genarray.storage.segment.arrays import write_array
-from genarray.storage.segment.manifest import MANIFEST, ArrayInfo, Manifest, Spans, sum_files
-from genarray.storage.segment.recoding import encode
+from genarray.storage.log.workers import Worker
+from genarray.storage.segment.folders import new_segment_name
+from genarray.storage.segment.manifest import (
+    INDEX,
+    MANIFEST,
+    SEGMENT_FORMAT,
+    SPANS,
+    ArrayInfo,
+    Manifest,
+    Section,
+)
+from genarray.storage.segment.open_array import OpenArray, SortedCells
 
-CATALOG = "catalog"
-"""The folder of the catalog's pages, which are named as segments are."""
 
-_CLASS_RATIO = 32  # between the longest spans of successive length classes
+@dataclass
+class Content:
+    """Cells that are sorted together, and so share tiles."""
 
+    records: list[Records] = field(default_factory=list)
+    blocks: list[Blocks] = field(default_factory=list)
+    spans: list[Array] = field(default_factory=list)  # of SPAN
 
-def new_segment_name(array: str, worker: str) -> str:
-    """By the worker's id, vacuum knows whose segment it is before any commit names it."""
-    return f"{array}/segment-{worker}{uuid.uuid4().hex[:8]}"
+    def __bool__(self) -> bool:
+        return bool(self.records or self.blocks)
 
 
 def write_segment(
     worker: Worker,
-    records: list[Records],
-    blocks: list[Blocks],
-    shapes: list[BlockShape],
-    spans: Spans,
+    contents: Iterator[Content],
+    shapes: Callable[[], list[BlockShape]],
     tuning: Tuning,
     threads: int,
-) -> SegmentRef:
-    """Write the batches, which are used up, and return once the segment is durable."""
-    cells = [batch.cells for batch in (*records, *blocks)]
-    raw_bytes = sum(
-        batch.cells.nbytes + sum(c.offsets.nbytes + c.values.nbytes for c in batch.columns.values())
-        for batch in (*records, *blocks)
-    )
-    large = sorted(pair for batch in (*records, *blocks) for pair in batch.large_integers().items())
+) -> SegmentRef | None:
+    """Use up contents until a segment is full, and return once it is durable.
+
+    None if no cell was left.
+    """
+    contents = filter(None, contents)
+    if not (first := next(contents, None)):
+        return None
     name = new_segment_name(worker.array, worker.id)
     with whole_folder(worker.workspace / name) as folder:
-        arrays: list[ArrayInfo] = []
-        for number, alike in enumerate(_of_like_kinds(records)):
-            kind = f"calls{number or ''}"
-            arrays += _write_classes(folder, kind, Records.merge(alike), tuning, threads)
-        if blocks:
-            arrays += _write_classes(folder, "blocks", Blocks.merge(blocks), tuning, threads)
-        spans_json = msgspec.json.encode(spans)
-        manifest = Manifest(arrays, shapes, tuning.mark_bytes, deflate.crc32(spans_json))
-        manifest_json = msgspec.json.encode(manifest)
-        (folder / MANIFEST).write_bytes(manifest_json)
-        (folder / "spans.json").write_bytes(spans_json)
-    array_bytes = sum(file.size for info in arrays for file in info.files)
-    return SegmentRef(
-        path=name,
-        start=min(info.start for info in arrays),
-        stop=max(info.stop for info in arrays),
-        first_callset=min(int(part["callset"].min()) for part in cells),
-        stop_callset=max(int((part["callset"] + part["size"]).max()) for part in cells),
-        bytes=array_bytes + len(manifest_json) + len(spans_json),
-        raw_bytes=raw_bytes,
-        manifest_sum=deflate.crc32(manifest_json),
-        large_integers=tuple(dict(large).items()),
-    )
+        segment = _OpenSegment(folder, tuning, threads)
+        for content in chain([first], contents):
+            segment.append(content)
+            if segment.raw_bytes >= tuning.segment_bytes:
+                break
+        return segment.close(name, shapes())
 
 
-def discard(workspace: Location, written: SegmentRef | PageRef) -> None:
-    """Only for what no commit names. If this fails, vacuum will do it."""
-    try:
-        backend(workspace / written.path).remove_tree()
-    except OSError:
-        with suppress(OSError):
-            leave_tombstone(workspace, SEGMENT_NAME.findall(written.path)[-1])
+class _OpenSegment:
+    def __init__(self, folder: Path, tuning: Tuning, threads: int) -> None:
+        self._folder, self._tuning, self._threads = folder, tuning, threads
+        self._arrays: list[OpenArray] = []
+        self._large: dict[str, int] = {}
+        self._spans_sum = self.raw_bytes = 0
+
+    def append(self, content: Content) -> None:
+        spans = zstandard.compress(b"".join(each.tobytes() for each in content.spans))
+        with (self._folder / SPANS).open("ab") as file:
+            file.write(spans)
+        self._spans_sum = deflate.crc32(spans, self._spans_sum)
+        kinds: list[list[Batch]] = [[*each] for each in _of_like_kinds(content.records)]
+        kinds += [[*content.blocks]] * bool(content.blocks)
+        content.records, content.blocks = [], []
+        while kinds:
+            batch = type(kinds[0][0]).merge(kinds.pop(0))
+            for key, bits in batch.large_integers().items():
+                self._large[key] = max(self._large.get(key, 0), bits)
+            cells = SortedCells(batch, self._tuning)
+            self.raw_bytes += cells.size
+            self._array_for(cells).append(cells)
+
+    def close(self, name: str, shapes: list[BlockShape]) -> SegmentRef:
+        infos: list[ArrayInfo] = []
+        packed, size = bytearray(), 0
+        for array in self._arrays:
+            index = array.close()
+            size += sum(map(index.size_of, index.pages))
+            section = zstandard.compress(msgspec.msgpack.encode(index))
+            bounds = len(packed), len(packed) + len(section)
+            infos.append(array.info(Section(*bounds, deflate.crc32(section))))
+            packed += section
+        described = Manifest(
+            SEGMENT_FORMAT, infos, shapes, self._tuning.mark_bytes, self._spans_sum
+        )
+        manifest = msgspec.json.encode(described)
+        (self._folder / INDEX).write_bytes(packed)
+        (self._folder / MANIFEST).write_bytes(manifest)
+        callsets = np.concatenate([array.callsets for array in self._arrays])
+        return SegmentRef(
+            path=name,
+            start=min(info.start for info in infos),
+            stop=max(info.stop for info in infos),
+            first_callset=int(callsets["first_callset"].min()),
+            stop_callset=int(callsets["stop_callset"].max()),
+            bytes=size + len(packed) + len(manifest) + (self._folder / SPANS).stat().st_size,
+            raw_bytes=self.raw_bytes,
+            manifest_sum=deflate.crc32(manifest),
+            large_integers=tuple(sorted(self._large.items())),
+            format=SEGMENT_FORMAT,
+        )
+
+    def _array_for(self, cells: SortedCells) -> OpenArray:
+        """An array's types are fixed, so one that the cells outgrow gives way to a wider one."""
+        earlier = next((each for each in self._arrays if each.suits(cells)), None)
+        if earlier and earlier.has_room_for(cells):
+            return earlier
+        if earlier:
+            earlier.close()
+        number = sum(each.kind == cells.kind for each in self._arrays)
+        folder = self._folder / f"{cells.kind}{number or ''}"
+        self._arrays.append(OpenArray(folder, cells, earlier, self._tuning, self._threads))
+        return self._arrays[-1]
 
 
 def _of_like_kinds(records: list[Records]) -> list[list[Records]]:
@@ -94,61 +142,3 @@ def _of_like_kinds(records: list[Records]) -> list[list[Records]]:
         group[0].update(kinds)
         group[1].append(batch)
     return [batches for _, batches in groups]
-
-
-def _write_classes(
-    folder: Path, kind: str, batch: Batch, tuning: Tuning, threads: int
-) -> Iterator[ArrayInfo]:
-    """Long cells go apart, so that a query looks far back only among the few that are long."""
-    limit = tuning.short_span + (4 * tuning.window if kind == "blocks" else 0)
-    classes = np.zeros(len(batch), np.int64)
-    while (longer := batch.cells["span"] > limit).any():
-        classes += longer
-        limit *= _CLASS_RATIO
-    order = np.lexsort((batch.cells["row"], batch.cells["column"]))
-    used = np.flatnonzero(np.bincount(classes)).tolist()
-    members = {number: order[classes[order] == number] for number in used}
-    parts = {number: Batch(batch.cells.take(cells), {}) for number, cells in members.items()}
-    in_order = len(members) == 1 and bool((np.diff(order) > 0).all())
-    while batch.columns:  # a column at a time, so that memory does not double
-        name, column = batch.columns.popitem()
-        for number, cells in members.items():
-            parts[number].columns[name] = column if in_order else column.take(cells)
-    for number, part in parts.items():
-        name = f"{kind}-{number}" if number else kind
-        # By the size in memory, which is what a scan's steps bound.
-        marks = _marks(part, tuning.window if kind == "blocks" else 1, tuning.mark_bytes)
-        recoded = encode(part)
-        attributes, capacity = write_array(str(folder / name), part, threads)
-        starts, bounds = part.starts, np.r_[0 : len(part) : capacity, len(part)]
-        yield ArrayInfo(
-            name=name,
-            start=int(starts[0]),
-            stop=int(part.stops.max()),
-            cells=len(part),
-            longest_span=int(part.cells["span"].max()),
-            largest_band=int(part.cells["size"].max()),
-            attributes=attributes,
-            recoded=recoded,
-            marks=marks,
-            tile_cells=capacity,
-            tile_values={
-                key: np.diff(column.offsets[bounds]).tolist()
-                for key, column in part.columns.items()
-                if key in attributes
-            },
-            tile_firsts=starts[bounds[:-1]].tolist(),
-            tile_lasts=starts[bounds[1:] - 1].tolist(),
-            tile_stops=np.maximum.reduceat(part.stops, bounds[:-1]).tolist(),
-            files=sum_files(folder / name),
-        )
-
-
-def _marks(batch: Batch, window: int, mark_bytes: int) -> list[int]:
-    totals = np.arange(1, len(batch) + 1) * (batch.cells.itemsize + 8 * len(batch.columns))
-    for column in batch.columns.values():
-        totals += column.offsets[1:] * column.values.itemsize
-    columns = batch.starts[totals.searchsorted(np.arange(0, totals[-1], mark_bytes))]
-    # A step that began inside a window would decode that window's runs a second time.
-    marks: list[int] = (columns - columns % window).tolist()
-    return marks
