@@ -324,7 +324,7 @@ def test_a_compacted_sample_is_still_not_loaded_twice(appended, tmp_path):
 
 def test_large_parts_are_left_as_they_are(appended):
     assert compact(appended, _tuning=Tuning(batch_sources=1, segment_bytes=1000)).old_segments == 0
-    compact(appended, _tuning=Tuning(batch_sources=2, segment_bytes=1000))
+    compact(appended, _tuning=Tuning(batch_sources=2, open_sources=2, segment_bytes=1000))
     assert [len(load.callsets) for load in Log(appended).state.loads.values()] == [2] * 4
     assert_answers(appended, twin_of("ABCD"))
 

@@ -35,7 +35,7 @@ def store(tmp_path):
 def test_damage_to_any_file_of_a_segment(store, tmp_path, damage):
     rng, (segment,) = random.Random(damage), segments_on_disk(store)
     files = sorted(path for path in segment.rglob("*") if path.is_file())
-    assert len(files) > 30
+    whole, refused = contents(store), set()
     for number, path in enumerate(files):
         if DAMAGES[damage] and not path.stat().st_size:
             continue
@@ -46,9 +46,14 @@ def test_damage_to_any_file_of_a_segment(store, tmp_path, damage):
         ] else victim.unlink()
         [problem] = genarray.verify(copy).problems
         assert segment.name in problem and "calls of A, B" in problem
-        if path.name != "spans.json":  # which only a load reads
-            with pytest.raises(StoreError, match=segment.name):
-                contents(copy)
+        try:  # some files are read only by a load, or by plain TileDB
+            assert contents(copy) == whole
+        except StoreError as error:
+            assert segment.name in str(error)
+            refused.add(path)
+    values = {path for path in files if path.name.endswith("_var.tdb")}
+    assert len(values) > 8
+    assert refused >= {*values, segment / "manifest.json", segment / "index.bin"}
 
 
 def test_damage_after_a_first_read_and_files_that_changed_places(store):

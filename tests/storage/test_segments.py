@@ -7,7 +7,7 @@ from formats.test_tokeniser import HEADER, block, line
 from support.files import write_loader, write_vcf
 
 import genarray
-from genarray.storage.segment.arrays import ArrayReader
+from genarray.storage.segment import reader
 
 
 def load(folder, lines, begins=(0,), length=100_000):
@@ -19,8 +19,20 @@ def load(folder, lines, begins=(0,), length=100_000):
 def read(uri):
     with tiledb.open(uri) as array:
         assert array.schema.sparse
-        assert [dimension.name for dimension in array.domain] == ["column", "row"]
+        assert [dimension.name for dimension in array.domain] == ["column", "row", "batch"]
         return {name: values.tolist() for name, values in array[:].items()}
+
+
+def tiles_read(monkeypatch):
+    """How many each read decodes."""
+    counts, read_cells = [], reader.read_cells
+
+    def counted(array, info, index, tiles, *rest):
+        counts.append(len(tiles))
+        return read_cells(array, info, index, tiles, *rest)
+
+    monkeypatch.setattr(reader, "read_cells", counted)
+    return counts
 
 
 def test_blocks_are_runs_and_other_records_keep_their_order_and_their_cut(tmp_path):
@@ -54,15 +66,8 @@ def test_a_record_that_crosses_into_a_partition_knows_its_cut_on_both_sides(tmp_
 
 
 def test_a_long_deletion_does_not_widen_the_search_among_short_records(tmp_path, monkeypatch):
-    snps = [line(pos) for pos in range(1000, 50_000_000, 10_000)]
+    snps = [line(pos) for pos in range(1000, 50_000_000, 4000)]
     store = load(tmp_path, [line(5, alt="<DEL>", info="END=50000000"), *snps], length=10**8)
-    cells_read, read_array = [], ArrayReader.read
-
-    def counted(*arguments):
-        batch = read_array(*arguments)
-        cells_read.append(len(batch))
-        return batch
-
-    monkeypatch.setattr(ArrayReader, "read", counted)
+    read = tiles_read(monkeypatch)
     assert store.calls("1:40001000")["pos"].to_pylist() == [5, 40_001_000]
-    assert cells_read == [1, 1]
+    assert read == [2]
