@@ -294,11 +294,11 @@ def assert_resumes(loader, workspace, staged):
 
 
 @pytest.mark.parametrize(
-    ("error", "form", "batch_sources", "written"),
-    [(OSError, "tbi", 2, 2), (MemoryError, "plain", 1, 1), (KeyboardInterrupt, "gzip", 1, 3)],
+    ("error", "form", "open_sources", "written"),
+    [(OSError, "tbi", 2, 2), (MemoryError, "plain", 1, 1), (KeyboardInterrupt, "gzip", 1, 2)],
 )
 def test_resume_after_an_exception(
-    loader_for, tmp_path, workspace, monkeypatch, error, form, batch_sources, written
+    loader_for, tmp_path, workspace, monkeypatch, error, form, open_sources, written
 ):
     load_files(loader_for("A"))
     loader = loader_for(write_gvcfs(tmp_path, "BC", form), rows=[1, 2])
@@ -311,7 +311,7 @@ def test_resume_after_an_exception(
 
     with monkeypatch.context() as patch, pytest.raises(error):
         patch.setattr(staging, "write_segment", fail_later)
-        load_files(loader, threads=1, _tuning=Tuning(batch_sources=batch_sources, **SMALL_SEGMENTS))
+        load_files(loader, threads=1, _tuning=Tuning(open_sources=open_sources, **SMALL_SEGMENTS))
     assert len(segments_on_disk(workspace)) == 1 + written
     assert_resumes(loader, workspace, segments_on_disk(workspace))
 
@@ -629,7 +629,7 @@ def test_a_lost_commit_is_an_error(loader_for, workspace, damage):
         genarray.open(workspace)
 
 
-@pytest.mark.parametrize("lost", ["", "calls", "blocks", "calls/__fragments", "calls/__commits"])
+@pytest.mark.parametrize("lost", ["", "calls", "blocks", "calls/__fragments", "blocks/__fragments"])
 def test_a_lost_segment_is_an_error(loader_for, workspace, lost):
     load_files(loader_for("A"))
     (segment,) = segments_on_disk(workspace)
