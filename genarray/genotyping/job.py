@@ -56,6 +56,11 @@ class Job:
             self._dbsnp = Dbsnp(os.fspath(settings.dbsnp), snapshot.contigs)
         self._files = [self._reference, self._dbsnp and self._dbsnp.path]
         self._method = self._chosen_method()
+        self.fields = [
+            GT_FIELD,
+            *self._method.fields,
+            *([self._dbsnp.field] if self._dbsnp else []),
+        ]
 
     def check_inputs(self) -> None:
         from genarray.genotyping.inputs import check_inputs
@@ -66,9 +71,9 @@ class Job:
     def header(self) -> bytes:
         snapshot, samples = self.snapshot, self.request.samples
         preamble = preamble_of(snapshot, samples)._replace(version=OLDEST_VERSION)
-        fields = [GT_FIELD, *self._method.fields, *([self._dbsnp.field] if self._dbsnp else [])]
+        fields, labels = self.fields, self._method.labels
         lines = [f"##jointGenotyping={' '.join(self._description())}"]
-        return header_text(preamble, snapshot.contigs, fields, self._method.labels, samples, lines)
+        return header_text(preamble, snapshot.contigs, fields, labels, samples, lines)
 
     def digest(self, *more: object) -> str:
         """Of what decides its records in a given store. The header has the samples and options."""
@@ -86,15 +91,14 @@ class Job:
         return [each and (each[0], each[1].st_size, each[1].st_mtime_ns) for each in found]
 
     def batches(
-        self, piece: Request, encode: Callable[[Iterable[bytes]], Iterable[bytes]]
+        self, piece: Request, encode: Callable[[JointRecords], Iterable[bytes]]
     ) -> Iterator[Batch]:
-        """`encode` gets a batch's lines, on any thread."""
+        """`encode` gets a batch's records, on any thread."""
 
         def sink(records: JointRecords) -> Batch:
             if self._dbsnp and len(records):
                 records = self._dbsnp.annotated(records)
-            lines = records.lines(self.snapshot.contigs, len(piece.samples))
-            return list(encode(lines)), report_of(records), records.stop
+            return list(encode(records)), report_of(records), records.stop
 
         return self._method.records(piece, sink) if piece.columns else iter(())
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -50,7 +50,7 @@ def joint_genotype(
                 return None
             _warn("rank 0 works alone, for want of an output file or of a working mpi4py")
             world = _ALONE
-        writer = Writer(destination.format, team, shown_progress("genotyping"), stack)
+        progress = stack.enter_context(closing(shown_progress("genotyping")))
         cohort = cohort_of(open_store(), team)
         with warnings.catch_warnings() if world.rank else nullcontext():
             if world.rank:  # rank 0 says the same
@@ -61,6 +61,7 @@ def joint_genotype(
             job.check_inputs()
         if len({*team.share(job.digest(destination.format))}) > 1:
             raise QueryError("the ranks were given different stores, options or lists")
+        writer = Writer(job, destination.format, team, progress)
         if destination.is_stream and team.size == 1:
             report = _stream(job, writer, destination)
         else:
@@ -76,8 +77,8 @@ def joint_genotype(
 def _stream(job: Job, writer: Writer, destination: Destination) -> JointReport:
     writer.progress.start([""])
     with vcf_file(destination.output, destination.format, False) as file:
-        file.write(writer.header(job))
-        report = writer.records(job, job.request, "", file)
+        file.write(writer.header)
+        report = writer.records(job.request, "", file)
         file.write(writer.ending)
     return report
 
@@ -148,7 +149,7 @@ class _Run:
         writer.progress.start([piece.name for piece in planned])
         for piece in pieces:
             request = piece_of(job.request, piece.begin, piece.stop)
-            write = partial(writer.records, job, request, piece.name)
+            write = partial(writer.records, request, piece.name)
             made[piece.name] = self._keep.add(piece.name, write)
         writer.progress.close()
         return made
@@ -169,7 +170,7 @@ class _Run:
             raise self._keep.gone()
 
         def chunks() -> Iterable[bytes]:
-            yield self._writer.header(self._job)
+            yield self._writer.header
             for piece in self._pieces:
                 folder, kept = finished[piece.name]
                 for start in range(0, kept.size, _COPY_BYTES):

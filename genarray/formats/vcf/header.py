@@ -27,7 +27,7 @@ _VERSION = re.compile(rb"\s*##fileformat=VCFv([0-9]\.[0-9])")
 _REFERENCE = re.compile(rb"\n##reference=([^\r\n]{1,1000})\r?\n")
 _CALLER = re.compile(rb"\n##source=([^\r\n]*)")
 _SUFFIX = re.compile(r"(\.g)?(\.g?vcf|\.bcf)?(\.b?gz)?$", re.I)
-_BCF_MAGIC = b"BCF\2\2"
+BCF_MAGIC = b"BCF\2\2"
 _MAX_BCF_NAMES = 2**20
 
 
@@ -65,7 +65,7 @@ def read_header(file: InputFile) -> Header:
     file.check_whole()
     name = _SUFFIX.sub("", PurePath(file.path).name) or PurePath(file.path).name
     texts, start = (piece.text for piece in file.pieces()), bytearray()
-    _read_up_to(start, texts, len(_BCF_MAGIC) + 4)
+    _read_up_to(start, texts, len(BCF_MAGIC) + 4)
     if start.startswith(b"BCF"):
         return _read_bcf(file.path, name, start, texts)
     return parse_header(file.path, name, chain([start], texts))
@@ -181,10 +181,10 @@ def _read_up_to(data: bytearray, texts: Iterator[bytes | bytearray], size: int) 
 
 
 def _read_bcf(path: str, name: str, data: bytearray, texts: Iterator[bytes | bytearray]) -> Header:
-    if not data.startswith(_BCF_MAGIC):
+    if not data.startswith(BCF_MAGIC):
         raise InputError(f"{path}: only BCF 2.2 can be read; have its writer make a VCF")
-    start = len(_BCF_MAGIC) + 4
-    stop = start + int.from_bytes(data[len(_BCF_MAGIC) : start], "little")
+    start = len(BCF_MAGIC) + 4
+    stop = start + int.from_bytes(data[len(BCF_MAGIC) : start], "little")
     if stop > MAX_HEADER_BYTES:
         raise InputError(f"{path}: the header is longer than {MAX_HEADER_BYTES >> 20} MiB")
     _read_up_to(data, texts, stop)
