@@ -64,6 +64,8 @@ class FileSource(RecordSource):
         self.file, self.index, self.header = file, index, header
         self.origin, self.size = file.path, file.size
         self.fingerprint, self.accessories = file.fingerprint, index and index.fingerprint
+        if file.is_bgzf and file.is_cheap_to_reread:
+            self.waiting_bytes = 2**16
 
     def record_ranges(
         self, learner: SchemaLearner, scope: Scope, tuning: Tuning

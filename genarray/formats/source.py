@@ -44,6 +44,7 @@ class RecordSource(ABC):
     fingerprint: str  # equal for the same records
     naming = ""  # as the log's `Source` has it
     can_be_reread = True
+    waiting_bytes = 2**20  # of memory, at most, between two of its chunks
     accessories: object  # what else, if it changed, could mend a load that failed
 
     @abstractmethod

@@ -11,7 +11,7 @@ from genarray.core.intervals import Int64s
 from genarray.ingest.sources.survey import Density, Survey
 
 _RESOLUTION = 4096  # intervals kept for a contig
-_MAX_PENDING = 32
+_MAX_PENDING, _MAX_INTERVALS = 32, 4 * _RESOLUTION
 
 
 class Balance:
@@ -28,7 +28,8 @@ class Balance:
                 continue
             pending = self._by_contig[name]
             pending.append(density)
-            if len(pending) > _MAX_PENDING:
+            intervals = sum(len(each.starts) for each in pending)
+            if len(pending) > _MAX_PENDING or intervals > _MAX_INTERVALS:
                 positions, totals = _cumulative(pending)
                 if len(positions) > _RESOLUTION:
                     steps = totals.searchsorted(np.linspace(0, totals[-1], _RESOLUTION))

@@ -26,6 +26,7 @@ from genarray.storage.segment.writer import Content, write_segment
 Sources = Mapping[int, Iterator[Chunk]]
 OnChunk = Callable[[int, Chunk], None]
 _Heap = list[tuple[int, int]]  # each source, after the column that it has reached
+_CONTIG_BYTES = 512  # that a source keeps for each contig that it has passed
 
 
 @dataclass
@@ -155,7 +156,7 @@ class Stager:
         narrow. Nothing depends on that: a file whose contigs come in another order only widens it.
         """
         numbers, threads = sorted(scopes), self._threads
-        width, group = self._tuning.open_sources, self._tuning.batch_sources
+        width, group = self._width(scopes), self._tuning.batch_sources
         if are_streams:  # which may share a producer or a file, so that none can wait
             width = group = max(len(numbers), 1)
             threads = 1
@@ -165,6 +166,17 @@ class Stager:
             groups = [heap[start : start + group] for start in range(0, len(heap), group)]
             while groups := [each for each in groups if each]:
                 yield self._read(sources, min(groups), threads, on_chunk)
+
+    def _width(self, scopes: Mapping[int, Scope]) -> int:
+        """How many sources are read side by side: whole groups, as far as memory allows."""
+        tuning, offsets = self._tuning, self._plan.loader.vid.contigs.offsets
+        each = 1
+        for number, scope in scopes.items():
+            contigs = offsets.searchsorted(scope.stop) - offsets.searchsorted(scope.begin)
+            waiting = self._plan.sources[number].waiting_bytes + int(contigs) * _CONTIG_BYTES
+            each = max(each, waiting)
+        groups = max(tuning.open_bytes // each // tuning.batch_sources, 1)
+        return min(groups * tuning.batch_sources, tuning.open_sources)
 
     def _read(self, sources: Sources, waiting: _Heap, threads: int, on_chunk: OnChunk) -> Content:
         held, began = _Held(), time.time()

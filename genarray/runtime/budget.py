@@ -17,6 +17,7 @@ MIN_MEMORY = 256 * MIB
 _OVERHEAD = 160 * MIB
 # Writing holds the batches, their sorted copy, and TileDB's tiles before and after compression.
 _COPIES = 5
+_OPEN_SHARE = 4
 # Past this, threads reading the files of one partition only wait for the segment to be written.
 _MAX_THREADS_PER_PARTITION = 8
 
@@ -32,8 +33,12 @@ class Resources:
     memory: int  # likewise
 
     def fitted(self, tuning: Tuning) -> Tuning:
-        batch_bytes = min(tuning.batch_bytes, (self.memory - _OVERHEAD) // _COPIES)
-        return replace(tuning, batch_bytes=batch_bytes)
+        spare = self.memory - _OVERHEAD
+        return replace(
+            tuning,
+            batch_bytes=min(tuning.batch_bytes, spare // _COPIES),
+            open_bytes=min(tuning.open_bytes, spare // _OPEN_SHARE),
+        )
 
 
 def budget_for(partitions: int, on_node: int, threads: int | None, memory: int | None) -> Resources:

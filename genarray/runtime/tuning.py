@@ -18,6 +18,8 @@ class Tuning:
     """Files whose cells are sorted together, and so share tiles."""
     open_sources: int = 1024
     """Files that are read side by side, and so share a segment."""
+    open_bytes: int = 96 * MIB
+    """Memory for those files. Fewer are read side by side if they would take more."""
     chunk_bytes: int = 2 * MIB
     """Text tokenised at once."""
     batch_bytes: int = 64 * MIB

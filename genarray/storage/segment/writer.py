@@ -85,6 +85,7 @@ class _OpenSegment:
             for key, bits in batch.large_integers().items():
                 self._large[key] = max(self._large.get(key, 0), bits)
             cells = SortedCells(batch, self._tuning)
+            del batch  # its cells, in their old order
             self.raw_bytes += cells.size
             self._array_for(cells).append(cells)
 
