@@ -3,7 +3,8 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memcmp, memcpy
 
-from genarray.core._layout cimport View, length_of, view_of
+from genarray.core._buffer cimport Buffer, extend, release
+from genarray.core._layout cimport View, address, length_of, load, store, view_of
 
 import numpy as np
 
@@ -38,6 +39,37 @@ def gather(source, const int64_t[::1] starts, target):
                 read.values + starts[i] * read.itemsize,
                 length_of(write, i) * write.itemsize,
             )
+
+
+def interleave(list parts, const int64_t[::1] part_of, const int64_t[::1] cells, dtype):
+    cdef Py_ssize_t i, k, first, count
+    cdef Buffer found = Buffer(NULL, 0, 0)
+    cdef View read, write
+    cdef int64_t[::1] bounds = np.zeros(cells.shape[0] + 1, np.int64)
+    try:
+        for part in parts:
+            (<View*>extend(&found, sizeof(View)))[0] = view_of(part)
+        with nogil:
+            for i in range(cells.shape[0]):
+                bounds[i + 1] = bounds[i] + length_of((<View*>found.data)[part_of[i]], cells[i])
+        values = np.empty(bounds[cells.shape[0]], dtype)
+        write = View(NULL, address(values), values.itemsize)
+        with nogil:
+            for i in range(cells.shape[0]):
+                read = (<View*>found.data)[part_of[i]]
+                first, count = read.offsets[cells[i]], bounds[i + 1] - bounds[i]
+                if read.itemsize == write.itemsize:
+                    memcpy(
+                        write.values + bounds[i] * write.itemsize,
+                        read.values + first * write.itemsize,
+                        count * write.itemsize,
+                    )
+                else:
+                    for k in range(count):
+                        store(write, bounds[i] + k, load(read, first + k))
+        return bounds.base, values
+    finally:
+        release(&found)
 
 
 def text_set(column):

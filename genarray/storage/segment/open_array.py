@@ -1,5 +1,6 @@
 """An array that takes one sorted batch after another, and keeps an index of them."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from genarray.storage.segment.manifest import (
     Section,
 )
 from genarray.storage.segment.recoding import recode
+from genarray.storage.segment.sorting import sorted_classes
 
 Types = dict[str, np.dtype[Any]]
 
@@ -33,7 +35,6 @@ _OF_RECORDS: Types = {
     **dict.fromkeys(("overhang", "cut", "size", "ordinal"), np.dtype("i2")),
     **{name: CELL[name] for name in ("qual", "shift", "is_block")},
 }
-_CLASS_RATIO = 32  # between the longest spans of successive length classes
 _TILE_BYTES = 2**19
 # Each attribute's tile costs several system calls, so more attributes call for larger tiles.
 _ATTRIBUTE_TILE_BYTES = 2**18
@@ -49,11 +50,11 @@ _TILE_LEEWAY = 4
 class SortedCells:
     """In batches by length, so that a long cell makes few tiles reach far."""
 
-    def __init__(self, cells: Batch, tuning: Tuning) -> None:
-        """The cells are used up."""
-        self.kind = "blocks" if isinstance(cells, Blocks) else "calls"
-        limit = tuning.short_span + 4 * tuning.window * isinstance(cells, Blocks)
-        self.batches = _sorted_classes(cells, limit)
+    def __init__(self, chunks: Sequence[Batch], tuning: Tuning) -> None:
+        """The chunks are used up."""
+        self.kind = "blocks" if isinstance(chunks[0], Blocks) else "calls"
+        limit = tuning.short_span + 4 * tuning.window * (self.kind == "blocks")
+        self.batches = sorted_classes(chunks, limit)
         self.totals = [*map(_running_bytes, self.batches)]
         """Of each batch, cell by cell: its bytes in memory, which are what a scan's steps bound."""
         self.used = {"callset"}
@@ -61,8 +62,10 @@ class SortedCells:
         self.ragged: Types = {}
         for batch in self.batches:
             self._note_types(batch)
-        self.count, self.size = len(cells), sum(int(each[-1]) for each in self.totals)
-        tile_bytes = _BANDED_TILE_BYTES if cells.cells["size"].mean() > 16 else _TILE_BYTES
+        self.count = sum(map(len, self.batches))
+        self.size = sum(int(each[-1]) for each in self.totals)
+        calls = sum(int(batch.cells["size"].sum()) for batch in self.batches)
+        tile_bytes = _BANDED_TILE_BYTES if calls > 16 * self.count else _TILE_BYTES
         tile_bytes = min(max(tile_bytes, len(self.ragged) * _ATTRIBUTE_TILE_BYTES), _SUBMIT_BYTES)
         self.capacity = min(max(self.count * tile_bytes // self.size, 1), _TILE_CELLS)
 
@@ -205,22 +208,6 @@ class OpenArray:
         scalars["batch"] = np.full(len(cells), len(self._callsets) - 1, BATCH_TYPE)
         ragged = {name: column.between(first, stop) for name, column in batch.columns.items()}
         self._writer.append(scalars, ragged)
-
-
-def _sorted_classes(batch: Batch, limit: int) -> list[Batch]:
-    classes = np.zeros(len(batch), np.int64)
-    while (longer := batch.cells["span"] > limit).any():
-        classes += longer
-        limit *= _CLASS_RATIO
-    order = np.lexsort((batch.cells["row"], batch.cells["column"]))
-    members = [order[classes[order] == number] for number in np.flatnonzero(np.bincount(classes))]
-    parts = [type(batch)(batch.cells.take(cells), {}) for cells in members]
-    in_order = len(members) == 1 and bool((np.diff(order) > 0).all())
-    for name in list(batch.columns):  # one at a time, so that memory does not double
-        column = batch.columns.pop(name)
-        for part, cells in zip(parts, members, strict=True):
-            part.columns[name] = column if in_order else column.take(cells)
-    return parts
 
 
 def _widened(types: Types, others: Types) -> Types:

@@ -81,11 +81,9 @@ class _OpenSegment:
         kinds += [[*content.blocks]] * bool(content.blocks)
         content.records, content.blocks = [], []
         while kinds:
-            batch = type(kinds[0][0]).merge(kinds.pop(0))
-            for key, bits in batch.large_integers().items():
+            cells = SortedCells(kinds.pop(0), self._tuning)
+            for key, bits in (pair for b in cells.batches for pair in b.large_integers().items()):
                 self._large[key] = max(self._large.get(key, 0), bits)
-            cells = SortedCells(batch, self._tuning)
-            del batch  # its cells, in their old order
             self.raw_bytes += cells.size
             self._array_for(cells).append(cells)
 
