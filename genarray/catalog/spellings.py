@@ -53,9 +53,9 @@ class RecordReader:
         for extent in extents:
             load, is_live = extent.load, np.zeros(len(extent.load.callsets), bool)
             is_live[extent.callsets] = True
-            fingerprints = (load.sources[each.source].fingerprint for each in load.callsets)
+            fingerprints = load.sources.texts("fingerprint").texts()
             sources = [self._sources.setdefault(each, len(self._sources)) for each in fingerprints]
-            numbering = offsets_of(is_live), np.array(sources, np.int64)
+            numbering = offsets_of(is_live), np.array(sources, np.int64)[load.callsets.source_of]
             for each in extent.part.segments if extent.part else ():
                 bounds = Intervals.of([(each.start, each.stop)])
                 self._segments.append((Segment(log.workspace, each), bounds, *numbering))

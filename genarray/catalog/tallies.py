@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from genarray.catalog.outcomes import SKIPPED, tallies_in
 from genarray.catalog.reader import Catalog
+from genarray.core.ragged import Ragged
 from genarray.scan.request import Names
 from genarray.storage.log.catalog_entries import Tally
 
@@ -22,12 +23,12 @@ _SCHEMA = pa.schema(
 
 def tallies(catalog: Catalog, samples: Names) -> pa.Table:
     """Of the files that the samples came from."""
-    names = {*catalog.samples(catalog.columns(None), samples)}
+    names = Ragged.from_texts(catalog.samples(catalog.columns(None), samples))
     snapshot, paths, commits = catalog.snapshot, {}, set()
     for extent in snapshot.committed:
         partition = extent.load.partitions[extent.rank]
-        callsets = (extent.load.callsets[number] for number in extent.callsets.tolist())
-        for source in (extent.load.sources[c.source] for c in callsets if c.name in names):
+        members = extent.members()
+        for _, source in members.where(members.names.find_in(names) >= 0).with_sources():
             paths[source.fingerprint, partition.begin, partition.stop] = source.path
         numbers = extent.part.catalogued_in if extent.part else ()
         commits |= {(snapshot.homes[extent], number) for number in numbers}

@@ -43,7 +43,7 @@ def init(options: argparse.Namespace) -> None:
 
     files = _input_files(options)
     loader = init_workspace(options.store, files, **named(options, "partitions", "append"))
-    samples = len({callset.name for callset in loader.callsets if callset.row >= loader.lb_row})
+    samples = len(loader.wanted.distinct_names())
     launcher = f"mpirun -n {len(loader.partitions)} " if len(loader.partitions) > 1 else ""
     advice = f"load them with: {launcher}genarray load {shlex.quote(loader.origin)}"
     advice = advice if samples else f"{loader.origin} is ready for an Importer"

@@ -1,6 +1,6 @@
 """Loops over the cells of a ragged array."""
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
 from genarray.core._buffer cimport Buffer, extend, release
@@ -90,4 +90,68 @@ def text_set(column):
             if count < REMEMBERED:
                 known[count] = cell
                 count += 1
+    return found
+
+
+def texts(column):
+    cdef View view = view_of(column)
+    cdef Py_ssize_t cell
+    return [
+        (view.values + view.offsets[cell])[:length_of(view, cell)].decode()
+        for cell in range(len(column))
+    ]
+
+
+cdef inline uint64_t _hash(const char* data, int64_t size) noexcept nogil:
+    cdef uint64_t word = 0, mixed = size
+    cdef int64_t at = 0
+    while at + 8 < size:
+        memcpy(&word, data + at, 8)
+        mixed = (mixed ^ word) * <uint64_t>0x9E3779B97F4A7C15ULL
+        mixed ^= mixed >> 32
+        at += 8
+    if size >= 8:
+        memcpy(&word, data + size - 8, 8)
+    else:
+        for at in range(size):
+            word = word << 8 | <unsigned char>data[at]
+    mixed = (mixed ^ word) * <uint64_t>0x9E3779B97F4A7C15ULL
+    return (mixed ^ mixed >> 32) * <uint64_t>0x9E3779B97F4A7C15ULL
+
+
+cdef inline int32_t* _slot(
+    int32_t* slots, int bits, View* known, View* view, int64_t cell
+) noexcept nogil:
+    """The one that has an equal cell of `known`, or else a free one."""
+    cdef int64_t size = length_of(view[0], cell) * view.itemsize
+    cdef const char* data = view.values + view.offsets[cell] * view.itemsize
+    cdef uint64_t at = _hash(data, size) >> (64 - bits)
+    while slots[at] >= 0:
+        if length_of(known[0], slots[at]) * known.itemsize == size:
+            if memcmp(known.values + known.offsets[slots[at]] * known.itemsize, data, size) == 0:
+                break
+        at = (at + 1) & ((<uint64_t>1 << bits) - 1)
+    return slots + at
+
+
+def find(column, among):
+    cdef View view = view_of(column), known = view_of(among)
+    cdef int64_t cell, count = len(column), known_count = len(among)
+    if known_count >= 1 << 31:
+        raise OverflowError("too many cells to search")
+    cdef int bits = max(len(among).bit_length() + 1, 8)
+    cdef bint is_itself = column is among
+    found = np.empty(count, np.int64)
+    cdef int64_t[::1] places = found
+    cdef int32_t[::1] slots = np.full(<int64_t>1 << bits, -1, np.int32)
+    cdef int32_t* slot
+    with nogil:
+        for cell in range(known_count):
+            slot = _slot(&slots[0], bits, &known, &known, cell)
+            if slot[0] < 0:
+                slot[0] = cell
+            if is_itself:
+                places[cell] = slot[0]
+        for cell in range(0 if is_itself else count):
+            places[cell] = _slot(&slots[0], bits, &known, &view, cell)[0]
     return found

@@ -8,9 +8,8 @@ The type of `values` says what they are:
 - uint8: UTF-8 text.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -113,8 +112,22 @@ class Ragged:
         return np.diff(offsets_of(~decode(self.values)[1])[self.offsets]) > 0
 
     def texts(self) -> list[str]:
-        data = self.values.tobytes()
-        return [data[start:stop].decode() for start, stop in pairwise(self.offsets.tolist())]
+        return _ragged.texts(self)
+
+    def text(self, cell: int) -> str:
+        return self.values[self.offsets[cell] : self.offsets[cell + 1]].tobytes().decode()
+
+    def with_texts(self, texts: Mapping[int, str]) -> "Ragged":
+        """Those cells replaced."""
+        if not texts:
+            return self
+        cells = np.arange(len(self))
+        cells[list(texts)] = len(self) + np.arange(len(texts))
+        return Ragged.concatenate([self, Ragged.from_texts(texts.values())]).take(cells)
+
+    def find_in(self, other: "Ragged") -> Int64s:
+        """For each cell, the first of the other's that has the same bytes, or -1."""
+        return _ragged.find(self, other)
 
     def text_set(self) -> set[str]:
         return _ragged.text_set(self)

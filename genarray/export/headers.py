@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from genarray.core.intervals import distinct
 from genarray.core.names import NameFinder
+from genarray.core.ragged import Ragged
 from genarray.formats.vcf.declarations import respelled
 from genarray.formats.vcf.header import OLDEST_VERSION, parse_header, parse_samples, version_of
 from genarray.formats.vcf.output_header import Preamble, heading_line, without_names
@@ -20,15 +22,21 @@ _CACHED_LINES = 2**16
 
 def preamble_of(snapshot: Snapshot, samples: Sequence[str]) -> Preamble:
     """The latest version among these samples' files, and the first reference that one names."""
-    wanted, versions, references = {*samples}, {OLDEST_VERSION}, dict[str, None]()
+    wanted, versions, references = Ragged.from_texts(samples), {OLDEST_VERSION}, dict[str, None]()
     details, unrecorded = dict[str, str](), dict[str, str]()
     for load in {extent.load.id: extent.load for extent in snapshot.committed}.values():
-        for callset, source in load.live_callsets():
-            if callset.name in wanted and source.fingerprint:
+        callsets = load.callsets.live
+        numbers = distinct(callsets.source_of[callsets.names.find_in(wanted) >= 0])
+        _, fingerprints, _, form_of, forms = load.sources.columns
+        for form, fingerprint in zip(
+            form_of[numbers].tolist(), fingerprints.take(numbers).texts(), strict=True
+        ):
+            if fingerprint:
+                source = forms[form]
                 versions.add(source.version)
                 references[source.reference] = None
                 if not source.version:
-                    unrecorded.setdefault(load.schema, source.fingerprint)
+                    unrecorded.setdefault(load.schema, fingerprint)
     for name, home in {e.load.schema: snapshot.homes[e] for e in snapshot.committed}.items():
         details = snapshot.logs[home].state.schemas[name].contig_details | details
     # An earlier genarray kept these only in the headers, of which one stands for its like.

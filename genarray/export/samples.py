@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import numpy as np
 
+from genarray.core.callsets import Source
 from genarray.core.errors import GenarrayError
 from genarray.core.fields import END, LAA, Field, is_per_call
 from genarray.core.names import distinct_names
@@ -21,7 +22,6 @@ from genarray.formats.vcf.output_header import Preamble, header_text
 from genarray.formats.vcf.writer import info_texts, pieces_of
 from genarray.scan.call_table import CallTable
 from genarray.scan.snapshot import Snapshot
-from genarray.storage.log.entries import Source
 from genarray.storage.log.headers import HeaderFinder
 
 _LONGEST_NAME = 200
@@ -67,8 +67,7 @@ def write(job: Job, folder: Path) -> None:
 def _sources(snapshot: Snapshot) -> dict[str, list[Source]]:
     found: dict[str, dict[str, Source]] = {name: {} for name in snapshot.names}
     for extent in snapshot.committed:
-        for callset in (extent.load.callsets[number] for number in extent.callsets.tolist()):
-            source = extent.load.sources[callset.source]
+        for callset, source in extent.members().with_sources():
             found[callset.name][source.fingerprint] = source
     return {name: list(sources.values()) for name, sources in found.items()}
 

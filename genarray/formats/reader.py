@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from genarray.core.batch import Blocks, BlockShape, Records
 from genarray.core.errors import InputError, OutsidePartitionError
 from genarray.core.fields import LEN, Field
+from genarray.core.intervals import Int64s
 from genarray.formats.bcf._bcf_records import BcfRecords
 from genarray.formats.bcf._bcf_walker import BcfBlocks
 from genarray.formats.bcf.block_templates import learn_bcf_template
@@ -34,6 +36,10 @@ class Target(NamedTuple):
     callset: int
 
 
+Targets = Sequence[Target] | Int64s
+"""An array has a row for each."""
+
+
 @dataclass(frozen=True)
 class Chunk:
     records: Records
@@ -50,7 +56,7 @@ class Chunk:
 
 def read_chunks(
     source: RecordSource,
-    targets: Sequence[Target],
+    targets: Targets,
     learner: SchemaLearner,
     shapes: ShapeTable,
     scope: Scope,
@@ -75,17 +81,17 @@ def read_chunks(
 
 def _chunks(
     source: RecordSource,
-    targets: Sequence[Target],
+    targets: Targets,
     learner: SchemaLearner,
     shapes: ShapeTable,
     scope: Scope,
     tuning: Tuning,
 ) -> Iterator[Chunk]:
-    header = source.header
-    bands = _bands(targets, 1 if LEN in header.length_keys else tuning.band)
+    header, table = source.header, np.asarray(targets, np.int64)
+    bands = _bands(table, 1 if LEN in header.length_keys else tuning.band)
     slots = np.full(len(header.samples), -1, np.int64)
     if header.samples:
-        slots[[target.index_in_file for target in targets]] = np.arange(len(targets))
+        slots[table[:, 0]] = np.arange(len(targets))
     layout = learner.field_for, header.samples, slots, bands["size"]
     columns = BcfRecords(header.bcf.names, *layout) if header.bcf else TextRecords(*layout)
     own_shapes: list[BlockShape] = []
@@ -94,7 +100,7 @@ def _chunks(
         own_shapes.append(shape)
         return shapes.number(shape)
 
-    blocks = _block_builder(header, learner, number, targets[0], tuning.window)
+    blocks = _block_builder(header, learner, number, Target(*table[0].tolist()), tuning.window)
     feeder = Feeder(source, learner, scope, tuning, columns, blocks)
 
     def take(fraction: float) -> Chunk:
@@ -165,17 +171,11 @@ def vcf_excerpt(
         yield feeder.walker.take_copies()
 
 
-def _bands(targets: Sequence[Target], most: int) -> dict[str, np.ndarray]:
+def _bands(targets: Int64s, most: int) -> dict[str, np.ndarray]:
     """Cut the targets into runs of consecutive rows and callsets."""
-    rows: list[int] = []
-    callsets: list[int] = []
-    sizes: list[int] = []
-    for _, row, callset in targets:
-        if sizes and sizes[-1] < most and row - rows[-1] == callset - callsets[-1] == sizes[-1]:
-            sizes[-1] += 1
-        else:
-            rows.append(row)
-            callsets.append(callset)
-            sizes.append(1)
-    bands = {"row": rows, "callset": callsets, "size": sizes}
-    return {name: np.array(values, np.int64) for name, values in bands.items()}
+    rows, callsets = targets[:, 1], targets[:, 2]
+    breaks = np.flatnonzero((rows[1:] - rows[:-1] != 1) | (callsets[1:] - callsets[:-1] != 1)) + 1
+    runs = pairwise([0, *breaks.tolist(), len(targets)])
+    bounds = np.array([*(at for run in runs for at in range(*run, most)), len(targets)])
+    firsts = bounds[:-1]
+    return {"row": rows[firsts], "callset": callsets[firsts], "size": bounds[1:] - firsts}

@@ -90,7 +90,7 @@ class Destination:
         if self._file and _real(into) == _real(self._file):
             raise QueryError("-o and --into name the same path")
         log = Log(workspace_folder(into))
-        held = {callset.name for callset, _ in live_callsets(visible_extents(log.state))}
+        held = live_callsets(visible_extents(log.state)).names.text_set()
         if (taken := [name for name in samples if name in held]) and not self._was_interrupted(log):
             raise ConflictError(
                 f"{into} already has {abridged(taken, 3)}; give --into a new store, or write a "
@@ -103,8 +103,8 @@ class Destination:
         """Whether that store is still waiting for the file that an earlier run of this made."""
         if not (place := self.place):
             return False
-        sources = (s for e in pending_extents(log.state) for _, s in e.load.live_callsets())
-        paths = (Path(os.path.realpath(source.path)) for source in sources)
+        waiting = (extent.load.callsets.live for extent in pending_extents(log.state))
+        paths = (Path(os.path.realpath(p)) for each in waiting for p in each.source_texts("path"))
         return any(path == place or path.is_relative_to(root_beside(place)) for path in paths)
 
 

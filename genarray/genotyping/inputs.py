@@ -120,7 +120,7 @@ def _from_deepvariant(snapshot: Snapshot, samples: Iterable[str]) -> list[str]:
     sources = [
         (callset.name, source.fingerprint)
         for load in loads.values()
-        for callset, source in load.live_callsets()
+        for callset, source in load.callsets.live.with_sources()
         if callset.name in wanted and source.fingerprint
     ]
     marks = HeaderFinder(snapshot.logs.values()).headers(

@@ -1,19 +1,22 @@
 """What a load may add to a workspace, given what the log says is there."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
+from genarray.core.callsets import SAME_DATA
 from genarray.core.errors import ConflictError, InputError, abridged
+from genarray.core.intervals import Int64s
 from genarray.fs.locations import Location
 from genarray.ingest.contigs import check_lengths, check_sums
 from genarray.ingest.duplicates import Namings
 from genarray.ingest.plan import Plan
 from genarray.storage.log.entries import Begin, Entry, Load
 from genarray.storage.log.extents import (
+    Holdings,
     PartitionExtent,
     all_extents,
     contig_clash,
-    leave_a_gap,
     live_callsets,
     loads_of,
     pending_extents,
@@ -65,9 +68,8 @@ def _finishes_older_load(load: Load, state: State) -> bool:
     """What an earlier version accepted and began must not be left unfinished for good."""
     if all(each.parser == load.parser for each in state.loads.values()):
         return False
-    keys = {load.key(number) for number, each in enumerate(load.callsets) if not each.gone}
     return any(
-        older.parser < load.parser and keys <= {*map(older.key, range(len(older.callsets)))}
+        older.parser < load.parser and load.callsets.live.among(older.callsets, *SAME_DATA).all()
         for older in loads_of(pending_extents(state))
     )
 
@@ -75,36 +77,38 @@ def _finishes_older_load(load: Load, state: State) -> bool:
 def _check_rows(
     plan: Plan, workspace: Location, lasting: list[PartitionExtent], state: State
 ) -> None:
-    names = {callset.row: callset.name for callset in plan.load.callsets if not callset.gone}
-    rows = {name: row for row, name in names.items()}
-    if not plan.load.erases and (retired := names.keys() & state.removed.keys()):
-        row = min(retired)
+    given, stored = plan.load.callsets.live, live_callsets(lasting)
+    if not plan.load.erases and (retired := given.where(given.on_rows(state.removed))):
+        first = retired[int(retired.rows.argmin())]
         raise ConflictError(
-            f"{plan.loader.origin} puts {names[row]} on row {row}, which a sample had that was "
-            f"removed from {workspace}; rows are never reused, and {state.free_row} is free"
+            f"{plan.loader.origin} puts {first.name} on row {first.row}, which a sample had that "
+            f"was removed from {workspace}; rows are never reused, and {state.free_row} is free"
         )
-    for held, _ in live_callsets(lasting):
-        name, row = names.get(held.row, held.name), rows.get(held.name, held.row)
-        if (name, row) != (held.name, held.row):
-            asked = f"{name} on row {held.row}" if name != held.name else f"{name} on row {row}"
-            raise ConflictError(
-                f"{plan.loader.origin} puts {asked}, but {workspace} has {held.name} on row "
-                f"{held.row}; correct row_idx, use another workspace, or {_START_AFRESH}"
-            )
+    by_row, by_name = stored.find_in(given, "row"), stored.find_in(given, "name")
+    for number in np.flatnonzero(by_row != by_name).tolist():
+        held = stored[number]
+        for asked in (given[each] for each in (by_row[number], by_name[number]) if each >= 0):
+            if (asked.name, asked.row) != (held.name, held.row):
+                raise ConflictError(
+                    f"{plan.loader.origin} puts {asked.name} on row {asked.row}, but {workspace} "
+                    f"has {held.name} on row {held.row}; correct row_idx, use another workspace, "
+                    f"or {_START_AFRESH}"
+                )
 
 
 def _check_files_are_new(plan: Plan, workspace: Location, lasting: list[PartitionExtent]) -> None:
-    held = list(live_callsets(lasting))
-    namings, stored = Namings(held, plan.copies), {callset.name for callset, _ in held}
-    for callset, source in plan.load.live_callsets():
+    held, given = live_callsets(lasting), plan.load.callsets.live
+    namings = Namings(held, given, plan.copies)
+    for callset, source in given.take(namings.doubtful).with_sources():
         names = namings.of(source, callset.index_in_file, callset.name)
         if names and callset.name not in names:
             name, path = next(iter(names.items()))
-            holder = workspace if name in stored else plan.loader.origin
+            is_stored = bool(held.named([name]).any())
+            holder = workspace if is_stored else plan.loader.origin
             raise ConflictError(
                 f"{source.path} would be loaded as {callset.name}, but {holder} has the same "
                 f"records as {name}, from {path}; leave the file out"
-                f"{', or use genarray rename' * (name in stored)}. If it is of another sample, "
+                f"{', or use genarray rename' * is_stored}. If it is of another sample, "
                 "name that in its header, as with bcftools reheader -s"
             )
         namings.add(source, callset.index_in_file, callset.name)
@@ -129,7 +133,7 @@ def _of_other_loads(
 
 
 def has_work(plan: Plan, rank: int, found: list[PartitionExtent]) -> bool:
-    if missing_callsets(plan, rank, found):
+    if len(missing_callsets(plan, rank, found)):
         return True
     if rank in plan.published or not plan.has_samples:
         return False
@@ -146,31 +150,24 @@ def check_may_update(plan: Plan, rank: int, found: list[PartitionExtent]) -> Non
         )
 
 
-def missing_callsets(plan: Plan, rank: int, found: list[PartitionExtent]) -> list[int]:
+def missing_callsets(plan: Plan, rank: int, found: list[PartitionExtent]) -> Int64s:
     """The load's callsets that the partition does not hold yet, from this load or any other."""
     load, partition = plan.load, plan.load.partitions[rank]
     committed = [
-        (extent, extent.part)
+        extent
         for extent in _in_partition(plan, rank, found)
         if extent.part and (extent.load.id == load.id or not (load.erases or load.replaces))
     ]
     numbers = plan.callsets_in(rank)
     if not committed:
         return numbers
-    wanted = {load.key(number): number for number in numbers}
-    names = {load.callsets[number].name for number in numbers}
-    held: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-    for extent, part in committed:
-        if names.isdisjoint(callset.name for callset in extent.load.callsets):
-            continue
-        keys = (extent.load.key(number) for number in extent.callsets.tolist())
-        shared = [wanted[key] for key in keys if key in wanted]
-        if shared:
-            _check_nothing_was_dropped(plan, part, load.callsets[shared[0]].name)
-        for number in shared:
-            held[number].append((extent.begin, extent.stop))
-    bounds = partition.begin, partition.stop
-    return [number for number in wanted.values() if leave_a_gap(tuple(held[number]), *bounds)]
+    wanted = load.callsets.take(numbers)
+    held = Holdings(wanted, committed, *SAME_DATA)
+    for extent, shared in held.shares:
+        assert extent.part
+        _check_nothing_was_dropped(plan, extent.part, wanted.names.text(shared[0]))
+    lacks = held.lack(partition.array, partition.begin, partition.stop)
+    return numbers[lacks & wanted.is_first(*SAME_DATA)]
 
 
 def _check_nothing_was_dropped(plan: Plan, part: Part, sample: str) -> None:

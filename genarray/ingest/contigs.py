@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from genarray.core.contigs import COLUMN_LIMIT, UNKNOWN_LENGTH, Contig, ContigMap, plain_name
 from genarray.core.errors import ConfigError, InputError, abridged
 from genarray.formats.vcf.declarations import read_declarations
@@ -102,7 +104,9 @@ def check_lengths(
                     f"{contig.length} in {vid.origin}; correct that, or add {name} to the vid"
                 )
     doubted = (each for each in loads if disputes or state.schemas[each.schema].has_other_lengths)
-    if not (sources := {s.fingerprint for load in doubted for _, s in load.live_callsets()} - {""}):
+    if not (
+        sources := {f for e in doubted for f in e.callsets.live.source_texts("fingerprint")} - {""}
+    ):
         return
     for block in HeaderFinder([Log(workspace)]).contig_blocks(sources):
         for name, earlier in read_declarations(block).contigs.items():
@@ -140,7 +144,11 @@ def check_sums(sums: Sums, loads: Iterable[Load], workspace: Location, state: St
     loads = list(loads)
     stored = [state.schemas[name].md5s for name in {load.schema for load in loads}]
     # A source without a digest of its samples has its sums only in its header.
-    unsummed = {s.fingerprint for load in loads for s in load.sources if not s.naming}
+    unsummed = {
+        fingerprint
+        for _, fingerprints, namings, *_ in (load.sources.columns for load in loads)
+        for fingerprint in fingerprints.take(np.flatnonzero(namings.lengths == 0)).texts()
+    }
     if unsummed and sums.keys() - {name for each in stored for name in each}:
         blocks = HeaderFinder([Log(workspace)]).contig_blocks(unsummed)
         stored += [read_declarations(block).md5s for block in blocks]

@@ -19,8 +19,8 @@ def absence_notes(plan: Plan, state: State) -> list[str]:
     load, notes = plan.as_of(state).load, []
     removed: dict[str, None] = {}
     replaced: dict[str, None] = {}
-    for callset in load.callsets:
-        if callset.gone and (history := state.histories.get(callset.row)):
+    for callset in load.callsets.where(load.callsets.gone):
+        if history := state.histories.get(callset.row):
             if history.is_removed:
                 removed[callset.name] = None
             # Otherwise a later replacement has brought this very file back.

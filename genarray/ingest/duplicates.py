@@ -2,13 +2,16 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+import numpy as np
+
+from genarray.core.callsets import SAME_DATA, Callsets, Mask, Source
 from genarray.core.errors import GenarrayError
+from genarray.core.ragged import Ragged
 from genarray.formats.files import InputFile, input_file
 from genarray.formats.region_reader import whole_body
 from genarray.formats.vcf.header import Header
-from genarray.storage.log.entries import LoadCallset, Source
 
 NO_RECORDS = "-"
 _COMPARED_BYTES = 2**22
@@ -37,13 +40,21 @@ def file_of(source: Source) -> InputFile | None:
 
 
 class Namings:
-    """The names that the columns of some files have been given."""
+    """The names that the columns of some files have been given, as far as those bear on `given`."""
 
-    def __init__(self, held: Iterable[tuple[LoadCallset, Source]], copies: Copies) -> None:
+    def __init__(self, held: Callsets, given: Callsets, copies: Copies) -> None:
         self._copies = copies
         self._names: defaultdict[tuple[str, int], dict[tuple[str, str], Source]] = defaultdict(dict)
         self._compared: dict[tuple[str, str], bool] = {}
-        for callset, source in held:
+        held = held.where(_are_among(held, [*given.source_texts("fingerprint"), *copies]))
+        held = held.where(held.are("vcf"))
+        firsts = given.find_in(given, "fingerprint", "index")
+        recurs = np.bincount(firsts, minlength=len(given))[firsts] > 1
+        recurs |= _are_among(given, list(copies)) | given.among(held, "fingerprint", "index")
+        indexes = given.indexes[recurs & ~given.among(held, *SAME_DATA)]
+        self.doubtful = np.flatnonzero(recurs & np.isin(given.indexes, indexes))
+        """Those of the given that may be known by another name, or may give one to another."""
+        for callset, source in held.where(np.isin(held.indexes, indexes)).with_sources():
             self.add(source, callset.index_in_file, callset.name)
 
     def add(self, source: Source, index: int, name: str) -> None:
@@ -66,6 +77,11 @@ class Namings:
         if (pair := (source.path, other.path)) not in self._compared:
             self._compared[pair] = not _differ(file_of(source), file_of(other))
         return self._compared[pair]
+
+
+def _are_among(callsets: Callsets, fingerprints: list[str]) -> Mask:
+    found = callsets.sources.texts("fingerprint").find_in(Ragged.from_texts(fingerprints))
+    return found[callsets.source_of] >= 0
 
 
 def _differ(first: InputFile | None, second: InputFile | None) -> bool:

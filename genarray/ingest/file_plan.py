@@ -1,65 +1,92 @@
 """Plans the load of the files that a loader's callsets name."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
+import numpy as np
+
+from genarray.core.callsets import SAME_DATA, Callsets, Source, SourceKind, Sources
 from genarray.core.errors import ConfigError, abridged
+from genarray.core.intervals import Int64s
+from genarray.core.ragged import Ragged
 from genarray.formats.files import InputFile, input_file
 from genarray.formats.region_reader import FileSource
 from genarray.formats.tabix import current_index, find_index
 from genarray.formats.vcf.header import Header, read_header
 from genarray.fs.locations import location_of
-from genarray.genomicsdb.config.settings import Callset, Loader
+from genarray.genomicsdb.config.settings import Loader
 from genarray.genomicsdb.csv.reader import CsvLayout, CsvSource, CsvTable
 from genarray.ingest.duplicates import naming_of
 from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.plan import Member, Plan, assemble_plan, digest
-from genarray.storage.log.entries import Source
+
+
+class Listed(NamedTuple):
+    """A file that a loader names, with the callsets that it is to give."""
+
+    path: str
+    kind: SourceKind
+    first_name: str
+    rows: Int64s
+    last_index: int
 
 
 def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
     """Every rank gets the same plan, unless it says `only_rank`."""
-    by_file = callsets_by_file(loader)
+    callsets, listed = callsets_by_file(loader)
     rows = loader.partitions[rank].rows
-    away = {
-        path
-        for path, callsets in by_file.items()
-        if rows and not any(rows[0] <= callset.row < rows[1] for callset in callsets)
-    }
+    away = {each.path for each in listed if rows and not has_rows(each, rows)}
     # With row partitions, a host needs only the files of its own rows.
     if not all(location_of(path).exists() for path in away):
         loader = replace(loader, only_rank=rank)
-    headers, members = HeaderUnion(), list[Member]()
+    headers, opened = HeaderUnion(), list[FileSource | InputFile | Source]()
     csv_layout = cache(lambda: CsvLayout.of(loader.vid))
-    seen: set[tuple[str, int, str]] = set()
-    for path, callsets in by_file.items():
-        if path in away and loader.only_rank is not None:
-            members.append((Source(path, ""), callsets))
+    for number, each in enumerate(listed):
+        if each.path in away and loader.only_rank is not None:
+            opened.append(Source(each.path))
             continue
-        file = open_input(loader, path, callsets[0])
-        # A copy of a file that the sample already has would only repeat its records.
-        fresh = [c for c in callsets if (file.fingerprint, c.index_in_file, c.name) not in seen]
-        seen.update((file.fingerprint, c.index_in_file, c.name) for c in fresh)
-        if callsets[0].kind == "vcf":
+        file = open_input(loader, each)
+        if each.kind == "vcf":
             header = read_header(file)
-            _check_columns(loader, file, header, callsets)
-            headers.add(path, header)
+            if each.last_index >= len(header.callset_names):
+                raise _no_column(loader, file, header, callsets.where(callsets.source_of == number))
+            headers.add(each.path, header)
             source = FileSource(file, current_index(file), header.slim())
             source.naming = naming_of(file, header)
-            members.append((source, fresh))
+            opened.append(source)
         else:
-            headers.add(path, Header((), (), csv_layout().declarations, {}, {}))
-            members += _csv_members(loader, file, csv_layout(), fresh)
-    plan = assemble_plan(loader, headers, members, replaces)
-    files = [(source, callsets) for source, callsets in members if isinstance(source, FileSource)]
-    if swapped := _swapped(files):
+            headers.add(each.path, Header((), (), csv_layout().declarations, {}, {}))
+            opened.append(file)
+    # A copy of a file that the sample already has would only repeat its records.
+    marks = [Source(e.path, s.fingerprint or e.path) for e, s in zip(listed, opened, strict=True)]
+    callsets = replace(callsets, sources=Sources.of(marks))
+    callsets = callsets.where(callsets.is_first(*SAME_DATA))
+
+    members: list[Member] = []
+    source_of, indexes = np.full(len(callsets), -1, np.int64), callsets.indexes.copy()
+    bounds = callsets.source_of.searchsorted(np.arange(len(listed) + 1)).tolist()
+    for each, source_or_file, first, stop in zip(listed, opened, bounds, bounds[1:], strict=False):
+        if isinstance(source_or_file, InputFile):
+            own = callsets.take(np.arange(first, stop))
+            for number, row_source in _csv_sources(loader, source_or_file, csv_layout(), each, own):
+                source_of[first + number], indexes[first + number] = len(members), 0
+                members.append((row_source, each.kind))
+        else:
+            source_of[first:stop] = len(members)
+            members.append((source_or_file, "vcf"))
+    callsets = replace(callsets, source_of=source_of, indexes=indexes).where(source_of >= 0)
+    plan = assemble_plan(loader, headers, members, callsets, replaces)
+    files = {n: source for n, (source, _) in enumerate(members) if isinstance(source, FileSource)}
+    if swapped := _swapped(files, callsets):
         plan.notes.append(
             f"{loader.origin}: the callsets seem swapped, but are loaded as it says: "
             f"{abridged(swapped, 4)}"
         )
-    if stale := [each.origin for each, _ in files if not each.index and find_index(each.file)]:
+    if stale := [
+        each.origin for each in files.values() if not each.index and find_index(each.file)
+    ]:
         plan.notes.append(
             f"the index is older than the file, which is read whole, for {abridged(stale)}; "
             "bcftools index -f makes it anew"
@@ -67,73 +94,92 @@ def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
     return plan
 
 
-def _swapped(files: list[tuple[FileSource, list[Callset]]]) -> list[str]:
+def _swapped(files: dict[int, FileSource], callsets: Callsets) -> list[str]:
     """A callset may rename its sample, but hardly to the name that another column has."""
-    in_headers = {name for source, _ in files for name in source.header.samples}
+    columns = callsets.names.texts(), callsets.source_of.tolist(), callsets.indexes.tolist()
+    renamed = [
+        (name, found, files[source].origin)
+        for name, source, index in zip(*columns, strict=True)
+        if source in files and (found := files[source].header.callset_names[index]) != name
+    ]
+    in_headers = {name for each in files.values() if renamed for name in each.header.samples}
     return [
-        f"{callset.name} is the sample {found} of {source.origin}"
-        for source, callsets in files
-        for callset in callsets
-        if (found := source.header.callset_names[callset.index_in_file]) != callset.name
-        and callset.name in in_headers
+        f"{name} is the sample {found} of {origin}"
+        for name, found, origin in renamed
+        if name in in_headers
     ]
 
 
-def callsets_by_file(loader: Loader) -> dict[str, list[Callset]]:
-    """Those within the loader's bounds on rows."""
-    by_file = defaultdict(list)
-    wanted = [callset for callset in loader.callsets if loader.takes_row(callset.row)]
-    for callset in wanted:
-        for path in callset.sources if callset.kind != "stream" else ():
-            by_file[path].append(callset)
-    if wanted and not by_file:
+def callsets_by_file(loader: Loader) -> tuple[Callsets, list[Listed]]:
+    """Those within the loader's bounds on rows. Their `source_of` numbers the files."""
+    wanted = loader.wanted
+    callsets = wanted.where(~wanted.are("stream"))
+    if wanted and not callsets:
         raise ConfigError(f"{streams_note(loader)}; it has no files to load")
-    if not by_file:
+    if not callsets:
         upper = "the last" if loader.ub_row is None else loader.ub_row
         raise ConfigError(
             f"{loader.origin}: there is no callset from row {loader.lb_row} to {upper}"
         )
-    return by_file
+    firsts = callsets.find_in(callsets, "path")
+    callsets, firsts = callsets.take(np.argsort(firsts, kind="stable")), np.sort(firsts)
+    is_start = np.diff(firsts, prepend=-1) != 0
+    starts = np.flatnonzero(is_start)
+    leaders, sources = callsets.take(starts), callsets.sources.columns
+    paths = sources.paths.take(leaders.source_of)
+    columns = (
+        paths.texts(),
+        [sources.forms[form].kind for form in sources.form_of[leaders.source_of].tolist()],
+        leaders.names.texts(),
+        np.split(callsets.rows, starts[1:]),
+        np.maximum.reduceat(callsets.indexes, starts).tolist(),
+    )
+    callsets = replace(callsets, source_of=is_start.cumsum() - 1, sources=Sources.at(paths))
+    return callsets, list(map(Listed, *columns))
+
+
+def has_rows(file: Listed, rows: tuple[int, int]) -> bool:
+    return bool(((rows[0] <= file.rows) & (file.rows < rows[1])).any())
 
 
 def streams_note(loader: Loader) -> str | None:
-    names = [c.name for c in loader.callsets if c.kind == "stream" and loader.takes_row(c.row)]
-    if not names:
+    wanted = loader.wanted
+    if not (names := wanted.where(wanted.are("stream")).names.texts()):
         return None
     return f"{loader.origin}: only genarray.Importer can load the streams of {abridged(names)}"
 
 
-def open_input(loader: Loader, path: str, callset: Callset) -> InputFile:
+def open_input(loader: Loader, file: Listed) -> InputFile:
     try:
-        return input_file(path)
+        return input_file(file.path)
     except FileNotFoundError:
         raise ConfigError(
-            f"{loader.origin}: the filename of callset {callset.name}, {path}, does not exist "
-            "(a relative path starts from the working directory)"
+            f"{loader.origin}: the filename of callset {file.first_name}, {file.path}, does not "
+            "exist (a relative path starts from the working directory)"
         ) from None
 
 
-def _check_columns(loader: Loader, file: InputFile, header: Header, members: list[Callset]) -> None:
-    for callset in members:
-        if callset.index_in_file >= len(header.callset_names):
-            raise ConfigError(
-                f"{loader.origin}: the callset {callset.name} has idx_in_file "
-                f"{callset.index_in_file}, but the last of {file.path} is "
-                f"{len(header.callset_names) - 1}"
-            )
+def _no_column(loader: Loader, file: InputFile, header: Header, callsets: Callsets) -> ConfigError:
+    callset = callsets.where(callsets.indexes >= len(header.callset_names))[0]
+    return ConfigError(
+        f"{loader.origin}: the callset {callset.name} has idx_in_file {callset.index_in_file}, "
+        f"but the last of {file.path} is {len(header.callset_names) - 1}"
+    )
 
 
-def _csv_members(
-    loader: Loader, file: InputFile, layout: CsvLayout, callsets: list[Callset]
-) -> Iterator[Member]:
+def _csv_sources(
+    loader: Loader, file: InputFile, layout: CsvLayout, listed: Listed, callsets: Callsets
+) -> Iterator[tuple[int, CsvSource]]:
+    """One for each row, with the number of its callset."""
     if loader.no_mandatory_vcf_fields:
         raise ConfigError(
             f"{loader.origin}: under no_mandatory_VCF_fields, {file.path} would have no alleles; "
             "a CSV needs its REF, ALT, QUAL and FILTER"
         )
-    known = {callset.row for callset in loader.callsets if file.path in callset.sources}
-    is_sorted = any(callset.kind == "sorted_csv" for callset in callsets)
-    table = CsvTable(file, layout, is_sorted, known, {callset.row for callset in callsets})
+    is_file = loader.callsets.sources.texts("path").find_in(Ragged.from_texts([file.path])) >= 0
+    known = {*loader.callsets.rows[is_file[loader.callsets.source_of]].tolist()}
+    is_sorted = listed.kind == "sorted_csv"
+    table = CsvTable(file, layout, is_sorted, known, {*callsets.rows.tolist()})
     reading = digest((loader.vid.fields, is_sorted, sorted(known)))
-    for row, callset in {callset.row: callset for callset in callsets}.items():
-        yield CsvSource(table, row, callset.name, reading), [replace(callset, index_in_file=0)]
+    for row, number in {row: n for n, row in enumerate(callsets.rows.tolist())}.items():
+        yield number, CsvSource(table, row, callsets.names.text(number), reading)

@@ -1,16 +1,21 @@
 """Infers a workspace's configuration from headers: `init` and `add`."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from functools import cached_property
+from itertools import chain, pairwise
 
+import numpy as np
+
+from genarray.core.callsets import Callsets, Source, Sources, joined
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
 from genarray.core.errors import ConfigError, GenarrayError, abridged
+from genarray.core.ragged import Ragged, expand
 from genarray.formats.files import input_file
 from genarray.formats.vcf.header import read_header
 from genarray.fs.locations import Location, LocationLike, listed_locations
 from genarray.genomicsdb.config.own_files import foreign_files
-from genarray.genomicsdb.config.settings import Callset, Loader, Partition, Vid
+from genarray.genomicsdb.config.settings import Loader, Partition, Vid, merge_callsets
 from genarray.ingest.balance import Balance
 from genarray.ingest.contigs import check_sums, extended, stated_sums
 from genarray.ingest.duplicates import Copies, Namings, naming_of
@@ -18,7 +23,7 @@ from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.sources.survey import survey
 from genarray.ingest.workspace import earlier_loader, text_entries, workspace_folder, write_merged
 from genarray.storage.log.commits import Log
-from genarray.storage.log.entries import Load, Source
+from genarray.storage.log.entries import Load
 from genarray.storage.log.extents import (
     all_extents,
     contig_clash,
@@ -41,6 +46,14 @@ class Cohort:
     headers: HeaderUnion = field(default_factory=HeaderUnion)
     balance: Balance = field(default_factory=Balance)
     copies: Copies = field(default_factory=dict)  # among its files and the store's
+
+    @cached_property
+    def callsets(self) -> Callsets:
+        """Under the names that the headers give, and on no row yet."""
+        source_of, indexes = expand(np.array([*map(len, self.samples.values())], np.int64))
+        names = Ragged.from_texts(chain.from_iterable(self.samples.values()))
+        rows, gone = np.full(len(names), -1, np.int64), np.zeros(len(names), bool)
+        return Callsets(names, rows, source_of, indexes, gone, Sources.of([*self.sources.values()]))
 
 
 def survey_cohort(files: Iterable[Location]) -> Cohort:
@@ -103,8 +116,8 @@ def _unfinished_load(cohort: Cohort, state: State) -> Load | None:
         is_by_column = (
             begins[0] == 0 and begins == sorted({*begins}) and not load.partitions[0].rows
         )
-        needed = {source.fingerprint for _, source in load.live_callsets()}
-        if is_by_column and needed <= fingerprints <= {each.fingerprint for each in load.sources}:
+        needed = {*load.callsets.live.source_texts("fingerprint")}
+        if is_by_column and needed <= fingerprints <= load.sources.texts("fingerprint").text_set():
             return load
     return None
 
@@ -119,50 +132,61 @@ def _place_contigs(
     return extended(ContigMap(placed.values()), cohort.headers, workspace)
 
 
-def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> tuple[Callset, ...]:
-    # A row stays with its name even if that load was aborted or erased; the log outranks the JSON.
-    names: dict[int, str] = {}
-    for load in state.loads.values():
-        names |= {callset.row: callset.name for callset in load.callsets if not callset.gone}
-    names |= {callset.row: callset.name for callset in (earlier.callsets if earlier else ())}
-    held = list(live_callsets(all_extents(state)))
-    live = {callset.name: callset.row for callset, _ in held}
-    names |= {row: name for name, row in live.items()}
-    retired = state.removed
-    rows = {name: row for row, name in names.items() if row not in retired} | live
-    free_row = max(max(names, default=-1) + 1, state.free_row)
-    namings = Namings(held, cohort.copies)
+def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> Callsets:
+    held = live_callsets(all_extents(state))
+    given = _under_present_names(cohort, held, state)
+    listed = earlier.callsets if earlier else Callsets.of()
+    rows = _known_rows(given, held, listed, state)
+
     # Finishing a load must not bring back a sample that was removed while it was unfinished.
-    withdrawn = {
-        (load.sources[callset.source].path, callset.index_in_file): callset
-        for load in loads_of(pending_extents(state))
-        for callset in load.callsets
-        if callset.row in retired
-    }
+    unfinished = Callsets.concatenate([load.callsets for load in loads_of(pending_extents(state))])
+    withdrawn = unfinished.where(unfinished.on_rows(state.removed))
+    places, names = given.find_in(withdrawn, "path", "index"), given.names.texts()
+    is_new = ~given.among(given.where(places < 0), "name") | given.is_first("name")
+    found = np.flatnonzero((places >= 0) & is_new).tolist()
+    gone = {number: withdrawn[places[number]] for number in found if names[number] not in rows}
+    for number, callset in gone.items():
+        names[number], rows[callset.name] = callset.name, callset.row
 
-    callsets: dict[tuple[str, int], Callset] = {}
-    for path, samples in cohort.samples.items():
-        for index, written in enumerate(samples):
-            # A file that is added again is the same sample, whatever that is called by now.
-            present = namings.of(cohort.sources[path], index, written)
-            name = _present_name(written, present, live, state)
-            namings.add(cohort.sources[path], index, name)
-            if (gone := withdrawn.get((path, index))) and name not in rows:
-                name, rows[gone.name] = gone.name, gone.row
-            if name not in rows:
-                rows[name], free_row = free_row, free_row + 1
-            known = callsets.get((name, index), Callset(name, rows[name], index, ()))
-            callsets[name, index] = replace(known, sources=(*known.sources, path))
-    return tuple(sorted(callsets.values(), key=lambda callset: callset.row))
-
-
-def _present_name(written: str, names: Collection[str], rows: dict[str, int], state: State) -> str:
-    """Of several names that the same records have, the one that was given in their header."""
+    free_row = max(int(listed.rows.max(initial=-1)) + 1, state.free_row)
     for name in names:
-        history = state.histories.get(rows.get(name, -1))
-        if written in (name, *(history.former_names if history else ())):
-            return name
-    return next(iter(names), written)
+        if name not in rows:
+            rows[name], free_row = free_row, free_row + 1
+    given = given.renamed({number: callset.name for number, callset in gone.items()})
+    return merge_callsets(replace(given, rows=np.array([rows[name] for name in names], np.int64)))
+
+
+def _under_present_names(cohort: Cohort, held: Callsets, state: State) -> Callsets:
+    """A file that is added again is the same sample, whatever that is called by now."""
+    given, names = cohort.callsets, {}
+    namings = Namings(held, given, cohort.copies)
+    if not len(namings.doubtful):
+        return given
+    renamed = held.where(held.on_rows(state.histories))
+    former = {each.name: state.histories[each.row].former_names for each in renamed}
+    doubtful = given.take(namings.doubtful).with_sources()
+    for number, (callset, source) in zip(namings.doubtful.tolist(), doubtful, strict=True):
+        written, index = callset.name, callset.index_in_file
+        present = namings.of(source, index, written)
+        # Of several names that the same records have, the one that was given in their header.
+        own = (name for name in present if written in (name, *former.get(name, ())))
+        names[number] = next(chain(own, present), written)
+        namings.add(source, index, names[number])
+    return given.renamed(names)
+
+
+def _known_rows(given: Callsets, held: Callsets, listed: Callsets, state: State) -> dict[str, int]:
+    """A row stays with its name even if that load was aborted or erased.
+
+    The log outranks the JSON.
+    """
+    tables = [joined(tuple(load.callsets for load in state.loads.values())).live, listed, held]
+    wanted = np.concatenate([each.rows[each.among(given, "name")] for each in tables])
+    tables = [each.where(np.isin(each.rows, wanted)) for each in tables]
+    *lapsed, live = (zip(each.names.texts(), each.rows.tolist(), strict=True) for each in tables)
+    rows, retired = dict(live), state.removed
+    names = {row: name for name, row in chain(*lapsed, rows.items())}
+    return {name: row for row, name in names.items() if row not in retired} | rows
 
 
 def init_workspace(

@@ -1,17 +1,18 @@
 """Whether the sources of one sample can stand side by side."""
 
 import enum
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from genarray.core.batch import ALLELES, ANY_ALLELES, BLOCK, Batch
+from genarray.core.callsets import SAME_DATA
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
 from genarray.core.errors import ConflictError, InputError
 from genarray.core.intervals import Int64s, Intervals
-from genarray.core.ragged import expand, first_appearances
+from genarray.core.ragged import Ragged, expand, first_appearances
 from genarray.formats.reader import Target, read_chunks
 from genarray.formats.source import Scope
 from genarray.formats.vcf.block_templates import ShapeTable
@@ -24,7 +25,7 @@ from genarray.storage.segment.reader import Segment, cut_by_size
 
 _STEP_BYTES = 2**24
 
-_Key = tuple[str, int, str]  # as `Load.key` gives it
+_Key = tuple[str, int, str]  # as `Callsets.data_keys` gives it
 
 
 class Kind(enum.IntFlag):
@@ -89,16 +90,18 @@ def check_no_overlap(
     # What a load replaces is hidden in the commit that shows the load.
     rivals = (e for e in surviving(found, load) if e.load.id == load.id or not load.replaces)
     holders = [own, *(extent for extent in rivals if extent.part)]
-    sources = {(s.fingerprint, c.index_in_file, c.name): s for c, s in live_callsets(holders)}
-    source_counts = Counter(name for _, _, name in sources)
-    contested = {callset.name for callset in load.callsets if source_counts[callset.name] > 1}
+    held = live_callsets(holders)
+    held = held.where(held.among(load.callsets, "name"))
+    contested = held.where(held.is_first(*SAME_DATA) & ~held.is_first("name")).names.text_set()
     if not contested:
         return
+    pairs_held = held.where(held.named(contested)).with_sources()
+    sources = {(s.fingerprint, c.index_in_file, c.name): s for c, s in pairs_held}
     meets = (contigs.offsets < own.stop) & (own.begin < contigs.stops)
     hulls = [each for each in _hulls(workspace, holders, contested, contigs) if meets[each.contig]]
     pairs = list(_overlapping(hulls))
     kinds = _kinds(workspace, holders, [hull for pair in pairs for hull in pair], contigs)
-    own_keys = {load.key(number) for number in range(len(load.callsets))}
+    own_keys = {*load.callsets.where(load.callsets.named(contested)).data_keys()}
     for left, right in pairs:
         first, second = sources[left.key].path, sources[right.key].path
         if first != second and not kinds[left.key, left.contig] & kinds[right.key, right.contig]:
@@ -126,12 +129,13 @@ def _hulls(
     workspace: Location, holders: list[PartitionExtent], names: set[str], contigs: ContigMap
 ) -> list[_Hull]:
     spans: defaultdict[_Key, list[tuple[int, int]]] = defaultdict(list)
+    wanted = Ragged.from_texts(names)
     for extent in holders:
         assert extent.part
-        by_source = defaultdict(list)
-        for number in extent.callsets.tolist():
-            if (callset := extent.load.callsets[number]).name in names:
-                by_source[callset.source].append(extent.load.key(number))
+        by_source, members = defaultdict(list), extent.members()
+        members = members.where(members.names.find_in(wanted) >= 0)
+        for source, key in zip(members.source_of.tolist(), members.data_keys(), strict=True):
+            by_source[source].append(key)
         for reference in extent.part.segments if by_source else ():
             found = Segment(workspace, reference).spans()
             for source, start, stop in found[np.isin(found["source"], [*by_source])].tolist():
@@ -162,19 +166,22 @@ def _kinds(
 ) -> defaultdict[tuple[_Key, int], int]:
     """The kinds of record that the segments have in each hull, by its key and contig."""
     keys, spanned = {hull.key for hull in hulls}, Intervals.of(hull[:2] for hull in hulls)
+    names = Ragged.from_texts(name for _, _, name in keys)
     kinds: defaultdict[tuple[_Key, int], int] = defaultdict(int)
     for extent in holders:
         assert extent.part
         if not (columns := spanned.clip(extent.begin, extent.stop)):
             continue
-        load = extent.load
-        chosen = np.array([n for n in extent.callsets.tolist() if load.key(n) in keys], np.int64)
-        for reference in extent.part.segments:
+        callsets = extent.load.callsets
+        named = extent.callsets[extent.members().names.find_in(names) >= 0]
+        key_of = dict(zip(named.tolist(), callsets.take(named).data_keys(), strict=True))
+        chosen = np.array([number for number, key in key_of.items() if key in keys], np.int64)
+        for reference in extent.part.segments if len(chosen) else ():
             inside = chosen[(reference.first_callset <= chosen) & (chosen < reference.stop_callset)]
             if len(inside):
                 segment = Segment(workspace, reference).only(Intervals.points(inside))
                 for callset, contig, kind in _stored_kinds(segment, columns, inside, contigs):
-                    kinds[load.key(callset), contig] |= kind
+                    kinds[key_of[callset], contig] |= kind
     return kinds
 
 

@@ -136,7 +136,7 @@ class PartitionLoader:
         """Changes when the partition is published, or a sample is removed or replaced."""
         load = state.loads[self.plan.load.id]
         published = state.published.get(load.id, {}).get(self.rank)
-        return published, sum(callset.gone for callset in load.callsets)
+        return published, load.callsets.live_count
 
     def _on_chunk(self, source: int, chunk: Chunk) -> None:
         if self.cancelled.is_set():

@@ -8,16 +8,18 @@ from dataclasses import dataclass, field, replace
 import msgspec
 import numpy as np
 
+from genarray.core.callsets import Callset, Callsets, Source, SourceKind, Sources
 from genarray.core.errors import abridged
 from genarray.core.field_numbers import disputed
 from genarray.core.fields import Field
-from genarray.core.intervals import Intervals
+from genarray.core.intervals import Int64s, Intervals
 from genarray.core.version import PARSER_VERSION, VERSION
+from genarray.formats.reader import Targets
 from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.source import RecordSource
 from genarray.fs.locations import Location
 from genarray.genomicsdb.config.own_files import LOADER
-from genarray.genomicsdb.config.settings import Callset, Loader, Vid
+from genarray.genomicsdb.config.settings import Loader, Vid
 from genarray.ingest.contigs import namesake_notes, other_lengths, stated_details, stated_sums
 from genarray.ingest.duplicates import Copies
 from genarray.ingest.headers import HeaderUnion, Lengths, Sums
@@ -25,17 +27,16 @@ from genarray.ingest.load_fields import LoadFields
 from genarray.storage.log.entries import (
     WORKSPACE,
     Load,
-    LoadCallset,
     LoadPartition,
     Schema,
-    Source,
 )
 from genarray.storage.log.extents import PartitionExtent
 from genarray.storage.log.headers import HeaderBook
 from genarray.storage.log.state import SampleHistory, State
+from genarray.storage.log.tables import CallsetTable
 
-Member = tuple[RecordSource | Source, list[Callset]]
-"""A source and its callsets in row order. One that only another rank reads is just its name."""
+Member = tuple[RecordSource | Source, SourceKind]
+"""A source that only another rank reads is just its name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +57,17 @@ class Plan:
 
     @property
     def has_samples(self) -> bool:
-        return not all(callset.gone for callset in self.load.callsets)
+        return bool(self.load.callsets.live_count)
 
-    def callsets_in(self, rank: int) -> list[int]:
-        return list(PartitionExtent.whole(self.load, rank, None).callsets.tolist())
+    def callsets_in(self, rank: int) -> Int64s:
+        return PartitionExtent.whole(self.load, rank, None).callsets
+
+    def targets(self, callsets: Int64s) -> dict[int, Targets]:
+        """For those of the load's callsets, which are in order: by source."""
+        all_ = self.load.callsets
+        table = np.column_stack([all_.indexes[callsets], all_.rows[callsets], callsets])
+        sources, starts = np.unique(all_.source_of[callsets], return_index=True)
+        return dict(zip(sources.tolist(), np.split(table, starts[1:]), strict=False))
 
     def learner_for(self, source: int) -> SchemaLearner:
         vid = self.loader.vid
@@ -79,13 +87,15 @@ class Plan:
 
     def as_of(self, state: State) -> "Plan":
         """Under its samples' present names, and without those since removed or replaced."""
-        if known := state.loads.get(self.load.id):
-            callsets = known.callsets
-        else:
-            callsets = [
-                self._updated(each, state.histories.get(each.row)) for each in self.load.callsets
-            ]
-        load = msgspec.structs.replace(self.load, callsets=callsets)
+        load, callsets = self.load, self.load.callsets
+        if known := state.loads.get(load.id):
+            load = msgspec.structs.replace(load, table=known.table)
+        elif numbers := np.flatnonzero(callsets.on_rows(state.histories)).tolist():
+            now = {
+                n: self._updated(callsets[n], state.histories[callsets.rows[n]]) for n in numbers
+            }
+            callsets = callsets.renamed({number: each.name for number, each in now.items()})
+            load = load.edited(callsets.without([n for n, each in now.items() if each.gone]))
         return replace(self, load=load, published={*state.published.get(load.id, ())})
 
     def finished_by(self, words: Sequence[object]) -> "Plan":
@@ -94,8 +104,8 @@ class Plan:
         load = msgspec.structs.replace(self.load, command=command, folder=os.getcwd())
         return replace(self, load=load)
 
-    def _updated(self, callset: LoadCallset, history: SampleHistory | None) -> LoadCallset:
-        if not history or callset.name not in (history.name, *history.former_names):
+    def _updated(self, callset: Callset, history: SampleHistory) -> Callset:
+        if callset.name not in (history.name, *history.former_names):
             return callset
         if self.load.erases:
             return msgspec.structs.replace(callset, gone=history.is_removed)
@@ -105,8 +115,13 @@ class Plan:
 
 
 def assemble_plan(
-    loader: Loader, headers: HeaderUnion, members: list[Member], replaces: int = 0
+    loader: Loader,
+    headers: HeaderUnion,
+    members: list[Member],
+    callsets: Callsets,
+    replaces: int = 0,
 ) -> Plan:
+    """The callsets come by source and then by row, and `source_of` numbers the members."""
     declared = LoadFields(headers, loader.vid)
     kept = declared.kept
     dropped = [key for key in headers.fields if key not in kept]
@@ -126,30 +141,25 @@ def assemble_plan(
     origins = [each.path if isinstance(each, Source) else each.origin for each, _ in members]
     fields = {number: declared.read_as(origins[number]) for number in sources}
     numbers = disputed([declared.numbers(origin) for origin in origins], schema.fields)
+    stored = [
+        msgspec.structs.replace(each, numbers={})
+        if isinstance(each, Source)
+        else Source(
+            each.origin,
+            each.fingerprint,
+            len(each.header.samples),
+            kind,
+            each.header.caller,
+            each.naming,
+            own,
+            version=each.header.version,
+            reference=each.header.reference,
+        )
+        for (each, kind), own in zip(members, numbers, strict=True)
+    ]
     load = Load(
         id="",
         schema=digest(schema),
-        sources=[
-            msgspec.structs.replace(each, numbers={})
-            if isinstance(each, Source)
-            else Source(
-                each.origin,
-                each.fingerprint,
-                len(each.header.samples),
-                callsets[0].kind if callsets else "vcf",
-                each.header.caller,
-                each.naming,
-                own,
-                version=each.header.version,
-                reference=each.header.reference,
-            )
-            for (each, callsets), own in zip(members, numbers, strict=True)
-        ],
-        callsets=[
-            LoadCallset(callset.name, callset.row, number, callset.index_in_file)
-            for number, (_, callsets) in enumerate(members)
-            for callset in callsets
-        ],
         partitions=[
             LoadPartition(
                 p.array, p.begin, p.stop, True, loader.only_rank in (None, p.rank), p.rows
@@ -165,15 +175,19 @@ def assemble_plan(
         replaces=replaces,
         parser=PARSER_VERSION,
     )
+    columns = callsets.names.offsets, callsets.rows, callsets.source_of, callsets.indexes
+    integers = (column.astype("<i8") for column in columns)
     # An aborted id stays aborted, so it covers everything whose change could mend the load.
     identity = (
-        msgspec.structs.replace(load, sources=[]),
+        load,
+        [hashlib.blake2b(each.tobytes()).digest() for each in (callsets.names.values, *integers)],
         [(each.fingerprint, each.accessories) for each in sources.values()],
         loader.vid.keep_unlisted_fields,
         loader.fail_if_updating,
         VERSION,
     )
-    load = msgspec.structs.replace(load, id=digest(identity))
+    table = CallsetTable(replace(callsets, sources=Sources.of(stored)))
+    load = msgspec.structs.replace(load, id=digest(identity), table=table)
     notes = _notes(loader, headers, load, dropped)
     lengths = {name: length for name, (length, _) in headers.lengths.items()}
     stated = headers.book, lengths, sums, headers.lengths
@@ -188,11 +202,10 @@ def _notes(loader: Loader, headers: HeaderUnion, load: Load, dropped: list[str])
             f"{abridged(map(str, disputes), 3)}; are they of one reference?"
         )
     notes += namesake_notes(loader.vid.contigs, headers)
-    if ranges := [partition.rows for partition in loader.partitions if partition.rows]:
-        rows = np.array([callset.row for callset in load.callsets], np.int64)
-        if left := np.flatnonzero(~Intervals.of(ranges).contain(rows)).tolist():
-            names = abridged(dict.fromkeys(load.callsets[number].name for number in left))
-            notes.append(f"{loader.origin}: not loaded, being in no row partition: {names}")
+    ranges = Intervals.of(partition.rows for partition in loader.partitions if partition.rows)
+    if ranges and (left := load.callsets.where(~ranges.contain(load.callsets.rows))):
+        names = abridged(left.distinct_names())
+        notes.append(f"{loader.origin}: not loaded, being in no row partition: {names}")
     contigs = loader.vid.contigs
     covered = Intervals.of((p.begin, p.stop) for p in loader.partitions)
     if gaps := Intervals.of((contig.offset, contig.stop) for contig in contigs) - covered:

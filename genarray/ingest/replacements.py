@@ -2,27 +2,29 @@
 
 from collections import defaultdict
 
+from genarray.core.callsets import Source
 from genarray.core.errors import ConflictError, abridged
 from genarray.fs.locations import Location
 from genarray.ingest.overlaps import Footprint, clash, file_footprint, stored_footprints
 from genarray.ingest.plan import Plan
-from genarray.storage.log.entries import Source
 from genarray.storage.log.extents import live_callsets, visible_extents
 from genarray.storage.log.state import State
 
-_Key = tuple[str, int, str]  # as `Load.key` gives it
+_Key = tuple[str, int, str]  # as `Callsets.data_keys` gives it
 
 
 def check_all_are_replaced(plan: Plan, workspace: Location, state: State) -> None:
     """A file's new version has its path, or the same kind of record over some of its range."""
     committed = [extent for extent in visible_extents(state) if extent.part]
+    new, old = plan.as_of(state).load.callsets.live, live_callsets(committed)
+    old = old.where(old.among(new, "name"))
+    several = old.where(~old.is_first("name"))
     given: defaultdict[str, dict[int, Source]] = defaultdict(dict)
-    for callset, source in plan.as_of(state).load.live_callsets():
+    for callset, source in new.where(new.among(several, "name")).with_sources():
         given[callset.name][callset.source] = source
     held: defaultdict[str, dict[_Key, Source]] = defaultdict(dict)
-    for callset, source in live_callsets(committed):
-        if callset.name in given:
-            held[callset.name][source.fingerprint, callset.index_in_file, callset.name] = source
+    for callset, source in old.where(old.among(several, "name")).with_sources():
+        held[callset.name][source.fingerprint, callset.index_in_file, callset.name] = source
     doubted = {
         name
         for name, sources in held.items()

@@ -3,10 +3,13 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
+import numpy as np
+
+from genarray.core.callsets import Callsets
 from genarray.ingest import conflicts as rules
 from genarray.ingest.diagnostics import absence_notes, surprise_notes, warn_of
 from genarray.ingest.partition import PartitionLoader, run_loaders
@@ -46,12 +49,14 @@ def run_plans(
     progress: Progress | None,
     after: AfterLoad,
     patience: float | None = None,
+    opened: Iterable[Log] = (),
 ) -> LoadReport:
     """Load the given ranks. They share one plan, unless each has mapping files of its own."""
     started, world = time.monotonic(), stated_world()
     resources = budget_for(len(plans), ranks_on_node(), threads, memory)
     homes = {rank: plan.loader.partitions[rank].workspace for rank, plan in plans.items()}
-    logs = {workspace: Log(workspace) for workspace in dict.fromkeys(homes.values())}
+    logs = {log.workspace: log for log in opened}
+    logs = {home: logs.get(home) or Log(home) for home in dict.fromkeys(homes.values())}
     first = next(iter(plans.values()))
     if not first.load.erases:
         check_rows(first.loader.origin, logs.values())
@@ -78,13 +83,14 @@ def run_plans(
     for plan, log in groups if world is None or world.rank == 0 or parts else ():
         warn_of(absence_notes(plan, log.state))
     loaded = sorted(part.rank for part in parts)
-    samples = {
-        plan.load.callsets[number].name
-        for rank, plan in plans.items()
-        for number in plan.as_of(logs[homes[rank]].state).callsets_in(rank)
-    }
+    samples = []
+    for (plan, log), ranks in groups.items():
+        now, is_taken = plan.as_of(log.state), np.zeros(len(plan.load.callsets), bool)
+        for rank in ranks:
+            is_taken[now.callsets_in(rank)] = True
+        samples.append(plan.load.callsets.where(is_taken))
     return LoadReport(
-        samples=len(samples),
+        samples=int(Callsets.concatenate(samples).is_first("name").sum()),
         partitions=len(first.loader.partitions),
         loaded=loaded,
         skipped=sorted(plans.keys() - loaded),

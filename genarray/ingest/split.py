@@ -21,10 +21,10 @@ from genarray.formats.vcf.header import read_header
 from genarray.fs.drafts import published
 from genarray.fs.locations import LocationLike
 from genarray.genomicsdb.config.loader import read_layout, read_loader
-from genarray.genomicsdb.config.settings import Callset, Loader
+from genarray.genomicsdb.config.settings import Loader
 from genarray.genomicsdb.config.write import write_rank_config
 from genarray.genomicsdb.csv.reader import CsvLayout, csv_excerpt
-from genarray.ingest.file_plan import callsets_by_file, open_input
+from genarray.ingest.file_plan import Listed, callsets_by_file, has_rows, open_input
 from genarray.ingest.plan import dropped_note
 from genarray.runtime.launcher import launched_world, own_ranks
 from genarray.runtime.threads import usable_cores
@@ -64,13 +64,13 @@ def split_files(
 
 
 def _fill(folder: Path, loader: Loader, rank: int, tuning: Tuning) -> set[str]:
-    by_file = callsets_by_file(loader)
-    names = _file_names(by_file, is_whole=bool(loader.partitions[rank].rows))
+    _, files = callsets_by_file(loader)
+    names = _file_names([each.path for each in files], is_whole=bool(loader.partitions[rank].rows))
     write_rank_config(folder, loader, rank, names)
     pool = ThreadPoolExecutor(min(usable_cores(1), _MAX_THREADS))
     try:
         targets = (folder / name for name in names.values())
-        found = pool.map(partial(_write, loader, rank, tuning), by_file, by_file.values(), targets)
+        found = pool.map(partial(_write, loader, rank, tuning), files, targets)
         return {key for dropped in found for key in dropped}
     finally:
         pool.shutdown(wait=False)  # after a signal, the draft must go before a long file is done
@@ -89,19 +89,17 @@ def _file_names(paths: Iterable[str], is_whole: bool) -> dict[str, str]:
     return names
 
 
-def _write(
-    loader: Loader, rank: int, tuning: Tuning, path: str, callsets: list[Callset], target: Path
-) -> set[str]:
+def _write(loader: Loader, rank: int, tuning: Tuning, listed: Listed, target: Path) -> set[str]:
     """Returns what the vid has no columns for."""
     partition, vid = loader.partitions[rank], loader.vid
     if partition.rows:
-        if any(callset.row in range(*partition.rows) for callset in callsets):
-            _copy(open_input(loader, path, callsets[0]), target)
+        if has_rows(listed, partition.rows):
+            _copy(open_input(loader, listed), target)
         return set()
-    file = open_input(loader, path, callsets[0])
+    file = open_input(loader, listed)
     dropped: set[str] = set()
     texts: Iterable[bytes | bytearray]
-    if callsets[0].kind == "vcf":
+    if listed.kind == "vcf":
         source = FileSource(file, current_index(file), read_header(file))
         fields = merge_fields(source.header.fields)
         learner = SchemaLearner(

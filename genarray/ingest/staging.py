@@ -2,8 +2,7 @@
 
 import heapq
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,8 +11,8 @@ import numpy as np
 
 from genarray.core.batch import CELL, Batch
 from genarray.core.fields import Field, merge_fields
-from genarray.core.intervals import Intervals
-from genarray.formats.reader import Chunk, Target, read_chunks
+from genarray.core.intervals import Int64s, Intervals
+from genarray.formats.reader import Chunk, read_chunks
 from genarray.formats.source import Scope
 from genarray.formats.vcf.block_templates import ShapeTable
 from genarray.ingest.plan import Plan
@@ -103,22 +102,19 @@ def _read_apart(
                 yield running.pop(future), future.result()
 
 
-def as_ranges(callsets: Sequence[int]) -> Ranges:
-    return list(Intervals.points(np.array(callsets, np.int64)))
+def as_ranges(callsets: Int64s) -> Ranges:
+    return list(Intervals.points(callsets))
 
 
 class Stager:
     def __init__(
-        self, plan: Plan, worker: Worker, callsets: Sequence[int], tuning: Tuning, threads: int
+        self, plan: Plan, worker: Worker, callsets: Int64s, tuning: Tuning, threads: int
     ) -> None:
         self._plan, self._worker, self._tuning, self._threads = plan, worker, tuning, threads
         self._ranges = as_ranges(callsets)
         self._shapes = ShapeTable()
         self._advance = _Advance()
-        self.targets: defaultdict[int, list[Target]] = defaultdict(list)  # by source
-        for number in callsets:
-            callset = plan.load.callsets[number]
-            self.targets[callset.source].append(Target(callset.index_in_file, callset.row, number))
+        self.targets = plan.targets(callsets)
 
     def stages(
         self, scopes: Mapping[int, Scope], step: int, on_chunk: OnChunk, are_streams: bool = False

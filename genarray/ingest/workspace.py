@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
+from genarray.core.callsets import Callsets
 from genarray.core.errors import ConfigError
 from genarray.core.fields import FieldType, merge_fields
 from genarray.fs.locations import Location, LocationLike, store_location
@@ -13,7 +16,7 @@ from genarray.genomicsdb.config.own_files import (
     foreign_files,
     has_own_loader,
 )
-from genarray.genomicsdb.config.settings import Callset, Loader, VidField, merge_callsets
+from genarray.genomicsdb.config.settings import Loader, VidField, merge_callsets
 from genarray.genomicsdb.config.write import write_config
 from genarray.ingest.headers import HeaderUnion
 from genarray.storage.log.commits import Log
@@ -37,36 +40,40 @@ def earlier_loader(workspace: Location, state: State) -> Loader | None:
     if not has_own_loader(workspace):
         return None
     loader = read_loader(workspace / LOADER)
-    live = {(c.row, source.path) for c, source in live_callsets(visible_extents(state))}
-    callsets = []
-    for callset in loader.callsets:
-        history = state.histories.get(callset.row)
-        if history and callset.name in (history.name, *history.former_names):
-            old = {path for path in history.replaced.values() if (callset.row, path) not in live}
-            sources = tuple(
-                path for path in callset.sources if path not in old and not history.is_removed
-            )
-            callset = replace(callset, name=history.name, sources=sources)
-        callsets += [callset] if callset.sources else []
-    return replace(loader, callsets=tuple(callsets))
+    listed, names, dropped = loader.callsets, {}, []
+    if not (numbers := np.flatnonzero(listed.on_rows(state.histories))).size:
+        return loader
+    changed = listed.take(numbers)
+    are_live = changed.among(live_callsets(visible_extents(state)), "row", "path")
+    for number, (callset, source), is_live in zip(
+        numbers.tolist(), changed.with_sources(), are_live.tolist(), strict=True
+    ):
+        history = state.histories[callset.row]
+        if callset.name in (history.name, *history.former_names):
+            if history.is_removed or (source.path in history.replaced.values() and not is_live):
+                dropped.append(number)
+            elif callset.name != history.name:
+                names[number] = history.name
+    return replace(loader, callsets=listed.renamed(names).without(dropped).live)
 
 
 def refresh_config(
-    workspace: Location,
+    log: Log,
     added: Callable[[State, Loader | None], Loader] | None = None,
     headers: HeaderUnion | None = None,
 ) -> None:
     """Bring genarray's own files up to date with the log, and list what was `added`."""
-    log = Log(workspace)
+    workspace = log.workspace
     # Another process may be doing the same. Whichever writes last has seen every commit.
     while True:
-        state, seen = log.state, log.state.commit
+        state, seen = log.look(lambda state: (state, state.commit))
         earlier = earlier_loader(workspace, state)
         if added and not foreign_files(workspace):
             write_merged(workspace, added(state, earlier), earlier, headers or HeaderUnion(), state)
         elif earlier:
-            listed = tuple(each for each in earlier.callsets if each.row >= earlier.lb_row)
-            loader = replace(earlier, callsets=listed or earlier.callsets[-1:])
+            listed = earlier.callsets
+            first_row = min(earlier.lb_row, listed.rows.max(initial=0))
+            loader = replace(earlier, callsets=listed.where(listed.rows >= first_row))
             write_merged(workspace, loader, earlier, HeaderUnion(), state)
         if not _has_changed_samples(log, seen):
             return
@@ -98,31 +105,23 @@ def write_merged(
 ) -> Loader:
     """The files list every callset, but load only from the first row that has work left."""
     committed = [extent for extent in visible_extents(state) if extent.part]
-    loaded = {(callset.name, source.path) for callset, source in live_callsets(committed)}
-    pending = {
-        name
-        for extent, names in pending_extents(state).items()
-        if extent.load.id not in state.replacing
-        for name in names
-    }
-    listed = earlier.callsets if earlier else ()
-    unfinished = [
-        callset.row
-        for callset in listed
-        if callset.name in pending
-        or any((callset.name, path) not in loaded for path in callset.sources)
-    ]
-    taken = {key for each in (*listed, *loader.callsets) for key in (each.name, each.row)}
+    waiting = pending_extents(state).items()
+    awaited = {id(each): each for extent, each in waiting if extent.load.id not in state.replacing}
+    pending = Callsets.concatenate(list(awaited.values()))
+    listed = earlier.callsets if earlier else Callsets.of()
+    merged = merge_callsets(listed, loader.callsets)
+    is_unfinished = listed.among(pending, "name")
+    is_unfinished |= ~listed.among(live_callsets(committed), "name", "path")
+    first_rows = np.append(listed.rows[is_unfinished], loader.callsets.rows)
     # Those of an add that ran beside this one, or was killed before it could list them.
-    others = [
-        Callset(c.name, c.row, c.index_in_file, (source.path,))
-        for c, source in live_callsets(each for each in committed if not each.load.is_per_rank)
-        if source.kind == "vcf" and c.name not in pending and taken.isdisjoint((c.name, c.row))
-    ]
-    merged = replace(
+    others = live_callsets(each for each in committed if not each.load.is_per_rank)
+    others = others.where(~np.isin(others.rows, merged.rows))
+    is_taken = others.among(listed, "name") | others.among(loader.callsets, "name")
+    others = others.where(others.are("vcf") & ~is_taken & ~others.among(pending, "name"))
+    loader = replace(
         loader,
-        callsets=merge_callsets([*listed, *loader.callsets, *others]),
-        lb_row=min([*unfinished, *(callset.row for callset in loader.callsets)], default=0),
+        callsets=merge_callsets(merged, others),
+        lb_row=int(first_rows.min()) if len(first_rows) else 0,
     )
 
     entries = earlier.vid.fields if earlier else ()
@@ -135,5 +134,5 @@ def write_merged(
         key: field if field.type.is_text else texts.get(key, field)
         for key, field in headers.fields.items()
     }
-    write_config(workspace, merged, fields.values(), filters)
-    return merged
+    write_config(workspace, loader, fields.values(), filters)
+    return loader

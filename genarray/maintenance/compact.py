@@ -113,7 +113,7 @@ class _Compactor:
         log = self.target.log
         _check_current([member], log.state)
         load, is_live = log.state.loads[member.load], live_mask(member, log.state)
-        source_of = np.array([callset.source for callset in load.callsets], np.int64)
+        source_of = load.callsets.source_of
         old = [segment for group in groups for segment in group]
         inputs = (
             [

@@ -1,5 +1,6 @@
 """The one load that takes the place of several, when `compact` merges their parts."""
 
+import dataclasses
 import uuid
 from collections import ChainMap
 from collections.abc import Sequence
@@ -8,15 +9,17 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from genarray.core.callsets import SAME_DATA, Callsets, Sources
 from genarray.core.field_numbers import disputed
 from genarray.core.fields import merge_fields
-from genarray.core.intervals import Int64s, Intervals
+from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.ingest.plan import digest
 from genarray.maintenance.compact_plan import Member
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry, Merge, Schema, SegmentRef, partly_numeric
 from genarray.storage.log.source_numbers import SourceNumbers
 from genarray.storage.log.state import State
+from genarray.storage.log.tables import CallsetTable
 
 
 def live_mask(member: Member, state: State) -> NDArray[np.bool_]:
@@ -28,55 +31,42 @@ class MergedLoad:
 
     def __init__(self, members: Sequence[Member], log: Log) -> None:
         self._members, state = members, log.state
-        self.is_live: list[NDArray[np.bool_]] = []  # for each member, by callset
-        self.renumbered: list[Int64s] = []
-        self._kept: list[tuple[int, int]] = []  # each new callset's member, and its number there
-        self._sources: dict[tuple[int, int], int] = {}
-        source_of, seen = [], set()
-        for at, member in enumerate(members):
-            load, is_live = state.loads[member.load], live_mask(member, state)
-            for number in np.flatnonzero(is_live).tolist():
-                # Two loads that raced may both have stored the same file.
-                is_live[number] = load.key(number) not in seen
-                seen.add(load.key(number))
-            sources = {load.callsets[number].source for number in np.flatnonzero(is_live)}
-            renumbered = np.full(len(is_live), -1, np.int64)
-            for number, callset in enumerate(load.callsets):
-                if callset.source in sources:
-                    renumbered[number] = len(self._kept)
-                    self._kept.append((at, number))
-                    source_of.append(
-                        self._sources.setdefault((at, callset.source), len(self._sources))
-                    )
-            self.is_live.append(is_live)
-            self.renumbered.append(renumbered)
-        self.source_of = np.array(source_of, np.int64)
+        loads = [state.loads[member.load] for member in members]
+        all_ = Callsets.concatenate([load.callsets for load in loads])
+        is_live = np.concatenate([live_mask(member, state) for member in members])
+        # Two loads that raced may both have stored the same file.
+        is_live[is_live] = all_.where(is_live).is_first(*SAME_DATA)
+        self._sources = distinct(all_.source_of[is_live])  # among the members', end to end
+        is_kept = np.isin(all_.source_of, self._sources)
+        self._kept, self._live = np.flatnonzero(is_kept), np.flatnonzero(is_live[is_kept])
+        self.source_of: Int64s = self._sources.searchsorted(all_.source_of[is_kept])
+        cuts = np.cumsum([len(load.callsets) for load in loads])[:-1]
+        self.is_live = np.split(is_live, cuts)  # for each member, by callset
+        self.renumbered = np.split(np.where(is_kept, is_kept.cumsum() - 1, -1), cuts)
         names = dict.fromkeys(state.loads[member.load].schema for member in members)
         self.schema = _union([state.schemas[name] for name in names])
-        finder, loads = SourceNumbers([log]), [state.loads[member.load] for member in members]
-        numbers = [finder.of(load, state.schemas[load.schema]) for load in loads]
-        self._numbers = disputed([numbers[at][n] for at, n in self._sources], self.schema.fields)
+        finder = SourceNumbers([log])
+        numbers = [own for load in loads for own in finder.of(load, state.schemas[load.schema])]
+        self._numbers = disputed([numbers[n] for n in self._sources.tolist()], self.schema.fields)
 
     def entries(self, state: State, segments: list[SegmentRef]) -> list[Entry]:
         """With the callsets as they now are, whatever was renamed or removed meanwhile."""
         loads = [state.loads[member.load] for member in self._members]
+        kept = Callsets.concatenate([load.callsets for load in loads]).take(self._kept)
+        sources = [
+            replace(kept.sources[source], numbers=numbers)
+            for source, numbers in zip(self._sources.tolist(), self._numbers, strict=True)
+        ]
+        callsets = dataclasses.replace(kept, source_of=self.source_of, sources=Sources.of(sources))
         load = replace(
             loads[0],
             id=uuid.uuid4().hex[:20],
             schema=digest(self.schema),
-            sources=[
-                replace(loads[at].sources[source], numbers=numbers)
-                for (at, source), numbers in zip(self._sources, self._numbers, strict=True)
-            ],
-            callsets=[
-                replace(loads[at].callsets[number], source=source)
-                for (at, number), source in zip(self._kept, self.source_of.tolist(), strict=True)
-            ],
+            table=CallsetTable(callsets),
             replaces=0,
             command=[],
         )
-        numbers = np.flatnonzero([self.is_live[at][number] for at, number in self._kept])
-        live = Intervals.points(numbers)
+        live = Intervals.points(self._live)
         purged = Intervals.of([(0, len(self._kept))]) - live
         parts, rank = [member.commit for member in self._members], self._members[0].rank
         merge = Merge(parts, load, rank, list(live), list(purged), segments)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable
 
+from genarray.core.callsets import Mask
 from genarray.core.errors import ConflictError, QueryError, nearest_hint
+from genarray.core.ragged import Ragged
 from genarray.fs.locations import LocationLike
 from genarray.ingest.workspace import refresh_config
 from genarray.storage.log.entries import Entry, Remove, Rename
@@ -20,14 +22,14 @@ def remove_samples(
     """
     names = list(dict.fromkeys([samples] if isinstance(samples, str) else samples))
     targets = find_targets(store, rank, unit="workspace")
-    present = {name for target in targets for name in _rows(target.log.state)}
+    present = {name for target in targets for name in _rows(target.log.state, names)}
     known = present.union(*(target.log.state.removed.values() for target in targets))
     for name in names if targets else ():
         if name not in known:
-            raise _no_sample(name, present)
+            raise _no_sample(name, targets)
 
     def propose(state: State) -> list[Entry]:
-        rows = _rows(state)
+        rows = _rows(state, names)
         found = {name: rows[name] for name in names if name in rows}
         return [Remove(found)] if found else []
 
@@ -41,17 +43,17 @@ def rename_sample(store: LocationLike, old: str, new: str, *, rank: int | None =
         raise QueryError(f"{new!r} cannot be a sample's name")
     targets = find_targets(store, rank, unit="workspace")
     states = [target.log.state for target in targets]
-    present = {name for state in states for name in _rows(state)}
+    present = {name for state in states for name in _rows(state, [old])}
     was_done = any(
         history.name == new and old in history.former_names and not history.is_removed
         for state in states
         for history in state.histories.values()
     )
     if targets and old not in present and not was_done:
-        raise _no_sample(old, present)
+        raise _no_sample(old, targets)
 
     def propose(state: State) -> list[Entry]:
-        rows = _rows(state)
+        rows = _rows(state, [old, new])
         if old not in rows or old == new:
             return []
         if new in rows:
@@ -63,17 +65,27 @@ def rename_sample(store: LocationLike, old: str, new: str, *, rank: int | None =
     return _commit_in_each(targets, propose)
 
 
-def _no_sample(name: str, present: Iterable[str]) -> QueryError:
+def _no_sample(name: str, targets: list[Target]) -> QueryError:
+    extents = (extent for target in targets for extent in all_extents(target.log.state))
+    present = {name for extent in extents for name in extent.members().names.texts()}
     return QueryError(f"the store has no sample {name!r}{nearest_hint(name, present)}")
 
 
 def _commit_in_each(targets: list[Target], propose: Callable[[State], list[Entry]]) -> bool:
     commits = [target.log.commit(propose) for target in targets]
     for target in targets:
-        refresh_config(target.log.workspace)
+        refresh_config(target.log)
     return any(commits)
 
 
-def _rows(state: State) -> dict[str, int]:
-    """Of the samples that are loaded or announced, here or in another workspace."""
-    return {each.name: each.row for extent in all_extents(state) for each in extent.members()}
+def _rows(state: State, names: list[str]) -> dict[str, int]:
+    """Of those that are loaded or announced, here or in another workspace."""
+    wanted, found = Ragged.from_texts(names), dict[str, int]()
+    named: dict[str, Mask] = {}  # by load
+    for extent in all_extents(state):
+        callsets = extent.load.callsets
+        if extent.load.id not in named:
+            named[extent.load.id] = callsets.names.find_in(wanted) >= 0
+        if len(numbers := extent.callsets[named[extent.load.id][extent.callsets]]):
+            found |= {each.name: each.row for each in callsets.take(numbers)}
+    return found

@@ -7,9 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cache
 from typing import Literal
 
+from genarray.core.callsets import Callsets, Mask
 from genarray.core.errors import ConfigError
+from genarray.core.intervals import Intervals
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_layout, read_loader
 from genarray.genomicsdb.config.own_files import LOADER, has_own_loader
@@ -19,9 +22,9 @@ from genarray.storage.log import workers
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import WORKSPACE, Load
 from genarray.storage.log.extents import (
+    Holdings,
     all_extents,
     last_abandoned,
-    leave_a_gap,
     live_callsets,
     loads_of,
     pending_extents,
@@ -112,8 +115,15 @@ def _loader(store: Location, target: Target) -> Loader | None:
 
 
 def _pending(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[PartitionStatus]:
-    pending = pending_extents(log.state)
-    taken_up = {(e.array, e.rank, name) for e, names in pending.items() if e.own for name in names}
+    names_of = cache(Callsets.distinct_names)  # the partitions of a load mostly lack the same
+    pending = {extent: names_of(each) for extent, each in pending_extents(log.state).items()}
+    awaited = {(extent.array, extent.rank) for extent in pending if not extent.own}
+    taken_up = {
+        (e.array, e.rank, name)
+        for e, names in pending.items()
+        if e.own and (e.array, e.rank) in awaited
+        for name in names
+    }
     by_task = defaultdict(list)
     for beat in beats:
         by_task[beat.load, beat.rank].append(beat)
@@ -123,7 +133,7 @@ def _pending(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[Part
             taken_up |= {(extent.array, extent.rank, name) for name in names}
         if not names:
             continue
-        entry = PartitionStatus(str(log.workspace), extent.array, extent.rank, "pending", names)
+        entry = PartitionStatus(str(log.workspace), extent.array, extent.rank, "pending", [*names])
         entry.command = _command(extent.load, extent.rank, log.workspace)
         if own := by_task[extent.load.id, extent.rank]:
             _tell(entry, max(own, key=lambda b: (b.why_dead(patience) is None, b.time)), patience)
@@ -135,11 +145,11 @@ def _pending(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[Part
 def _abandoned(log: Log) -> Iterator[PartitionStatus]:
     if load := last_abandoned(log.state):
         abort = log.state.aborted[load.id]
-        names = list(dict.fromkeys(each.name for each in load.callsets if not each.gone))
-        held = {each.name for each, _ in live_callsets(visible_extents(log.state))}
+        names, held = load.callsets.live.distinct_names(), live_callsets(visible_extents(log.state))
+        is_held = load.callsets.live.among(held, "name").all()
         for rank in load.own_ranks:
             entry = PartitionStatus(str(log.workspace), load.partitions[rank].array, rank, "done")
-            if abort.clashed and held >= {*names}:
+            if abort.clashed and is_held:
                 entry.reason = f"the latest load was refused, and changed nothing: {abort.reason}"
             else:
                 entry.state, entry.samples_left = "crashed", names
@@ -160,26 +170,24 @@ def _streaming(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[Pa
 
 def _not_begun(loader: Loader, log: Log, entries: list[PartitionStatus]) -> list[PartitionStatus]:
     """The loader's samples of which the log has not heard."""
-    named = {(entry.array, name) for entry in entries for name in entry.samples_left}
-    held: defaultdict[tuple[str, int], list[tuple[int, int]]] = defaultdict(list)
-    for extent in visible_extents(log.state):
-        for callset in extent.members() if extent.part else ():
-            held[extent.array, callset.row].append((extent.begin, extent.stop))
-    found, removed = [], log.state.removed
-    wanted = [c for c in loader.callsets if loader.takes_row(c.row) and c.row not in removed]
+    wanted, found = loader.wanted, []
+    wanted = wanted.where(~wanted.on_rows(log.state.removed))
+    held = Holdings(wanted, [extent for extent in visible_extents(log.state) if extent.part], "row")
+
+    @cache
+    def are_named(array: str) -> Mask:
+        return wanted.named(
+            {n for each in entries if each.array == array for n in each.samples_left}
+        )
+
     for partition in (each for each in loader.partitions if each.workspace == log.workspace):
-        array, bounds = partition.array, (partition.begin, partition.stop)
-        names = [
-            callset.name
-            for callset in wanted
-            if (not partition.rows or callset.row in range(*partition.rows))
-            and leave_a_gap(tuple(held.get((array, callset.row), ())), *bounds)
-            and (array, callset.name) not in named
-        ]
-        if names:
+        lacks = held.lack(partition.array, partition.begin, partition.stop)
+        if partition.rows:
+            lacks &= Intervals.of([partition.rows]).contain(wanted.rows)
+        if lacks.any() and (left := wanted.where(lacks & ~are_named(partition.array))):
             entry = PartitionStatus(str(log.workspace), partition.array, partition.rank, "pending")
-            entry.samples_left = list(dict.fromkeys(names))
-            if any(callset.kind != "stream" for callset in loader.callsets):
+            entry.samples_left = left.distinct_names()
+            if not loader.callsets.are("stream").all():
                 entry.command = shlex.join(["genarray", "load", loader.origin])
             found.append(entry)
     return found

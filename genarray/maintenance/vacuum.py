@@ -187,7 +187,6 @@ def _uncompacted(state: State) -> list[str]:
             load = state.loads[part.load]
             stored = Intervals.of((s.first_callset, s.stop_callset) for s in part.segments)
             dead = dead_callsets(part, load, live[part.commit]) & stored
-            for callset in (each for start, stop in dead for each in load.callsets[start:stop]):
-                if callset.gone and callset.row in removed:
-                    names[removed[callset.row]] = None
+            rows = load.callsets.rows[dead.each()][load.callsets.gone[dead.each()]]
+            names |= dict.fromkeys(removed[row] for row in rows.tolist() if row in removed)
     return list(names)

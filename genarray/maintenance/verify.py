@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from genarray.core.errors import StoreError, abridged
 from genarray.fs.locations import LocationLike
 from genarray.maintenance.liveness import (
@@ -38,7 +40,11 @@ def verify(store: LocationLike, *, rank: int | None = None) -> VerifyReport:
         return VerifyReport(problems=[str(error)])
     for target in targets:
         is_whole = _verify_log(target.log, report)
-        _verify_segments(target, is_whole, report)
+        try:
+            _verify_segments(target, is_whole, report)
+        except DamagedLogError as error:  # of a commit that lists segments
+            report.problems += [str(error)] * (str(error) not in report.problems)
+            continue
         if is_whole and target.leads:
             _look_for_strays(target.log)
     return report
@@ -92,8 +98,10 @@ def _verify_segments(target: Target, has_history: bool, report: VerifyReport) ->
         try:
             Segment(log.workspace, reference).verify()
         except StoreError as error:
-            callsets = load.callsets[reference.first_callset : reference.stop_callset]
-            names = abridged(dict.fromkeys(each.name for each in callsets if not each.gone))
+            callsets = load.callsets.take(
+                np.arange(reference.first_callset, reference.stop_callset)
+            )
+            names = abridged(callsets.live.distinct_names())
             use = "an unfinished load" if path in staged else "earlier snapshots only"
             report.problems.append(
                 f"{error} (it has calls of {names}{'' if path in current else f', for {use}'})"

@@ -1,21 +1,22 @@
 """What a reader sees: the extents of one or more workspaces, as of one moment."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
 
+from genarray.core.callsets import SAME_DATA, Callsets, joined
 from genarray.core.contigs import COLUMN_LIMIT, Contig, ContigMap
 from genarray.core.errors import StoreError, abridged
 from genarray.core.fields import Field
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.names import NameFinder
-from genarray.core.ragged import Array
+from genarray.core.ragged import Array, Ragged
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_layout
 from genarray.genomicsdb.config.own_files import LOADER
@@ -116,9 +117,8 @@ class Snapshot:
         self.labels = {field.key: "" for field in learnt if field.key.startswith("FILTER/")}
         for schema in self._schemas.values():
             self.labels |= {key: self._impersonal(text) for key, text in schema.labels.items()}
-        self._number_samples()
+        self._loads = {extent.load.id: extent.load for extent in (*self.committed, *self.pending)}
         self._segments: dict[tuple[Location, str], Segment] = {}
-        self._origins: dict[str, Array] = {}
 
     @cached_property
     def declared(self) -> StoredFields:
@@ -174,44 +174,77 @@ class Snapshot:
         self.homes = {e: home for e, home in self.homes.items() if e.load.schema in agreeing}
         return {name: schema for name, schema in all_.items() if name in agreeing}
 
-    def _number_samples(self) -> None:
-        loads = {extent.load.id: extent.load for extent in (*self.committed, *self.pending)}
-        callsets = (each for load in loads.values() for each in load.callsets)
-        placed = sorted({(each.row, each.name) for each in callsets if not each.gone})
-        self.names = list(dict.fromkeys(name for _, name in placed))
+    @cached_property
+    def _callsets(self) -> Callsets:
+        """Those of all the loads, end to end."""
+        return Callsets.concatenate([load.callsets for load in self._loads.values()])
+
+    @cached_property
+    def _placed(self) -> Callsets:
+        """The live ones, by row and name."""
+        live = self._callsets.live
+        if (live.rows[1:] > live.rows[:-1]).all():
+            return live
+        live = live.where(live.is_first("name", "row"))
+        if live.is_first("row").all():
+            return live.take(np.argsort(live.rows))
+        places = list(zip(live.rows.tolist(), live.names.texts(), strict=True))
+        return live.take(np.array(sorted(range(len(live)), key=places.__getitem__)))
+
+    @cached_property
+    def _names(self) -> Ragged:
+        return self._placed.where(self._placed.is_first("name")).names
+
+    @cached_property
+    def names(self) -> list[str]:
         """Every sample that is loaded or announced, in row order."""
-        self.rows = {name: row for row, name in placed}
-        self.numbers = {name: number for number, name in enumerate(self.names)}
-        keys: dict[tuple[str, int, str], int] = {}
-        self._rosters: dict[str, Roster] = {}
-        for load in loads.values():
-            columns = (
-                [self.numbers.get(callset.name, 0) for callset in load.callsets],
-                [keys.setdefault(load.key(n), len(keys)) for n in range(len(load.callsets))],
-                [callset.row for callset in load.callsets],
-            )
-            self._rosters[load.id] = Roster(*np.array(columns, np.int64))
-        self.key_count = len(keys)
+        return self._names.texts()
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return dict(zip(self._placed.names.texts(), self._placed.rows.tolist(), strict=True))
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.names)}
+
+    @property
+    def key_count(self) -> int:
+        """Every key of a roster is less."""
+        return len(self._callsets)
+
+    @cached_property
+    def _rosters(self) -> dict[str, Roster]:
+        all_ = self._callsets
+        if all_.names is self._names:  # every callset is a sample of its own
+            samples = keys = np.arange(len(all_))
+        else:
+            samples = np.maximum(all_.names.find_in(self._names), 0)
+            keys = all_.find_in(all_, *SAME_DATA)
+        rosters = map(Roster, *map(self._by_load, (samples, keys, all_.rows)))
+        return dict(zip(self._loads, rosters, strict=True))
 
     def roster(self, load: Load) -> Roster:
         return self._rosters[load.id]
 
     def origins(self, load: Load) -> Array:
         """An ORIGIN for each of its callsets."""
-        if load.id not in self._origins:
-            numbers = [self._source_numbers[each.fingerprint] for each in load.sources]
-            rows = [
-                (numbers[each.source], each.index_in_file, load.sources[each.source].samples)
-                for each in load.callsets
-            ]
-            self._origins[load.id] = np.array(rows, ORIGIN)
         return self._origins[load.id]
 
     @cached_property
-    def _source_numbers(self) -> dict[str, int]:
-        loads = {extent.load.id: extent.load for extent in self.committed}.values()
-        fingerprints = dict.fromkeys(each.fingerprint for load in loads for each in load.sources)
-        return {fingerprint: number for number, fingerprint in enumerate(fingerprints)}
+    def _origins(self) -> dict[str, Array]:
+        all_ = self._callsets
+        _, fingerprints, _, form_of, forms = all_.sources.columns
+        origins = np.empty(len(all_), ORIGIN)
+        origins["source"] = fingerprints.find_in(fingerprints)[all_.source_of]
+        origins["index"] = all_.indexes
+        origins["samples"] = np.array([each.samples for each in forms])[form_of][all_.source_of]
+        return dict(zip(self._loads, self._by_load(origins), strict=True))
+
+    def _by_load(self, values: Array) -> list[Array]:
+        """Of `_callsets`."""
+        bounds = [0, *accumulate(len(load.callsets) for load in self._loads.values())]
+        return [values[first:stop] for first, stop in pairwise(bounds)]
 
     @cached_property
     def stored(self) -> Intervals:
@@ -232,17 +265,13 @@ class Snapshot:
     def share_a_source(self, samples: Sequence[str]) -> bool:
         """Whether some one source has all these samples."""
         wanted = {*samples}
-        for load in {extent.load.id: extent.load for extent in self.committed}.values():
-            counts = Counter(
-                each.source for each in load.callsets if each.name in wanted and not each.gone
-            )
-            if wanted and max(counts.values(), default=-1) >= len(wanted):
-                return True
-        return False
+        live = joined(tuple(dict.fromkeys(each.load.callsets for each in self.committed))).live
+        counts = np.bincount(live.source_of[live.named(wanted)])
+        return bool(wanted) and int(counts.max(initial=0)) >= len(wanted)
 
     def held(self, among: Sequence[PartitionExtent]) -> tuple[np.ndarray, np.ndarray]:
         """For each sample, and for each key, whether one of the extents holds it."""
-        samples, keys = np.zeros(len(self.names), bool), np.zeros(self.key_count, bool)
+        samples, keys = np.zeros(len(self._names), bool), np.zeros(self.key_count, bool)
         for extent in among:
             roster, callsets = self.roster(extent.load), extent.callsets
             samples[roster.samples[callsets]] = keys[roster.keys[callsets]] = True
@@ -255,7 +284,7 @@ class Snapshot:
     @property
     def loaded_names(self) -> list[str]:
         """In row order."""
-        return [self.names[number] for number in np.flatnonzero(self.loaded[0])]
+        return self._names.take_unless_all(np.flatnonzero(self.loaded[0])).texts()
 
     def segment(self, extent: PartitionExtent, reference: SegmentRef) -> Segment:
         key = self.homes[extent], reference.path

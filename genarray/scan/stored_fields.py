@@ -34,10 +34,9 @@ class StoredFields:
             name: finder.of(each, schemas[each.schema]) for name, each in loads.items()
         }
         live = (
-            self._sources[load.id][callset.source]
+            self._sources[load.id][source]
             for load in loads.values()
-            for callset in load.callsets
-            if not callset.gone
+            for source in dict.fromkeys(load.callsets.source_of[~load.callsets.gone].tolist())
         )
         self.numbers: defaultdict[str, set[str]] = defaultdict(set)
         """By key: all that the sources give."""
@@ -73,14 +72,11 @@ class StoredFields:
     def by_callset(self, loads: Iterable[Load], key: str) -> Array:
         """The field's Number, for the callsets of those loads end to end."""
         usual = RESERVED_NUMBERS.get(key, ".") if self.is_disputed(key) else self.fields[key].number
-        return np.array(
-            [
-                self._sources[load.id][callset.source].get(key, usual)
-                for load in loads
-                for callset in load.callsets
-            ],
-            str,
-        )
+        numbers = [np.empty(0, str)]
+        for load in loads:
+            by_source = np.array([own.get(key, usual) for own in self._sources[load.id]], str)
+            numbers.append(by_source[load.callsets.source_of])
+        return np.concatenate(numbers)
 
     def _keep_integers_whole(
         self,
@@ -97,12 +93,17 @@ class StoredFields:
         declared = (f for log in logs for each in log.state.schemas.values() for f in each.fields)
         mixed = floats & {field.key for field in declared if field.type.is_integer}
         for extent in extents:
-            for each in extent.part.segments if extent.part else ():
-                large = each.large_integers
-                if large is None:
-                    large = tuple(segment(extent, each).large_integers(mixed)) if mixed else ()
-                for key, bits in large:
-                    if key in floats:
-                        wide = FieldType.DOUBLE if bits <= _DOUBLE_BITS else FieldType.STRING
-                        field = self.fields[key]
-                        self.fields[key] = replace(field, type=field.type.widened(wide))
+            assert extent.part
+            large = extent.part.large_integers
+            if large is None:
+                large = []
+                for each in extent.part.segments:
+                    if each.large_integers is not None:
+                        large += each.large_integers
+                    elif mixed:
+                        large += segment(extent, each).large_integers(mixed)
+            for key, bits in large:
+                if key in floats:
+                    wide = FieldType.DOUBLE if bits <= _DOUBLE_BITS else FieldType.STRING
+                    field = self.fields[key]
+                    self.fields[key] = replace(field, type=field.type.widened(wide))

@@ -4,13 +4,15 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
+from genarray.core.callsets import Callsets
 from genarray.core.errors import StoreError
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_layout
 from genarray.genomicsdb.config.own_files import LOADER, check_not_genomicsdb
 from genarray.runtime.launcher import World, launched_world, own_ranks
 from genarray.storage.log.commits import Log
-from genarray.storage.log.entries import LoadCallset
 from genarray.storage.log.extents import all_extents, live_callsets
 
 Unit = Literal["partition", "workspace", "once"]
@@ -100,20 +102,26 @@ def check_rows(origin: object, logs: Collection[Log]) -> None:
         for row, history in log.state.histories.items()
         for former in history.former_names
     }
-    first: dict[int | str, tuple[LoadCallset, Log]] = {}  # by row, and by name
-    for log, found in extents.items():
-        for callset, _ in live_callsets(found):
-            for key in callset.row, callset.name:
-                other, home = first.setdefault(key, (callset, log))
-                if home is log or (other.row, other.name) == (callset.row, callset.name):
-                    continue
-                if (key, frozenset((other.name, callset.name))) not in renames:
-                    raise StoreError(
-                        f"the workspaces of {origin} are not one cohort: {home.workspace} has "
-                        f"{other.name} on row {other.row}, and {log.workspace} has {callset.name} "
-                        f"on row {callset.row}; open each by itself, or load them again with one "
-                        "callset file"
-                    )
+    tables = [live_callsets(found) for found in extents.values()]
+    callsets, homes = Callsets.concatenate(tables), [log.workspace for log in extents]
+    home_of = np.arange(len(tables)).repeat([len(each) for each in tables])
+    by_row, by_name = callsets.find_in(callsets, "row"), callsets.find_in(callsets, "name")
+    differs = (by_name[by_row] != by_name) | (by_row[by_name] != by_row)
+    for number in np.flatnonzero(differs).tolist():
+        callset = callsets[number]
+        for key, first in (callset.row, by_row[number]), (callset.name, by_name[number]):
+            other = callsets[first]
+            if home_of[first] == home_of[number]:
+                continue
+            if (other.row, other.name) == (callset.row, callset.name):
+                continue
+            if (key, frozenset((other.name, callset.name))) not in renames:
+                raise StoreError(
+                    f"the workspaces of {origin} are not one cohort: {homes[home_of[first]]} has "
+                    f"{other.name} on row {other.row}, and {homes[home_of[number]]} has "
+                    f"{callset.name} on row {callset.row}; open each by itself, or load them again "
+                    "with one callset file"
+                )
 
 
 def _open(workspace: Location, may_be_empty: bool, advice: str = "") -> Log:

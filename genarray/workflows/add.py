@@ -1,9 +1,9 @@
 """`add`: infers a load's configuration and runs it, in one step."""
 
 import dataclasses
-from collections import defaultdict
 from collections.abc import Iterable
-from functools import partial
+
+import numpy as np
 
 from genarray.core.errors import ConfigError, ConflictError, StoreError, abridged
 from genarray.formats.files import input_file
@@ -60,13 +60,8 @@ def add_files(
     workspace, world = workspace_folder(store), launched_world()
     cores = budget_for(1, 1, threads, memory).threads
     log, cohort = Log(workspace), survey_cohort(listed_locations(files))
-    earlier = log.look(partial(earlier_loader, workspace))
-    columns = (
-        (cohort.sources[path], index, name)
-        for path, names in cohort.samples.items()
-        for index, name in enumerate(names)
-    )
-    cohort.copies = find_copies(log, log.look(all_extents), columns)
+    earlier, seen = log.look(lambda state: (earlier_loader(workspace, state), state.commit))
+    cohort.copies = find_copies(log, log.look(all_extents), cohort.callsets)
     wanted = world.size if world else cores if _gains_from_partitions(cohort, cores) else 1
     if partitions is None and wanted > len(earlier.partitions if earlier else ()):
         partitions = wanted
@@ -74,10 +69,9 @@ def add_files(
 
     # Rows and columns are chosen inside the commit, so that two adds cannot choose the same.
     def reserve(state: State) -> list[Entry]:
-        loader = infer_loader(
-            workspace, cohort, state, earlier_loader(workspace, state), partitions
-        )
-        replaces = _replacement(loader, cohort, state, force) if replace else 0
+        listing = earlier if state.commit == seen else earlier_loader(workspace, state)
+        loader = infer_loader(workspace, cohort, state, listing, partitions)
+        replaces = _replacement(loader, state, force) if replace else 0
         plans[:] = [plan_files(loader, 0, replaces).finished_by(["add", workspace, "--resume"])]
         plans[0].copies.update(cohort.copies)
         plans[0].notes.extend(_namesake_notes(loader, state))
@@ -95,7 +89,7 @@ def add_files(
     if not (own := dict.fromkeys(ranks(), plan)):
         return told(LoadReport(len(plan.loader.partitions), created=is_new), world)
     had_samples = plan.as_of(log.state).has_samples
-    report = run_plans(own, threads, memory, _tuning, _progress, keep_catalog_current)
+    report = run_plans(own, threads, memory, _tuning, _progress, keep_catalog_current, opened=[log])
     if had_samples and not log.look(plan.as_of).has_samples:
         raise ConflictError(
             "another command removed or replaced these samples as they were loading"
@@ -108,7 +102,7 @@ def add_files(
 
     # Last, so that the configuration never names a file that was refused.
     if report.loaded or _is_unlisted(plan.as_of(log.state), earlier):
-        refresh_config(workspace, as_stored, cohort.headers)
+        refresh_config(log, as_stored, cohort.headers)
     return told(dataclasses.replace(report, created=is_new), world)
 
 
@@ -127,7 +121,7 @@ def resume_adds(
     return [
         add_files(
             workspace,
-            [source.path for _, source in load.live_callsets()],
+            load.callsets.live.source_texts("path"),
             replace=bool(load.replaces),
             force=bool(load.replaces),
             drop_others=bool(load.replaces),
@@ -142,76 +136,63 @@ def resume_adds(
 
 def _with_live_files(loader: Loader, state: State) -> Loader:
     """With only those of its files that the store now has."""
-    live = {(c.name, source.path) for c, source in live_callsets(visible_extents(state))}
-    callsets = (
-        dataclasses.replace(c, sources=tuple(p for p in c.sources if (c.name, p) in live))
-        for c in loader.callsets
-    )
-    return dataclasses.replace(loader, callsets=tuple(c for c in callsets if c.sources))
+    is_live = loader.callsets.among(live_callsets(visible_extents(state)), "name", "path")
+    return dataclasses.replace(loader, callsets=loader.callsets.where(is_live))
 
 
 def _is_unlisted(plan: Plan, listing: Loader | None) -> bool:
     """As after an add that was killed between its last commit and writing the files."""
-    listed = {(c.row, path) for c in (listing.callsets if listing else ()) for path in c.sources}
-    return any((c.row, source.path) not in listed for c, source in plan.load.live_callsets())
+    live = plan.load.callsets.live
+    return not live.among(listing.callsets, "row", "path").all() if listing else bool(live)
 
 
-def _replacement(loader: Loader, cohort: Cohort, state: State, force: bool) -> int:
+def _replacement(loader: Loader, state: State, force: bool) -> int:
     """The load's `replaces`: 0 if a plain add would do the same."""
-    given = {
-        (callset.row, callset.index_in_file, cohort.sources[path].fingerprint)
-        for callset in loader.callsets
-        for path in callset.sources
-    }
-    rows = {callset.row for callset in loader.callsets}
-    hides = any(
-        (each.row, each.index_in_file, source.fingerprint) not in given
-        for each, source in live_callsets(all_extents(state))
-        if each.row in rows
+    given, held = loader.callsets, live_callsets(all_extents(state))
+    hides = (
+        not held.where(held.among(given, "row")).among(given, "row", "index", "fingerprint").all()
     )
-    restores = any(
-        row in state.histories and fingerprint in state.histories[row].replaced
-        for row, _, fingerprint in given
-    )
+    changed = given.where(given.on_rows(state.histories))
+    pasts = [(state.histories[each.row], source) for each, source in changed.with_sources()]
+    restores = any(source.fingerprint in history.replaced for history, source in pasts)
     if not (force or hides or restores):
         return 0
-    return 1 + max(
-        (state.histories[row].replaced_in for row in rows & state.histories.keys()), default=0
-    )
+    return 1 + max((history.replaced_in for history, _ in pasts), default=0)
 
 
 def _namesake_notes(loader: Loader, state: State) -> list[str]:
-    new = {callset.name for callset in loader.callsets if callset.row >= state.free_row}
+    given, histories = loader.callsets, state.histories.values()
+    former = (name for history in histories for name in (history.name, *history.former_names))
+    new = given.where(given.named(former) & (given.rows >= state.free_row)).names.text_set()
     return [
         f"{name} is added as a new sample; the store's earlier {name} was "
         + ("removed" if history.is_removed else f"renamed to {history.name}")
-        for history in state.histories.values()
+        for history in histories
         for name in new.intersection([history.name, *history.former_names])
     ]
 
 
 def _other_name_notes(loader: Loader, cohort: Cohort, state: State) -> list[str]:
-    known = [
-        f"{path} as {each.name}"
-        for each in loader.callsets
-        for path in each.sources
-        if cohort.samples[path][each.index_in_file] != each.name and each.row not in state.histories
-    ]
+    given = loader.callsets
+    is_other = ~given.among(cohort.callsets, "name", "path", "index")
+    others = given.where(is_other & ~given.on_rows(state.histories))
+    known = [f"{source.path} as {each.name}" for each, source in others.with_sources()]
     return [f"known under another name, and not added twice: {abridged(known, 3)}"] if known else []
 
 
 def _fewer_files_notes(loader: Loader, state: State) -> list[str]:
     """One new file can overlap several old ones, and so take the place of all of them."""
-    held: defaultdict[int, set[str]] = defaultdict(set)
-    for callset, source in live_callsets(e for e in visible_extents(state) if e.part):
-        held[callset.row].add(source.path)
-    fewer = [each for each in loader.callsets if len(each.sources) < len(held[each.row])]
+    given, held = loader.callsets, live_callsets(e for e in visible_extents(state) if e.part)
+    held = held.where(held.among(given, "row"))
+    held = held.where(held.is_first("row", "path"))
+    old = np.bincount(held.find_in(given, "row"), minlength=len(given))
+    fewer = given.where(np.bincount(given.find_in(given, "row"), minlength=len(given)) < old)
     if not fewer:
         return []
-    paths = sorted({path for each in fewer for path in held[each.row].difference(each.sources)})
+    lost = held.where(held.among(fewer, "row") & ~held.among(given, "row", "path"))
     return [
-        f"fewer files are given than the store has for {abridged(each.name for each in fewer)}, "
-        f"and they take the place of {abridged(paths)}"
+        f"fewer files are given than the store has for {abridged(fewer.distinct_names())}, "
+        f"and they take the place of {abridged(sorted(lost.source_texts('path')))}"
     ]
 
 

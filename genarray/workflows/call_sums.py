@@ -121,7 +121,7 @@ def stored_sums(
     request = Request(columns, list({name for _, _, name in keys}), {})
     scan = Scan(snapshot, request, fields.values(), [ID, FILTER])
     places = {key: number for number, key in enumerate(keys)}
-    held = (load.key(number) for load in scan.loads for number in range(len(load.callsets)))
+    held = (key for load in scan.loads for key in load.callsets.data_keys())
     owners = np.array([places.get(key, -1) for key in held], np.int64)
     owners[scan.sample_of < 0] = -1
     found = CallSums(len(keys), fields)

@@ -8,6 +8,7 @@ from functools import cache, partial
 import numpy as np
 
 from genarray.core.batch import ALLELES
+from genarray.core.callsets import Source
 from genarray.core.contigs import ContigMap
 from genarray.core.errors import InputError
 from genarray.core.intervals import Intervals
@@ -15,10 +16,9 @@ from genarray.formats.files import input_file
 from genarray.ingest.duplicates import file_of
 from genarray.scan.snapshot import Snapshot
 from genarray.storage.log.commits import Log
-from genarray.storage.log.entries import Source
 from genarray.workflows.call_sums import CallSums, Coverage, file_sums, stored_sums
 
-_Key = tuple[str, int, str]  # as `Load.key` gives it
+_Key = tuple[str, int, str]  # as `Callsets.data_keys` gives it
 
 
 def same_records(
@@ -70,7 +70,7 @@ class _Stored:
         dropped: defaultdict[_Key, set[str]] = defaultdict(set)
         for extent in snapshot.committed:
             assert extent.part
-            for key in map(extent.load.key, extent.callsets.tolist()):
+            for key in extent.members().data_keys():
                 if key[0] in sources:
                     ranges[key].append((extent.begin, extent.stop))
                     dropped[key].update(extent.part.dropped)

@@ -6,8 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple, Self
 
+from msgspec import structs
+
+from genarray.core.callsets import Callset, Callsets
 from genarray.core.contigs import COLUMN_LIMIT, Contig, ContigMap
 from genarray.core.errors import (
     ConfigError,
@@ -21,7 +25,7 @@ from genarray.formats.vcf.header import Header
 from genarray.formats.vcf.objects import header_of
 from genarray.fs.locations import LocationLike
 from genarray.genomicsdb.config.loader import read_layout
-from genarray.genomicsdb.config.settings import Callset, Loader, Partition
+from genarray.genomicsdb.config.settings import Loader, Partition
 from genarray.ingest.file_plan import plan_files
 from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.plan import Member, Plan, assemble_plan
@@ -124,9 +128,9 @@ class Importer:
         self._command = load_command(loader, lb_row_idx, ub_row_idx)
         self._threads, self._memory, self._tuning = threads, memory, _tuning
         self._listed: defaultdict[str, list[Callset]] = defaultdict(list)
-        for callset in self._loader.callsets:
-            for name in callset.sources if callset.kind == "stream" else ():
-                self._listed[name].append(callset)
+        listed = self._loader.callsets
+        for callset, source in listed.where(listed.are("stream")).with_sources():
+            self._listed[source.path].append(callset)
         self._streams: dict[str, tuple[StreamSource, list[Callset]]] = {}
         self._owners: dict[str | int, str] = {}  # the stream of each sample name and each row
         self._turn_bytes = _TURN_BYTES
@@ -214,11 +218,12 @@ class Importer:
         if self._uses_callset_file and (absent := [n for n in listed if n not in streams]):
             note = f"no iterator was added for the callset file's streams {abridged(absent)}"
             warnings.warn(note, GenarrayWarning, stacklevel=2)
-        headers, members = HeaderUnion(), list[Member]()
+        headers, members, taken = HeaderUnion(), list[Member](), list[Callset]()
         for source, callsets in streams.values():
             if kept := self._in_bounds(callsets):
                 headers.add(source.origin, source.header)
-                members.append((source, kept))
+                taken += [structs.replace(each, source=len(members)) for each in kept]
+                members.append((source, "stream"))
         vid = self._loader.vid
         if vid.keep_unlisted_fields and (
             new := [n for n, (size, _) in headers.lengths.items() if not vid.contigs.get(n, size)]
@@ -239,7 +244,7 @@ class Importer:
             def make_plan() -> Plan:
                 for source, _ in streams.values():
                     self._check_was_asked_rightly(source)
-                return assemble_plan(loader, headers, members)
+                return assemble_plan(loader, headers, members, Callsets.of(taken))
 
             threads = resources.threads
             report = load_streams(make_plan, self.rank, tuning, threads, keep_catalog_current)
@@ -287,7 +292,7 @@ class Importer:
             )
 
     def _in_bounds(self, callsets: list[Callset]) -> list[Callset]:
-        return [callset for callset in callsets if self._loader.takes_row(callset.row)]
+        return list(compress(callsets, self._loader.takes(Callsets.of(callsets))))
 
     def _callsets_of(
         self, stream: str, header: Header, infos: Mapping[int, SampleInfo] | None
@@ -324,4 +329,4 @@ def _callset(stream: str, index: int, name: str, row: int) -> Callset:
         raise ConfigError(f"stream {stream}: {name!r} cannot be a sample's name")
     if not 0 <= operator.index(row) < COLUMN_LIMIT:
         raise ConfigError(f"stream {stream}: the row_idx of {name} cannot be {row}")
-    return Callset(str(name), int(row), operator.index(index), (stream,), "stream")
+    return Callset(str(name), int(row), 0, operator.index(index))

@@ -87,14 +87,17 @@ def run_files(
 ) -> LoadReport:
     """Load those ranks of a loader's files, unless one is a copy under another name."""
     homes = {(plan, plan.loader.partitions[rank].workspace) for rank, plan in plans.items()}
+    logs = {workspace: Log(workspace) for workspace in {workspace for _, workspace in homes}}
     for plan, workspace in homes:
-        log = Log(workspace)
+        log = logs[workspace]
         if plan.load.id not in log.state.loads:
             load, extents = plan.as_of(log.state).load, all_extents(log.state)
-            columns = ((source, c.index_in_file, c.name) for c, source in load.live_callsets())
-            for fingerprint, others in find_copies(log, surviving(extents, load), columns).items():
+            copies = find_copies(log, surviving(extents, load), load.callsets.live)
+            for fingerprint, others in copies.items():
                 plan.copies.setdefault(fingerprint, set()).update(others)
-    return run_plans(plans, threads, memory, tuning, progress, keep_catalog_current, patience)
+    return run_plans(
+        plans, threads, memory, tuning, progress, keep_catalog_current, patience, logs.values()
+    )
 
 
 def told(report: LoadReport, world: World | None, unseen: Iterable[int] = ()) -> LoadReport:

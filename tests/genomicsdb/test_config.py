@@ -1,6 +1,7 @@
 """Loader, vid and callset files, in each of their forms."""
 
 import json
+from collections import namedtuple
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from genarray.core.errors import ConfigError, GenarrayWarning
 from genarray.core.fields import Field, FieldType
 from genarray.genomicsdb.config.document import read_json
 from genarray.genomicsdb.config.loader import read_layout, read_loader
-from genarray.genomicsdb.config.settings import Callset, Loader, Partition, VidField
+from genarray.genomicsdb.config.settings import Loader, Partition, VidField
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -23,6 +24,7 @@ CONTIGS = {
 }
 VID = {"contigs": CONTIGS, "fields": {"DP": {"type": "int", "vcf_field_class": ["INFO"]}}}
 CALLSETS = {"A": {"row_idx": 0, "filename": "/a.vcf"}}
+Callset = namedtuple("Callset", "name row index_in_file sources kind", defaults=["vcf"])
 CALLSET_A = Callset("A", 0, 0, ("/a.vcf",))
 LOADER = {
     "column_partitions": [{"begin": 0}],
@@ -31,6 +33,16 @@ LOADER = {
     "vid_mapping_file": "vid.json",
 }
 GENERATE = {"generate_array_name_from_partition_bounds": True}
+
+
+def listed(loader):
+    """Its callsets, each with all the sources of its row and index."""
+    found = {}
+    for each, source in loader.callsets.with_sources():
+        key = each.name, each.row, each.index_in_file
+        paths = found[key].sources if key in found else ()
+        found[key] = Callset(*key, (*paths, source.path), source.kind)
+    return tuple(found.values())
 
 
 @pytest.fixture(autouse=True)
@@ -121,7 +133,7 @@ def test_protobuf_json() -> None:
     }
     loader = read_loader(write("loader.json", content))
     assert loader.partitions == (Partition(0, 5000000010, 5000000100, Path("/ws"), "X$11$100"),)
-    assert loader.callsets == (Callset("A", 7, 2, ("A_stream",), "stream"),)
+    assert listed(loader) == (Callset("A", 7, 2, ("A_stream",), "stream"),)
     assert loader.vid.fields[0].declarations == (Field("FORMAT/AD", FieldType.INTEGER, "R"),)
     assert loader.vid.fields[0].combine_operation == "element_wise_sum"
     assert (loader.lb_row, loader.ub_row) == (0, 2**63 - 2)
@@ -133,7 +145,7 @@ def test_relative_paths_start_at_the_working_directory(tmp_path: Path) -> None:
     content = LOADER | {"workspace": "ws/", "callsets": callsets}
     loader = read_loader(Path(write("config/loader.json", content)))
     assert loader.partitions[0].workspace == tmp_path / "ws"
-    assert loader.callsets[0].sources == (str(tmp_path / "in/a.vcf"),)
+    assert listed(loader)[0].sources == (str(tmp_path / "in/a.vcf"),)
 
 
 def test_parent_of_a_link_is_the_parent_of_its_target() -> None:
@@ -202,7 +214,7 @@ def test_ranks_follow_the_listed_order() -> None:
         (0, 50, COLUMN_LIMIT, "late"),
         (1, 0, 50, "early"),
     ]
-    assert (loader.callsets, loader.only_rank) == ((CALLSET_A,), 1)
+    assert (listed(loader), loader.only_rank) == ((CALLSET_A,), 1)
 
 
 def test_generated_names_stop_at_the_end_of_the_first_contig() -> None:
@@ -312,8 +324,8 @@ def test_places_for_callsets() -> None:
         {"vid_mapping_file": both},
         {"vid_mapping_file": both, "callset_mapping_file": both},
     ):
-        assert read(**keys).callsets == (CALLSET_A,)
-    assert read(vid_mapping_file=both, callsets=[]).callsets == ()
+        assert listed(read(**keys)) == (CALLSET_A,)
+    assert listed(read(vid_mapping_file=both, callsets=[])) == ()
 
 
 def test_a_file_wins_over_an_inline_mapping() -> None:
@@ -335,7 +347,7 @@ def test_callset_lists_and_kinds() -> None:
         unsorted_csv_files=["/b.csv"],
         bcf_buffer_streams=["c"],
     )
-    assert loader.callsets == (
+    assert listed(loader) == (
         Callset("A", 0, 0, ("/a.csv",), "sorted_csv"),
         Callset("B", 1, 1, ("/b.csv",), "unsorted_csv"),
         Callset("C", 2, 0, ("c",), "stream"),
@@ -529,7 +541,7 @@ def test_large_cohort() -> None:
     write("vid.json", {"contigs": contigs, "callsets": callsets})
     loader = read()
     assert loader.vid.contigs.get("c9999") == Contig("c9999", 99_990, 10)
-    assert loader.callsets == tuple(Callset(f"S{i}", i, 0, (f"/{i}.vcf",)) for i in range(20_000))
+    assert listed(loader) == tuple(Callset(f"S{i}", i, 0, (f"/{i}.vcf",)) for i in range(20_000))
 
 
 def test_genomicsdb_loaders_read_unchanged(shared: Path, monkeypatch: pytest.MonkeyPatch) -> None:
@@ -538,6 +550,6 @@ def test_genomicsdb_loaders_read_unchanged(shared: Path, monkeypatch: pytest.Mon
     assert paths
     for path in paths:
         loader = read_loader(path)
-        assert loader.callsets
+        assert listed(loader)
         assert loader.vid.fields
         assert read_layout(path) == loader.partitions

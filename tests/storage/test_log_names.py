@@ -2,16 +2,17 @@
 
 from pathlib import Path
 
-import msgspec
 from msgspec import inspect
 
+from genarray.core.callsets import Callset, Callsets, Source
 from genarray.core.contigs import Contig, ContigMap
 from genarray.genomicsdb.config.inferred_vid import inferred_fields
-from genarray.genomicsdb.config.settings import Callset, Loader, Partition, Vid
+from genarray.genomicsdb.config.settings import Loader, Partition, Vid
 from genarray.ingest import plan
 from genarray.ingest.headers import HeaderUnion
-from genarray.storage.log.entries import Commit, Source
+from genarray.storage.log.entries import Commit
 from genarray.storage.log.state import State
+from genarray.storage.log.tables import PackedTable
 
 PINNED = Path(__file__).with_name("log_names.txt")
 
@@ -35,7 +36,7 @@ def stored_names(kind, path):
 
 
 def listing():
-    roots = {"commit": Commit, "checkpoint": State}
+    roots = {"commit": Commit, "checkpoint": State, "table": PackedTable}
     return [
         line for name, root in roots.items() for line in stored_names(inspect.type_info(root), name)
     ]
@@ -50,8 +51,9 @@ def test_a_load_keeps_its_id_and_its_digest(monkeypatch):
     monkeypatch.setattr(plan, "VERSION", "0")
     monkeypatch.setattr(plan, "PARSER_VERSION", 0)
     vid = Vid("vid.json", ContigMap([Contig("chr1", 0, 1000)]), inferred_fields([]))
-    callset = Callset("A", 0, 0, ("/a.vcf",))
-    loader = Loader("loader.json", (Partition(0, 0, 1000, Path("/ws"), "calls"),), vid, (callset,))
-    load = plan.assemble_plan(loader, HeaderUnion(), [(Source("/a.vcf", "f"), [callset])]).load
-    stored = msgspec.to_builtins(load)
-    assert (stored["id"], stored["vocabulary"]) == ("f5071c9ac0409a15a336", "93e75a66ad6a304ae6ef")
+    callsets = Callsets.of([Callset("A", 0, 0, 0)], [Source("/a.vcf")])
+    loader = Loader("loader.json", (Partition(0, 0, 1000, Path("/ws"), "calls"),), vid, callsets)
+    load = plan.assemble_plan(
+        loader, HeaderUnion(), [(Source("/a.vcf", "f"), "vcf")], callsets
+    ).load
+    assert (load.id, load.schema) == ("f5071c9ac0409a15a336", "93e75a66ad6a304ae6ef")

@@ -25,13 +25,18 @@ _TEXT = Kind[str](
 )
 
 
-def read_json(path: LocationLike) -> Any:
+def read_bytes(path: LocationLike) -> bytes:
     try:
-        content = location_of(path).read_bytes()
+        return location_of(path).read_bytes()
     except IsADirectoryError:
         raise ConfigError(f"{path}: cannot be read: it is a folder, not its loader.json") from None
     except OSError as error:
         raise ConfigError(f"{path}: cannot be read: {error.strerror}") from error
+
+
+def read_json(path: LocationLike, content: bytes | None = None) -> Any:
+    """`content` is the file's, if that has been read."""
+    content = read_bytes(path) if content is None else content
     return validation.decode_json(content, lambda problem: ConfigError(f"{path}: {problem}"))
 
 

@@ -2,14 +2,22 @@
 
 import functools
 
+from genarray.core.callsets import Callsets
 from genarray.core.contigs import ContigMap
 from genarray.fs.locations import LocationLike, location_of
-from genarray.genomicsdb.config.callsets import parse_callsets
-from genarray.genomicsdb.config.document import Section, read_document
+from genarray.genomicsdb.config.callsets import parse_callsets, parse_own_callsets
+from genarray.genomicsdb.config.document import (
+    Document,
+    Node,
+    Section,
+    read_bytes,
+    read_document,
+    read_json,
+)
 from genarray.genomicsdb.config.keys import CALLSET_SOURCES, LOADER_KEYS, MAPPING_KEYS
 from genarray.genomicsdb.config.own_files import follow_move
 from genarray.genomicsdb.config.partitions import parse_partitions
-from genarray.genomicsdb.config.settings import Callset, GvcfOptions, Loader, Partition, Vid
+from genarray.genomicsdb.config.settings import GvcfOptions, Loader, Partition, Vid
 from genarray.genomicsdb.config.vid import parse_contigs, parse_vid
 
 _FORMATS = {"v": "v", "z": "z", "b": "b", "bu": "u", "u": "u"}
@@ -85,25 +93,36 @@ def _vid_key(loader: Section) -> str:
     return loader.preferred("vid_mapping_file", "vid_mapping") or "vid_mapping_file"
 
 
-def _read_callsets(holder: Section, rank: int) -> tuple[Callset, ...]:
+def _read_callsets(holder: Section, rank: int) -> Callsets:
     """The callsets that a loader or a vid gives, if any."""
     key = holder.preferred(*CALLSET_SOURCES)
     if key is None:
-        return ()
-    return parse_callsets(holder if key == "callsets" else _read_mapping(holder, key, rank))
+        return Callsets.of()
+    if not key.endswith("_file"):
+        return parse_callsets(holder if key == "callsets" else _read_mapping(holder, key, rank))
+    path = _mapping_path(holder, key, rank)
+    content, document = read_bytes(path), Document(path, holder.node.document.quiet)
+    return parse_own_callsets(content, document) or parse_callsets(
+        Node(read_json(path, content), document).as_section(MAPPING_KEYS)
+    )
 
 
 def _read_mapping(holder: Section, key: str, rank: int) -> Section:
     """The mapping inline under `key`, or in the rank's file that `key` names."""
     if not key.endswith("_file"):
         return holder[key].as_section(MAPPING_KEYS)
+    path, quiet = _mapping_path(holder, key, rank), holder.node.document.quiet
+    return read_document(path, quiet=quiet).as_section(MAPPING_KEYS)
+
+
+def _mapping_path(holder: Section, key: str, rank: int) -> str:
     reference = holder[key].for_rank(rank)
     path = reference.as_path(or_url=True)
     if not location_of(path).exists():
         is_relative = not (reference.as_text().startswith("/") or "://" in reference.as_text())
         hint = "; a relative path starts at the working directory" if is_relative else ""
         raise reference.error(f"there is no file {path}{hint}")
-    return read_document(path, quiet=reference.document.quiet).as_section(MAPPING_KEYS)
+    return path
 
 
 def _parse_row_bounds(loader: Section) -> tuple[int, int | None]:

@@ -9,16 +9,24 @@ from genarray.genomicsdb.config.document import read_json
 
 FILE_NAMES = LOADER, VID, CALLSETS = "loader.json", "vid.json", "callsets.json"
 AUTHOR = "genarray"
+OPENING = f'{{\n  "written_by": "{AUTHOR}",\n'.encode()
+"""How each of them begins, unless it has been edited."""
 
 
 def foreign_files(workspace: Location) -> list[Location]:
     """Those that have the name of one of ours, but that genarray did not write."""
-    present = {path: read_json(path) for name in FILE_NAMES if (path := workspace / name).is_file()}
-    return [
-        path
-        for path, content in present.items()
-        if not isinstance(content, dict) or content.get("written_by") != AUTHOR
-    ]
+    present = (path for name in FILE_NAMES if (path := workspace / name).is_file())
+    return [path for path in present if not _is_ours(path)]
+
+
+def _is_ours(path: Location) -> bool:
+    with suppress(OSError):  # reading the whole says what is wrong
+        if path.name == CALLSETS:  # which may be long
+            [opening] = backend(path.parent).read_ranges(path.name, [(0, len(OPENING))])
+            if opening == OPENING:
+                return True
+    content = read_json(path)
+    return isinstance(content, dict) and content.get("written_by") == AUTHOR
 
 
 def has_own_loader(workspace: Location) -> bool:

@@ -1,14 +1,13 @@
 """What the three configuration files say, whichever of their forms they were written in."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
 
+import numpy as np
+
+from genarray.core.callsets import Callsets, Mask
 from genarray.core.contigs import ContigMap
 from genarray.core.fields import Field
 from genarray.fs.locations import Location
-
-SourceKind = Literal["vcf", "sorted_csv", "unsorted_csv", "stream"]
 
 
 @dataclass(frozen=True)
@@ -41,25 +40,22 @@ class Vid:
     keep_unlisted_fields: bool = False
 
 
-@dataclass(frozen=True)
-class Callset:
-    name: str
-    row: int
-    index_in_file: int
-    sources: tuple[str, ...]  # absolute file paths, or one stream name
-    kind: SourceKind = "vcf"
+def merge_callsets(*tables: Callsets) -> Callsets:
+    """As a loader has them: by row and index in a file, and each source of those once.
 
-
-def merge_callsets(callsets: Iterable[Callset]) -> tuple[Callset, ...]:
-    """In row order: one for each row and index in a file, with all the sources given for that."""
-    merged: dict[tuple[int, int], Callset] = {}
-    for callset in callsets:
-        key = callset.row, callset.index_in_file
-        if known := merged.get(key):
-            sources = tuple(dict.fromkeys(known.sources + callset.sources))
-            callset = replace(callset, sources=sources)
-        merged[key] = callset
-    return tuple(merged[key] for key in sorted(merged))
+    A row and index take the name that they are given last.
+    """
+    merged = Callsets.concatenate([each for each in dict.fromkeys(tables) if len(each)])
+    if (merged.rows[1:] > merged.rows[:-1]).all():
+        return merged
+    merged = merged.take(np.lexsort([merged.indexes, merged.rows]))
+    starts = np.ones(len(merged) + 1, bool)
+    starts[1:-1] = (np.diff(merged.rows) != 0) | (np.diff(merged.indexes) != 0)
+    group = starts[:-1].cumsum() - 1
+    merged = replace(merged, names=merged.names.take(np.flatnonzero(starts[1:])[group]))
+    is_kept, shared = np.ones(len(merged), bool), np.flatnonzero(~(starts[:-1] & starts[1:]))
+    is_kept[shared] = merged.take(shared).is_first("row", "index", "path")
+    return merged.where(is_kept)
 
 
 @dataclass(frozen=True)
@@ -99,7 +95,7 @@ class Loader:
     origin: str
     partitions: tuple[Partition, ...]
     vid: Vid
-    callsets: tuple[Callset, ...]  # all of them, in row order
+    callsets: Callsets  # all of them, as `merge_callsets` leaves them
     lb_row: int = 0
     ub_row: int | None = None  # inclusive
     delete_and_create: bool = False
@@ -113,5 +109,11 @@ class Loader:
     gvcf: GvcfOptions = GvcfOptions()
     only_rank: int | None = None  # set if other ranks load from other sources
 
-    def takes_row(self, row: int) -> bool:
-        return self.lb_row <= row and (self.ub_row is None or row <= self.ub_row)
+    def takes(self, callsets: Callsets) -> Mask:
+        """Which of them are within its bounds on rows."""
+        taken = callsets.rows >= self.lb_row
+        return taken if self.ub_row is None else taken & (callsets.rows <= self.ub_row)
+
+    @property
+    def wanted(self) -> Callsets:
+        return self.callsets.where(self.takes(self.callsets))

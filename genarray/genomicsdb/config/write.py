@@ -5,15 +5,21 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from genarray.core.callsets import Source, SourceKind, Sources
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.fields import Field
 from genarray.fs.locations import Location, backend, location_of
+from genarray.genomicsdb.config.callsets import callsets_text
 from genarray.genomicsdb.config.document import read_document
 from genarray.genomicsdb.config.inferred_vid import field_entries
 from genarray.genomicsdb.config.keys import CALLSET_SOURCES, LOADER_KEYS
 from genarray.genomicsdb.config.own_files import AUTHOR, CALLSETS, LOADER, VID
 from genarray.genomicsdb.config.partitions import partitions_key
-from genarray.genomicsdb.config.settings import Callset, Loader
+from genarray.genomicsdb.config.settings import Loader
+
+_CSV_KINDS: tuple[SourceKind, ...] = "sorted_csv", "unsorted_csv"
 
 
 def write_config(
@@ -29,9 +35,7 @@ def write_config(
         "contigs": contigs,
     }
     _write_json(workspace / VID, vid)
-    _write_json(
-        workspace / CALLSETS, {"callsets": [_callset_entry(callset) for callset in loader.callsets]}
-    )
+    _write(workspace / CALLSETS, callsets_text(loader.callsets))
     partitions = [
         {"begin": each.begin}
         | ({"end": each.stop - 1} if each.stop < COLUMN_LIMIT else {})
@@ -64,33 +68,31 @@ def write_rank_config(folder: Path, loader: Loader, rank: int, names: Mapping[st
     mappings = [f"callsets_{each.rank}.json" for each in loader.partitions]
     _write_json(folder / LOADER, settings | {"callset_mapping_file": mappings})
 
-    callsets = [
-        replace(callset, sources=tuple(names[path] for path in callset.sources))
-        for callset in loader.callsets
-        if callset.kind != "stream" and names.keys() >= {*callset.sources}
-    ]
-    content: dict[str, object] = {"callsets": [_callset_entry(callset) for callset in callsets]}
-    for kind in ("sorted_csv", "unsorted_csv"):
-        if files := {name for each in callsets if each.kind == kind for name in each.sources}:
-            content[f"{kind}_files"] = sorted(files)
-    _write_json(folder / mappings[rank], content)
-
-
-def _callset_entry(callset: Callset) -> dict[str, object]:
-    first, *others = callset.sources
-    files = {"filenames": callset.sources} if others else {"filename": first}
-    numbers = {"row_idx": callset.row, "idx_in_file": callset.index_in_file}
-    return {"sample_name": callset.name, **numbers, **files}
+    listed, sources = loader.callsets, list(loader.callsets.sources)
+    is_here = np.array([each.kind != "stream" and each.path in names for each in sources], bool)
+    listed = listed.where(~listed.among(listed.where(~is_here[listed.source_of]), "row", "index"))
+    moved = [Source(names.get(each.path, each.path), kind=each.kind) for each in sources]
+    listed = replace(listed, sources=Sources.of(moved))
+    lists = {
+        f"{kind}_files": sorted(listed.where(listed.are(kind)).source_texts("path"))
+        for kind in _CSV_KINDS
+        if listed.are(kind).any()
+    }
+    _write(folder / mappings[rank], callsets_text(listed, lists))
 
 
 def _write_json(path: Location, content: dict[str, object]) -> None:
-    """With a line for each entry of a list. A file that already says so is left alone."""
+    """With a line for each entry of a list."""
     members = []
     for key, value in {"written_by": AUTHOR, **content}.items():
         text = json.dumps(value)
         if isinstance(value, list):
             text = "[\n" + ",\n".join(f"    {json.dumps(item)}" for item in value) + "\n  ]"
         members.append(f'  "{key}": {text}')
-    data = ("{\n" + ",\n".join(members) + "\n}\n").encode()
+    _write(path, ("{\n" + ",\n".join(members) + "\n}\n").encode())
+
+
+def _write(path: Location, data: bytes) -> None:
+    """A file that already says so is left alone."""
     if not (path.is_file() and path.read_bytes() == data):
         backend(path).overwrite(data)

@@ -14,8 +14,19 @@ from typing import TypeVar
 from genarray.core.errors import StoreError
 from genarray.core.version import VERSION
 from genarray.fs.locations import Location, backend
-from genarray.storage.log.entries import Commit, Entry, Forget, Lease, Stage, Vacuum
-from genarray.storage.log.files import CHECKPOINT, COMMIT, DamagedLogError, LogFiles
+from genarray.storage.log.entries import (
+    Commit,
+    Entry,
+    Forget,
+    Lease,
+    Merge,
+    Publish,
+    Remove,
+    Rename,
+    Stage,
+    Vacuum,
+)
+from genarray.storage.log.files import CHECKPOINT, COMMIT, DamagedLogError, LogFiles, encoded
 from genarray.storage.log.losses import LAST_COMMIT, loss, note_commit, noted_commit
 from genarray.storage.log.state import State
 
@@ -25,6 +36,8 @@ CHECKPOINT_INTERVAL = 16
 """The fewest commits between two checkpoints."""
 # Reading a commit costs as much as this many bytes of a checkpoint, besides its own.
 _COMMIT_BYTES = 4096
+# A state that has shrunk by this factor gets a checkpoint at once, if opening reads that much.
+_SHRINKING, _HEAVY_BYTES = 3, 2**18
 
 _Result = TypeVar("_Result")
 
@@ -71,6 +84,7 @@ class Log:
                 entries = list(propose(self.state))
                 if not entries:
                     return None
+                entries += self.state.listing_for(entries)
                 self._check_still_there()
                 time = datetime.now(UTC).isoformat(timespec="seconds")
                 commit = Commit(uuid.uuid4().hex[:16], time, _user(), VERSION, entries)
@@ -80,9 +94,7 @@ class Log:
             self._apply(commit, size)
             if not all(isinstance(each, Stage | Lease) for each in entries):  # no reader sees those
                 note_commit(self.workspace, self.state.commit)
-            # After a `Forget`, the last checkpoint is mostly of loads that are gone.
-            is_outdated = self._checkpoint and any(isinstance(each, Forget) for each in entries)
-            if is_outdated or self._is_checkpoint_due():
+            if self._has_shrunk(entries) or self._is_checkpoint_due():
                 # The commit stands, and a checkpoint only saves time.
                 with suppress(OSError):
                     self._note_checkpoint(
@@ -127,6 +139,15 @@ class Log:
     def _note_checkpoint(self, size: int) -> None:
         self._checkpoint, self._checkpoint_bytes, self._bytes_since = self.state.commit, size, 0
 
+    def _has_shrunk(self, entries: Sequence[Entry]) -> bool:
+        """Whether an opening would mostly read what those entries have made needless."""
+        if self._checkpoint and any(isinstance(each, Forget) for each in entries):
+            return True
+        cost = self._checkpoint_bytes + self._bytes_since
+        if cost < _HEAVY_BYTES or not any(isinstance(each, Publish | Merge) for each in entries):
+            return False
+        return _SHRINKING * len(encoded(self.state)) < cost
+
     def _is_checkpoint_due(self) -> bool:
         """Once the commits since cost as much to read, so that the log grows linearly."""
         if self.state.commit - self._checkpoint < CHECKPOINT_INTERVAL:
@@ -149,6 +170,8 @@ class Log:
         self.state.apply(commit)
         self._bytes_since += size + _COMMIT_BYTES
         for entry in commit.entries:
+            if isinstance(entry, Remove | Rename):  # each looks through all the names
+                self._bytes_since += sum(len(load.table) for load in self.state.loads.values())
             self.given_up.update(entry.workers if isinstance(entry, Vacuum) else ())
 
 

@@ -1,18 +1,22 @@
 """What the log records. Tags and field names are the stored format, which a test pins."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 
 import msgspec
+from msgspec.structs import force_setattr, replace
 
+from genarray.core.callsets import Callset, Callsets, Source, Sources
 from genarray.core.contigs import Contig
 from genarray.core.fields import Field
 from genarray.storage.log.catalog_entries import CatalogEntry
+from genarray.storage.log.tables import CallsetTable
 
 FORMAT_VERSION = 2
 WORKSPACE = "{workspace}"
 """Stands for it in a load's command, since a store may be copied or moved."""
 
 Ranges = list[tuple[int, int]]
+_NO_TABLE = CallsetTable(Callsets.of())
 
 
 class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -35,29 +39,6 @@ def partly_numeric(schemas: Collection[Schema], merged: Iterable[Field]) -> set[
     return keys & {field.key for field in merged if field.type.is_text}
 
 
-class Source(msgspec.Struct, frozen=True, array_like=True):
-    path: str
-    fingerprint: str
-    samples: int = 1  # in its header, loaded or not
-    kind: str = "vcf"  # or `sorted_csv`, `unsorted_csv` or `stream`
-    caller: str = ""  # its header's `##source`
-    naming: str = ""  # of a VCF or BCF: a digest of its header's samples, or `-` without records
-    # Its own, of the fields whose Number in the schema is not that of all the load's sources.
-    numbers: dict[str, str] | None = None
-    version: str = ""  # of VCF, as `Header.version`
-    reference: str = ""  # its header's `##reference`
-
-
-class LoadCallset(msgspec.Struct, frozen=True, array_like=True):
-    """One sample of one source."""
-
-    name: str
-    row: int
-    source: int
-    index_in_file: int
-    gone: bool = False  # removed or replaced
-
-
 class LoadPartition(msgspec.Struct, frozen=True, array_like=True):
     array: str
     begin: int
@@ -67,11 +48,10 @@ class LoadPartition(msgspec.Struct, frozen=True, array_like=True):
     rows: tuple[int, int] | None = None  # half-open, for a row partition
 
 
-class Load(msgspec.Struct, frozen=True):
+class Load(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     schema: str = msgspec.field(name="vocabulary")  # the id of its Define
-    sources: list[Source]
-    callsets: list[LoadCallset]  # by source, then row
+    table: CallsetTable = _NO_TABLE
     partitions: list[LoadPartition]  # by rank
     erases: bool  # delete_and_create_tiledb_array
     query_rules: dict[str, bool]  # GenomicsDB's lossy options, which storing ignores
@@ -79,6 +59,29 @@ class Load(msgspec.Struct, frozen=True):
     parser: int = 0  # the version of the rules by which its sources were read
     command: list[str] = []  # the words after `genarray` that finish it; see WORKSPACE
     folder: str = ""  # in which that was run
+    # Format 1 has these in place of the table.
+    listed_sources: list[Source] | None = msgspec.field(default=None, name="sources")
+    listed_callsets: list[Callset] | None = msgspec.field(default=None, name="callsets")
+
+    def __post_init__(self) -> None:
+        if self.listed_callsets is not None:
+            callsets = Callsets.of(self.listed_callsets, self.listed_sources or [])
+            force_setattr(self, "table", CallsetTable(callsets))
+            force_setattr(self, "listed_sources", None)
+            force_setattr(self, "listed_callsets", None)
+
+    @property
+    def callsets(self) -> Callsets:
+        """By source, then row."""
+        return self.table.callsets
+
+    @property
+    def sources(self) -> Sources:
+        return self.callsets.sources
+
+    def edited(self, callsets: Callsets) -> "Load":
+        """With its callsets under other names, or gone."""
+        return replace(self, table=self.table.edited(callsets))
 
     @property
     def is_per_rank(self) -> bool:
@@ -88,15 +91,6 @@ class Load(msgspec.Struct, frozen=True):
     def own_ranks(self) -> list[int]:
         """Those that this very load fills, in this workspace."""
         return [rank for rank, each in enumerate(self.partitions) if each.here and each.own]
-
-    def live_callsets(self) -> Iterator[tuple[LoadCallset, Source]]:
-        """Those that are not gone, each with its source."""
-        return ((each, self.sources[each.source]) for each in self.callsets if not each.gone)
-
-    def key(self, callset: int) -> tuple[str, int, str]:
-        """Equal, in any two loads, for the same data under the same name."""
-        entry = self.callsets[callset]
-        return self.sources[entry.source].fingerprint, entry.index_in_file, entry.name
 
 
 class SegmentRef(msgspec.Struct, frozen=True, array_like=True):
@@ -200,6 +194,12 @@ class Merge(msgspec.Struct, frozen=True, tag=True):
     segments: list[SegmentRef]
 
 
+class Listing(msgspec.Struct, frozen=True, tag=True):
+    """All the segments of a part that has many, so that checkpoints need only point here."""
+
+    segments: list[SegmentRef]
+
+
 class Forget(msgspec.Struct, frozen=True, tag=True):
     """Drops loads with nothing stored or pending, so that opening need not read them."""
 
@@ -226,6 +226,7 @@ Entry = (
     | Rename
     | Rewrite
     | Merge
+    | Listing
     | Forget
     | Vacuum
     | CatalogEntry

@@ -1,16 +1,17 @@
 """What a workspace holds, and what is still pending, once what is hidden is counted out."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from itertools import pairwise
+from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 
+from genarray.core.callsets import SAME_DATA, Callsets, Key, Mask, joined
 from genarray.core.contigs import COLUMN_LIMIT, Contig, ContigMap
 from genarray.core.intervals import Int64s, Intervals
-from genarray.storage.log.entries import Load, LoadCallset, LoadPartition, Source
+from genarray.storage.log.entries import Load, LoadPartition
 from genarray.storage.log.state import Part, State
 
 
@@ -39,24 +40,20 @@ class PartitionExtent:
     @cached_property
     def callsets(self) -> Int64s:
         """Those that it holds or awaits, as numbered by its load."""
-        ranges = self.part.callsets if self.part else [(0, len(self.load.callsets))]
         callsets = self.load.callsets
-        numbers = np.array(
-            [n for pair in ranges for n in range(*pair) if not callsets[n].gone], np.int64
-        )
-        if self.rows is None:
-            return numbers
-        rows = np.array([callsets[number].row for number in numbers.tolist()], np.int64)
-        return numbers[self.rows.contain(rows)]
+        ranges = self.part.callsets if self.part else [(0, len(callsets))]
+        numbers = np.arange(*ranges[0]) if len(ranges) == 1 else Intervals.of(ranges).each()
+        if callsets.live_count < len(callsets):
+            numbers = numbers[~callsets.gone[numbers]]
+        return numbers if self.rows is None else numbers[self.rows.contain(callsets.rows[numbers])]
 
-    def members(self) -> list[LoadCallset]:
-        return [self.load.callsets[number] for number in self.callsets.tolist()]
+    def members(self) -> Callsets:
+        all_, numbers = self.load.callsets, self.callsets
+        return all_ if len(numbers) == len(all_) else all_.take(numbers)
 
     @property
     def is_void(self) -> bool:
-        if self.rows is None:
-            return all(callset.gone for callset in self.load.callsets)
-        return not len(self.callsets)
+        return not (self.load.callsets.live_count if self.rows is None else len(self.callsets))
 
     @property
     def array(self) -> str:
@@ -102,37 +99,52 @@ def visible_extents(state: State, viewer: str = "") -> list[PartitionExtent]:
     return [extent for extent in all_extents(state) if extent.load.id not in hidden]
 
 
-def pending_extents(state: State) -> dict[PartitionExtent, list[str]]:
-    """This workspace's uncommitted extents, with the samples that no other load has made up for."""
+class Holdings:
+    """What some extents have of the wanted callsets, which are known by `keys`."""
+
+    def __init__(self, wanted: Callsets, extents: Sequence[PartitionExtent], *keys: Key) -> None:
+        self._count = len(wanted)
+        self.shares: list[tuple[PartitionExtent, Int64s]] = []
+        """Each extent that has any, by its begin, and the first of the wanted with each key."""
+        loads = {extent.load.id: extent.load.callsets for extent in extents}
+        found = joined(tuple(loads.values())).find_in(wanted, *keys)
+        if found.max(initial=-1) < 0:
+            return
+        self._firsts = wanted.find_in(wanted, *keys)
+        bases = dict(zip(loads, accumulate(map(len, loads.values()), initial=0), strict=False))
+        for extent in sorted(extents, key=lambda extent: extent.begin):
+            numbers = found[bases[extent.load.id] + extent.callsets]
+            if len(numbers := numbers[numbers >= 0]):
+                self.shares.append((extent, numbers))
+
+    def lack(self, array: str, begin: int, stop: int) -> Mask:
+        """For each of the wanted, whether the extents leave a gap in those columns."""
+        reached = np.full(self._count, begin, np.int64)
+        for extent, numbers in self.shares:
+            if extent.array == array and extent.begin < stop and begin < extent.stop:
+                met = numbers[reached[numbers] >= extent.begin]
+                reached[met] = np.maximum(reached[met], extent.stop)
+        return (reached[self._firsts] if self.shares else reached) < stop
+
+
+def pending_extents(state: State) -> dict[PartitionExtent, Callsets]:
+    """This workspace's uncommitted extents, with the callsets that no other load makes up for."""
     found = all_extents(state)
-    pending = [extent for extent in found if extent.here and not extent.part]
-    loads = {extent.load.id: extent.load for extent in pending}
-    names = {callset.name for load in loads.values() for callset in load.callsets}
-    held: defaultdict[object, list[tuple[int, int]]] = defaultdict(list)
-    for extent in found if pending else ():
-        is_seen = extent.part and extent.load.id not in state.replacing
-        for number in extent.callsets.tolist() if is_seen else ():
-            if (name := extent.load.callsets[number].name) in names:
-                for key in (name, extent.load.key(number)):
-                    held[extent.array, key].append((extent.begin, extent.stop))
-
-    def lacks(extent: PartitionExtent, number: int) -> bool:
-        if extent.own and (extent.load.erases or extent.load.replaces):
-            return True
-        # Another rank may have been given another source for the same sample.
-        key = extent.load.key(number) if extent.own else extent.load.callsets[number].name
-        return leave_a_gap(tuple(held[extent.array, key]), extent.begin, extent.stop)
-
-    lacking = {
-        extent: [extent.load.callsets[n].name for n in extent.callsets.tolist() if lacks(extent, n)]
-        for extent in pending
-    }
-    return {extent: list(dict.fromkeys(names)) for extent, names in lacking.items() if names}
-
-
-@lru_cache(maxsize=1024)
-def leave_a_gap(pairs: tuple[tuple[int, int], ...], begin: int, stop: int) -> bool:
-    return bool(Intervals.of([(begin, stop)]) - Intervals.of(pairs))
+    seen = [extent for extent in found if extent.part and extent.load.id not in state.replacing]
+    holdings: dict[tuple[str, bool], Holdings] = {}
+    lacking = {}
+    for extent in (extent for extent in found if extent.here and not extent.part):
+        load, numbers = extent.load, extent.callsets
+        if not (extent.own and (load.erases or load.replaces)):
+            if (kind := (load.id, extent.own)) not in holdings:
+                # Another rank may have been given another source for the same sample.
+                keys = SAME_DATA if extent.own else SAME_DATA[:1]
+                holdings[kind] = Holdings(load.callsets, seen, *keys)
+            numbers = numbers[holdings[kind].lack(extent.array, extent.begin, extent.stop)[numbers]]
+        if len(numbers):
+            is_all = len(numbers) == len(load.callsets)
+            lacking[extent] = load.callsets if is_all else load.callsets.take(numbers)
+    return lacking
 
 
 def unsettled_loads(state: State) -> set[str]:
@@ -177,8 +189,9 @@ def loads_of(found: Iterable[PartitionExtent]) -> list[Load]:
     return list({extent.load.id: extent.load for extent in found if extent.own}.values())
 
 
-def live_callsets(found: Iterable[PartitionExtent]) -> Iterator[tuple[LoadCallset, Source]]:
-    return (pair for load in loads_of(found) for pair in load.live_callsets())
+def live_callsets(found: Iterable[PartitionExtent]) -> Callsets:
+    """Of those loads, as one table."""
+    return joined(tuple(load.callsets for load in loads_of(found))).live
 
 
 def contig_clash(known: Iterable[Contig], others: Iterable[Contig]) -> tuple[Contig, Contig] | None:

@@ -9,8 +9,9 @@ import msgspec
 
 from genarray.core.errors import StoreError
 from genarray.fs.locations import Location, backend
-from genarray.storage.log.entries import FORMAT_VERSION, Commit
+from genarray.storage.log.entries import FORMAT_VERSION, Commit, Listing, SegmentRef
 from genarray.storage.log.state import State
+from genarray.storage.log.tables import from_json, to_json
 
 COMMIT, CHECKPOINT = ".json", ".checkpoint.json"
 
@@ -56,9 +57,9 @@ class LogFiles:
 
     def create(self, number: int, kind: str, body: Commit | State) -> int:
         """Returns the file's size, or 0 if its name is taken."""
-        text = msgspec.json.encode(body)
+        text = encoded(body)
         if isinstance(body, Commit):  # one that cannot be read back would shut every reader out
-            msgspec.json.decode(text, type=Commit)
+            msgspec.json.decode(text, type=Commit, dec_hook=from_json)
         envelope = _Envelope(FORMAT_VERSION, deflate.crc32(text), msgspec.Raw(text))
         content = msgspec.json.encode(envelope)
         if kind == COMMIT and number % _COMMITS_IN_FOLDER == 0:
@@ -87,7 +88,21 @@ class LogFiles:
             if envelope.format < 1 or deflate.crc32(envelope.body) != envelope.checksum:
                 raise ValueError("it is not as it was written")
             self.format = max(self.format, envelope.format)
-            return msgspec.json.decode(envelope.body, type=body), len(content)
+            found = msgspec.json.decode(envelope.body, type=body, dec_hook=from_json)
         except (FileNotFoundError, msgspec.DecodeError, ValueError) as error:
             reason = "there is no such file" if isinstance(error, OSError) else error
             raise DamagedLogError(f"the {noun} {path} is damaged or missing: {reason}") from None
+        for part in found.parts if isinstance(found, State) else ():
+            if part.listing:
+                part.listing.read_by(self._listed_segments)
+        return found, len(content)
+
+    def _listed_segments(self, number: int) -> list[SegmentRef]:
+        for entry in self.commit(number).entries:
+            if isinstance(entry, Listing):
+                return entry.segments
+        raise DamagedLogError(f"the commit {self.path(number)} is not the one that was made")
+
+
+def encoded(body: Commit | State) -> bytes:
+    return msgspec.json.encode(body, enc_hook=to_json)

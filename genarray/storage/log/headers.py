@@ -69,8 +69,9 @@ class HeaderFinder:
         while fingerprint not in self._locations:
             log, number = self._unread.pop()
             for begin in self._begins(log, number):
-                for source in begin.load.sources:
-                    self._locations.setdefault(source.fingerprint, (log, number, source.path))
+                paths, fingerprints, *_ = begin.load.sources.columns
+                for each, path in zip(fingerprints.texts(), paths.texts(), strict=True):
+                    self._locations.setdefault(each, (log, number, path))
         return self._locations[fingerprint]
 
     def headers(

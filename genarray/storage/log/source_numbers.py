@@ -19,15 +19,18 @@ class SourceNumbers:
         """For each source. Those that are alike share one mapping."""
         if load.schema not in self._common:
             self._common[load.schema] = {field.key: field.number for field in schema.fields}
-        stated = [each.numbers for each in load.sources if each.numbers is not None]
-        if len(stated) < len(load.sources):
-            stated = self._from_headers(load, schema)
+        *_, form_of, forms = load.sources.columns
+        stated = [each.numbers for each in forms if each.numbers is not None]
+        places = form_of.tolist()
+        if len(stated) < len(forms):
+            stated, places = self._from_headers(load, schema), range(len(places))
         common, keys = self._common[load.schema], {key for each in stated for key in each}
         if not keys:
-            return [common] * len(stated)
+            return [common] * len(places)
         agreed = {key: number for key, number in common.items() if key not in keys}
         whole = lru_cache(None)(lambda pairs: agreed | dict(pairs))
-        return [whole(tuple(each.items())) for each in stated]
+        distinct = [whole(tuple(each.items())) for each in stated]
+        return [distinct[place] for place in places]
 
     @cached_property
     def _finder(self) -> HeaderFinder:
@@ -37,9 +40,10 @@ class SourceNumbers:
         """For a load that does not state them."""
         declared = [numbers_of(schema.fields)]
         if len(load.sources) > 1 or not load.command:  # a merged load has no command
-            texts = self._finder.headers((each.fingerprint for each in load.sources), field_lines)
+            fingerprints = load.sources.columns.fingerprints.texts()
+            texts = self._finder.headers(fingerprints, field_lines)
             read = lru_cache(None)(lambda text: numbers_of(read_declarations(text).fields))
-            declared = [read(texts[each.fingerprint]) for each in load.sources]
+            declared = [read(texts[each]) for each in fingerprints]
         common = self._common[load.schema]
         pairs = {pair for each in {id(d): d for d in declared}.values() for pair in each.items()}
         # A Number that no header has is the vid's, for those that say `.`.

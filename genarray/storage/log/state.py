@@ -1,15 +1,37 @@
 """The state that the log's entries add up to."""
 
-from collections.abc import Callable, Collection, Container, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
+from genarray.core.callsets import joined
 from genarray.core.fields import Field, merge_fields
-from genarray.core.intervals import Intervals
+from genarray.core.intervals import Int64s, Intervals, distinct
+from genarray.core.ragged import offsets_of
 from genarray.storage.log import catalog_entries, entries
 from genarray.storage.log.catalog_entries import Annotation, PageRef
-from genarray.storage.log.entries import Abort, Load, LoadCallset, Ranges, Schema, SegmentRef
+from genarray.storage.log.entries import Abort, Load, Ranges, Schema, SegmentRef
+
+MOST_INLINE_SEGMENTS = 8
+"""A part with more has a `Listing`."""
+
+
+class ListingRef(msgspec.Struct, dict=True):
+    """The commit that lists a part's segments, and what every query needs to know of them."""
+
+    commit: int
+    large_integers: list[tuple[str, int]] | None
+
+    def read_by(self, read: Callable[[int], list[SegmentRef]]) -> "ListingRef":
+        self._read = read
+        return self
+
+    @cached_property
+    def segments(self) -> list[SegmentRef]:
+        return self._read(self.commit)
 
 
 class Part(msgspec.Struct, omit_defaults=True):
@@ -21,7 +43,8 @@ class Part(msgspec.Struct, omit_defaults=True):
     commit: int = 0  # that published it, or for a draft its latest
     steps: int = 0
     records: int = 0
-    segments: list[SegmentRef] = []
+    inline: list[SegmentRef] = msgspec.field(default_factory=list, name="segments")
+    listing: ListingRef | None = None
     fields: list[Field] = []
     dropped: list[str] = []
     taken: dict[int, int] = {}
@@ -29,10 +52,27 @@ class Part(msgspec.Struct, omit_defaults=True):
     purged: Ranges = []
     catalogued_in: list[int] = []  # commits; a merged part has those of its members
 
+    @property
+    def segments(self) -> list[SegmentRef]:
+        """It may have to read a commit."""
+        return self.listing.segments if self.listing else self.inline
+
+    @property
+    def large_integers(self) -> list[tuple[str, int]] | None:
+        """Of all its segments; None unless each of them states its own."""
+        if self.listing:
+            return self.listing.large_integers
+        stated = [each.large_integers for each in self.inline]
+        return None if None in stated else sorted({pair for each in stated for pair in each or ()})
+
+    def rewritten(self, entry: entries.Rewrite) -> list[SegmentRef]:
+        old = {*entry.old}
+        return [each for each in self.segments if each.path not in old] + entry.new
+
     def add(self, stage: entries.Stage) -> None:
         self.steps += 1
         self.records += sum(n - self.taken.get(source, 0) for source, n in stage.taken.items())
-        self.segments += [stage.segment] if stage.segment else []
+        self.inline += [stage.segment] if stage.segment else []
         self.fields = list(merge_fields([*self.fields, *stage.fields]).values())
         self.dropped = sorted({*self.dropped, *stage.dropped})
         self.taken |= stage.taken
@@ -153,6 +193,21 @@ class State(msgspec.Struct):
     def is_published(self, load: Load) -> bool:
         return self.published.get(load.id, {}).keys() >= {*load.own_ranks}
 
+    def listing_for(self, proposed: Sequence[entries.Entry]) -> list[entries.Listing]:
+        """What follows entries of which the last leaves a part with many segments."""
+        segments: list[SegmentRef] = []
+        match proposed[-1]:
+            case entries.Publish(load, rank):
+                draft = self.draft(load, rank)
+                segments += draft.segments if draft else []
+                for stage in (each for each in proposed if isinstance(each, entries.Stage)):
+                    segments = [*segments * bool(stage.step), *filter(None, [stage.segment])]
+            case entries.Rewrite() as entry if part := self.part(entry.part):
+                segments = part.rewritten(entry)
+            case entries.Merge() as entry:
+                segments = entry.segments
+        return [entries.Listing(segments)] if len(segments) > MOST_INLINE_SEGMENTS else []
+
     def apply(self, commit: entries.Commit) -> None:
         self.commit += 1
         for entry in commit.entries:
@@ -170,7 +225,7 @@ class State(msgspec.Struct):
                 case Abort():
                     self._abort(entry)
                 case entries.Remove(samples):
-                    self._hide(samples.keys())
+                    self._hide(samples)
                     for name, row in samples.items():
                         self._history_of(name, row).is_removed = True
                 case entries.Rename(old, new, row):
@@ -179,6 +234,8 @@ class State(msgspec.Struct):
                     self._rewrite(entry)
                 case entries.Merge():
                     self._merge(entry)
+                case entries.Listing(segments):
+                    self._list(segments)
                 case entries.Forget(loads):
                     self._forget(loads)
                 case entries.Vacuum():
@@ -189,7 +246,7 @@ class State(msgspec.Struct):
     def _begin(self, load: Load) -> None:
         self.loads[load.id], self.began[load.id] = load, self.commit
         self.replacing += [load.id] if load.replaces else []
-        self.free_row = max([self.free_row, *(each.row + 1 for each in load.callsets)])
+        self.free_row = max(self.free_row, int(load.callsets.rows.max(initial=-1)) + 1)
         self.arrays = sorted({*self.arrays, *(each.array for each in load.partitions if each.here)})
 
     def _stage(self, stage: entries.Stage) -> None:
@@ -204,11 +261,9 @@ class State(msgspec.Struct):
         part.commit, part.steps, part.taken, part.finished = self.commit, 0, {}, []
         self.parts.append(part)
         if load.erases and load.id not in self.published:
-            for callset in load.callsets:
-                if not callset.gone and (history := self.histories.get(callset.row)):
-                    self.histories[callset.row] = SampleHistory(
-                        callset.name, replaced_in=history.replaced_in
-                    )
+            for callset in load.callsets.where(load.callsets.on_rows(self.histories)).live:
+                replaced_in = self.histories[callset.row].replaced_in
+                self.histories[callset.row] = SampleHistory(callset.name, replaced_in=replaced_in)
         self.published.setdefault(load.id, {})[rank] = self.commit
         if self.is_published(load):
             self.holders.pop(load.id, None)
@@ -228,45 +283,41 @@ class State(msgspec.Struct):
 
     def _replace_with(self, newer: Load) -> None:
         self.replacing.remove(newer.id)
-        current = [callset for callset in newer.callsets if not callset.gone]
+        current = newer.callsets.live
         histories = {each.name: self._history_of(each.name, each.row) for each in current}
-        for load, callset in self._hide(histories.keys(), spared=newer.id):
-            source = load.sources[callset.source]
-            histories[callset.name].replaced[source.fingerprint] = source.path
-        for callset in current:
-            histories[callset.name].replaced.pop(newer.sources[callset.source].fingerprint, None)
+        for load, numbers in self._hide(histories, spared=newer.id):
+            for callset, source in load.callsets.take(numbers).with_sources():
+                histories[callset.name].replaced[source.fingerprint] = source.path
+        for callset, source in current.with_sources():
+            histories[callset.name].replaced.pop(source.fingerprint, None)
             histories[callset.name].replaced_in = self.commit
 
-    def _hide(self, names: Container[str], spared: str = "") -> list[tuple[Load, LoadCallset]]:
-        hidden = self._edit(names, lambda callset: replace(callset, gone=True), spared)
-        for load in {load.id for load, _ in hidden}:
-            self.drafts.pop(load, None)  # or else the load would go on to publish their calls
+    def _hide(self, names: Iterable[str], spared: str = "") -> list[tuple[Load, Int64s]]:
+        hidden = list(self._to_edit(names, spared))
+        for load, numbers in hidden:
+            self.loads[load.id] = load.edited(load.callsets.without(numbers))
+            self.drafts.pop(load.id, None)  # or else the load would go on to publish their calls
         return hidden
 
     def _rename(self, old: str, new: str, row: int) -> None:
-        self._edit({old}, lambda callset: replace(callset, name=new))
+        for load, numbers in self._to_edit([old]):
+            names = dict.fromkeys(numbers.tolist(), new)
+            self.loads[load.id] = load.edited(load.callsets.renamed(names))
         history = self._history_of(new, row)
         history.former_names = [
             name for name in dict.fromkeys([*history.former_names, old]) if name != new
         ]
 
-    def _edit(
-        self, names: Container[str], change: Callable[[LoadCallset], LoadCallset], spared: str = ""
-    ) -> list[tuple[Load, LoadCallset]]:
-        """Returns the callsets as they were."""
+    def _to_edit(self, names: Iterable[str], spared: str = "") -> Iterator[tuple[Load, Int64s]]:
+        """The loads that have live callsets of those names, and their numbers."""
         self._forget_clashes()
-        edited = []
-        for load in list(self.loads.values()):
-            numbers = [
-                n for n, each in enumerate(load.callsets) if each.name in names and not each.gone
-            ]
-            if numbers and load.id != spared and load.id not in self.aborted:
-                callsets = list(load.callsets)
-                for number in numbers:
-                    edited.append((load, callsets[number]))
-                    callsets[number] = change(callsets[number])
-                self.loads[load.id] = replace(load, callsets=callsets)
-        return edited
+        loads = [e for e in self.loads.values() if e.id != spared and e.id not in self.aborted]
+        callsets = joined(tuple(load.callsets for load in loads))
+        found = np.flatnonzero(callsets.named(names) & ~callsets.gone)
+        bases = offsets_of(np.array([len(load.table) for load in loads], np.int64))
+        owners = bases.searchsorted(found, "right") - 1
+        for owner in distinct(owners).tolist():
+            yield loads[owner], found[owners == owner] - bases[owner]
 
     def _history_of(self, name: str, row: int) -> SampleHistory:
         history = self.histories.setdefault(row, SampleHistory(name))
@@ -274,11 +325,16 @@ class State(msgspec.Struct):
         return history
 
     def _rewrite(self, entry: entries.Rewrite) -> None:
-        part, old = self.part(entry.part), {*entry.old}
+        part = self.part(entry.part)
         assert part
-        part.segments = [each for each in part.segments if each.path not in old] + entry.new
+        part.inline, part.listing = part.rewritten(entry), None
         part.callsets = list(Intervals.of(part.callsets) - Intervals.of(entry.purged))
         part.purged, self.final = entry.purged, self.commit
+
+    def _list(self, segments: list[SegmentRef]) -> None:
+        for part in (part for part in self.parts if part.inline == segments):
+            listing = ListingRef(self.commit, part.large_integers).read_by(lambda _: segments)
+            part.inline, part.listing = [], listing
 
     def _vacuum(self, entry: entries.Vacuum) -> None:
         self.oldest, self.final, emptied = entry.oldest, self.commit, {*entry.parts}
@@ -286,13 +342,13 @@ class State(msgspec.Struct):
             del self.drafts[load][rank]
         for part in self.parts:
             if part.commit in emptied:  # it stays, because it may be what erases another
-                part.callsets, part.segments, part.records = [], [], 0
+                part.callsets, part.inline, part.listing, part.records = [], [], None, 0
 
     def _merge(self, entry: entries.Merge) -> None:
         commits, load = {*entry.parts}, entry.load
         members = [part for part in self.parts if part.commit in commits]
         merged = Part(load.id, entry.rank, entry.callsets, self.commit, purged=entry.purged)
-        merged.segments, merged.dropped = list(entry.segments), members[0].dropped
+        merged.inline, merged.dropped = list(entry.segments), members[0].dropped
         merged.records = sum(part.records for part in members)
         merged.fields = list(merge_fields(f for part in members for f in part.fields).values())
         if all(part.catalogued_in for part in members):
