@@ -172,7 +172,7 @@ def _file_records(
         if chunk.records:
             yield conformed(chunk.records, fields, lambda f, cells: np.full(len(cells), f.is_list))
         if (blocks := chunk.blocks) and not skips_blocks:
-            runs = StoredRuns(blocks, np.arange(len(blocks)), shapes.shapes(), _EVERYWHERE, 0)
+            runs = StoredRuns(blocks, shapes.shapes(), _EVERYWHERE, 0)
             yield BlockCursor([runs], fields, learner.contigs).over(_EVERYWHERE).records()
 
 

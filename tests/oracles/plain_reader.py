@@ -4,6 +4,8 @@ It follows loads that finished, in one partition. A call is a dict of the VCF's 
 each field a list of values, with None for `.`.
 """
 
+import base64
+import gzip
 import json
 
 import numpy as np
@@ -29,8 +31,20 @@ def read_store(workspace):
             elif entry["type"] == "Stage" and entry["segment"]:
                 load = loads[entry["load"]]
                 contigs = vocabularies[load["vocabulary"]]["contigs"]
-                names = [callset[0] for callset in load["callsets"]]
+                names = [name for name, _ in callsets_of(load)]
                 yield from read_segment(workspace / entry["segment"][0], contigs, names)
+
+
+def callsets_of(load):
+    """Each one's name and row."""
+    if "table" not in load:
+        return [(name, row) for name, row, *_ in load["callsets"]]
+    count, packed = load["table"]["callsets"]
+    content = gzip.decompress(base64.b64decode(packed))
+    ends, rows, *_ = np.frombuffer(content, "<i8", 5 * count).reshape(5, count).cumsum(1).tolist()
+    text = content[40 * count :]
+    names = [text[start:end].decode() for start, end in zip([0, *ends], ends, strict=False)]
+    return list(zip(names, rows, strict=True))
 
 
 def read_segment(folder, contigs, names):
