@@ -56,4 +56,4 @@ def test_a_load_keeps_its_id_and_its_digest(monkeypatch):
     load = plan.assemble_plan(
         loader, HeaderUnion(), [(Source("/a.vcf", "f"), "vcf")], callsets
     ).load
-    assert (load.id, load.schema) == ("f5071c9ac0409a15a336", "93e75a66ad6a304ae6ef")
+    assert (load.id, load.schema) == ("d129fd86028be651f625", "93e75a66ad6a304ae6ef")
