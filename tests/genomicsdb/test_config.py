@@ -83,7 +83,8 @@ def error_of(**keys: Any) -> str:
 def test_defaults() -> None:
     loader = read()
     partition = Partition(0, 0, COLUMN_LIMIT, Path("/ws"), "calls")
-    assert loader == Loader("loader.json", (partition,), loader.vid, ())
+    assert loader == Loader("loader.json", (partition,), loader.vid, loader.callsets)
+    assert listed(loader) == ()
     assert list(loader.vid.contigs) == [Contig("1", 0, 1000), Contig("2", 2000, 500)]
     assert not loader.vid.keep_unlisted_fields
 
