@@ -10,6 +10,7 @@ from pathlib import PurePath
 
 from genarray.catalog.annotate import AnnotationReport, Wish, annotate_workspace
 from genarray.catalog.compaction import prune as prune_workspace
+from genarray.catalog.counting import count_parts
 from genarray.catalog.first_edition import renew
 from genarray.catalog.genome import AFRESH, Genome, Reference, begins_alike, parse_aliases
 from genarray.catalog.listing import WORKSPACE_IDS
@@ -56,9 +57,11 @@ def build_catalog(
             fasta = Fasta(path)
             names = parse_aliases(str(aliases), lines, fasta.lengths) if aliases else {}
             _set_reference(log, fasta, names, _tuning)
-        update_catalog(log, (lambda _: True) if prune else target.takes, _tuning, report, _on_step)
+        takes = (lambda _: True) if prune else target.takes
+        update_catalog(log, takes, _tuning, report, _on_step)
         if prune and target.leads:
             prune_workspace(log, _tuning)
+        count_parts(log, takes, _tuning)
     for note in doubts_about(report):
         warnings.warn(note, GenarrayWarning, stacklevel=2)
     return report

@@ -12,8 +12,9 @@ from genarray.catalog.genome import Reference
 from genarray.catalog.rows import distinct_spellings, rows_at, spelling_keys
 from genarray.catalog.spellings import SpellingReader, by_partition, whole_parts
 from genarray.core.errors import IncompleteError
+from genarray.core.intervals import Intervals
 from genarray.runtime.tuning import Tuning
-from genarray.storage.log.catalog_entries import PageRef, Pruned, SwapPages
+from genarray.storage.log.catalog_entries import Counted, PageRef, Pruned, SwapPages
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry
 from genarray.storage.log.extents import PartitionExtent
@@ -92,7 +93,15 @@ def _prune(log: Log, tuning: Tuning, drafts: Drafts) -> None:
     def propose(state: State) -> list[Entry]:
         if _basis(state) != before:
             raise OutdatedError
-        return [*swaps, Pruned([extent.part.commit for extent in found if extent.part])]
+        present = {extent.part.commit: extent.callsets for extent in found if extent.part}
+        # Without its spellings, a hidden sample can no longer be taken off the counts.
+        dropped = [
+            Counted(part, None)
+            for part, counts in state.catalog.counts.items()
+            if part not in present
+            or Intervals.of(counts.callsets) - Intervals.points(present[part])
+        ]
+        return [*swaps, *dropped, Pruned([*present])]
 
     drafts.commit(propose)
 

@@ -16,8 +16,8 @@ from genarray.core.ragged import MISSING, Array, expand, offsets_of
 from genarray.scan.call_table import CallTable
 from genarray.scan.thresholds import uncalled
 from genarray.sites._resolve import Evidence
-from genarray.sites.alleles import SPANNING_DELETION
-from genarray.sites.resolve import SiteBatch
+from genarray.sites.alleles import SPANNING_DELETION, AlleleTable
+from genarray.sites.resolve import SiteBatch, StepRecords
 
 _N, _NO_VARIANT = ord("N"), ((), (SPANNING_DELETION,))
 
@@ -48,11 +48,32 @@ def mask_doubtful(catalog: Catalog, variants: Variants, batch: SiteBatch) -> Non
         batch.step = replace(batch.step, genotypes=genotypes)
 
 
+def unlisted_cells(catalog: Catalog, step: StepRecords) -> Int64s:
+    """The variant records that may have ALTs but no spelling.
+
+    Their REF is taken for wrong only if the catalog has it from some other record.
+    """
+    records, table = step.records, step.alleles
+    examples = records.take(np.unique(table.of_cell, return_index=True)[1])
+    split, (contig, pos) = Split.of_records(examples), catalog.in_genome(examples.starts)
+    is_kept = screen(catalog.genome, contig, pos, split) == Outcome.UNCHANGED
+    is_unlisted = np.zeros(len(examples), bool)
+    is_unlisted[split.record] = True
+    # An ALT may equal a REF whose N has been filled in.
+    is_unlisted[split.record[is_kept & ~np.asarray(pc.match_substring(split.ref, "N"))]] = False
+    return np.flatnonzero(is_unlisted[table.of_cell] & (records.cells["is_block"] == VARIANT))
+
+
+def vouched_bases(table: AlleleTable) -> Int64s:
+    """By list of alleles: REF's first base if it names no variant, and otherwise N."""
+    bases = [ord(e.ref[:1] or "N") if e.variant.alts in _NO_VARIANT else _N for e in table.distinct]
+    return np.array(bases, np.int64)
+
+
 def _contradict(variants: Variants, batch: SiteBatch) -> Array:
     """By ref: it names no variant, so is not in the catalog, and its base is not the variant's."""
     refs, table = batch.refs, batch.step.alleles
-    bases = [ord(e.ref[:1] or "N") if e.variant.alts in _NO_VARIANT else _N for e in table.distinct]
-    base = np.array(bases)[table.of_cell[refs["cell"]]]
+    base = vouched_bases(table)[table.of_cell[refs["cell"]]]
     firsts = as_ragged(pc.utf8_slice_codeunits(variants.rows["ref"].combine_chunks(), 0, 1)).values
     return np.asarray(
         (refs["evidence"] == Evidence.RECORD) & (base != _N) & (base != firsts[refs["site"]])

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from genarray.catalog.rows import in_pages
-from genarray.storage.log.catalog_entries import PageRef
+from genarray.storage.log.catalog_entries import CountPage, PageRef
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry
 from genarray.storage.log.state import State
 from genarray.storage.log.workers import Worker
-from genarray.storage.pages import write_page
+from genarray.storage.pages import Chunk, write_count_page, write_page
 from genarray.storage.segment.folders import CATALOG, discard
 
 
@@ -35,6 +35,17 @@ class Drafts:
 
     def write(self, steps: Iterable[pa.Table]) -> list[PageRef]:
         return [self.write_page(page) for page in in_pages(steps, self._page_rows)]
+
+    def write_counts(self, steps: Iterable[pa.Table], page_bytes: int) -> list[CountPage]:
+        chunks, pages = map(Chunk.of, in_pages(steps, self._page_rows)), []
+        for first in chunks:
+            held, size = [first], len(first.content)
+            while size < page_bytes and (chunk := next(chunks, None)):
+                held.append(chunk)
+                size += len(chunk.content)
+            pages.append(write_count_page(self._log.workspace, self._worker.id, held))
+            self._uncommitted.append(pages[-1])
+        return pages
 
     def commit(self, entries: Callable[[State], Sequence[Entry]]) -> None:
         """`entries` must name all that was written, or raise OutdatedError."""

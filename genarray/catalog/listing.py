@@ -34,6 +34,10 @@ ITEM_TYPES = {
 _MARKS = 8  # of a page, by which steps are planned
 _SPELLED = ["at_contig", "at_pos", "at_ref", "at_alt"]
 _SPELLING = ["column", "stop", "svlen", *_SPELLED]
+_NO_SPELLINGS = pa.schema(
+    dict.fromkeys(["column", "stop", "svlen", "at_pos", "variant_id", "seen"], pa.int64())
+    | dict.fromkeys(["ref", "alt", "at_contig", "at_ref", "at_alt"], pa.string())
+).empty_table()
 
 
 @dataclass(frozen=True)
@@ -105,7 +109,8 @@ class Listing:
             home: [p for p in c.pages if p.last_id >= from_id and columns.clip(p.start, p.stop)]
             for home, c in self.catalogs.items()
         }
-        for start, stop in self._cuts([page for found in pages.values() for page in found]):
+        cuts = _cuts([page for found in pages.values() for page in found], self._page_rows)
+        for start, stop in pairwise([0, *cuts.tolist(), COLUMN_LIMIT]):
             step, chosen = Intervals.of([(start, stop)]), [np.empty(0, np.int64)]
             for home, found in pages.items():
                 for rows in (read_page(home, page) for page in pages_under(found, step)):
@@ -117,22 +122,27 @@ class Listing:
                     for home, catalog in self.catalogs.items()
                     for rows in rows_at(home, catalog.pages, starts)
                 )
-                variants = _distinct(pa.concat_tables(parts))
+                variants = distinct_variants(pa.concat_tables(parts))
                 yield variants.where(are_wanted(variants.rows))
+
+    def spellings_in(self, columns: Intervals) -> pa.Table:
+        """The pages' rows that start there, without annotations."""
+        found = [_NO_SPELLINGS]
+        for home, catalog in self.catalogs.items():
+            for rows in (read_page(home, page) for page in pages_under(catalog.pages, columns)):
+                rows = rows.select(_NO_SPELLINGS.column_names)
+                found.append(rows.filter(columns.contain(rows["column"].to_numpy())))
+        return pa.concat_tables(found)
+
+    def cuts(self, pages: int) -> Int64s:
+        """Rising columns, between which are about so many pages' spellings."""
+        every = [page for each in self.catalogs.values() for page in each.pages]
+        return _cuts(every, pages * self._page_rows)
 
     def is_annotated(self, name: str, ids: Int64s) -> bool:
         """Whether all these variants have been looked up in that source."""
         ranges = ((watermark_of(each, name), each.next_id) for each in self.catalogs.values())
         return not Intervals.of(ranges).contain(ids).any()
-
-    def _cuts(self, pages: list[PageRef]) -> Iterator[tuple[int, int]]:
-        bounds = np.array([(page.start, page.last, page.rows) for page in pages]).reshape(-1, 3)
-        steps = np.arange(_MARKS) * ((bounds[:, 1:2] - bounds[:, :1]) // _MARKS)
-        marks, weights = (bounds[:, :1] + steps).ravel(), np.repeat(bounds[:, 2] / _MARKS, _MARKS)
-        order = marks.argsort()
-        numbers = (weights[order].cumsum() - weights[order]) // self._page_rows
-        cuts = np.unique(marks[order][np.flatnonzero(np.diff(numbers, prepend=0))])
-        return pairwise([0, *cuts.tolist(), COLUMN_LIMIT])
 
     def _annotated(self, home: Location, rows: pa.Table) -> pa.Table:
         if not self.fields:
@@ -144,6 +154,15 @@ class Listing:
                 found = found.take(pc.index_in(rows["variant_id"], found["variant_id"]))
                 columns |= {f"{name}.{f.key}": found[f".{f.key}"] for f in annotation.columns}
         return with_columns(rows, columns)
+
+
+def _cuts(pages: list[PageRef], rows: int) -> Int64s:
+    bounds = np.array([(p.start, p.last, p.rows) for p in pages], np.int64).reshape(-1, 3)
+    steps = np.arange(_MARKS) * ((bounds[:, 1:2] - bounds[:, :1]) // _MARKS)
+    marks, weights = (bounds[:, :1] + steps).ravel(), np.repeat(bounds[:, 2] / _MARKS, _MARKS)
+    order = marks.argsort()
+    numbers = (weights[order].cumsum() - weights[order]) // rows
+    return np.unique(marks[order][np.flatnonzero(np.diff(numbers, prepend=0))])
 
 
 def annotation_type(field: Field) -> pa.DataType:
@@ -159,7 +178,7 @@ def watermark_of(catalog: CatalogState, name: str | None, version: str | None = 
     return found.watermark if found and version in (None, found.version) else first_id_of(catalog)
 
 
-def _distinct(rows: pa.Table) -> Variants:
+def distinct_variants(rows: pa.Table) -> Variants:
     """Two workspaces may each have given a variant an id. The earlier one stands."""
     if len(rows) == 1:
         spelling = rows.select(_SPELLING)

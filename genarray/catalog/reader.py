@@ -18,13 +18,14 @@ from genarray.catalog.rows import keys_of, rows_at
 from genarray.core.arrow import in_one_piece, names_at
 from genarray.core.errors import CatalogError, GenarrayWarning, QueryError, abridged
 from genarray.core.fields import SVLEN
-from genarray.core.intervals import Int64s, Intervals
-from genarray.core.ragged import Array
+from genarray.core.intervals import Int64s, Intervals, distinct
+from genarray.core.ragged import Array, expand
 from genarray.core.regions import Regions, parse_regions
 from genarray.fs.locations import Location
 from genarray.runtime.tuning import Tuning
 from genarray.scan.request import Names, elsewhere_note, listed, ready_samples
 from genarray.scan.snapshot import Snapshot
+from genarray.storage.log.catalog_entries import Counts
 from genarray.storage.log.extents import PartitionExtent
 from genarray.storage.pages import WRONG_REF
 
@@ -132,12 +133,20 @@ class Catalog:
             return np.asarray(found.outcome == Outcome.WRONG_REF)
         columns = (self.genome.offsets[contig] + pos - 1)[split.record]
         are_wrong = np.zeros(len(columns), bool)
-        for home, state in self.listing.catalogs.items():
-            for rows in rows_at(home, [page for page in state.pages if page.wrong_refs], columns):
-                wrong = rows.filter(rows[WRONG_REF])
-                keys = keys_of([wrong["column"].to_numpy()], wrong["at_ref"])
-                are_wrong |= np.asarray(pc.is_in(keys_of([columns], split.ref), keys))
+        for wrong in self._wrong_spellings(columns):
+            keys = keys_of([wrong["column"].to_numpy()], wrong["at_ref"])
+            are_wrong |= np.asarray(pc.is_in(keys_of([columns], split.ref), keys))
         return are_wrong
+
+    def have_wrong_refs(self, columns: Int64s) -> Array:
+        """For each of the catalog's columns: whether a spelling with a wrong REF starts there."""
+        found = [wrong["column"].to_numpy() for wrong in self._wrong_spellings(columns)]
+        return np.isin(columns, np.concatenate([columns[:0], *found]))
+
+    def _wrong_spellings(self, columns: Int64s) -> Iterator[pa.Table]:
+        for home, state in self.listing.catalogs.items() if self.has_wrong_refs else ():
+            for rows in rows_at(home, [page for page in state.pages if page.wrong_refs], columns):
+                yield rows.filter(rows[WRONG_REF])
 
     def store_columns(self, columns: Intervals) -> Intervals:
         """Those that stand for the catalog's columns."""
@@ -148,15 +157,56 @@ class Catalog:
             (offsets[:, contig] + pos - 1).ravel(), (offsets[:, contig] + stops).ravel()
         )
 
-    def spelled_columns(self, variants: Variants) -> Int64s:
+    def genome_columns(self, columns: Intervals) -> Intervals:
+        """The catalog's, for any of the store's, under whichever name of a contig."""
+        contigs, (shifts, ends) = self.snapshot.contigs, self._images
+        firsts = contigs.stops.searchsorted(columns.starts, "right")
+        owner, step = expand((contigs.offsets.searchsorted(columns.stops) - firsts).clip(0))
+        contig = firsts[owner] + step
+        starts = np.maximum(columns.starts[owner], contigs.offsets[contig])
+        stops = np.minimum(columns.stops[owner], ends[contig])
+        return Intervals.covering(starts + shifts[contig], stops + shifts[contig])
+
+    def in_genome_columns(self, columns: Int64s) -> tuple[Int64s, Array]:
+        """For each of the store's: the catalog's, and whether it has one."""
+        (shifts, ends), contig = self._images, self.snapshot.contigs.locate(columns)[0]
+        return columns + shifts[contig], (contig >= 0) & (columns < ends[contig])
+
+    def genome_points(self, columns: Int64s) -> Int64s:
+        """Those that it has, in order."""
+        found, is_known = self.in_genome_columns(columns)
+        return distinct(found[is_known])
+
+    @cached_property
+    def _images(self) -> tuple[Int64s, Int64s]:
+        """By contig of the store: what to add to its columns, and where the genome's copy ends."""
+        contigs, genome = self.snapshot.contigs, self.genome
+        numbers = genome.numbers_of(contigs.names)
+        lengths = (genome.stops - genome.offsets)[numbers] * (numbers >= 0)
+        ends = np.minimum(contigs.stops, contigs.offsets + lengths)
+        return genome.offsets[numbers] - contigs.offsets, ends
+
+    def spelled_columns(self, spellings: pa.Table) -> Int64s:
         """The store's, for each spelling; -1 on a contig that it no longer has."""
-        names = in_one_piece(variants.spellings["at_contig"]).dictionary_encode()
+        offsets, lengths = self.spelled_contigs(spellings)
+        return np.asarray(offsets + np.minimum(spellings["at_pos"].to_numpy(), lengths) - 1)
+
+    def spelled_contigs(self, spellings: pa.Table) -> Int64s:
+        """The offset and the length that each's contig has in the store, or zeros."""
+        names = in_one_piece(spellings["at_contig"]).dictionary_encode()
         contigs = map(self.snapshot.contigs.get, names.dictionary.to_pylist())
         bounds = np.array([(c.offset, c.length) if c else (0, 0) for c in contigs], np.int64)
-        offsets, lengths = bounds.reshape(-1, 2)[names.indices.to_numpy()].T
-        return np.asarray(
-            offsets + np.minimum(variants.spellings["at_pos"].to_numpy(), lengths) - 1
-        )
+        return np.asarray(bounds.reshape(-1, 2)[names.indices.to_numpy()].T)
+
+    def counts_of(self, extent: PartitionExtent) -> Counts | None:
+        """Its part's stored counts, if they hold for it."""
+        catalogs, partition = self.listing.catalogs, extent.load.partitions[extent.rank]
+        state = catalogs.get(self.snapshot.homes[extent])
+        if not (state and extent.part) or any(each.is_first_edition for each in catalogs.values()):
+            return None
+        is_whole = (extent.begin, extent.stop) == (partition.begin, partition.stop)
+        has_same_genome = state.aliases == next(iter(catalogs.values())).aliases
+        return state.counts.get(extent.part.commit) if is_whole and has_same_genome else None
 
     @cached_property
     def _homes(self) -> Int64s:

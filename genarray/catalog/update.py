@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec.structs import replace
 
+from genarray.catalog.counting import count_parts
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
 from genarray.catalog.first_edition import renew
 from genarray.catalog.genome import Reference
@@ -41,19 +42,22 @@ def update_catalog(
 
     if log.state.catalog.is_first_edition:
         renew(log, Reference(log.state.catalog), tuning)
+    began = log.state.commit
     # Again, since compact may have merged a part meanwhile.
     while groups := log.look(lacking):
         with suppress(OutdatedError):
             update = _Update(log, tuning, report)
             for group in groups:
                 update.add(group, on_step)
+    # A load must not take long over earlier parts that have no counts.
+    count_parts(log, takes, tuning, catalogued_after=began)
 
 
 class _Update:
     def __init__(self, log: Log, tuning: Tuning, report: CatalogReport) -> None:
         self._log, self._tuning, self._report = log, tuning, report
         catalog = log.state.catalog
-        self._edition, self._genome = (catalog.defined_in, catalog.pruned_in), Reference(catalog)
+        self._edition, self._genome = catalog.edition, Reference(catalog)
 
     def add(self, group: list[PartitionExtent], on_step: Callable[[int, float], None]) -> None:
         log, rank, began = self._log, group[0].rank, time.time()
@@ -110,7 +114,7 @@ class _Update:
         return True
 
     def _check_edition(self, state: State) -> None:
-        if (state.catalog.defined_in, state.catalog.pruned_in) != self._edition:
+        if state.catalog.edition != self._edition:
             raise OutdatedError
 
 

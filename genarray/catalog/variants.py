@@ -7,11 +7,12 @@ import pyarrow as pa
 
 from genarray.catalog.listing import Variants, annotation_type
 from genarray.catalog.reader import IDENTITY, Catalog, Found
-from genarray.catalog.zygosity import Calls, Genotyper, Zygosity
+from genarray.catalog.sums import Sums
+from genarray.catalog.zygosity import CALLED, SUMMED, Calls, Genotyper, Zygosity
 from genarray.core.arrow import as_arrow_strings
 from genarray.core.errors import QueryError, nearest_hint
 from genarray.core.fields import Field, FieldType
-from genarray.core.intervals import Intervals
+from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, Ragged
 from genarray.core.regions import find_contig
 from genarray.expression.evaluate import Expression
@@ -63,10 +64,18 @@ def scan_variants(
     if zygosity:
         steps = _with_zygosities(catalog, found.columns, steps, zygosity, selection.thresholds)
 
-    def batches() -> Iterator[pa.RecordBatch]:
+    def counted() -> Iterator[tuple[Variants, dict[str, pa.Array]]]:
+        if not (selection.thresholds or with_zygosities):
+            for variants, totals in Sums(catalog, names).of(steps):
+                yield variants, _counts(totals, len(names))
+            return
         for calls in genotyper.warning_of_repeats(steps):
-            table = _described(catalog, calls.variants) | _counts(calls)
-            table |= {"zygosities": _letters(calls)} if with_zygosities else {}
+            letters = {"zygosities": _letters(calls)} if with_zygosities else {}
+            yield calls.variants, _counts(calls.totals(), len(names)) | letters
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for variants, counts in counted():
+            table = _described(catalog, variants) | counts
             batch = pa.record_batch(table, schema=schema)
             yield batch.filter(expression.matches(_Rows(table))) if expression else batch
 
@@ -108,8 +117,9 @@ def _described(catalog: Catalog, variants: Variants) -> dict[str, pa.Array]:
     return catalog.identity(variants) | annotations
 
 
-def _counts(calls: Calls) -> dict[str, pa.Array]:
-    counts = calls.totals()
+def _counts(totals: Int64s, samples: int) -> dict[str, pa.Array]:
+    counts = {name: each for name, each in zip(SUMMED, totals.T, strict=True) if name in _COUNTS}
+    counts["no_call"] = samples - sum(counts[name] for name in CALLED)
     frequencies = pa.array(counts["ac"] / counts["an"].clip(1), mask=counts["an"] == 0)
     return {name: pa.array(each) for name, each in counts.items()} | {"af": frequencies}
 

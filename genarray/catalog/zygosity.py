@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -27,8 +28,9 @@ from genarray.core.fields import GT, SVLEN, Field, is_per_call
 from genarray.core.genotypes import count_alleles
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, Ragged, expand, first_appearances, offsets_of
+from genarray.scan.blocks import BlockCursor
 from genarray.scan.reader import Scan
-from genarray.scan.request import Request
+from genarray.scan.request import Request, unloaded
 from genarray.scan.thresholds import NO_MINIMUMS, Thresholds
 from genarray.sites import _dense
 from genarray.sites._resolve import Evidence, Needs, OverlapPolicy
@@ -41,6 +43,9 @@ from genarray.sites.svlen import site_svlens
 _CALLS_IN_SLICE = 4  # times those of a genotype slice, which has many fields
 _LEAST_CROWD = 16  # variants of one column that are always read together
 _THE_VARIANT, _OTHER = 1, 2
+CALLED = "het", "hom_alt", "hom_ref", "other_alt"
+SUMMED = *CALLED, "ac", "an", "repeats"
+"""The totals that add up over samples, and are 0 for one without a call."""
 _MISSING_MARK, _REF_MARK, _VARIANT_MARK, _OTHER_MARK = 1, 2, 4, 8
 
 
@@ -74,8 +79,7 @@ class Calls:
 
     @cached_property
     def zygosities(self) -> Array:
-        translated = self._marks.tobytes().translate(_BY_MARKS)
-        zygosities = np.frombuffer(translated, np.uint8).reshape(self._marks.shape)
+        zygosities = self._called
         if len((carriers := ungenotyped_carriers(self.batch))[0]):
             zygosities = zygosities.copy()
             zygosities[carriers] = Zygosity.NO_GT
@@ -85,14 +89,26 @@ class Calls:
     def has_ref(self) -> Array:
         return np.asarray(self._marks & _REF_MARK > 0)
 
-    def totals(self) -> dict[str, Int64s]:
-        """By variant: the samples of each zygosity, and `ac` and `an`."""
+    def totals(self) -> Int64s:
+        """Variants by SUMMED."""
         copies = count_alleles(self._genotypes, np.full(len(self.variants), 3))
         copies_of = copies.values.reshape(-1, 3)
-        marks = ((each.name.lower(), self.zygosities == each.value) for each in Zygosity)
-        counts = {name: each.sum(axis=1, dtype=np.int32).astype(np.int64) for name, each in marks}
-        counts["no_call"] += counts.pop("no_gt")
-        return counts | {"ac": copies_of[:, _THE_VARIANT], "an": copies_of.sum(axis=1)}
+        kinds = (self._called == Zygosity[name.upper()].value for name in CALLED)
+        samples = [each.sum(axis=1, dtype=np.int32) for each in kinds]
+        alleles = copies_of[:, _THE_VARIANT], copies_of.sum(axis=1)
+        return np.column_stack([*samples, *alleles, self._repeats()])
+
+    def _repeats(self) -> Int64s:
+        """By variant: the samples' records of it that do not count."""
+        batch, counts = self.batch, np.zeros(len(self.variants), np.int64)
+        if batch.repeats.any():
+            chosen_before = offsets_of(batch.step.scan.sample_of >= 0)
+            is_own = (batch.refs["evidence"] == Evidence.RECORD) & (batch.refs["allele"] > 0)
+            for sign, refs in (1, self.offers), (-1, batch.refs[is_own]):
+                first = batch.records.cells["callset"][refs["cell"]] + refs["slot"]
+                chosen = chosen_before[first + refs["count"]] - chosen_before[first]
+                np.add.at(counts, refs["site"], sign * chosen)
+        return counts
 
     def records_of(self, variant: Int64s, sample: Int64s) -> tuple[Records, Int64s, Int64s, Int64s]:
         """For calls that exist: their records, and each's cell, slot and number for the variant."""
@@ -112,6 +128,12 @@ class Calls:
         return step.scan.merge(parts), cell, slot, allele
 
     @cached_property
+    def _called(self) -> Array:
+        """The zygosities that GT gives."""
+        translated = self._marks.tobytes().translate(_BY_MARKS)
+        return np.frombuffer(translated, np.uint8).reshape(self._marks.shape)
+
+    @cached_property
     def _genotypes(self) -> Ragged:
         return Remapper(self.batch).genotypes()
 
@@ -120,6 +142,15 @@ class Calls:
         marks = np.zeros(self.batch.record_evidence.shape, np.uint8)
         _dense.mark_alleles(self._genotypes, marks)
         return marks
+
+
+class Spellers(NamedTuple):
+    """The ALTs of some records that are among the spellings of some variants."""
+
+    cell: Int64s
+    spelling: Int64s
+    own: Array  # a CALL_REF for each whose variant is listed
+    maps: Array
 
 
 class Genotyper:
@@ -138,36 +169,32 @@ class Genotyper:
         self._fields = {field.key: field for field in fields or ()}
         self._thresholds, self._infers = thresholds, infers
         self._texts = (FILTER,) if fields is not None or not infers else ()
+        self.has_warned = False
         thresholds.fields(catalog.snapshot.fields)
 
     def calls(self, steps: Iterable[Variants]) -> Iterator[Calls]:
-        catalog, tuning = self._catalog, self._catalog.tuning
+        catalog = self._catalog
         for variants in filter(len, steps):
             homes = catalog.in_store(variants.columns)
-            columns = _points(homes, catalog.spelled_columns(variants))
-            scan = self._scan(columns)
-            # A piece ends where the stored data under it, or its matrices, would be too large.
-            most = max(_CALLS_IN_SLICE * tuning.slice_calls // max(len(self._samples), 1), 1)
-            column_firsts = variants.columns.searchsorted(variants.columns)
-            ends = np.diff(column_firsts // most) != 0
-            bounds = np.array([step.start for step in scan.steps(tuning.step_bytes)][1:], np.int64)
-            for home in homes if len(bounds) else ():
-                order = home.argsort(kind="stable")
-                firsts = order[home[order].searchsorted(bounds).clip(max=len(home) - 1)]
-                ends[firsts[firsts > 0] - 1] = True
-            # To infer, each record of a column is offered to each variant, so a crowded one is cut.
-            crowd = max(most // _CALLS_IN_SLICE, _LEAST_CROWD) if self._infers else len(variants)
-            places = (np.arange(len(variants)) - column_firsts)[1:]
-            ends = np.where(places == 0, ends, places % crowd == 0)
-            for first, stop in pairwise([0, *(np.flatnonzero(ends) + 1).tolist(), len(variants)]):
-                yield self._read(scan, variants.between(first, stop), homes[:, first:stop])
+            scan = self.scan(self._columns(variants, homes))
+            bounds = [step.start for step in scan.steps(catalog.tuning.step_bytes)][1:]
+            for piece in self._pieces(variants, homes, np.array(bounds, np.int64)):
+                yield self._read(scan, *piece)
+
+    def calls_in(
+        self, step: StepRecords, cursor: BlockCursor, variants: Variants
+    ) -> Iterator[Calls]:
+        """From what has been read already, at the variants and at their spellings."""
+        all_homes = self._catalog.in_store(variants.columns)
+        for piece, homes in self._pieces(variants, all_homes, np.empty(0, np.int64)):
+            spellers = self.spellers(step, piece)
+            yield self._resolved(step, cursor, piece, homes, spellers)
 
     def warning_of_repeats(self, steps: Iterable[Variants]) -> Iterator[Calls]:
-        """The same, with one warning at most."""
-        has_warned = False
+        """The same as `calls`, with one warning at most."""
         for calls in self.calls(steps):
-            if not has_warned and len(repeated := np.flatnonzero(calls.batch.repeats)):
-                has_warned, names = True, abridged(self._samples[number] for number in repeated)
+            if not self.has_warned and len(repeated := np.flatnonzero(calls.batch.repeats)):
+                self.has_warned, names = True, abridged(self._samples[n] for n in repeated)
                 warnings.warn(
                     "only the first record that calls it counts where a sample has one variant "
                     f"twice, as in {names}; genarray view shows them all",
@@ -176,28 +203,83 @@ class Genotyper:
                 )
             yield calls
 
-    def _scan(self, columns: Intervals) -> Scan:
+    def scan(self, columns: Intervals) -> Scan:
         request = Request(columns, self._samples, self._fields, self._thresholds)
         return as_called_scan(
             self._catalog.snapshot, request, [*self._fields.values()], self._texts
         )
 
-    def _read(self, whole: Scan, variants: Variants, homes: Int64s) -> Calls:
-        spelled_at = self._catalog.spelled_columns(variants)
-        scan = whole.within(_points(homes, spelled_at))
-        step = step_records(scan, scan.records())
+    def spellers(self, step: StepRecords, variants: Variants) -> Spellers:
+        spelled_at = self._catalog.spelled_columns(variants.spellings)
         cell, spelling, allele = _spellers(step.records, variants, spelled_at)
         is_listed = variants.spelled[spelling] >= 0
         own, maps = _own_refs(
             step, cell[is_listed], variants.spelled[spelling][is_listed], allele[is_listed]
         )
-        if lack_gt(step, own).any():
+        return Spellers(cell, spelling, own, maps)
+
+    @cached_property
+    def gaps(self) -> Intervals:
+        """The store's columns that it lacks for some of the samples."""
+        snapshot = self._catalog.snapshot
+        every = Intervals.of([(0, snapshot.contigs.stop)])
+        lacking = (
+            pair for _, pairs, _ in unloaded(snapshot, every, self._samples) for pair in pairs
+        )
+        return (every - snapshot.stored) | Intervals.of(lacking)
+
+    def _columns(self, variants: Variants, homes: Int64s) -> Intervals:
+        """Those to read. Of a gap, the store has only the records that cross out of it."""
+        points, gaps = _points(homes, self._catalog.spelled_columns(variants.spellings)), self.gaps
+        return (
+            _points(gaps.stops[points.overlap(gaps.starts, gaps.stops)]) | points
+            if gaps
+            else points
+        )
+
+    def _pieces(
+        self, variants: Variants, homes: Int64s, bounds: Int64s
+    ) -> Iterator[tuple[Variants, Int64s]]:
+        """A piece ends at the store's `bounds`, and where its matrices would be too large."""
+        slice_calls = self._catalog.tuning.slice_calls
+        most = max(_CALLS_IN_SLICE * slice_calls // max(len(self._samples), 1), 1)
+        column_firsts = variants.columns.searchsorted(variants.columns)
+        ends = np.diff(column_firsts // most) != 0
+        for home in homes if len(bounds) else ():
+            order = home.argsort(kind="stable")
+            firsts = order[home[order].searchsorted(bounds).clip(max=len(home) - 1)]
+            ends[firsts[firsts > 0] - 1] = True
+        # To infer, each record of a column is offered to each variant, so a crowded one is cut.
+        crowd = max(most // _CALLS_IN_SLICE, _LEAST_CROWD) if self._infers else len(variants)
+        places = (np.arange(len(variants)) - column_firsts)[1:]
+        ends = np.where(places == 0, ends, places % crowd == 0)
+        for first, stop in pairwise([0, *(np.flatnonzero(ends) + 1).tolist(), len(variants)]):
+            yield variants.between(first, stop), homes[:, first:stop]
+
+    def _read(self, whole: Scan, variants: Variants, homes: Int64s) -> Calls:
+        scan = whole.within(self._columns(variants, homes))
+        step = step_records(scan, scan.records())
+        spellers = self.spellers(step, variants)
+        if lack_gt(step, spellers.own).any():
             known = self._catalog.snapshot.fields
             self._fields = {
                 k: f for k, f in known.items() if is_per_call(k) and k != GT
             } | self._fields
             if self._fields.keys() != scan.request.fields.keys():
-                return self._read(self._scan(scan.columns), variants, homes)
+                return self._read(self.scan(scan.columns), variants, homes)
+        needs_blocks = self._infers and (homes >= 0).any()
+        cursor = scan.blocks(scan.columns if needs_blocks else Intervals.of([]))
+        return self._resolved(step, cursor, variants, homes, spellers)
+
+    def _resolved(
+        self,
+        step: StepRecords,
+        cursor: BlockCursor,
+        variants: Variants,
+        homes: Int64s,
+        spellers: Spellers,
+    ) -> Calls:
+        cell, spelling, own, maps = spellers
 
         def offers(ranks_own: bool) -> Iterator[Offers]:
             if ranks_own:
@@ -217,10 +299,7 @@ class Genotyper:
         order = homes[home, site].argsort(kind="stable")
         columns = homes[home, site][order]
         points = Points(columns, columns, site[order].astype(np.int32))
-        covered = Intervals.points(columns)
-        blocks = masked_blocks(
-            scan, scan.blocks(scan.columns if columns.size else covered), covered
-        )
+        blocks = masked_blocks(step.scan, cursor, Intervals.points(columns))
         sites = new_sites(homes.max(axis=0), homes.max(axis=0) + 1)
         sites["allele_count"], sites["star"], sites["any_allele"] = 3, _OTHER, _OTHER
         resolved = partial(resolve, OverlapPolicy.AS_CALLED, step, blocks, sites, points)

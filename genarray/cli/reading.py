@@ -78,6 +78,8 @@ def info(options: argparse.Namespace) -> None:
         )
     if catalog := facts["catalog"]:
         standing = "" if catalog["is_current"] else ", BEHIND THE STORE"
+        if not (standing or catalog["has_counts"]):
+            standing = ", lacks counts, which genarray catalog adds"
         print(f"Catalog: on {catalog['reference']}, {size_text(catalog['bytes'])}{standing}")
         for source in catalog["annotations"]:
             standing = "" if source["is_current"] else "; BEHIND THE CATALOG"

@@ -83,11 +83,14 @@ class _Compactor:
             except _OutdatedError:
                 continue
         log.commit(lambda state: [Forget(loads)] if (loads := spent_loads(state)) else [])
-        if log.state.catalog.reference and self.target.leads:
-            from genarray.catalog.compaction import merge_pages  # slow to import
+        if log.state.catalog.reference:
+            # Slow to import.
+            from genarray.catalog.compaction import merge_pages
+            from genarray.catalog.counting import count_parts
 
-            for old, new in merge_pages(log, self.tuning):
+            for old, new in merge_pages(log, self.tuning) if self.target.leads else ():
                 self._count(old, new)
+            count_parts(log, *settings)
 
     def _merge(self, members: list[Member], erasers: object) -> None:
         log = self.target.log

@@ -37,7 +37,11 @@ class Tuning:
     slice_calls: int = 2**19
     """Calls in one streamed genotype slice."""
     page_rows: int = 2**15
-    """Spellings in one page of the catalog."""
+    """Spellings in one page of the catalog, and rows in one chunk of a page of counts."""
+    count_page_bytes: int = 32 * MIB
+    """Chunks in one page of counts."""
+    counted_sources: int = 256
+    """Files whose samples are counted together, at all the sites that any of them has."""
 
     @property
     def held_bytes(self) -> int:

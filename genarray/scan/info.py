@@ -75,6 +75,11 @@ def _catalog(snapshot: Snapshot, is_behind: Callable[[], bool]) -> dict[str, Any
     return {
         "reference": catalogs[0].reference,
         "is_current": not is_behind(),
+        "has_counts": all(
+            extent.part.commit in states[snapshot.homes[extent]].counts
+            for extent in snapshot.committed
+            if extent.part and len(extent.callsets)
+        ),
         "bytes": sum(page.bytes for each in catalogs for page in each.all_pages().values()),
         "annotations": [
             {

@@ -135,7 +135,7 @@ class Scan:
         return np.concatenate([np.empty(0, ORIGIN), *map(self.snapshot.origins, self.loads)])
 
     @cached_property
-    def _has_split_samples(self) -> bool:
+    def has_split_samples(self) -> bool:
         return bool(np.bincount(self.sample_of[self.sample_of >= 0]).max(initial=0) > 1)
 
     def numbers(self, key: str) -> Array:
@@ -200,7 +200,7 @@ class Scan:
             return conformed(records, self.fields, self._are_lists)
 
         records = self.merge(self._read(step, False, own))
-        if self._has_split_samples:
+        if self.has_split_samples:
             interleave(records, self.sample_of, self.origins)
         return records
 

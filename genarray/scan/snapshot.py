@@ -104,6 +104,22 @@ class Snapshot:
         whole.pending, whole.elsewhere = [*whole.pending, *whole.elsewhere], []
         return whole
 
+    @classmethod
+    def of_callsets(
+        cls, logs: dict[Location, Log], home: Location, extent: PartitionExtent, callsets: Int64s
+    ) -> "Snapshot":
+        """Only those of the extent's part, even if they are hidden. Each is named by its row."""
+        assert extent.part
+        all_ = extent.load.callsets
+        names, gone = Ragged.from_texts(map(str, all_.rows.tolist())), np.ones(len(all_), bool)
+        gone[callsets] = False
+        load = extent.load.edited(replace(all_, names=names, gone=gone))
+        alone = object.__new__(cls)
+        alone.path, alone._array, alone.layout, alone.is_past = home, None, None, False
+        alone.logs = logs
+        alone._settle({replace(extent, load=load, rows=None): home})
+        return alone
+
     def _settle(self, homes: Mapping[PartitionExtent, Location]) -> None:
         self.homes = {e: home for e, home in homes.items() if self._array in (None, e.array)}
         schemas = self._settle_contigs()

@@ -73,7 +73,10 @@ def step_records(scan: Scan, records: Records) -> StepRecords:
 
 
 def masked_blocks(scan: Scan, cursor: BlockCursor, columns: Intervals) -> BlockCalls:
-    blocks = cursor.over(columns)
+    return masked(scan, cursor.over(columns))
+
+
+def masked(scan: Scan, blocks: BlockCalls) -> BlockCalls:
     if blocks:
         fails = scan.request.thresholds.failures(blocks.band(), blocks.columns)
         blocks.columns[GT] = uncalled(blocks.band(), blocks.columns[GT], fails)

@@ -212,7 +212,7 @@ def test_a_load_that_loses_the_race_for_a_variant_takes_the_winners_id(store, mo
         ("c1", 4, "T", "TCA", 4): 3,
     }
     assert genarray.open(store).carriers(3)["sample"].to_pylist() == ["B", "C"]
-    assert len(list(store.glob("catalog/*"))) == len(Log(store).state.catalog.pages)
+    assert len(list(store.glob("catalog/*"))) == len(Log(store).state.catalog.all_pages())
 
 
 def test_simultaneous_adds_give_each_variant_one_id(tmp_path):
@@ -303,7 +303,7 @@ def test_compact_merges_pages_and_vacuum_and_verify_know_them(store):
     read_page.cache_clear()
     assert genarray.open(store, snapshot=snapshot).variants() == before
     genarray.vacuum(store, keep=NOW)
-    [page] = store.glob("catalog/*/*")
+    [page] = store.glob("catalog/*/rows.parquet")
     assert genarray.open(store).variants() == before
     assert genarray.verify(store).problems == []
     page.write_bytes(page.read_bytes().replace(b"c1", b"c2"))
@@ -322,7 +322,7 @@ def test_pruning_erases_what_only_a_removed_sample_had(store):
     genarray.build_catalog(store, prune=True)
     genarray.vacuum(store, keep=NOW)
     assert ids_of(store) == {("c1", 4, "TCA", "T", 6): 1}
-    assert len(list(store.glob("catalog/*"))) == 1
+    assert sorted(path.name for path in store.glob("catalog/*/*")) == ["counts", "rows.parquet"]
 
 
 def test_everything_that_is_skipped_or_changed_is_counted(tmp_path):

@@ -123,7 +123,7 @@ def test_a_position_with_many_variants_is_read_in_pieces(tmp_path):
     genarray.add_files(path := tmp_path / "store", files)
     genarray.build_catalog(path, write_fasta(tmp_path / "ref.fa", {"c": "GATTGATT"}))
     whole, cut = genarray.open(path), genarray.open(path, _tuning=Tuning(slice_calls=1))
-    assert [len(batch) for batch in cut.scan_variants()] == [16, 16, 8]
+    assert [len(batch) for batch in cut.scan_variants(samples=names[:9])] == [16, 16, 8]
     assert cut.variants()["other_alt"].to_pylist() == [39] * 40
     for method in "variants", "modified", "stats":
         assert getattr(cut, method)() == getattr(whole, method)()

@@ -1,5 +1,7 @@
 """What the log records of the variant catalog."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from genarray.core.fields import Field
@@ -18,6 +20,21 @@ class PageRef(msgspec.Struct, frozen=True, array_like=True):
     checksum: int
     first_new_id: int = 0  # for which the page has -1; the next is -2, and so on
     wrong_refs: int = 0  # spellings whose REF is not the reference's
+
+
+class CountPage(PageRef, frozen=True):
+    """A page of counts is large, so it is read in chunks, which an index at its end lists."""
+
+    index_bytes: int = 0
+    index_sum: int = 0
+
+
+class Counts(msgspec.Struct, frozen=True):
+    """What the samples of one part have at every variant, whenever that is first seen."""
+
+    callsets: list[tuple[int, int]]  # that were counted, as ranges
+    occupied: list[tuple[int, int]]  # outside these columns the part has no call
+    pages: list[CountPage]
 
 
 class Annotation(msgspec.Struct, frozen=True):
@@ -67,6 +84,11 @@ class Catalogued(msgspec.Struct, frozen=True, tag=True):
     ended: float
 
 
+class Counted(msgspec.Struct, frozen=True, tag=True):
+    part: int
+    counts: Counts | None  # None drops them
+
+
 class SwapPages(msgspec.Struct, frozen=True, tag=True):
     old: list[str]
     new: list[PageRef]
@@ -89,14 +111,18 @@ class DropCatalog(msgspec.Struct, frozen=True, tag=True):
     pass
 
 
-CatalogEntry = SetReference | AddVariants | Catalogued | SwapPages | Pruned | Annotate | DropCatalog
+CatalogEntry = (
+    SetReference | AddVariants | Catalogued | Counted | SwapPages | Pruned | Annotate | DropCatalog
+)
 
 
-def pages_in(entry: object) -> list[PageRef]:
+def pages_in(entry: object) -> Sequence[PageRef]:
     """Those that the entry adds."""
     match entry:
         case AddVariants(page):
             return [page]
         case SwapPages(_, pages) | Annotate(_, Annotation(pages=pages)):
             return pages
+        case Counted(_, Counts() as counts):
+            return counts.pages
     return []

@@ -12,11 +12,12 @@ from genarray.core.fields import Field, merge_fields
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import offsets_of
 from genarray.storage.log import catalog_entries, entries
-from genarray.storage.log.catalog_entries import Annotation, PageRef
+from genarray.storage.log.catalog_entries import Annotation, Counts, PageRef
 from genarray.storage.log.entries import Abort, Load, Ranges, Schema, SegmentRef
 
 MOST_INLINE_SEGMENTS = 8
 """A part with more has a `Listing`."""
+_HIDING = Abort | entries.Remove | entries.Rewrite | entries.Merge | entries.Forget | entries.Vacuum
 
 
 class ListingRef(msgspec.Struct, dict=True):
@@ -100,11 +101,17 @@ class CatalogState(msgspec.Struct, omit_defaults=True):
     annotations: dict[str, Annotation] = {}
     checksums: dict[str, int] = {}
     stamp: str = ""
+    counts: dict[int, Counts] = {}  # by the commit of the part
 
     @property
     def is_first_edition(self) -> bool:
         """Such a catalog skipped more alleles, took no note of SVLEN, and marked no wrong REF."""
         return bool(self.reference) and not self.checksums
+
+    @property
+    def edition(self) -> tuple[int, int]:
+        """While this stays the same, no spelling is forgotten."""
+        return self.defined_in, self.pruned_in
 
     def covers(self, part: Part) -> bool:
         return min(part.catalogued_in, default=0) > self.defined_in
@@ -116,7 +123,8 @@ class CatalogState(msgspec.Struct, omit_defaults=True):
 
     def all_pages(self) -> dict[str, PageRef]:
         names = [None, *self.annotations]
-        return {page.path: page for name in names for page in self.pages_of(name)}
+        pages = {page.path: page for name in names for page in self.pages_of(name)}
+        return pages | {page.path: page for each in self.counts.values() for page in each.pages}
 
     def apply(
         self, entry: catalog_entries.CatalogEntry, commit: int, parts: Sequence[Part]
@@ -124,7 +132,7 @@ class CatalogState(msgspec.Struct, omit_defaults=True):
         match entry:
             case catalog_entries.SetReference(path, lengths, aliases, first_id):
                 if entry.restarts or (lengths, aliases) != (self.lengths, self.aliases):
-                    self.defined_in = commit
+                    self.defined_in, self.counts = commit, {}
                 self.reference, self.lengths, self.aliases = path, lengths, aliases
                 self.checksums, self.stamp = entry.checksums, entry.stamp
                 self.next_id = self.next_id or first_id
@@ -135,6 +143,10 @@ class CatalogState(msgspec.Struct, omit_defaults=True):
                 done = {*entry.parts}
                 for part in (part for part in parts if part.commit in done):
                     part.catalogued_in = [commit]
+            case catalog_entries.Counted(number, None):
+                del self.counts[number]
+            case catalog_entries.Counted(number, Counts() as counts):
+                self.counts[number] = counts
             case catalog_entries.SwapPages(old, new, annotation):
                 pages, gone = self.pages_of(annotation), {*old}
                 pages[:] = [*(page for page in pages if page.path not in gone), *new]
@@ -149,7 +161,7 @@ class CatalogState(msgspec.Struct, omit_defaults=True):
                 self.annotations[name] = replace(latest, pages=[*earlier, *latest.pages])
             case catalog_entries.DropCatalog():
                 self.reference, self.lengths, self.aliases, self.checksums = "", {}, {}, {}
-                self.pages, self.annotations, self.defined_in = [], {}, commit
+                self.pages, self.annotations, self.counts, self.defined_in = [], {}, {}, commit
 
 
 class State(msgspec.Struct):
@@ -242,6 +254,23 @@ class State(msgspec.Struct):
                     self._vacuum(entry)
                 case _:
                     self.catalog.apply(entry, self.commit, self.parts)
+            if self.catalog.counts and isinstance(entry, _HIDING):
+                self._drop_spent_counts()
+
+    def still_stores(self, part: Part, callsets: Ranges) -> bool:
+        """Whether the part is in use, and has the calls of all those, hidden or not."""
+        if part.load in self.aborted or not self.loads[part.load].callsets.live_count:
+            return False
+        return part.callsets == callsets or not Intervals.of(callsets) - Intervals.of(part.callsets)
+
+    def _drop_spent_counts(self) -> None:
+        """A hidden sample is taken off its part's counts by reading its calls."""
+        counts = self.catalog.counts
+        self.catalog.counts = {
+            part.commit: counts[part.commit]
+            for part in self.parts
+            if part.commit in counts and self.still_stores(part, counts[part.commit].callsets)
+        }
 
     def _begin(self, load: Load) -> None:
         self.loads[load.id], self.began[load.id] = load, self.commit
@@ -291,6 +320,7 @@ class State(msgspec.Struct):
         for callset, source in current.with_sources():
             histories[callset.name].replaced.pop(source.fingerprint, None)
             histories[callset.name].replaced_in = self.commit
+        self._drop_spent_counts()
 
     def _hide(self, names: Iterable[str], spared: str = "") -> list[tuple[Load, Int64s]]:
         hidden = list(self._to_edit(names, spared))
