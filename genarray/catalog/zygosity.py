@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genarray.catalog._marks import count_marks
 from genarray.catalog.doubtful_records import mask_doubtful
 from genarray.catalog.listing import Variants
 from genarray.catalog.normalise import Split
@@ -47,6 +48,7 @@ CALLED = "het", "hom_alt", "hom_ref", "other_alt"
 SUMMED = *CALLED, "ac", "an", "repeats"
 """The totals that add up over samples, and are 0 for one without a call."""
 _MISSING_MARK, _REF_MARK, _VARIANT_MARK, _OTHER_MARK = 1, 2, 4, 8
+_MARKS = 16  # their combinations
 
 
 class Zygosity(enum.IntEnum):
@@ -79,7 +81,8 @@ class Calls:
 
     @cached_property
     def zygosities(self) -> Array:
-        zygosities = self._called
+        translated = self._marks.tobytes().translate(_BY_MARKS)
+        zygosities = np.frombuffer(translated, np.uint8).reshape(self._marks.shape)
         if len((carriers := ungenotyped_carriers(self.batch))[0]):
             zygosities = zygosities.copy()
             zygosities[carriers] = Zygosity.NO_GT
@@ -93,8 +96,10 @@ class Calls:
         """Variants by SUMMED."""
         copies = count_alleles(self._genotypes, np.full(len(self.variants), 3))
         copies_of = copies.values.reshape(-1, 3)
-        kinds = (self._called == Zygosity[name.upper()].value for name in CALLED)
-        samples = [each.sum(axis=1, dtype=np.int32) for each in kinds]
+        marked = np.zeros((len(self.variants), _MARKS), np.int64)
+        count_marks(self._marks, marked)
+        of_mark = np.frombuffer(_BY_MARKS, np.uint8, _MARKS)
+        samples = [marked[:, of_mark == Zygosity[name.upper()]].sum(axis=1) for name in CALLED]
         alleles = copies_of[:, _THE_VARIANT], copies_of.sum(axis=1)
         return np.column_stack([*samples, *alleles, self._repeats()])
 
@@ -126,12 +131,6 @@ class Calls:
             parts.append(batch.blocks.records(batch.block_of[sample, variant][~in_record]))
             cell[~in_record] = len(used) + np.arange(len(parts[1]))
         return step.scan.merge(parts), cell, slot, allele
-
-    @cached_property
-    def _called(self) -> Array:
-        """The zygosities that GT gives."""
-        translated = self._marks.tobytes().translate(_BY_MARKS)
-        return np.frombuffer(translated, np.uint8).reshape(self._marks.shape)
 
     @cached_property
     def _genotypes(self) -> Ragged:
@@ -229,13 +228,11 @@ class Genotyper:
         return (every - snapshot.stored) | Intervals.of(lacking)
 
     def _columns(self, variants: Variants, homes: Int64s) -> Intervals:
-        """Those to read. Of a gap, the store has only the records that cross out of it."""
+        """Those to read. Of a gap, the store has only the records that cross its bounds."""
         points, gaps = _points(homes, self._catalog.spelled_columns(variants.spellings)), self.gaps
-        return (
-            _points(gaps.stops[points.overlap(gaps.starts, gaps.stops)]) | points
-            if gaps
-            else points
-        )
+        if not (are_met := points.overlap(gaps.starts, gaps.stops)).any():
+            return points
+        return points | _points(gaps.starts[are_met] - 1, gaps.stops[are_met])
 
     def _pieces(
         self, variants: Variants, homes: Int64s, bounds: Int64s
@@ -292,7 +289,8 @@ class Genotyper:
                 others, variant = _neighbours(step.records, variants, cell, spelling, homes)
                 refs = step.alleles.refs(step.records, variant, others, np.zeros_like(others))
                 refs = refs[_could_share_a_site(step, others, variants, variant)]
-                yield Offers(refs, Needs.SOME_ALT)
+                refs = refs[~np.isin(_pairs(refs), _pairs(own))]
+                yield Offers(refs[_have_rivals(step, refs)], Needs.SOME_ALT)
                 yield Offers(refs)
 
         home, site = np.nonzero((homes >= 0) & self._infers)
@@ -388,6 +386,21 @@ def _neighbours(
     first, stop = (variants.columns.searchsorted(column[order], side) for side in ("left", "right"))
     owner, step = expand(stop - first)
     return cell[order][owner], first[owner] + step
+
+
+def _pairs(refs: Array) -> Int64s:
+    return np.asarray(refs["site"].astype(np.int64) << 32 | refs["cell"])
+
+
+def _have_rivals(step: StepRecords, refs: Array) -> Array:
+    """By ref: whether some sample may have several of them at its site."""
+    if step.scan.has_split_samples:
+        return np.ones(len(refs), bool)
+    firsts = step.records.cells["callset"][refs["cell"]]
+    starts = refs["site"].astype(np.int64) << 32 | firsts
+    order = starts.argsort(kind="stable")
+    overlap = (starts + refs["count"])[order][:-1] > starts[order][1:]
+    return np.isin(refs["site"], refs["site"][order][1:][overlap])
 
 
 def _could_share_a_site(
