@@ -55,6 +55,7 @@ JOBS = {
     "appends": Job(appends.measure_queries, ["Appended"]),
     "commits": Job(appends.measure_opening, ["Tiny"]),
     "samples": Job(extremes.measure_samples, ["Many-wide"]),
+    "counts": Job(extremes.measure_counts, ["Many-wide"]),
     "contigs": Job(extremes.measure_contigs, ["Scaffolds"]),
     "intervals": Job(extremes.measure_intervals, ["G-few"]),
     "alleles": Job(extremes.measure_alleles, ["Repeat"]),

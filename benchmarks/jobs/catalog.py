@@ -28,7 +28,7 @@ from benchmarks.workloads import Cohort
 BUILDING_TARGET, LOOKUP_TARGET = 3, 20
 TURNS, LOOKUPS = 5, 100
 
-# The peer also counts, which genarray does when it is asked.
+# The peer also writes out its counts.
 BUILD_AND_COUNT = """
 import sys, genarray
 genarray.build_catalog(sys.argv[1], sys.argv[2])

@@ -15,6 +15,7 @@ from benchmarks.turns import Loader, take_turns
 from benchmarks.workloads import Cohort
 
 SAMPLES_TARGET, CONTIGS_TARGET, INTERVALS_TARGET, ZARR_TARGET = 11, 3, 2, 1.5
+COUNTS_TARGET = 2
 INTERVALS = 2000
 COUNT_ZARR_CARRIERS = """
 import sys, zarr
@@ -35,11 +36,26 @@ def measure_samples(bench: Bench, cohort: Cohort) -> Iterator[Row]:
     yield ours.memory_row(name, "Peak memory of that")
 
 
+def measure_counts(bench: Bench, cohort: Cohort) -> Iterator[Row]:
+    def variants(each: Cohort) -> Loader:
+        store = catalogued(bench, each)
+
+        def is_right(_: Cohort, text: str) -> bool:
+            # A minimum makes it read the calls, and every one of them meets this.
+            from_calls = output_of("genarray", "variants", store, "--min-gq", "0")
+            hets = {spelling(row): int(row["het"]) for row in table(text)}
+            return text == from_calls and hets == carriers_in_files(each)
+
+        return reader(each, ["variants", store], is_right, repeats=5)
+
+    few = bench.cohort("Many")
+    ours, theirs = take_turns(bench, [variants(cohort), variants(few)])
+    name, against = cohort.workload.name, f"`variants` of {few.workload.name}"
+    yield Row(name, "`variants`", "overhead", ours.seconds, against, theirs.seconds, COUNTS_TARGET)
+
+
 def measure_contigs(bench: Bench, cohort: Cohort) -> Iterator[Row]:
-    store, expected = loaded(bench, cohort), carriers_in_files(cohort)
-    bench.attempt(
-        "genarray", partial(output_of, "genarray", "catalog", store, "-f", cohort.reference)
-    )
+    store, expected = catalogued(bench, cohort), carriers_in_files(cohort)
 
     def counts_each_variant(_: Cohort, text: str) -> bool:
         return {spelling(row): int(row["het"]) for row in table(text)} == expected
@@ -133,6 +149,14 @@ def loaded(bench: Bench, cohort: Cohort) -> Path:
     store = bench.scratch / cohort.workload.name
     if isinstance(bench.attempt("genarray", partial(loaders.genarray, cohort, store)), Absent):
         shutil.rmtree(store, ignore_errors=True)
+    return store
+
+
+def catalogued(bench: Bench, cohort: Cohort) -> Path:
+    store = loaded(bench, cohort)
+    bench.attempt(
+        "genarray", partial(output_of, "genarray", "catalog", store, "-f", cohort.reference)
+    )
     return store
 
 

@@ -10,7 +10,7 @@ from pathlib import PurePath
 
 from genarray.catalog.annotate import AnnotationReport, Wish, annotate_workspace
 from genarray.catalog.compaction import prune as prune_workspace
-from genarray.catalog.counting import count_parts
+from genarray.catalog.counting import count_parts, drop_damaged_counts
 from genarray.catalog.first_edition import renew
 from genarray.catalog.genome import AFRESH, Genome, Reference, begins_alike, parse_aliases
 from genarray.catalog.listing import WORKSPACE_IDS
@@ -41,6 +41,7 @@ def build_catalog(
     rank: int | None = None,
     _tuning: Tuning = DEFAULT_TUNING,
     _on_step: Callable[[int, float], None] = lambda rank, fraction: None,
+    _on_counting: Callable[[int, float], None] = lambda rank, fraction: None,
 ) -> CatalogReport:
     """Make the catalog, or bring it up to date. Only the first call needs the reference FASTA.
 
@@ -61,7 +62,8 @@ def build_catalog(
         update_catalog(log, takes, _tuning, report, _on_step)
         if prune and target.leads:
             prune_workspace(log, _tuning)
-        count_parts(log, takes, _tuning)
+        drop_damaged_counts(log, takes)
+        report.counted_parts += count_parts(log, takes, _tuning, _on_counting)
     for note in doubts_about(report):
         warnings.warn(note, GenarrayWarning, stacklevel=2)
     return report

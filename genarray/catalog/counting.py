@@ -6,6 +6,7 @@ variants, and keeps the differences. So nothing here knows what makes a zygosity
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +29,7 @@ from genarray.catalog.reader import Catalog
 from genarray.catalog.spellings import whole_parts
 from genarray.catalog.zygosity import Genotyper
 from genarray.core.batch import VARIANT
+from genarray.core.errors import StoreError
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array, first_appearances
 from genarray.runtime.tuning import Tuning
@@ -41,6 +43,7 @@ from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry
 from genarray.storage.log.extents import PartitionExtent
 from genarray.storage.log.state import State
+from genarray.storage.pages import page_content
 
 _NO_SITE = 2**62  # an SVLEN that no record has
 _NO_BASE = "?"
@@ -48,9 +51,13 @@ _PAGES_IN_WINDOW = 8
 
 
 def count_parts(
-    log: Log, takes: Callable[[int], bool], tuning: Tuning, catalogued_after: int = 0
-) -> None:
-    """Those that are catalogued and have no counts. `takes` chooses among the ranks."""
+    log: Log,
+    takes: Callable[[int], bool],
+    tuning: Tuning,
+    on_step: Callable[[int, float], None] = lambda rank, fraction: None,
+    catalogued_after: int = 0,
+) -> int:
+    """Those that are catalogued and have no counts, of the ranks it `takes`. Returns how many."""
 
     def lacking(state: State) -> list[tuple[PartitionExtent, Int64s, object]]:
         catalog = state.catalog
@@ -63,15 +70,38 @@ def count_parts(
             if len(each.callsets)
         ]
 
+    done = 0
     # Again, since compact may have merged a part meanwhile.
     while found := log.look(lacking):
         with suppress(OutdatedError):
-            for each in found:
-                _count(log, *each, tuning)
+            for extent, callsets, edition in found:
+                _count(log, extent, callsets, edition, tuning, partial(on_step, extent.rank))
+                done += 1
+    return done
+
+
+def drop_damaged_counts(log: Log, takes: Callable[[int], bool]) -> None:
+    """They can be made again, unlike the ids in the other pages."""
+    parts = [part.commit for part in log.state.parts if takes(part.rank)]
+    for commit, counts in [(each, log.state.catalog.counts.get(each)) for each in parts]:
+        try:
+            for page in counts.pages if counts else ():
+                page_content(log.workspace, page)
+        except StoreError:
+            log.commit(partial(_dropping, commit, counts))
+
+
+def _dropping(part: int, counts: Counts | None, state: State) -> list[Entry]:
+    return [Counted(part, None)] if state.catalog.counts.get(part) == counts else []
 
 
 def _count(
-    log: Log, extent: PartitionExtent, callsets: Int64s, edition: object, tuning: Tuning
+    log: Log,
+    extent: PartitionExtent,
+    callsets: Int64s,
+    edition: object,
+    tuning: Tuning,
+    on_step: Callable[[float], None],
 ) -> None:
     assert extent.part
     commit, counted = extent.part.commit, list(Intervals.points(callsets))
@@ -86,7 +116,7 @@ def _count(
     alone = Snapshot.of_callsets({log.workspace: log}, log.workspace, extent, callsets)
     counter = _Counter(Catalog(alone, tuning))
     with drafting(log, tuning.page_rows, extent.rank) as drafts:
-        pages = drafts.write_counts(counter.steps(), tuning.count_page_bytes)
+        pages = drafts.write_counts(counter.steps(on_step), tuning.count_page_bytes)
 
         def propose(state: State) -> list[Entry]:
             check(state)
@@ -125,9 +155,9 @@ class _Counter:
         foreign = Intervals.covering(genome.offsets, genome.stops) - self._own
         return (whole - foreign).clip(touched.min(), touched.max() + 1)
 
-    def steps(self) -> Iterator[pa.Table]:
-        catalog = self._catalog
-        for window in self._windows():
+    def steps(self, on_step: Callable[[float], None]) -> Iterator[pa.Table]:
+        catalog, windows = self._catalog, list(self._windows())
+        for done, window in enumerate(windows, 1):
             spellings = catalog.listing.spellings_in(window)
             spelled_at = catalog.spelled_columns(spellings)
             stored = catalog.store_columns(window)
@@ -139,6 +169,7 @@ class _Counter:
                     rows = [added(rows)]
             if rows:
                 yield added(rows) if len(rows) > 1 else rows[0]
+            on_step(done / len(windows))
 
     def _windows(self) -> Iterator[Intervals]:
         """Each has a step or two of any group's calls, and a few pages of the catalog."""

@@ -9,8 +9,9 @@ import numpy as np
 
 from genarray.core.fields import END, GT
 from genarray.core.intervals import Int64s, Intervals, distinct
-from genarray.core.ragged import Array, expand, first_appearances
+from genarray.core.ragged import Array, expand
 from genarray.scan.blocks import BlockCursor
+from genarray.scan.interleaving import differ
 from genarray.scan.reader import Scan
 from genarray.sites.alleles import SPANNING_DELETION
 from genarray.sites.as_called import masked
@@ -98,14 +99,15 @@ def contested(step: StepRecords, blocks: Ranges) -> Intervals:
     is_contested &= (origins["samples"] > 1) & (records.columns[END].lengths > 0)
     is_contested |= cells["shift"] != 0  # it shares its column with another position
     if scan.has_split_samples:
-        cell, sample = _calls(step, np.arange(len(cells)))
-        place, firsts, _ = first_appearances([sample, records.starts[cell]])
-        sources = origins["source"][cell]
-        is_contested[cell[np.bincount(place, sources != sources[firsts][place])[place] > 0]] = True
+        sources = origins["source"]
+        cell, sample = _calls(step, np.flatnonzero(differ([records.starts], sources)))
+        is_contested[cell[differ([sample, records.starts[cell]], sources[cell])]] = True
     found = Intervals.covering(records.starts[is_contested], records.stops[is_contested])
     if not len(blocks.starts):
         return found
-    cell, sample = _calls(step, step.long_cells[0])
+    long = step.long_cells[0]
+    # A sample has both runs and a band only from different files.
+    cell, sample = _calls(step, long if scan.has_split_samples else long[cells["size"][long] == 1])
     shared = blocks.overlaps(Ranges(sample, records.starts[cell], records.stops[cell]))
     return found | Intervals.covering(shared.starts, shared.stops)
 

@@ -46,6 +46,8 @@ class CatalogReport:
     new_variants: int = 0
     counts: Counter[tuple[str, str]] = field(default_factory=Counter)
     """By contig and outcome."""
+    counted_parts: int = 0
+    """Those whose counts it stored."""
 
     def total(self, outcome: str) -> int:
         return sum(count for (_, each), count in self.counts.items() if each == outcome)

@@ -19,7 +19,8 @@ from genarray.storage.log.catalog_entries import Counts
 from genarray.storage.log.extents import PartitionExtent
 from genarray.storage.pages import CountReader
 
-_KEPT_CHUNKS = 128
+_MOST_KEPT_CHUNKS = 128
+_CHUNKS_AT_ONCE = 8
 _REPEATS = SUMMED.index("repeats")
 
 
@@ -46,7 +47,7 @@ class Sums:
 
     def __init__(self, catalog: Catalog, samples: list[str]) -> None:
         self._catalog, snapshot = catalog, catalog.snapshot
-        self._all, self._pages = Genotyper(catalog, samples), CountReader(_KEPT_CHUNKS)
+        self._all = Genotyper(catalog, samples)
         is_wanted = np.zeros(len(snapshot.names), bool)
         is_wanted[[snapshot.numbers[name] for name in samples]] = True
         is_read, counted = np.zeros_like(is_wanted), []
@@ -57,6 +58,7 @@ class Sums:
             else:
                 is_read[members] = True
         self._plan = _Plan(catalog, counted, is_wanted, is_read)
+        self._pages = CountReader(min(2 * len(self._plan.summed), _MOST_KEPT_CHUNKS))
         # Where two parts have calls of one sample, only the resolver can say which of them speaks.
         shared = _shared(counted, len(is_wanted))
         self._shared = Intervals.covering(shared.starts, shared.stops)
@@ -113,7 +115,7 @@ class Sums:
             for page in part.counts.pages:
                 found = self._pages.rows_over(home, page, columns)
                 held, size = held + found, size + sum(map(len, found))
-                if size > _KEPT_CHUNKS // 8 * catalog.tuning.page_rows:
+                if size > _CHUNKS_AT_ONCE * catalog.tuning.page_rows:
                     yield pa.concat_tables(held)
                     held, size = [], 0
         if held:

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec.structs import replace
 
-from genarray.catalog.counting import count_parts
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
 from genarray.catalog.first_edition import renew
 from genarray.catalog.genome import Reference
@@ -42,15 +41,12 @@ def update_catalog(
 
     if log.state.catalog.is_first_edition:
         renew(log, Reference(log.state.catalog), tuning)
-    began = log.state.commit
     # Again, since compact may have merged a part meanwhile.
     while groups := log.look(lacking):
         with suppress(OutdatedError):
             update = _Update(log, tuning, report)
             for group in groups:
                 update.add(group, on_step)
-    # A load must not take long over earlier parts that have no counts.
-    count_parts(log, takes, tuning, catalogued_after=began)
 
 
 class _Update:

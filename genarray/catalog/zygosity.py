@@ -30,6 +30,7 @@ from genarray.core.genotypes import count_alleles
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, Ragged, expand, first_appearances, offsets_of
 from genarray.scan.blocks import BlockCursor
+from genarray.scan.interleaving import differ
 from genarray.scan.reader import Scan
 from genarray.scan.request import Request, unloaded
 from genarray.scan.thresholds import NO_MINIMUMS, Thresholds
@@ -394,13 +395,14 @@ def _pairs(refs: Array) -> Int64s:
 
 def _have_rivals(step: StepRecords, refs: Array) -> Array:
     """By ref: whether some sample may have several of them at its site."""
-    if step.scan.has_split_samples:
-        return np.ones(len(refs), bool)
     firsts = step.records.cells["callset"][refs["cell"]]
     starts = refs["site"].astype(np.int64) << 32 | firsts
     order = starts.argsort(kind="stable")
     overlap = (starts + refs["count"])[order][:-1] > starts[order][1:]
-    return np.isin(refs["site"], refs["site"][order][1:][overlap])
+    have_rivals = np.isin(refs["site"], refs["site"][order][1:][overlap])
+    if step.scan.has_split_samples:
+        have_rivals |= differ([refs["site"]], step.scan.origins["source"][firsts])
+    return have_rivals
 
 
 def _could_share_a_site(

@@ -6,6 +6,7 @@ import time
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import genarray
@@ -59,14 +60,15 @@ def catalog(options: argparse.Namespace) -> None:
         return say(options, "the store now has no catalog")
     told = time.monotonic()
 
-    def tell(rank: int, fraction: float) -> None:
+    def tell(work: str, rank: int, fraction: float) -> None:
         nonlocal told
         if not options.quiet and time.monotonic() > told + _SECONDS_BETWEEN_LINES:
             told = time.monotonic()
-            say(options, f"partition {rank}: {fraction:.0%}")
+            say(options, f"partition {rank}: {work}{fraction:.0%}")
 
     given = named(options, "aliases", "prune", "rank")
-    report = genarray.build_catalog(options.store, options.reference, _on_step=tell, **given)
+    given |= {"_on_step": partial(tell, ""), "_on_counting": partial(tell, "counting, ")}
+    report = genarray.build_catalog(options.store, options.reference, **given)
     if not options.quiet:
         _summarise(options, report)
 
@@ -77,6 +79,8 @@ def _summarise(options: argparse.Namespace, report: "CatalogReport") -> None:
     if report.parts:
         records = counted(report.total(RECORDS), "variant record")
         say(options, f"catalogued {records}: {counted(report.new_variants, 'new variant')}")
+    elif report.counted_parts:
+        say(options, "stored the counts that the catalog lacked")
     elif not options.prune:
         say(options, "nothing to do: the catalog is up to date")
     outcomes = {each for _, each in report.counts} - {RECORDS}

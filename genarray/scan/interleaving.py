@@ -16,7 +16,7 @@ def interleave(records: Records, sample_of: Array, origins: Array) -> None:
     if np.bincount(present[present >= 0]).max(initial=0) < 2:
         return
     sources, places = origins["source"][cells["callset"]], cells["column"] * 4 + cells["shift"]
-    shared = np.flatnonzero(_differ(places, sources))
+    shared = np.flatnonzero(differ([places], sources))
     # Shorter alleles come first, so that the order of loading has no say.
     lengths = records.columns[ALLELES].lengths
     shared = shared[np.lexsort((sources[shared], lengths[shared], cells["ordinal"][shared]))]
@@ -31,7 +31,7 @@ def interleave(records: Records, sample_of: Array, origins: Array) -> None:
     cells["ordinal"][shared] = numbers[record]
 
 
-def _differ(groups: Array, values: Array) -> Array:
-    """For each item, whether its group has several values."""
-    group, firsts, _ = first_appearances([groups])
+def differ(keys: list[Array], values: Array) -> Array:
+    """For each item, whether those with its keys have several values."""
+    group, firsts, _ = first_appearances(keys)
     return np.asarray(np.bincount(group, values != values[firsts][group])[group] > 0)

@@ -119,7 +119,8 @@ def _checked(
         advice = "if a vacuum has run since the store was opened, open it again"
         raise StoreError(f"{problem}; {advice}") from None
     if deflate.crc32(content) != checksum:
-        raise StoreError(f"{problem}: it is not as it was written")
+        advice = "; genarray catalog makes it again" * isinstance(page, CountPage)
+        raise StoreError(f"{problem}: it is not as it was written{advice}")
     return content
 
 

@@ -149,14 +149,22 @@ def keep_catalog_current(log: Log, ranks: Collection[int], tuning: Tuning) -> No
     if not log.look(lambda state: state.catalog.reference):
         return
     # Slow to import.
+    from genarray.catalog.counting import count_parts
     from genarray.catalog.outcomes import CatalogReport, doubts_about
     from genarray.catalog.update import update_catalog
 
-    report = CatalogReport()
+    report, began = CatalogReport(), log.state.commit
     try:
         update_catalog(log, ranks.__contains__, tuning, report)
         notes = doubts_about(report)
     except (GenarrayError, OSError) as error:
         notes = [f"the samples are loaded, but the catalog is now behind the store: {error}"]
+    else:
+        try:
+            # A load must not take long over earlier parts that have no counts.
+            count_parts(log, ranks.__contains__, tuning, catalogued_after=began)
+        except (GenarrayError, OSError) as error:
+            slower = "so variants reads their calls until genarray catalog has run"
+            notes.append(f"the samples are loaded, but not counted, {slower}: {error}")
     for note in notes:
         warnings.warn(note, GenarrayWarning, stacklevel=4)

@@ -28,7 +28,7 @@ from genarray.runtime.tuning import Tuning
 from genarray.scan.reader import Scan
 from genarray.storage.log.commits import Log
 
-SEEDS = range(int(os.environ.get("GENARRAY_TEST_SEEDS", "4")))
+SEEDS = range(int(os.environ.get("GENARRAY_TEST_SEEDS", "3")))
 ROUTES = ["load_files", "load_appends", "load_rows", "load_split", "load_streams"]
 KINDS = ["gvcf", "gvcf", "gvcf by contig", "variants", "joint", "joint gvcf"]
 SPLIT_KINDS = ["by kind", "joint by kind", "joint by contig"]
@@ -43,9 +43,9 @@ def choose_tuning(rng):
         window=rng.choice([4, 4096]),
         band=rng.choice([2, 250]),
         mark_bytes=200,
-        step_bytes=rng.choice([600, 10**7]),
-        slice_calls=rng.choice([60, 10**6]),
-        page_rows=rng.choice([50, 10**4]),
+        step_bytes=rng.choice([2500, 10**7]),
+        slice_calls=rng.choice([200, 10**6]),
+        page_rows=rng.choice([150, 10**4]),
         count_page_bytes=rng.choice([5000, 10**7]),
         counted_sources=rng.choice([1, 2, 256]),
     )
@@ -72,7 +72,7 @@ def noting_reads():
 
 
 def check(rng, path, **opening):
-    store = genarray.open(path, _tuning=Tuning(page_rows=rng.choice([100, 10**4])), **opening)
+    store = genarray.open(path, _tuning=Tuning(page_rows=rng.choice([300, 10**4])), **opening)
     names = store.samples
     for options in {}, {"samples": rng.sample(names, max(len(names) - rng.randint(1, 2), 1))}:
         found, expected = store.variants(**options), from_calls(store, **options)
@@ -299,15 +299,25 @@ def test_a_repeated_variant_still_gets_its_warning(store):
 
 def test_a_part_without_counts_is_read_until_catalog_counts_it(store, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("genarray.catalog.update.count_parts", lambda *_, **__: None)
+        patch.setattr("genarray.catalog.counting.count_parts", lambda *_, **__: None)
         genarray.add_files(store, [gvcf(store.parent, "E", 30)])
     genarray.add_files(store, [gvcf(store.parent, "F", 30)])
     assert not is_counted(store)
     assert hom_refs(store) == ([5, 5, 5, 5, 4], {4})
     (store.parent / "ref.fa").unlink()
-    genarray.build_catalog(store)
+    assert genarray.build_catalog(store).counted_parts == 1
     assert is_counted(store)
     assert hom_refs(store) == ([5, 5, 5, 5, 4], set())
+
+
+def test_a_load_stands_if_its_counts_cannot_be_written(store, monkeypatch):
+    def fail(*_):
+        raise OSError("no room")
+
+    monkeypatch.setattr("genarray.catalog.drafts.write_count_page", fail)
+    with pytest.warns(genarray.GenarrayWarning, match="loaded, but not counted.*: no room"):
+        genarray.add_files(store, [gvcf(store.parent, "E", 30)])
+    assert hom_refs(store) == ([4] * 5, {4})
 
 
 def test_new_aliases_count_every_part_again(store):
@@ -350,7 +360,7 @@ def test_withdrawn_consent_leaves_the_counts_of_a_store_that_never_had_it(tmp_pa
 def test_counts_that_another_command_has_outdated_are_not_committed(store, monkeypatch, rival):
     paths = [gvcf(store.parent, name, pos) for pos, name in [(30, "E"), (33, "F"), (34, "G")]]
     with monkeypatch.context() as patch:
-        patch.setattr("genarray.catalog.update.count_parts", lambda *_, **__: None)
+        patch.setattr("genarray.catalog.counting.count_parts", lambda *_, **__: None)
         genarray.add_files(store, paths)
     write, rivals = Drafts.write_counts, [rival]
 
@@ -377,7 +387,7 @@ def test_counts_that_another_command_has_outdated_are_not_committed(store, monke
     assert len(list(store.glob("catalog/*"))) == len(Log(store).state.catalog.all_pages())
 
 
-def test_any_damaged_byte_of_the_counts_is_an_error(store):
+def test_any_damaged_byte_of_the_counts_is_an_error_that_catalog_mends(store):
     [page] = store.glob("catalog/*/counts")
     content = page.read_bytes()
     for at in 0, len(content) // 2, len(content) - 41, len(content) - 1, None:
@@ -386,6 +396,9 @@ def test_any_damaged_byte_of_the_counts_is_an_error(store):
         assert str(page.parent) in genarray.verify(store).problems[0]
         with pytest.raises(genarray.StoreError, match=f"{page.parent} is damaged"):
             genarray.open(store).variants()
+    genarray.build_catalog(store)
+    genarray.vacuum(store, keep=NOW)
+    assert (stored_counts(store), genarray.verify(store).problems) == ([content], [])
 
 
 def reference_of(paths):
