@@ -10,12 +10,22 @@ from fuzz.case import CONTIGS, Case, Reading
 from fuzz.csv_seeds import make_csv
 from fuzz.index_writer import entries_of, index_words, joined, mutate_words
 from fuzz.mutations import mutate_binary, mutate_text
+from fuzz.packed import make_packed
 from fuzz.vcf_seeds import FIELDS, Seed, make_seed
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.fields import END, GT, Field, FieldType
 from genarray.runtime.tuning import Tuning
 
-TARGETS = {"header": 2, "vcf": 6, "bcf": 6, "bgzf": 1, "index": 3, "csv": 2, "stream": 2}
+TARGETS = {
+    "header": 2,
+    "vcf": 6,
+    "bcf": 6,
+    "bgzf": 1,
+    "index": 3,
+    "csv": 2,
+    "stream": 2,
+    "packed": 2,
+}
 """Each one's share of the cases."""
 
 _POOL_SEEDS = 16
@@ -50,6 +60,8 @@ class Generator:
                 data = self._compressed(plain)
             case "index":
                 data, index = self._indexed(seed, is_bcf)
+            case "packed":
+                data = make_packed(rng, self._mutates)
             case _:
                 data = self._text(make_csv(rng, keep_all), make_csv(rng, keep_all))
         return Case(target, data, index, self._reading(len(data), keep_all))

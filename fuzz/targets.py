@@ -5,6 +5,7 @@ from pathlib import Path
 from fuzz.case import CONTIGS, Case, Reading
 from fuzz.csv_seeds import ROWS, layout_of
 from fuzz.invariants import check_blocks, check_records, check_survey, require
+from fuzz.packed import read_packed
 from fuzz.streams import check_float_scan, records_of
 from genarray.core.fields import Field, merge_fields
 from genarray.formats.files import InputFile
@@ -27,6 +28,8 @@ def read_case(case: Case, folder: Path) -> bool:
     """Returns whether any record was found. A refusal is a GenarrayError."""
     if case.target == "stream":
         return _read_stream(case)
+    if case.target == "packed":
+        return read_packed(case.data)
     index_path = folder / "input.csi"
     index_path.unlink(missing_ok=True)
     file = _written(folder / "input", case.data)

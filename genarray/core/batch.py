@@ -102,7 +102,7 @@ class Batch:
     @classmethod
     def merge(cls, batches: Sequence[Self]) -> Self:
         """Join batches, emptying them a column at a time so that memory does not double."""
-        dtypes = {name: c.values.dtype for batch in batches for name, c in batch.columns.items()}
+        dtypes = {name: c.dtype for batch in batches for name, c in batch.columns.items()}
         columns = {}
         # Last to first, because a blank column of blocks is shaped after their first column.
         for name, dtype in reversed(dtypes.items()):

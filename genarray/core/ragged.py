@@ -53,6 +53,10 @@ class Ragged:
     def concatenate(cls, parts: Sequence["Ragged"]) -> "Ragged":
         if len(parts) == 1:
             return parts[0]
+        return max(parts, key=len)._joined(parts)
+
+    @classmethod
+    def _joined(cls, parts: Sequence["Ragged"]) -> "Ragged":
         bounds = np.concatenate([part.offsets for part in parts])
         seams = np.cumsum([len(part.offsets) for part in parts[:-1]]) - 1
         offsets = offsets_of(np.delete(np.diff(bounds), seams))
@@ -76,8 +80,12 @@ class Ragged:
         return self.offsets[1:] - self.offsets[:-1]
 
     @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.values.dtype
+
+    @property
     def is_text(self) -> bool:
-        return self.values.dtype == np.uint8
+        return self.dtype == np.uint8
 
     def take(self, cells: Int64s) -> "Ragged":
         starts, offsets = _ragged.locate(self.offsets, np.ascontiguousarray(cells, np.int64))

@@ -12,8 +12,10 @@ DEFAULT_PATIENCE = 60.0
 class Tuning:
     window: int = 4096
     """Columns in which the blocks of one run start."""
-    band: int = 250
+    band: int = 2048
     """Samples in one cell of a multi-sample file."""
+    packed_band: int = 16
+    """Samples in the average cell, from which genotypes and decimals are packed."""
     batch_sources: int = 128
     """Files whose cells are sorted together, and so share tiles."""
     open_sources: int = 1024

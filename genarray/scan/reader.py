@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from genarray.core.batch import ALLELES, BLOCK_REF, Records, default_cells
-from genarray.core.fields import END, Field, FieldType
+from genarray.core.fields import END, GT, Field, FieldType, is_per_call
 from genarray.core.intervals import Int64s, Intervals, distinct, quantiles
 from genarray.core.ragged import Array, Ragged, offsets_of
 from genarray.runtime.launcher import ranks_on_node
@@ -21,7 +21,7 @@ from genarray.scan.interleaving import interleave
 from genarray.scan.request import Request
 from genarray.scan.snapshot import ORIGIN, Snapshot
 from genarray.storage.log.entries import Load
-from genarray.storage.segment.manifest import ArrayInfo
+from genarray.storage.segment.manifest import PACKED, ArrayInfo
 from genarray.storage.segment.reader import Segment, cut_by_size
 
 T = TypeVar("T")
@@ -150,6 +150,13 @@ class Scan:
         return any(info.largest_band > 1 for info in arrays)
 
     @property
+    def reads_only_genotypes(self) -> bool:
+        """Of bands, where those are a small part of the data and stay packed."""
+        arrays = [info for each in self._readings for info in each.segment.manifest.arrays]
+        are_packed = all(PACKED + GT in info.attributes for info in arrays)
+        return are_packed and [*filter(is_per_call, self._keys)] == [GT]
+
+    @property
     def occupied(self) -> Intervals:
         """The columns over which the samples' segments lie."""
         return Intervals.covering(self._bounds[:, 0], self._bounds[:, 1]) & self.columns
@@ -255,7 +262,7 @@ class Scan:
         floor = max(self.request.floor, reading.floor, passed.stop if passed else 0)
         shapes = segment.manifest.shapes
 
-        def found(info: ArrayInfo, portion: Int64s) -> Iterator[StoredRuns]:
+        def found(info: ArrayInfo, portion: Int64s | None) -> Iterator[StoredRuns]:
             # Octopus's blocks are stored as variant records, with an END or of one sample.
             has_blocks = info.largest_band == 1 or {"is_block", END} & {*info.attributes}
             keys = self._block_keys if has_blocks else self._keys
@@ -267,7 +274,10 @@ class Scan:
 
         for info in segment.manifest.arrays:
             if info.holds_blocks == blocks:
-                yield from (partial(found, info, each) for each in segment.portions(info, columns))
+                # Portions save no memory where all that is read is kept.
+                is_kept = info.largest_band > 1 and segment.has_all_callsets
+                portions = [None] if is_kept else segment.portions(info, columns)
+                yield from (partial(found, info, each) for each in portions)
 
 
 def _cut_at_windows(

@@ -43,12 +43,15 @@ class Thresholds:
                 fields += found
         return fields
 
+    def can_fail(self, cells: Array, needs_reads: bool = True) -> bool:
+        return bool(self or (needs_reads and cells["is_block"].any()))
+
     def failures(
         self, cells: Array, columns: Mapping[str, Ragged], needs_reads: bool = True
     ) -> Array:
         """For each sample of each cell. With `needs_reads`, a block with GQ or depth 0 fails."""
         fails = np.zeros(cells["size"].sum(), bool)
-        if self or (needs_reads and cells["is_block"].any()):
+        if self.can_fail(cells, needs_reads):
             blank = Ragged.empty(len(cells), np.int8)
             gq, dp, min_dp = (as_numbers(columns.get(key, blank)) for key in _KEYS)
             least_gq, least_dp = (math.nan if n is None else n for n in (self.min_gq, self.min_dp))

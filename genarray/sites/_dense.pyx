@@ -1,9 +1,11 @@
 """Turns a merged column, which is stored value by value, into sites by samples by values."""
 
-from libc.stdint cimport int8_t, int64_t, uint8_t
+from libc.stdint cimport int8_t, int64_t, uint8_t, uint16_t
+from libc.string cimport memset
 
 from genarray.core._genotypes cimport PIPE, SLASH, allele_of
 from genarray.core._layout cimport MISSING, PADDING, View, item, length_of, load, view_of
+from genarray.core._packed cimport MAX_CALLS, PackedBand, look_up, packed_band
 
 
 cdef inline void spread_plane(
@@ -73,6 +75,35 @@ def spread_genotypes(column, item[:, :, ::1] out, uint8_t[:, ::1] phased):
                         call[element] = <item>allele_of(code)
                         filler, separators = PADDING, separators | code
                 phased[site, sample] = separators & (SLASH | PIPE) == PIPE
+
+
+def spread_packed(column, int8_t[:, :, ::1] out, uint8_t[:, ::1] phased):
+    cdef View bands = view_of(column.bands)
+    cdef const int64_t[:, ::1] sizes = column.sizes
+    cdef int8_t codes[2 * MAX_CALLS]
+    cdef uint16_t calls[MAX_CALLS]
+    cdef uint8_t phases[MAX_CALLS]
+    cdef PackedBand band
+    cdef int64_t site, number, call, first, size
+    cdef bint has_phase
+    memset(calls, 0, sizeof(calls))
+    memset(phases, 0, sizeof(phases))
+    with nogil:
+        for site in range(sizes.shape[0]):
+            first = 0
+            for number in range(sizes.shape[1]):
+                band, size = packed_band(bands, site * sizes.shape[1] + number), sizes[site, number]
+                for call in range(band.call_count):
+                    codes[call] = band.calls[call * band.ploidy]
+                    codes[band.call_count + call] = band.calls[2 * call + 1] if band.ploidy == 2 else PADDING
+                spread_diploids(codes, <int8_t*>calls, phases, band.call_count)
+                look_up(&band, calls, <uint16_t*>&out[site, first, 0], size)
+                has_phase = False
+                for call in range(band.call_count):
+                    has_phase |= phases[call]
+                if has_phase:
+                    look_up(&band, phases, &phased[site, first], size)
+                first += size
 
 
 cdef inline void mark_plane(const int8_t* codes, uint8_t* marks, Py_ssize_t samples) noexcept nogil:

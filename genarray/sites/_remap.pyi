@@ -26,5 +26,8 @@ class Filler:
     ) -> None:
         """A pair of columns is the records' and the blocks'."""
 
+    def has_whole_bands(self, packed: Ragged) -> bool:
+        """Whether each site's genotypes are its refs' packed bands, side by side and unchanged."""
+
     def run(self, source: Source, wanted: Array, widths: Int64s, out: Ragged | None) -> None:
         """Without `out`, raise each wanted site's width to what its calls need. With it, write."""

@@ -9,6 +9,7 @@ from genarray.core._genotypes cimport MAX_PLOIDY, allele_of, code_of, separator_
 from genarray.core._layout cimport (
     MISSING, PADDING, Cell, View, cells_of, length_of, load, store, view_of
 )
+from genarray.core._packed cimport PackedBand, packed_band
 from genarray.scan._blocks cimport Block
 from genarray.sites._genotype_order cimport genotype_count, implied_ploidy, plan_sources
 from genarray.sites._resolve cimport ANY_ALLELE, DELETION, CallRef, Site, site_allele
@@ -74,7 +75,7 @@ cdef inline int64_t value_count(const Band* band, int64_t j) noexcept nogil:
 
 @cython.final
 cdef class Filler:
-    cdef object owners
+    cdef object owners, genotypes
     cdef const Cell* cells
     cdef const CallRef[::1] refs
     cdef const Site[::1] sites
@@ -83,6 +84,8 @@ cdef class Filler:
     cdef const int32_t[:, ::1] block_of
     cdef const uint8_t[::1] shape_has_any
     cdef int64_t sample_count
+    cdef const int32_t* ordered  # the last samples that were found to follow one another
+    cdef int64_t ordered_count
     cdef Column gt, laa
     cdef Buffer inverse, sources, local
     # Of the present pass.
@@ -99,13 +102,13 @@ cdef class Filler:
 
     def __init__(self, batch, refs, sample_of, sample_count, block_of, gt, laa):
         cells = batch.records.cells
-        self.owners, self.cells = (cells, gt, laa), cells_of(cells)
+        self.owners, self.genotypes, self.cells = (cells, laa), gt, cells_of(cells)
         self.refs, self.sites, self.allele_maps = refs, batch.sites, batch.allele_maps
         self.blocks, self.block_of = batch.blocks.rows, block_of
         self.shape_has_any = np.array([bool(each.alt) for each in batch.blocks.shapes], np.uint8)
         self.sample_of, self.sample_count = sample_of, sample_count
         self.in_order = np.arange(sample_count, dtype=np.int32)
-        self.gt, self.laa = self.column_of(gt, True), self.column_of(laa, True)
+        self.laa = self.column_of(laa, True)
 
     def __dealloc__(self):
         release(&self.inverse)
@@ -124,10 +127,53 @@ cdef class Filler:
         self.widths, self.writes, self.planned_site = widths, out is not None, -1
         if self.writes:
             self.out = view_of(out)
+        if self.mode == PER_GENOTYPE or self.has_modes:  # only now, since they may be packed
+            self.gt = self.column_of(self.genotypes, True)
         with nogil:
             self.visit_refs(wanted)
             if self.column.block_width or self.mode == LOCAL_ALLELES:
                 self.visit_blocks(wanted)
+
+    def has_whole_bands(self, packed):
+        cdef View bands = view_of(packed)
+        cdef PackedBand band
+        cdef Call call
+        cdef int64_t number, code, at, site = 0, sample = 0, ploidy = 0
+        cdef bint needs_ploidy = False
+        for number in range(self.refs.shape[0]):
+            call = self.call_of(&self.refs[number])
+            if call.site != site or call.count != call.size or not length_of(bands, call.cell):
+                return False
+            if call.samples[0] != sample or not (self.is_in_order(&call) and self.keeps_numbers(&call)):
+                return False
+            band = packed_band(bands, call.cell)
+            if sample and band.ploidy != ploidy:
+                return False
+            ploidy, sample = band.ploidy, sample + call.size
+            for at in range(band.call_count * ploidy):
+                code = band.calls[at]
+                needs_ploidy |= code != PADDING and at & (ploidy - 1) == ploidy - 1
+                if allele_of(code) >= call.allele_count:
+                    return False
+            if sample == self.sample_count:
+                if not needs_ploidy:
+                    return False
+                site, sample, needs_ploidy = site + 1, 0, False
+        return site == self.sites.shape[0]
+
+    cdef inline Call call_of(self, const CallRef* ref) noexcept nogil:
+        return Call(
+            ref.cell,
+            ref.slot,
+            ref.count,
+            self.cells[ref.cell].size,
+            &self.sample_of[self.cells[ref.cell].callset + ref.slot],
+            &self.allele_maps[ref.allele_map],
+            ref.allele_count,
+            ref.any_allele,
+            ref.allele if ref.evidence == DELETION else 0,
+            ref.site,
+        )
 
     cdef int visit_refs(self, const uint8_t[::1] wanted) except -1 nogil:
         cdef const CallRef* ref
@@ -136,18 +182,7 @@ cdef class Filler:
         for number in range(self.refs.shape[0]):
             ref = &self.refs[number]
             if wanted[ref.site]:
-                call = Call(
-                    ref.cell,
-                    ref.slot,
-                    ref.count,
-                    self.cells[ref.cell].size,
-                    &self.sample_of[self.cells[ref.cell].callset + ref.slot],
-                    &self.allele_maps[ref.allele_map],
-                    ref.allele_count,
-                    ref.any_allele,
-                    ref.allele if ref.evidence == DELETION else 0,
-                    ref.site,
-                )
+                call = self.call_of(ref)
                 if self.has_modes:
                     self.take_mode(self.cells[ref.cell].callset)
                 self.visit(&call)
@@ -219,11 +254,7 @@ cdef class Filler:
     cdef inline bint copy_band(self, const Call* call, const Band* band, int64_t width) noexcept nogil:
         """Copy whole planes, if the band's samples are neighbours in the result too."""
         cdef int64_t element, size = band.view.itemsize, first = call.samples[0]
-        if call.count == 1 or band.step == 0 or size != self.out.itemsize:
-            return False
-        if not 0 <= first <= self.sample_count - call.count:
-            return False
-        if memcmp(call.samples, &self.in_order[first], call.count * sizeof(int32_t)):
+        if call.count == 1 or band.step == 0 or size != self.out.itemsize or not self.is_in_order(call):
             return False
         for element in range(width):
             memcpy(
@@ -232,6 +263,16 @@ cdef class Filler:
                 band.view.values + (band.first + element * band.stride) * size,
                 call.count * size,
             )
+        return True
+
+    cdef inline bint is_in_order(self, const Call* call) noexcept nogil:
+        cdef int64_t first = call.samples[0]
+        if call.samples != self.ordered or call.count > self.ordered_count:
+            if not 0 <= first <= self.sample_count - call.count:
+                return False
+            if memcmp(call.samples, &self.in_order[first], call.count * sizeof(int32_t)):
+                return False
+            self.ordered, self.ordered_count = call.samples, call.count
         return True
 
     cdef inline int64_t merged(self, const Call* call, int64_t allele) noexcept nogil:

@@ -132,15 +132,18 @@ cdef class Resolver:
     cdef const Block[::1] blocks
     cdef uint8_t[:, ::1] evidence
     cdef int32_t[:, ::1] block_of
+    cdef int32_t[::1] frontiers  # by site: no sample from this one on has been claimed
+    cdef const int32_t* ordered  # the last band whose samples were found to follow one another
+    cdef int64_t ordered_size
     cdef Buffer refs, maps, deletions, patches
     cdef readonly int64_t claimed
 
     def __init__(self, step, blocks, maps, evidence, block_of):
         self.owner, self.cells, table = step, cells_of(step.records.cells), step.alleles
-        self.written, self.masked = view_of(step.records.columns[GT]), view_of(step.genotypes)
         self.list_of_cell, self.lists, self.alleles = table.of_cell, table.lists, table.alleles
         self.sample_of, self.in_order = step.scan.sample_of, np.arange(evidence.shape[1], dtype=np.int32)
         self.evidence, self.blocks, self.block_of = evidence, blocks.rows, block_of
+        self.frontiers = np.zeros(evidence.shape[0], np.int32)
         cdef const int32_t[::1] given = maps
         append(&self.maps, &given[0], given.shape[0] * sizeof(int32_t))
 
@@ -150,11 +153,17 @@ cdef class Resolver:
         release(&self.deletions)
         release(&self.patches)
 
+    cdef int read_genotypes(self) except -1:
+        """Only when a rule asks for them, since they may be packed."""
+        self.written, self.masked = view_of(self.owner.records.columns[GT]), view_of(self.owner.genotypes)
+
     def claim(self, const CallRef[::1] offers, Needs needs, int64_t[::1] repeats):
         cdef const int32_t* samples
         cdef const Cell* cell
         cdef CallRef offer
         cdef int64_t number, slot
+        if needs != NOTHING:
+            self.read_genotypes()
         with nogil:
             for number in range(offers.shape[0]):
                 offer, cell = offers[number], self.cells + offers[number].cell
@@ -172,6 +181,7 @@ cdef class Resolver:
     def cover(self, OverlapPolicy policy, const int64_t[::1] candidates, points):
         cdef Points at = points_of(points)
         cdef int64_t number
+        self.read_genotypes()
         with nogil:
             for number in range(candidates.shape[0] if policy == AS_CALLED else 0):
                 self.cover_with(policy, DELETION, candidates[number], at)
@@ -190,14 +200,18 @@ cdef class Resolver:
         cdef uint8_t taken = 0
         if size == 1 or self.blocks.shape[0] or not 0 <= samples[0] <= self.in_order.shape[0] - size:
             return False
-        if memcmp(samples, &self.in_order[samples[0]], size * sizeof(int32_t)):
-            return False
+        if samples != self.ordered or size > self.ordered_size:
+            if memcmp(samples, &self.in_order[samples[0]], size * sizeof(int32_t)):
+                return False
+            self.ordered, self.ordered_size = samples, size
         cdef uint8_t* evidence = &self.evidence[offer.site, samples[0]]
-        for slot in range(size):
+        # Reading fresh memory before writing it would fault each page in twice.
+        for slot in range(min(size, self.frontiers[offer.site] - samples[0])):
             taken |= evidence[slot]
         if taken:
             return False
         memset(evidence, offer.evidence, size)
+        self.frontiers[offer.site] = max(self.frontiers[offer.site], samples[0] + size)
         offer.slot, offer.count, self.claimed = 0, size, self.claimed + size
         append(&self.refs, &offer, sizeof(CallRef))
         return True
@@ -205,6 +219,7 @@ cdef class Resolver:
     cdef int take(self, CallRef ref, int64_t slot, int64_t sample) except -1 nogil:
         """The last ref grows, if only samples that were not asked for lie between."""
         self.evidence[ref.site, sample], self.claimed = ref.evidence, self.claimed + 1
+        self.frontiers[ref.site] = max(self.frontiers[ref.site], sample + 1)
         if self.blocks.shape[0]:
             self.block_of[sample, ref.site] = -1
         cdef CallRef* last = <CallRef*>(self.refs.data + self.refs.size) - 1
@@ -389,7 +404,7 @@ def find_callers(batch, uint8_t[::1] calls_star, int64_t[::1] any_callers):
     cdef const CallRef[::1] refs = batch.refs
     cdef const int32_t[::1] allele_maps = batch.allele_maps, sample_of = batch.step.scan.sample_of
     cdef const Cell* all_cells = cells_of(batch.records.cells)
-    cdef View gt = view_of(batch.step.genotypes)
+    cdef View gt = View(NULL, NULL, 0)
     cdef const CallRef* ref
     cdef int64_t number, slot, at, allele, size
     with nogil:
@@ -397,6 +412,9 @@ def find_callers(batch, uint8_t[::1] calls_star, int64_t[::1] any_callers):
             ref, size = &refs[number], all_cells[refs[number].cell].size
             if ref.any_allele < 0 and ref.evidence != DELETION:
                 continue
+            if gt.offsets == NULL:  # only now, since they may be packed
+                with gil:
+                    gt = view_of(batch.step.genotypes)
             for slot in range(ref.slot, ref.slot + ref.count):
                 at = gt.offsets[ref.cell] + slot
                 while at < gt.offsets[ref.cell + 1] and sample_of[all_cells[ref.cell].callset + slot] >= 0:

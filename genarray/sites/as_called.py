@@ -33,6 +33,7 @@ from genarray.sites.resolve import SiteBatch, StepRecords, new_sites
 
 # A call in a band takes this many times less memory than one in a cell of its own.
 _BAND_SAVING = 16
+_PACKING_GAIN = 32  # and a packed genotype this many times less than a call with its fields
 _VALUES_IN_CALL = 16
 
 
@@ -65,8 +66,10 @@ def as_called_scan(
 def step_records(scan: Scan, records: Records) -> StepRecords:
     table = AlleleTable.of(records)
     _mark_star_blocks(scan, records, table)
-    fails = scan.request.thresholds.failures(records.cells, records.columns)
-    genotypes = uncalled(records.cells, records.columns[GT], fails)
+    thresholds, genotypes = scan.request.thresholds, records.columns[GT]
+    fails = thresholds.failures(records.cells, records.columns)
+    if thresholds.can_fail(records.cells):
+        genotypes = uncalled(records.cells, genotypes, fails)
     if any(field.key in FILE_COUNTS for field in scan.request.fields.values()):
         records = recounted(records, scan, np.zeros_like(fails))
     return StepRecords(scan, records, table, genotypes, fails)
@@ -95,7 +98,7 @@ class AsCalled:
 
     def step_bytes(self, scan: Scan, usual: int) -> int:
         unbands = self.coverage is Coverage.GVCF and scan.has_bands
-        return usual // CELL_EXPANSION if unbands else usual
+        return usual // CELL_EXPANSION if unbands else usual * self._packing_gain(scan)
 
     def plan(self, scan: Scan, step: Intervals) -> SitePlan:
         calls, columns = self._read(scan, step), step
@@ -135,11 +138,15 @@ class AsCalled:
             records = unbanded(records, scan.sample_of)
         return step_records(scan, records)
 
+    def _packing_gain(self, scan: Scan) -> int:
+        return 1 if self.is_streamed or not scan.reads_only_genotypes else _PACKING_GAIN
+
     def _costs(self, scan: Scan, sites: Array, own: Array, records: Records) -> Int64s:
         costs = np.full(len(sites), len(scan.request.samples))
         if not self.is_streamed:
             banded = scan.chosen_counts(records.cells.take(own["cell"])) - 1
-            saved = np.bincount(own["site"], banded * (1 - 1 / _BAND_SAVING), len(sites))
+            saving = _BAND_SAVING * self._packing_gain(scan)
+            saved = np.bincount(own["site"], banded * (1 - 1 / saving), len(sites))
             costs -= saved.astype(np.int64)
         numbers = {field.number for field in scan.fields.values()}
         values = sites["allele_count"].astype(np.int64) * bool(numbers & {"A", "R", "G"})

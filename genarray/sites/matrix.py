@@ -12,6 +12,7 @@ from genarray.core.contigs import ContigMap
 from genarray.core.errors import QueryError
 from genarray.core.fields import GT, Field, FieldType
 from genarray.core.intervals import Int64s
+from genarray.core.packed import PackedGenotypes
 from genarray.core.ragged import MISSING, Array, Ragged, decode, narrowest_type
 from genarray.scan.request import Request
 from genarray.sites import _dense, matrix_forms
@@ -92,14 +93,19 @@ class SliceBuilder:
         return self
 
     def build(self) -> GenotypeSlice:
-        alleles, evidence = np.concatenate(self._alleles), np.concatenate(self._evidence)
+        alleles, is_one_part = np.concatenate(self._alleles), len(self._evidence) == 2
+        evidence = self._evidence[1] if is_one_part else np.concatenate(self._evidence)
         most_alleles = max(map(len, alleles), default=1)
         parts = [columns[GT] for columns in self._columns]
         ploidy = self._width(parts) or 2
         gt = np.empty((*evidence.shape, ploidy), narrowest_type(-2, most_alleles))
-        phased = np.empty(evidence.shape, bool)
+        phased = np.zeros(evidence.shape, bool)
+        fits_packed = ploidy == 2 and gt.itemsize == 1
         for part, sites in zip(parts, _slices(parts), strict=True):
-            _dense.spread_genotypes(part, gt[sites], phased[sites].view(np.uint8))
+            if fits_packed and isinstance(part, PackedGenotypes) and part.is_packed:
+                _dense.spread_packed(part, gt[sites], phased[sites].view(np.uint8))
+            else:
+                _dense.spread_genotypes(part, gt[sites], phased[sites].view(np.uint8))
         used, contig = np.unique(np.concatenate(self._contig), return_inverse=True)
         return GenotypeSlice(
             samples=list(self._request.samples),

@@ -10,6 +10,7 @@ from genarray.core.errors import QueryError
 from genarray.core.field_numbers import ALT_DEPTH
 from genarray.core.fields import GT, LAA, LOCAL_NUMBERS, Field, FieldType, is_per_call
 from genarray.core.genotypes import code_of, separator_of
+from genarray.core.packed import PackedGenotypes
 from genarray.core.ragged import PADDING, Array, Ragged, narrowest_type, offsets_of
 from genarray.runtime.budget import MIN_MEMORY, node_memory
 from genarray.scan.conform import as_field
@@ -54,7 +55,7 @@ class Remapper:
             self.samples, sample_of, block_of = 1, np.zeros_like(sample_of), block_of[:0]
             refs = refs.copy()
             refs["count"] = 1
-        self._declared = batch.step.scan.snapshot.declared
+        self._refs, self._declared = refs, batch.step.scan.snapshot.declared
         self._known = self._declared.fields
         self._has_laa = LAA in batch.step.scan.fields and self._known[LAA].type.is_integer
         self._gt = batch.step.genotypes, batch.blocks.columns[GT]
@@ -70,6 +71,8 @@ class Remapper:
     def genotypes(self, wanted: Array | None = None) -> Ragged:
         sites, patches = self._batch.sites, self._batch.patches
         dtype = narrowest_type(PADDING, 4 * int(sites["allele_count"].max(initial=0)) + 3)
+        if wanted is None and dtype == np.int8 and (packed := self._packed_genotypes()):
+            return packed
         column = self.fill(GT, [(Source(self._gt, Mode.GENOTYPES), wanted)], dtype)
         if len(patches):
             site, allele = patches["site"], patches["allele"]
@@ -77,6 +80,16 @@ class Remapper:
             allele = np.where(allele == STAR_ALLELE, sites["star"][site], allele)
             column.values[at] = code_of(allele, separator_of(column.values[at]))
         return column
+
+    def _packed_genotypes(self) -> Ragged | None:
+        """Those of joint files, if no site needs more than its records' bands as they are."""
+        stored, refs, count = self._gt[0], self._refs, len(self._batch)
+        if not (isinstance(stored, PackedGenotypes) and stored.is_packed and len(refs)):
+            return None
+        is_even = (np.bincount(refs["site"], minlength=count) * count == len(refs)).all()
+        if len(self._batch.patches) or not (is_even and self._filler.has_whole_bands(stored.bands)):
+            return None
+        return stored.side_by_side(refs["cell"].astype(np.int64).reshape(count, -1))
 
     def source(self, field: Field, number: str | None = None) -> Source:
         columns = self.stored(field.key)

@@ -21,7 +21,7 @@ from genarray.runtime.tuning import Tuning
 from genarray.storage.log.commits import Log
 from genarray.storage.pages import read_page
 
-SMALL = Tuning(page_rows=40, step_bytes=2000, mark_bytes=500, slice_calls=30, band=2)
+SMALL = Tuning(page_rows=40, step_bytes=2000, mark_bytes=500, slice_calls=30, band=2, packed_band=1)
 BASES = {"c1": "GGATCACACACAGTTGACCTAGGCATCG" * 2}
 LENGTHS = {"c1": len(BASES["c1"])}
 

@@ -33,7 +33,9 @@ pytestmark = [
     pytest.mark.xdist_group("exports"),
 ]
 
-SMALL = Tuning(step_bytes=4000, mark_bytes=1000, slice_calls=40, band=2, page_rows=50)
+SMALL = Tuning(
+    step_bytes=4000, mark_bytes=1000, slice_calls=40, band=2, packed_band=1, page_rows=50
+)
 NAMES = ["../a b", "'); DROP TABLE samples; --", '"q",\\.é', "0"]
 NOTE = '\\"x"\x01\'<b>'
 RICH = DECLARATIONS + "".join(

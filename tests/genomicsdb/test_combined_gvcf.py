@@ -18,7 +18,9 @@ from genarray.runtime.tuning import Tuning
 SEEDS = range(int(os.environ.get("GENARRAY_TEST_SEEDS", "12")))
 TUNINGS = [
     Tuning(),
-    Tuning(window=4, band=2, short_span=4, mark_bytes=1, step_bytes=1, slice_calls=1),
+    Tuning(
+        window=4, band=2, packed_band=1, short_span=4, mark_bytes=1, step_bytes=1, slice_calls=1
+    ),
     Tuning(window=64, band=1, mark_bytes=200, step_bytes=2000, slice_calls=20),
 ]
 NUMERIC = [f"FORMAT/{key}" for key in ("DP", "GQ", "MIN_DP", "AD", "PL", "GP", "VAF", "SB")]

@@ -122,12 +122,48 @@ def restored(name, cell, size):
     return table
 
 
+def unpacked(name, data, size):
+    """The values as FORMAT/<key> would have them."""
+    calls = packed_genotypes(data, size) if name == "FORMAT/GT" else packed_decimals(data, size)
+    return calls.T.ravel()
+
+
+def packed_genotypes(data, size):
+    ploidy, count, bits = data[0], data[1] + 1, data[2]
+    table = np.frombuffer(data, np.int8, count * ploidy, 3).reshape(count, ploidy)
+    body, numbers = data[3 + count * ploidy :], []
+    if bits:
+        numbers = [byte >> low & 2**bits - 1 for byte in body for low in range(0, 8, bits)]
+    else:
+        for skipped, number in zip(body[::2], body[1::2], strict=True):
+            numbers += [0] * skipped + [number]
+    return table[(numbers + [0] * size)[:size]]
+
+
+def packed_decimals(data, size):
+    decimals, item_bytes, width = data[0], data[1], data[2] + 256 * data[3]
+    marks_start = 4 + width * item_bytes
+    marks_stop = marks_start + (size + 7) // 8
+    marks = np.frombuffer(data[marks_start:marks_stop], np.uint8)
+    is_marked = np.unpackbits(marks, count=size, bitorder="little") == 1
+    items = np.tile(np.frombuffer(data[4:marks_start], f"<u{item_bytes}"), (size, 1)).astype(int)
+    items[is_marked] = np.frombuffer(data[marks_stop:], f"<u{item_bytes}").reshape(-1, width)
+    floats = (items // 2 - 1).astype(np.float32) / np.float32(10**decimals)
+    floats[items % 2 == 1] *= -1
+    floats.view(np.int32)[items < 2] = items[items < 2] - 2
+    return floats
+
+
 def band(cell, pos, recoded):
     size = int(cell["size"])
     shared = {"pos": pos, "end": pos + int(cell["span"]) + int(cell["overhang"]) - 1}
     shared |= {name: bytes(cell.get(name, b"")).decode() for name in ("ID", "ALLELES", "FILTER")}
     shared["qual"] = values_of(np.array([cell["qual"]]))[0] if "qual" in cell else None
     calls = [dict(shared) for _ in range(size)]
+    for attribute in [name for name in cell if name.startswith("PACKED/")]:
+        name, data = attribute.removeprefix("PACKED/"), bytes(cell.pop(attribute))
+        if data:
+            cell[name], recoded = unpacked(name, data, size), {*recoded} - {name}
     for name in (name for name in cell if "/" in name and len(cell[name])):
         stored, is_info = cell[name], name.startswith("INFO/")
         if stored.dtype == np.uint8:

@@ -25,7 +25,14 @@ from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
 
 SEEDS = range(100, 100 + int(os.environ.get("GENARRAY_TEST_SEEDS", "12")))
 TINY = Tuning(
-    window=4, band=2, short_span=4, mark_bytes=1, step_bytes=1, slice_calls=1, page_rows=5
+    window=4,
+    band=2,
+    packed_band=1,
+    short_span=4,
+    mark_bytes=1,
+    step_bytes=1,
+    slice_calls=1,
+    page_rows=5,
 )
 COUNTS = ("AC", "AN", "AF")
 

@@ -65,6 +65,7 @@ def choose_sizes(rng, files):
     choices = {
         "window": [1, 4, 8, 64],
         "band": [1, 2, 3],
+        "packed_band": [1],
         "batch_sources": [max(1, math.ceil(len(files) / batches)) for batches in (2, 3)],
         "chunk_bytes": [30, 200, 1000],
         "segment_bytes": [max(2000, text_bytes // segments) for segments in (3, 8)],

@@ -71,6 +71,7 @@ def test_plain_tiledb_reads_every_value_by_the_documented_format(tmp_path):
         SHAPES["gvcf"].write(tmp_path / "gvcf", 2, 6000, 1),
         SHAPES["dragen"].write(tmp_path / "dragen", 1, 6000, 1),
         SHAPES["joint"].write(tmp_path / "joint", 260, 12, 1),
+        SHAPES["joint"].write(tmp_path / "few", 12, 40, 1),
         SHAPES["vep"].write(tmp_path / "vep", 5, 40, 1),
         [write_vcf(tmp_path / "odd.vcf", header("A\tB") + ODD_LINES, "tbi")],
     ]

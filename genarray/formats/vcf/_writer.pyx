@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 
 from genarray.core._buffer cimport Buffer, append, drain, extend, release
 from genarray.core._genotypes cimport PIPE, SLASH, allele_of, separator_of
-from genarray.core._layout cimport MISSING, PADDING, View, length_of, load, view_of
+from genarray.core._layout cimport MISSING, PADDING, View, as_float, float_code, length_of, load, view_of
 from genarray.formats.vcf._digits cimport ROOM, put_float, put_integer, put_rounded
 
 import numpy as np
@@ -23,6 +23,7 @@ cdef enum:
     TILE = 128  # samples whose short numbers are looked up at once, and stay in the cache
     MAX_PLANES = 64
     CODES = 10_002  # that have a spelling
+    THOUSAND = 1000
     SHORT_TEXT = 32  # a block's text of up to this size is copied without a call
 
 cdef struct Column:
@@ -109,27 +110,33 @@ cdef int put_format(Buffer* out, const Column* columns, int64_t count) except -1
     return 0 if count else append(out, <const char*>"\t.", 2)
 
 
-# By code + 2: for a field's first value, for its later ones, and for GT's first and later alleles.
-cdef Spelling SPELLINGS[4][CODES]
+# By code + 2: for a field's first integer and its later ones, for GT's first and later alleles, and
+# for a field's first and later floats, whose codes are thousandths.
+cdef Spelling SPELLINGS[6][CODES]
 
 
-cdef Spelling spelling(char separator, int64_t code) noexcept:
+cdef Spelling spelling(char separator, int64_t code, bint is_float=False) noexcept:
     cdef char text[ROOM + 1]
     cdef Spelling spelled = 0
     text[0] = separator
-    cdef size_t length = put_integer(text + 1, max(code, MISSING)) - text
+    cdef char* end = put_integer(text + 1, max(code, MISSING))
+    if is_float and code >= 0:
+        end = put_float(text + 1, float_code(<float>code / THOUSAND))
+    cdef size_t length = end - text
     memcpy(&spelled, text, length)
     return spelled | <Spelling>length << 56
 
 
 cdef void fill_spellings() noexcept:
     cdef int64_t code
-    SPELLINGS[0][0] = spelling(c':', MISSING)
+    SPELLINGS[0][0] = SPELLINGS[4][0] = spelling(c':', MISSING)
     for code in range(MISSING, CODES + PADDING):
         SPELLINGS[0][code - PADDING] = spelling(c':', code)
         SPELLINGS[1][code - PADDING] = spelling(c',', code)
         SPELLINGS[2][code - PADDING] = spelling(c'\t', allele_of(code))
         SPELLINGS[3][code - PADDING] = spelling(c'|' if separator_of(code) == PIPE else c'/', allele_of(code))
+        SPELLINGS[4][code - PADDING] = spelling(c':', code, True)
+        SPELLINGS[5][code - PADDING] = SPELLINGS[4][code - PADDING] ^ (c':' ^ c',')
 
 
 fill_spellings()
@@ -149,6 +156,23 @@ cdef inline void place_codes(
             is_long[sample] |= not PADDING <= codes[sample] < CODES + PADDING
 
 
+cdef inline void place_floats(
+    const int32_t* floats, int64_t count, uint16_t table, uint16_t* places, uint8_t* is_long
+) noexcept nogil:
+    """The same for floats, as dosages and probabilities are written. It has no branch."""
+    cdef int64_t sample
+    cdef int32_t bits, code, is_absent, is_small, back, limit = float_code(9.9995)
+    cdef float value
+    for sample in range(count):
+        bits = floats[sample]
+        is_absent, is_small = -<int32_t>(bits | 1 == MISSING), -<int32_t>(0 <= bits) & -<int32_t>(bits < limit)
+        code = <int32_t>(as_float(bits & is_small) * <float>THOUSAND + <float>0.5)
+        value = <float>code / <float>THOUSAND
+        memcpy(&back, &value, sizeof(back))
+        places[sample] = (code | bits & is_absent) + <uint16_t>(table * CODES - PADDING)
+        is_long[sample] |= (back != bits) & ~is_absent
+
+
 cdef inline char* put_spelling(char* p, uint16_t place) noexcept nogil:
     cdef Spelling spelled = (<const Spelling*>SPELLINGS)[place]
     memcpy(p, &spelled, 8)
@@ -159,7 +183,7 @@ cdef int put_samples(
     Buffer* out, const Column* columns, int64_t count, int64_t samples, int64_t absent_ploidy,
     int64_t* ends,
 ) except -1 nogil:
-    """Integers are looked up in a table, so that no branch depends on their length.
+    """Short numbers are looked up in a table, so that no branch depends on their length.
 
     `ends` gets where each sample's text ends.
     """
@@ -173,7 +197,7 @@ cdef int put_samples(
     cdef bint is_short = samples > 1 and count and columns[0].kind == GENOTYPE and columns[0].width
     for index in range(count):
         planes += columns[index].width
-        is_short &= columns[index].kind <= INTEGER
+        is_short &= columns[index].kind <= FLOAT
     is_short &= planes <= MAX_PLANES
     # Planes are written four at a time, and the spare ones have the spelling that is empty.
     for plane in range(planes, planes + 3 * is_short):
@@ -190,7 +214,9 @@ cdef int put_samples(
                 codes = column.values.values + column.values.itemsize * (
                     column.first + element * samples + first
                 )
-                if column.values.itemsize == 1:
+                if column.kind == FLOAT:
+                    place_floats(<int32_t*>codes, size, table + 4, places[plane], is_long)
+                elif column.values.itemsize == 1:
                     place_codes(<int8_t*>codes, size, table, places[plane], is_long)
                 elif column.values.itemsize == 2:
                     place_codes(<int16_t*>codes, size, table, places[plane], is_long)

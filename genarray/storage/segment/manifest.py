@@ -10,10 +10,11 @@ from genarray.core.batch import BlockShape
 from genarray.core.fields import END
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array
-from genarray.storage.segment.recoding import column_of
 
 SEGMENT_FORMAT = 2
 MANIFEST, INDEX, SPANS = "manifest.json", "index.bin", "spans.bin"
+PACKED = "PACKED/"
+"""Before a column's name: the attribute of bytes that holds its packed cells."""
 
 BATCH = np.dtype([("first_callset", "<i8"), ("stop_callset", "<i8")])
 ZONE = np.dtype([("tile", "<u4"), ("batch", "<u4"), ("start", "<i8"), ("stop", "<i8")])
@@ -24,6 +25,11 @@ PAGE = np.dtype([("first_tile", "<u4"), ("sum", "<u4"), ("stop", "<i8")])
 """Whole tiles of a data file, or all of another file, with their CRC-32."""
 SPAN = np.dtype([("source", "<i8"), ("start", "<i8"), ("stop", "<i8")])
 """On one contig, the columns from a source's first record to its last."""
+
+
+def column_of(attribute: str) -> str:
+    """The column that a stored attribute yields, or helps to."""
+    return attribute.removeprefix(PACKED)
 
 
 class DamageError(Exception):

@@ -22,7 +22,9 @@ from genarray.storage.segment.manifest import (
     ArrayInfo,
     Attribute,
     Section,
+    column_of,
 )
+from genarray.storage.segment.packing import pack
 from genarray.storage.segment.recoding import recode
 from genarray.storage.segment.sorting import sorted_classes
 
@@ -61,7 +63,7 @@ class SortedCells:
         self.scalars = dict(_OF_RUNS if self.kind == "blocks" else _OF_RECORDS)
         self.ragged: Types = {}
         for batch in self.batches:
-            self._note_types(batch)
+            self._pack(batch, tuning.packed_band)
         self.count = sum(map(len, self.batches))
         self.size = sum(int(each[-1]) for each in self.totals)
         calls = sum(int(batch.cells["size"].sum()) for batch in self.batches)
@@ -69,7 +71,8 @@ class SortedCells:
         tile_bytes = min(max(tile_bytes, len(self.ragged) * _ATTRIBUTE_TILE_BYTES), _SUBMIT_BYTES)
         self.capacity = min(max(self.count * tile_bytes // self.size, 1), _TILE_CELLS)
 
-    def _note_types(self, batch: Batch) -> None:
+    def _pack(self, batch: Batch, least_band: int) -> None:
+        """In place, noting the types that it needs."""
         default = default_cells(1)
         for name, dtype in self.scalars.items():
             values, bits = np.ascontiguousarray(batch.cells[name]), f"u{CELL[name].itemsize}"
@@ -78,9 +81,12 @@ class SortedCells:
                 if dtype.kind == "i":
                     needed = narrowest_type(int(values.min()), int(values.max()))
                     self.scalars[name] = np.result_type(dtype, needed)
-        filled = {name: c.values.dtype for name, c in batch.columns.items() if len(c.values)}
-        self.ragged = _widened(self.ragged, filled)
-        self.used.update(filled)
+        filled = {name for name, column in batch.columns.items() if len(column.values)}
+        pack(batch, least_band)
+        # A field has both its attributes, so that any cell of it fits the array.
+        types = {name: c.dtype for name, c in batch.columns.items() if column_of(name) in filled}
+        self.ragged = _widened(self.ragged, types)
+        self.used.update(name for name in types if len(batch.columns[name].values))
 
 
 class OpenArray:

@@ -54,6 +54,11 @@ class Segment:
         return part
 
     @property
+    def has_all_callsets(self) -> bool:
+        first, stop = self.callset_range
+        return self._callsets.clip(first, stop).size == stop - first
+
+    @property
     def manifest(self) -> Manifest:
         return self._described.manifest
 
@@ -157,9 +162,7 @@ class Segment:
         array, index = self.folder / info.name, self._described.index(info)
         with _naming_damage(self.folder):
             batch = read_cells(array, info, index, tiles, names, choose)
-        if batch:
-            decode(batch, info.recoded, wanted)
-        return batch
+            return decode(batch, info.recoded, wanted, self._callsets) if batch else None
 
 
 class _Description:

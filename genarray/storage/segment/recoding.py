@@ -9,10 +9,11 @@ import numpy as np
 
 from genarray.core.batch import Batch, block_column
 from genarray.core.fields import GT
+from genarray.core.intervals import Intervals
 from genarray.storage.segment import _recode
-
-PACKED = "PACKED/"
-"""Before a column's name: the attribute of bytes that holds its packed cells."""
+from genarray.storage.segment.bands import BandParts
+from genarray.storage.segment.manifest import column_of
+from genarray.storage.segment.packing import unpacked
 
 _AD, _DP, _GQ, _PL = (f"FORMAT/{name}" for name in ("AD", "DP", "GQ", "PL"))
 # Each attribute that may be recoded, and the one that is needed to restore it.
@@ -27,11 +28,6 @@ BASES = {
 _LEAST_GAIN = 0.05  # the share of an attribute's values that must become zeros
 
 
-def column_of(attribute: str) -> str:
-    """The column that a stored attribute yields, or helps to."""
-    return attribute.removeprefix(PACKED)
-
-
 def attributes_for(
     attributes: Sequence[str], recoded: Sequence[str], wanted: Callable[[str], bool]
 ) -> list[str]:
@@ -41,11 +37,27 @@ def attributes_for(
     return [name for name in attributes if name in needed]
 
 
-def decode(batch: Batch, recoded: Sequence[str], wanted: Callable[[str], bool]) -> None:
-    """In place, the attributes that `attributes_for` gave become the wanted columns."""
+def decode(
+    stored: Batch, recoded: Sequence[str], wanted: Callable[[str], bool], callsets: Intervals
+) -> Batch:
+    """The wanted columns, from the attributes that `attributes_for` gave, which are used up.
+
+    Bands may lose the samples that are not among those callsets.
+    """
+    parts, sizes = BandParts.of(stored.cells, callsets), stored.cells["size"].astype(np.int64)
+    batch, packed = Batch(parts.cells if parts else stored.cells, {}), {}
+    for attribute in list(stored.columns):
+        name, column = column_of(attribute), stored.columns.pop(attribute)
+        if name != attribute:
+            column = unpacked(name, column, sizes)
+        into = batch.columns if name == attribute else packed
+        into[name] = parts.cut(name, column) if parts else column
     restore(batch, [name for name in recoded if wanted(name)])
-    for name in [name for name in batch.columns if not wanted(column_of(name))]:
-        del batch.columns[name]
+    for name, column in packed.items():
+        rest = batch.columns.get(name)
+        has_rest = rest and rest.offsets[-1]
+        batch.columns[name] = column.where(column.lengths > 0, rest) if has_rest else column
+    return Batch(batch.cells, {name: c for name, c in batch.columns.items() if wanted(name)})
 
 
 def recode(batch: Batch, settled: list[str] | None = None) -> list[str]:
