@@ -17,28 +17,33 @@ cdef extern from *:
     #ifdef __SSE2__
     #include <emmintrin.h>
     #endif
-    static inline uint64_t non_digits(const char* p) {
+    static inline uint64_t non_digits_among(const char* p, int count) {
         uint64_t digits = 0;
     #ifdef __SSE2__
-        for (int at = 0; at < 64; at += 16) {
+        for (int at = 0; at < count; at += 16) {
             __m128i text = _mm_loadu_si128((const __m128i*)(p + at));
             __m128i lowered = _mm_add_epi8(text, _mm_set1_epi8(128 - '0'));
             __m128i found = _mm_cmplt_epi8(lowered, _mm_set1_epi8(10 - 128));
             digits |= (uint64_t)_mm_movemask_epi8(found) << at;
         }
     #else
-        for (int at = 0; at < 64; at++)
+        for (int at = 0; at < count; at++)
             digits |= (uint64_t)((unsigned char)(p[at] - '0') < 10) << at;
     #endif
         return ~digits;
     }
     """
-    uint64_t non_digits(const char* p) noexcept nogil  # a bit for each of 64 bytes
+    # A bit for each of 16, 32, 48 or 64 bytes; the higher bits are set.
+    uint64_t non_digits_among(const char* p, int count) noexcept nogil
     int trailing_zeros "__builtin_ctzll"(uint64_t word) noexcept nogil
     bint likely(bint condition) noexcept nogil
 
 cdef enum:
     SLACK = 80
+
+
+cdef inline uint64_t non_digits(const char* p) noexcept nogil:
+    return non_digits_among(p, 64)
 
 
 cdef inline uint64_t word_at(const char* p) noexcept nogil:
@@ -47,8 +52,12 @@ cdef inline uint64_t word_at(const char* p) noexcept nogil:
     return word
 
 
-cdef inline uint64_t eight_digits(uint64_t word) noexcept nogil:
+cdef inline uint32_t four_digits(uint32_t word) noexcept nogil:
     """Their number, from a value in each byte."""
+    return (word * 2561U >> 8 & 0x00FF00FFU) * 6553601U >> 16
+
+
+cdef inline uint64_t eight_digits(uint64_t word) noexcept nogil:
     word = (word * 2561) >> 8 & 0x00FF00FF00FF00FFULL  # pairs of digits, then fours, then all
     word = (word * 6553601) >> 16 & 0x0000FFFF0000FFFFULL
     return (word * 42949672960001ULL) >> 32
@@ -72,15 +81,13 @@ cdef inline const char* read_short(const char* p, int64_t* value) noexcept nogil
     if others == 0 or others & 0x80:
         return p
     cdef unsigned int bits = trailing_zeros(others)
-    word = (word << (39 - bits)) * 2561U >> 8 & 0x00FF00FFU
-    value[0] = word * 6553601U >> 16
+    value[0] = four_digits(word << (39 - bits))
     return p + (bits >> 3)
 
 
 cdef inline uint32_t short_number(const char* p, uint64_t digits) noexcept nogil:
     """Of one to four digits, whose number is known."""
-    cdef uint32_t word = <uint32_t>word_at(p) << (-8 * digits & 31) & 0x0F0F0F0FU
-    return (word * 2561U >> 8 & 0x00FF00FFU) * 6553601U >> 16
+    return four_digits(<uint32_t>word_at(p) << (-8 * digits & 31) & 0x0F0F0F0FU)
 
 
 cdef inline bint is_digit(char character) noexcept nogil:

@@ -4,14 +4,14 @@ A template is the text after REF, with a hole at each integer.
 """
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from genarray.core._buffer cimport Buffer, append, release
 from genarray.formats.parsing._blocks cimport BlockBuilder, Form, place
 from genarray.formats.parsing._columns cimport shown
 from genarray.formats.parsing._numbers cimport (
-    find, non_digits, read_digits, read_integer, short_number, trailing_zeros, word_at
+    find, four_digits, non_digits_among, read_digits, read_integer, trailing_zeros, word_at
 )
 from genarray.formats.parsing._walker cimport ContigState, Line, Series, Walker
 
@@ -26,6 +26,7 @@ cdef enum:
 
 cdef enum:
     WORDS = 4  # of literal text in a step
+    MOST_NUMBERS = 6  # that are read at once: with four digits each, they take under 32 bytes
 
 # Some literal text, and what follows it.
 cdef struct TextStep:
@@ -41,23 +42,37 @@ cdef struct Template:
     Form form
 
 
+# By a number's length, its digits among the four bytes with which it ends; 0 if they do not fit.
+cdef uint32_t DIGITS[64]
+DIGITS[1:5] = [0x0F000000, 0x0F0F0000, 0x0F0F0F00, 0x0F0F0F0F]
+
+
 cdef inline const char* read_numbers(
     const TextStep* step, const char* p, int64_t* staged
 ) noexcept nogil:
     """All of the step's numbers at once, or NULL unless each has one to four digits."""
-    cdef const TextStep* last = step + step.numbers - 1
-    cdef uint64_t stops = non_digits(p), start = 0, stop, misfit = 0
-    while True:
-        stop = trailing_zeros(stops | 1ULL << 63)
-        misfit |= stop - start - 1
-        staged[step.hole] = short_number(p + start, stop - start)
-        if step == last:
-            if misfit >> 2 or stop == 63:
-                return NULL
+    cdef uint64_t stops = non_digits_among(p, 32), stop, before = -1
+    cdef uint32_t digits
+    cdef int index, count = step.numbers
+    for index in range(MOST_NUMBERS):
+        stop = <uint32_t>trailing_zeros(stops)
+        digits = DIGITS[stop - before - 1]
+        if digits == 0:
+            break
+        staged[step[index].hole] = four_digits(<uint32_t>word_at(p + stop - 4) & digits)
+        if index + 1 == count:
             return p + stop
-        step, stops, start = step + 1, stops & (stops - 1), stop + 1
-        if <unsigned char>p[stop] != step.words[0]:
-            return NULL
+        if p[stop] != <char>step[index + 1].words[0]:
+            break
+        stops, before = stops & (stops - 1), stop
+    return NULL
+
+
+cdef const char* read_any_number(const char* p, int64_t* value) noexcept nogil:
+    cdef const char* stop = read_integer(p, value)
+    if stop == p or value[0] != <int32_t>value[0]:
+        return NULL
+    return stop
 
 
 cdef inline bint has_literal(const TextStep* step, const char* p) noexcept nogil:
@@ -85,8 +100,8 @@ cdef inline const char* match(
             if stop != NULL:
                 step += step.numbers - 1
             else:
-                stop = read_integer(p, staged + step.hole)
-                if stop == p or staged[step.hole] != <int32_t>staged[step.hole]:
+                stop = read_any_number(p, staged + step.hole)
+                if stop == NULL:
                     break
             p = stop
             if step[1].hole == LINE_END and step[1].length == 0 and p[0] == c'\n':
@@ -190,7 +205,7 @@ cdef class TextBlocks(BlockBuilder):
         steps = <TextStep*>self.steps.data
         for at in range(<Py_ssize_t>(self.steps.size // sizeof(TextStep)) - 1, template.first_step, -1):
             if steps[at].hole >= 0 and steps[at].length == 1:
-                steps[at - 1].numbers += steps[at].numbers
+                steps[at - 1].numbers = min(steps[at].numbers + 1, MOST_NUMBERS)
         template.form = self.adopt(lesson)
         append(&self.templates, &template, sizeof(Template))
         return True
