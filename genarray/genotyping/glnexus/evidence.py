@@ -12,12 +12,12 @@ from genarray.core.batch import ALLELES, Records
 from genarray.core.errors import QueryError
 from genarray.core.fields import DP, GQ, GT, GT_FIELD, PL, Field, FieldType
 from genarray.core.intervals import Int64s, Intervals
-from genarray.core.ragged import MISSING, PADDING, Array, Ragged, decode, expand, offsets_of
-from genarray.genotyping.glnexus._calls import MAX_LENGTH, TARGET
+from genarray.core.ragged import PADDING, Array, Ragged, expand, offsets_of
 from genarray.genotyping.glnexus._discover import SPELLING, TALLY, tally_alleles
+from genarray.genotyping.glnexus._links import MAX_LENGTH, TARGET
 from genarray.genotyping.options import GlnexusOptions
 from genarray.scan.call_table import record_numbers
-from genarray.scan.conform import as_numbers
+from genarray.scan.conform import as_integers
 from genarray.scan.reader import Scan
 from genarray.sites.alleles import parse_alleles
 
@@ -54,16 +54,7 @@ def input_fields(known: Mapping[str, Field], options: GlnexusOptions) -> list[Fi
 def integer_columns(columns: Mapping[str, Ragged], keys: list[str], cells: int) -> list[Ragged]:
     """Whatever type the store has for them."""
     blank = Ragged.empty(cells, np.int8)
-    return [_as_integers(as_numbers(columns.get(key, blank))) for key in keys]
-
-
-def _as_integers(column: Ragged) -> Ragged:
-    if column.values.dtype.kind != "f":
-        return column
-    numbers, absent = decode(column.values)
-    is_count = (numbers >= 0) & (numbers < 2**31)
-    codes = np.floor(np.where(is_count, numbers, MISSING) + 0.5).astype(np.int32)
-    return Ragged(column.offsets, np.where(absent, column.values.view(np.int32), codes))
+    return [as_integers(columns.get(key, blank)) for key in keys]
 
 
 def check_ploidy(scan: Scan, records: Records, columns: Intervals) -> None:

@@ -10,7 +10,8 @@ from genarray.core.arrow import as_lists, compute, concatenated, names_at, whole
 from genarray.core.fields import GT
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, Ragged, offsets_of
-from genarray.genotyping.glnexus._calls import ALT, REASONS, SITE, Caller
+from genarray.genotyping.glnexus._calls import ALT, REASONS, Caller
+from genarray.genotyping.glnexus._links import SITE, Links
 from genarray.genotyping.glnexus.evidence import (
     Evidence,
     Form,
@@ -139,10 +140,8 @@ class Layout:
             values = integer_columns(blocks.columns, input_keys(self._options), 1)
             low, high = self._lows[first:stop].min(), self._highs[first:stop].max()
             cells = np.flatnonzero((evidence.starts < high) & (evidence.stops > low))
-            caller = Caller(
-                evidence, self._targets, blocks, values, sites, first, self._alts, self._options
-            )
-            caller.call(cells, calls, is_kept)
+            links = Links(evidence, cells, self._targets, blocks, values, sites, first)
+            Caller(links, self._alts, self._options).call(calls, is_kept)
         return calls, is_kept.view(bool)
 
 

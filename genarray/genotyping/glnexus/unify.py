@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from genarray.core.contigs import ContigMap
 from genarray.core.errors import QueryError
-from genarray.genotyping.glnexus._calls import MAX_ALLELES
+from genarray.genotyping.glnexus._links import MAX_ALLELES
 from genarray.genotyping.glnexus.evidence import Form, Found
 from genarray.genotyping.options import GlnexusOptions
 
