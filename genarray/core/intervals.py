@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +20,15 @@ def distinct(columns: Int64s) -> Int64s:
 
 def quantiles(marks: Int64s, count: int) -> list[int]:
     """The columns that cut the marks into so many runs, or into fewer if they are too few."""
+    return weighted_cuts(marks, [1] * max(count, 1))
+
+
+def weighted_cuts(marks: Int64s, weights: list[int]) -> list[int]:
+    """The same for runs whose lengths are in proportion to the weights."""
     if not len(marks):
         return []
-    cuts = distinct(marks[np.arange(1, count) * len(marks) // count])
+    *sums, total = accumulate(weights)
+    cuts = distinct(marks[[each * len(marks) // total for each in sums]])
     return list(cuts[cuts > marks[0]].tolist())
 
 

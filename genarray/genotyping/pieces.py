@@ -1,4 +1,4 @@
-"""Cuts a job into pieces of about equal work, and shares them out among the ranks."""
+"""Cuts a job into pieces, and shares them out among the ranks."""
 
 import math
 from collections import Counter
@@ -6,7 +6,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from genarray.core.intervals import Intervals, quantiles
+import numpy as np
+
+from genarray.core.intervals import Intervals, weighted_cuts
 from genarray.fs.locations import Location
 from genarray.genotyping.job import Job
 from genarray.runtime.team import Team
@@ -19,7 +21,7 @@ _MOST_PIECES = 4096  # of a whole job, unless it has more partitions
 _MANY_PIECES = 8
 _SAMPLES_IN_PIECE = 2048
 _MOST_HELPED = 8  # other ranks, since asking each takes a moment
-_FINER = 3  # times, for a job that would have few pieces for each rank
+_FINER = 12  # times, for the last pieces of a job that has few for each rank
 
 
 class Piece(NamedTuple):
@@ -45,8 +47,7 @@ def cut_job(
     # Starting a piece costs a visit to every segment there.
     breadth = max(len(job.request.samples) // _SAMPLES_IN_PIECE, 1)
     piece_bytes = max(job.tuning.piece_bytes * breadth, total // _MOST_PIECES)
-    if team.size > 1 and total < _MANY_PIECES * size * piece_bytes:
-        piece_bytes = max(piece_bytes // _FINER, 1)
+    tapers = team.size > 1 and total < _MANY_PIECES * size * piece_bytes
     near = [
         _near_ranks(snapshot, holders, columns.clip(shard.begin, shard.stop), size)
         if team.size > 1
@@ -60,22 +61,43 @@ def cut_job(
         marks = Scan(snapshot, piece_of(job.request, shard.begin, shard.stop)).marks()
         # Each of many short regions counts as a mark, however little is stored there.
         weight = max(min(len(marks) * job.tuning.mark_bytes, total), 1)
-        count = math.ceil(weight / piece_bytes)
-        if count * rivals[ranks] < _MANY_PIECES * len(ranks):
-            count += -count % (len(ranks) // math.gcd(len(ranks), rivals[ranks]))
-        bounds = [shard.begin, *quantiles(marks, count), shard.stop]
-        pieces += [Piece(*pair, 1 + weight // len(bounds[1:]), ranks) for pair in pairwise(bounds)]
+        if tapers:
+            weights = _tapering(weight, piece_bytes, len(ranks) / rivals[ranks])
+        else:
+            count = math.ceil(weight / piece_bytes)
+            if count * rivals[ranks] < _MANY_PIECES * len(ranks):
+                count += -count % (len(ranks) // math.gcd(len(ranks), rivals[ranks]))
+            weights = [1] * count
+        bounds = [shard.begin, *weighted_cuts(marks, weights), shard.stop]
+        shares = np.diff(marks.searchsorted(bounds)) / max(len(marks), 1)
+        pieces += [
+            Piece(*pair, 1 + int(weight * share), ranks)
+            for pair, share in zip(pairwise(bounds), shares.tolist(), strict=True)
+        ]
     return sorted(piece for each in team.share(pieces) for piece in each)
 
 
+def _tapering(weight: int, most: int, takers: float) -> list[int]:
+    """Ever smaller, so that no rank waits long for another to finish its last piece."""
+    least, weights = math.ceil(min(most / _FINER, weight / takers)), []
+    while weight > 0:
+        size = min(max(math.ceil(weight / (2 * takers)), least), most)
+        weights.append(size if weight - size >= least // 2 else weight)
+        weight -= weights[-1]
+    return weights
+
+
 def shares_of(pieces: Iterable[Piece], size: int) -> list[list[Piece]]:
-    """By rank. The heaviest first, each goes to the holder that has the least so far."""
+    """By rank. The heaviest first, each goes to the holder that has the least so far.
+
+    A share begins with what fewest others can take over, and ends with its lightest pieces.
+    """
     work, shares = Counter[int](), [list[Piece]() for _ in range(size)]
     for piece in sorted(pieces, key=lambda piece: (len(piece.ranks), -piece.weight)):
         taker = min(piece.ranks, key=work.__getitem__)
         work[taker] += piece.weight
         shares[taker].append(piece)
-    return [*map(sorted, shares)]
+    return shares if size > 1 else [sorted(shares[0])]
 
 
 def claimed(shares: Sequence[Sequence[Piece]], team: Team) -> Iterator[Piece]:

@@ -4,6 +4,9 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
+from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 from support.files import run_genarray, write_loader
@@ -27,6 +30,9 @@ from support.stores import launcher_command
 
 import genarray
 from genarray.genotyping.job import Job
+from genarray.genotyping.pieces import cut_job, shares_of
+from genarray.scan.request import Selection, make_request
+from genarray.scan.snapshot import Snapshot
 
 CHR1 = {"chr1": len(BASES)}
 BEGINS = [0, 100, 150]
@@ -300,3 +306,19 @@ main()
     run(*mpirun, "-n", 2, sys.executable, "-c", script, *command)
     assert text_of(out / "a.vcf") == expected
     assert [len([*out.glob(f"{rank}-*.begun")]) for rank in (0, 1)] == [9, 1]
+
+
+@pytest.mark.parametrize("size", [2, 3, 8])
+def test_a_small_job_ends_with_small_pieces(cohort, size):
+    _, _, store, _ = cohort
+    snapshot = Snapshot(store, None, None)
+    segments = [each for extent in snapshot.committed for each in extent.part.segments]
+    piece_bytes = sum(each.raw_bytes for each in segments) // (3 * size)
+    job = SimpleNamespace(snapshot=snapshot, request=make_request(snapshot, Selection()))
+    job.tuning = replace(FINE, piece_bytes=piece_bytes)
+    team = SimpleNamespace(size=size, rank=0, share=lambda value: [value])
+    pieces = cut_job(job, team, dict.fromkeys(snapshot.logs, range(size)), size)
+    assert all(piece.stop == after.begin for piece, after in pairwise(pieces))
+    shares = [[piece.weight for piece in share] for share in shares_of(pieces, size)]
+    assert all(share[-1] < share[0] / 2 for share in shares)
+    assert max(map(sum, shares)) < 1.1 * min(map(sum, shares))
