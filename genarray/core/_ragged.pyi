@@ -16,6 +16,9 @@ def interleave(
 ) -> tuple[Int64s, Array]:
     """The offsets and values of those cells of those parts. Only integers may differ in width."""
 
+def has_longer(column: Ragged, sizes: Array | None) -> bool:
+    """Whether a cell has more values than its size, which is an int32 or by default 1."""
+
 def text_set(column: Ragged) -> set[str]: ...
 def texts(column: Ragged) -> list[str]: ...
 def find(column: Ragged, among: Ragged) -> Int64s: ...

@@ -72,6 +72,15 @@ def interleave(list parts, const int64_t[::1] part_of, const int64_t[::1] cells,
         release(&found)
 
 
+def has_longer(column, const int32_t[:] sizes):
+    cdef View view = view_of(column)
+    cdef Py_ssize_t cell
+    for cell in range(len(column)):
+        if length_of(view, cell) > (1 if sizes is None else sizes[cell]):
+            return True
+    return False
+
+
 def text_set(column):
     """A cell that repeats one of the first few texts costs no Python object."""
     cdef View view = view_of(column)

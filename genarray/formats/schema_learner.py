@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Mapping
 
 import numpy as np
 
+from genarray.core._ragged import has_longer
 from genarray.core.batch import FILTER, BlockShape, Records
 from genarray.core.contigs import Contig, ContigMap
 from genarray.core.errors import OutsidePartitionError
@@ -68,6 +69,7 @@ class SchemaLearner:
     def observe(self, records: Records, shapes: Iterable[BlockShape]) -> None:
         if FILTER in records.columns:
             self._learn_filters(records.columns[FILTER].text_set())
+        sizes = records.cells["size"]
         for key, column in records.columns.items():
             field = self.field_for(key)
             if field is None:
@@ -81,8 +83,7 @@ class SchemaLearner:
                     self._widen(field, FieldType.FLOAT, field.number)
                 elif column.values.itemsize == 8:
                     self._widen(field, FieldType.INTEGER64, field.number)
-                one_each = records.cells["size"] if is_per_call(key) else 1
-                if not field.is_list and (column.lengths > one_each).any():
+                if not field.is_list and has_longer(column, sizes if is_per_call(key) else None):
                     self._widen(field, field.type, ".")
         for shape in shapes:
             self._learn_filters([shape.filter])
