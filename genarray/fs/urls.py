@@ -217,7 +217,7 @@ class Url:
 
     @contextmanager
     def _client(self, upload_bytes: int = 0) -> Iterator["ObjectStore"]:
-        from obstore.exceptions import BaseError
+        import obstore.exceptions  # `from` would not wait for another thread's import
 
         if _first_process() != os.getpid():
             # Its threads were left behind in the parent, so any request would wait for ever.
@@ -226,7 +226,7 @@ class Url:
         silence = _SILENCE if upload_bytes <= _SMALL_UPLOAD_BYTES else None
         try:
             yield _client_of(self.root, silence)
-        except (BaseError, OSError, ValueError) as error:
+        except (obstore.exceptions.BaseError, OSError, ValueError) as error:
             raise self._explained(error) from error
 
     def _explained(self, error: Exception) -> OSError:

@@ -1,12 +1,13 @@
 """Makes the fixture of the present format version. Those of released versions never change.
 
-Run it from the repository as: PYTHONPATH=tests python tests/formats/make.py
+Run it from the repository as: PYTHONPATH=tests python tests/formats/make.py [small]
 """
 
 import contextlib
 import json
 import os
 import socket
+import sys
 import tarfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -76,11 +77,24 @@ def make(folder):
     (folder / "calls.json").write_text(json.dumps(expected))
 
 
+def make_small(folder):
+    """One segment, for the tests that interrupt a job many times."""
+    store, texts = folder / "store", {name: gvcf(name, ["chr1"], last=200) for name in "AB"}
+    paths = [write_vcf(folder / f"{name}.vcf", text) for name, text in texts.items()]
+    store.mkdir()
+    (store / "loader.json").write_text("{}")
+    genarray.load_files(write_loader(folder, paths, CONTIGS, workspace=store))
+    (store / "loader.json").unlink()
+    expected = {latest(store): twin_of("AB", list(texts.values())).calls()}
+    (folder / "calls.json").write_text(json.dumps(expected))
+
+
 if __name__ == "__main__":
     os.environ["LOGNAME"], socket.gethostname = "user", lambda: "host"
-    target = Path(__file__).resolve().with_name(f"{FORMAT_VERSION}.tar.gz")
+    maker, suffix = (make_small, "-small") if sys.argv[1:] == ["small"] else (make, "")
+    target = Path(__file__).resolve().with_name(f"{FORMAT_VERSION}{suffix}.tar.gz")
     with TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        make(Path(scratch))
+        maker(Path(scratch))
         with tarfile.open(target, "w:gz") as archive:
             archive.add("store")
             archive.add("calls.json")

@@ -4,7 +4,6 @@ import json
 import multiprocessing
 import os
 import random
-import shutil
 import subprocess
 import time
 import uuid
@@ -13,7 +12,7 @@ from datetime import timedelta
 
 import pytest
 from support.files import run_genarray, write_bcf, write_loader, write_vcf
-from support.servers import MoodyBucket, s3_environment, s3_server, web_server
+from support.servers import MoodyBucket, s3_environment, web_server
 from support.small_cohort import BEGINS, CONTIGS, assert_answers, gvcf, header, twin_of, write_gvcfs
 from support.stores import GENARRAY, NOW, contents, launcher_command, states
 
@@ -28,21 +27,6 @@ pytestmark = [
     pytest.mark.filterwarnings("error::genarray.GenarrayWarning"),
     pytest.mark.xdist_group("remote"),
 ]
-
-
-@pytest.fixture(scope="module")
-def bucket(program, tmp_path_factory):
-    server = program("weed" if shutil.which("weed") else "moto_server")
-    name = f"test-{uuid.uuid4().hex}"
-    with (
-        s3_server(server, tmp_path_factory.mktemp("s3"), name) as port,
-        pytest.MonkeyPatch.context() as patch,
-    ):
-        for key in [key for key in os.environ if key.startswith("AWS_")]:
-            patch.delenv(key)
-        for key, value in s3_environment(port).items():
-            patch.setenv(key, value)
-        yield f"s3://{name}"
 
 
 @pytest.fixture
@@ -219,6 +203,14 @@ def test_a_load_into_a_bucket_resumes(store, tmp_path, monkeypatch):
     assert genarray.status(loader)[0].reason == "the network is down"
     assert genarray.load_files(loader, claim=True).records < len(twin_of("AB").records)
     assert_answers(store, twin_of("AB"))
+
+
+def test_a_large_file_is_uploaded_in_parts(store):
+    folder, content = location_of(store), random.Random(0).randbytes(2 * urls._PART_BYTES + 5)
+    with folder.new_folder() as local:
+        (local / "large").write_bytes(content)
+    assert (folder / "large").read_bytes() == content
+    assert (folder / "large").stat().tag.strip('"').endswith("-3")
 
 
 def test_a_query_fetches_only_its_pages_and_checks_them(store, tmp_path, monkeypatch):

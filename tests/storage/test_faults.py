@@ -16,11 +16,11 @@ from itertools import count, product
 from pathlib import Path
 
 import pytest
-from support.files import run_genarray, write_loader, write_vcf
-from support.small_cohort import CONTIGS, assert_answers, gvcf, twin_of, write_gvcfs
+from support.failures import assert_survives_each_failure, assert_survives_kills, prepared
+from support.files import run_genarray, write_loader
+from support.small_cohort import CONTIGS, assert_answers, twin_of, write_gvcfs
 from support.stores import (
     GENARRAY,
-    NOW,
     contents,
     launcher_command,
     segments_in_use,
@@ -91,71 +91,32 @@ def faults():
         yield found
 
 
-def short_gvcf(folder, name, text_of):
-    text = gvcf(text_of, ["chr1"], last=200).replace(f"FORMAT\t{text_of}", f"FORMAT\t{name}")
-    return write_vcf(folder / f"{name}{text_of}.vcf", text)
-
-
-def prepared(job, folder, workspace):
-    """Sets the store up, and returns the job."""
-    a, b, c, other_b = (short_gvcf(folder, *pair) for pair in ("AA", "BB", "CC", "BX"))
-    genarray.add_files(workspace, [a, b], partitions=2 if job in ("add", "replace") else 1)
-    if job in ("compact", "vacuum"):
-        genarray.add_files(workspace, [c])
-        genarray.remove_samples(workspace, "A")
-    if job == "vacuum":
-        genarray.compact(workspace)
-    return {
-        "add": lambda: genarray.add_files(workspace, [c], threads=1),
-        "replace": lambda: genarray.add_files(workspace, [other_b], replace=True, threads=1),
-        "remove": lambda: genarray.remove_samples(workspace, "A"),
-        "rename": lambda: genarray.rename_sample(workspace, "A", "Z"),
-        "compact": lambda: genarray.compact(workspace, threads=1),
-        "vacuum": lambda: genarray.vacuum(workspace, keep=NOW),
-    }[job]
-
-
 @pytest.mark.parametrize(
-    ("job", "is_fatal"),
+    ("job", "is_fatal", "is_mixed"),
     [
-        *product(["add", "remove", "compact", "vacuum"], [False, True]),
-        ("replace", True),
-        ("rename", True),
+        *product(["add", "remove", "compact", "vacuum"], [False, True], [False]),
+        *product(["replace", "rename"], [True], [False]),
+        *product(["add", "compact", "vacuum"], [True], [True]),
     ],
 )
-def test_the_nth_storage_operation_fails(faults, tmp_path, monkeypatch, job, is_fatal):
+def test_the_nth_storage_operation_fails(faults, tmp_path, monkeypatch, job, is_fatal, is_mixed):
     workspace, original = tmp_path / "store", tmp_path / "original"
-    run = prepared(job, tmp_path, workspace)
+    run = prepared(job, tmp_path, workspace, is_mixed)
     shutil.copytree(workspace, original)
-    before = contents(workspace)
-    run()
-    after, segments = contents(workspace), len(segments_in_use(workspace))
-    listed = (workspace / "callsets.json").read_text()
-    assert (before == after) == (job in ("compact", "vacuum"))
-    # The worker that "died" is in truth this process.
-    monkeypatch.setattr("genarray.storage.log.workers._start_of", lambda _: str(next(lives)))
-    lives = count()
 
-    for nth in count():
+    @contextmanager
+    def failing(nth):
         shutil.rmtree(workspace)
         shutil.copytree(original, workspace, copy_function=os.link)
         with faults.failing(workspace, nth, is_fatal):
-            run()
-        assert contents(workspace) in (before, after), nth
-        staged = [
-            s for d in Log(workspace).state.drafts.values() for p in d.values() for s in p.segments
-        ]
-        run()
-        genarray.vacuum(workspace, keep=NOW)
-        assert contents(workspace) == after, nth
-        in_use = segments_in_use(workspace)
-        assert (
-            in_use == segments_on_disk(workspace) >= {workspace / each.path for each in staged}
-        ), nth
-        assert (len(in_use), (workspace / "callsets.json").read_text()) == (segments, listed), nth
-        if not faults.has_struck:
-            break
-    assert nth > 5
+            yield lambda: faults.has_struck
+
+    assert_survives_each_failure(job, run, workspace, failing, monkeypatch)
+
+
+@pytest.mark.parametrize("job", ["add", "compact"])
+def test_kill_9_in_a_mixed_store(tmp_path, job):
+    assert_survives_kills(job, tmp_path, tmp_path / "store")
 
 
 def test_a_disk_that_fills_up(tmp_path):

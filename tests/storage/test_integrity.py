@@ -4,6 +4,7 @@ import random
 import shutil
 
 import pytest
+from support.failures import make_mixed
 from support.files import run_genarray, write_vcf
 from support.small_cohort import assert_answers, header, twin_of, write_gvcfs
 from support.stores import NOW, contents, segments_on_disk
@@ -31,9 +32,12 @@ def store(tmp_path):
     return tmp_path / "store"
 
 
-@pytest.mark.parametrize("damage", DAMAGES)
-def test_damage_to_any_file_of_a_segment(store, tmp_path, damage):
-    rng, (segment,) = random.Random(damage), segments_on_disk(store)
+@pytest.mark.parametrize(("damage", "version"), [*((each, 2) for each in DAMAGES), ("flipped", 1)])
+def test_damage_to_any_file_of_a_segment(store, tmp_path, damage, version):
+    rng, (segment,), needed = random.Random(damage), segments_on_disk(store), {"index.bin"}
+    if version == 1:
+        make_mixed(tmp_path, store := tmp_path / "mixed")
+        (segment,), needed = (each.parent for each in store.rglob("spans.json")), set()
     files = sorted(path for path in segment.rglob("*") if path.is_file())
     whole, refused = contents(store), set()
     for number, path in enumerate(files):
@@ -53,7 +57,7 @@ def test_damage_to_any_file_of_a_segment(store, tmp_path, damage):
             refused.add(path)
     values = {path for path in files if path.name.endswith("_var.tdb")}
     assert len(values) > 8
-    assert refused >= {*values, segment / "manifest.json", segment / "index.bin"}
+    assert refused >= {*values, segment / "manifest.json", *(segment / name for name in needed)}
 
 
 def test_damage_after_a_first_read_and_files_that_changed_places(store):

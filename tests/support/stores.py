@@ -1,14 +1,17 @@
 """What tests ask of a workspace as a whole."""
 
+import json
 import re
 import subprocess
 import sys
+import tarfile
 import time
 import warnings
 from datetime import timedelta
 from pathlib import Path
 
 import genarray
+from genarray.fs.locations import location_of
 
 GENARRAY = Path(sys.executable).with_name("genarray")
 NOW = timedelta(0)
@@ -19,11 +22,26 @@ def latest(workspace):
 
 
 def segments_in_use(workspace):
-    return {Path(uri).parent for uri in genarray.open(workspace).info()["arrays"]}
+    return {location_of(uri).parent for uri in genarray.open(workspace).info()["arrays"]}
 
 
 def segments_on_disk(workspace):
-    return set(workspace.glob("*/segment-*"))
+    if isinstance(workspace, Path):
+        return set(workspace.glob("*/segment-*"))
+    found = (re.match("[^/]+/segment-[^/]+", name) for name in workspace.sizes())
+    return {workspace / match[0] for match in found if match}
+
+
+def fixture_store(folder, name):
+    """A store that tests/formats/make.py made."""
+    with tarfile.open(Path(__file__).parents[1] / f"formats/{name}.tar.gz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder / "store"
+
+
+def segment_formats(workspace):
+    manifests = (each / "manifest.json" for each in segments_in_use(workspace))
+    return {json.loads(each.read_bytes()).get("format", 1) for each in manifests}
 
 
 def contents(workspace):
