@@ -65,7 +65,7 @@ def test_a_segment_is_as_wide_as_memory_allows(tmp_path, open_bytes, widest):
     tuning = replace(GROUPS, batch_bytes=1500, segment_bytes=16_000, open_bytes=open_bytes)
     genarray.add_files(store, write_gvcfs(tmp_path, SAMPLES), threads=1, _tuning=tuning)
     first = min(segments_in_use(store), key=lambda folder: folder.stat().st_mtime_ns)
-    with tiledb.open(str(first / "blocks")) as array:
+    with tiledb.open(str(first / "calls")) as array:
         assert len({*array[:]["row"]}) == widest
     assert_answers(store, twin_of(SAMPLES))
 
