@@ -5,8 +5,9 @@ import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks import simulate
-from benchmarks.simulate import SHAPES
+from benchmarks import panels, simulate
+
+SHAPES = simulate.SHAPES | panels.SHAPES
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ WORKLOADS = {
         ("Scaffolds", "scaffolds"),
         ("Repeat", "repeat"),
         ("Plain", "plain"),
+        ("Panel", "panel"),
+        ("Imputed", "imputed"),
     ]
 }
 _G = WORKLOADS["G"]
@@ -91,6 +94,8 @@ class Cohort:
 
 def prepare(workload: Workload, work: Path) -> Cohort:
     code = b"".join(map(Path.read_bytes, sorted(Path(simulate.__file__).parent.glob("*.py"))))
+    if workload.shape in panels.SHAPES:
+        code += Path(panels.__file__).read_bytes()
     # The file list holds absolute paths, so a moved folder is as stale as one from older code.
     recipe = zlib.crc32(f"{workload} {work}".encode() + code)
     cohort = Cohort(workload, work / f"{workload.name}-{workload.samples}-{recipe:08x}")

@@ -10,9 +10,9 @@ import pysam
 import pytest
 
 from benchmarks import chart, checks, loaders, simulate, tools, turns
-from benchmarks.jobs import JOBS, appends, export, extremes, genotypes, recipes
+from benchmarks.jobs import JOBS, appends, export, extremes, genotypes, panels, recipes
 from benchmarks.report import MEGABYTE, Absent, Row, markdown
-from benchmarks.workloads import WORKLOADS, Workload, prepare
+from benchmarks.workloads import SHAPES, WORKLOADS, Workload, prepare
 
 SMALL_SIZES = {
     "G": 3000,
@@ -33,6 +33,8 @@ SMALL_SIZES = {
     "Repeat": 1000,
     "Repeat-few": 1000,
     "Plain": 1000,
+    "Panel": 30,
+    "Imputed": 30,
 }
 
 
@@ -163,6 +165,14 @@ def test_a_view_that_lacks_a_carrier_gets_no_time(bench):
     assert view.seconds == Absent.failed("genarray: `view` of Repeat disagrees with the input")
 
 
+def test_a_panel_with_other_dosages_is_found_out(bench):
+    cohort = bench.cohort("Imputed")
+    other = SHAPES["imputed"].write(bench.scratch / "other", 4, cohort.workload.size, 2)
+    tools.timed("genarray", "add", bench.scratch / "store", *other)
+    with pytest.raises(tools.ToolError, match="does not write what bcftools does"):
+        panels.has_the_calls(cohort, bench.scratch / "store")
+
+
 def test_a_store_that_lacks_calls_gets_no_time(bench):
     cohort = bench.cohort("G")
     shorter = prepare(replace(cohort.workload, size=1000), bench.work)
@@ -176,10 +186,10 @@ def test_a_store_that_lacks_calls_gets_no_time(bench):
     assert load.seconds.reason.endswith(f"calls, and the input {expected:,}")
 
 
-@pytest.mark.parametrize("shape", simulate.SHAPES.values(), ids=simulate.SHAPES)
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 def test_the_seed_decides_the_records(tmp_path, shape):
     def text(seed):
-        [path] = shape.write(tmp_path, 1, 1000 if shape.size_name == "length" else 10, seed)
+        [path] = shape.write(tmp_path, 1, 1000 if shape.size_name == "length" else 100, seed)
         return gzip.decompress(path.read_bytes())
 
     assert text(1) == text(1) != text(2)

@@ -11,7 +11,7 @@ from benchmarks.tools import Bench, ToolError, Usage, python_output, timed
 from benchmarks.turns import Loader, take_turns
 from benchmarks.workloads import Cohort
 
-PLINK_TARGET, ZARR_TARGET, MATRIX_TARGET = 1, 8, 1
+PLINK_TARGET, ZARR_TARGET, MATRIX_TARGET = 1, 8, 1.5
 
 READ_GT = """
 import sys, time, genarray, zarr

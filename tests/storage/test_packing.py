@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tiledb
 from oracles import plain_reader
 from support.files import write_vcf
 
@@ -215,6 +216,25 @@ def test_a_haploid_band_of_a_mixed_record_is_haploid_on_its_own(tmp_path):
     genarray.add_files(tmp_path / "store", [path], _tuning=Tuning(band=16))
     matrix = genarray.open(tmp_path / "store").genotypes(samples=names[:16])
     assert matrix.gt.tolist() == [[[1]] * 16]
+
+
+def test_compact_leaves_no_packed_value_of_a_removed_sample(tmp_path):
+    names, calls = [f"S{n:02}" for n in range(20)], ["0/0:0"] * 20
+    calls[7] = "1|0:0.123"
+    line = "1\t5\t.\tA\tC\t.\t.\t.\tGT:DS\t" + "\t".join(calls) + "\n"
+    path = write_vcf(tmp_path / "in.vcf", HEADER.format("\t".join(names)) + line)
+    genarray.add_files(tmp_path / "store", [path])
+
+    def stored(name):
+        [uri] = genarray.open(tmp_path / "store").info()["arrays"]
+        with tiledb.open(uri) as array:
+            [data] = array[:][PACKED + name]
+        return plain_reader.unpacked(name, bytes(data), 20)
+
+    assert (stored(GT)[7], stored(DS)[7]) == (8, np.float32(0.123))
+    genarray.remove_samples(tmp_path / "store", names[7])
+    genarray.compact(tmp_path / "store")
+    assert (set(stored(GT)), set(stored(DS).view(np.int32))) == ({-1, 4, 5}, {-1, 0})
 
 
 def test_a_field_that_is_an_integer_in_one_file_and_packed_in_another(tmp_path):
