@@ -11,20 +11,19 @@ import pyarrow as pa
 
 from genarray.core.fields import GT, Field, is_per_call
 from genarray.core.intervals import Int64s
-from genarray.expression.evaluate import call_test, site_test
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
-from genarray.scan.calls import scan_calls
 from genarray.scan.request import Request, Selection, make_request
 from genarray.scan.snapshot import Snapshot
 from genarray.sites.as_called import AsCalled, Coverage
-from genarray.sites.matrix import GenotypeSlice, SliceBuilder
 from genarray.sites.table import SiteTable, site_tables
 
 # What is imported inside the methods is slow to import, and of no use to a small `view`.
 if TYPE_CHECKING:
     from genarray.catalog.reader import Catalog, Found
     from genarray.catalog.variants import Zygosities
+    from genarray.expression.evaluate import Expression
+    from genarray.sites.matrix import GenotypeSlice
 
 
 @dataclass(frozen=True)
@@ -57,17 +56,24 @@ class Reader:
         return make_request(self.snapshot, selection)
 
     def calls(self, request: Request, where: str | None) -> pa.RecordBatchReader:
+        from genarray.expression.evaluate import call_test
+        from genarray.scan.calls import scan_calls
+
         expression = call_test(where, self.snapshot)
         return scan_calls(self.snapshot, request, self.tuning, expression)
 
-    def genotypes(self, selection: Selection) -> GenotypeSlice:
+    def genotypes(self, selection: Selection) -> "GenotypeSlice":
+        from genarray.sites.matrix import SliceBuilder
+
         request, tables = self._dense_tables(selection, is_streamed=False)
         builder = SliceBuilder(request, self.snapshot.contigs)
         for table, sites in tables:
             builder.add(table, sites)
         return builder.build()
 
-    def genotype_slices(self, selection: Selection) -> Iterator[GenotypeSlice]:
+    def genotype_slices(self, selection: Selection) -> Iterator["GenotypeSlice"]:
+        from genarray.sites.matrix import SliceBuilder
+
         request, tables = self._dense_tables(selection, is_streamed=True)
         return (SliceBuilder(request, self.snapshot.contigs).add(*each).build() for each in tables)
 
@@ -91,8 +97,7 @@ class Reader:
             from genarray.genomicsdb.query.view import gvcf_texts
 
             return gvcf_texts(self.snapshot, request, fasta, self.tuning)
-        where = site_test(selection.where, self.snapshot, len(request.samples), selection.excludes)
-        return vcf_texts(self.snapshot, request, self.tuning, where)
+        return vcf_texts(self.snapshot, request, self.tuning, self._site_test(selection, request))
 
     def export(
         self,
@@ -133,12 +138,21 @@ class Reader:
 
         return scan_carriers(self.catalog, found, selection, kinds, stored)
 
+    def _site_test(
+        self, selection: Selection, request: Request, is_strict: bool = True
+    ) -> "Expression | None":
+        if selection.where is None:
+            return None
+        from genarray.expression.evaluate import site_test
+
+        samples = len(request.samples)
+        return site_test(selection.where, self.snapshot, samples, selection.excludes, is_strict)
+
     def _dense_tables(
         self, selection: Selection, is_streamed: bool
     ) -> tuple[Request, Iterator[tuple[SiteTable, Int64s]]]:
         snapshot, request = self.snapshot, make_request(self.snapshot, selection)
-        samples = len(request.samples)
-        where = site_test(selection.where, snapshot, samples, selection.excludes, is_strict=False)
+        where = self._site_test(selection, request, is_strict=False)
         coverage = Coverage.VARIANTS if selection.positions is None else Coverage.POSITIONS
         policy = AsCalled(coverage, is_streamed)
         tables = site_tables(snapshot, request, self.tuning, where, policy=policy, is_dense=True)

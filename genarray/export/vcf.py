@@ -1,6 +1,7 @@
 """Sites as a multi-sample VCF."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -9,7 +10,6 @@ from genarray.core.batch import FILTER, ID
 from genarray.core.fields import COUNT_FIELDS, END, GT_FIELD, Field, is_per_call
 from genarray.core.ragged import Ragged
 from genarray.export.headers import preamble_of
-from genarray.expression.evaluate import Expression
 from genarray.formats.vcf._writer import LineWriter, line_prefixes
 from genarray.formats.vcf.output_header import header_text
 from genarray.formats.vcf.writer import info_texts, joined_lists, pieces_of
@@ -19,9 +19,12 @@ from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
 from genarray.sites.table import SiteTable, format_fields, info_fields, site_tables
 
+if TYPE_CHECKING:
+    from genarray.expression.evaluate import Expression
+
 
 def vcf_texts(
-    snapshot: Snapshot, request: Request, tuning: Tuning, where: Expression | None
+    snapshot: Snapshot, request: Request, tuning: Tuning, where: "Expression | None"
 ) -> Iterator[bytes]:
     """The header, then whole lines. The request's fields must all be FORMAT's."""
     preamble, info = preamble_of(snapshot, request.samples), info_fields(snapshot, request.samples)

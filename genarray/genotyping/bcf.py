@@ -120,4 +120,4 @@ def _codes(items: pa.Array, kind: FieldType) -> Array:
             codes = np.where(np.isnan(numbers), np.nan, numbers).astype(np.float32).view(np.int32)
     if items.null_count:
         codes[items.is_null().to_numpy(zero_copy_only=False)] = MISSING
-    return codes if kind.is_integer else codes.view(np.float32)
+    return np.asarray(codes if kind.is_integer else codes.view(np.float32))

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from genarray.core.errors import IncompleteError, abridged
 from genarray.fs.locations import Location
 from genarray.fs.peers import PeerPath
-from genarray.genomicsdb.config.settings import Partition
 from genarray.runtime.team import Team
 from genarray.scan.snapshot import Snapshot, View
 from genarray.storage.log.commits import Log
+
+if TYPE_CHECKING:
+    from genarray.genomicsdb.config.settings import Partition
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class _Offer(NamedTuple):
     rank: int
     workspace: Location
     commit: int
-    layout: Sequence[Partition] | None
+    layout: "Sequence[Partition] | None"
 
 
 def cohort_of(own: Snapshot, team: Team) -> Cohort:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from msgspec import structs
@@ -18,15 +18,16 @@ from genarray.core.intervals import Int64s, Intervals
 from genarray.core.names import NameFinder
 from genarray.core.ragged import Array, Ragged
 from genarray.fs.locations import Location, LocationLike, store_location
-from genarray.genomicsdb.config.loader import read_layout
 from genarray.genomicsdb.config.own_files import LOADER
-from genarray.genomicsdb.config.settings import Partition
 from genarray.scan.stored_fields import StoredFields
 from genarray.storage.log.commits import EMPTY, Log
 from genarray.storage.log.entries import Load, Schema, SegmentRef
 from genarray.storage.log.extents import PartitionExtent, contig_clash, visible_extents
 from genarray.storage.segment.reader import Segment
 from genarray.storage.targets import check_is_store, check_rows
+
+if TYPE_CHECKING:
+    from genarray.genomicsdb.config.settings import Partition
 
 _VCF_SUFFIX = re.compile(r"\.(g?vcf|bcf)(\.b?gz)?\Z", re.I)
 
@@ -49,7 +50,7 @@ class View(NamedTuple):
 
     log: Log
     named: Location
-    layout: Sequence[Partition] | None
+    layout: "Sequence[Partition] | None"
 
 
 class Snapshot:
@@ -64,7 +65,11 @@ class Snapshot:
             raise StoreError(
                 f"{store} is not a store; load a VCF first: genarray add STORE {store}"
             )
-        self.layout = read_layout(self.path) if is_file else None
+        self.layout: Sequence[Partition] | None = None
+        if is_file:
+            from genarray.genomicsdb.config.loader import read_layout  # slow to import
+
+            self.layout = read_layout(self.path)
         workspaces = [each.workspace for each in self.layout] if self.layout else [self.path]
         self.logs = {
             each: Log(each, commit[str(each)] if isinstance(commit, Mapping) else commit)
@@ -318,7 +323,7 @@ def _reopened(path: str, array: str | None, commits: tuple[tuple[str, int], ...]
 
 
 def _within(
-    found: list[PartitionExtent], workspace: Location, layout: Sequence[Partition] | None
+    found: list[PartitionExtent], workspace: Location, layout: "Sequence[Partition] | None"
 ) -> Iterator[PartitionExtent]:
     """Cut the extents down to the partitions that a loader names."""
     if layout is None:

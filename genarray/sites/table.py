@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain, repeat
 from math import comb
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
@@ -38,7 +39,6 @@ from genarray.core.ragged import (
     first_appearances,
     offsets_of,
 )
-from genarray.expression.evaluate import Expression
 from genarray.expression.values import Values
 from genarray.runtime.tuning import Tuning
 from genarray.scan._unband import call_values
@@ -54,6 +54,9 @@ from genarray.sites.recount import ESTIMATED_COUNTS
 from genarray.sites.remap import Remapper, Source, with_local_fields
 from genarray.sites.resolve import SiteBatch
 from genarray.sites.svlen import needs_svlen, svlens_of
+
+if TYPE_CHECKING:
+    from genarray.expression.evaluate import Expression
 
 _MOST_ALTS, _MOST_GENOTYPES = 50, 2**16
 _OPERAND_BYTES = 40  # that an expression takes for each value
@@ -85,7 +88,7 @@ def site_tables(
     snapshot: Snapshot,
     request: Request,
     tuning: Tuning,
-    where: Expression | None = None,
+    where: "Expression | None" = None,
     info: Iterable[Field] = (),
     policy: AsCalled | None = None,
     is_dense: bool = False,

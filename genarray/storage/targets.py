@@ -9,7 +9,6 @@ import numpy as np
 from genarray.core.callsets import Callsets
 from genarray.core.errors import StoreError
 from genarray.fs.locations import Location, LocationLike, store_location
-from genarray.genomicsdb.config.loader import read_layout
 from genarray.genomicsdb.config.own_files import LOADER, check_not_genomicsdb
 from genarray.runtime.launcher import World, launched_world, own_ranks
 from genarray.storage.log.commits import Log
@@ -46,6 +45,8 @@ def find_targets(
 
     The `unit` of work is a partition, a workspace wherever it is reached, or a workspace once.
     """
+    from genarray.genomicsdb.config.loader import read_layout  # of no use to most queries
+
     location, world = store_location(store), launched_world() if rank is None else None
     homes: dict[int, Location]  # by rank
     if location.is_file():
