@@ -30,7 +30,7 @@ Figure = float | Absent
 class Unit(NamedTuple):
     """How two figures are shown and compared."""
 
-    symbol: Literal["s", "MB", "MB/s"]
+    symbol: Literal["s", "MB", "MB/s", ""]
     bound: Literal["at least", "at most"]
     is_inverse: bool = False
 
@@ -42,6 +42,7 @@ UNITS = {
     "overhead": Unit("s", "at most"),
     "bytes": Unit("MB", "at most"),
     "rate": Unit("MB/s", "at least"),
+    "count": Unit("", "at most"),
 }
 
 
@@ -49,7 +50,7 @@ UNITS = {
 class Row:
     workload: str
     measurement: str
-    unit: Literal["seconds", "overhead", "bytes", "rate"]
+    unit: Literal["seconds", "overhead", "bytes", "rate", "count"]
     ours: Figure
     against: str
     theirs: Figure
@@ -93,7 +94,9 @@ class Row:
     def _show(self, figure: Figure) -> str:
         if isinstance(figure, Absent):
             return figure.status
-        if (symbol := UNITS[self.unit].symbol) != "s":
+        if not (symbol := UNITS[self.unit].symbol):
+            return f"{figure:,.0f}"
+        if symbol != "s":
             return f"{three_digits(figure / MEGABYTE)} {symbol}"
         return f"{three_digits(figure)} s" if figure >= 1 else f"{three_digits(figure * 1000)} ms"
 

@@ -28,6 +28,7 @@ class Load(NamedTuple):
     seconds: Figure
     peak_bytes: Figure
     store_bytes: Figure
+    store_files: Figure  # and folders
 
     def memory_row(self, workload: str, measurement: str = "Peak memory of a rank") -> Row:
         return Row(workload, measurement, "bytes", self.peak_bytes, "the limit", MEMORY_LIMIT, 1)
@@ -55,12 +56,13 @@ def summarise(bench: Bench, loader: Loader, store: Path, runs: list[Usage | Abse
     if loader.check and not absent:
         absent = bench.attempt(loader.tool, partial(loader.check, loader.cohort, store))
     if absent:
-        return Load(absent, absent, absent)
+        return Load(absent, absent, absent, absent)
     usages = [run for run in runs if isinstance(run, Usage)]
     return Load(
         seconds=median(run.seconds for run in usages),
         peak_bytes=max(run.peak_bytes for run in usages),
         store_bytes=bytes_in(store),
+        store_files=1 + sum(1 for _ in store.rglob("*")),
     )
 
 

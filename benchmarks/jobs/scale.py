@@ -13,7 +13,7 @@ from benchmarks.turns import Loader, take_turns
 from benchmarks.workloads import Cohort
 
 TIME_TARGET, MEMORY_TARGET = 11, 1.25
-OPEN_FILES = 128
+OPEN_FILES, MOST_FILES = 128, 200
 LEAST_MEMORY = 256 * 2**20
 
 
@@ -30,6 +30,9 @@ def measure_growth(bench: Bench, cohort: Cohort) -> Iterator[Row]:
     yield row(
         "Peak memory", "bytes", large.peak_bytes, theirs=base.peak_bytes, target=MEMORY_TARGET
     )
+    name = cohort.workload.name
+    yield large.memory_row(name)
+    yield Row(name, "Files and folders", "count", large.store_files, "the limit", MOST_FILES, 1)
 
 
 def measure_open_files(bench: Bench, cohort: Cohort) -> Iterator[Row]:

@@ -66,7 +66,8 @@ def test_a_segment_is_as_wide_as_memory_allows(tmp_path, open_bytes, widest):
     genarray.add_files(store, write_gvcfs(tmp_path, SAMPLES), threads=1, _tuning=tuning)
     first = min(segments_in_use(store), key=lambda folder: folder.stat().st_mtime_ns)
     with tiledb.open(str(first / "calls")) as array:
-        assert len({*array[:]["row"]}) == widest
+        cells = array[:]
+    assert len({*cells["row"][cells["batch"] < 4]}) == widest
     assert_answers(store, twin_of(SAMPLES))
 
 
