@@ -290,9 +290,73 @@ def test_a_sample_with_a_load_for_each_contig_is_not_read(tmp_path):
     assert hom_refs(store) == ([1, 1], set())
 
 
+def add_lines(store, samples, *lines):
+    """Each letter is a sample."""
+    path = store.parent / f"{samples}{latest(store)}.vcf"
+    text = vcf_text(LENGTHS, samples, [f"c1 {line}" for line in lines])
+    genarray.add_files(store, [write_vcf(path, text)])
+
+
+def counts_at(store, pos, column):
+    return genarray.open(store).variants(where=f"POS={pos}")[column].to_pylist()
+
+
+def test_a_star_record_becomes_a_block_when_its_last_carrier_goes(store):
+    add_lines(store, "EFG", "3 . A * . . END=9 GT 0/1 0/0 0/0")
+    assert counts_at(store, 6, "hom_ref") == [3]
+    genarray.remove_samples(store, "E")
+    assert counts_at(store, 6, "hom_ref") == [5]
+
+
+def test_a_later_wrong_ref_silences_an_earlier_record_that_has_it_too(store):
+    add_lines(store, "EH", "5 . CG * . . . GT 0/0 0/0")
+    assert counts_at(store, 6, "hom_ref") == [5]
+    add_lines(store, "F", "5 . CG C . . . GT ./.")
+    assert counts_at(store, 6, "hom_ref") == [3]
+    add_lines(store, "GI", "5 . CG * . . . GT 0/0 0/0")
+    genarray.remove_samples(store, "F")
+    genarray.build_catalog(store, prune=True)
+    assert counts_at(store, 6, "hom_ref") == [7]
+
+
+def test_a_record_without_alts_speaks_only_for_variants_of_its_base(store):
+    add_lines(store, "EF", "30 . G . . . . GT 0/0 0/0")
+    add_lines(store, "G", "30 . G T . . . GT 0/1", "30 . T A . . . GT 0/1")
+    assert counts_at(store, 30, "hom_ref") == [6, 4]
+
+
+def test_a_sample_whose_two_loads_meet_is_counted_once(store):
+    add_lines(store, "E", "4 . TCAC T . . . GT 0/1")
+    add_lines(store, "E", "6 . A T . . . GT 1/1")
+    assert (counts_at(store, 6, "an"), counts_at(store, 7, "other_alt")) == ([10], [1])
+
+
+def test_a_hom_ref_record_vouches_for_its_ref_and_not_up_to_its_end(store):
+    add_lines(store, "E", "5 . CA C . . END=9 GT 0/0")
+    assert [counts_at(store, pos, "hom_ref") for pos in (6, 7)] == [[4], [3]]
+
+
+def test_a_spelling_in_the_next_partition_counts(tmp_path):
+    lines = {"A": "c1 10 . ACA A . . . GT 0/1", "B": "c1 4 . T G . . . GT 0/1"}
+    paths = [write_vcf(tmp_path / f"{n}.vcf", vcf_text(LENGTHS, n, [lines[n]])) for n in lines]
+    genarray.load_files(loader := write_loader(tmp_path, paths, LENGTHS, (0, 7)))
+    genarray.build_catalog(loader, write_fasta(tmp_path / "ref.fa", BASES))
+    assert counts_at(loader, 4, "het") == counts_at(loader, 4, "other_alt") == [1, 1]
+
+
+def test_a_pruned_sample_is_not_subtracted_without_its_spellings(store):
+    add_lines(store, "EFG", "10 . ACA A . . . GT 0/1 0/0 0/0")
+    add_lines(store, "H", "4 . TCA T . . . GT 0/1")
+    paths = [gvcf(store.parent, name, 30) for name in "JK"]
+    text = vcf_text(LENGTHS, "L", ["c1 8 . ACA A . . . GT 1/1"])
+    genarray.add_files(store, [*paths, write_vcf(store.parent / "L.vcf", text)])
+    genarray.remove_samples(store, "L")
+    genarray.build_catalog(store, prune=True)
+    assert (counts_at(store, 4, "het"), counts_at(store, 4, "hom_alt")) == ([2], [0])
+
+
 def test_a_repeated_variant_still_gets_its_warning(store):
-    lines = ["c1 6 . ACA A . . . GT 0/1", "c1 8 . ACA A . . . GT 1/1"]
-    genarray.add_files(store, [write_vcf(store.parent / "E.vcf", vcf_text(LENGTHS, "E", lines))])
+    add_lines(store, "E", "6 . ACA A . . . GT 0/1", "8 . ACA A . . . GT 1/1")
     with pytest.warns(genarray.GenarrayWarning, match="one variant twice, as in E;"):
         assert genarray.open(store).variants("c1:4")["het"].to_pylist() == [1]
 
