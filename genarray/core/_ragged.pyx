@@ -1,6 +1,6 @@
 """Loops over the cells of a ragged array."""
 
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
 from genarray.core._buffer cimport Buffer, extend, release
@@ -128,39 +128,45 @@ cdef inline uint64_t _hash(const char* data, int64_t size) noexcept nogil:
     return (mixed ^ mixed >> 32) * <uint64_t>0x9E3779B97F4A7C15ULL
 
 
-cdef inline int32_t* _slot(
-    int32_t* slots, int bits, View* known, View* view, int64_t cell
-) noexcept nogil:
-    """The one that has an equal cell of `known`, or else a free one."""
-    cdef int64_t size = length_of(view[0], cell) * view.itemsize
+cdef struct Table:
+    # A slot is 0, or has 1 + a cell under `mask`, and over that some bits of the cell's hash.
+    uint32_t* slots
+    uint32_t mask
+    View known
+
+
+cdef inline int64_t _look_up(Table* table, View* view, int64_t cell, bint enters) noexcept nogil:
+    """The equal cell that the table has, or -1. With `enters`, it then gets this one."""
+    cdef View* known = &table.known
+    cdef int64_t other, size = length_of(view[0], cell) * view.itemsize
     cdef const char* data = view.values + view.offsets[cell] * view.itemsize
-    cdef uint64_t at = _hash(data, size) >> (64 - bits)
-    while slots[at] >= 0:
-        if length_of(known[0], slots[at]) * known.itemsize == size:
-            if memcmp(known.values + known.offsets[slots[at]] * known.itemsize, data, size) == 0:
-                break
-        at = (at + 1) & ((<uint64_t>1 << bits) - 1)
-    return slots + at
+    cdef uint64_t mixed = _hash(data, size)
+    cdef uint32_t at = (mixed >> 32) & table.mask, tag = (mixed >> 8) & ~table.mask
+    while table.slots[at]:
+        other = <int64_t>(table.slots[at] & table.mask) - 1
+        if table.slots[at] & ~table.mask == tag:
+            if length_of(known[0], other) * known.itemsize == size:
+                if memcmp(known.values + known.offsets[other] * known.itemsize, data, size) == 0:
+                    return other
+        at = (at + 1) & table.mask
+    if not enters:
+        return -1
+    table.slots[at] = tag | (cell + 1)
+    return cell
 
 
 def find(column, among):
-    cdef View view = view_of(column), known = view_of(among)
-    cdef int64_t cell, count = len(column), known_count = len(among)
-    if known_count >= 1 << 31:
+    cdef View view = view_of(column)
+    cdef int64_t cell, count = 0 if column is among else len(column), known_count = len(among)
+    if known_count >= 1 << 30:
         raise OverflowError("too many cells to search")
-    cdef int bits = max(len(among).bit_length() + 1, 8)
-    cdef bint is_itself = column is among
-    found = np.empty(count, np.int64)
-    cdef int64_t[::1] places = found
-    cdef int32_t[::1] slots = np.full(<int64_t>1 << bits, -1, np.int32)
-    cdef int32_t* slot
+    cdef uint32_t[::1] slots = np.zeros(max(2 << len(among).bit_length(), 256), np.uint32)
+    cdef Table table = Table(&slots[0], slots.shape[0] - 1, view_of(among))
+    found = np.empty(count, np.int64), np.empty(known_count, np.int64)
+    cdef int64_t[::1] places = found[0], firsts = found[1]
     with nogil:
         for cell in range(known_count):
-            slot = _slot(&slots[0], bits, &known, &known, cell)
-            if slot[0] < 0:
-                slot[0] = cell
-            if is_itself:
-                places[cell] = slot[0]
-        for cell in range(0 if is_itself else count):
-            places[cell] = _slot(&slots[0], bits, &known, &view, cell)[0]
-    return found
+            firsts[cell] = _look_up(&table, &table.known, cell, True)
+        for cell in range(count):
+            places[cell] = _look_up(&table, &view, cell, False)
+    return found[column is among], found[1]

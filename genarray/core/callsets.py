@@ -19,6 +19,7 @@ Mask = NDArray[np.bool_]
 
 SAME_DATA: tuple[Key, ...] = "name", "index", "fingerprint"
 """Equal, in any two loads, for the same data under the same name."""
+_FEW = 1000
 
 
 class Source(msgspec.Struct, frozen=True, array_like=True):
@@ -204,9 +205,16 @@ class Callsets:
     def live_count(self) -> int:
         return len(self) - int(np.count_nonzero(self.gone))
 
+    @cached_property
+    def live_numbers(self) -> Int64s:
+        """A load's many partitions share it."""
+        numbers = np.flatnonzero(~self.gone)
+        numbers.flags.writeable = False
+        return numbers
+
     @property
     def live(self) -> "Callsets":
-        return self if self.live_count == len(self) else self.where(~self.gone)
+        return self if self.live_count == len(self) else self.take(self.live_numbers)
 
     def renamed(self, names: Mapping[int, str]) -> "Callsets":
         """`names` are by number."""
@@ -246,36 +254,48 @@ class Callsets:
         """
         if not (len(self) and len(other)):
             return np.full(len(self), -1, np.int64)
-        if len(other) > 4 * len(self) + 1000:  # a hash table of few is quicker to fill
-            near = np.flatnonzero(other._column(keys[0]).find_in(self._column(keys[0])) >= 0)
-            return np.append(near, -1)[self._find_by_all(other.take(near), keys)]
-        return self._find_by_all(other, keys)
+        if len(other) > 4 * len(self) + _FEW:  # a hash table of few is quicker to fill
+            near = np.flatnonzero(other._find_in(self, keys[:1]) >= 0)
+            return np.append(near, -1)[self._find_in(other.take(near), keys)]
+        return self._find_in(other, keys)
 
-    def _find_by_all(self, other: "Callsets", keys: Sequence[Key]) -> Int64s:
-        own, theirs = self._codes(other, keys[0])
-        for key in keys[1:]:
-            if own.max() < 0 or (other is self and np.array_equal(own, np.arange(len(self)))):
-                break
-            more_own, more_theirs = self._codes(other, key)
-            own, theirs = _codes(_cells(own, more_own), _cells(theirs, more_theirs))
-        return own
+    def _find_in(self, other: "Callsets", keys: Sequence[Key]) -> Int64s:
+        found, firsts = self._numbered_with(other, keys[0])
+        if len(keys) == 1 or found.max() < 0:
+            return found
+        codes = (self._codes(other, key) for key in keys[1:])
+        if not np.array_equal(firsts, np.arange(len(other))):
+            return _numbered(*zip((found, firsts), *codes, strict=True))[0]
+        for own, theirs in () if other is self else codes:  # each has only one to agree with
+            found[own != theirs[found]] = -1
+        return found
+
+    def _numbered_with(self, other: "Callsets", key: Key) -> tuple[Int64s, Int64s]:
+        """For both tables, the first of the others that agrees in the key, or -1."""
+        own, theirs = self._codes(other, key)
+        if key == "name":
+            return own, theirs
+        if not (len(theirs) and (theirs[1:] > theirs[:-1]).all()):
+            return _numbered([own], [theirs])
+        found = np.minimum(theirs.searchsorted(own), len(theirs) - 1)
+        return np.where(theirs[found] == own, found, -1), np.arange(len(theirs))
 
     def _codes(self, other: "Callsets", key: Key) -> tuple[Int64s, Int64s]:
-        """For both tables, the first of the others with an equal key, or -1."""
-        are_joint = 2 * (len(self.sources) + len(other.sources)) < len(self) + len(other)
-        if are_joint and key in ("path", "fingerprint"):  # not a copy of the text for each sample
-            texts = self.sources.texts(key), other.sources.texts(key)
-            of_own, of_theirs = _codes(*texts)
-            return _codes(_cells(of_own[self.source_of]), _cells(of_theirs[other.source_of]))
-        own = self._column(key)
-        return _codes(own, own if other is self else other._column(key))
-
-    def _column(self, key: Key) -> Ragged:
+        """For both tables, integers in which one agrees with one of the others if the key does."""
         if key == "name":
-            return self.names
+            return self.names.numbered_with(other.names)
         if key in ("row", "index"):
-            return _cells(self.rows if key == "row" else self.indexes)
-        return self.sources.texts(key).take(self.source_of)
+            return (self.rows, other.rows) if key == "row" else (self.indexes, other.indexes)
+        (own, own_places), (theirs, their_places) = self._of_sources(key), other._of_sources(key)
+        found, firsts = own.numbered_with(theirs)
+        return found[own_places], firsts[their_places]
+
+    def _of_sources(self, key: Key) -> tuple[Ragged, Int64s]:
+        """As few texts as will do, and each callset's place among them."""
+        texts = self.sources.texts(key)
+        if len(texts) <= 2 * len(self):
+            return texts, self.source_of
+        return texts.take(self.source_of), np.arange(len(self))
 
     @property
     def _integers(self) -> tuple[Int64s, Int64s, Int64s]:
@@ -288,9 +308,11 @@ def joined(parts: tuple[Callsets, ...]) -> Callsets:
     return Callsets.concatenate(parts)
 
 
-def _codes(own: Ragged, theirs: Ragged) -> tuple[Int64s, Int64s]:
-    found = own.find_in(theirs)
-    return found, found if own is theirs else theirs.find_in(theirs)
+def _numbered(own: Sequence[Int64s], theirs: Sequence[Int64s]) -> tuple[Int64s, Int64s]:
+    """As `Ragged.numbered_with`, for the rows of two lists of columns."""
+    cells = _cells(*theirs)
+    is_same = all(np.array_equal(*pair) for pair in zip(own, theirs, strict=True))
+    return (cells if is_same else _cells(*own)).numbered_with(cells)
 
 
 def _cells(*columns: Int64s) -> Ragged:

@@ -41,9 +41,10 @@ class Ragged:
 
     @classmethod
     def from_texts(cls, texts: Iterable[str]) -> "Ragged":
-        encoded = [text.encode() for text in texts]
-        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-        return cls.from_lengths(lengths, np.frombuffer(b"".join(encoded), np.uint8))
+        whole = "".join(listed := list(texts))
+        sized = listed if whole.isascii() else map(str.encode, listed)
+        lengths = np.fromiter(map(len, sized), np.int64, len(listed))
+        return cls.from_lengths(lengths, np.frombuffer(whole.encode(), np.uint8))
 
     @classmethod
     def empty(cls, cells: int, dtype: np.dtype[Any] | type) -> "Ragged":
@@ -135,6 +136,10 @@ class Ragged:
 
     def find_in(self, other: "Ragged") -> Int64s:
         """For each cell, the first of the other's that has the same bytes, or -1."""
+        return self.numbered_with(other)[0]
+
+    def numbered_with(self, other: "Ragged") -> tuple[Int64s, Int64s]:
+        """The same, for the cells of both."""
         return _ragged.find(self, other)
 
     def text_set(self) -> set[str]:

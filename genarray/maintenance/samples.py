@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable
 
-from genarray.core.callsets import Mask
 from genarray.core.errors import ConflictError, QueryError, nearest_hint
 from genarray.core.ragged import Ragged
 from genarray.fs.locations import LocationLike
 from genarray.ingest.workspace import refresh_config
 from genarray.storage.log.entries import Entry, Remove, Rename
-from genarray.storage.log.extents import all_extents
+from genarray.storage.log.extents import all_extents, with_other_callsets
 from genarray.storage.log.state import State
 from genarray.storage.targets import Target, find_targets
 
@@ -67,7 +66,9 @@ def rename_sample(store: LocationLike, old: str, new: str, *, rank: int | None =
 
 def _no_sample(name: str, targets: list[Target]) -> QueryError:
     extents = (extent for target in targets for extent in all_extents(target.log.state))
-    present = {name for extent in extents for name in extent.members().names.texts()}
+    present = {
+        name for extent in with_other_callsets(extents) for name in extent.members().names.texts()
+    }
     return QueryError(f"the store has no sample {name!r}{nearest_hint(name, present)}")
 
 
@@ -81,11 +82,8 @@ def _commit_in_each(targets: list[Target], propose: Callable[[State], list[Entry
 def _rows(state: State, names: list[str]) -> dict[str, int]:
     """Of those that are loaded or announced, here or in another workspace."""
     wanted, found = Ragged.from_texts(names), dict[str, int]()
-    named: dict[str, Mask] = {}  # by load
-    for extent in all_extents(state):
-        callsets = extent.load.callsets
-        if extent.load.id not in named:
-            named[extent.load.id] = callsets.names.find_in(wanted) >= 0
-        if len(numbers := extent.callsets[named[extent.load.id][extent.callsets]]):
-            found |= {each.name: each.row for each in callsets.take(numbers)}
+    for extent in with_other_callsets(all_extents(state)):
+        members = extent.members()
+        if (is_named := members.names.find_in(wanted) >= 0).any():
+            found |= {each.name: each.row for each in members.where(is_named)}
     return found

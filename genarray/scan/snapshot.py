@@ -22,7 +22,12 @@ from genarray.genomicsdb.config.own_files import LOADER
 from genarray.scan.stored_fields import StoredFields
 from genarray.storage.log.commits import EMPTY, Log
 from genarray.storage.log.entries import Load, Schema, SegmentRef
-from genarray.storage.log.extents import PartitionExtent, contig_clash, visible_extents
+from genarray.storage.log.extents import (
+    PartitionExtent,
+    contig_clash,
+    visible_extents,
+    with_other_callsets,
+)
 from genarray.storage.segment.reader import Segment
 from genarray.storage.targets import check_is_store, check_rows
 
@@ -293,7 +298,7 @@ class Snapshot:
     def held(self, among: Sequence[PartitionExtent]) -> tuple[np.ndarray, np.ndarray]:
         """For each sample, and for each key, whether one of the extents holds it."""
         samples, keys = np.zeros(len(self._names), bool), np.zeros(self.key_count, bool)
-        for extent in among:
+        for extent in with_other_callsets(among):
             roster, callsets = self.roster(extent.load), extent.callsets
             samples[roster.samples[callsets]] = keys[roster.keys[callsets]] = True
         return samples, keys

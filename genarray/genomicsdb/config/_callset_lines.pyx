@@ -119,9 +119,9 @@ def split_lines(bytes content, Py_ssize_t start, Py_ssize_t stop):
             return None
     found = np.asarray(columns)
     return (
-        (found[0, : count + 1].copy(), name_bytes[: name_ends[count]].copy()),
+        (found[0, : count + 1].copy(), name_bytes[: name_ends[count]]),
         found[2:, :count].copy(),
-        (found[1, : sources + 1].copy(), path_bytes[: path_ends[sources]].copy()),
+        (found[1, : sources + 1].copy(), path_bytes[: path_ends[sources]]),
     )
 
 

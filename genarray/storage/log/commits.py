@@ -36,8 +36,8 @@ CHECKPOINT_INTERVAL = 16
 """The fewest commits between two checkpoints."""
 # Reading a commit costs as much as this many bytes of a checkpoint, besides its own.
 _COMMIT_BYTES = 4096
-# A state that has shrunk by this factor gets a checkpoint at once, if opening reads that much.
-_SHRINKING, _HEAVY_BYTES = 3, 2**18
+# A checkpoint is written at once if it saves an opening this many bytes, and half its own size.
+_SAVED_BYTES = 2**20
 
 _Result = TypeVar("_Result")
 
@@ -144,9 +144,9 @@ class Log:
         if self._checkpoint and any(isinstance(each, Forget) for each in entries):
             return True
         cost = self._checkpoint_bytes + self._bytes_since
-        if cost < _HEAVY_BYTES or not any(isinstance(each, Publish | Merge) for each in entries):
+        if cost < _SAVED_BYTES or not any(isinstance(each, Publish | Merge) for each in entries):
             return False
-        return _SHRINKING * len(encoded(self.state)) < cost
+        return cost - 1.5 * len(encoded(self.state)) > _SAVED_BYTES
 
     def _is_checkpoint_due(self) -> bool:
         """Once the commits since cost as much to read, so that the log grows linearly."""

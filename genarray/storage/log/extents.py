@@ -42,9 +42,11 @@ class PartitionExtent:
         """Those that it holds or awaits, as numbered by its load."""
         callsets = self.load.callsets
         ranges = self.part.callsets if self.part else [(0, len(callsets))]
-        numbers = np.arange(*ranges[0]) if len(ranges) == 1 else Intervals.of(ranges).each()
-        if callsets.live_count < len(callsets):
-            numbers = numbers[~callsets.gone[numbers]]
+        numbers = callsets.live_numbers
+        if len(ranges) != 1:
+            numbers = numbers[Intervals.of(ranges).contain(numbers)]
+        elif ranges[0] != (0, len(callsets)):
+            numbers = numbers[slice(*numbers.searchsorted(ranges[0]))]
         return numbers if self.rows is None else numbers[self.rows.contain(callsets.rows[numbers])]
 
     def members(self) -> Callsets:
@@ -112,19 +114,39 @@ class Holdings:
             return
         self._firsts = wanted.find_in(wanted, *keys)
         bases = dict(zip(loads, accumulate(map(len, loads.values()), initial=0), strict=False))
-        for extent in sorted(extents, key=lambda extent: extent.begin):
+        shared = {}
+        for extent in with_other_callsets(extents):
             numbers = found[bases[extent.load.id] + extent.callsets]
-            if len(numbers := numbers[numbers >= 0]):
+            shared[id(extent.callsets)] = numbers[numbers >= 0]
+        for extent in sorted(extents, key=lambda extent: extent.begin):
+            if len(numbers := shared[id(extent.callsets)]):
                 self.shares.append((extent, numbers))
 
     def lack(self, array: str, begin: int, stop: int) -> Mask:
         """For each of the wanted, whether the extents leave a gap in those columns."""
         reached = np.full(self._count, begin, np.int64)
-        for extent, numbers in self.shares:
-            if extent.array == array and extent.begin < stop and begin < extent.stop:
-                met = numbers[reached[numbers] >= extent.begin]
-                reached[met] = np.maximum(reached[met], extent.stop)
+        near = (
+            (extent, numbers)
+            for extent, numbers in self.shares
+            if extent.array == array and extent.begin < stop and begin < extent.stop
+        )
+        for numbers, start, end in _runs(near):
+            met = numbers[reached[numbers] >= start]
+            reached[met] = np.maximum(reached[met], end)
         return (reached[self._firsts] if self.shares else reached) < stop
+
+
+def _runs(shares: Iterable[tuple[PartitionExtent, Int64s]]) -> list[tuple[Int64s, int, int]]:
+    """Adjacent extents that have the very same callsets are joined."""
+    runs: list[tuple[Int64s, int, int]] = []
+    latest: dict[int, int] = {}
+    for extent, numbers in shares:
+        if (at := latest.get(id(numbers))) is not None and runs[at][2] == extent.begin:
+            runs[at] = numbers, runs[at][1], extent.stop
+        else:
+            latest[id(numbers)] = len(runs)
+            runs.append((numbers, extent.begin, extent.stop))
+    return runs
 
 
 def pending_extents(state: State) -> dict[PartitionExtent, Callsets]:
@@ -187,6 +209,11 @@ def _less(extent: PartitionExtent, erased: Sequence[LoadPartition]) -> list[Part
 def loads_of(found: Iterable[PartitionExtent]) -> list[Load]:
     """The loads that have something committed or pending in this workspace."""
     return list({extent.load.id: extent.load for extent in found if extent.own}.values())
+
+
+def with_other_callsets(found: Iterable[PartitionExtent]) -> list[PartitionExtent]:
+    """One stands for all those that have the whole of its load."""
+    return list({id(extent.callsets): extent for extent in found}.values())
 
 
 def live_callsets(found: Iterable[PartitionExtent]) -> Callsets:
