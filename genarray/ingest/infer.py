@@ -10,6 +10,7 @@ import numpy as np
 from genarray.core.callsets import Callsets, Source, Sources, joined
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
 from genarray.core.errors import ConfigError, GenarrayError, abridged
+from genarray.core.intervals import Int64s
 from genarray.core.ragged import Ragged, expand
 from genarray.formats.files import input_file
 from genarray.formats.vcf.header import read_header
@@ -136,24 +137,31 @@ def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> Callse
     held = live_callsets(all_extents(state))
     given = _under_present_names(cohort, held, state)
     listed = earlier.callsets if earlier else Callsets.of()
-    rows = _known_rows(given, held, listed, state)
+    rows = _rows_in(held, given)
+    if (lapsed := rows < 0).any():
+        rows[lapsed] = _lapsed_rows(given.where(lapsed), held, listed, state)
 
     # Finishing a load must not bring back a sample that was removed while it was unfinished.
     unfinished = Callsets.concatenate([load.callsets for load in loads_of(pending_extents(state))])
-    withdrawn = unfinished.where(unfinished.on_rows(state.removed))
-    places, names = given.find_in(withdrawn, "path", "index"), given.names.texts()
-    is_new = ~given.among(given.where(places < 0), "name") | given.is_first("name")
-    found = np.flatnonzero((places >= 0) & is_new).tolist()
-    gone = {number: withdrawn[places[number]] for number in found if names[number] not in rows}
-    for number, callset in gone.items():
-        names[number], rows[callset.name] = callset.name, callset.row
+    if withdrawn := unfinished.where(unfinished.on_rows(state.removed)):
+        places = given.find_in(withdrawn, "path", "index")
+        # Unless the name has a row, or gets one from an earlier file.
+        has_no_row = (rows < 0) & (places[given.find_in(given, "name")] >= 0)
+        numbers = np.flatnonzero((places >= 0) & has_no_row)
+        gone = withdrawn.take(places[numbers])
+        given = given.renamed(dict(zip(numbers.tolist(), gone.names.texts(), strict=True)))
+        rows = np.where((retired := _rows_in(gone, given)) >= 0, retired, rows)
 
-    free_row = max(int(listed.rows.max(initial=-1)) + 1, state.free_row)
-    for name in names:
-        if name not in rows:
-            rows[name], free_row = free_row, free_row + 1
-    given = given.renamed({number: callset.name for number, callset in gone.items()})
-    return merge_callsets(replace(given, rows=np.array([rows[name] for name in names], np.int64)))
+    firsts = given.find_in(given, "name")
+    new = np.flatnonzero((rows < 0) & (firsts == np.arange(len(given))))
+    rows[new] = max(int(listed.rows.max(initial=-1)) + 1, state.free_row) + np.arange(len(new))
+    return merge_callsets(replace(given, rows=rows[firsts]))
+
+
+def _rows_in(known: Callsets, given: Callsets) -> Int64s:
+    """For each of the given, the row that its name has last among the known, or -1."""
+    latest_first = known.take(np.flatnonzero(known.among(given, "name"))[::-1])
+    return np.append(latest_first.rows, -1)[given.find_in(latest_first, "name")]
 
 
 def _under_present_names(cohort: Cohort, held: Callsets, state: State) -> Callsets:
@@ -175,18 +183,18 @@ def _under_present_names(cohort: Cohort, held: Callsets, state: State) -> Callse
     return given.renamed(names)
 
 
-def _known_rows(given: Callsets, held: Callsets, listed: Callsets, state: State) -> dict[str, int]:
+def _lapsed_rows(given: Callsets, held: Callsets, listed: Callsets, state: State) -> Int64s:
     """A row stays with its name even if that load was aborted or erased.
 
     The log outranks the JSON.
     """
-    tables = [joined(tuple(load.callsets for load in state.loads.values())).live, listed, held]
-    wanted = np.concatenate([each.rows[each.among(given, "name")] for each in tables])
-    tables = [each.where(np.isin(each.rows, wanted)) for each in tables]
-    *lapsed, live = (zip(each.names.texts(), each.rows.tolist(), strict=True) for each in tables)
-    rows, retired = dict(live), state.removed
-    names = {row: name for name, row in chain(*lapsed, rows.items())}
-    return {name: row for row, name in names.items() if row not in retired} | rows
+    tables = [joined(tuple(load.callsets for load in state.loads.values())).live, listed]
+    rows = np.concatenate([each.rows[each.among(given, "name")] for each in tables])
+    rows = rows[~np.isin(rows, held.rows) & ~np.isin(rows, [*state.removed])]
+    known = Callsets.concatenate([each.where(np.isin(each.rows, rows)) for each in tables])
+    latest_first = known.take(np.arange(len(known))[::-1])
+    owners = known.find_in(latest_first, "row")[known.is_first("row")]
+    return _rows_in(latest_first.take(owners), given)
 
 
 def init_workspace(

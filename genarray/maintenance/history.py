@@ -92,7 +92,7 @@ class _Reader:
             for source in load.sources
         ]
         if self._with_headers:
-            headers = unpack_headers(entry.headers)
+            headers = unpack_headers(entry)
             for file in files:
                 file["header"] = headers.get(file["path"], b"").decode(errors="replace")
         for callset in load.callsets:

@@ -1,5 +1,6 @@
 """The lines of a callsets.json as genarray writes them, without an object for each sample."""
 
+from cpython.ref cimport Py_DECREF, PyObject
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memchr, memcmp, memcpy, strlen
 
@@ -22,6 +23,11 @@ cdef extern from *:
     const char* LINE_FILE
     const char* LINE_FILES
     const char* LINE_NEXT_FILE
+
+cdef extern from "Python.h":
+    PyObject* new_bytes "PyBytes_FromStringAndSize"(const char*, Py_ssize_t) except NULL
+    char* text_of "PyBytes_AS_STRING"(PyObject*)
+    int _PyBytes_Resize(PyObject**, Py_ssize_t) except -1
 
 cdef enum:
     MOST_DIGITS = 18
@@ -179,9 +185,10 @@ def joined_lines(
     cdef View name_view = view_of(names), path_view = view_of(paths)
     cdef int64_t first = 0, stop, at, count = len(names)
     size = names.offsets[count] + paths.lengths[sources].sum() + MOST_FIXED_BYTES * count
-    room = np.empty(len(before) + size + len(after) + 1, np.uint8)
-    cdef uint8_t[::1] written = room
-    cdef char* out = _put(<char*>&written[0], before)
+    cdef const char* opening = before
+    cdef const char* ending = after
+    cdef PyObject* room = new_bytes(NULL, len(before) + size + len(after))
+    cdef char* out = _put(text_of(room), opening)
     while first < count:
         stop = first + 1
         while stop < count and rows[stop] == rows[first] and indexes[stop] == indexes[first]:
@@ -196,4 +203,7 @@ def joined_lines(
         out = _put(out, b'"]}') if stop > first + 1 else _put(out, b'"}')
         out = _put(out, b",\n") if stop < count else out
         first = stop
-    return room[: _put(out, after) - <char*>&written[0]].tobytes()
+    _PyBytes_Resize(&room, _put(out, ending) - text_of(room))  # a copy would double the memory
+    content = <object>room
+    Py_DECREF(content)
+    return content

@@ -5,12 +5,14 @@ import re
 from collections.abc import Callable, Container, Iterable
 
 import msgspec
+import numpy as np
 
 from genarray.formats.vcf.header import contig_block
 from genarray.storage.log.commits import Log
-from genarray.storage.log.entries import Begin
+from genarray.storage.log.entries import Begin, Load
 
 _FIELD_LINE = re.compile(rb"^##(?:INFO|FORMAT)=.*\n", re.M)
+_MANY_SAMPLES = 100
 
 
 class HeaderBook:
@@ -25,8 +27,24 @@ class HeaderBook:
         pieces = [*text[:first].splitlines(True), text[first:stop], *text[stop:].splitlines(True)]
         self._headers[path] = [self._pieces.setdefault(each, len(self._pieces)) for each in pieces]
 
-    def packed(self) -> bytes:
-        return gzip.compress(msgspec.msgpack.encode([list(self._pieces), self._headers]), 1)
+    def packed(self, load: Load) -> bytes:
+        """A long list of samples that is just the names of a source's callsets is left to those."""
+        pieces = list(self._pieces)
+        wide = np.flatnonzero(np.bincount(load.callsets.source_of) >= _MANY_SAMPLES).tolist()
+        headers = dict(self._headers)
+        for source in wide:
+            path, names = load.sources[source].path, _sample_columns(load, source)
+            if path in headers and (line := pieces[headers[path][-1]]).endswith(names):
+                pieces.append(line.removesuffix(names))
+                headers[path] = [*headers[path][:-1], len(pieces) - 1, ~source]
+        used = {number for numbers in headers.values() for number in numbers}
+        pieces = [piece if number in used else b"" for number, piece in enumerate(pieces)]
+        return gzip.compress(msgspec.msgpack.encode([pieces, headers]), 1)
+
+
+def _sample_columns(load: Load, source: int) -> bytes:
+    first, stop = load.callsets.source_of.searchsorted([source, source + 1])
+    return "\t".join(["", *load.callsets.names.between(first, stop).texts()]).encode() + b"\n"
 
 
 def _unpacked(packed: bytes) -> tuple[list[bytes], dict[str, list[int]]]:
@@ -40,18 +58,21 @@ def field_lines(piece: bytes) -> bytes:
 
 
 def unpack_headers(
-    packed: bytes, paths: Container[str] | None = None, kept: Callable[[bytes], bytes] = bytes
+    begin: Begin, paths: Container[str] | None = None, kept: Callable[[bytes], bytes] = bytes
 ) -> dict[str, bytes]:
     """What is `kept` of each header's text, by its source's path."""
-    if not packed:
+    if not begin.headers:
         return {}
-    pieces, headers = _unpacked(packed)
-    pieces = list(map(kept, pieces))
-    return {
-        path: b"".join(pieces[number] for number in numbers)
-        for path, numbers in headers.items()
-        if paths is None or path in paths
-    }
+    pieces, headers = _unpacked(begin.headers)
+    kept_pieces, found = list(map(kept, pieces)), {}
+    for path, numbers in headers.items():
+        if paths is None or path in paths:
+            last = b""
+            if numbers[-1] < 0:
+                *numbers, start, source = numbers
+                last = kept(pieces[start] + _sample_columns(begin.load, ~source))
+            found[path] = b"".join(kept_pieces[number] for number in numbers) + last
+    return found
 
 
 class HeaderFinder:
@@ -82,7 +103,7 @@ class HeaderFinder:
         paths, found = {path for _, _, path in locations.values()}, dict[object, bytes]()
         for log, number in {location[:2] for location in locations.values()}:
             for begin in self._begins(log, number):
-                texts = unpack_headers(begin.headers, paths, kept)
+                texts = unpack_headers(begin, paths, kept)
                 found |= {(log, number, path): text for path, text in texts.items()}
         return {
             fingerprint: found.get(location, b"") for fingerprint, location in locations.items()
