@@ -11,6 +11,7 @@ from fuzz.csv_seeds import make_csv
 from fuzz.index_writer import entries_of, index_words, joined, mutate_words
 from fuzz.mutations import mutate_binary, mutate_text
 from fuzz.packed import make_packed
+from fuzz.tiles import make_tiles
 from fuzz.vcf_seeds import FIELDS, Seed, make_seed
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.fields import END, GT, Field, FieldType
@@ -25,6 +26,7 @@ TARGETS = {
     "csv": 2,
     "stream": 2,
     "packed": 2,
+    "tiles": 2,
 }
 """Each one's share of the cases."""
 
@@ -62,6 +64,8 @@ class Generator:
                 data, index = self._indexed(seed, is_bcf)
             case "packed":
                 data = make_packed(rng, self._mutates)
+            case "tiles":
+                data = make_tiles(rng, self._mutates)
             case _:
                 data = self._text(make_csv(rng, keep_all), make_csv(rng, keep_all))
         return Case(target, data, index, self._reading(len(data), keep_all))

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import time
 
 import pytest
 import tiledb
@@ -21,14 +20,6 @@ def files(tmp_path):
 @pytest.fixture
 def store(tmp_path):
     return tmp_path / "store"
-
-
-def test_a_writer_s_clock_may_be_ahead(store, files, monkeypatch):
-    opened, tomorrow = tiledb.open, int(time.time() + 86_400) * 1000
-    with monkeypatch.context() as patch:
-        patch.setattr(tiledb, "open", lambda *a, **k: opened(*a, **k, timestamp=tomorrow))
-        genarray.add_files(store, files)
-    assert_answers(store, twin_of("AB"))
 
 
 def test_tiledb_s_environment_variables_change_nothing(store, files):

@@ -19,6 +19,9 @@ import zstandard
 
 from genarray.storage.segment.manifest import DamageError
 
+cdef enum:
+    BEST_RATIO = 1 << 15  # of zstd
+
 cdef struct Chunk:
     char* frame
     int64_t frame_bytes
@@ -127,6 +130,8 @@ cdef char* walk_tile(char* at, char* end, Buffer* chunks, int64_t* total) except
             check_room(at, at + sizes[2], sizeof(frame_bytes))
             memcpy(&frame_bytes, at + sizes[2] - sizeof(frame_bytes), sizeof(frame_bytes))
             check_room(at, at + sizes[1], frame_bytes)
+            if sizes[0] > <int64_t>frame_bytes * BEST_RATIO:
+                raise DamageError("a chunk is not of its stated size")
             chunk.frame, chunk.frame_bytes = at + sizes[2] + sizes[1] - frame_bytes, frame_bytes
             chunk.start, chunk.stop = total[0], total[0] + sizes[0]
             total[0] = chunk.stop
