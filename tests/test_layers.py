@@ -90,3 +90,15 @@ def test_a_breach_is_found(name, text):
 def test_recipes_on_files_alone_do_not_import_tiledb():
     script = "import sys, genarray.cli.main; genarray.run_recipe; print('tiledb' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+def test_a_load_and_a_small_view_import_only_what_they_use(tmp_path):
+    def imported_by(*words):
+        script = "from genarray.cli.main import main, sys; assert not main(); print(*sys.modules)"
+        command = [sys.executable, "-c", script, *words]
+        return {*subprocess.check_output(command, text=True, cwd=tmp_path).split()}
+
+    gvcf = ROOT / "loader_configs/gvcfs/A.g.vcf"
+    assert not imported_by("add", "-q", "store", gvcf) & {"pyarrow", "pandas", "pysam"}
+    unused = {"tiledb", "pandas", "pysam", "genarray.expression.evaluate"}
+    assert not imported_by("view", "store", "-o", "out.vcf") & unused

@@ -8,6 +8,7 @@ import importlib
 import os
 import signal
 import sys
+import traceback
 import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -148,19 +149,28 @@ def _explain(error: Exception) -> str:
     return f"{error!r}; this is a fault in genarray, and genarray --debug shows where"
 
 
-class _WithoutPandas:
-    """No command uses it, but Arrow would spend a third of a second importing it if it could."""
+class _WithoutOptionalImports:
+    """Arrow imports pandas if it can, and TileDB imports Arrow, for uses that no command has.
+
+    The first takes a third of a second, and the second costs each rank of a load 25 MB.
+    """
 
     def find_spec(self, name: str, path: object, target: object = None) -> None:
-        if name == "pandas":
+        if name == "pandas" or (name == "pyarrow" and _importer().startswith("tiledb.")):
             raise ModuleNotFoundError(name=name)
+
+
+def _importer() -> str:
+    """The module whose import statement is being run."""
+    names = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+    return next((name for name in names if name != __name__ and "importlib" not in name), "")
 
 
 def _tune_process() -> None:
     """Settings for the whole process, which a command may change but a library should not."""
     # Nothing here multiplies matrices, and numpy would start a thread for each core in every rank.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    sys.meta_path.insert(0, _WithoutPandas())
+    sys.meta_path.insert(0, _WithoutOptionalImports())
     # Imports make many objects and hardly any garbage.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

@@ -24,7 +24,6 @@ from genarray.formats.vcf._lines import TextBlocks
 from genarray.formats.vcf._records import TextRecords
 from genarray.formats.vcf.block_templates import ShapeTable, learn_template
 from genarray.formats.vcf.header import Header
-from genarray.formats.vcf.lengths import settle_lengths
 from genarray.runtime.tuning import Tuning
 
 
@@ -147,6 +146,8 @@ def _block_builder(
 def _with_true_lengths(
     records: Records, bands: int, source: RecordSource, learner: SchemaLearner, scope: Scope
 ) -> Records:
+    from genarray.formats.vcf.lengths import settle_lengths  # few loads need it, or its Arrow
+
     header = source.header
     settle_lengths(records, header.length_keys, len(header.samples) > 1, learner.contigs)
     inside = records.stops > scope.begin
