@@ -12,6 +12,7 @@ from datetime import timedelta
 
 import pytest
 from support.files import run_genarray, write_bcf, write_loader, write_vcf
+from support.repeats import vcf_text, write_fasta
 from support.servers import MoodyBucket, s3_environment, web_server
 from support.small_cohort import BEGINS, CONTIGS, assert_answers, gvcf, header, twin_of, write_gvcfs
 from support.stores import GENARRAY, NOW, contents, launcher_command, states
@@ -55,6 +56,16 @@ def long_vcf(folder):
         for pos in range(1, length, 20)
     )
     return write_vcf(folder / "long.vcf", header("A", {"chr1": length}) + "".join(lines), "tbi")
+
+
+def test_the_catalog_s_counts_are_read_from_a_bucket_in_chunks(store, tmp_path):
+    lines = [f"c {pos} . A C . . . GT 0/1 0/0 {gt}" for pos, gt in [(2, "1/1"), (6, "./.")]]
+    genarray.add_files(store, [write_vcf(tmp_path / "j.vcf", vcf_text({"c": 8}, "ABC", lines))])
+    reference = write_fasta(tmp_path / "ref.fa", {"c": "GATTGATT"})
+    genarray.build_catalog(store, reference, _tuning=Tuning(page_rows=2))
+    (location_of(store) / "variants").remove_tree()
+    rows = genarray.open(store).variants().select(["ac", "an"]).to_pylist()
+    assert rows == [{"ac": 3, "an": 6}, {"ac": 1, "an": 4}]
 
 
 def test_a_bucket_that_has_lost_its_log(store, tmp_path):

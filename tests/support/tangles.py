@@ -106,7 +106,7 @@ class Tangle:
                 *indels,
                 (long, [other + long[1:], base, "*"], "."),
                 (base, [rng.choice(["<DEL>", "<DUP>"])], end),
-                (long[:2], [base], f"END={max(min(pos + 6, length), pos)}"),
+                (long[:2], [other + long[1:2]], f"END={max(min(pos + 6, length), pos)}"),
                 (base, ["<INS>"], f"SVLEN={rng.choice(SVLENS)}"),
                 (base, ["*"], rng.choice([".", end])),
             ]
