@@ -7,9 +7,19 @@ import numpy as np
 
 cdef double NEGLIGIBLE = 1e-16
 
+cdef enum:
+    TABULATED = 512  # more than the reads of a table that has been scaled down
+
+cdef double LOG_FACTORIALS[TABULATED]
+LOG_FACTORIALS[:] = [lgamma(number + 1) for number in range(TABULATED)]
+
+
+cdef inline double log_factorial(int64_t number) noexcept nogil:
+    return LOG_FACTORIALS[number] if 0 <= number < TABULATED else lgamma(number + 1)
+
 
 cdef inline double log_choose(int64_t count, int64_t chosen) noexcept nogil:
-    return lgamma(count + 1) - lgamma(chosen + 1) - lgamma(count - chosen + 1)
+    return log_factorial(count) - log_factorial(chosen) - log_factorial(count - chosen)
 
 
 def fisher(const int64_t[:, ::1] tables):
