@@ -62,11 +62,13 @@ class Scan:
         texts: Iterable[str] = (),
         block_fields: Iterable[Field] = (),
         bases: bool = True,
+        places: Array | None = None,
     ) -> None:
         """`texts` are the fixed columns that are wanted besides the alleles.
 
         `block_fields` are read only from arrays that may hold reference blocks. Without `bases`,
-        the REF of a block from a run is N, which saves a quarter of the reading.
+        the REF of a block from a run is N, which saves a quarter of the reading. `places` are
+        those of an earlier scan of the same samples.
         """
         self.snapshot, self.request = snapshot, request
         self._wanted = list(fields), list(texts), list(block_fields), bases
@@ -82,8 +84,11 @@ class Scan:
         """Their callsets, end to end, are those that `sample_of` has."""
         bounds = []
 
-        places = np.full(len(snapshot.names), -1, np.int32)
-        places[[snapshot.numbers[name] for name in request.samples]] = range(len(request.samples))
+        if places is None:
+            numbers = [snapshot.numbers[name] for name in request.samples]
+            places = np.full(len(snapshot.names), -1, np.int32)
+            places[numbers] = np.arange(len(numbers))
+        self._places = places  # of the snapshot's samples in the request, or -1
         lookups, size = [np.empty(0, np.int32)], 0
         offsets: dict[tuple[str, bytes], int] = {}
         crossings = Crossings(snapshot)
@@ -121,7 +126,8 @@ class Scan:
         """One that gives all that overlaps those columns once, whatever earlier steps gave."""
         if not self.request.floor and columns.equals(self.columns):
             return self
-        return Scan(self.snapshot, replace(self.request, columns=columns, floor=0), *self._wanted)
+        request = replace(self.request, columns=columns, floor=0)
+        return Scan(self.snapshot, request, *self._wanted, self._places)
 
     def chosen_counts(self, cells: Array) -> Array:
         """How many of each cell's samples were asked for."""

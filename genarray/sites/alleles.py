@@ -36,7 +36,7 @@ class Alleles:
         """Breakends count too: no such allele spells the bases that it stands for."""
         return not all(alt.isalpha() or alt == SPANNING_DELETION for alt in self.variant.alts)
 
-    @property
+    @cached_property
     def vouched(self) -> int:
         """How many bases from POS a variant record's 0/0 says are the reference's, at most."""
         return 0 if self.is_symbolic else COLUMN_LIMIT if self.any_index > 0 else len(self.ref)

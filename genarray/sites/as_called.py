@@ -226,20 +226,21 @@ def _variant_sites(
     order = grouping.site_of_cell.argsort(kind="stable")
     order = order[is_kept[grouping.site_of_cell[order]]]
     site, cell = grouping.site_of_cell[order], grouping.cells[order]
-    pairs = grouping.layout_of_site[site] * len(table.distinct) + table.of_cell[cell]
+    layout, kind = grouping.layout_of_site[site], table.of_cell[cell]
+    # Most records have just their site's alleles, and share the first map, which changes none.
+    moved = (layout != grouping.own_layouts[kind]) | (table.lists["any_allele"][kind] > 0)
+    pairs = layout[moved] * len(table.distinct) + kind[moved]
     pairs, pair_of_cell = np.unique(pairs, return_inverse=True)
     numbers = cache(lambda layout: _alt_numbers(layouts[layout]))
-    maps = []
-    for layout, kind in np.column_stack(np.divmod(pairs, len(table.distinct) or 1)).tolist():
-        record, merged = table.distinct[kind], layouts[layout]
-        if record.alts == merged.alts and record.ref == merged.ref:
-            maps.append([*range(len(merged.alts) + 1)])
-        else:
-            alts = record.extended(merged.ref)
-            maps.append([0, *(numbers(layout).get(alt, ANY_ALLELE) for alt in alts)])
-    starts = offsets_of(np.array([*map(len, maps)], np.int64))[pair_of_cell]
-    own = table.refs(calls.records, is_kept.cumsum()[site] - 1, cell, starts)
-    return sites[is_kept], own, np.array([number for each in maps for number in each], np.int32)
+    maps = [[*range(table.lists["count"].max(initial=0))]]
+    for number, own in np.column_stack(np.divmod(pairs, len(table.distinct) or 1)).tolist():
+        alts = table.distinct[own].extended(layouts[number].ref)
+        maps.append([0, *(numbers(number).get(alt, ANY_ALLELE) for alt in alts)])
+    starts = np.zeros(len(cell), np.int64)
+    starts[moved] = offsets_of(np.array([*map(len, maps)], np.int64))[pair_of_cell + 1]
+    refs = table.refs(calls.records, is_kept.cumsum()[site] - 1, cell, starts)
+    allele_maps = np.array([number for each in maps for number in each], np.int32)
+    return sites.compress(is_kept), refs, allele_maps
 
 
 def _alt_numbers(site: Alleles) -> dict[str, int]:

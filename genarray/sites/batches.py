@@ -51,7 +51,7 @@ class SitePlan:
 
     def between(self, first: int, stop: int) -> "SitePlan":
         start, end = self.own["site"].searchsorted([first, stop])
-        own = self.own[start:end].copy()
+        own = self.own.take(np.arange(start, end))  # as bytes, where a copy goes field by field
         own["site"] -= first
         return replace(self, sites=self.sites[first:stop], own=own, costs=self.costs[first:stop])
 

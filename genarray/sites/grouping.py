@@ -34,6 +34,7 @@ class Grouping:
     layout_of_site: Int64s
     cells: Int64s  # the variant records, in the order in which they were taken
     site_of_cell: Int64s
+    own_layouts: Int64s  # by distinct allele list: the layout of a site that has only those alleles
 
 
 class _Site:
@@ -66,14 +67,15 @@ class _Site:
 
 def group_records(records: Records, table: AlleleTable, variants: Int64s) -> Grouping:
     """`variants` are the cells that found sites."""
+    keys = [records.cells["row"], records.cells["ordinal"], places_of(records.cells)]
+    variants = variants[np.lexsort([key[variants] for key in keys])]
     cells = records.cells.take(variants)
-    order = np.lexsort((cells["row"], cells["ordinal"], places_of(cells)))
-    variants, cells = variants[order], cells.take(order)
     places = places_of(cells)
 
     numbers: dict[Alleles, int] = {}
-    kinds = [numbers.setdefault(each.variant, len(numbers)) for each in table.distinct]
-    kind = np.array(kinds, np.int64)[table.of_cell[variants]]
+    numbered = (numbers.setdefault(each.variant, len(numbers)) for each in table.distinct)
+    kinds = np.fromiter(numbered, np.int64)
+    kind = kinds[table.of_cell[variants]]
     end = fixed_lengths(records, table)[variants]
     svlen = site_svlens(records)[variants]
     keys = [places, kind, end, svlen]
@@ -102,7 +104,8 @@ def group_records(records: Records, table: AlleleTable, variants: Int64s) -> Gro
 
     founders, site_numbers = np.unique(site_of_group, return_inverse=True)
     site_of_cell = site_numbers[group_of_cell]
-    return Grouping(group_places[founders], [*numbers], layout[founders], variants, site_of_cell)
+    layouts = [*numbers], layout[founders]
+    return Grouping(group_places[founders], *layouts, variants, site_of_cell, kinds)
 
 
 def _settle(groups: dict[int, _Site], site_of_group: Int64s) -> dict[int, _Site]:

@@ -79,7 +79,7 @@ class SliceBuilder:
         self._request, self._contigs = request, contigs
         self._columns: list[dict[str, Ragged]] = []
         self._contig, self._pos = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-        self._alleles = [np.empty(0, object)]
+        self._alleles, self._most_alleles = [np.empty(0, object)], 1
         self._evidence = [np.empty((0, len(request.samples)), np.uint8)]
 
     def add(self, table: SiteTable, sites: Int64s) -> "SliceBuilder":
@@ -89,13 +89,14 @@ class SliceBuilder:
         self._pos.append(table.pos[sites])
         layouts = np.fromiter(batch.layouts, object, len(batch.layouts))
         self._alleles.append(layouts[batch.sites["layout"][sites]])
+        self._most_alleles = int(batch.sites["allele_count"][sites].max(initial=self._most_alleles))
         self._evidence.append(batch.evidence if len(sites) == len(batch) else batch.evidence[sites])
         return self
 
     def build(self) -> GenotypeSlice:
         alleles, is_one_part = np.concatenate(self._alleles), len(self._evidence) == 2
         evidence = self._evidence[1] if is_one_part else np.concatenate(self._evidence)
-        most_alleles = max(map(len, alleles), default=1)
+        most_alleles = self._most_alleles
         parts = [columns[GT] for columns in self._columns]
         ploidy = self._width(parts) or 2
         gt = np.empty((*evidence.shape, ploidy), narrowest_type(-2, most_alleles))

@@ -178,7 +178,7 @@ class SiteBatch:
 
     def set_alleles(self, layouts: Iterable[tuple[str, ...]], layout_of_site: Int64s) -> None:
         """<NON_REF> or <*> is the last of a layout that has it."""
-        self.layouts, self.sites = list(layouts), self.sites.copy()
+        self.layouts, self.sites = list(layouts), self.sites.take(np.arange(len(self)))
         self.sites["layout"] = layout_of_site
         numbers = {
             "allele_count": [len(each) for each in self.layouts],
