@@ -154,6 +154,6 @@ class Reader:
         snapshot, request = self.snapshot, make_request(self.snapshot, selection)
         where = self._site_test(selection, request, is_strict=False)
         coverage = Coverage.VARIANTS if selection.positions is None else Coverage.POSITIONS
-        policy = AsCalled(coverage, is_streamed)
+        policy = AsCalled(coverage, is_streamed, is_filtered=bool(where))
         tables = site_tables(snapshot, request, self.tuning, where, policy=policy, is_dense=True)
         return request, (each for each in tables if len(each[1]))

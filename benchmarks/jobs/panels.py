@@ -15,8 +15,8 @@ from benchmarks.tools import Argument, Bench, ToolError, Usage, locate, timed
 from benchmarks.turns import Loader, bytes_in, take_turns
 from benchmarks.workloads import Cohort
 
-LOAD_TARGETS = {"Panel": 1}
-SIZE_TARGET = VIEW_TARGET = 1
+LOAD_TARGETS, VIEW_TARGETS = {"Panel": 1}, {"Imputed": 1}
+SIZE_TARGET = 1
 VIEW = "import sys, pysam.bcftools; pysam.bcftools.view(sys.argv[1], catch_stdout=False)"
 
 
@@ -62,7 +62,7 @@ def _measure_view(bench: Bench, bcf: Cohort, store: Path) -> Iterator[Row]:
     readers = [Loader(tool, partial(view, tool, each), bcf) for tool, each in sources.items()]
     ours, theirs = take_turns(bench, readers)
     name, peer = bcf.workload.name, "`bcftools view` from BCF"
-    yield Row(name, "`view`", "seconds", ours.seconds, peer, theirs.seconds, VIEW_TARGET)
+    yield Row(name, "`view`", "seconds", ours.seconds, peer, theirs.seconds, VIEW_TARGETS.get(name))
     yield ours.memory_row(name, "Peak memory of that")
 
 
@@ -73,7 +73,7 @@ def size_without_callsets(store: Path) -> int:
 
 def has_the_calls(cohort: Cohort, store: Path) -> None:
     """By the bcftools inside pysam, so that no peer need be installed."""
-    theirs = [sys.executable, "-c", VIEW, *cohort.files]
+    theirs: list[Argument] = [sys.executable, "-c", VIEW, *cohort.files]
     if _digest([locate("genarray"), "view", store]) != _digest(theirs):
         raise ToolError(f"`view` of {cohort.workload.name} does not write what bcftools does")
 

@@ -139,7 +139,7 @@ class Calls:
 
     @cached_property
     def _marks(self) -> Array:
-        marks = np.zeros(self.batch.record_evidence.shape, np.uint8)
+        marks = np.zeros(self.batch.claims.shape, np.uint8)
         _dense.mark_alleles(self._genotypes, marks)
         return marks
 

@@ -156,11 +156,12 @@ class Scan:
         return any(info.largest_band > 1 for info in arrays)
 
     @property
-    def reads_only_genotypes(self) -> bool:
-        """Of bands, where those are a small part of the data and stay packed."""
-        arrays = [info for each in self._readings for info in each.segment.manifest.arrays]
-        are_packed = all(PACKED + GT in info.attributes for info in arrays)
-        return are_packed and [*filter(is_per_call, self._keys)] == [GT]
+    def packed_band(self) -> int:
+        """The band of the narrowest array, if all that is read of the calls is packed GT; or 0."""
+        if [*filter(is_per_call, self._keys)] != [GT]:
+            return 0
+        arrays = (info for each in self._readings for info in each.segment.manifest.arrays)
+        return min((i.largest_band * (PACKED + GT in i.attributes) for i in arrays), default=0)
 
     @property
     def occupied(self) -> Intervals:

@@ -56,13 +56,16 @@ class Resolver:
     def __init__(
         self, step: StepRecords, blocks: BlockCalls, maps: Array, evidence: Array, block_of: Array
     ) -> None:
-        """It fills `evidence`, and takes from `block_of` the blocks that a record outranks."""
+        """It may fill `evidence`, and takes from `block_of` the blocks that a record outranks."""
 
     def claim(self, offers: Array, needs: Needs, repeats: Int64s) -> None:
         """`repeats` counts, by sample, the offers of a catalog's variant that came too late."""
 
     def cover(self, policy: OverlapPolicy, candidates: Int64s, points: Points) -> None:
         """Offer the cells, which come latest first, at the points that they cover."""
+
+    def final_evidence(self) -> Array:
+        """One value, broadcast, if joint files gave every sample a record at every site."""
 
     def results(self) -> tuple[Array, Array, Array]:
         """The refs, the allele maps and the patches."""

@@ -133,6 +133,7 @@ cdef class Resolver:
     cdef uint8_t[:, ::1] evidence
     cdef int32_t[:, ::1] block_of
     cdef int32_t[::1] frontiers  # by site: no sample from this one on has been claimed
+    cdef bint is_unwritten  # all before the frontiers have a RECORD, which `evidence` does not yet say
     cdef const int32_t* ordered  # the last band whose samples were found to follow one another
     cdef int64_t ordered_size
     cdef Buffer refs, maps, deletions, patches
@@ -143,7 +144,7 @@ cdef class Resolver:
         self.list_of_cell, self.lists, self.alleles = table.of_cell, table.lists, table.alleles
         self.sample_of, self.in_order = step.scan.sample_of, np.arange(evidence.shape[1], dtype=np.int32)
         self.evidence, self.blocks, self.block_of = evidence, blocks.rows, block_of
-        self.frontiers = np.zeros(evidence.shape[0], np.int32)
+        self.frontiers, self.is_unwritten = np.zeros(evidence.shape[0], np.int32), True
         cdef const int32_t[::1] given = maps
         append(&self.maps, &given[0], given.shape[0] * sizeof(int32_t))
 
@@ -156,6 +157,12 @@ cdef class Resolver:
     cdef int read_genotypes(self) except -1:
         """Only when a rule asks for them, since they may be packed."""
         self.written, self.masked = view_of(self.owner.records.columns[GT]), view_of(self.owner.genotypes)
+
+    cdef inline void write_evidence(self) noexcept nogil:
+        cdef int64_t site
+        for site in range(self.frontiers.shape[0] if self.is_unwritten and self.claimed else 0):
+            memset(&self.evidence[site, 0], RECORD, self.frontiers[site])
+        self.is_unwritten = False
 
     def claim(self, const CallRef[::1] offers, Needs needs, int64_t[::1] repeats):
         cdef const int32_t* samples
@@ -170,6 +177,7 @@ cdef class Resolver:
                 samples = &self.sample_of[cell.callset]
                 if needs == NOTHING and self.claim_band(offer, samples, cell.size):
                     continue
+                self.write_evidence()
                 for slot in range(cell.size):
                     if samples[slot] < 0:
                         continue
@@ -182,6 +190,7 @@ cdef class Resolver:
         cdef Points at = points_of(points)
         cdef int64_t number
         self.read_genotypes()
+        self.write_evidence()
         with nogil:
             for number in range(candidates.shape[0] if policy == AS_CALLED else 0):
                 self.cover_with(policy, DELETION, candidates[number], at)
@@ -190,6 +199,12 @@ cdef class Resolver:
         deletions = drain(&self.deletions, _DELETION)
         keys = deletions["site"].astype(np.int64) * self.evidence.shape[1] + deletions["sample"]
         self.add_haplotypes(deletions[keys.argsort(kind="stable")])
+
+    def final_evidence(self):
+        if self.is_unwritten and self.claimed == self.evidence.size:
+            return np.broadcast_to(np.uint8(RECORD), (self.evidence.shape[0], self.evidence.shape[1]))
+        self.write_evidence()
+        return self.evidence.base
 
     def results(self):
         return drain(&self.refs, CALL_REF), drain(&self.maps, np.int32), drain(&self.patches, PATCH)
@@ -205,12 +220,14 @@ cdef class Resolver:
                 return False
             self.ordered, self.ordered_size = samples, size
         cdef uint8_t* evidence = &self.evidence[offer.site, samples[0]]
-        # Reading fresh memory before writing it would fault each page in twice.
+        if offer.evidence != RECORD or samples[0] != self.frontiers[offer.site]:
+            self.write_evidence()
         for slot in range(min(size, self.frontiers[offer.site] - samples[0])):
             taken |= evidence[slot]
         if taken:
             return False
-        memset(evidence, offer.evidence, size)
+        if not self.is_unwritten:
+            memset(evidence, offer.evidence, size)
         self.frontiers[offer.site] = max(self.frontiers[offer.site], samples[0] + size)
         offer.slot, offer.count, self.claimed = 0, size, self.claimed + size
         append(&self.refs, &offer, sizeof(CallRef))

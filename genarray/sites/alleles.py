@@ -10,7 +10,7 @@ from genarray.core.arrow import distinct_texts
 from genarray.core.batch import ALLELES, ANY_ALLELES, Records
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.intervals import Int64s
-from genarray.core.ragged import Array
+from genarray.core.ragged import Array, offsets_of
 from genarray.sites._resolve import ALLELE, ALLELE_LIST, CALL_REF, Evidence
 
 SPANNING_DELETION, NON_REF = "*", ANY_ALLELES[0]
@@ -42,12 +42,17 @@ class Alleles:
         return 0 if self.is_symbolic else COLUMN_LIMIT if self.any_index > 0 else len(self.ref)
 
     @cached_property
-    def described(self) -> list[tuple[int, int, bool, bool]]:
+    def texts(self) -> tuple[str, ...]:
+        return self.ref, *self.alts
+
+    @cached_property
+    def described(self) -> bytes:
         """Each allele as an ALLELE, REF first."""
-        return [
+        rows = [
             (*_deleted(self.ref, alt), alt in ANY_ALLELES, alt == SPANNING_DELETION)
-            for alt in (self.ref, *self.alts)
+            for alt in self.texts
         ]
+        return np.array(rows, ALLELE).tobytes()
 
     def extended(self, ref: str) -> tuple[str, ...]:
         """The ALTs as they are written under a REF that begins with this one."""
@@ -68,12 +73,17 @@ class AlleleTable:
     @classmethod
     def of(cls, records: Records) -> "AlleleTable":
         texts, of_cell = distinct_texts(records.columns[ALLELES])
-        distinct, lists = [*map(parse_alleles, texts)], []
-        alleles: list[tuple[int, int, bool, bool]] = []
-        for each in distinct:
-            lists.append((len(alleles), len(each.alts) + 1, each.any_index, each.vouched))
-            alleles += each.described
-        return cls(distinct, of_cell, np.array(lists, ALLELE_LIST), np.array(alleles, ALLELE))
+        distinct, lists = [*map(parse_alleles, texts)], np.empty(len(texts), ALLELE_LIST)
+        lists["count"] = [len(each.texts) for each in distinct]
+        lists["first"] = offsets_of(lists["count"])[:-1]
+        lists["any_allele"] = [each.any_index for each in distinct]
+        lists["vouched"] = [each.vouched for each in distinct]
+        alleles = np.frombuffer(b"".join([each.described for each in distinct]), ALLELE)
+        return cls(distinct, of_cell, lists, alleles)
+
+    @property
+    def has_star(self) -> bool:
+        return bool(self.alleles["is_star"].any())
 
     def cells_with(self, test: Callable[[Alleles], object]) -> Array:
         return np.array([bool(test(each)) for each in self.distinct], bool)[self.of_cell]

@@ -33,7 +33,8 @@ from genarray.sites.resolve import SiteBatch, StepRecords, new_sites
 
 # A call in a band takes this many times less memory than one in a cell of its own.
 _BAND_SAVING = 16
-_PACKING_GAIN = 32  # and a packed genotype this many times less than a call with its fields
+_CALLS_IN_CELL = 32  # a cell's own columns take the room of this many calls
+_MOST_PACKING_GAIN = 32
 _VALUES_IN_CALL = 16
 
 
@@ -91,6 +92,7 @@ class AsCalled:
     coverage: Coverage = Coverage.VARIANTS
     is_streamed: bool = True  # a caller that keeps everything anyway gets fewer and larger batches
     reference: Callable[[Int64s], Array] | None = None  # gives the bases of a gVCF's columns
+    is_filtered: bool = False  # by an expression, which may unpack every genotype
 
     @property
     def is_sparse(self) -> bool:
@@ -139,7 +141,10 @@ class AsCalled:
         return step_records(scan, records)
 
     def _packing_gain(self, scan: Scan) -> int:
-        return 1 if self.is_streamed or not scan.reads_only_genotypes else _PACKING_GAIN
+        """How many times as much can be read at once, where only packed genotypes are."""
+        if self.is_streamed or self.is_filtered:
+            return 1
+        return min(max(scan.packed_band // _CALLS_IN_CELL, 1), _MOST_PACKING_GAIN)
 
     def _costs(self, scan: Scan, sites: Array, own: Array, records: Records) -> Int64s:
         costs = np.full(len(sites), len(scan.request.samples))
@@ -166,15 +171,16 @@ class AsCalled:
         if len(others := np.flatnonzero(batch.sites["is_variant"] == 0)):
             bases = first_bases(batch, bases_in_refs(batch), self.reference)
             layout[others] = len(layouts) + bases[others]
-        keys, numbers = np.unique((layout * 2 + calls_star) * 3 + any_allele, return_inverse=True)
-        texts = []
-        for key in keys.tolist():
-            number, has_star, spelling = key // 6, key // 3 % 2, key % 3
-            base = number - len(layouts)
-            each = layouts[number] if base < 0 else Alleles(chr(base), ())
-            star = [SPANNING_DELETION] * (has_star and SPANNING_DELETION not in each.alts)
-            texts.append((each.ref, *each.alts, *star, *ANY_ALLELES[spelling - 1 : spelling]))
-        batch.set_alleles(texts, numbers)
+        keys = (layout * 2 + calls_star) * 3 + any_allele
+        is_used = np.bincount(keys) > 0
+        number, extras = np.divmod(np.flatnonzero(is_used), 6)
+        count = len(layouts)
+        texts = [layouts[n].texts if n < count else (chr(n - count),) for n in number.tolist()]
+        for at in np.flatnonzero(extras).tolist():
+            has_star, spelling = divmod(int(extras[at]), 3)
+            star = [SPANNING_DELETION] * (has_star and SPANNING_DELETION not in texts[at][1:])
+            texts[at] = (*texts[at], *star, *ANY_ALLELES[spelling - 1 : spelling])
+        batch.set_alleles(texts, is_used.cumsum()[keys] - 1)
 
 
 def _called_any_alleles(batch: SiteBatch, callers: Int64s) -> Int64s:
@@ -192,6 +198,8 @@ def _called_any_alleles(batch: SiteBatch, callers: Int64s) -> Int64s:
 
 def _mark_star_blocks(scan: Scan, records: Records, table: AlleleTable) -> None:
     """Octopus writes `*` where other callers write <NON_REF>. A load stores those as variants."""
+    if not table.has_star:
+        return
     chosen = np.flatnonzero(table.cells_with(lambda each: each.alts == (SPANNING_DELETION,)))
     if not len(chosen):
         return

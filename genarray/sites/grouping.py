@@ -21,7 +21,8 @@ def fixed_lengths(records: Records, table: AlleleTable) -> Int64s:
     """By cell: the length that its site must have, or 0 if REF can be extended to any."""
     lengths: Int64s = (records.cells["span"] + records.cells["overhang"]).astype(np.int64)
     is_fixed = table.cells_with(lambda each: each.is_symbolic)
-    if (is_star := table.cells_with(lambda each: each.variant.alts == (SPANNING_DELETION,))).any():
+    if table.has_star:
+        is_star = table.cells_with(lambda each: each.variant.alts == (SPANNING_DELETION,))
         spelled = np.array([len(each.ref) for each in table.distinct])[table.of_cell]
         is_fixed |= is_star & (lengths != spelled)
     return np.where(is_fixed, lengths, 0)
@@ -82,7 +83,7 @@ def group_records(records: Records, table: AlleleTable, variants: Int64s) -> Gro
     repeats = bool(cells["ordinal"].any())
     if repeats:  # a sample's second record with the same alleles goes to a second group
         keys.append(first_appearances([*keys, cells["callset"]])[2])
-    group_of_cell, firsts, _ = first_appearances(keys)
+    group_of_cell, firsts = _numbered(_leaders(keys))
 
     group_places, layout = places[firsts], kind[firsts]
     site_of_group = np.arange(len(firsts))  # as the first group of that site
@@ -102,10 +103,32 @@ def group_records(records: Records, table: AlleleTable, variants: Int64s) -> Gro
         for group, site in _settle(pending, site_of_group).items():
             layout[group] = numbers.setdefault(site.alleles, len(numbers))
 
-    founders, site_numbers = np.unique(site_of_group, return_inverse=True)
+    site_numbers, founders = _numbered(site_of_group)
     site_of_cell = site_numbers[group_of_cell]
     layouts = [*numbers], layout[founders]
     return Grouping(group_places[founders], *layouts, variants, site_of_cell, kinds)
+
+
+def _leaders(keys: list[Array]) -> Int64s:
+    """For each item, the first with the same keys. They are sorted by the first key."""
+    places = keys[0]
+    leaders = np.arange(len(places))
+    leaders[1:][places[1:] == places[:-1]] = 0
+    leaders = np.maximum.accumulate(leaders)
+    # Most positions have one kind of record, and need no sorting.
+    is_mixed = np.zeros(len(places), bool)
+    for key in keys[1:]:
+        is_mixed[leaders[key != key[leaders]]] = True
+    mixed = np.flatnonzero(is_mixed[leaders])
+    groups, firsts, _ = first_appearances([key[mixed] for key in keys])
+    leaders[mixed] = mixed[firsts[groups]]
+    return leaders
+
+
+def _numbered(leaders: Int64s) -> tuple[Int64s, Int64s]:
+    """Each item's group, and each group's first item."""
+    leads = leaders == np.arange(len(leaders))
+    return leads.cumsum()[leaders] - 1, np.flatnonzero(leads)
 
 
 def _settle(groups: dict[int, _Site], site_of_group: Int64s) -> dict[int, _Site]:

@@ -35,12 +35,19 @@ class GenotypeSlice:
     gt: Array
     """Sites by samples by ploidy. -1 is a missing allele, and -2 pads a lower ploidy."""
     phased: Array
-    evidence: Array
-    """Sites by samples, as `Evidence`."""
     fields: dict[str, Array]
     """Missing values and padding are -1, NaN or None."""
     _coded: dict[str, tuple[Field, list[Ragged]]]
     """The fields as they were merged, from which `to_arrow` tells a real -1."""
+    _evidence: list[Array]
+    """In parts, after an empty one, until it is asked for. A joint file's take no memory."""
+
+    @property
+    def evidence(self) -> Array:
+        """Sites by samples, as `Evidence`."""
+        if len(parts := self._evidence[:]) > 1:
+            self._evidence[:] = [np.concatenate(parts, out=np.empty(self.phased.shape, np.uint8))]
+        return self._evidence[0]
 
     def __len__(self) -> int:
         return len(self.pos)
@@ -90,17 +97,17 @@ class SliceBuilder:
         layouts = np.fromiter(batch.layouts, object, len(batch.layouts))
         self._alleles.append(layouts[batch.sites["layout"][sites]])
         self._most_alleles = int(batch.sites["allele_count"][sites].max(initial=self._most_alleles))
-        self._evidence.append(batch.evidence if len(sites) == len(batch) else batch.evidence[sites])
+        evidence = batch.evidence if batch.blocks else batch.claims
+        self._evidence.append(evidence if len(sites) == len(batch) else evidence[sites])
         return self
 
     def build(self) -> GenotypeSlice:
-        alleles, is_one_part = np.concatenate(self._alleles), len(self._evidence) == 2
-        evidence = self._evidence[1] if is_one_part else np.concatenate(self._evidence)
-        most_alleles = self._most_alleles
+        alleles, most_alleles = np.concatenate(self._alleles), self._most_alleles
+        shape = len(alleles), len(self._request.samples)
         parts = [columns[GT] for columns in self._columns]
         ploidy = self._width(parts) or 2
-        gt = np.empty((*evidence.shape, ploidy), narrowest_type(-2, most_alleles))
-        phased = np.zeros(evidence.shape, bool)
+        gt = np.empty((*shape, ploidy), narrowest_type(-2, most_alleles))
+        phased = np.zeros(shape, bool)
         fits_packed = ploidy == 2 and gt.itemsize == 1
         for part, sites in zip(parts, _slices(parts), strict=True):
             if fits_packed and isinstance(part, PackedGenotypes) and part.is_packed:
@@ -115,11 +122,11 @@ class SliceBuilder:
             alleles=alleles,
             gt=gt,
             phased=phased,
-            evidence=evidence,
             fields={
-                name: gt if field.key == GT else self._matrix(field, evidence.shape, most_alleles)
+                name: gt if field.key == GT else self._matrix(field, shape, most_alleles)
                 for name, field in self._request.fields.items()
             },
+            _evidence=self._evidence,
             _coded={
                 name: (field, [columns[field.key] for columns in self._columns])
                 for name, field in self._request.fields.items()

@@ -87,7 +87,7 @@ class SiteBatch:
     patches: Array  # of PATCH
     blocks: BlockCalls
     block_of: Array  # samples by sites, with -1 for none; it has no rows if there are no blocks
-    record_evidence: Array  # sites by samples
+    claims: Array  # `record_evidence`, or its one value, broadcast
     block_bases: Int64s  # by site: `sample << 8 | base` of the first block that starts there
     repeats: Int64s  # by sample
     layouts: Sequence[tuple[str, ...]] = ()  # the sites' distinct allele lists, REF first
@@ -103,6 +103,11 @@ class SiteBatch:
     @property
     def sample_count(self) -> int:
         return len(self.step.scan.request.samples)
+
+    @cached_property
+    def record_evidence(self) -> Array:
+        """Sites by samples, as Evidence, without the blocks."""
+        return np.ascontiguousarray(self.claims)
 
     @property
     def evidence(self) -> Array:
@@ -167,7 +172,7 @@ class SiteBatch:
 
     def ref_numbers(self) -> Array:
         """Sites by samples: each call's place in `refs`, or -1."""
-        numbers = np.full(self.record_evidence.shape, -1, np.int32)
+        numbers = np.full(self.claims.shape, -1, np.int32)
         _resolve.find_refs(self.records.cells, self.refs, self.step.scan.sample_of, numbers)
         return numbers
 
@@ -222,4 +227,5 @@ def resolve(
         cells, starts, stops = step.long_cells
         near = Intervals.of([(points.columns[0], points.columns[-1] + 1)])
         resolver.cover(policy, cells[near.overlap(starts, stops)], points)
+    evidence = resolver.final_evidence()
     return SiteBatch(step, sites, *resolver.results(), blocks, block_of, evidence, bases, repeats)

@@ -207,6 +207,8 @@ def test_a_joint_file_s_matrix_is_unpacked_straight_into_the_result(tmp_path, mo
     alleles = [[gt.replace("|", "/").replace(".", "-1").split("/") for gt in w] for w in written]
     assert matrix.gt.tolist() == [[[*map(int, gt), -2][:2] for gt in site] for site in alleles]
     assert matrix.phased.tolist() == [["|" in gt for gt in site] for site in written]
+    assert matrix.evidence.shape == (12, 70) and matrix.evidence.flags.writeable
+    assert (matrix.evidence == genarray.Evidence.RECORD).all()
 
 
 def test_a_haploid_band_of_a_mixed_record_is_haploid_on_its_own(tmp_path):

@@ -1,4 +1,4 @@
-"""Turns values that other values predict into zeros, which compress to nearly nothing.
+"""Turns attributes back into columns, and predicted values into zeros, which compress well.
 
 DP and GQ, which most queries read, stay as they are and predict the rest.
 """
@@ -10,6 +10,7 @@ import numpy as np
 from genarray.core.batch import Batch, block_column
 from genarray.core.fields import GT
 from genarray.core.intervals import Intervals
+from genarray.core.ragged import Ragged
 from genarray.storage.segment import _recode
 from genarray.storage.segment.bands import BandParts
 from genarray.storage.segment.manifest import column_of
@@ -45,7 +46,8 @@ def decode(
     Bands may lose the samples that are not among those callsets.
     """
     parts, sizes = BandParts.of(stored.cells, callsets), stored.cells["size"].astype(np.int64)
-    batch, packed = Batch(parts.cells if parts else stored.cells, {}), {}
+    batch = Batch(parts.cells if parts else stored.cells, {})
+    packed: dict[str, Ragged] = {}
     for attribute in list(stored.columns):
         name, column = column_of(attribute), stored.columns.pop(attribute)
         if name != attribute:
