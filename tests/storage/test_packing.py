@@ -12,6 +12,7 @@ from support.files import write_vcf
 
 import genarray
 from fuzz.packed import random_band
+from genarray.cli.main import main
 from genarray.core.batch import Batch, default_cells
 from genarray.core.fields import GT
 from genarray.core.intervals import Intervals
@@ -249,3 +250,20 @@ def test_a_field_that_is_an_integer_in_one_file_and_packed_in_another(tmp_path):
     genarray.compact(tmp_path / "store")
     found = genarray.open(tmp_path / "store").genotypes(fields=["DS"]).fields["DS"]
     assert found.ravel().tolist() == [0.5] * 20 + [7] * 20
+
+
+def test_view_writes_every_thousandth_and_its_neighbours_as_they_came(tmp_path):
+    """Those below ten come from a table, and the floats next to them must not."""
+    exact = np.arange(10_100, dtype=np.float32) / np.float32(1000)
+    rows = exact, np.nextafter(exact, np.float32(11)), -exact
+    written = [[np.format_float_positional(each, trim="-") for each in row] for row in rows]
+    calls = ["\t".join(f"0/1:{text},.,{text}" for text in row) for row in written]
+    lines = [f"1\t{pos}\t.\tA\tC\t.\t.\t.\tGT:DS\t{each}\n" for pos, each in enumerate(calls, 1)]
+    header = HEADER.format("\t".join(f"S{n}" for n in range(len(exact))))
+    genarray.add_files(
+        tmp_path / "store", [write_vcf(tmp_path / "in.vcf", header + "".join(lines))]
+    )
+    assert main(["view", "-H", "-o", str(tmp_path / "out.vcf"), str(tmp_path / "store")]) == 0
+    found = [line.split("\t")[9:] for line in (tmp_path / "out.vcf").read_text().splitlines()]
+    assert ["\t".join(found[0]), "\t".join(found[2])] == [calls[0], calls[2]]
+    assert [np.float32(call.split(",")[2]) for call in found[1]] == rows[1].tolist()
