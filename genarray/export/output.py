@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from genarray.core.errors import GenarrayError, QueryError
 from genarray.formats.bgzf import bgzipped
-from genarray.formats.htslib import BcfEncoder, write_index
+from genarray.formats.htslib import encode_bcf, write_index
 from genarray.fs.drafts import published
 from genarray.fs.locations import location_of
 
@@ -41,8 +41,7 @@ def write_vcf(
             file.writelines(bgzipped(chunks) if output_format in "zb" else chunks)
 
         if output_format in "bu":
-            with BcfEncoder() as encoder:
-                encoder.encode(texts, write)
+            encode_bcf(texts, write)
         else:
             write(texts)
 
