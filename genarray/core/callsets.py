@@ -208,7 +208,7 @@ class Callsets:
     @cached_property
     def live_numbers(self) -> Int64s:
         """A load's many partitions share it."""
-        numbers = np.flatnonzero(~self.gone)
+        numbers = (~self.gone).nonzero()[0]
         numbers.flags.writeable = False
         return numbers
 

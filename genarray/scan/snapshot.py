@@ -269,7 +269,7 @@ class Snapshot:
 
     def _by_load(self, values: Array) -> list[Array]:
         """Of `_callsets`."""
-        bounds = [0, *accumulate(len(load.callsets) for load in self._loads.values())]
+        bounds = [0, *accumulate(len(load.table) for load in self._loads.values())]
         return [values[first:stop] for first, stop in pairwise(bounds)]
 
     @cached_property

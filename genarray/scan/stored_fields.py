@@ -36,7 +36,7 @@ class StoredFields:
         live = (
             self._sources[load.id][source]
             for load in loads.values()
-            for source in dict.fromkeys(load.callsets.source_of[~load.callsets.gone].tolist())
+            for source in dict.fromkeys(load.callsets.live.source_of.tolist())
         )
         self.numbers: defaultdict[str, set[str]] = defaultdict(set)
         """By key: all that the sources give."""

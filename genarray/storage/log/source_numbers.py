@@ -19,18 +19,19 @@ class SourceNumbers:
         """For each source. Those that are alike share one mapping."""
         if load.schema not in self._common:
             self._common[load.schema] = {field.key: field.number for field in schema.fields}
-        *_, form_of, forms = load.sources.columns
+        forms, count = load.table.forms, len(load.sources)
         stated = [each.numbers for each in forms if each.numbers is not None]
-        places = form_of.tolist()
-        if len(stated) < len(forms):
-            stated, places = self._from_headers(load, schema), range(len(places))
+        if are_unstated := len(stated) < len(forms):
+            stated = self._from_headers(load, schema)
         common, keys = self._common[load.schema], {key for each in stated for key in each}
         if not keys:
-            return [common] * len(places)
+            return [common] * count
         agreed = {key: number for key, number in common.items() if key not in keys}
         whole = lru_cache(None)(lambda pairs: agreed | dict(pairs))
         distinct = [whole(tuple(each.items())) for each in stated]
-        return [distinct[place] for place in places]
+        if are_unstated:
+            return distinct
+        return [distinct[form] for form in load.sources.columns.form_of.tolist()]
 
     @cached_property
     def _finder(self) -> HeaderFinder:

@@ -35,11 +35,12 @@ class Columns(msgspec.Struct, frozen=True, array_like=True):
         content, count = deflate.gzip_decompress(self.packed), self.count
         steps = np.frombuffer(content, _INTEGER, (texts + integers) * count)
         sums = np.zeros((texts + integers, count + 1), np.int64)
-        np.cumsum(steps.reshape(len(sums), count), axis=1, out=sums[:, 1:])
-        text, found = np.frombuffer(content, np.uint8)[steps.nbytes :], []
-        for offsets in sums[:texts]:
-            found.append(Ragged(offsets, text[: offsets[-1]]))
-            text = text[offsets[-1] :]
+        np.add.accumulate(steps.reshape(len(sums), count), 1, out=sums[:, 1:])
+        start, found = steps.nbytes, []
+        for column in range(texts):
+            size = sums.item(column, count)
+            found.append(Ragged(sums[column], np.frombuffer(content, np.uint8, size, start)))
+            start += size
         return found, sums[texts:, 1:]
 
 
@@ -81,12 +82,18 @@ class CallsetTable:
             return given
 
         def read_sources() -> SourceColumns:
-            (paths, fingerprints, namings), [form_of] = given.sources.unpacked(3, 1)
-            return SourceColumns(paths, fingerprints, namings, form_of, given.forms)
+            (paths, fingerprints, namings), integers = given.sources.unpacked(3, 1)
+            return SourceColumns(paths, fingerprints, namings, integers[0], given.forms)
 
-        [names], (rows, source_of, indexes, gone) = given.callsets.unpacked(1, 4)
+        [names], columns = given.callsets.unpacked(1, 4)
         sources = Sources(given.sources.count, read_sources)
-        return Callsets(names, rows, source_of, indexes, gone.astype(bool), sources)
+        return Callsets(names, columns[0], columns[1], columns[2], columns[3].astype(bool), sources)
+
+    @property
+    def forms(self) -> list[Source]:
+        """The sources', without unpacking those."""
+        given = self._given
+        return given.sources.columns.forms if isinstance(given, Callsets) else given.forms
 
     @cached_property
     def packed(self) -> PackedTable:
