@@ -28,7 +28,7 @@ class SourceNumbers:
             return [common] * count
         agreed = {key: number for key, number in common.items() if key not in keys}
         whole = lru_cache(None)(lambda pairs: agreed | dict(pairs))
-        distinct = [whole(tuple(each.items())) for each in stated]
+        distinct: list[Numbers] = [whole(tuple(each.items())) for each in stated]
         if are_unstated:
             return distinct
         return [distinct[form] for form in load.sources.columns.form_of.tolist()]
