@@ -30,7 +30,6 @@ from genarray.core.genotypes import count_alleles
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, Ragged, expand, first_appearances, offsets_of
 from genarray.scan.blocks import BlockCursor
-from genarray.scan.interleaving import differ
 from genarray.scan.reader import Scan
 from genarray.scan.request import Request, unloaded
 from genarray.scan.thresholds import NO_MINIMUMS, Thresholds
@@ -247,12 +246,25 @@ class Genotyper:
             order = home.argsort(kind="stable")
             firsts = order[home[order].searchsorted(bounds).clip(max=len(home) - 1)]
             ends[firsts[firsts > 0] - 1] = True
+        if len(apart := self._across_seams(variants)):
+            is_apart = np.isin(variants.columns, apart)
+            ends |= is_apart[1:] | is_apart[:-1]
         # To infer, each record of a column is offered to each variant, so a crowded one is cut.
         crowd = max(most // _CALLS_IN_SLICE, _LEAST_CROWD) if self._infers else len(variants)
         places = (np.arange(len(variants)) - column_firsts)[1:]
         ends = np.where(places == 0, ends, places % crowd == 0)
         for first, stop in pairwise([0, *(np.flatnonzero(ends) + 1).tolist(), len(variants)]):
             yield variants.between(first, stop), homes[:, first:stop]
+
+    def _across_seams(self, variants: Variants) -> Int64s:
+        """The columns with a spelling beyond a seam, whose records may speak for no other one."""
+        catalog, spellings = self._catalog, variants.spellings
+        if not len(seams := catalog.snapshot.seams.columns):
+            return seams
+        columns, spelled_at = spellings["column"].to_numpy(), catalog.spelled_columns(spellings)
+        shifts = spellings["at_pos"].to_numpy() - catalog.genome.locate(columns)[1]
+        sides = (seams.searchsorted(each, "right") for each in (spelled_at, spelled_at - shifts))
+        return np.asarray(columns[np.not_equal(*sides)])
 
     def _read(self, whole: Scan, variants: Variants, homes: Int64s) -> Calls:
         scan = whole.within(self._columns(variants, homes))
@@ -395,14 +407,13 @@ def _pairs(refs: Array) -> Int64s:
 
 def _have_rivals(step: StepRecords, refs: Array) -> Array:
     """By ref: whether some sample may have several of them at its site."""
+    if step.scan.has_split_samples:
+        return np.ones(len(refs), bool)
     firsts = step.records.cells["callset"][refs["cell"]]
     starts = refs["site"].astype(np.int64) << 32 | firsts
     order = starts.argsort(kind="stable")
     overlap = (starts + refs["count"])[order][:-1] > starts[order][1:]
-    have_rivals = np.isin(refs["site"], refs["site"][order][1:][overlap])
-    if step.scan.has_split_samples:
-        have_rivals |= differ([refs["site"]], step.scan.origins["source"][firsts])
-    return have_rivals
+    return np.isin(refs["site"], refs["site"][order][1:][overlap])
 
 
 def _could_share_a_site(

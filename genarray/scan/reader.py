@@ -1,6 +1,6 @@
 """Reads the records that a request covers, a bounded step at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain, pairwise
@@ -21,6 +21,7 @@ from genarray.scan.interleaving import interleave
 from genarray.scan.request import Request
 from genarray.scan.snapshot import ORIGIN, Snapshot
 from genarray.storage.log.entries import Load
+from genarray.storage.log.extents import PartitionExtent
 from genarray.storage.segment.manifest import PACKED, ArrayInfo
 from genarray.storage.segment.reader import Segment, cut_by_size
 
@@ -63,6 +64,7 @@ class Scan:
         block_fields: Iterable[Field] = (),
         bases: bool = True,
         places: Array | None = None,
+        unread: Container[PartitionExtent] = (),
     ) -> None:
         """`texts` are the fixed columns that are wanted besides the alleles.
 
@@ -93,6 +95,8 @@ class Scan:
         offsets: dict[tuple[str, bytes], int] = {}
         crossings = Crossings(snapshot)
         for extent, reach in snapshot.extents_reaching(self.columns):
+            if extent in unread:
+                continue
             columns = self.columns.clip(extent.begin, reach)
             roster, callsets = snapshot.roster(extent.load), extent.callsets
             callsets = callsets[places[roster.samples[callsets]] >= 0]
@@ -128,6 +132,12 @@ class Scan:
             return self
         request = replace(self.request, columns=columns, floor=0)
         return Scan(self.snapshot, request, *self._wanted, self._places)
+
+    def around(self, step: Intervals, columns: Intervals) -> "Scan":
+        """The same for columns that a step needs besides its own, but for data beyond a seam."""
+        request = replace(self.request, columns=columns, floor=0)
+        unread = self.snapshot.seams.beyond(step.start)
+        return Scan(self.snapshot, request, *self._wanted, self._places, unread)
 
     def chosen_counts(self, cells: Array) -> Array:
         """How many of each cell's samples were asked for."""
@@ -192,7 +202,10 @@ class Scan:
             bounds = _cut_at_windows(segments, *ends, size, of_records, window)
         else:
             bounds = cut_by_size(segments, *ends, grown)
-        yield from filter(None, (self.columns.clip(*each) for each in bounds))
+        seams = self.snapshot.seams.columns.tolist()
+        for start, stop in bounds:
+            cuts = [start, *(each for each in seams if start < each < stop), stop]
+            yield from filter(None, (self.columns.clip(*each) for each in pairwise(cuts)))
 
     def floor_of(self, step: Intervals) -> int:
         """What starts before this column, and overlaps the step, belongs to an earlier one."""

@@ -19,6 +19,7 @@ from genarray.core.names import NameFinder
 from genarray.core.ragged import Array, Ragged
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.own_files import LOADER
+from genarray.scan.seams import Seams
 from genarray.scan.stored_fields import StoredFields
 from genarray.storage.log.commits import EMPTY, Log
 from genarray.storage.log.entries import Load, Schema, SegmentRef
@@ -276,6 +277,15 @@ class Snapshot:
     def stored(self) -> Intervals:
         """The columns of the committed extents."""
         return Intervals.of((extent.begin, extent.stop) for extent in self.committed)
+
+    @cached_property
+    def seams(self) -> Seams:
+        loads = (load for log in self.logs.values() for load in log.state.loads.values())
+        return Seams(
+            [load for load in loads if load.erases and len(self._loads) > 1],
+            [*self.committed, *self.pending],
+            lambda extent: self.roster(extent.load).keys[extent.callsets],
+        )
 
     def extents_reaching(self, columns: Intervals) -> Iterator[tuple[PartitionExtent, int]]:
         """The committed ones, each with the column up to which it answers for its records."""

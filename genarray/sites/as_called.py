@@ -3,7 +3,7 @@
 import enum
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -13,7 +13,7 @@ from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.errors import GenarrayWarning
 from genarray.core.fields import END, END_FIELD, GT, GT_FIELD, LAA, SVLEN, Field
 from genarray.core.genotypes import allele_of
-from genarray.core.intervals import Int64s, Intervals
+from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array, expand, offsets_of
 from genarray.scan.blocks import BlockCalls, BlockCursor
 from genarray.scan.call_table import CallTable, record_numbers, unbanded
@@ -104,13 +104,25 @@ class AsCalled:
 
     def plan(self, scan: Scan, step: Intervals) -> SitePlan:
         calls, columns = self._read(scan, step), step
+        beyond: list[SitePlan] = []
         if not scan.request.starts_inside:
             starts = calls.records.starts[calls.records.cells["is_block"] == VARIANT]
             is_earlier = (starts >= scan.floor_of(step)) & ~scan.request.columns.contain(starts)
             # Such a site needs the other samples' calls at its own position.
-            if len(earlier := _loaded(scan, starts[is_earlier])):
-                columns |= Intervals.points(earlier)
-                calls = self._read(scan, columns)
+            earlier, seams = _loaded(scan, starts[is_earlier]), scan.snapshot.seams.columns
+            sides = seams.searchsorted(earlier, "right")
+            for side in distinct(sides).tolist():
+                points = Intervals.points(earlier[sides == side])
+                if side == seams.searchsorted(step.start, "right"):
+                    columns |= points
+                    calls = self._read(scan, columns)
+                else:
+                    only_variants = replace(self, coverage=Coverage.VARIANTS)
+                    beyond.append(only_variants._planned(self._read(scan, points), points, step))
+        return replace(self._planned(calls, columns, step), earlier=tuple(beyond))
+
+    def _planned(self, calls: StepRecords, columns: Intervals, step: Intervals) -> SitePlan:
+        """The sites that start in the columns, and overlap the step."""
         records = calls.records
         is_variant = (records.cells["is_block"] == VARIANT) & columns.contain(records.starts)
         grouping = group_records(records, calls.alleles, np.flatnonzero(is_variant))
@@ -120,7 +132,8 @@ class AsCalled:
         )
         cuts: tuple[int, ...] = ()
         if self.coverage is Coverage.GVCF:
-            others, cuts = stretches(np.append(cursor.edges(step), _edges(calls, step)), step)
+            edges = cursor.edges(step), _edges(calls, step), calls.scan.snapshot.seams.columns
+            others, cuts = stretches(np.concatenate(edges), step)
             sites = _with_others(sites, own, others)
         elif self.coverage is Coverage.POSITIONS:
             sites = _with_others(sites, own, new_sites(step.each(), step.each() + 1))

@@ -37,6 +37,7 @@ class SitePlan:
     layouts: list[Alleles]
     costs: Int64s  # by site, in calls
     cuts: tuple[int, ...] = ()
+    earlier: tuple["SitePlan", ...] = ()  # of the sites that reach the step from beyond a seam
 
     @property
     def columns(self) -> Intervals:
@@ -82,6 +83,9 @@ def site_batches(
 
     def slices(step: Intervals) -> list[tuple[SitePlan, int, int]]:
         plan = policy.plan(scan, step)
+        return [part for each in (*plan.earlier, plan) for part in slices_of(each)]
+
+    def slices_of(plan: SitePlan) -> list[tuple[SitePlan, int, int]]:
         numbers = (plan.costs.clip(_LEAST_COST).cumsum() - 1) // tuning.slice_calls
         bounds = [0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(numbers)]
         return [(plan, first, stop) for first, stop in pairwise(bounds) if first < stop]

@@ -19,6 +19,7 @@ from genarray.storage.segment.folders import CATALOG, new_segment_name
 WRONG_REF = "is_wrong_ref"
 _FILE, _COUNTS_FILE = "rows.parquet", "counts"
 _INDEX = np.dtype([(name, "<i8") for name in ("start", "stop", "offset", "bytes", "checksum")])
+_MENDING = "; genarray catalog makes it again, and genarray vacuum --now then deletes this copy"
 
 
 class Chunk(NamedTuple):
@@ -119,7 +120,7 @@ def _checked(
         advice = "if a vacuum has run since the store was opened, open it again"
         raise StoreError(f"{problem}; {advice}") from None
     if deflate.crc32(content) != checksum:
-        advice = "; genarray catalog makes it again" * isinstance(page, CountPage)
+        advice = _MENDING * isinstance(page, CountPage)
         raise StoreError(f"{problem}: it is not as it was written{advice}")
     return content
 

@@ -3,8 +3,9 @@
 import json
 
 import pytest
+from support import small_cohort
 from support.examples import Example
-from support.files import write_vcf
+from support.files import write_loader, write_vcf
 from support.repeats import vcf_text, write_fasta
 
 import genarray
@@ -127,3 +128,21 @@ def test_a_position_with_many_variants_is_read_in_pieces(tmp_path):
     assert cut.variants()["other_alt"].to_pylist() == [39] * 40
     for method in "variants", "modified", "stats":
         assert getattr(cut, method)() == getattr(whole, method)()
+
+
+def test_a_record_that_aligns_into_the_partition_before_counts_after_compact(tmp_path):
+    """Each partition then has the sample under a load of its own."""
+    (tmp_path / "ref.fa").write_text(">chr1\nGTGTGTGTCACAGCTTTTTT\n")
+    records = {"B": ["10 . ACAGC A . . . GT 0/0", "11 . C CC . . . GT 0/1"]}
+    records["Z"] = ["10 . A T . . . GT 1/1"]
+    store, contigs = tmp_path / "store", {"chr1": 20}
+    for row, (name, lines) in enumerate(records.items()):
+        body = "".join(f"chr1 {line}\n" for line in lines).replace(" ", "\t")
+        path = write_vcf(tmp_path / f"{name}.vcf", small_cohort.header(name, contigs) + body)
+        genarray.load_files(
+            write_loader(tmp_path / name, [path], contigs, (0, 10), rows=[row], workspace=store)
+        )
+    genarray.build_catalog(store, tmp_path / "ref.fa")
+    genarray.compact(store)
+    [snp] = [row for row in genarray.open(store).variants().to_pylist() if row["alt"] == "T"]
+    assert (snp["hom_ref"], snp["other_alt"]) == (0, 1)

@@ -95,7 +95,7 @@ class Glnexus:
         contigs, margin = self._snapshot.contigs, self._tuning.short_span // _MARGIN_SHARE
         columns = widened(step, margin, contigs)
         while True:
-            evidence = Evidence(scan.within(columns), self._options)
+            evidence = Evidence(scan.around(step, columns), self._options)
             deciding = deciding_columns(step, *evidence.ranges(), contigs)
             check_loaded(self._snapshot, deciding - scan.request.columns, scan.request.samples)
             if not (unread := deciding - columns):
