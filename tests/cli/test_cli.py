@@ -308,7 +308,7 @@ def test_info_as_json(cli, store):
     for uri in info["arrays"]:
         schema = tiledb.ArraySchema.load(uri)
         assert schema.sparse
-        assert [dimension.name for dimension in schema.domain] == ["column", "row"]
+        assert [dimension.name for dimension in schema.domain] == ["column", "row", "batch"]
 
 
 def test_info_and_view_of_an_unfinished_load(cli, tmp_path, files):

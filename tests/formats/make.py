@@ -18,6 +18,7 @@ from support.small_cohort import CONTIGS, bases, gvcf, header, twin_of, variant
 from support.stores import latest
 
 import genarray
+from genarray.runtime.tuning import Tuning
 from genarray.storage.log.entries import FORMAT_VERSION
 
 
@@ -72,6 +73,11 @@ def make(folder):
     genarray.annotate(store, scores, name="scores", version="1", columns=["AF"])
     genarray.compact(store)
     genarray.vacuum(store)
+    declared = '##FORMAT=<ID=DS,Number=1,Type=Float,Description="">\n##contig'
+    texts["P"] = header("P").replace("##contig", declared, 1)
+    texts["P"] += f"chr2\t500\t.\t{bases(500)}\tT\t.\t.\t.\tGT:DS\t1|0:0.875\n"
+    paths = [write_vcf(folder / "P.vcf", texts["P"])]
+    genarray.add_files(store, paths, _tuning=Tuning(packed_band=1))
     note()
     (store / "loader.json").unlink()
     (folder / "calls.json").write_text(json.dumps(expected))

@@ -3,15 +3,13 @@
 import gzip
 import json
 import random
-import tarfile
-from pathlib import Path
 
 import numpy as np
 import pytest
 from oracles import naive, plain_reader
 from support.files import write_vcf
-from support.small_cohort import header, twin_of, write_gvcfs
-from support.stores import contents
+from support.small_cohort import header, tree, twin_of, write_gvcfs
+from support.stores import contents, fixture_store, segment_formats
 
 import genarray
 from benchmarks.simulate import SHAPES
@@ -23,7 +21,6 @@ from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import FORMAT_VERSION
 from genarray.storage.segment import recoding
 
-FORMATS = Path(__file__).parents[1] / "formats"
 RECODED = {f"FORMAT/{name}" for name in ("GT", "AD", "PL", "AD[0]", "MIN_DP[0]", "PL[1]")}
 ODD_LINES = """\
 chr1\t0\t.\tN\t<DEL>\t.\tq10;s50\tEND=2000;SOMATIC\tGT:AD:DP:XX\t0|1:-7,300:2:a,b\t1:.:.:.
@@ -127,12 +124,12 @@ def test_a_recoded_field_is_read_without_asking_for_its_base(tmp_path, field):
     assert store.calls(fields=[field])[key] == store.calls()[key]
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", [1, 2])
 def test_a_store_of_every_format_version(tmp_path, version):
     """tests/formats/make.py made it, and wrote what the naive reader finds in its inputs."""
-    with tarfile.open(FORMATS / f"{version}.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    store, expected = tmp_path / "store", json.loads((tmp_path / "calls.json").read_text())
+    store = fixture_store(tmp_path, version)
+    expected = json.loads((tmp_path / "calls.json").read_text())
+    assert segment_formats(store) == {version}
     assert recoded_in(store) == RECODED
     assert genarray.open(store).info()["format_version"] == version
     for snapshot, calls in expected.items():
@@ -148,19 +145,30 @@ def test_a_store_of_every_format_version(tmp_path, version):
     )
     genarray.drop_catalog(store)  # its reference is gone
     genarray.add_files(store, write_gvcfs(tmp_path, "N"))
+    assert segment_formats(store) == {version, FORMAT_VERSION}
     genarray.compact(store)
+    assert segment_formats(store) == {FORMAT_VERSION}
     assert [call for call in contents(store) if call["sample"] != "N"] == calls
     added = genarray.open(store).calls(samples=["N"], fields=["DP"]).to_pylist()
     assert added == twin_of("N").calls(fields=["DP"])
+
+
+@pytest.mark.filterwarnings("ignore:some of these variants have yet")
+@pytest.mark.parametrize("version", [1, 2])
+def test_reading_changes_no_file(tmp_path, version):
+    before = tree(store := fixture_store(tmp_path, version))
+    opened = genarray.open(store)
+    assert len(opened.calls()) and len(opened.genotypes().pos) and len(opened.variants())
+    assert genarray.verify(store).problems == []
+    assert {each.state for each in genarray.status(store)} == {"done"}
+    assert tree(store) == before
 
 
 @pytest.mark.parametrize("write", ["add", "rename", "remove", "compact"])
 def test_a_reader_of_format_1_refuses_a_store_that_has_been_written_to(
     tmp_path, monkeypatch, write
 ):
-    with tarfile.open(FORMATS / "1.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    store = tmp_path / "store"
+    store = fixture_store(tmp_path, 1)
     before = {path: path.read_bytes() for path in store.glob("log/*/*.json")}
     with monkeypatch.context() as release:
         release.setattr(files, "FORMAT_VERSION", 1)

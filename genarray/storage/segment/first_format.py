@@ -1,7 +1,6 @@
 """Describes a segment of format 1 as one of today's, in which each array has one batch."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -65,8 +64,8 @@ def described(
             np.array([(mark, 0) for mark in array.marks], today.MARK).tobytes(),
             {file.path: file.pages().tobytes() for file in array.files},
         )
-        with _with_checked_schema(folder / array.name, array.files) as local:
-            attributes = attributes_of(local)
+        schema = next(file for file in array.files if file.path.startswith("__schema/"))
+        (stored,) = read_pages(folder / array.name, schema.path, schema.pages(), [0])
         coordinates = next(file.path for file in array.files if file.path.endswith("/d0.tdb"))
         info = today.ArrayInfo(
             name=array.name,
@@ -76,7 +75,7 @@ def described(
             cells=array.cells,
             raw_bytes=len(array.marks) * old.mark_bytes,
             largest_band=array.largest_band,
-            attributes=attributes,
+            attributes=_attributes(folder / array.name, schema.path, stored),
             recoded=array.recoded,
             index=today.Section(0, 0, 0),
         )
@@ -89,15 +88,12 @@ def spans_in(content: bytes) -> Array:
     return np.array([(source, *pair) for source in spans for pair in spans[source]], today.SPAN)
 
 
-@contextmanager
-def _with_checked_schema(array: Location, files: list[_File]) -> Iterator[Path]:
+@lru_cache(maxsize=1024)
+def _attributes(array: Location, path: str, schema: bytes) -> dict[str, today.Attribute]:
     """Only TileDB's schema has the attributes' types, and TileDB opens only local folders."""
-    schema = next(file for file in files if file.path.startswith("__schema/"))
-    (content,) = read_pages(array, schema.path, schema.pages(), [0])
     if isinstance(array, Path):
-        yield for_tiledb(array)
-        return
+        return attributes_of(for_tiledb(array))
     with TemporaryDirectory(prefix="genarray-") as scratch, naming_failures(scratch):
-        Path(scratch, schema.path).parent.mkdir()
-        Path(scratch, schema.path).write_bytes(content)
-        yield for_tiledb(Path(scratch))
+        Path(scratch, path).parent.mkdir()
+        Path(scratch, path).write_bytes(schema)
+        return attributes_of(for_tiledb(Path(scratch)))
