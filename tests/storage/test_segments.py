@@ -7,7 +7,7 @@ from formats.test_tokeniser import HEADER, block, line
 from support.files import write_loader, write_vcf
 
 import genarray
-from genarray.storage.segment import reader
+from genarray.storage.segment import open_array, reader
 
 
 def load(folder, lines, begins=(0,), length=100_000):
@@ -66,7 +66,8 @@ def test_a_record_that_crosses_into_a_partition_knows_its_cut_on_both_sides(tmp_
 
 
 def test_a_long_deletion_does_not_widen_the_search_among_short_records(tmp_path, monkeypatch):
-    snps = [line(pos) for pos in range(1000, 50_000_000, 4000)]
+    snps = [line(pos) for pos in range(1000, 50_000_000, 10_000)]
+    monkeypatch.setattr(open_array, "_TILE_CELLS", 100)
     store = load(tmp_path, [line(5, alt="<DEL>", info="END=50000000"), *snps], length=10**8)
     read = tiles_read(monkeypatch)
     assert store.calls("1:40001000")["pos"].to_pylist() == [5, 40_001_000]

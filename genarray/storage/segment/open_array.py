@@ -43,8 +43,8 @@ _ATTRIBUTE_TILE_BYTES = 2**18
 # With bands, a few attributes hold nearly all the bytes.
 _BANDED_TILE_BYTES = 2**21
 _SUBMIT_BYTES = 2**23
-# A look-up decodes a whole tile for a few of its cells.
-_TILE_CELLS = 2**11
+# A look-up decodes the places of a whole tile's cells, but TileDB sets zstd up for each tile.
+_TILE_CELLS = 2**13
 # Cells share an array if their tiles come within this factor of the right size.
 _TILE_LEEWAY = 4
 
