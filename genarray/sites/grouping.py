@@ -73,9 +73,10 @@ def group_records(records: Records, table: AlleleTable, variants: Int64s) -> Gro
     cells = records.cells.take(variants)
     places = places_of(cells)
 
-    numbers: dict[Alleles, int] = {}
-    numbered = (numbers.setdefault(each.variant, len(numbers)) for each in table.distinct)
-    kinds = np.fromiter(numbered, np.int64)
+    # By their texts, which hash much faster.
+    by_texts = {each.variant.texts: each.variant for each in table.distinct}
+    numbers = {texts: number for number, texts in enumerate(by_texts)}
+    kinds = np.array([numbers[each.variant.texts] for each in table.distinct], np.int64)
     kind = kinds[table.of_cell[variants]]
     end = fixed_lengths(records, table)[variants]
     svlen = site_svlens(records)[variants]
@@ -88,7 +89,7 @@ def group_records(records: Records, table: AlleleTable, variants: Int64s) -> Gro
     group_places, layout = places[firsts], kind[firsts]
     site_of_group = np.arange(len(firsts))  # as the first group of that site
     starts = np.flatnonzero(np.diff(group_places, prepend=-1, append=-1))
-    known = list(numbers)
+    known = list(by_texts.values())
     if repeats:  # two bands share a sample if one has the other's first row
         rows = distinct(cells["row"])
         bounds = rows.searchsorted([cells["row"], cells["row"] + cells["size"]])
@@ -101,11 +102,12 @@ def group_records(records: Records, table: AlleleTable, variants: Int64s) -> Gro
             for group, low, high in bands[here].tolist():
                 pending[group].bands.update(range(low, high))
         for group, site in _settle(pending, site_of_group).items():
-            layout[group] = numbers.setdefault(site.alleles, len(numbers))
+            alleles = by_texts.setdefault(site.alleles.texts, site.alleles)
+            layout[group] = numbers.setdefault(alleles.texts, len(numbers))
 
     site_numbers, founders = _numbered(site_of_group)
     site_of_cell = site_numbers[group_of_cell]
-    layouts = [*numbers], layout[founders]
+    layouts = [*by_texts.values()], layout[founders]
     return Grouping(group_places[founders], *layouts, variants, site_of_cell, kinds)
 
 

@@ -1,6 +1,7 @@
 """The cohort matrix, as numpy arrays."""
 
 import math
+import mmap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,7 @@ from genarray.sites.remap import fits_in_memory, too_wide
 from genarray.sites.table import SiteTable
 
 _USUAL_WIDTH = 64  # below it, a matrix is large only because much was asked for
+_LEAST_MAPPED = 2**23
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,7 +109,7 @@ class SliceBuilder:
         parts = [columns[GT] for columns in self._columns]
         ploidy = self._width(parts) or 2
         gt = np.empty((*shape, ploidy), narrowest_type(-2, most_alleles))
-        phased = np.zeros(shape, bool)
+        phased = _untouched_zeros(shape)
         fits_packed = ploidy == 2 and gt.itemsize == 1
         for part, sites in zip(parts, _slices(parts), strict=True):
             if fits_packed and isinstance(part, PackedGenotypes) and part.is_packed:
@@ -169,6 +171,13 @@ class SliceBuilder:
         if field.type is FieldType.FLAG:
             matrix = matrix > 0
         return matrix if field.is_list else matrix[:, :, 0]
+
+
+def _untouched_zeros(shape: tuple[int, int]) -> Array:
+    """Pages that stay False take no memory, where the allocator would often clear them all."""
+    if (size := math.prod(shape)) < _LEAST_MAPPED:
+        return np.zeros(shape, bool)
+    return np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), bool).reshape(shape)
 
 
 def _slices(parts: Sequence[Ragged]) -> list[slice]:

@@ -11,7 +11,7 @@ import numpy as np
 import zstandard
 
 from genarray.core.batch import Batch, default_cells
-from genarray.core.intervals import Int64s, Intervals
+from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, Ragged, offsets_of
 from genarray.fs.locations import Location
 from genarray.storage.segment._tiles import Tiles
@@ -45,10 +45,11 @@ def read_cells(
         cells["column"], cells["row"] = columns, _fitting(next(files).whole(_INT64), cells)
         for name, attribute in scalars.items():
             cells[name] = _fitting(next(files).whole(np.dtype(attribute.type)), cells)
-        chosen = np.flatnonzero(choose(cells))
+        chosen = np.flatnonzero(is_chosen := choose(cells))
         if not len(chosen):
             return None
-        stretches, counts = Intervals.points(chosen), np.diff(first.bounds) // _INT64.itemsize
+        edges = np.flatnonzero(np.diff(is_chosen, prepend=False, append=False))
+        counts = np.diff(first.bounds) // _INT64.itemsize
         found = {}
         for name in names:
             dtype = np.dtype(info.attributes[name].type)
@@ -60,7 +61,7 @@ def read_cells(
                 if lengths.min() < 0:
                     raise DamageError("its offsets do not rise")
                 offsets = offsets_of(lengths[chosen])
-                ranges = bounds[stretches.starts], bounds[stretches.stops]
+                ranges = bounds[edges[::2]], bounds[edges[1::2]]
             else:
                 values = next(files)
             found[name] = Ragged(offsets, values.gather(*ranges, dtype))
