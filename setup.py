@@ -6,17 +6,23 @@ from pathlib import Path
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-KERNELS = [
-    Extension(
-        ".".join(path.with_suffix("").parts),
-        [str(path)],
-        extra_compile_args=["-O3", "-g0", "-fwrapv", "-fno-strict-aliasing"],
-    )
-    for path in sorted(Path("genarray").rglob("*.pyx"))
-]
-# The kernels check their input themselves, where it enters.
+FLAGS = ["-g0", "-fwrapv", "-fno-strict-aliasing"]
+
+
+def extension(source: Path, optimisation: str) -> Extension:
+    name = ".".join(source.with_suffix("").parts)
+    return Extension(name, [str(source)], extra_compile_args=[optimisation, *FLAGS])
+
+
+KERNELS = [extension(path, "-O3") for path in sorted(Path("genarray").rglob("*.pyx"))]
+# Cython writes this one: its code for memoryviews, which would otherwise be most of each kernel.
+RUNTIME = extension(Path("genarray/core/_cython.c"), "-O2")
 DIRECTIVES = {
     "language_level": 3,
+    # Nothing inspects or pickles a kernel.
+    "binding": False,
+    "auto_pickle": False,
+    # The kernels check their input themselves, where it enters.
     "boundscheck": False,
     "wraparound": False,
     "initializedcheck": False,
@@ -24,6 +30,11 @@ DIRECTIVES = {
 }
 
 setup(
-    ext_modules=cythonize(KERNELS, build_dir="build", compiler_directives=DIRECTIVES),
+    ext_modules=cythonize(
+        [RUNTIME, *KERNELS],
+        build_dir="build",
+        compiler_directives=DIRECTIVES,
+        shared_utility_qualified_name=RUNTIME.name,
+    ),
     options={"build_ext": {"parallel": os.cpu_count()}},
 )
