@@ -14,11 +14,13 @@ from genarray.core.intervals import Int64s, distinct
 from genarray.core.ragged import Ragged
 
 SourceKind = Literal["vcf", "sorted_csv", "unsorted_csv", "stream"]
-Key = Literal["name", "row", "index", "path", "fingerprint"]
+Key = Literal["name", "row", "index", "path", "fingerprint", "scope"]
 Mask = NDArray[np.bool_]
 
-SAME_DATA: tuple[Key, ...] = "name", "index", "fingerprint"
-"""Equal, in any two loads, for the same data under the same name."""
+SAME_FILE: tuple[Key, ...] = "name", "index", "fingerprint"
+"""Equal, in any two loads, for the same sample of the same file under the same name."""
+SAME_DATA: tuple[Key, ...] = *SAME_FILE, "scope"
+"""And for the same records of it."""
 _FEW = 1000
 
 
@@ -35,6 +37,9 @@ class Source(msgspec.Struct, frozen=True, array_like=True):
     numbers: dict[str, str] | None = None
     version: str = ""  # of VCF, as `Header.version`
     reference: str = ""  # its header's `##reference`
+    # The load has those of its records that overlap the first set of intervals, and not the second.
+    intervals: str = ""  # the set's id; empty for every column
+    held: str = ""  # empty for none
 
 
 class Callset(msgspec.Struct, frozen=True, array_like=True):
@@ -286,9 +291,17 @@ class Callsets:
             return self.names.numbered_with(other.names)
         if key in ("row", "index"):
             return (self.rows, other.rows) if key == "row" else (self.indexes, other.indexes)
+        if key == "scope":
+            codes: dict[tuple[str, str], int] = {}
+            return self._scopes(codes), other._scopes(codes)
         (own, own_places), (theirs, their_places) = self._of_sources(key), other._of_sources(key)
         found, firsts = own.numbered_with(theirs)
         return found[own_places], firsts[their_places]
+
+    def _scopes(self, codes: dict[tuple[str, str], int]) -> Int64s:
+        *_, form_of, forms = self.sources.columns
+        of_form = [codes.setdefault((form.intervals, form.held), len(codes)) for form in forms]
+        return np.array(of_form, np.int64)[form_of[self.source_of]]
 
     def _of_sources(self, key: Key) -> tuple[Ragged, Int64s]:
         """As few texts as will do, and each callset's place among them."""

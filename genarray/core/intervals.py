@@ -98,6 +98,10 @@ class Intervals:
     def equals(self, other: "Intervals") -> bool:
         return np.array_equal(self.starts, other.starts) and np.array_equal(self.stops, other.stops)
 
+    def bounds(self) -> Int64s:
+        """Each start, followed by its stop."""
+        return np.column_stack([self.starts, self.stops]).ravel()
+
     def each(self) -> Int64s:
         """Every column."""
         lengths = self.stops - self.starts

@@ -12,6 +12,7 @@ import numpy as np
 from genarray.core.contigs import COLUMN_LIMIT, Contig, ContigMap
 from genarray.core.errors import GenarrayWarning, QueryError, abridged, contig_hint
 from genarray.core.intervals import Int64s, Intervals
+from genarray.core.ragged import expand
 
 _GROUPED = re.compile(r"[0-9]{1,31}(?:,[0-9]{2,3}){0,9}(?<!,..)")
 # As pandas and R write one: 200.0, 2e+02, or with a decimal comma, 1,5e+07.
@@ -35,6 +36,19 @@ class Regions:
         rows = ((places.setdefault(name, len(places)), a, b) for name, a, b in regions)
         numbers = np.fromiter(chain.from_iterable(rows), np.int64)
         return cls(list(places), numbers.reshape(-1, 3))
+
+    @classmethod
+    def at(cls, columns: Intervals, contigs: ContigMap) -> "Regions":
+        """Those of the columns that are on a contig."""
+        firsts = contigs.stops.searchsorted(columns.starts, "right")
+        owner, step = expand((contigs.offsets.searchsorted(columns.stops) - firsts).clip(0))
+        contig = firsts[owner] + step
+        offsets, (used, places) = contigs.offsets[contig], np.unique(contig, return_inverse=True)
+        starts = np.maximum(columns.starts[owner], offsets) - offsets
+        stops = np.minimum(columns.stops[owner], contigs.stops[contig]) - offsets
+        rows = np.column_stack([places, starts + 1, stops])
+        rows[stops - starts == contigs.stops[contig] - offsets, 1:] = 0, COLUMN_LIMIT
+        return cls([contigs.names[number] for number in used.tolist()], rows)
 
     def __len__(self) -> int:
         return len(self.rows)

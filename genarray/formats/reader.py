@@ -19,6 +19,7 @@ from genarray.formats.feeder import Feeder
 from genarray.formats.parsing._blocks import BlockBuilder
 from genarray.formats.region_reader import FileSource
 from genarray.formats.schema_learner import SchemaLearner
+from genarray.formats.scoping import scoped_blocks, scoped_records
 from genarray.formats.source import RecordSource, Scope
 from genarray.formats.vcf._lines import TextBlocks
 from genarray.formats.vcf._records import TextRecords
@@ -106,13 +107,15 @@ def _chunks(
         records, walker = columns.take(), feeder.walker
         for name, values in bands.items():
             records.cells.reshape(-1, len(values))[name] = values
+        runs = blocks.take() if blocks else None
         if header.length_keys:
+            runs = scoped_blocks(runs, scope) if runs else runs
             records = _with_true_lengths(records, len(bands["size"]), source, learner, scope)
         learner.observe(records, own_shapes)
         own_shapes.clear()
         return Chunk(
             records,
-            blocks.take() if blocks else None,
+            runs,
             # While a resumed source passes over its stored records, its count is still behind.
             max(walker.taken, scope.skip),
             walker.crossing,
@@ -155,7 +158,7 @@ def _with_true_lengths(
     if scope.refusal and len(outside):
         place = learner.contigs.describe(int(outside[0]))
         raise OutsidePartitionError(f"{source.origin}: at {place}: {scope.refusal}")
-    return records.take(np.flatnonzero(inside))
+    return scoped_records(records, scope)
 
 
 def vcf_excerpt(

@@ -4,6 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
+from genarray.core.intervals import Int64s, Intervals
+from genarray.core.ragged import Array
+from genarray.core.regions import Regions
 from genarray.formats.files import Piece
 from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.vcf.header import Header
@@ -23,6 +28,26 @@ class Scope:
     """What to say of a record outside the columns, if that is an error."""
     late_lengths: bool = False
     """Whether END and REF may understate a length, so that all that starts to the left is taken."""
+    wanted: Intervals | None = None
+    """If given, a record must also overlap these, though perhaps in another partition."""
+    held: Intervals | None = None
+    """A record that overlaps these is in the store already, and is left out."""
+
+    def takes(self, starts: Int64s, stops: Int64s) -> Array:
+        """For each record that covers those columns, whether it is in the scope."""
+        taken = (starts < self.stop) & (stops > self.begin)
+        if self.wanted is not None:
+            taken &= self.wanted.overlap(starts, stops)
+        return taken if self.held is None else taken & ~self.held.overlap(starts, stops)
+
+    @property
+    def sought(self) -> Intervals:
+        """Each of its records overlaps these columns, so a source need look nowhere else."""
+        if self.wanted is None:
+            return Intervals.of([(self.begin, self.stop)])
+        # A record may cross the partition's bound to reach an interval.
+        bounds = Intervals.points(np.array([self.begin, self.stop - 1]))
+        return self.wanted.clip(self.begin, self.stop) | bounds
 
 
 @dataclass(frozen=True)
@@ -43,6 +68,7 @@ class RecordSource(ABC):
     size: int  # its weight in the load's progress
     fingerprint: str  # equal for the same records
     naming = ""  # as the log's `Source` has it
+    loaded_for: Regions | None = None  # if it has only the records that overlap these
     can_be_reread = True
     waiting_bytes = 2**20  # of memory, at most, between two of its chunks
     accessories: object  # what else, if it changed, could mend a load that failed

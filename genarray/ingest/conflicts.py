@@ -61,7 +61,8 @@ def begin(plan: Plan, workspace: Location, ranks: Iterable[int], state: State) -
         check_sums(plan.sums, others, workspace, state)
         check_lengths(plan.loader.vid, plan.stated, others, workspace, state)
         _check_files_are_new(plan, workspace, lasting)
-    return [*state.define(load.schema, plan.schema), Begin(load, plan.headers.packed(load))]
+    defined = *state.define(load.schema, plan.schema), *plan.intervals.entries(state.intervals)
+    return [*defined, Begin(load, plan.headers.packed(load))]
 
 
 def _finishes_older_load(load: Load, state: State) -> bool:

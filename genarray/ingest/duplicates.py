@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from genarray.core.callsets import SAME_DATA, Callsets, Mask, Source
+from genarray.core.callsets import SAME_FILE, Callsets, Mask, Source
 from genarray.core.errors import GenarrayError
 from genarray.core.ragged import Ragged
 from genarray.formats.files import InputFile, input_file
@@ -51,7 +51,7 @@ class Namings:
         firsts = given.find_in(given, "fingerprint", "index")
         recurs = np.bincount(firsts, minlength=len(given))[firsts] > 1
         recurs |= _are_among(given, list(copies)) | given.among(held, "fingerprint", "index")
-        indexes = given.indexes[recurs & ~given.among(held, *SAME_DATA)]
+        indexes = given.indexes[recurs & ~given.among(held, *SAME_FILE)]
         self.doubtful = np.flatnonzero(recurs & np.isin(given.indexes, indexes))
         """Those of the given that may be known by another name, or may give one to another."""
         for callset, source in held.where(np.isin(held.indexes, indexes)).with_sources():

@@ -9,7 +9,6 @@ from functools import partial
 
 from genarray.core.errors import ConflictError, GenarrayError, InputError
 from genarray.formats.reader import Chunk
-from genarray.formats.source import Scope
 from genarray.ingest import conflicts as rules
 from genarray.ingest.overlaps import check_no_overlap
 from genarray.ingest.plan import Plan
@@ -77,7 +76,6 @@ class PartitionLoader:
         if self.patience is not None:
             self.log.commit(self._lease)
             self._seen_holder = self._worker.id
-        partition = self.plan.load.partitions[self.rank]
         stager = Stager(self.plan, self._worker, self._callsets, self.tuning, self.threads)
         sizes = {source: max(self.plan.sources[source].size, 1) for source in stager.targets}
         total = sum(sizes.values())
@@ -87,7 +85,7 @@ class PartitionLoader:
         self._fraction = sum(self._weights[source] for source in self._finished)
 
         scopes = {
-            source: Scope(partition.begin, partition.stop, self._taken.get(source, 0))
+            source: self.plan.scope_of(source, self.rank, self._taken.get(source, 0))
             for source in sizes.keys() - self._finished
         }
         unchecked = {*scopes}

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import msgspec
 import numpy as np
@@ -13,10 +14,11 @@ from genarray.core.errors import abridged
 from genarray.core.field_numbers import disputed
 from genarray.core.fields import Field
 from genarray.core.intervals import Int64s, Intervals
+from genarray.core.regions import Regions, parse_regions
 from genarray.core.version import PARSER_VERSION, VERSION
 from genarray.formats.reader import Targets
 from genarray.formats.schema_learner import SchemaLearner
-from genarray.formats.source import RecordSource
+from genarray.formats.source import RecordSource, Scope
 from genarray.fs.locations import Location
 from genarray.genomicsdb.config.own_files import LOADER
 from genarray.genomicsdb.config.settings import Loader, Vid
@@ -32,6 +34,7 @@ from genarray.storage.log.entries import (
 )
 from genarray.storage.log.extents import PartitionExtent
 from genarray.storage.log.headers import HeaderBook
+from genarray.storage.log.interval_sets import IntervalSets
 from genarray.storage.log.state import SampleHistory, State
 from genarray.storage.log.tables import CallsetTable
 
@@ -54,6 +57,7 @@ class Plan:
     stated: Lengths  # the same lengths, each with a source that states it
     published: Collection[int] = ()  # its ranks, as of some state
     copies: Copies = field(default_factory=dict)  # among its files and its workspaces'
+    intervals: IntervalSets = field(default_factory=IntervalSets)  # that the load refers to
 
     @property
     def has_samples(self) -> bool:
@@ -68,6 +72,12 @@ class Plan:
         table = np.column_stack([all_.indexes[callsets], all_.rows[callsets], callsets])
         sources, starts = np.unique(all_.source_of[callsets], return_index=True)
         return dict(zip(sources.tolist(), np.split(table, starts[1:]), strict=False))
+
+    def scope_of(self, source: int, rank: int, skip: int = 0) -> Scope:
+        *_, form_of, forms = self.load.sources.columns
+        partition, form = self.load.partitions[rank], forms[form_of[source]]
+        wanted, held = self.intervals.get(form.intervals), self.intervals.get(form.held)
+        return Scope(partition.begin, partition.stop, skip, wanted=wanted, held=held)
 
     def learner_for(self, source: int) -> SchemaLearner:
         vid = self.loader.vid
@@ -141,8 +151,20 @@ def assemble_plan(
     origins = [each.path if isinstance(each, Source) else each.origin for each, _ in members]
     fields = {number: declared.read_as(origins[number]) for number in sources}
     numbers = disputed([declared.numbers(origin) for origin in origins], schema.fields)
+    intervals = IntervalSets()
+    asked = intervals.add(loader.intervals)
+
+    @cache
+    def loaded_for(regions: Regions | None) -> str:
+        if regions is None:
+            return asked
+        contigs = loader.vid.contigs
+        unknown = {name for name in regions.contigs if not contigs.get(name)}
+        own = parse_regions(regions.without(unknown), contigs)
+        return intervals.add(own if loader.intervals is None else own & loader.intervals)
+
     stored = [
-        msgspec.structs.replace(each, numbers={})
+        msgspec.structs.replace(each, numbers={}, intervals=asked)
         if isinstance(each, Source)
         else Source(
             each.origin,
@@ -154,6 +176,7 @@ def assemble_plan(
             own,
             version=each.header.version,
             reference=each.header.reference,
+            intervals=loaded_for(each.loaded_for),
         )
         for (each, kind), own in zip(members, numbers, strict=True)
     ]
@@ -174,6 +197,7 @@ def assemble_plan(
         },
         replaces=replaces,
         parser=PARSER_VERSION,
+        intervals=asked,
     )
     columns = callsets.names.offsets, callsets.rows, callsets.source_of, callsets.indexes
     integers = (column.astype("<i8") for column in columns)
@@ -191,7 +215,7 @@ def assemble_plan(
     notes = _notes(loader, headers, load, dropped)
     lengths = {name: length for name, (length, _) in headers.lengths.items()}
     stated = headers.book, lengths, sums, headers.lengths
-    return Plan(loader, sources, fields, schema, load, dropped, notes, *stated)
+    return Plan(loader, sources, fields, schema, load, dropped, notes, *stated, intervals=intervals)
 
 
 def _notes(loader: Loader, headers: HeaderUnion, load: Load, dropped: list[str]) -> list[str]:
@@ -208,7 +232,7 @@ def _notes(loader: Loader, headers: HeaderUnion, load: Load, dropped: list[str])
         notes.append(f"{loader.origin}: not loaded, being in no row partition: {names}")
     contigs = loader.vid.contigs
     covered = Intervals.of((p.begin, p.stop) for p in loader.partitions)
-    if gaps := Intervals.of((contig.offset, contig.stop) for contig in contigs) - covered:
+    if gaps := (loader.intervals or Intervals.covering(contigs.offsets, contigs.stops)) - covered:
         places = (
             f"{contigs.describe(start)} to {contigs.describe(stop - 1)}" for start, stop in gaps
         )

@@ -65,6 +65,7 @@ class MergedLoad:
             table=CallsetTable(callsets),
             replaces=0,
             command=[],
+            intervals="",
         )
         live = Intervals.points(self._live)
         purged = Intervals.of([(0, len(self._kept))]) - live

@@ -19,6 +19,7 @@ from genarray.core.names import NameFinder
 from genarray.core.ragged import Array, Ragged
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.own_files import LOADER
+from genarray.scan.loaded_for import LoadedFor
 from genarray.scan.seams import Seams
 from genarray.scan.stored_fields import StoredFields
 from genarray.storage.log.commits import EMPTY, Log
@@ -60,6 +61,8 @@ class View(NamedTuple):
 
 
 class Snapshot:
+    _is_unbounded = False  # whether its records speak outside what they were loaded for
+
     def __init__(
         self, store: LocationLike, array: str | None, commit: int | Mapping[str, int] | None
     ) -> None:
@@ -127,7 +130,7 @@ class Snapshot:
         load = extent.load.edited(replace(all_, names=names, gone=gone))
         alone = object.__new__(cls)
         alone.path, alone._array, alone.layout, alone.is_past = home, None, None, False
-        alone.logs = logs
+        alone.logs, alone._is_unbounded = logs, True
         alone._settle({replace(extent, load=load, rows=None): home})
         return alone
 
@@ -277,6 +280,18 @@ class Snapshot:
     def stored(self) -> Intervals:
         """The columns of the committed extents."""
         return Intervals.of((extent.begin, extent.stop) for extent in self.committed)
+
+    @cached_property
+    def loaded_for(self) -> LoadedFor:
+        sets = {k: v for log in self.logs.values() for k, v in log.state.intervals.items()}
+        if not sets or self._is_unbounded:
+            return LoadedFor.everywhere(len(self._names))
+        # A partition that is still to come, or is elsewhere, is told of in other words.
+        shown = {extent.load.id for extent in self.committed}
+        extents = [extent for extent in self.homes if extent.load.id in shown]
+        return LoadedFor.of(
+            extents, lambda e: self.roster(e.load).samples[e.callsets], sets, len(self._names)
+        )
 
     @cached_property
     def seams(self) -> Seams:

@@ -227,7 +227,7 @@ cdef class BcfWalker(Walker):
         if not self.trusts_lengths or end < line.pos + length_at(line.start + LENGTH_AT):
             return 0
         cdef const ContigState* contig = <ContigState*>self.contigs.data + line.contig
-        if contig.offset < self.begin or self.stop < contig.offset + contig.length:
+        if self.is_choosy or contig.offset < self.begin or self.stop < contig.offset + contig.length:
             refuse(
                 "the record's stored length ignores its INFO/END, and so does the index; remove "
                 "the index, or rewrite the file through text: bcftools view | bcftools view -Ob"

@@ -30,20 +30,33 @@ cdef struct Series:
     int64_t last_length
     const char* next
 
+# Some intervals, and the first of them that ends after the latest column that was asked about.
+cdef struct Cursor:
+    const int64_t* starts
+    const int64_t* stops
+    Py_ssize_t count
+    int64_t passed  # where the one before it ends
+    int64_t start
+    int64_t stop
+
 
 cdef class Walker:
     cdef RecordColumns records
     cdef BlockBuilder blocks
-    cdef object contig_for, refusal
+    cdef object contig_for, refusal, bounds
+    cdef Cursor wanted, held
     cdef dict contig_numbers
     cdef Buffer contigs, touched, copies
     cdef int64_t begin, stop, skip, latest_column, latest_pos
+    cdef int64_t series_stop, series_reach
+    cdef public int64_t range_stop
     cdef Py_ssize_t latest_contig
-    cdef bint in_column_order, late_lengths, copying, copy_next
+    cdef bint in_column_order, late_lengths, is_choosy, copying, copy_next
     cdef const char* current
     cdef readonly int64_t taken, crossing, column, offset, line_number
     cdef public bint passed, trusts_lengths
 
+    cdef Cursor cursor_of(self, object intervals) except *
     cdef Py_ssize_t number_contig(self, str name) except -1
     cdef int process(self, const Line* line, const Line* following) except -1 nogil
     cdef int take_series(self, const Line* line, const char* end, Series* series) except -1 nogil

@@ -22,7 +22,9 @@ class Walker:
     column: int
     """Where the latest of them starts."""
     passed: bool
-    """Set by a record that starts after the columns."""
+    """Set by a record that starts at `range_stop` or later."""
+    range_stop: int
+    """At first, the scope's stop."""
     trusts_lengths: bool
     """Whether what is fed was chosen by the lengths that a BCF's records state."""
     offset: int

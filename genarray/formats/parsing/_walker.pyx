@@ -21,6 +21,22 @@ cdef enum:
     ORDINAL_BITS = 24
 
 
+cdef inline int64_t next_start(Cursor* cursor, int64_t column) noexcept nogil:
+    """Where the first interval that ends after the column starts."""
+    cdef Py_ssize_t low = 0, high = cursor.count, middle
+    if not cursor.passed <= column < cursor.stop:
+        while low < high:
+            middle = (low + high) >> 1
+            if cursor.stops[middle] <= column:
+                low = middle + 1
+            else:
+                high = middle
+        cursor.passed = cursor.stops[low - 1] if low else 0
+        cursor.start = cursor.starts[low] if low < cursor.count else INT64_MAX
+        cursor.stop = cursor.stops[low] if low < cursor.count else INT64_MAX
+    return cursor.start
+
+
 cdef class Walker:
     def __init__(self, records, blocks, contig_for, scope):
         self.records, self.blocks, self.copying = records, blocks, records is None
@@ -28,6 +44,21 @@ cdef class Walker:
         self.in_column_order, self.late_lengths = scope.in_column_order, scope.late_lengths
         self.contig_for, self.refusal = contig_for, scope.refusal
         self.contig_numbers, self.column, self.latest_column = {}, -1, -1
+        self.range_stop, self.series_stop, self.series_reach = self.stop, self.stop, INT64_MAX
+        # Where lengths are settled later, so is the choice of records.
+        self.is_choosy = not (self.late_lengths or scope.wanted is scope.held is None)
+        self.bounds, self.wanted = [], Cursor(NULL, NULL, 0, 0, 0, INT64_MAX)
+        self.held = Cursor(NULL, NULL, 0, 0, INT64_MAX, INT64_MAX)
+        if scope.wanted is not None:
+            self.wanted = self.cursor_of(scope.wanted)
+        if scope.held is not None:
+            self.held = self.cursor_of(scope.held)
+
+    cdef Cursor cursor_of(self, object intervals) except *:
+        cdef const int64_t[::1] starts = np.ascontiguousarray(intervals.starts)
+        cdef const int64_t[::1] stops = np.ascontiguousarray(intervals.stops)
+        self.bounds += [starts, stops]
+        return Cursor(&starts[0], &stops[0], starts.shape[0], 0, 0, 0)
 
     def __dealloc__(self):
         release(&self.contigs)
@@ -88,6 +119,7 @@ cdef class Walker:
     cdef int process(self, const Line* line, const Line* following) except -1 nogil:
         cdef ContigState* contig = <ContigState*>self.contigs.data + line.contig
         cdef int64_t pos = line.pos, length = 0, room, column, last, ref_length
+        cdef int64_t wanted = 0, held = INT64_MAX  # where the next interval of each starts
         cdef bint is_followed = following != NULL and following.contig == line.contig
         cdef Cell cell
         if contig.offset < 0:
@@ -110,16 +142,21 @@ cdef class Walker:
         else:
             contig.ordinal &= ~((1 << ORDINAL_BITS) - 1)
         contig.latest_pos = pos
+        self.passed |= column >= self.range_stop
         if column >= self.stop or contig.offset + contig.length <= self.begin:
-            self.passed |= column >= self.stop
             return self.leave_out(line)
         # How long the record may be before the next one, or the contig's end, cuts into it.
         room = contig.length + 1 - pos
         if is_followed:
             room = min(room, following.pos - pos)
+        if self.is_choosy:
+            wanted, held = next_start(&self.wanted, column), next_start(&self.held, column)
+            if held <= column or wanted >= contig.offset + contig.length:
+                return self.leave_out(line)
+            room = min(room, held - column)
 
         if column >= self.begin and self.taken >= self.skip and pos and contig.ordinal == 0:
-            if self.blocks is not None:
+            if self.blocks is not None and wanted <= column:
                 length = self.add_block(line, column, room)
         if length == 0:
             memset(&cell, 0, sizeof(Cell))
@@ -132,6 +169,12 @@ cdef class Walker:
             length = max(contig.offset + min(last, contig.length) - column, 1)
             if column + length <= self.begin and not self.late_lengths:
                 return self.leave_out(line)
+            if not wanted < column + length <= held:
+                return self.leave_out(line)
+            if column >= self.begin and self.taken >= self.skip and pos and contig.ordinal == 0:
+                # A block that reaches into an interval belongs in a run like any other.
+                if self.blocks is not None and wanted > column and self.add_block(line, column, room):
+                    return self.count_taken(line.contig, 1, column, column, length)
             if self.copying:
                 self.copy_next = True
                 return append(&self.copies, line.start, line.next - line.start)
@@ -159,6 +202,11 @@ cdef class Walker:
             return False
         if line.pos <= max(contig.latest_pos, 0):
             return False
+        if self.is_choosy:
+            if next_start(&self.wanted, column) > column:
+                return False
+            self.series_reach = next_start(&self.held, column)
+            self.series_stop = min(self.stop, self.wanted.stop, self.series_reach)
         series.count = 0
         self.add_series(line, end, series)
         if series.count:
@@ -221,7 +269,8 @@ cdef class Walker:
     cdef int add_series(self, const Line* line, const char* end, Series* series) except -1 nogil:
         """Take any number of blocks from this record on, as a quicker way than one by one.
 
-        Each must start before `stop`, and end within the contig and before the next record.
+        Each must start before `series_stop`, and end within the contig, by `series_reach` and
+        before the next record.
         """
         return 0
 

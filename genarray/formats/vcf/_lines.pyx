@@ -277,7 +277,8 @@ cdef class LineWalker(Walker):
         cdef const char* digits
         cdef const char* tab
         cdef int64_t pos = line.pos, last, next_pos, length, room
-        while may_be_block(p) and contig.offset + pos <= self.stop:
+        cdef int64_t beyond = min(contig.length, self.series_reach - contig.offset) + 1
+        while may_be_block(p) and contig.offset + pos <= self.series_stop:
             last = pos
             following = (<TextBlocks>self.blocks).match_any(p + 4, end, &last)
             if following == NULL:
@@ -288,7 +289,7 @@ cdef class LineWalker(Walker):
             tab = read_digits(digits, &next_pos)
             if tab[0] != c'\t' or <size_t>(tab - digits - 1) >= 18:
                 break
-            room = min(next_pos, contig.length + 1) - pos
+            room = min(next_pos, beyond) - pos
             length = place(
                 self.blocks, (<TextBlocks>self.blocks).latest_form(), p[2], last - pos + 1,
                 contig.offset + pos - 1, room,

@@ -7,6 +7,7 @@ import numpy as np
 from genarray.core.callsets import Callsets, Mask
 from genarray.core.contigs import ContigMap
 from genarray.core.fields import Field
+from genarray.core.intervals import Intervals
 from genarray.fs.locations import Location
 
 
@@ -108,6 +109,7 @@ class Loader:
     produce_combined_vcf: bool = False
     gvcf: GvcfOptions = GvcfOptions()
     only_rank: int | None = None  # set if other ranks load from other sources
+    intervals: Intervals | None = None  # only the records that overlap these are loaded
 
     def takes(self, callsets: Callsets) -> Mask:
         """Which of them are within its bounds on rows."""

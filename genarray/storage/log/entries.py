@@ -9,7 +9,7 @@ from genarray.core.callsets import Callset, Callsets, Source, Sources
 from genarray.core.contigs import Contig
 from genarray.core.fields import Field
 from genarray.storage.log.catalog_entries import CatalogEntry
-from genarray.storage.log.tables import CallsetTable
+from genarray.storage.log.tables import CallsetTable, Columns
 
 FORMAT_VERSION = 2
 WORKSPACE = "{workspace}"
@@ -59,6 +59,7 @@ class Load(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     parser: int = 0  # the version of the rules by which its sources were read
     command: list[str] = []  # the words after `genarray` that finish it; see WORKSPACE
     folder: str = ""  # in which that was run
+    intervals: str = ""  # the id of those that it was asked for; each source has its own
     # Format 1 has these in place of the table.
     listed_sources: list[Source] | None = msgspec.field(default=None, name="sources")
     listed_callsets: list[Callset] | None = msgspec.field(default=None, name="callsets")
@@ -109,6 +110,13 @@ class SegmentRef(msgspec.Struct, frozen=True, array_like=True):
 class Define(msgspec.Struct, frozen=True, tag=True):
     id: str
     schema: Schema = msgspec.field(name="vocabulary")
+
+
+class DefineIntervals(msgspec.Struct, frozen=True, tag=True):
+    """A set of columns, which loads and sources refer to by its id."""
+
+    id: str
+    bounds: Columns
 
 
 class Begin(msgspec.Struct, frozen=True, tag=True):
@@ -217,6 +225,7 @@ class Vacuum(msgspec.Struct, frozen=True, tag=True):
 
 Entry = (
     Define
+    | DefineIntervals
     | Begin
     | Lease
     | Stage

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import TypeVar
 
 import deflate
@@ -9,7 +10,13 @@ import msgspec
 
 from genarray.core.errors import StoreError
 from genarray.fs.locations import Location, backend
-from genarray.storage.log.entries import FORMAT_VERSION, Commit, Listing, SegmentRef
+from genarray.storage.log.entries import (
+    FORMAT_VERSION,
+    Commit,
+    DefineIntervals,
+    Listing,
+    SegmentRef,
+)
 from genarray.storage.log.state import State
 from genarray.storage.log.tables import from_json, to_json
 
@@ -95,13 +102,24 @@ class LogFiles:
         for part in found.parts if isinstance(found, State) else ():
             if part.listing:
                 part.listing.read_by(self._listed_segments)
+        for name, intervals in found.intervals.items() if isinstance(found, State) else ():
+            intervals.read_by(partial(self._defined_intervals, name))
         return found, len(content)
+
+    def _defined_intervals(self, name: str, number: int) -> DefineIntervals:
+        for entry in self.commit(number).entries:
+            if isinstance(entry, DefineIntervals) and entry.id == name:
+                return entry
+        raise self._exchanged(number)
 
     def _listed_segments(self, number: int) -> list[SegmentRef]:
         for entry in self.commit(number).entries:
             if isinstance(entry, Listing):
                 return entry.segments
-        raise DamagedLogError(f"the commit {self.path(number)} is not the one that was made")
+        raise self._exchanged(number)
+
+    def _exchanged(self, number: int) -> DamagedLogError:
+        return DamagedLogError(f"the commit {self.path(number)} is not the one that was made")
 
 
 def encoded(body: Commit | State) -> bytes:

@@ -14,6 +14,7 @@ from genarray.core.ragged import offsets_of
 from genarray.storage.log import catalog_entries, entries
 from genarray.storage.log.catalog_entries import Annotation, Counts, PageRef
 from genarray.storage.log.entries import Abort, Load, Ranges, Schema, SegmentRef
+from genarray.storage.log.interval_sets import IntervalsRef
 
 MOST_INLINE_SEGMENTS = 8
 """A part with more has a `Listing`."""
@@ -183,6 +184,7 @@ class State(msgspec.Struct):
     # By row.
     histories: dict[int, SampleHistory] = msgspec.field(default_factory=dict, name="pasts")
     catalog: CatalogState = msgspec.field(default_factory=CatalogState)
+    intervals: dict[str, IntervalsRef] = {}  # by id
 
     @property
     def removed(self) -> dict[int, str]:
@@ -226,6 +228,8 @@ class State(msgspec.Struct):
             match entry:
                 case entries.Define():
                     self.schemas[entry.id] = entry.schema
+                case entries.DefineIntervals():
+                    self.intervals[entry.id] = IntervalsRef.of(entry, self.commit)
                 case entries.Begin(load):
                     self._begin(load)
                 case entries.Lease(load, rank, worker):
