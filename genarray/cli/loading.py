@@ -24,6 +24,10 @@ _INPUTS = (
     argument("store", "the store's folder or URL", metavar="STORE"),
     argument("files", "a VCF (plain, gzipped or bgzipped) or a BCF", metavar="FILE", nargs="*"),
     arguments.list_option("--file-list F", "a text file with an input's path on each line"),
+    arguments.list_option(
+        "--sample-name-map F",
+        "GATK's map: on each line a sample's name, its file and perhaps that file's index",
+    ),
     option(
         "--partitions N",
         "cut the genome into N ranges with equal data, which can be loaded side by side",
@@ -39,10 +43,11 @@ _INPUTS = (
 )
 def init(options: argparse.Namespace) -> None:
     """Prepare a load: write loader.json, vid.json and callsets.json from the VCFs' headers."""
-    from genarray.ingest.infer import init_workspace
+    from genarray.workflows.init import init_workspace
 
     files = _input_files(options)
-    loader = init_workspace(options.store, files, **named(options, "partitions", "append"))
+    given = named(options, "sample_name_map", "partitions", "append")
+    loader = init_workspace(options.store, files, **given)
     samples = len(loader.wanted.distinct_names())
     launcher = f"mpirun -n {len(loader.partitions)} " if len(loader.partitions) > 1 else ""
     advice = f"load them with: {launcher}genarray load {shlex.quote(loader.origin)}"
@@ -79,7 +84,8 @@ def load(options: argparse.Namespace) -> None:
 def add(options: argparse.Namespace) -> None:
     """Load VCFs into a store, new or not: init and load in one step."""
     if options.resume:
-        if options.files or options.file_list or options.partitions or options.replace:
+        inputs = options.files or options.file_list or options.sample_name_map
+        if inputs or options.partitions or options.replace:
             options.parser.error("--resume takes its files and options from the store")
         reports = genarray.resume_adds(options.store, **_limits(options))
         for each in reports:
@@ -92,7 +98,7 @@ def add(options: argparse.Namespace) -> None:
             f"--{'force' if options.force else 'drop-others'} only goes with --replace"
         )
     files = _input_files(options)
-    given = named(options, "replace", "force", "drop_others", "partitions")
+    given = named(options, "sample_name_map", "replace", "force", "drop_others", "partitions")
     _summarise(options, genarray.add_files(options.store, files, **given, **_limits(options)))
 
 
@@ -128,10 +134,10 @@ def _input_files(options: argparse.Namespace) -> list[str]:
         if pair := next((each for each in files if "\t" in each and not os.path.exists(each)), ""):
             raise GenarrayError(
                 f"{options.file_list}: expected a path on each line, not {pair!r}; "
-                "samples are named by their headers, or in a callset file"
+                "give names and paths with --sample-name-map"
             )
-    elif not files:
-        options.parser.error("give at least one FILE, or --file-list")
+    elif not (files or options.sample_name_map):
+        options.parser.error("give at least one FILE, or --file-list or --sample-name-map")
     return files
 
 

@@ -64,6 +64,7 @@ _OF_THREAD = _ThreadWindow()
 class InputFile:
     """A file that is opened for each read, so that thousands can be in use at once."""
 
+    index_path = ""  # if its index is not to be looked for beside it
     read_ahead = 2 * _READ_BYTES
     is_cheap_to_reread = True
 
@@ -87,16 +88,26 @@ class InputFile:
             raise GenarrayError(f"{self.path}: the file system cut a read short")
         return data
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
         """Cheap to derive, and different once the file is edited."""
+        return self._digests[1]
+
+    @property
+    def outline(self) -> str:
+        """Of its size and its two ends, and so the same for any copy of it."""
+        return self._digests[0]
+
+    @cached_property
+    def _digests(self) -> tuple[str, str]:
         digest = hashlib.sha256(self.read(0, _SAMPLED_BYTES))
         digest.update(self.read(max(self.size - _SAMPLED_BYTES, 0), _SAMPLED_BYTES))
         digest.update(str(self.size).encode())
+        outline = digest.hexdigest()[:24]
         if self.size > 2 * _SAMPLED_BYTES:
             # Only the time can tell of an edit in the middle, which was not read.
             digest.update(self.edition.encode())
-        return digest.hexdigest()[:24]
+        return outline, digest.hexdigest()[:24]
 
     @cached_property
     def is_bgzf(self) -> bool:

@@ -33,6 +33,8 @@ ALT_NAME = re.compile(r"alt(ernat(iv)?e)?([-_. ]?allele)?", re.I)
 SAMPLED_ROWS = 100
 
 _SEPARATOR = re.compile(r'(?:"[^"]*+"|[^,;" ])*+(?: *+([,;])| )')
+_QUOTED = re.compile(r'"[^"]*"')
+_UTF16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 _GROUPED_REGION = re.compile(r'[^,;" ]+:[0-9]+(?:,[0-9]{3}|-[0-9]*)*+')
 _REMARK = re.compile(r"#|@[A-Z]{2}\t|(?:track|browser)(?:\s|$)")
 _WHOLE_FLOAT = re.compile(r"[0-9]+[.,]0+|[0-9][.,][0-9]+e\+[0-9]+")
@@ -42,8 +44,11 @@ _BCF_START = struct.Struct("<2I3i4x2xH4x")  # two sizes, contig, POS, length and
 class ListFile:
     """`first_rows` are for finding the layout, and `rows` begins with them."""
 
-    def __init__(self, file: InputFile, is_named: bool, is_item: Callable[[str], object]) -> None:
+    def __init__(
+        self, file: InputFile, is_named: bool, is_item: Callable[[str], object], has_names: bool
+    ) -> None:
         self.origin, self.is_named, self._is_item = file.path, is_named, is_item
+        self._has_names = has_names
         self.kind = ""  # VCF, BED or interval_list, if the content says so
         self.last_comment: list[str] = []  # above the rows, where it may be their heading
         self._separator = ""  # a comma or a semicolon, if the first row has it between cells
@@ -52,10 +57,11 @@ class ListFile:
         start = next(texts, b"")
         if start.startswith(b"BCF\2"):
             self.kind, rows = "VCF", _bcf_rows(file)
-        elif b"\0" in start:
+        elif b"\0" in start and not start.startswith(_UTF16_MARKS):
             raise InputError(f"{file.path}: not UTF-8 text, plain or gzipped, and not a BCF")
         else:
-            rows = self._text_rows(_lines(file.path, chain([start], texts)))
+            encoding = "utf-16" if start.startswith(_UTF16_MARKS) else "utf-8-sig"
+            rows = self._text_rows(_lines(file.path, chain([start], texts), encoding))
         self.first_rows = list(islice(rows, SAMPLED_ROWS + 1))
         self._rest = rows
 
@@ -69,7 +75,10 @@ class ListFile:
     def _text_rows(self, lines: Iterable[str]) -> Iterator[Row]:
         is_above = True
         for number, line in enumerate(lines, 1):
-            if _REMARK.match(line) and not self._is_item(line.split()[0]):
+            if self._has_names:
+                if any(cells := self._cells(number, line)):
+                    yield number, cells
+            elif _REMARK.match(line) and not self._is_item(line.split()[0]):
                 if is_above:
                     self._note(number, line)
             elif any(cells := self._cells(number, line)):
@@ -93,6 +102,9 @@ class ListFile:
             if " " not in line and '"' not in line:
                 return line.split("\t")
             separator = "\t"
+        elif self._has_names:  # which may have spaces, or beside semicolons commas
+            line = line.strip()
+            separator = next((each for each in ";," if each in _QUOTED.sub("", line)), " ")
         elif self._separator and self._separator in line:
             separator = self._separator
         else:
@@ -109,8 +121,13 @@ class ListFile:
 
 
 @contextmanager
-def list_file(path: str, is_item: Callable[[str], object]) -> Iterator[ListFile]:
-    """`is_item` knows the names that are not to be split, or taken for a comment."""
+def list_file(
+    path: str, is_item: Callable[[str], object] = lambda _: False, *, has_names: bool = False
+) -> Iterator[ListFile]:
+    """`is_item` knows the names that are not to be split, or taken for a comment.
+
+    In a file that `has_names` of samples, which can be anything, no line is taken for one.
+    """
     is_unnamed = path in ("-", "/dev/stdin") or path.startswith(("/dev/fd/", "/proc/self/fd/"))
     with ExitStack() as stack:
         if is_unnamed or (os.path.exists(path) and not os.path.isfile(path)):
@@ -120,7 +137,7 @@ def list_file(path: str, is_item: Callable[[str], object]) -> Iterator[ListFile]
             file: InputFile = _Copy("standard input" if path == "-" else path, copy)
         else:
             file = input_file(path)
-        yield ListFile(file, not isinstance(file, _Copy), is_item)
+        yield ListFile(file, not isinstance(file, _Copy), is_item, has_names)
 
 
 def column_named(heading: Sequence[str], *patterns: re.Pattern[str]) -> int | None:
@@ -146,10 +163,9 @@ class _Copy(InputFile):
         return os.pread(self._copy.fileno(), size, offset)
 
 
-def _lines(origin: str, texts: Iterable[bytes | bytearray]) -> Iterator[str]:
-    utf8 = codecs.getincrementaldecoder("utf-8-sig")("replace")
-    decoder, begun, length = io.IncrementalNewlineDecoder(utf8, translate=True), [""], 0
-    for text in chain(texts, [b"\n"]):
+def _lines(origin: str, texts: Iterable[bytes | bytearray], encoding: str) -> Iterator[str]:
+    decoder, begun, length = io.IncrementalNewlineDecoder(None, translate=True), [""], 0
+    for text in chain(codecs.iterdecode(map(bytes, texts), encoding, "replace"), ["\n"]):
         *lines, rest = decoder.decode(text).split("\n")
         if lines:
             lines[0], begun, length = "".join([*begun, lines[0]]), [], 0

@@ -18,6 +18,7 @@ from genarray.formats import _tabix as _index
 from genarray.formats.files import InputFile, input_file
 
 _VCF_PRESET, _ZERO_BASED = 2, 0x10000
+_TRIBBLE = ".idx"  # GATK's own kind of index, which is not read
 _MAX_COLUMNS = 2**20
 # An index that was copied just before its file is not out of date.
 _COPYING_NANOSECONDS = 3600 * 10**9
@@ -96,6 +97,8 @@ class Index:
 
 
 def find_index(file: InputFile) -> InputFile | None:
+    if file.index_path and file.is_bgzf and not file.index_path.endswith(_TRIBBLE):
+        return input_file(file.index_path)
     found = []
     for suffix in (".tbi", ".csi") if file.is_bgzf else ():
         # To one who may not list it, a bucket calls a missing object forbidden.

@@ -11,7 +11,7 @@ from genarray.core.callsets import SAME_DATA, Callsets, Source, SourceKind, Sour
 from genarray.core.errors import ConfigError, abridged
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Ragged
-from genarray.formats.files import InputFile, input_file
+from genarray.formats.files import InputFile
 from genarray.formats.region_reader import FileSource
 from genarray.formats.tabix import current_index, find_index
 from genarray.formats.vcf.header import Header, read_header
@@ -21,6 +21,7 @@ from genarray.genomicsdb.csv.reader import CsvLayout, CsvSource, CsvTable
 from genarray.ingest.duplicates import naming_of
 from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.plan import Member, Plan, assemble_plan, digest
+from genarray.ingest.staged_inputs import staged_input
 
 
 class Listed(NamedTuple):
@@ -52,7 +53,7 @@ def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
             header = read_header(file)
             if each.last_index >= len(header.callset_names):
                 raise _no_column(loader, file, header, callsets.where(callsets.source_of == number))
-            headers.add(each.path, header)
+            headers.add(file.path, header)
             source = FileSource(file, current_index(file), header.slim())
             source.naming = naming_of(file, header)
             opened.append(source)
@@ -151,7 +152,7 @@ def streams_note(loader: Loader) -> str | None:
 
 def open_input(loader: Loader, file: Listed) -> InputFile:
     try:
-        return input_file(file.path)
+        return staged_input(file.path, loader.known_inputs.get(file.path))
     except FileNotFoundError:
         raise ConfigError(
             f"{loader.origin}: the filename of callset {file.first_name}, {file.path}, does not "

@@ -9,21 +9,21 @@ import numpy as np
 
 from genarray.core.callsets import Callsets, Source, Sources, joined
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
-from genarray.core.errors import ConfigError, GenarrayError, abridged
+from genarray.core.errors import GenarrayError
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Ragged, expand
 from genarray.formats.files import input_file
+from genarray.formats.name_maps import MappedFile, SampleMapLike, names_by_column, read_sample_map
 from genarray.formats.vcf.header import read_header
-from genarray.fs.locations import Location, LocationLike, listed_locations
-from genarray.genomicsdb.config.own_files import foreign_files
+from genarray.fs.locations import Location
+from genarray.genomicsdb.config.known_inputs import KnownInput
 from genarray.genomicsdb.config.settings import Loader, Partition, Vid, merge_callsets
 from genarray.ingest.balance import Balance
-from genarray.ingest.contigs import check_sums, extended, stated_sums
+from genarray.ingest.contigs import extended
 from genarray.ingest.duplicates import Copies, Namings, naming_of
 from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.sources.survey import survey
-from genarray.ingest.workspace import earlier_loader, text_entries, workspace_folder, write_merged
-from genarray.storage.log.commits import Log
+from genarray.ingest.workspace import text_entries
 from genarray.storage.log.entries import Load
 from genarray.storage.log.extents import (
     all_extents,
@@ -47,25 +47,34 @@ class Cohort:
     headers: HeaderUnion = field(default_factory=HeaderUnion)
     balance: Balance = field(default_factory=Balance)
     copies: Copies = field(default_factory=dict)  # among its files and the store's
+    inputs: dict[str, KnownInput] = field(default_factory=dict)  # by path
+    sample_map: dict[str, list[MappedFile]] = field(default_factory=dict)  # likewise
 
     @cached_property
     def callsets(self) -> Callsets:
-        """Under the names that the headers give, and on no row yet."""
+        """Under the names that the headers or the sample map give, and on no row yet."""
         source_of, indexes = expand(np.array([*map(len, self.samples.values())], np.int64))
         names = Ragged.from_texts(chain.from_iterable(self.samples.values()))
         rows, gone = np.full(len(names), -1, np.int64), np.zeros(len(names), bool)
-        return Callsets(names, rows, source_of, indexes, gone, Sources.of([*self.sources.values()]))
+        sources = Sources.of([*self.sources.values()])
+        return Callsets(names, rows, source_of, indexes, gone, sources).where(names.lengths > 0)
 
 
-def survey_cohort(files: Iterable[Location]) -> Cohort:
+def survey_cohort(files: Iterable[Location], sample_map: SampleMapLike | None = None) -> Cohort:
     cohort = Cohort()
-    for path in dict.fromkeys(map(str, files)):
-        file = input_file(path)
+    for line in () if sample_map is None else read_sample_map(sample_map):
+        cohort.sample_map.setdefault(line.path, []).append(line)
+    for path in dict.fromkeys([*map(str, files), *cohort.sample_map]):
+        file, lines = input_file(path), cohort.sample_map.get(path, [])
+        file.index_path = max((line.index_path for line in lines), default="")
         header = read_header(file)
         densities = survey(file, header)
-        cohort.samples[path] = header.callset_names
+        names = header.callset_names
+        cohort.samples[path] = names_by_column(lines, names) if lines else names
+        index_outline = file.index_path and input_file(file.index_path).outline
+        cohort.inputs[path] = KnownInput(file.outline, file.index_path, index_outline)
         cohort.sources[path] = Source(path, file.fingerprint, naming=naming_of(file, header))
-        cohort.bare += [] if header.samples or densities else [path]
+        cohort.bare += [] if header.samples or densities or lines else [path]
         cohort.headers.add(path, header)
         undeclared = (name for name in densities if name not in header.contigs)
         cohort.headers.add_contigs(path, ((name, None) for name in undeclared))
@@ -107,6 +116,7 @@ def infer_loader(
             keep_unlisted_fields=True,
         ),
         callsets=_assign_rows(cohort, state, earlier),
+        inputs=cohort.inputs,
     )
 
 
@@ -178,7 +188,9 @@ def _under_present_names(cohort: Cohort, held: Callsets, state: State) -> Callse
         present = namings.of(source, index, written)
         # Of several names that the same records have, the one that was given in their header.
         own = (name for name in present if written in (name, *former.get(name, ())))
-        names[number] = next(chain(own, present), written)
+        # A map's name was chosen, so it is refused rather than passed over.
+        others = () if source.path in cohort.sample_map else present
+        names[number] = next(chain(own, others), written)
         namings.add(source, index, names[number])
     return given.renamed(names)
 
@@ -195,29 +207,3 @@ def _lapsed_rows(given: Callsets, held: Callsets, listed: Callsets, state: State
     latest_first = known.take(np.arange(len(known))[::-1])
     owners = known.find_in(latest_first, "row")[known.is_first("row")]
     return _rows_in(latest_first.take(owners), given)
-
-
-def init_workspace(
-    store: LocationLike,
-    files: Iterable[LocationLike],
-    *,
-    partitions: int | None = None,
-    append: bool = False,
-) -> Loader:
-    """Write the configuration that loads the files, as `genarray init` does."""
-    workspace = workspace_folder(store)
-    if foreign := foreign_files(workspace):
-        raise ConfigError(
-            f"genarray did not write {abridged(foreign)}, and will not replace it; "
-            "use genarray add, or another folder"
-        )
-    log = Log(workspace)
-    if all_extents(log.state) and not append:
-        raise ConfigError(f"{workspace} already holds a store; use --append to add samples to it")
-    cohort = survey_cohort(listed_locations(files))
-    cohort.samples |= dict.fromkeys(cohort.bare, ())  # they are given for their contigs
-    earlier = earlier_loader(workspace, log.state) if append else None
-    loader = infer_loader(workspace, cohort, log.state, earlier, partitions)
-    sums = stated_sums(loader.vid.contigs, cohort.headers)
-    check_sums(sums, loads_of(all_extents(log.state)), workspace, log.state)
-    return write_merged(workspace, loader, earlier, cohort.headers, log.state)

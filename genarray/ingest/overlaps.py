@@ -65,10 +65,10 @@ def stored_footprints(
     return found
 
 
-def file_footprint(plan: Plan, number: int) -> Footprint:
-    """Of one of the plan's sources, which is read to its end."""
+def file_footprint(plan: Plan, number: int, span: tuple[int, int] = (0, COLUMN_LIMIT)) -> Footprint:
+    """Of the records that one of the plan's sources has in those columns."""
     contigs, found = plan.loader.vid.contigs, Footprint()
-    reading = [Target(0, 0, 0)], plan.learner_for(number), ShapeTable(), Scope(0, COLUMN_LIMIT)
+    reading = [Target(0, 0, 0)], plan.learner_for(number), ShapeTable(), Scope(*span)
     for chunk in read_chunks(plan.sources[number], *reading, DEFAULT_TUNING):
         kinds: defaultdict[int, int] = defaultdict(int)
         for batch, are_blocks in (chunk.records, False), (chunk.blocks, True):

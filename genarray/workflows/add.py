@@ -4,11 +4,15 @@ import dataclasses
 from collections.abc import Iterable
 
 import numpy as np
+from msgspec import structs
 
 from genarray.core.errors import ConfigError, ConflictError, StoreError, abridged
 from genarray.formats.files import input_file
+from genarray.formats.name_maps import SampleMapLike
 from genarray.formats.tabix import current_index
 from genarray.fs.locations import LocationLike, listed_locations
+from genarray.genomicsdb.config.known_inputs import write_known_inputs
+from genarray.genomicsdb.config.own_files import foreign_files
 from genarray.genomicsdb.config.settings import Loader
 from genarray.ingest import conflicts as rules
 from genarray.ingest.file_plan import plan_files
@@ -22,7 +26,7 @@ from genarray.runtime.launcher import launched_world, own_ranks
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import DEFAULT_TUNING, MIB, Tuning
 from genarray.storage.log.commits import Log
-from genarray.storage.log.entries import Entry
+from genarray.storage.log.entries import Begin, Entry, Load
 from genarray.storage.log.extents import (
     all_extents,
     last_abandoned,
@@ -38,8 +42,9 @@ from genarray.workflows.load import keep_catalog_current, told
 
 def add_files(
     store: LocationLike,
-    files: LocationLike | Iterable[LocationLike],
+    files: LocationLike | Iterable[LocationLike] = (),
     *,
+    sample_name_map: SampleMapLike | None = None,
     replace: bool = False,
     force: bool = False,
     drop_others: bool = False,
@@ -54,12 +59,15 @@ def add_files(
     With `replace`, the files take the place of all that the store has of their samples; with
     `force` as well, even if that came from the very same files. A sample's file of which no new
     version is given is hidden only with `drop_others`.
+
+    `sample_name_map` gives further files, and names their samples. It is GATK's file, or paths by
+    name, or rows of a name, a path and perhaps an index.
     """
     if (force or drop_others) and not replace:
         raise ConfigError(f"{'force' if force else 'drop_others'} only goes with replace")
     workspace, world = workspace_folder(store), launched_world()
     cores = budget_for(1, 1, threads, memory).threads
-    log, cohort = Log(workspace), survey_cohort(listed_locations(files))
+    log, cohort = Log(workspace), survey_cohort(listed_locations(files), sample_name_map)
     earlier, seen = log.look(lambda state: (earlier_loader(workspace, state), state.commit))
     cohort.copies = find_copies(log, log.look(all_extents), cohort.callsets)
     wanted = world.size if world else cores if _gains_from_partitions(cohort, cores) else 1
@@ -79,7 +87,7 @@ def add_files(
         if replaces and not drop_others and plans[0].load.id not in state.loads:
             check_all_are_replaced(plans[0], workspace, state)
             plans[0].notes.extend(_fewer_files_notes(loader, state))
-        return rules.begin(plans[0], workspace, ranks(), state)
+        return _with_map(rules.begin(plans[0], workspace, ranks(), state), cohort)
 
     def ranks() -> list[int]:
         return own_ranks(len(plans[0].loader.partitions), None, str(workspace))
@@ -102,6 +110,9 @@ def add_files(
 
     # Last, so that the configuration never names a file that was refused.
     if report.loaded or _is_unlisted(plan.as_of(log.state), earlier):
+        indexed = {path: each for path, each in cohort.inputs.items() if each.index}
+        if indexed and not foreign_files(workspace):
+            write_known_inputs(workspace, indexed)
         refresh_config(log, as_stored, cohort.headers)
     return told(dataclasses.replace(report, created=is_new), world)
 
@@ -115,13 +126,14 @@ def resume_adds(
 ) -> list[LoadReport]:
     """Finish each `add` that is unfinished, from the files that the log has for its samples."""
     workspace = workspace_folder(store)
-    if not (state := Log(workspace).state).commit:
+    if not (state := (log := Log(workspace)).state).commit:
         raise StoreError(f"{store} has no add to resume")
     loads = [*loads_of(pending_extents(state)), *filter(None, [last_abandoned(state)])]
     return [
         add_files(
             workspace,
             load.callsets.live.source_texts("path"),
+            sample_name_map=_map_of(log, load),
             replace=bool(load.replaces),
             force=bool(load.replaces),
             drop_others=bool(load.replaces),
@@ -132,6 +144,20 @@ def resume_adds(
         for load in loads
         if load.command[:1] == ["add"]
     ]
+
+
+def _with_map(entries: list[Entry], cohort: Cohort) -> list[Entry]:
+    """The log keeps it for `--resume`, which may find the files mended."""
+    lines = [line[:3] for each in cohort.sample_map.values() for line in each]
+    return [structs.replace(e, sample_map=lines) if isinstance(e, Begin) else e for e in entries]
+
+
+def _map_of(log: Log, load: Load) -> list[tuple[str, str, str]]:
+    """Without the files whose samples have been removed."""
+    entries = log.files.commit(log.state.began[load.id]).entries
+    lines = (line for each in entries if isinstance(each, Begin) for line in each.sample_map)
+    paths = {*load.callsets.live.source_texts("path")}
+    return [line for line in lines if line[1] in paths]
 
 
 def _with_live_files(loader: Loader, state: State) -> Loader:
@@ -199,4 +225,6 @@ def _fewer_files_notes(loader: Loader, state: State) -> list[str]:
 def _gains_from_partitions(cohort: Cohort, cores: int) -> bool:
     """Threads read one file each, so a few large files fill the cores only if they are cut up."""
     files = [input_file(path) for path in cohort.samples] if len(cohort.samples) < cores else []
+    for file in files:
+        file.index_path = cohort.inputs[file.path].index
     return sum(file.size for file in files) > 32 * MIB and all(map(current_index, files))

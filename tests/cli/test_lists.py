@@ -169,7 +169,7 @@ def test_a_piped_table_must_say_how_it_counts(cli, store):
         ("a.txt", b"1:5\n1:9-5\n", "a.txt:2: the region '1:9-5' ends before"),
         ("a.txt", b"1:5,2:7\n", "a.txt:1: expected"),
         ("a.txt", b"no regions here\n", "a.txt:1: expected"),
-        ("a.txt", "1:5\n".encode("utf-16"), "not UTF-8"),
+        ("a.txt", "1:5\n".encode("utf-16-le"), "not UTF-8"),
         ("a.gz", gzip.compress(b"1:5\n" * 99, mtime=0)[:-9], "cut off"),
         ("a.gz", bgzf(b"1:5\n" * 99, 40)[:-28], "cut off"),
     ],

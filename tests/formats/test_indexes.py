@@ -20,9 +20,9 @@ from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.source import Scope
 from genarray.formats.tabix import current_index
 from genarray.formats.vcf.header import read_header
-from genarray.ingest.infer import init_workspace
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.commits import Log
+from genarray.workflows.init import init_workspace
 
 CONTIGS = {"1": 2_000_000, "2": 2_000_000, "3": 2_000_000}
 HEADER = """\

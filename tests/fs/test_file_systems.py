@@ -13,9 +13,9 @@ from support.small_cohort import assert_answers, gvcf, twin_of, write_gvcfs
 import genarray
 from genarray.export.output import write_text, write_vcf
 from genarray.fs.drafts import published
-from genarray.ingest.infer import init_workspace
 from genarray.storage.log import files as log_files
 from genarray.storage.log.commits import Log
+from genarray.workflows.init import init_workspace
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ from support.files import text_of_bcf, write_vcf
 
 import genarray
 from genarray.cli.main import main
-from genarray.ingest.infer import init_workspace
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.files import LogFiles
+from genarray.workflows.init import init_workspace
 
 pytestmark = pytest.mark.filterwarnings("ignore::genarray.GenarrayWarning")
 

@@ -16,11 +16,11 @@ from support.stores import NOW, contents, segments_in_use, segments_on_disk
 import genarray
 from genarray.core.callsets import Callsets, Sources
 from genarray.core.errors import StoreError
-from genarray.ingest.infer import init_workspace
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log import commits, state
 from genarray.storage.log.commits import Log
 from genarray.storage.log.files import LogFiles
+from genarray.workflows.init import init_workspace
 
 SMALL_SEGMENTS = Tuning(chunk_bytes=300, segment_bytes=600)
 

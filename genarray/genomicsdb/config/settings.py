@@ -1,6 +1,8 @@
 """What the three configuration files say, whichever of their forms they were written in."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +10,8 @@ from genarray.core.callsets import Callsets, Mask
 from genarray.core.contigs import ContigMap
 from genarray.core.fields import Field
 from genarray.core.intervals import Intervals
-from genarray.fs.locations import Location
+from genarray.fs.locations import Location, location_of
+from genarray.genomicsdb.config.known_inputs import KnownInput, read_known_inputs
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,14 @@ class Loader:
     gvcf: GvcfOptions = GvcfOptions()
     only_rank: int | None = None  # set if other ranks load from other sources
     intervals: Intervals | None = None  # only the records that overlap these are loaded
+    inputs: Mapping[str, KnownInput] | None = None  # in place of the file beside its vid
+
+    @cached_property
+    def known_inputs(self) -> Mapping[str, KnownInput]:
+        """By path."""
+        if self.inputs is not None:
+            return self.inputs
+        return read_known_inputs(location_of(self.vid.origin).parent)
 
     def takes(self, callsets: Callsets) -> Mask:
         """Which of them are within its bounds on rows."""

@@ -119,11 +119,12 @@ class DefineIntervals(msgspec.Struct, frozen=True, tag=True):
     bounds: Columns
 
 
-class Begin(msgspec.Struct, frozen=True, tag=True):
+class Begin(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
     """Reserves the load's rows and contigs, and announces its partitions."""
 
     load: Load
     headers: bytes = b""  # a packed HeaderBook
+    sample_map: list[tuple[str, str, str]] = []  # of an `add`: name, path and index
 
 
 class Lease(msgspec.Struct, frozen=True, tag="Take"):
