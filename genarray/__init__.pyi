@@ -1,8 +1,8 @@
 # The public names, for type checkers and for __init__.py alike.
 
-from .catalog.commands import annotate as annotate
+from .catalog.annotation_commands import annotate as annotate
+from .catalog.annotation_commands import drop_annotation as drop_annotation
 from .catalog.commands import build_catalog as build_catalog
-from .catalog.commands import drop_annotation as drop_annotation
 from .catalog.commands import drop_catalog as drop_catalog
 from .core.errors import CatalogError as CatalogError
 from .core.errors import ConfigError as ConfigError

@@ -16,7 +16,8 @@ from genarray.catalog.drafts import Drafts, OutdatedError, drafting
 from genarray.catalog.genome import Reference
 from genarray.catalog.listing import Listing, Variants, first_id_of
 from genarray.catalog.normalise import Normalised, Outcome, normalise
-from genarray.catalog.rows import number_keys, variant_keys, with_columns
+from genarray.catalog.rows import variant_keys, with_columns
+from genarray.core.arrow import number_keys
 from genarray.core.errors import ConflictError, GenarrayWarning, InputError, abridged
 from genarray.core.fields import Field
 from genarray.core.intervals import Intervals

@@ -11,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.catalog.rows import keys_of, number_keys
+from genarray.catalog.rows import keys_of
 from genarray.catalog.zygosity import SUMMED
+from genarray.core.arrow import number_keys
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array
 

@@ -13,9 +13,9 @@ from genarray.catalog.drafts import Drafts, OutdatedError, drafting
 from genarray.catalog.genome import AFRESH, Genome, Reference
 from genarray.catalog.normalise import Outcome, Split, normalise, screen
 from genarray.catalog.outcomes import FIRST_EDITION_REASONS, outcomes_in
-from genarray.catalog.rows import number_keys, variant_keys, with_columns
+from genarray.catalog.rows import variant_keys, with_columns
 from genarray.catalog.spellings import RecordReader, whole_parts
-from genarray.core.arrow import concatenated, in_one_piece
+from genarray.core.arrow import concatenated, in_one_piece, number_keys
 from genarray.core.errors import ConflictError
 from genarray.core.fields import SVLEN
 from genarray.core.intervals import Int64s

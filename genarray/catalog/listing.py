@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from genarray.catalog.genome import Genome
-from genarray.catalog.rows import number_keys, rows_at, spelling_keys, variant_keys, with_columns
+from genarray.catalog.rows import rows_at, spelling_keys, variant_keys, with_columns
+from genarray.core.arrow import number_keys
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.errors import StoreError
 from genarray.core.fields import Field, FieldType

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.core.arrow import first_seen, in_one_piece
+from genarray.core.arrow import in_one_piece, number_keys
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array
 from genarray.fs.locations import Location
@@ -36,11 +36,6 @@ def spelling_keys(rows: pa.Table) -> pa.Array:
 def variant_keys(rows: pa.Table, with_svlen: bool = True) -> pa.Array:
     columns, stops, svlens = (rows[key].to_numpy() for key in ("column", "stop", "svlen"))
     return keys_of([columns, stops - columns, svlens * with_svlen], rows["ref"], rows["alt"])
-
-
-def number_keys(keys: pa.Array) -> tuple[Int64s, Int64s]:
-    """Each row's number among the distinct keys, and the first row with each of those."""
-    return first_seen(np.zeros(len(keys), np.int64), keys)
 
 
 def distinct_spellings(rows: pa.Table) -> pa.Table:

@@ -13,8 +13,9 @@ from genarray.catalog.drafts import Drafts, OutdatedError, drafting
 from genarray.catalog.first_edition import renew
 from genarray.catalog.genome import Reference
 from genarray.catalog.outcomes import CatalogReport
-from genarray.catalog.rows import in_pages, number_keys, rows_at, spelling_keys, variant_keys
+from genarray.catalog.rows import in_pages, rows_at, spelling_keys, variant_keys
 from genarray.catalog.spellings import SpellingReader, by_partition, whole_parts
+from genarray.core.arrow import number_keys
 from genarray.core.intervals import Intervals
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.catalog_entries import AddVariants, Catalogued

@@ -7,8 +7,8 @@ import enum
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import pairwise
+from functools import cache, cached_property, partial
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +26,9 @@ from genarray.core.arrow import as_arrow_strings
 from genarray.core.batch import ALLELES, FILTER, VARIANT, Records
 from genarray.core.errors import GenarrayWarning, abridged
 from genarray.core.fields import GT, SVLEN, Field, is_per_call
-from genarray.core.genotypes import count_alleles
+from genarray.core.genotypes import code_of, count_alleles
 from genarray.core.intervals import Int64s, Intervals
-from genarray.core.ragged import Array, Ragged, expand, first_appearances, offsets_of
+from genarray.core.ragged import PADDING, Array, Ragged, expand, first_appearances, offsets_of
 from genarray.scan.blocks import BlockCursor
 from genarray.scan.reader import Scan
 from genarray.scan.request import Request, unloaded
@@ -94,14 +94,16 @@ class Calls:
 
     def totals(self) -> Int64s:
         """Variants by SUMMED."""
-        copies = count_alleles(self._genotypes, np.full(len(self.variants), 3))
-        copies_of = copies.values.reshape(-1, 3)
-        marked = np.zeros((len(self.variants), _MARKS), np.int64)
-        count_marks(self._marks, marked)
-        of_mark = np.frombuffer(_BY_MARKS, np.uint8, _MARKS)
-        samples = [marked[:, of_mark == Zygosity[name.upper()]].sum(axis=1) for name in CALLED]
-        alleles = copies_of[:, _THE_VARIANT], copies_of.sum(axis=1)
-        return np.column_stack([*samples, *alleles, self._repeats()])
+        batch, totals = self.batch, np.zeros((len(self.variants), len(SUMMED) - 1), np.int64)
+        is_summed = Remapper(batch).sum_packed(_totals_by_alleles(), totals)
+        if not is_summed.any():
+            return np.column_stack([_totals(self._genotypes, self._marks), self._repeats()])
+        refs, is_left = batch.refs[~is_summed], (batch.block_of >= 0).any(axis=0)
+        is_left[refs["site"]] = True
+        rest = Remapper(batch, refs).genotypes(is_left)
+        rest = Ragged.from_lengths(rest.lengths[is_left], rest.values)
+        totals[is_left] += _totals(rest, _marks_of(rest, batch.sample_count))
+        return np.column_stack([totals, self._repeats()])
 
     def _repeats(self) -> Int64s:
         """By variant: the samples' records of it that do not count."""
@@ -138,9 +140,32 @@ class Calls:
 
     @cached_property
     def _marks(self) -> Array:
-        marks = np.zeros(self.batch.claims.shape, np.uint8)
-        _dense.mark_alleles(self._genotypes, marks)
-        return marks
+        return _marks_of(self._genotypes, self.batch.sample_count)
+
+
+def _marks_of(genotypes: Ragged, samples: int) -> Array:
+    marks = np.zeros((len(genotypes), samples), np.uint8)
+    _dense.mark_alleles(genotypes, marks)
+    return marks
+
+
+def _totals(genotypes: Ragged, marks: Array) -> Int64s:
+    """Variants by SUMMED, but for the repeats."""
+    copies = count_alleles(genotypes, np.full(len(genotypes), 3)).values.reshape(-1, 3)
+    marked = np.zeros((len(genotypes), _MARKS), np.int64)
+    count_marks(marks, marked)
+    of_mark = np.frombuffer(_BY_MARKS, np.uint8, _MARKS)
+    samples = [marked[:, of_mark == Zygosity[name.upper()]].sum(axis=1) for name in CALLED]
+    return np.column_stack([*samples, copies[:, _THE_VARIANT], copies.sum(axis=1)])
+
+
+@cache
+def _totals_by_alleles() -> Int64s:
+    """Those of one call, by its two alleles."""
+    codes = [PADDING, *code_of(np.arange(-1, 3), np.zeros(4, int))]
+    pairs = np.array([*product(codes, repeat=2)], np.int8)
+    calls = Ragged.from_lengths(np.full(len(pairs), 2), pairs.ravel())
+    return _totals(calls, _marks_of(calls, 1)).reshape(len(codes), len(codes), -1)
 
 
 class Spellers(NamedTuple):

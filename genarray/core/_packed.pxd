@@ -57,3 +57,18 @@ cdef inline void look_up(
         sample = size & ~1
     for at in range(sample, size):
         out[at] = table[body[at * bits >> 3] >> (at * bits & 7) & (1 << bits) - 1]
+
+
+cdef inline void count_calls(const PackedBand* band, int64_t size, int64_t* counts) noexcept nogil:
+    """How many samples of a checked band have each of its calls."""
+    cdef const uint8_t* body = band.body
+    cdef int64_t at, bits = band.bits
+    for at in range(band.call_count):
+        counts[at] = 0
+    if bits == LISTED:
+        counts[0] = size - (band.body_size >> 1)
+        for at in range(1, band.body_size, 2):
+            counts[body[at]] += 1
+        return
+    for at in range(size):
+        counts[body[at * bits >> 3] >> (at * bits & 7) & (1 << bits) - 1] += 1

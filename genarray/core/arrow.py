@@ -22,12 +22,17 @@ def distinct_texts(text: Ragged) -> tuple[list[str], Int64s]:
     return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.int64)
 
 
-def first_seen(groups: Int64s, texts: pa.Array) -> tuple[Int64s, Int64s]:
-    """Number the distinct pairs as they come. Returns each row's number, and each's first row."""
-    codes = texts.dictionary_encode().indices.to_numpy()
-    numbers = pa.array(groups * len(codes) + codes).dictionary_encode().indices.to_numpy()
+def number_keys(keys: pa.Array) -> tuple[Int64s, Int64s]:
+    """Number the distinct keys as they come. Returns each row's number, and each's first row."""
+    numbers = keys.dictionary_encode().indices.to_numpy()
     is_first = np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0
     return numbers.astype(np.int64), np.flatnonzero(is_first)
+
+
+def first_seen(groups: Int64s, texts: pa.Array) -> tuple[Int64s, Int64s]:
+    """The same for pairs."""
+    codes = texts.dictionary_encode().indices.to_numpy()
+    return number_keys(pa.array(groups * len(codes) + codes))
 
 
 def first_repeat(groups: Int64s, texts: pa.Array) -> int | None:

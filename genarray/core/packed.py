@@ -27,6 +27,7 @@ class PackedGenotypes(Ragged):
         if self.is_packed:
             codes = np.empty(self.offsets[-1], self.dtype)
             _packed.unpack(self, codes)
+            codes.flags.writeable = False  # so that the bands go on saying the same
             # Another thread may have come first, and have a kernel running on its own.
             vars(self).setdefault("codes", codes)
         return np.asarray(vars(self)["codes"])
@@ -37,7 +38,7 @@ class PackedGenotypes(Ragged):
 
     @property
     def is_packed(self) -> bool:
-        """No longer once it has been unpacked, since its codes may then be changed in place."""
+        """No longer once it has been unpacked, after which copying the codes costs least."""
         return "codes" not in vars(self)
 
     def take(self, cells: Int64s) -> Ragged:

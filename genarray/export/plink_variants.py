@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.core.arrow import as_arrow_strings, compute, concatenated, first_seen, names_at
+from genarray.core.arrow import as_arrow_strings, compute, concatenated, names_at, number_keys
 from genarray.core.batch import ANY_ALLELES, ID
 from genarray.core.fields import GT
 from genarray.core.intervals import Int64s
@@ -238,7 +238,7 @@ def _filled_in(found: Variants) -> Variants:
 
 def _joined(found: Variants) -> Variants:
     """Each variant once."""
-    variant, firsts = first_seen(np.zeros(len(found.bed), np.int64), found.names)
+    variant, firsts = number_keys(found.names)
     if len(firsts) == len(variant):
         return found
     joined = found.take(_lowest(variant, found["rank"], found["row"]))

@@ -9,10 +9,10 @@ from genarray.core._genotypes cimport MAX_PLOIDY, allele_of, code_of, separator_
 from genarray.core._layout cimport (
     MISSING, PADDING, Cell, View, cells_of, length_of, load, store, view_of
 )
-from genarray.core._packed cimport PackedBand, packed_band
+from genarray.core._packed cimport MAX_CALLS, PackedBand, count_calls, packed_band
 from genarray.scan._blocks cimport Block
 from genarray.sites._genotype_order cimport genotype_count, implied_ploidy, plan_sources
-from genarray.sites._resolve cimport ANY_ALLELE, DELETION, CallRef, Site, site_allele
+from genarray.sites._resolve cimport ANY_ALLELE, DELETION, RECORD, CallRef, Site, site_allele
 
 import numpy as np
 
@@ -160,6 +160,34 @@ cdef class Filler:
                     return False
                 site, sample, needs_ploidy = site + 1, 0, False
         return site == self.sites.shape[0]
+
+    def sum_bands(self, packed, const int64_t[:, :, ::1] terms, int64_t[:, ::1] sums):
+        cdef View bands = view_of(packed)
+        cdef uint8_t[::1] is_summed = np.zeros(self.refs.shape[0], np.uint8)
+        cdef int64_t counts[MAX_CALLS]
+        cdef int64_t pair[2]
+        cdef PackedBand band
+        cdef Call call
+        cdef int64_t number, kind, at, code, counted = -1
+        with nogil:
+            for number in range(self.refs.shape[0]):
+                call = self.call_of(&self.refs[number])
+                if self.refs[number].evidence != RECORD or call.count != call.size:
+                    continue
+                if not (length_of(bands, call.cell) and self.is_in_order(&call)):
+                    continue
+                band, is_summed[number] = packed_band(bands, call.cell), True
+                if call.cell != counted:
+                    count_calls(&band, call.size, counts)
+                    counted = call.cell
+                for kind in range(band.call_count):
+                    for at in range(2):
+                        code = band.calls[kind * band.ploidy + at] if at < band.ploidy else PADDING
+                        pair[at] = self.merged(&call, allele_of(code)) + 1
+                        pair[at] = 0 if code == PADDING else pair[at] + 1
+                    for at in range(sums.shape[1]):
+                        sums[call.site, at] += counts[kind] * terms[pair[0], pair[1], at]
+        return np.asarray(is_summed).view(bool)
 
     cdef inline Call call_of(self, const CallRef* ref) noexcept nogil:
         return Call(

@@ -161,7 +161,9 @@ def answers(store, **selection):
     masked = store.genotypes(min_dp=10, fields=["DS"], **selection)
     arrays = matrix.gt, matrix.phased, matrix.evidence, matrix.pos, masked.gt, masked.fields["DS"]
     calls = repr(store.calls(**selection).to_pylist())  # in which NaN is equal, and -0.0 is not
-    return [(each.shape, each.tobytes()) for each in arrays], matrix.alleles.tolist(), calls
+    counts = store.variants(**selection).drop(["variant_id"]).to_pylist()
+    matrices = [(each.shape, each.tobytes()) for each in arrays]
+    return matrices, matrix.alleles.tolist(), calls, counts
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -175,8 +177,10 @@ def test_no_answer_depends_on_packing_or_on_the_bands(tmp_path, seed):
         paths.append(joint_vcf(tmp_path / "b.vcf", rng, [f"T{n}" for n in range(17)], kinds))
     tuning = Tuning(band=rng.choice([16, 74, 2048]), packed_band=8, mark_bytes=2000)
     tunings = {"packed": tuning, "plain": Tuning(band=1, packed_band=NEVER)}
+    (reference := tmp_path / "ref.fa").write_text(f">1\n{'A' * 100_000}\n")
     for name, each in tunings.items():
         genarray.add_files(tmp_path / name, paths, _tuning=each)
+        genarray.build_catalog(tmp_path / name, reference)
     assert {PACKED + DS} <= attributes_in(tmp_path / "packed") - attributes_in(tmp_path / "plain")
 
     def compare(names):
