@@ -28,6 +28,7 @@ from .maintenance.compact import compact as compact
 from .maintenance.history import history as history
 from .maintenance.samples import remove_samples as remove_samples
 from .maintenance.samples import rename_sample as rename_sample
+from .maintenance.samples import rename_samples as rename_samples
 from .maintenance.status import status as status
 from .maintenance.vacuum import vacuum as vacuum
 from .maintenance.verify import verify as verify

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import json
+import os
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -89,6 +90,8 @@ def _event_lines(event: dict[str, Any]) -> Iterator[str]:
                 records = counted(file["records"], "record")
                 yield f"  {file['path']}: {records} of {abridged(file['samples']) or 'no sample'}"
                 yield from (f"    {line}" for line in file.get("header", "").splitlines())
+        case "reserve":
+            yield f"reserved rows for {abridged(event['samples'])}"
         case "claim":
             yield f"claimed partition {event['rank']} of {load}"
         case "publish":
@@ -146,15 +149,26 @@ def remove(options: argparse.Namespace) -> None:
 @command(
     "genarray rename cohort NA12878 daughter",
     *UPKEEP_STORE,
-    argument("old", "the sample's present name", metavar="OLD"),
-    argument("new", "a name that no other sample has", metavar="NEW"),
+    argument("old", "the sample's present name, or a file of names", metavar="OLD", nargs="?"),
+    argument("new", "a name that no other sample has", metavar="NEW", nargs="?"),
+    arguments.list_option(
+        "--sample-name-map F", "a file with an old name and a new one on each line"
+    ),
 )
 def rename(options: argparse.Namespace) -> None:
-    """Give a sample another name. It keeps its calls and its id."""
-    if genarray.rename_sample(options.store, options.old, options.new, rank=options.rank):
-        say(options, f"renamed {options.old} to {options.new}")
+    """Give samples other names. They keep their calls and their ids."""
+    old, new, names = options.old, options.new, options.sample_name_map
+    is_file = old is not None and new is None and (old == "-" or os.path.exists(old))
+    if (names is not None) + is_file + (new is not None) != 1 or (names and old):
+        options.parser.error("give OLD and NEW, or a file of old and new names")
+    given = {old: new} if new is not None else names or old
+    if renamed := genarray.rename_samples(options.store, given, rank=options.rank):
+        say(options, f"renamed {abridged(f'{a} to {b}' for a, b in renamed.items())}")
+    elif new is not None:
+        say(options, f"nothing to do: the sample is already called {new}")
     else:
-        say(options, f"nothing to do: the sample is already called {options.new}")
+        undoing = "to undo a swap, go by way of a third name"
+        say(options, f"nothing to do: the samples have been so renamed already; {undoing}")
 
 
 @command("mpirun -n 8 genarray compact cohort", *UPKEEP_STORE, *arguments.LOAD_LIMITS)

@@ -7,10 +7,9 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from genarray.core.callsets import Callsets, Source, Sources, joined
+from genarray.core.callsets import Callsets, Source, Sources
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
 from genarray.core.errors import GenarrayError
-from genarray.core.intervals import Int64s
 from genarray.core.ragged import Ragged, expand
 from genarray.formats.files import input_file
 from genarray.formats.name_maps import MappedFile, SampleMapLike, names_by_column, read_sample_map
@@ -22,6 +21,7 @@ from genarray.ingest.balance import Balance
 from genarray.ingest.contigs import extended
 from genarray.ingest.duplicates import Copies, Namings, naming_of
 from genarray.ingest.headers import HeaderUnion
+from genarray.ingest.rows import known_rows, rows_in, with_new_rows
 from genarray.ingest.sources.survey import survey
 from genarray.ingest.workspace import text_entries
 from genarray.storage.log.entries import Load
@@ -147,9 +147,7 @@ def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> Callse
     held = live_callsets(all_extents(state))
     given = _under_present_names(cohort, held, state)
     listed = earlier.callsets if earlier else Callsets.of()
-    rows = _rows_in(held, given)
-    if (lapsed := rows < 0).any():
-        rows[lapsed] = _lapsed_rows(given.where(lapsed), held, listed, state)
+    rows = known_rows(given, held, listed, state)
 
     # Finishing a load must not bring back a sample that was removed while it was unfinished.
     unfinished = Callsets.concatenate([load.callsets for load in loads_of(pending_extents(state))])
@@ -160,18 +158,8 @@ def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> Callse
         numbers = np.flatnonzero((places >= 0) & has_no_row)
         gone = withdrawn.take(places[numbers])
         given = given.renamed(dict(zip(numbers.tolist(), gone.names.texts(), strict=True)))
-        rows = np.where((retired := _rows_in(gone, given)) >= 0, retired, rows)
-
-    firsts = given.find_in(given, "name")
-    new = np.flatnonzero((rows < 0) & (firsts == np.arange(len(given))))
-    rows[new] = max(int(listed.rows.max(initial=-1)) + 1, state.free_row) + np.arange(len(new))
-    return merge_callsets(replace(given, rows=rows[firsts]))
-
-
-def _rows_in(known: Callsets, given: Callsets) -> Int64s:
-    """For each of the given, the row that its name has last among the known, or -1."""
-    latest_first = known.take(np.flatnonzero(known.among(given, "name"))[::-1])
-    return np.append(latest_first.rows, -1)[given.find_in(latest_first, "name")]
+        rows = np.where((retired := rows_in(gone, given)) >= 0, retired, rows)
+    return merge_callsets(replace(given, rows=with_new_rows(given, rows, listed, state)))
 
 
 def _under_present_names(cohort: Cohort, held: Callsets, state: State) -> Callsets:
@@ -193,17 +181,3 @@ def _under_present_names(cohort: Cohort, held: Callsets, state: State) -> Callse
         names[number] = next(chain(own, others), written)
         namings.add(source, index, names[number])
     return given.renamed(names)
-
-
-def _lapsed_rows(given: Callsets, held: Callsets, listed: Callsets, state: State) -> Int64s:
-    """A row stays with its name even if that load was aborted or erased.
-
-    The log outranks the JSON.
-    """
-    tables = [joined(tuple(load.callsets for load in state.loads.values())).live, listed]
-    rows = np.concatenate([each.rows[each.among(given, "name")] for each in tables])
-    rows = rows[~np.isin(rows, held.rows) & ~np.isin(rows, [*state.removed])]
-    known = Callsets.concatenate([each.where(np.isin(each.rows, rows)) for each in tables])
-    latest_first = known.take(np.arange(len(known))[::-1])
-    owners = known.find_in(latest_first, "row")[known.is_first("row")]
-    return _rows_in(latest_first.take(owners), given)

@@ -53,6 +53,8 @@ class _Reader:
                 self._counts[load, rank] = counts
             case entries.Publish(load, rank):
                 return self._published(self._state.loads[load], rank)
+            case entries.Reserve(rows):
+                return {"action": "reserve", "samples": list(rows)}
             case entries.Lease(load, rank):
                 return {"action": "claim", "load": load, "rank": rank}
             case entries.Abort(load, reason):

@@ -1,9 +1,10 @@
 """`remove` and `rename`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from genarray.core.errors import ConflictError, QueryError, nearest_hint
 from genarray.core.ragged import Ragged
+from genarray.formats.name_maps import is_sample_name, read_renames
 from genarray.fs.locations import LocationLike
 from genarray.ingest.workspace import refresh_config
 from genarray.storage.log.entries import Entry, Remove, Rename
@@ -38,30 +39,72 @@ def remove_samples(
 
 def rename_sample(store: LocationLike, old: str, new: str, *, rank: int | None = None) -> bool:
     """Rename a sample, which keeps its row. Returns False if it had been so renamed already."""
-    if not new or new != new.strip() or not new.isprintable():
-        raise QueryError(f"{new!r} cannot be a sample's name")
-    targets = find_targets(store, rank, unit="workspace")
+    return bool(rename_samples(store, {old: new}, rank=rank))
+
+
+def rename_samples(
+    store: LocationLike,
+    sample_name_map: LocationLike | Mapping[str, str],
+    *,
+    rank: int | None = None,
+) -> dict[str, str]:
+    """Rename samples in one commit, in which they may swap names or pass them on.
+
+    It takes the new names by the old, or a file of two such columns. Returns those of them that
+    had not been so renamed already.
+    """
+    given = sample_name_map
+    names = dict(given) if isinstance(given, Mapping) else read_renames(given)
+    owners: dict[str, str] = {}
+    for old, new in names.items():
+        if not is_sample_name(new):
+            raise QueryError(f"{new!r} cannot be a sample's name")
+        if owners.setdefault(new, old) != old:
+            raise QueryError(f"both {owners[new]!r} and {old!r} would be called {new!r}")
+    targets = find_targets(store, rank, unit="workspace", is_renaming=True)
     states = [target.log.state for target in targets]
-    present = {name for state in states for name in _rows(state, [old])}
-    was_done = any(
-        history.name == new and old in history.former_names and not history.is_removed
+    known = {
+        old
         for state in states
-        for history in state.histories.values()
-    )
-    if targets and old not in present and not was_done:
-        raise _no_sample(old, targets)
+        for rows in [_rows(state, [*names, *owners])]
+        for old in (*rows, *_done_renames(state, names, rows))
+    }
+    for old in names if targets else ():
+        if old not in known:
+            raise _no_sample(old, targets)
+    made: dict[str, str] = {}
 
     def propose(state: State) -> list[Entry]:
-        rows = _rows(state, [old, new])
-        if old not in rows or old == new:
-            return []
-        if new in rows:
-            raise ConflictError(f"the store already has a sample {new!r}")
-        return [Rename(old, new, rows[old])]
+        rows = _rows(state, [*names, *owners])
+        done = _done_renames(state, names, rows)
+        left = {a: b for a, b in names.items() if a in rows and a != b and a not in done}
+        for new in left.values():
+            if new in rows and new not in left:
+                raise ConflictError(f"the store already has a sample {new!r}")
+        made.update(left)
+        return [Rename(old, new, rows[old]) for old, new in left.items()]
 
-    for state in states:  # so that no workspace is changed if another would refuse
+    for state in states if len(states) > 1 else ():  # none is changed if another would refuse
         propose(state)
-    return _commit_in_each(targets, propose)
+    _commit_in_each(targets, propose)
+    return made
+
+
+def _done_renames(state: State, names: Mapping[str, str], rows: Mapping[str, int]) -> set[str]:
+    """The old names whose renaming has been done. Done again, a swap would be undone."""
+    done = set()
+    for old, new in names.items():
+        history = state.histories.get(rows.get(new, -1))
+        former = history.former_names if history else []
+        if old in (former[-1:] if old in rows else former):
+            done.add(old)
+    # An old name that is in use must have been passed on by one of these very renames.
+    givers = {names[old]: old for old in done}
+    for old in [old for old in done if old in rows and old not in givers]:
+        while old in done:
+            done.remove(old)
+            old = names[old]
+    return done
 
 
 def _no_sample(name: str, targets: list[Target]) -> QueryError:
@@ -72,11 +115,11 @@ def _no_sample(name: str, targets: list[Target]) -> QueryError:
     return QueryError(f"the store has no sample {name!r}{nearest_hint(name, present)}")
 
 
-def _commit_in_each(targets: list[Target], propose: Callable[[State], list[Entry]]) -> bool:
-    commits = [target.log.commit(propose) for target in targets]
+def _commit_in_each(targets: list[Target], propose: Callable[[State], list[Entry]]) -> None:
+    for target in targets:
+        target.log.commit(propose)
     for target in targets:
         refresh_config(target.log)
-    return any(commits)
 
 
 def _rows(state: State, names: list[str]) -> dict[str, int]:

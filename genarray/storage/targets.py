@@ -39,7 +39,12 @@ class Target:
 
 
 def find_targets(
-    store: LocationLike, rank: int | None, *, may_be_empty: bool = False, unit: Unit = "partition"
+    store: LocationLike,
+    rank: int | None,
+    *,
+    may_be_empty: bool = False,
+    unit: Unit = "partition",
+    is_renaming: bool = False,
 ) -> list[Target]:
     """A loader stands for its partitions' workspaces, which a launcher's ranks share out.
 
@@ -55,7 +60,7 @@ def find_targets(
         own = dict.fromkeys(homes[n] for n in own_ranks(len(layout), rank, str(store)))
         advice = "; if it is on another host, run this there with --rank, or under mpirun"
         logs = [_open(home, may_be_empty, advice) for home in own]
-        check_rows(store, logs)
+        check_rows(store, logs, is_renaming)
         targets = [
             Target(log, {n for n in homes if homes[n] == log.workspace}, rank, world)
             for log in logs
@@ -89,8 +94,11 @@ def check_is_store(
         raise StoreError(f"{shown} {problem}{advice}")
 
 
-def check_rows(origin: object, logs: Collection[Log]) -> None:
-    """The workspaces of one store must agree on which sample has each row."""
+def check_rows(origin: object, logs: Collection[Log], is_renaming: bool = False) -> None:
+    """The workspaces of one store must agree on which sample has each row.
+
+    While a name is passed to another sample, only the `rename` that finishes that may go on.
+    """
     if len(logs) < 2:
         return
     extents = {log: all_extents(log.state) for log in logs}
@@ -103,6 +111,7 @@ def check_rows(origin: object, logs: Collection[Log]) -> None:
         for row, history in log.state.histories.items()
         for former in history.former_names
     }
+    former_names = {(row, name) for row, names in renames if is_renaming for name in names}
     tables = [live_callsets(found) for found in extents.values()]
     callsets, homes = Callsets.concatenate(tables), [log.workspace for log in extents]
     home_of = np.arange(len(tables)).repeat([len(each) for each in tables])
@@ -116,7 +125,8 @@ def check_rows(origin: object, logs: Collection[Log]) -> None:
                 continue
             if (other.row, other.name) == (callset.row, callset.name):
                 continue
-            if (key, frozenset((other.name, callset.name))) not in renames:
+            is_passed_on = {(other.row, key), (callset.row, key)} & former_names
+            if not is_passed_on and (key, frozenset((other.name, callset.name))) not in renames:
                 raise StoreError(
                     f"the workspaces of {origin} are not one cohort: {homes[home_of[first]]} has "
                     f"{other.name} on row {other.row}, and {homes[home_of[number]]} has "

@@ -19,6 +19,7 @@ from genarray.ingest.file_plan import plan_files
 from genarray.ingest.infer import Cohort, infer_loader, survey_cohort
 from genarray.ingest.plan import Plan
 from genarray.ingest.replacements import check_all_are_replaced
+from genarray.ingest.rows import namesake_notes
 from genarray.ingest.run import LoadReport, run_plans
 from genarray.ingest.workspace import earlier_loader, refresh_config, workspace_folder
 from genarray.runtime.budget import budget_for
@@ -82,7 +83,7 @@ def add_files(
         replaces = _replacement(loader, state, force) if replace else 0
         plans[:] = [plan_files(loader, 0, replaces).finished_by(["add", workspace, "--resume"])]
         plans[0].copies.update(cohort.copies)
-        plans[0].notes.extend(_namesake_notes(loader, state))
+        plans[0].notes.extend(namesake_notes(loader.callsets, state))
         plans[0].notes.extend(_other_name_notes(loader, cohort, state))
         if replaces and not drop_others and plans[0].load.id not in state.loads:
             check_all_are_replaced(plans[0], workspace, state)
@@ -184,18 +185,6 @@ def _replacement(loader: Loader, state: State, force: bool) -> int:
     if not (force or hides or restores):
         return 0
     return 1 + max((history.replaced_in for history, _ in pasts), default=0)
-
-
-def _namesake_notes(loader: Loader, state: State) -> list[str]:
-    given, histories = loader.callsets, state.histories.values()
-    former = (name for history in histories for name in (history.name, *history.former_names))
-    new = given.where(given.named(former) & (given.rows >= state.free_row)).names.text_set()
-    return [
-        f"{name} is added as a new sample; the store's earlier {name} was "
-        + ("removed" if history.is_removed else f"renamed to {history.name}")
-        for history in histories
-        for name in new.intersection([history.name, *history.former_names])
-    ]
 
 
 def _other_name_notes(loader: Loader, cohort: Cohort, state: State) -> list[str]:

@@ -29,6 +29,7 @@ from genarray.genomicsdb.config.settings import Loader, Partition
 from genarray.ingest.file_plan import plan_files
 from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.plan import Member, Plan, assemble_plan
+from genarray.ingest.rows import NO_ROW, reserve_rows
 from genarray.ingest.run import LoadReport
 from genarray.ingest.sources.stream import StreamSource
 from genarray.ingest.streams import load_streams
@@ -79,10 +80,13 @@ def _describe_partition(partition: Partition, contigs: Iterable[Contig]) -> Part
 
 
 class SampleInfo(NamedTuple):
-    """The name and the row under which a stream's sample is stored."""
+    """The name and the row under which a stream's sample is stored.
+
+    Without a row, it gets the one that the store has for that name, or else a new one.
+    """
 
     name: str
-    row_idx: int
+    row_idx: int | None = None
 
 
 def fill_sample_map(
@@ -168,14 +172,15 @@ class Importer:
         iterator: Iterable[object],
         buffer_capacity: int = 0,
         stream_format: str = "vcf",
-        sample_index_to_info: Mapping[int, SampleInfo] | None = None,
+        sample_index_to_info: Mapping[int, SampleInfo | str] | None = None,
     ) -> None:
         """Add records that are in column order. None is pulled before `import_batch`.
 
         Records are cyvcf2 Variants, pysam VariantRecords, VCF lines or `Record`s, and the header is
         text or either library's. Samples that `sample_index_to_info` leaves out are not loaded;
-        without it, the callset file's entries with this `stream_name` apply. `buffer_capacity` is a
-        hint, in bytes. `stream_format` changes nothing.
+        without it, the callset file's entries with this `stream_name` apply, or if that lists no
+        streams, the header's samples get their rows by name. `buffer_capacity` is a hint, in bytes.
+        `stream_format` changes nothing.
         """
         self._check_open()
         origin = f"stream {stream_name}"
@@ -232,6 +237,7 @@ class Importer:
             warnings.warn(note, GenarrayWarning, stacklevel=2)
         if not members:
             raise ConfigError(f"{self._loader.origin}: no stream has a sample in the rows to load")
+        taken = self._on_rows(taken)
         resources = budget_for(1, ranks_on_node(), self._threads, self._memory)
         tuning = resources.fitted(self._tuning)
         # Each stream holds on to some of its latest turn.
@@ -292,13 +298,34 @@ class Importer:
             )
 
     def _in_bounds(self, callsets: list[Callset]) -> list[Callset]:
-        return list(compress(callsets, self._loader.takes(Callsets.of(callsets))))
+        table = Callsets.of(callsets)
+        return list(compress(callsets, self._loader.takes(table) | (table.rows == NO_ROW)))
+
+    def _on_rows(self, callsets: list[Callset]) -> list[Callset]:
+        """With a row for those that were given none, by source and then by row."""
+        if not (names := [each.name for each in callsets if each.row == NO_ROW]):
+            return callsets
+        stated = {each.name: each.row for each in callsets if each.row != NO_ROW}
+        rows = reserve_rows(self._loader, self.rank, names, stated)
+        for name, row in rows.items():
+            if owner := self._owners.get(row):
+                raise DuplicateError(f"the row {row} is given to {owner}, but {name} has it")
+        placed = (structs.replace(each, row=rows.get(each.name, each.row)) for each in callsets)
+        return sorted(placed, key=lambda callset: (callset.source, callset.row))
 
     def _callsets_of(
-        self, stream: str, header: Header, infos: Mapping[int, SampleInfo] | None
+        self, stream: str, header: Header, infos: Mapping[int, SampleInfo | str] | None
     ) -> list[Callset]:
         if infos is not None:
-            callsets = [_callset(stream, index, *info) for index, info in infos.items()]
+            callsets = [
+                _callset(stream, index, info)
+                if isinstance(info, str)
+                else _callset(stream, index, *info)
+                for index, info in infos.items()
+            ]
+        elif not self._listed:
+            names = enumerate(header.callset_names)
+            callsets = [_callset(stream, index, name) for index, name in names]
         elif not (callsets := self._listed.get(stream, [])):
             raise ConfigError(
                 f"{self._loader.origin}: no callset has the stream_name {stream!r}, and no "
@@ -316,17 +343,21 @@ class Importer:
     def _claim_names_and_rows(self, stream: str, callsets: list[Callset]) -> dict[str | int, str]:
         owners: dict[str | int, str] = {}
         for callset in callsets:
-            place = f"{callset.name} on row {callset.row} in stream {stream}"
-            for what, key in (("sample name", callset.name), ("row", callset.row)):
+            keys: dict[str, str | int] = {"sample name": callset.name}
+            place = f"{callset.name} in stream {stream}"
+            if callset.row != NO_ROW:
+                keys["row"] = callset.row
+                place = f"{callset.name} on row {callset.row} in stream {stream}"
+            for what, key in keys.items():
                 if earlier := owners.get(key) or self._owners.get(key):
                     raise DuplicateError(f"the {what} {key} is given twice: {earlier}, and {place}")
                 owners[key] = place
         return owners
 
 
-def _callset(stream: str, index: int, name: str, row: int) -> Callset:
+def _callset(stream: str, index: int, name: str, row: int | None = None) -> Callset:
     if not isinstance(name, str) or not name or {*name} & {*"\t\r\n"}:
         raise ConfigError(f"stream {stream}: {name!r} cannot be a sample's name")
-    if not 0 <= operator.index(row) < COLUMN_LIMIT:
+    if row is not None and not 0 <= operator.index(row) < COLUMN_LIMIT:
         raise ConfigError(f"stream {stream}: the row_idx of {name} cannot be {row}")
-    return Callset(str(name), int(row), 0, operator.index(index))
+    return Callset(str(name), NO_ROW if row is None else int(row), 0, operator.index(index))

@@ -88,14 +88,15 @@ def rows_of(callsets):
 # init
 
 
-def test_init_writes_three_files_that_load_from_anywhere(cli, files, tmp_path, monkeypatch):
+def test_init_writes_files_that_load_from_anywhere(cli, files, tmp_path, monkeypatch):
     result = cli("init", "cohort", *(path.name for path in files), "--partitions", 3)
     loader = tmp_path / "cohort/loader.json"
     assert result.out == ""
     assert result.err == (
         f"genarray: 3 samples in 3 partitions; load them with: mpirun -n 3 genarray load {loader}\n"
     )
-    assert sorted(os.listdir("cohort")) == ["callsets.json", "loader.json", "vid.json"]
+    written = {"callsets.json", "loader.json", "vid.json", "loader.inputs.json"}
+    assert {*os.listdir("cohort")} == written
     assert read_json(loader)["vid_mapping_file"] == str(tmp_path / "cohort/vid.json")
     assert genarray.open("cohort").samples == []
 

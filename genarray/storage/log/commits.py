@@ -175,9 +175,9 @@ class Log:
     def _apply(self, commit: Commit, size: int) -> None:
         self.state.apply(commit)
         self._bytes_since += size + _COMMIT_BYTES
+        if any(isinstance(each, Remove | Rename) for each in commit.entries):  # reads all the names
+            self._bytes_since += sum(len(load.table) for load in self.state.loads.values())
         for entry in commit.entries:
-            if isinstance(entry, Remove | Rename):  # each looks through all the names
-                self._bytes_since += sum(len(load.table) for load in self.state.loads.values())
             self.given_up.update(entry.workers if isinstance(entry, Vacuum) else ())
 
 

@@ -127,6 +127,12 @@ class Begin(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
     sample_map: list[tuple[str, str, str]] = []  # of an `add`: name, path and index
 
 
+class Reserve(msgspec.Struct, frozen=True, tag=True):
+    """Gives rows to the samples of streams, whose load can begin only when it has ended."""
+
+    rows: dict[str, int]
+
+
 class Lease(msgspec.Struct, frozen=True, tag="Take"):
     """Of the workers that claim partitions, only this one may go on with that partition."""
 
@@ -228,6 +234,7 @@ Entry = (
     Define
     | DefineIntervals
     | Begin
+    | Reserve
     | Lease
     | Stage
     | Publish

@@ -184,6 +184,7 @@ class State(msgspec.Struct):
     # By row.
     histories: dict[int, SampleHistory] = msgspec.field(default_factory=dict, name="pasts")
     catalog: CatalogState = msgspec.field(default_factory=CatalogState)
+    reserved: dict[str, int] = {}  # rows, by the names that no load has had since
     intervals: dict[str, IntervalsRef] = {}  # by id
 
     @property
@@ -224,6 +225,7 @@ class State(msgspec.Struct):
 
     def apply(self, commit: entries.Commit) -> None:
         self.commit += 1
+        renames = [entry for entry in commit.entries if isinstance(entry, entries.Rename)]
         for entry in commit.entries:
             match entry:
                 case entries.Define():
@@ -244,8 +246,12 @@ class State(msgspec.Struct):
                     self._hide(samples)
                     for name, row in samples.items():
                         self._history_of(name, row).is_removed = True
-                case entries.Rename(old, new, row):
-                    self._rename(old, new, row)
+                case entries.Rename():
+                    self._rename(renames)
+                    renames = []
+                case entries.Reserve(rows):
+                    self.reserved |= rows
+                    self.free_row = max(self.free_row, max(rows.values()) + 1)
                 case entries.Rewrite():
                     self._rewrite(entry)
                 case entries.Merge():
@@ -280,6 +286,9 @@ class State(msgspec.Struct):
         self.loads[load.id], self.began[load.id] = load, self.commit
         self.replacing += [load.id] if load.replaces else []
         self.free_row = max(self.free_row, int(load.callsets.rows.max(initial=-1)) + 1)
+        if self.reserved:
+            for name in load.callsets.where(load.callsets.named(self.reserved)).distinct_names():
+                del self.reserved[name]
         self.arrays = sorted({*self.arrays, *(each.array for each in load.partitions if each.here)})
 
     def _stage(self, stage: entries.Stage) -> None:
@@ -333,14 +342,17 @@ class State(msgspec.Struct):
             self.drafts.pop(load.id, None)  # or else the load would go on to publish their calls
         return hidden
 
-    def _rename(self, old: str, new: str, row: int) -> None:
-        for load, numbers in self._to_edit([old]):
-            names = dict.fromkeys(numbers.tolist(), new)
-            self.loads[load.id] = load.edited(load.callsets.renamed(names))
-        history = self._history_of(new, row)
-        history.former_names = [
-            name for name in dict.fromkeys([*history.former_names, old]) if name != new
-        ]
+    def _rename(self, renames: list[entries.Rename]) -> None:
+        """A commit's all apply at once, so that two samples can swap their names."""
+        new_names = {each.old: each.new for each in renames}
+        for load, numbers in self._to_edit(new_names) if renames else ():
+            names = map(new_names.__getitem__, load.callsets.names.take(numbers).texts())
+            renamed = load.callsets.renamed(dict(zip(numbers.tolist(), names, strict=True)))
+            self.loads[load.id] = load.edited(renamed)
+        for each in renames:
+            history = self._history_of(each.new, each.row)
+            former = dict.fromkeys([*history.former_names, each.old])
+            history.former_names = [name for name in former if name != each.new]
 
     def _to_edit(self, names: Iterable[str], spared: str = "") -> Iterator[tuple[Load, Int64s]]:
         """The loads that have live callsets of those names, and their numbers."""
