@@ -10,7 +10,7 @@ from genarray.catalog.reader import Catalog
 from genarray.catalog.zygosity import Calls
 from genarray.core.arrow import distinct_texts, genotype_texts
 from genarray.core.batch import ALLELES, FILTER, Records
-from genarray.core.callsets import Source, joined
+from genarray.core.callsets import Source
 from genarray.core.field_numbers import ALT_DEPTH
 from genarray.core.fields import DP, GQ, Field, FieldType
 from genarray.core.intervals import Int64s
@@ -20,6 +20,7 @@ from genarray.scan.calls import arrow_column
 from genarray.scan.conform import as_numbers
 from genarray.scan.reader import Scan
 from genarray.sites.alleles import Alleles, parse_alleles
+from genarray.storage.log.tables import joined
 
 _AD, _RD, _AF = "FORMAT/AD", "FORMAT/RD", "FORMAT/AF"
 _NUMERIC = [_AD, _RD, _AF, DP, GQ, *(f"FORMAT/{n}" for n in ["CLCAD2", "RO", "AO", "PL", "GL"])]
@@ -154,7 +155,7 @@ class _Numbers:
 
 
 def _sources(calls: Calls, records: Records, cell: Int64s) -> list[Source]:
-    callsets = joined(tuple(load.callsets for load in calls.batch.step.scan.loads))
+    callsets = joined(load.table for load in calls.batch.step.scan.loads)
     numbers = callsets.source_of[records.cells["callset"][cell]].tolist()
     sources = {number: callsets.sources[number] for number in {*numbers}}
     return [sources[number] for number in numbers]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
@@ -210,16 +210,9 @@ class Callsets:
     def live_count(self) -> int:
         return len(self) - int(np.count_nonzero(self.gone))
 
-    @cached_property
-    def live_numbers(self) -> Int64s:
-        """A load's many partitions share it."""
-        numbers = (~self.gone).nonzero()[0]
-        numbers.flags.writeable = False
-        return numbers
-
     @property
     def live(self) -> "Callsets":
-        return self if self.live_count == len(self) else self.take(self.live_numbers)
+        return self if self.live_count == len(self) else self.where(~self.gone)
 
     def renamed(self, names: Mapping[int, str]) -> "Callsets":
         """`names` are by number."""
@@ -313,12 +306,6 @@ class Callsets:
     @property
     def _integers(self) -> tuple[Int64s, Int64s, Int64s]:
         return self.rows, self.source_of, self.indexes
-
-
-@lru_cache(maxsize=2)
-def joined(parts: tuple[Callsets, ...]) -> Callsets:
-    """One table of several loads' callsets, which a command asks for again and again."""
-    return Callsets.concatenate(parts)
 
 
 def _numbered(own: Sequence[Int64s], theirs: Sequence[Int64s]) -> tuple[Int64s, Int64s]:

@@ -33,6 +33,7 @@ from genarray.storage.log.extents import (
     pending_extents,
 )
 from genarray.storage.log.state import State
+from genarray.storage.log.tables import joined
 
 ARRAY_NAME = "variants"
 
@@ -150,7 +151,7 @@ def _assign_rows(cohort: Cohort, state: State, earlier: Loader | None) -> Callse
     rows = known_rows(given, held, listed, state)
 
     # Finishing a load must not bring back a sample that was removed while it was unfinished.
-    unfinished = Callsets.concatenate([load.callsets for load in loads_of(pending_extents(state))])
+    unfinished = joined(load.table for load in loads_of(pending_extents(state)))
     if withdrawn := unfinished.where(unfinished.on_rows(state.removed)):
         places = given.find_in(withdrawn, "path", "index")
         # Unless the name has a row, or gets one from an earlier file.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from genarray.core.callsets import Callset, Callsets, Source, joined
+from genarray.core.callsets import Callset, Callsets, Source
 from genarray.core.errors import ConfigError, ConflictError, abridged
 from genarray.core.intervals import Int64s
 from genarray.genomicsdb.config.settings import Loader
@@ -11,6 +11,7 @@ from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Begin, Entry, Reserve
 from genarray.storage.log.extents import all_extents, live_callsets, pending_extents
 from genarray.storage.log.state import State
+from genarray.storage.log.tables import joined
 
 NO_ROW = -1
 
@@ -127,7 +128,7 @@ def _lapsed_rows(given: Callsets, held: Callsets, listed: Callsets, state: State
 
     The log outranks the JSON.
     """
-    tables = [joined(tuple(load.callsets for load in state.loads.values())).live, listed]
+    tables = [joined(load.table for load in state.loads.values()).live, listed]
     rows = np.concatenate([each.rows[each.among(given, "name")] for each in tables])
     taken = [*state.removed, *state.reserved.values()]
     rows = rows[~np.isin(rows, held.rows) & ~np.isin(rows, taken)]

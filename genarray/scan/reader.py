@@ -97,9 +97,10 @@ class Scan:
         for extent, reach in snapshot.extents_reaching(self.columns):
             if extent in unread:
                 continue
-            columns = self.columns.clip(extent.begin, reach)
             roster, callsets = snapshot.roster(extent.load), extent.callsets
-            callsets = callsets[places[roster.samples[callsets]] >= 0]
+            if not len(callsets := callsets[places[roster.samples[callsets]] >= 0]):
+                continue
+            columns = self.columns.clip(extent.begin, reach)
             floors = crossings.pass_through(extent, callsets, columns.stop)
             low, high = columns.start, columns.stop
             assert extent.part

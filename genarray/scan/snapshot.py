@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from msgspec import structs
 
-from genarray.core.callsets import SAME_DATA, Callsets, joined
+from genarray.core.callsets import SAME_DATA, Callsets
 from genarray.core.contigs import COLUMN_LIMIT, Contig, ContigMap
 from genarray.core.errors import StoreError, abridged
 from genarray.core.fields import Field
@@ -30,6 +30,7 @@ from genarray.storage.log.extents import (
     visible_extents,
     with_other_callsets,
 )
+from genarray.storage.log.tables import joined
 from genarray.storage.segment.reader import Segment
 from genarray.storage.targets import check_is_store, check_rows
 
@@ -43,8 +44,7 @@ ORIGIN = np.dtype([("source", np.int64), ("index", np.int64), ("samples", np.int
 """A callset's file: a number for it, the callset's place among its samples, and their number."""
 
 
-@dataclass(frozen=True)
-class Roster:
+class Roster(NamedTuple):
     """A load's callsets, as arrays."""
 
     samples: Int64s  # places in `Snapshot.names`; meaningless for a callset that is gone
@@ -207,7 +207,7 @@ class Snapshot:
     @cached_property
     def _callsets(self) -> Callsets:
         """Those of all the loads, end to end."""
-        return Callsets.concatenate([load.callsets for load in self._loads.values()])
+        return joined(load.table for load in self._loads.values())
 
     @cached_property
     def _placed(self) -> Callsets:
@@ -244,37 +244,39 @@ class Snapshot:
         return len(self._callsets)
 
     @cached_property
-    def _rosters(self) -> dict[str, Roster]:
+    def _roster(self) -> Roster:
+        """Of `_callsets`."""
         all_ = self._callsets
         if all_.names is self._names:  # every callset is a sample of its own
             samples = keys = np.arange(len(all_))
         else:
             samples = np.maximum(all_.names.find_in(self._names), 0)
             keys = all_.find_in(all_, *SAME_DATA)
-        rosters = map(Roster, *map(self._by_load, (samples, keys, all_.rows)))
-        return dict(zip(self._loads, rosters, strict=True))
+        return Roster(samples, keys, all_.rows)
 
     def roster(self, load: Load) -> Roster:
-        return self._rosters[load.id]
+        all_, own = self._roster, self._places[load.id]
+        return Roster(all_.samples[own], all_.keys[own], all_.rows[own])
 
     def origins(self, load: Load) -> Array:
         """An ORIGIN for each of its callsets."""
-        return self._origins[load.id]
+        return self._origins[self._places[load.id]]
 
     @cached_property
-    def _origins(self) -> dict[str, Array]:
+    def _origins(self) -> Array:
         all_ = self._callsets
         _, fingerprints, _, form_of, forms = all_.sources.columns
         origins = np.empty(len(all_), ORIGIN)
         origins["source"] = fingerprints.find_in(fingerprints)[all_.source_of]
         origins["index"] = all_.indexes
         origins["samples"] = np.array([each.samples for each in forms])[form_of][all_.source_of]
-        return dict(zip(self._loads, self._by_load(origins), strict=True))
+        return origins
 
-    def _by_load(self, values: Array) -> list[Array]:
-        """Of `_callsets`."""
+    @cached_property
+    def _places(self) -> dict[str, slice]:
+        """Of each load, in `_callsets`."""
         bounds = [0, *accumulate(len(load.table) for load in self._loads.values())]
-        return [values[first:stop] for first, stop in pairwise(bounds)]
+        return dict(zip(self._loads, map(slice, bounds, bounds[1:]), strict=True))
 
     @cached_property
     def stored(self) -> Intervals:
@@ -316,16 +318,18 @@ class Snapshot:
     def share_a_source(self, samples: Sequence[str]) -> bool:
         """Whether some one source has all these samples."""
         wanted = {*samples}
-        live = joined(tuple(dict.fromkeys(each.load.callsets for each in self.committed))).live
+        live = joined({each.load.id: each.load.table for each in self.committed}.values()).live
         counts = np.bincount(live.source_of[live.named(wanted)])
         return bool(wanted) and int(counts.max(initial=0)) >= len(wanted)
 
     def held(self, among: Sequence[PartitionExtent]) -> tuple[np.ndarray, np.ndarray]:
         """For each sample, and for each key, whether one of the extents holds it."""
         samples, keys = np.zeros(len(self._names), bool), np.zeros(self.key_count, bool)
-        for extent in with_other_callsets(among):
-            roster, callsets = self.roster(extent.load), extent.callsets
-            samples[roster.samples[callsets]] = keys[roster.keys[callsets]] = True
+        if extents := with_other_callsets(among):
+            bases = np.array([self._places[each.load.id].start for each in extents])
+            numbers = np.concatenate([each.callsets for each in extents])
+            numbers += bases.repeat([len(each.callsets) for each in extents])
+            samples[self._roster.samples[numbers]] = keys[self._roster.keys[numbers]] = True
         return samples, keys
 
     @cached_property

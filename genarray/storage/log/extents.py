@@ -8,11 +8,12 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from genarray.core.callsets import SAME_DATA, Callsets, Key, Mask, joined
+from genarray.core.callsets import SAME_DATA, Callsets, Key, Mask
 from genarray.core.contigs import COLUMN_LIMIT, Contig, ContigMap
 from genarray.core.intervals import Int64s, Intervals
 from genarray.storage.log.entries import Load, LoadPartition
 from genarray.storage.log.state import Part, State
+from genarray.storage.log.tables import joined
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +41,18 @@ class PartitionExtent:
     @cached_property
     def callsets(self) -> Int64s:
         """Those that it holds or awaits, as numbered by its load."""
-        callsets = self.load.callsets
-        ranges = self.part.callsets if self.part else [(0, len(callsets))]
-        numbers = callsets.live_numbers
+        table = self.load.table
+        ranges = self.part.callsets if self.part else [(0, len(table))]
+        numbers = table.live_numbers
         if len(ranges) != 1:
             numbers = numbers[Intervals.of(ranges).contain(numbers)]
-        elif ranges[0] != (0, len(callsets)):
+        elif ranges[0] != (0, len(table)):
             numbers = numbers[slice(*numbers.searchsorted(ranges[0]))]
-        return numbers if self.rows is None else numbers[self.rows.contain(callsets.rows[numbers])]
+        return (
+            numbers
+            if self.rows is None
+            else numbers[self.rows.contain(table.callsets.rows[numbers])]
+        )
 
     def members(self) -> Callsets:
         all_, numbers = self.load.callsets, self.callsets
@@ -55,7 +60,7 @@ class PartitionExtent:
 
     @property
     def is_void(self) -> bool:
-        return not (self.load.callsets.live_count if self.rows is None else len(self.callsets))
+        return not (self.load.table.live_count if self.rows is None else len(self.callsets))
 
     @property
     def array(self) -> str:
@@ -108,8 +113,8 @@ class Holdings:
         self._count = len(wanted)
         self.shares: list[tuple[PartitionExtent, Int64s]] = []
         """Each extent that has any, by its begin, and the first of the wanted with each key."""
-        loads = {extent.load.id: extent.load.callsets for extent in extents}
-        found = joined(tuple(loads.values())).find_in(wanted, *keys)
+        loads = {extent.load.id: extent.load.table for extent in extents}
+        found = joined(loads.values()).find_in(wanted, *keys)
         if found.max(initial=-1) < 0:
             return
         self._firsts = wanted.find_in(wanted, *keys)
@@ -218,7 +223,7 @@ def with_other_callsets(found: Iterable[PartitionExtent]) -> list[PartitionExten
 
 def live_callsets(found: Iterable[PartitionExtent]) -> Callsets:
     """Of those loads, as one table."""
-    return joined(tuple(load.callsets for load in loads_of(found))).live
+    return joined(load.table for load in loads_of(found)).live
 
 
 def contig_clash(known: Iterable[Contig], others: Iterable[Contig]) -> tuple[Contig, Contig] | None:

@@ -8,7 +8,7 @@ import msgspec
 
 from genarray.core.intervals import Intervals
 from genarray.storage.log.entries import DefineIntervals
-from genarray.storage.log.tables import Columns
+from genarray.storage.log.tables import Columns, unpacked
 
 
 class IntervalsRef(msgspec.Struct, dict=True):
@@ -26,7 +26,7 @@ class IntervalsRef(msgspec.Struct, dict=True):
 
     @cached_property
     def columns(self) -> Intervals:
-        bounds = self._read(self.commit).bounds.unpacked(0, 1)[1][0]
+        bounds = unpacked([self._read(self.commit).bounds], 0, 1)[1][0]
         return Intervals(bounds[0::2].copy(), bounds[1::2].copy())
 
 

@@ -7,7 +7,6 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from genarray.core.callsets import joined
 from genarray.core.fields import Field, merge_fields
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import offsets_of
@@ -15,6 +14,7 @@ from genarray.storage.log import catalog_entries, entries
 from genarray.storage.log.catalog_entries import Annotation, Counts, PageRef
 from genarray.storage.log.entries import Abort, Load, Ranges, Schema, SegmentRef
 from genarray.storage.log.interval_sets import IntervalsRef
+from genarray.storage.log.tables import joined
 
 MOST_INLINE_SEGMENTS = 8
 """A part with more has a `Listing`."""
@@ -269,7 +269,7 @@ class State(msgspec.Struct):
 
     def still_stores(self, part: Part, callsets: Ranges) -> bool:
         """Whether the part is in use, and has the calls of all those, hidden or not."""
-        if part.load in self.aborted or not self.loads[part.load].callsets.live_count:
+        if part.load in self.aborted or not self.loads[part.load].table.live_count:
             return False
         return part.callsets == callsets or not Intervals.of(callsets) - Intervals.of(part.callsets)
 
@@ -358,7 +358,7 @@ class State(msgspec.Struct):
         """The loads that have live callsets of those names, and their numbers."""
         self._forget_clashes()
         loads = [e for e in self.loads.values() if e.id != spared and e.id not in self.aborted]
-        callsets = joined(tuple(load.callsets for load in loads))
+        callsets = joined(load.table for load in loads)
         found = np.flatnonzero(callsets.named(names) & ~callsets.gone)
         bases = offsets_of(np.array([len(load.table) for load in loads], np.int64))
         owners = bases.searchsorted(found, "right") - 1

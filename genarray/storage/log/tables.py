@@ -1,7 +1,8 @@
 """A load's callsets and sources as the log stores them: packed, and unpacked when asked for."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+from itertools import groupby
 
 import deflate
 import msgspec
@@ -9,10 +10,11 @@ import numpy as np
 
 from genarray.core.callsets import Callsets, Source, SourceColumns, Sources
 from genarray.core.intervals import Int64s
-from genarray.core.ragged import Ragged
+from genarray.core.ragged import Ragged, offsets_of
 
 _INTEGER = np.dtype("<i8")
 _LEVEL = 4
+_SMALL = 1000  # callsets
 
 
 class Columns(msgspec.Struct, frozen=True, array_like=True):
@@ -31,23 +33,34 @@ class Columns(msgspec.Struct, frozen=True, array_like=True):
         content = b"".join([steps.tobytes(), *(each.values.tobytes() for each in texts)])
         return cls(steps.shape[1], bytes(deflate.gzip_compress(content, _LEVEL)))
 
-    def unpacked(self, texts: int, integers: int) -> tuple[list[Ragged], Int64s]:
-        content, count = deflate.gzip_decompress(self.packed), self.count
-        steps = np.frombuffer(content, _INTEGER, (texts + integers) * count)
-        sums = np.zeros((texts + integers, count + 1), np.int64)
-        np.add.accumulate(steps.reshape(len(sums), count), 1, out=sums[:, 1:])
-        start, found = steps.nbytes, []
-        for column in range(texts):
-            size = sums.item(column, count)
-            found.append(Ragged(sums[column], np.frombuffer(content, np.uint8, size, start)))
-            start += size
-        return found, sums[texts:, 1:]
+
+def unpacked(parts: Sequence[Columns], texts: int, integers: int) -> tuple[list[Ragged], Int64s]:
+    """The columns of all the parts, end to end."""
+    width, counts = texts + integers, np.array([each.count for each in parts])
+    contents = [deflate.gzip_decompress(each.packed) for each in parts]
+    steps = [
+        np.ndarray((width, each.count), _INTEGER, content)
+        for each, content in zip(parts, contents, strict=True)
+    ]
+    bounds = offsets_of(counts)
+    sums = np.zeros((width, bounds[-1] + 1), np.int64)
+    np.concatenate(steps, 1, out=sums[:, 1:]).cumsum(1, out=sums[:, 1:])
+    if len(parts) > 1:
+        sums[texts:, 1:] -= sums[texts:, bounds[:-1]].repeat(counts, 1)
+    tails = (
+        memoryview(content)[own.nbytes :] for content, own in zip(contents, steps, strict=True)
+    )
+    sizes = np.diff(sums[:texts, bounds]).T.ravel()
+    blocks = Ragged.from_lengths(sizes, np.frombuffer(b"".join(tails), np.uint8))
+    values = (blocks.take_unless_all(np.arange(n, len(blocks), texts)).values for n in range(texts))
+    return list(map(Ragged, sums, values)), sums[texts:, 1:]
 
 
-class PackedTable(msgspec.Struct, frozen=True):
+class PackedTable(msgspec.Struct, frozen=True, omit_defaults=True):
     callsets: Columns  # name; row, source, index_in_file, gone
     sources: Columns  # path, fingerprint, naming; form
     forms: list[Source]
+    gone: int = 0  # how many of the callsets are
 
 
 class CallsetTable:
@@ -60,6 +73,9 @@ class CallsetTable:
     def __len__(self) -> int:
         given = self._given
         return len(given) if isinstance(given, Callsets) else given.callsets.count
+
+    def __hash__(self) -> int:
+        return len(self)
 
     def __eq__(self, other: object) -> bool:
         """Packing may differ from one library's version to the next."""
@@ -78,16 +94,24 @@ class CallsetTable:
 
     @cached_property
     def callsets(self) -> Callsets:
-        if isinstance(given := self._given, Callsets):
-            return given
+        given = self._given
+        return given if isinstance(given, Callsets) else _callsets_of([given])
 
-        def read_sources() -> SourceColumns:
-            (paths, fingerprints, namings), integers = given.sources.unpacked(3, 1)
-            return SourceColumns(paths, fingerprints, namings, integers[0], given.forms)
+    @cached_property
+    def live_count(self) -> int:
+        given = self._given
+        return given.live_count if isinstance(given, Callsets) else len(self) - given.gone
 
-        [names], columns = given.callsets.unpacked(1, 4)
-        sources = Sources(given.sources.count, read_sources)
-        return Callsets(names, columns[0], columns[1], columns[2], columns[3].astype(bool), sources)
+    @cached_property
+    def live_numbers(self) -> Int64s:
+        """A load's many partitions share it."""
+        if self.live_count < len(self):
+            return np.flatnonzero(~self.callsets.gone)
+        return np.arange(len(self))
+
+    @property
+    def is_packed(self) -> bool:
+        return isinstance(self._given, PackedTable) and "callsets" not in vars(self)
 
     @property
     def forms(self) -> list[Source]:
@@ -100,11 +124,44 @@ class CallsetTable:
         if isinstance(given := self._given, PackedTable):
             return given
         integers = given.rows, given.source_of, given.indexes, given.gone.astype(np.int64)
-        callsets = Columns.of([given.names], integers)
+        callsets, gone = Columns.of([given.names], integers), len(given) - given.live_count
         if self._earlier:
-            return msgspec.structs.replace(self._earlier, callsets=callsets)
+            return msgspec.structs.replace(self._earlier, callsets=callsets, gone=gone)
         paths, fingerprints, namings, form_of, forms = given.sources.columns
-        return PackedTable(callsets, Columns.of([paths, fingerprints, namings], [form_of]), forms)
+        sources = Columns.of([paths, fingerprints, namings], [form_of])
+        return PackedTable(callsets, sources, forms, gone)
+
+
+def joined(tables: Iterable[CallsetTable]) -> Callsets:
+    """Their callsets, end to end."""
+    listed = tuple(tables)
+    return _joined(tuple(map(id, listed)), listed)  # equal ones would be slow to compare
+
+
+@lru_cache(maxsize=2)  # a command asks for the same again and again
+def _joined(_: tuple[int, ...], tables: tuple[CallsetTable, ...]) -> Callsets:
+    parts = []
+    # Many small ones are unpacked together, and a large one only once.
+    for are_small, group in groupby(tables, lambda each: len(each) < _SMALL and each.is_packed):
+        if are_small:
+            parts.append(_callsets_of([each.packed for each in group]))
+        else:
+            parts += [each.callsets for each in group]
+    return Callsets.concatenate(parts)
+
+
+def _callsets_of(tables: Sequence[PackedTable]) -> Callsets:
+    def read_sources() -> SourceColumns:
+        (paths, fingerprints, namings), [form_of] = unpacked([t.sources for t in tables], 3, 1)
+        form_of += offsets_of(np.array([len(t.forms) for t in tables]))[:-1].repeat(source_counts)
+        forms = [form for each in tables for form in each.forms]
+        return SourceColumns(paths, fingerprints, namings, form_of, forms)
+
+    source_counts = np.array([each.sources.count for each in tables])
+    [names], (rows, source_of, indexes, gone) = unpacked([t.callsets for t in tables], 1, 4)
+    source_of += offsets_of(source_counts)[:-1].repeat([t.callsets.count for t in tables])
+    sources = Sources(int(source_counts.sum()), read_sources)
+    return Callsets(names, rows, source_of, indexes, gone.astype(bool), sources)
 
 
 def to_json(table: CallsetTable) -> PackedTable:
