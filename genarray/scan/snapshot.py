@@ -28,7 +28,6 @@ from genarray.storage.log.extents import (
     PartitionExtent,
     contig_clash,
     visible_extents,
-    with_other_callsets,
 )
 from genarray.storage.log.tables import joined
 from genarray.storage.segment.reader import Segment
@@ -244,19 +243,20 @@ class Snapshot:
         return len(self._callsets)
 
     @cached_property
-    def _roster(self) -> Roster:
-        """Of `_callsets`."""
+    def _samples(self) -> Int64s:
+        """A roster's, for `_callsets`."""
+        if self._callsets.names is self._names:  # every callset is a sample of its own
+            return np.arange(len(self._names))
+        return np.maximum(self._callsets.names.find_in(self._names), 0)
+
+    @cached_property
+    def _keys(self) -> Int64s:
         all_ = self._callsets
-        if all_.names is self._names:  # every callset is a sample of its own
-            samples = keys = np.arange(len(all_))
-        else:
-            samples = np.maximum(all_.names.find_in(self._names), 0)
-            keys = all_.find_in(all_, *SAME_DATA)
-        return Roster(samples, keys, all_.rows)
+        return self._samples if all_.names is self._names else all_.find_in(all_, *SAME_DATA)
 
     def roster(self, load: Load) -> Roster:
-        all_, own = self._roster, self._places[load.id]
-        return Roster(all_.samples[own], all_.keys[own], all_.rows[own])
+        own = self._places[load.id]
+        return Roster(self._samples[own], self._keys[own], self._callsets.rows[own])
 
     def origins(self, load: Load) -> Array:
         """An ORIGIN for each of its callsets."""
@@ -275,7 +275,7 @@ class Snapshot:
     @cached_property
     def _places(self) -> dict[str, slice]:
         """Of each load, in `_callsets`."""
-        bounds = [0, *accumulate(len(load.table) for load in self._loads.values())]
+        bounds = [0, *accumulate(load.table.count for load in self._loads.values())]
         return dict(zip(self._loads, map(slice, bounds, bounds[1:]), strict=True))
 
     @cached_property
@@ -325,11 +325,13 @@ class Snapshot:
     def held(self, among: Sequence[PartitionExtent]) -> tuple[np.ndarray, np.ndarray]:
         """For each sample, and for each key, whether one of the extents holds it."""
         samples, keys = np.zeros(len(self._names), bool), np.zeros(self.key_count, bool)
-        if extents := with_other_callsets(among):
-            bases = np.array([self._places[each.load.id].start for each in extents])
-            numbers = np.concatenate([each.callsets for each in extents])
-            numbers += bases.repeat([len(each.callsets) for each in extents])
-            samples[self._roster.samples[numbers]] = keys[self._roster.keys[numbers]] = True
+        whole = {extent.load.id for extent in among if extent.has_all_callsets}
+        counts = [load.table.count for load in self._loads.values()]
+        is_held = np.array([name in whole for name in self._loads], bool).repeat(counts)
+        for extent in (extent for extent in among if extent.load.id not in whole):
+            is_held[self._places[extent.load.id]][extent.callsets] = True
+        is_held &= ~self._callsets.gone
+        samples[self._samples[is_held]] = keys[self._keys[is_held]] = True
         return samples, keys
 
     @cached_property

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 from msgspec.structs import astuple, replace
 
-from genarray.core.field_numbers import ALT_DEPTH, REF_DEPTHS, common_number
+from genarray.core.field_numbers import ALT_DEPTH, REF_DEPTHS, Numbers, common_number
 from genarray.core.fields import Field, FieldType, PartlyNumeric, merge_fields
+from genarray.core.intervals import distinct
 from genarray.core.ragged import Array
 from genarray.formats.vcf.declarations import RESERVED_NUMBERS
 from genarray.storage.log.commits import Log
@@ -33,11 +34,7 @@ class StoredFields:
         self._sources = {
             name: finder.of(each, schemas[each.schema]) for name, each in loads.items()
         }
-        live = (
-            self._sources[load.id][source]
-            for load in loads.values()
-            for source in dict.fromkeys(load.callsets.live.source_of.tolist())
-        )
+        live = (own for load in loads.values() for own in _of_live(load, self._sources[load.id]))
         self.numbers: defaultdict[str, set[str]] = defaultdict(set)
         """By key: all that the sources give."""
         for own in {id(each): each for each in live}.values():
@@ -107,3 +104,10 @@ class StoredFields:
                     wide = FieldType.DOUBLE if bits <= _DOUBLE_BITS else FieldType.STRING
                     field = self.fields[key]
                     self.fields[key] = replace(field, type=field.type.widened(wide))
+
+
+def _of_live(load: Load, numbers: list[Numbers]) -> list[Numbers]:
+    """Of the sources that the load still has a callset of."""
+    if load.table.live_count and all(each is numbers[0] for each in numbers):
+        return numbers[:1]
+    return [numbers[source] for source in distinct(load.callsets.live.source_of).tolist()]

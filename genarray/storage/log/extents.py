@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
+from operator import itemgetter
 
 import numpy as np
 
@@ -42,17 +43,18 @@ class PartitionExtent:
     def callsets(self) -> Int64s:
         """Those that it holds or awaits, as numbered by its load."""
         table = self.load.table
-        ranges = self.part.callsets if self.part else [(0, len(table))]
         numbers = table.live_numbers
-        if len(ranges) != 1:
-            numbers = numbers[Intervals.of(ranges).contain(numbers)]
-        elif ranges[0] != (0, len(table)):
-            numbers = numbers[slice(*numbers.searchsorted(ranges[0]))]
-        return (
-            numbers
-            if self.rows is None
-            else numbers[self.rows.contain(table.callsets.rows[numbers])]
-        )
+        if self.part and not self.has_all_callsets:
+            numbers = numbers[Intervals.of(self.part.callsets).contain(numbers)]
+        if self.rows is not None:
+            numbers = numbers[self.rows.contain(table.callsets.rows[numbers])]
+        return numbers
+
+    @property
+    def has_all_callsets(self) -> bool:
+        """Of those that its load still has."""
+        is_uncut = self.part is None or self.part.callsets == [(0, self.load.table.count)]
+        return is_uncut and self.rows is None
 
     def members(self) -> Callsets:
         all_, numbers = self.load.callsets, self.callsets
@@ -91,10 +93,14 @@ def all_extents(state: State, doubted: Collection[str] = ()) -> list[PartitionEx
 
     found: list[PartitionExtent] = []
     erasures: defaultdict[str, list[tuple[str, LoadPartition]]] = defaultdict(list)  # by array
-    for _, load, rank, part in sorted(events, key=lambda event: event[0], reverse=True):
+    for _, load, rank, part in sorted(events, key=itemgetter(0), reverse=True):
         partition = load.partitions[rank]
-        later = [erased for eraser, erased in erasures[partition.array] if eraser != load.id]
-        found += reversed(_less(PartitionExtent.whole(load, rank, part), later))
+        extent = PartitionExtent.whole(load, rank, part)
+        if partition.array in erasures:
+            later = [erased for eraser, erased in erasures[partition.array] if eraser != load.id]
+            found += reversed(_less(extent, later))
+        elif not extent.is_void:
+            found.append(extent)
         if part and load.erases and load.id not in doubted:
             erasures[partition.array].append((load.id, partition))
     return found[::-1]

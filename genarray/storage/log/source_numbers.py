@@ -19,7 +19,7 @@ class SourceNumbers:
         """For each source. Those that are alike share one mapping."""
         if load.schema not in self._common:
             self._common[load.schema] = {field.key: field.number for field in schema.fields}
-        forms, count = load.table.forms, len(load.sources)
+        forms, count = load.table.forms, load.table.source_count
         stated = [each.numbers for each in forms if each.numbers is not None]
         if are_unstated := len(stated) < len(forms):
             stated = self._from_headers(load, schema)

@@ -285,7 +285,7 @@ class State(msgspec.Struct):
     def _begin(self, load: Load) -> None:
         self.loads[load.id], self.began[load.id] = load, self.commit
         self.replacing += [load.id] if load.replaces else []
-        self.free_row = max(self.free_row, int(load.callsets.rows.max(initial=-1)) + 1)
+        self.free_row = max(self.free_row, load.table.stop_row)
         if self.reserved:
             for name in load.callsets.where(load.callsets.named(self.reserved)).distinct_names():
                 del self.reserved[name]

@@ -60,6 +60,7 @@ class PackedTable(msgspec.Struct, frozen=True, omit_defaults=True):
     callsets: Columns  # name; row, source, index_in_file, gone
     sources: Columns  # path, fingerprint, naming; form
     forms: list[Source]
+    stop_row: int  # past the highest
     gone: int = 0  # how many of the callsets are
 
 
@@ -67,15 +68,20 @@ class CallsetTable:
     """Has either form, and makes the other when that is first wanted."""
 
     def __init__(self, given: Callsets | PackedTable) -> None:
-        self._given = given
+        self._given, self.is_packed = given, isinstance(given, PackedTable)
         self._earlier: PackedTable | None = None  # that has the same sources
+        # Nothing is unpacked for these, since a store may have thousands of loads.
+        if isinstance(given, Callsets):
+            self.count, self.live_count = len(given), given.live_count
+        else:
+            self.count, self.live_count = given.callsets.count, given.callsets.count - given.gone
+            vars(self)["packed"] = given
 
     def __len__(self) -> int:
-        given = self._given
-        return len(given) if isinstance(given, Callsets) else given.callsets.count
+        return self.count
 
     def __hash__(self) -> int:
-        return len(self)
+        return self.count
 
     def __eq__(self, other: object) -> bool:
         """Packing may differ from one library's version to the next."""
@@ -98,11 +104,6 @@ class CallsetTable:
         return given if isinstance(given, Callsets) else _callsets_of([given])
 
     @cached_property
-    def live_count(self) -> int:
-        given = self._given
-        return given.live_count if isinstance(given, Callsets) else len(self) - given.gone
-
-    @cached_property
     def live_numbers(self) -> Int64s:
         """A load's many partitions share it."""
         if self.live_count < len(self):
@@ -110,8 +111,16 @@ class CallsetTable:
         return np.arange(len(self))
 
     @property
-    def is_packed(self) -> bool:
-        return isinstance(self._given, PackedTable) and "callsets" not in vars(self)
+    def stop_row(self) -> int:
+        given = self._given
+        return (
+            int(given.rows.max(initial=-1)) + 1 if isinstance(given, Callsets) else given.stop_row
+        )
+
+    @property
+    def source_count(self) -> int:
+        given = self._given
+        return len(given.sources) if isinstance(given, Callsets) else given.sources.count
 
     @property
     def forms(self) -> list[Source]:
@@ -121,15 +130,16 @@ class CallsetTable:
 
     @cached_property
     def packed(self) -> PackedTable:
-        if isinstance(given := self._given, PackedTable):
-            return given
+        given = self.callsets
         integers = given.rows, given.source_of, given.indexes, given.gone.astype(np.int64)
         callsets, gone = Columns.of([given.names], integers), len(given) - given.live_count
         if self._earlier:
-            return msgspec.structs.replace(self._earlier, callsets=callsets, gone=gone)
+            return msgspec.structs.replace(
+                self._earlier, callsets=callsets, stop_row=self.stop_row, gone=gone
+            )
         paths, fingerprints, namings, form_of, forms = given.sources.columns
         sources = Columns.of([paths, fingerprints, namings], [form_of])
-        return PackedTable(callsets, sources, forms, gone)
+        return PackedTable(callsets, sources, forms, self.stop_row, gone)
 
 
 def joined(tables: Iterable[CallsetTable]) -> Callsets:
@@ -142,7 +152,7 @@ def joined(tables: Iterable[CallsetTable]) -> Callsets:
 def _joined(_: tuple[int, ...], tables: tuple[CallsetTable, ...]) -> Callsets:
     parts = []
     # Many small ones are unpacked together, and a large one only once.
-    for are_small, group in groupby(tables, lambda each: len(each) < _SMALL and each.is_packed):
+    for are_small, group in groupby(tables, lambda each: each.is_packed and each.count < _SMALL):
         if are_small:
             parts.append(_callsets_of([each.packed for each in group]))
         else:

@@ -36,6 +36,7 @@ from genarray.storage.segment.recoding import attributes_for, decode
 _ALL = Intervals.of([(0, COLUMN_LIMIT)])
 _PORTION_BYTES = 2**24
 _PAGES_AT_ONCE = 64
+_KEPT_INDEX_BYTES = 2048  # so small that its segment keeps it, as it does its manifest
 
 
 class Segment:
@@ -184,7 +185,10 @@ class _Description:
             return manifest
 
     def index(self, info: ArrayInfo) -> ArrayIndex:
-        return self._indexes.get(info.name) or _read_index(self._folder, info.index)
+        index = self._indexes.get(info.name) or _read_index(self._folder, info.index)
+        if info.index.stop - info.index.start <= _KEPT_INDEX_BYTES:
+            self._indexes[info.name] = index
+        return index
 
     def spans(self) -> Array:
         with _naming_damage(self._folder):
