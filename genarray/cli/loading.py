@@ -6,7 +6,7 @@ import shlex
 from typing import TYPE_CHECKING, Any
 
 import genarray
-from genarray.cli import arguments
+from genarray.cli import arguments, selection
 from genarray.cli.arguments import SHARED_OUT, argument, command, flag, named, option, whole_number
 from genarray.cli.messages import counted, inform, say, shown_progress, size_text
 from genarray.core.errors import GenarrayError
@@ -22,12 +22,18 @@ _LOADER = argument(
 )
 _INPUTS = (
     argument("store", "the store's folder or URL", metavar="STORE"),
-    argument("files", "a VCF (plain, gzipped or bgzipped) or a BCF", metavar="FILE", nargs="*"),
+    argument(
+        "files",
+        "a VCF (plain, gzipped or bgzipped), a BCF, another store or a GenomicsDB workspace",
+        metavar="FILE",
+        nargs="*",
+    ),
     arguments.list_option("--file-list F", "a text file with an input's path on each line"),
     arguments.list_option(
         "--sample-name-map F",
         "GATK's map: on each line a sample's name, its file and perhaps that file's index",
     ),
+    selection.FOLDER_SAMPLES,
     option(
         "--partitions N",
         "cut the genome into N ranges with equal data, which can be loaded side by side",
@@ -47,7 +53,7 @@ def init(options: argparse.Namespace) -> None:
 
     files = _input_files(options)
     given = named(options, "sample_name_map", "partitions", "append")
-    loader = init_workspace(options.store, files, **given)
+    loader = init_workspace(options.store, files, samples=selection.chooser(options), **given)
     samples = len(loader.wanted.distinct_names())
     launcher = f"mpirun -n {len(loader.partitions)} " if len(loader.partitions) > 1 else ""
     advice = f"load them with: {launcher}genarray load {shlex.quote(loader.origin)}"
@@ -85,7 +91,7 @@ def add(options: argparse.Namespace) -> None:
     """Load VCFs into a store, new or not: init and load in one step."""
     if options.resume:
         inputs = options.files or options.file_list or options.sample_name_map
-        if inputs or options.partitions or options.replace:
+        if inputs or selection.chooser(options) or options.partitions or options.replace:
             options.parser.error("--resume takes its files and options from the store")
         reports = genarray.resume_adds(options.store, **_limits(options))
         for each in reports:
@@ -99,6 +105,7 @@ def add(options: argparse.Namespace) -> None:
         )
     files = _input_files(options)
     given = named(options, "sample_name_map", "replace", "force", "drop_others", "partitions")
+    given["samples"] = selection.chooser(options)
     _summarise(options, genarray.add_files(options.store, files, **given, **_limits(options)))
 
 

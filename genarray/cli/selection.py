@@ -2,7 +2,7 @@
 
 import argparse
 import warnings
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable, Container, Iterable, Sized
 from typing import TYPE_CHECKING, TypeVar
 
 from genarray.cli.arguments import (
@@ -71,6 +71,12 @@ SAMPLES_FILE = list_option("-S --samples-file FILE", "a file with a sample on ea
 SAMPLES = one_of(
     option(
         "-s --samples LIST", "such as A,B,C, in that order; ^A,B is all but those (default: all)"
+    ),
+    SAMPLES_FILE,
+)
+FOLDER_SAMPLES = one_of(
+    option(
+        "-s --samples LIST", "of a store or a workspace, take only A,B,C; ^A,B is all but those"
     ),
     SAMPLES_FILE,
 )
@@ -143,22 +149,42 @@ def chosen(
 def _samples(
     options: argparse.Namespace, snapshot: "Snapshot", everyone: Callable[[], list[str]]
 ) -> list[str] | None:
-    """As in bcftools, a ^ before the list or the file's name asks for all the other samples."""
     from genarray.scan.request import Selection, make_request
 
     listed = options.samples_file if options.samples is None else options.samples
     if listed is None:
         return None
-    is_inverted = listed.startswith("^") and listed not in snapshot.numbers
-    text, known = listed[is_inverted:], snapshot.numbers
-    if options.samples is None:
-        names = [line if line in known else line.strip() for line in read_lines(text)]
-    else:
-        names = split_at_commas(text, known.__contains__)
+    names, is_inverted = _listed_names(options, listed, snapshot.numbers)
     if is_inverted:
         left_out = {*make_request(snapshot, Selection([], names)).samples}
         names = [name for name in everyone() if name not in left_out]
     return _noting_none(names, f"{listed} selects no sample")
+
+
+def chooser(options: argparse.Namespace) -> Callable[[list[str]], list[str]] | None:
+    """What -s or -S picks of some samples, for a command that has yet to find them."""
+    listed = options.samples_file if options.samples is None else options.samples
+
+    def choose(samples: list[str]) -> list[str]:
+        names, is_inverted = _listed_names(options, listed, known := {*samples})
+        if not is_inverted:
+            return names
+        # One that is misspelt would otherwise be taken, so it is passed on to be refused.
+        left_out = {*names}
+        return [*(name for name in samples if name not in left_out), *left_out - known]
+
+    return None if listed is None else choose
+
+
+def _listed_names(
+    options: argparse.Namespace, listed: str, known: Container[str]
+) -> tuple[list[str], bool]:
+    """As in bcftools, a ^ before the list or the file's name asks for all the other samples."""
+    is_inverted = listed.startswith("^") and listed not in known
+    text = listed[is_inverted:]
+    if options.samples is None:
+        return [line if line in known else line.strip() for line in read_lines(text)], is_inverted
+    return split_at_commas(text, known.__contains__), is_inverted
 
 
 def _noting_none(items: T, note: str) -> T:

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from genarray.core import _layout
+from genarray.core.contigs import COLUMN_LIMIT, ContigMap
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import MISSING_FLOAT, Array, Ragged
 
@@ -28,6 +29,9 @@ CELL = np.dtype(
     ],
     align=True,
 )
+
+SPAN = np.dtype([("source", "<i8"), ("start", "<i8"), ("stop", "<i8")])
+"""The columns that some of a source's records span on one contig."""
 
 VARIANT, BLOCK, FILLER = _layout.VARIANT, _layout.BLOCK, _layout.FILLER
 
@@ -144,3 +148,19 @@ class BlockShape(msgspec.Struct, frozen=True):
     has_end: bool
     flags: tuple[str, ...]
     integers: tuple[tuple[str, int], ...]  # each field, and how many values it has
+
+
+def spans_of(batches: Sequence[Batch], source_of: Int64s, contigs: ContigMap) -> Array:
+    """A SPAN for each source and contig. `source_of` has each callset's source."""
+    if not batches:
+        return np.empty(0, SPAN)
+    starts = np.concatenate([batch.starts for batch in batches])
+    stops = np.concatenate([batch.stops for batch in batches])
+    sources = source_of[np.concatenate([batch.cells["callset"] for batch in batches])]
+    count = len(contigs)
+    pairs, groups = np.unique(sources * count + contigs.locate(starts)[0], return_inverse=True)
+    spans = np.zeros(len(pairs), SPAN)
+    spans["source"], spans["start"] = pairs // count, COLUMN_LIMIT
+    np.minimum.at(spans["start"], groups, starts)
+    np.maximum.at(spans["stop"], groups, stops)
+    return spans

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genarray.core.batch import Blocks, BlockShape, Records
+from genarray.core.batch import Blocks, BlockShape, Records, default_cells
 from genarray.core.errors import InputError, OutsidePartitionError
 from genarray.core.fields import LEN, Field
 from genarray.core.intervals import Int64s
@@ -16,6 +16,8 @@ from genarray.formats.bcf._bcf_records import BcfRecords
 from genarray.formats.bcf._bcf_walker import BcfBlocks
 from genarray.formats.bcf.block_templates import learn_bcf_template
 from genarray.formats.feeder import Feeder
+from genarray.formats.folder_reader import FolderReader, JointChunk, Reading
+from genarray.formats.folders import FolderSource
 from genarray.formats.parsing._blocks import BlockBuilder
 from genarray.formats.region_reader import FileSource
 from genarray.formats.schema_learner import SchemaLearner
@@ -63,6 +65,11 @@ def read_chunks(
     tuning: Tuning,
 ) -> Iterator[Chunk]:
     """At least one; the last has everything that was learnt. `targets` are in row order."""
+    if isinstance(source, FolderSource):
+        reader = FolderReader([Reading(source, np.asarray(targets, np.int64), scope)], learner)
+        for joint in reader.chunks(shapes, tuning):
+            yield from _apart(joint, source, learner)
+        return
     while True:
         for chunk in _chunks(source, targets, learner, shapes, scope, tuning):
             if rounded := learner.rounded(chunk.records, source.header.length_keys):
@@ -77,6 +84,27 @@ def read_chunks(
                 "numbers that a 32-bit float would round; declare it as Float or String"
             )
         learner.keep_digits(rounded)
+
+
+def progress_of(
+    joint: JointChunk, sources: Sequence[FolderSource], learner: SchemaLearner
+) -> Iterator[Chunk]:
+    """For each of its sources, a chunk that has all but the cells and their spans."""
+    empty, learnt = Records(default_cells(0), {}), list(learner.learnt.values())
+    for place, taken, crossing in zip(joint.sources, joint.taken, joint.crossing, strict=True):
+        found = learnt, sources[place].dropped, learner.miscounted
+        yield Chunk(empty, None, taken, crossing, 0, joint.fraction, *found, [])
+        learnt = []
+
+
+def _apart(joint: JointChunk, source: FolderSource, learner: SchemaLearner) -> Iterator[Chunk]:
+    """Batches whose fields are of different kinds cannot be joined."""
+    [chunk] = progress_of(joint, [source], learner)
+    chunk = replace(chunk, spans=joint.spans[["start", "stop"]].tolist())
+    blocks = Blocks.merge(joint.blocks) if joint.blocks else None
+    for records in joint.records or [chunk.records]:
+        yield replace(chunk, records=records, blocks=blocks)
+        blocks = None
 
 
 def _chunks(

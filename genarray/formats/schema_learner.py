@@ -1,12 +1,12 @@
 """Which fields and contigs a load keeps, and what it learns about them from the data."""
 
 import re
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from genarray.core._ragged import has_longer
-from genarray.core.batch import FILTER, BlockShape, Records
+from genarray.core.batch import FILTER, BlockShape, Records, default_cells
 from genarray.core.contigs import Contig, ContigMap
 from genarray.core.errors import OutsidePartitionError
 from genarray.core.fields import Field, FieldType, is_per_call
@@ -76,7 +76,7 @@ class SchemaLearner:
                 continue
             if field.type is FieldType.FLAG and (column.values != _BARE_KEY).any():
                 self._widen(field, FieldType.STRING, "1")
-            elif field.type is FieldType.DOUBLE:
+            elif field.type is FieldType.DOUBLE and column.is_text:
                 self._observe_digits(field, "\t".join(column.text_set()))
             elif not field.type.is_text:
                 if column.values.dtype.kind == "f":
@@ -94,6 +94,20 @@ class SchemaLearner:
                     self._widen(field, field.type, ".")
                 elif field and field.count(alts, ploidy) not in (None, count):
                     self.miscounted.add(key)
+
+    def observe_columns(self, batches: Iterable[Records], shapes: Sequence[BlockShape]) -> None:
+        """The same, of what was parsed long ago, and perhaps under other declarations."""
+        for records in batches:
+            for key, column in records.columns.items():
+                field = self.field_for(key)
+                if field and column.is_text and not field.type.is_text and len(column.values):
+                    self._widen(field, FieldType.DOUBLE, field.number)
+                elif field and not column.is_text and field.type is FieldType.FLAG:
+                    self._widen(field, FieldType.STRING, "1")
+            self.observe(records, ())
+        for key in (key for shape in shapes for key in (*shape.flags, *dict(shape.integers))):
+            self.field_for(key)
+        self.observe(Records(default_cells(0), {}), shapes)
 
     def rounded(self, records: Records, spared: Container[str]) -> list[str]:
         """The Integer fields that fractions have turned to floats too coarse for their values."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from genarray.core.batch import BLOCK_GAP, BLOCK_LENGTH, Blocks, Records
-from genarray.core.intervals import Int64s
-from genarray.core.ragged import Ragged, narrowed
+from genarray.core.intervals import Int64s, distinct
+from genarray.core.ragged import Array, Ragged, narrowed
 from genarray.formats.source import Scope
 
 
@@ -16,14 +16,18 @@ def scoped_blocks(blocks: Blocks, scope: Scope) -> Blocks:
     """Each run keeps those of its blocks that are in the scope."""
     if not blocks:
         return blocks
-    starts, stops = block_bounds(blocks)
-    kept = np.flatnonzero(scope.takes(starts, stops))
-    if len(kept) == len(starts):
+    return chosen_blocks(blocks, scope.takes(*block_bounds(blocks)))
+
+
+def chosen_blocks(blocks: Blocks, is_kept: Array, breaks: Array | None = None) -> Blocks:
+    """With only the blocks that are kept. Each of those that `breaks` marks begins a run."""
+    kept, bounds = np.flatnonzero(is_kept), blocks.columns[BLOCK_LENGTH].offsets
+    if len(kept) == len(is_kept) and breaks is None:
         return blocks
-    starts, stops = starts[kept], stops[kept]
-    offsets = kept.searchsorted(blocks.columns[BLOCK_LENGTH].offsets)
-    runs = np.flatnonzero(np.diff(offsets))
-    cells, offsets = blocks.cells.take(runs), np.append(offsets[runs], len(kept))
+    starts, stops = (each[kept] for each in block_bounds(blocks))
+    offsets = kept.searchsorted(bounds)
+    offsets = distinct(offsets if breaks is None else np.append(offsets, breaks[kept].nonzero()))
+    cells = blocks.cells.take(bounds.searchsorted(kept[offsets[:-1]], "right") - 1)
     cells["column"] = starts[offsets[:-1]]
     cells["span"] = stops[offsets[1:] - 1] - cells["column"]
     gaps = starts - np.roll(stops, 1)

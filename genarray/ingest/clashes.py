@@ -78,7 +78,8 @@ def _columns(footprint: Footprint) -> Intervals:
 def _reach(plan: Plan, number: int) -> Intervals:
     """On each contig, roughly where the file has records."""
     source, spans = plan.sources[number], []
-    assert isinstance(source, FileSource)
+    if not isinstance(source, FileSource):
+        return Intervals.of([(0, plan.loader.vid.contigs.stop)])
     for name, density in survey(source.file, source.header).items():
         if not (contig := plan.loader.vid.contigs.get(name, plan.lengths.get(name))):
             continue

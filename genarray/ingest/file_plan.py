@@ -12,13 +12,16 @@ from genarray.core.errors import ConfigError, abridged
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Ragged
 from genarray.formats.files import InputFile
+from genarray.formats.folders import FolderSource
 from genarray.formats.region_reader import FileSource
+from genarray.formats.source import RecordSource
 from genarray.formats.tabix import current_index, find_index
 from genarray.formats.vcf.header import Header, read_header
 from genarray.fs.locations import location_of
 from genarray.genomicsdb.config.settings import Loader
 from genarray.genomicsdb.csv.reader import CsvLayout, CsvSource, CsvTable
 from genarray.ingest.duplicates import naming_of
+from genarray.ingest.folders import Members
 from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.plan import Member, Plan, assemble_plan, digest
 from genarray.ingest.staged_inputs import staged_input
@@ -40,13 +43,27 @@ def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
     rows = loader.partitions[rank].rows
     away = {each.path for each in listed if rows and not has_rows(each, rows)}
     # With row partitions, a host needs only the files of its own rows.
-    if not all(location_of(path).exists() for path in away):
+    folders = Members((each.path for each in listed), loader.known_inputs, loader.open_folder)
+    if not all(location_of(folders.folder_of.get(path, path)).exists() for path in away):
         loader = replace(loader, only_rank=rank)
-    headers, opened = HeaderUnion(), list[FileSource | InputFile | Source]()
+    headers, opened = HeaderUnion(), list[RecordSource | InputFile | Source]()
+    of_folders: dict[str, FolderSource] = {}
     csv_layout = cache(lambda: CsvLayout.of(loader.vid))
     for number, each in enumerate(listed):
         if each.path in away and loader.only_rank is not None:
             opened.append(Source(each.path))
+            continue
+        if folder := folders.folder_of.get(each.path):
+            if each.path not in of_folders:
+                of_folders |= _members_of(loader, folders, folder, headers)
+            if each.path not in of_folders or each.last_index >= len(
+                of_folders[each.path].header.callset_names
+            ):
+                raise ConfigError(
+                    f"{loader.origin}: {folder} has no such callset as {each.first_name}; "
+                    "give the folder to genarray init or genarray add"
+                )
+            opened.append(of_folders[each.path])
             continue
         file = open_input(loader, each)
         if each.kind == "vcf":
@@ -79,6 +96,7 @@ def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
             members.append((source_or_file, "vcf"))
     callsets = replace(callsets, source_of=source_of, indexes=indexes).where(source_of >= 0)
     plan = assemble_plan(loader, headers, members, callsets, replaces)
+    plan.notes.extend(folders.notes)
     files = {n: source for n, (source, _) in enumerate(members) if isinstance(source, FileSource)}
     if swapped := _swapped(files, callsets):
         plan.notes.append(
@@ -93,6 +111,18 @@ def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
             "bcftools index -f makes it anew"
         )
     return plan
+
+
+def _members_of(
+    loader: Loader, folders: Members, folder: str, headers: HeaderUnion
+) -> dict[str, FolderSource]:
+    if not loader.vid.keep_unlisted_fields:
+        raise ConfigError(f"{loader.vid.origin} must set keep_unlisted_fields to load {folder}")
+    found = {}
+    for source, header in folders.of(folder):
+        headers.add(source.origin, header)
+        found[source.origin] = source
+    return found
 
 
 def _swapped(files: dict[int, FileSource], callsets: Callsets) -> list[str]:

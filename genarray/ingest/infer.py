@@ -1,6 +1,6 @@
 """Infers a workspace's configuration from headers: `init` and `add`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, pairwise
@@ -9,17 +9,19 @@ import numpy as np
 
 from genarray.core.callsets import Callsets, Source, Sources
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
-from genarray.core.errors import GenarrayError
+from genarray.core.errors import GenarrayError, InputError
 from genarray.core.ragged import Ragged, expand
 from genarray.formats.files import input_file
+from genarray.formats.folders import FolderOpener, FolderSource
 from genarray.formats.name_maps import MappedFile, SampleMapLike, names_by_column, read_sample_map
-from genarray.formats.vcf.header import read_header
+from genarray.formats.vcf.header import Header, read_header
 from genarray.fs.locations import Location
 from genarray.genomicsdb.config.known_inputs import KnownInput
 from genarray.genomicsdb.config.settings import Loader, Partition, Vid, merge_callsets
 from genarray.ingest.balance import Balance
 from genarray.ingest.contigs import extended
 from genarray.ingest.duplicates import Copies, Namings, naming_of
+from genarray.ingest.folders import Members, SamplesLike, choose_folders, folder_survey
 from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.rows import known_rows, rows_in, with_new_rows
 from genarray.ingest.sources.survey import survey
@@ -50,6 +52,7 @@ class Cohort:
     copies: Copies = field(default_factory=dict)  # among its files and the store's
     inputs: dict[str, KnownInput] = field(default_factory=dict)  # by path
     sample_map: dict[str, list[MappedFile]] = field(default_factory=dict)  # likewise
+    open_folder: FolderOpener | None = None
 
     @cached_property
     def callsets(self) -> Callsets:
@@ -61,11 +64,29 @@ class Cohort:
         return Callsets(names, rows, source_of, indexes, gone, sources).where(names.lengths > 0)
 
 
-def survey_cohort(files: Iterable[Location], sample_map: SampleMapLike | None = None) -> Cohort:
-    cohort = Cohort()
+def survey_cohort(
+    files: Iterable[Location],
+    sample_map: SampleMapLike | None,
+    open_folder: FolderOpener,
+    samples: SamplesLike = None,
+    chosen: Mapping[str, KnownInput] | None = None,
+) -> Cohort:
+    """`samples` are chosen from the folders, unless an earlier command has `chosen` them."""
+    cohort = Cohort(open_folder=open_folder)
     for line in () if sample_map is None else read_sample_map(sample_map):
         cohort.sample_map.setdefault(line.path, []).append(line)
-    for path in dict.fromkeys([*map(str, files), *cohort.sample_map]):
+    paths = list(dict.fromkeys([*map(str, files), *cohort.sample_map]))
+    cohort.inputs |= choose_folders(paths, samples, open_folder) if chosen is None else chosen
+    folders, surveyed = Members(paths, cohort.inputs, open_folder), set[str]()
+    for path in paths:
+        if folder := folders.folder_of.get(path):
+            if path in cohort.sample_map:
+                origin = cohort.sample_map[path][0].origin
+                raise InputError(f"{origin}: {path} is a folder; a sample map names only files")
+            if folder not in surveyed:
+                _add_members(cohort, folders.of(folder))
+            surveyed.add(folder)
+            continue
         file, lines = input_file(path), cohort.sample_map.get(path, [])
         file.index_path = max((line.index_path for line in lines), default="")
         header = read_header(file)
@@ -83,6 +104,18 @@ def survey_cohort(files: Iterable[Location], sample_map: SampleMapLike | None = 
     if not cohort.samples:
         raise GenarrayError("no input files were given")
     return cohort
+
+
+def _add_members(cohort: Cohort, members: Iterable[tuple[FolderSource, Header]]) -> None:
+    sources = []
+    for source, header in members:
+        path = source.origin
+        cohort.samples[path] = header.callset_names
+        cohort.sources[path] = Source(path, source.fingerprint, naming=source.naming)
+        cohort.headers.add(path, header)
+        sources.append(source)
+    if sources:
+        cohort.balance.add(folder_survey(sources))
 
 
 def infer_loader(
@@ -118,6 +151,7 @@ def infer_loader(
         ),
         callsets=_assign_rows(cohort, state, earlier),
         inputs=cohort.inputs,
+        open_folder=cohort.open_folder,
     )
 
 

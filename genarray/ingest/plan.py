@@ -12,11 +12,10 @@ import numpy as np
 from genarray.core.callsets import Callset, Callsets, Source, SourceKind, Sources
 from genarray.core.errors import abridged
 from genarray.core.field_numbers import disputed
-from genarray.core.fields import Field
+from genarray.core.fields import Field, merge_fields
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.regions import Regions, parse_regions
 from genarray.core.version import PARSER_VERSION, VERSION
-from genarray.formats.reader import Targets
 from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.source import RecordSource, Scope
 from genarray.fs.locations import Location
@@ -66,7 +65,7 @@ class Plan:
     def callsets_in(self, rank: int) -> Int64s:
         return PartitionExtent.whole(self.load, rank, None).callsets
 
-    def targets(self, callsets: Int64s) -> dict[int, Targets]:
+    def targets(self, callsets: Int64s) -> dict[int, Int64s]:
         """For those of the load's callsets, which are in order: by source."""
         all_ = self.load.callsets
         table = np.column_stack([all_.indexes[callsets], all_.rows[callsets], callsets])
@@ -79,11 +78,11 @@ class Plan:
         wanted, held = self.intervals.get(form.intervals), self.intervals.get(form.held)
         return Scope(partition.begin, partition.stop, skip, wanted=wanted, held=held)
 
-    def learner_for(self, source: int) -> SchemaLearner:
+    def learner_for(self, source: int | None) -> SchemaLearner:
+        """Or for many, which are read together."""
         vid = self.loader.vid
-        return SchemaLearner(
-            vid.contigs, self.fields[source], vid.keep_unlisted_fields, self.lengths
-        )
+        fields = merge_fields(self.schema.fields) if source is None else self.fields[source]
+        return SchemaLearner(vid.contigs, fields, vid.keep_unlisted_fields, self.lengths)
 
     def load_in(self, workspace: Location) -> Load:
         """The load as that workspace's log records it."""

@@ -25,6 +25,7 @@ from genarray.genomicsdb.config.settings import Loader
 from genarray.genomicsdb.config.write import write_rank_config
 from genarray.genomicsdb.csv.reader import CsvLayout, csv_excerpt
 from genarray.ingest.file_plan import Listed, callsets_by_file, has_rows, open_input
+from genarray.ingest.folders import folder_of
 from genarray.ingest.plan import dropped_note
 from genarray.runtime.launcher import launched_world, own_ranks
 from genarray.runtime.threads import usable_cores
@@ -65,6 +66,8 @@ def split_files(
 
 def _fill(folder: Path, loader: Loader, rank: int, tuning: Tuning) -> set[str]:
     _, files = callsets_by_file(loader)
+    if held := next(filter(None, (folder_of(e.path, loader.known_inputs) for e in files)), None):
+        raise ConfigError(f"{held} is a folder, and only files can be split; use genarray add -L")
     names = _file_names([each.path for each in files], is_whole=bool(loader.partitions[rank].rows))
     write_rank_config(folder, loader, rank, names)
     pool = ThreadPoolExecutor(min(usable_cores(1), _MAX_THREADS))

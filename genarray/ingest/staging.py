@@ -9,17 +9,18 @@ from functools import partial
 
 import numpy as np
 
-from genarray.core.batch import CELL, Batch
+from genarray.core.batch import CELL, SPAN, Batch, Blocks, Records
 from genarray.core.fields import Field, merge_fields
 from genarray.core.intervals import Int64s, Intervals
-from genarray.formats.reader import Chunk, read_chunks
+from genarray.formats.folder_reader import FolderReader, Reading
+from genarray.formats.folders import Folder, FolderSource
+from genarray.formats.reader import Chunk, progress_of, read_chunks
 from genarray.formats.source import Scope
 from genarray.formats.vcf.block_templates import ShapeTable
 from genarray.ingest.plan import Plan
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.entries import Ranges, Stage
 from genarray.storage.log.workers import Worker
-from genarray.storage.segment.manifest import SPAN
 from genarray.storage.segment.writer import Content, write_segment
 
 Sources = Mapping[int, Iterator[Chunk]]
@@ -39,12 +40,15 @@ class _Held:
 
     def add(self, source: int, chunk: Chunk) -> None:
         self.content.spans.append(np.array([(source, *pair) for pair in chunk.spans], SPAN))
-        if chunk.records:
-            self.content.records.append(chunk.records)
-            self._count(chunk.records)
-        if chunk.blocks:
-            self.content.blocks.append(chunk.blocks)
-            self._count(chunk.blocks)
+        self.extend(
+            [chunk.records] if chunk.records else [], [chunk.blocks] if chunk.blocks else []
+        )
+
+    def extend(self, records: list[Records], blocks: list[Blocks]) -> None:
+        self.content.records += records
+        self.content.blocks += blocks
+        for batch in (*records, *blocks):
+            self._count(batch)
 
     @property
     def bytes(self) -> int:
@@ -151,6 +155,14 @@ class Stager:
         Always reading the group and the source that are furthest left keeps a segment's range
         narrow. Nothing depends on that: a file whose contigs come in another order only widens it.
         """
+        folders: dict[Folder, dict[int, Reading]] = {}
+        for number in sorted(scopes):
+            if isinstance(source := self._plan.sources[number], FolderSource):
+                reading = Reading(source, self.targets[number], scopes[number])
+                folders.setdefault(source.folder, {})[number] = reading
+        for readings in folders.values():
+            yield from self._of_folder(readings, on_chunk)
+            scopes = {number: each for number, each in scopes.items() if number not in readings}
         numbers, threads = sorted(scopes), self._threads
         width, group = self._width(scopes), self._tuning.batch_sources
         if are_streams:  # which may share a producer or a file, so that none can wait
@@ -162,6 +174,27 @@ class Stager:
             groups = [heap[start : start + group] for start in range(0, len(heap), group)]
             while groups := [each for each in groups if each]:
                 yield self._read(sources, min(groups), threads, on_chunk)
+
+    def _of_folder(self, readings: dict[int, Reading], on_chunk: OnChunk) -> Iterator[Content]:
+        """Its sources share tiles, so they are read together, in the groups that it chooses."""
+        numbers, sources = np.array([*readings]), [each.source for each in readings.values()]
+        learner, held, began = self._plan.learner_for(None), _Held(), time.time()
+        reader = FolderReader([*readings.values()], learner)
+        for joint in reader.chunks(self._shapes, self._tuning):
+            joint.spans["source"] = numbers[joint.spans["source"]]
+            held.content.spans.append(joint.spans)
+            held.extend(joint.records, joint.blocks)
+            own = numbers[joint.sources].tolist()
+            for number, chunk in zip(own, progress_of(joint, sources, learner), strict=True):
+                self._advance.add(number, chunk)
+                on_chunk(number, chunk)
+            self._advance.finished += own if joint.fraction == 1 else []
+            joint.records.clear()
+            joint.blocks.clear()
+            if joint.fraction == 1 or held.bytes >= self._tuning.held_bytes:
+                self._advance.reading_seconds += time.time() - began
+                yield held.content
+                held, began = _Held(), time.time()
 
     def _width(self, scopes: Mapping[int, Scope]) -> int:
         """How many sources are read side by side: whole groups, as far as memory allows."""

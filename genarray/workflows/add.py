@@ -1,7 +1,7 @@
 """`add`: infers a load's configuration and runs it, in one step."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from msgspec import structs
@@ -11,11 +11,12 @@ from genarray.formats.files import input_file
 from genarray.formats.name_maps import SampleMapLike
 from genarray.formats.tabix import current_index
 from genarray.fs.locations import LocationLike, listed_locations
-from genarray.genomicsdb.config.known_inputs import write_known_inputs
+from genarray.genomicsdb.config.known_inputs import KnownInput, write_known_inputs
 from genarray.genomicsdb.config.own_files import foreign_files
 from genarray.genomicsdb.config.settings import Loader
 from genarray.ingest import conflicts as rules
 from genarray.ingest.file_plan import plan_files
+from genarray.ingest.folders import SamplesLike
 from genarray.ingest.infer import Cohort, infer_loader, survey_cohort
 from genarray.ingest.plan import Plan
 from genarray.ingest.replacements import check_all_are_replaced
@@ -38,6 +39,7 @@ from genarray.storage.log.extents import (
 )
 from genarray.storage.log.state import State
 from genarray.workflows.copies import find_copies
+from genarray.workflows.folders import folder_opener
 from genarray.workflows.load import keep_catalog_current, told
 
 
@@ -46,6 +48,7 @@ def add_files(
     files: LocationLike | Iterable[LocationLike] = (),
     *,
     sample_name_map: SampleMapLike | None = None,
+    samples: SamplesLike = None,
     replace: bool = False,
     force: bool = False,
     drop_others: bool = False,
@@ -54,12 +57,16 @@ def add_files(
     memory: int | None = None,
     _tuning: Tuning = DEFAULT_TUNING,
     _progress: Progress | None = None,
+    _chosen: Mapping[str, KnownInput] | None = None,
 ) -> LoadReport:
     """Infer the configuration and load the files, as `genarray add` does.
 
     With `replace`, the files take the place of all that the store has of their samples; with
     `force` as well, even if that came from the very same files. A sample's file of which no new
     version is given is hidden only with `drop_others`.
+
+    Among the files may be other stores and GenomicsDB workspaces. If there is nothing else,
+    `samples` chooses some of theirs.
 
     `sample_name_map` gives further files, and names their samples. It is GATK's file, or paths by
     name, or rows of a name, a path and perhaps an index.
@@ -68,7 +75,8 @@ def add_files(
         raise ConfigError(f"{'force' if force else 'drop_others'} only goes with replace")
     workspace, world = workspace_folder(store), launched_world()
     cores = budget_for(1, 1, threads, memory).threads
-    log, cohort = Log(workspace), survey_cohort(listed_locations(files), sample_name_map)
+    log, inputs = Log(workspace), listed_locations(files)
+    cohort = survey_cohort(inputs, sample_name_map, folder_opener(), samples, _chosen)
     earlier, seen = log.look(lambda state: (earlier_loader(workspace, state), state.commit))
     cohort.copies = find_copies(log, log.look(all_extents), cohort.callsets)
     wanted = world.size if world else cores if _gains_from_partitions(cohort, cores) else 1
@@ -111,7 +119,7 @@ def add_files(
 
     # Last, so that the configuration never names a file that was refused.
     if report.loaded or _is_unlisted(plan.as_of(log.state), earlier):
-        indexed = {path: each for path, each in cohort.inputs.items() if each.index}
+        indexed = {path: each for path, each in cohort.inputs.items() if each.index or each.choices}
         if indexed and not foreign_files(workspace):
             write_known_inputs(workspace, indexed)
         refresh_config(log, as_stored, cohort.headers)
@@ -141,6 +149,7 @@ def resume_adds(
             threads=threads,
             memory=memory,
             _progress=_progress,
+            _chosen=_folders_of(log, load),
         )
         for load in loads
         if load.command[:1] == ["add"]
@@ -150,7 +159,19 @@ def resume_adds(
 def _with_map(entries: list[Entry], cohort: Cohort) -> list[Entry]:
     """The log keeps it for `--resume`, which may find the files mended."""
     lines = [line[:3] for each in cohort.sample_map.values() for line in each]
-    return [structs.replace(e, sample_map=lines) if isinstance(e, Begin) else e for e in entries]
+    folders = {path: each.choices[-1] for path, each in cohort.inputs.items() if each.choices}
+    return [
+        structs.replace(each, sample_map=lines, folders=folders)
+        if isinstance(each, Begin)
+        else each
+        for each in entries
+    ]
+
+
+def _folders_of(log: Log, load: Load) -> dict[str, KnownInput]:
+    entries = log.files.commit(log.state.began[load.id]).entries
+    pairs = (pair for each in entries if isinstance(each, Begin) for pair in each.folders.items())
+    return {path: KnownInput(choices=(choice,)) for path, choice in pairs}
 
 
 def _map_of(log: Log, load: Load) -> list[tuple[str, str, str]]:
@@ -213,6 +234,8 @@ def _fewer_files_notes(loader: Loader, state: State) -> list[str]:
 
 def _gains_from_partitions(cohort: Cohort, cores: int) -> bool:
     """Threads read one file each, so a few large files fill the cores only if they are cut up."""
+    if any(each.choices for each in cohort.inputs.values()):
+        return False
     files = [input_file(path) for path in cohort.samples] if len(cohort.samples) < cores else []
     for file in files:
         file.index_path = cohort.inputs[file.path].index

@@ -9,7 +9,7 @@ from genarray.core.callsets import Callsets, Source
 from genarray.core.intervals import distinct
 from genarray.core.ragged import Ragged
 from genarray.formats.vcf.header import parse_samples
-from genarray.ingest.duplicates import NO_RECORDS, Copies, samples_digest
+from genarray.ingest.duplicates import NO_RECORDS, Copies, file_of, samples_digest
 from genarray.storage.log.commits import Log
 from genarray.storage.log.extents import PartitionExtent, live_callsets
 from genarray.storage.log.headers import HeaderFinder
@@ -40,7 +40,9 @@ def find_copies(log: Log, extents: list[PartitionExtent], given: Callsets) -> Co
         from genarray.workflows.comparison import same_records  # needs all that a query does
 
         files = _files(given.where(given_groups == group)), _files(held.where(held_groups == group))
-        for first, second in same_records(log, *files):
+        # A member of a folder is known only by its fingerprint.
+        readable = {key: each for key, each in files[0].items() if file_of(each)}
+        for first, second in same_records(log, readable, files[1]):
             copies.setdefault(first, set()).add(second)
             copies.setdefault(second, set()).add(first)
     return copies

@@ -17,11 +17,13 @@ from genarray.ingest.clashes import check_no_clash
 from genarray.ingest.contigs import check_sums, stated_sums
 from genarray.ingest.duplicates import Namings
 from genarray.ingest.file_plan import plan_files
+from genarray.ingest.folders import SamplesLike
 from genarray.ingest.infer import Cohort, infer_loader, survey_cohort
 from genarray.ingest.workspace import earlier_loader, workspace_folder, write_merged
 from genarray.storage.log.commits import Log
 from genarray.storage.log.extents import all_extents, live_callsets, loads_of, visible_extents
 from genarray.workflows.copies import find_copies
+from genarray.workflows.folders import folder_opener
 
 
 def init_workspace(
@@ -29,6 +31,7 @@ def init_workspace(
     files: Iterable[LocationLike] = (),
     *,
     sample_name_map: SampleMapLike | None = None,
+    samples: SamplesLike = None,
     partitions: int | None = None,
     append: bool = False,
 ) -> Loader:
@@ -42,7 +45,7 @@ def init_workspace(
     log = Log(workspace)
     if all_extents(log.state) and not append:
         raise ConfigError(f"{workspace} already holds a store; use --append to add samples to it")
-    cohort = survey_cohort(listed_locations(files), sample_name_map)
+    cohort = survey_cohort(listed_locations(files), sample_name_map, folder_opener(), samples)
     cohort.samples |= dict.fromkeys(cohort.bare, ())  # they are given for their contigs
     earlier = earlier_loader(workspace, log.state) if append else None
     loader = infer_loader(workspace, cohort, log.state, earlier, partitions)

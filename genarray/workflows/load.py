@@ -21,6 +21,7 @@ from genarray.runtime.tuning import DEFAULT_PATIENCE, DEFAULT_TUNING, Tuning
 from genarray.storage.log.commits import Log
 from genarray.storage.log.extents import all_extents, surviving
 from genarray.workflows.copies import find_copies
+from genarray.workflows.folders import folder_opener
 
 
 def load_files(
@@ -134,7 +135,7 @@ def combining(
 def read_settings(
     loader: LocationLike, rank: int, lb_row_idx: int | None, ub_row_idx: int | None
 ) -> Loader:
-    settings = read_loader(loader, rank)
+    settings = replace(read_loader(loader, rank), open_folder=folder_opener())
     if lb_row_idx is not None:
         settings = replace(settings, lb_row=lb_row_idx)
     if ub_row_idx is not None:

@@ -10,6 +10,7 @@ from genarray.core.callsets import Callsets, Mask
 from genarray.core.contigs import ContigMap
 from genarray.core.fields import Field
 from genarray.core.intervals import Intervals
+from genarray.formats.folders import FolderOpener
 from genarray.fs.locations import Location, location_of
 from genarray.genomicsdb.config.known_inputs import KnownInput, read_known_inputs
 
@@ -114,6 +115,7 @@ class Loader:
     only_rank: int | None = None  # set if other ranks load from other sources
     intervals: Intervals | None = None  # only the records that overlap these are loaded
     inputs: Mapping[str, KnownInput] | None = None  # in place of the file beside its vid
+    open_folder: FolderOpener | None = None  # for the inputs that are stores or workspaces
 
     @cached_property
     def known_inputs(self) -> Mapping[str, KnownInput]:

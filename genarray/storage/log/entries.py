@@ -8,6 +8,7 @@ from msgspec.structs import force_setattr, replace
 from genarray.core.callsets import Callset, Callsets, Source, Sources
 from genarray.core.contigs import Contig
 from genarray.core.fields import Field
+from genarray.genomicsdb.config.known_inputs import FolderChoice
 from genarray.storage.log.catalog_entries import CatalogEntry
 from genarray.storage.log.tables import CallsetTable, Columns
 
@@ -125,6 +126,7 @@ class Begin(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
     load: Load
     headers: bytes = b""  # a packed HeaderBook
     sample_map: list[tuple[str, str, str]] = []  # of an `add`: name, path and index
+    folders: dict[str, FolderChoice] = {}  # what an add took of each store or workspace
 
 
 class Reserve(msgspec.Struct, frozen=True, tag=True):

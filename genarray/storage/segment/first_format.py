@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import msgspec
 import numpy as np
 
-from genarray.core.batch import BlockShape
+from genarray.core.batch import SPAN, BlockShape
 from genarray.core.ragged import Array
 from genarray.fs.local import for_tiledb, naming_failures
 from genarray.fs.locations import Location
@@ -85,7 +85,7 @@ def described(
 
 def spans_in(content: bytes) -> Array:
     spans = msgspec.json.decode(content, type=dict[int, list[tuple[int, int]]])
-    return np.array([(source, *pair) for source in spans for pair in spans[source]], today.SPAN)
+    return np.array([(source, *pair) for source in spans for pair in spans[source]], SPAN)
 
 
 @lru_cache(maxsize=1024)

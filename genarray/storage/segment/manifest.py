@@ -23,8 +23,6 @@ MARK = np.dtype([("column", "<i8"), ("batch", "<u4")])
 """Where a further `mark_bytes` of a batch's data begin."""
 PAGE = np.dtype([("first_tile", "<u4"), ("sum", "<u4"), ("stop", "<i8")])
 """Whole tiles of a data file, or all of another file, with their CRC-32."""
-SPAN = np.dtype([("source", "<i8"), ("start", "<i8"), ("stop", "<i8")])
-"""On one contig, the columns from a source's first record to its last."""
 
 
 def column_of(attribute: str) -> str:

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 import zstandard
 
-from genarray.core.batch import Batch
+from genarray.core.batch import SPAN, Batch
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.errors import StoreError, abridged
 from genarray.core.intervals import Int64s, Intervals, distinct
@@ -23,7 +23,6 @@ from genarray.storage.segment.checksums import read_pages
 from genarray.storage.segment.manifest import (
     INDEX,
     MANIFEST,
-    SPAN,
     SPANS,
     ArrayIndex,
     ArrayInfo,

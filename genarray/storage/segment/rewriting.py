@@ -6,21 +6,27 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from genarray.core.batch import BLOCK_LENGTH, BLOCK_SHAPE, Batch, Blocks, BlockShape, Records
+from genarray.core.batch import (
+    BLOCK_LENGTH,
+    BLOCK_SHAPE,
+    Batch,
+    Blocks,
+    BlockShape,
+    Records,
+    spans_of,
+)
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
 from genarray.core.fields import is_per_call
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import (
     MISSING,
     MISSING_FLOAT,
-    Array,
     Ragged,
     expand,
     narrowed,
     offsets_of,
 )
 from genarray.runtime.tuning import Tuning
-from genarray.storage.segment.manifest import SPAN
 from genarray.storage.segment.reader import Segment, cut_by_size
 from genarray.storage.segment.writer import Content
 
@@ -66,7 +72,8 @@ class Rewriting:
             for each in self._groups[step.group]:
                 self._copy(each, columns, content)
             if content:
-                content.spans.append(self._spans(content))
+                batches = [*content.records, *content.blocks]
+                content.spans.append(spans_of(batches, self._source_of, self._contigs))
                 yield content
             on_step(done / len(self._steps))
 
@@ -81,20 +88,6 @@ class Rewriting:
             else:
                 filled = {name: c for name, c in batch.columns.items() if len(c.values)}
                 content.records.append(Records(batch.cells, filled))
-
-    def _spans(self, content: Content) -> Array:
-        batches, count = (*content.records, *content.blocks), len(self._contigs)
-        starts = np.concatenate([batch.starts for batch in batches])
-        stops = np.concatenate([batch.stops for batch in batches])
-        sources = self._source_of[np.concatenate([batch.cells["callset"] for batch in batches])]
-        pairs, groups = np.unique(
-            sources * count + self._contigs.locate(starts)[0], return_inverse=True
-        )
-        spans = np.zeros(len(pairs), SPAN)
-        spans["source"], spans["start"] = pairs // count, COLUMN_LIMIT
-        np.minimum.at(spans["start"], groups, starts)
-        np.maximum.at(spans["stop"], groups, stops)
-        return spans
 
 
 def _by_group(inputs: Sequence[Input], source_of: Int64s, size: int) -> dict[int, list[Input]]:

@@ -1,0 +1,34 @@
+"""Tells which kind of folder an input is."""
+
+import re
+from pathlib import Path
+
+from genarray.core.errors import InputError
+from genarray.formats.folders import Folder, FolderOpener
+from genarray.fs.locations import location_of
+
+_FILE_SUFFIX = re.compile(r"\.(g?vcf|bcf|b?gz)\Z", re.I)
+
+
+def folder_opener() -> FolderOpener:
+    """One for each command, which then opens each edition of a folder once."""
+    opened: dict[tuple[str, str], Folder] = {}
+
+    def open_folder(path: str, edition: str) -> Folder | None:
+        if not (folder := opened.get((path, edition))) and (folder := _open(path, edition)):
+            opened[path, edition] = opened[path, folder.edition] = folder
+        return folder
+
+    return open_folder
+
+
+def _open(path: str, edition: str) -> Folder | None:
+    location = location_of(path)
+    if isinstance(location, Path):
+        if not location.is_dir():
+            return None
+    elif location.is_web or _FILE_SUFFIX.search(path) or location.is_file():
+        return None
+    if isinstance(location, Path):
+        raise InputError(f"{path} is a folder, but neither a genarray store nor a workspace")
+    return None
