@@ -34,12 +34,14 @@ _INPUTS = (
         "GATK's map: on each line a sample's name, its file and perhaps that file's index",
     ),
     selection.FOLDER_SAMPLES,
+    selection.INTERVALS,
     option(
         "--partitions N",
         "cut the genome into N ranges with equal data, which can be loaded side by side",
         type=arguments.count,
     ),
 )
+_CHOICES = "sample_name_map", "intervals", "interval_padding"
 
 
 @command(
@@ -52,7 +54,7 @@ def init(options: argparse.Namespace) -> None:
     from genarray.workflows.init import init_workspace
 
     files = _input_files(options)
-    given = named(options, "sample_name_map", "partitions", "append")
+    given = named(options, *_CHOICES, "partitions", "append")
     loader = init_workspace(options.store, files, samples=selection.chooser(options), **given)
     samples = len(loader.wanted.distinct_names())
     launcher = f"mpirun -n {len(loader.partitions)} " if len(loader.partitions) > 1 else ""
@@ -91,7 +93,8 @@ def add(options: argparse.Namespace) -> None:
     """Load VCFs into a store, new or not: init and load in one step."""
     if options.resume:
         inputs = options.files or options.file_list or options.sample_name_map
-        if inputs or selection.chooser(options) or options.partitions or options.replace:
+        choices = selection.chooser(options) or options.intervals or options.interval_padding
+        if inputs or choices or options.partitions or options.replace:
             options.parser.error("--resume takes its files and options from the store")
         reports = genarray.resume_adds(options.store, **_limits(options))
         for each in reports:
@@ -104,7 +107,7 @@ def add(options: argparse.Namespace) -> None:
             f"--{'force' if options.force else 'drop-others'} only goes with --replace"
         )
     files = _input_files(options)
-    given = named(options, "sample_name_map", "replace", "force", "drop_others", "partitions")
+    given = named(options, *_CHOICES, "replace", "force", "drop_others", "partitions")
     given["samples"] = selection.chooser(options)
     _summarise(options, genarray.add_files(options.store, files, **given, **_limits(options)))
 

@@ -7,8 +7,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from genarray.core.intervals import Intervals
+
 COLUMN_LIMIT = 2**60
 """One past the last column; also the stop of an unbounded partition."""
+
+EVERYWHERE = Intervals.of([(0, COLUMN_LIMIT)])
 
 UNKNOWN_LENGTH = 2**36
 """The room given to a contig whose length no header states."""

@@ -122,3 +122,7 @@ class Intervals:
         if len(self) == 1:
             return (starts < self.stop) & (stops > self.start)
         return self.stops.searchsorted(starts, side="right") < self.starts.searchsorted(stops)
+
+
+def are_same(first: Intervals | None, second: Intervals | None) -> bool:
+    return first is second if first is None or second is None else first.equals(second)

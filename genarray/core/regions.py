@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from numbers import Integral
@@ -13,6 +13,9 @@ from genarray.core.contigs import COLUMN_LIMIT, Contig, ContigMap
 from genarray.core.errors import GenarrayWarning, QueryError, abridged, contig_hint
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import expand
+
+THE_STORE = "the store has"
+"""How a message about its contigs begins."""
 
 _GROUPED = re.compile(r"[0-9]{1,31}(?:,[0-9]{2,3}){0,9}(?<!,..)")
 # As pandas and R write one: 200.0, 2e+02, or with a decimal comma, 1,5e+07.
@@ -36,6 +39,17 @@ class Regions:
         rows = ((places.setdefault(name, len(places)), a, b) for name, a, b in regions)
         numbers = np.fromiter(chain.from_iterable(rows), np.int64)
         return cls(list(places), numbers.reshape(-1, 3))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Regions"]) -> "Regions":
+        places: dict[str, int] = {}
+        rows = [np.empty((0, 3), np.int64)]
+        for part in parts:
+            own = np.array(
+                [places.setdefault(name, len(places)) for name in part.contigs], np.int64
+            )
+            rows.append(np.column_stack([own[part.rows[:, 0]], part.rows[:, 1:]]))
+        return cls(list(places), np.concatenate(rows))
 
     @classmethod
     def at(cls, columns: Intervals, contigs: ContigMap) -> "Regions":
@@ -83,10 +97,12 @@ def as_regions(regions: str | Iterable[str], is_contig: Callable[[str], object])
     return Regions.of(split_region(str(text).strip(), is_contig) for text in texts)
 
 
-def parse_regions(regions: str | Iterable[str], contigs: ContigMap) -> Intervals:
+def parse_regions(
+    regions: str | Iterable[str], contigs: ContigMap, holder: str = THE_STORE
+) -> Intervals:
     """Read `chr1`, `chr1:100`, `chr1:100-` and `chr1:100-200`: 1-based and inclusive."""
     regions = as_regions(regions, contigs.get)
-    found = [find_contig(name, contigs) for name in regions.contigs]
+    found = [find_contig(name, contigs, holder) for name in regions.contigs]
     places, firsts, lasts = regions.rows.T
     offsets, lengths = (
         np.array([(c.offset, c.length) for c in found], np.int64).reshape(-1, 2)[places].T
@@ -116,10 +132,10 @@ def parse_positions(positions: Iterable[tuple[str, int]], contigs: ContigMap) ->
     return Intervals.of(pairs)
 
 
-def find_contig(name: str, contigs: ContigMap) -> Contig:
+def find_contig(name: str, contigs: ContigMap, holder: str = THE_STORE) -> Contig:
     if contig := contigs.get(name):
         return contig
-    raise QueryError(f"the store has no contig {name!r}{contig_hint(name, contigs.names)}")
+    raise QueryError(f"{holder} no contig {name!r}{contig_hint(name, contigs.names)}")
 
 
 def split_region(region: str, is_contig: Callable[[str], object]) -> tuple[str, int, int]:

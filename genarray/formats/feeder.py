@@ -39,6 +39,7 @@ class Feeder:
         parts, bcf = (records, blocks, learner.place_of, scope), source.header.bcf
         self.walker = BcfWalker(*parts, bcf) if bcf else LineWalker(*parts)
         self._ranges, self._step = source.record_ranges(learner, scope, tuning), tuning.chunk_bytes
+        self._stop = scope.stop
         self._pending: list[bytes | bytearray] = []
         self._file_bytes = 0  # of the current range
         self._fresh = 0  # text since the walker was emptied
@@ -58,6 +59,7 @@ class Feeder:
         self._record_range, self._lines_before = record_range, self.walker.line_number
         self._pending, self.walker.passed = [], False
         self.walker.trusts_lengths = record_range.trusts_lengths
+        self.walker.range_stop = min(record_range.stop, self._stop)
         self._file_bytes = self._fresh = self._unfinished = 0
         step, parts = self._step, self._parts(record_range.pieces)
         enough = min(step, _FEED_BYTES)

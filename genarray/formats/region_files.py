@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from genarray.core.errors import GenarrayWarning, InputError, QueryError, abridged
 from genarray.core.lists import split_regions
-from genarray.core.regions import Regions, as_position, as_regions, split_region
+from genarray.core.regions import THE_STORE, Regions, as_position, as_regions, split_region
 from genarray.formats.list_files import (
     CONTIG_NAME,
     END_NAME,
@@ -47,7 +47,9 @@ class _Layout(NamedTuple):
         return self._replace(contig=self.contig + 1, start=self.start + 1, end=end)
 
 
-def read_regions(path: str, has: Knows, base: int | None = None) -> Regions:
+def read_regions(
+    path: str, has: Knows, base: int | None = None, holder: str = THE_STORE
+) -> Regions:
     """Those on the contigs that it `has`. `base` says whether a table counts from 0 or from 1."""
     named = cache(lambda cell: cell if has(cell) else contig_name(cell))
     knows = cache(lambda cell: has(named(cell)))
@@ -61,27 +63,29 @@ def read_regions(path: str, has: Knows, base: int | None = None) -> Regions:
         found = _regions(file, layout._replace(base=base), knows, is_bed)
         regions = Regions.of((named(cell), first, last) for cell, first, last in found)
     if unknown := [name for name in regions.contigs if not knows(name)]:
-        note = f"the store has no contig {abridged(unknown, 4)}, so those regions are skipped"
+        note = f"{holder} no contig {abridged(unknown, 4)}, so those regions are skipped"
         warnings.warn(f"{file.origin}: {note}", GenarrayWarning, stacklevel=2)
     return regions.without({*unknown})
 
 
-def read_intervals(intervals: IntervalsLike, knows: Knows) -> Regions:
+def read_intervals(intervals: IntervalsLike, knows: Knows, holder: str = THE_STORE) -> Regions:
     """What GATK's -L takes, once or several times: a list of regions, or a file of them."""
-    rows: list[tuple[str, int, int]] = []
+    if isinstance(intervals, Regions):
+        return intervals
+    parts = []
     for item in [intervals] if isinstance(intervals, str | os.PathLike) else intervals:
         text = os.fspath(item)
         is_region = knows(text) or knows(text.rpartition(":")[0])
         if not isinstance(item, str) or (
             not is_region and (_PATH.search(text) or os.path.exists(text))
         ):
-            found = read_regions(text, knows)
+            found = read_regions(text, knows, holder=holder)
             if not found:
                 warnings.warn(f"{text} selects no region", GenarrayWarning, stacklevel=2)
         else:
             found = as_regions(split_regions(text, knows), knows)
-        rows += [(found.contigs[place], first, last) for place, first, last in found.rows.tolist()]
-    return Regions.of(rows)
+        parts.append(found)
+    return Regions.joined(parts)
 
 
 def _regions(

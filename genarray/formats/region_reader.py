@@ -1,20 +1,29 @@
 """Chooses and reads the parts of a file that can hold records for a range of columns."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from operator import attrgetter
 
+import numpy as np
+
+from genarray.core.contigs import COLUMN_LIMIT, Contig
 from genarray.core.errors import InputError
+from genarray.core.intervals import Int64s
 from genarray.formats.files import InputFile, Piece
 from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.source import RecordRange, RecordSource, Scope
-from genarray.formats.tabix import Index, read_index
+from genarray.formats.tabix import Index, IndexedContig, read_index
 from genarray.formats.vcf.header import Header
 from genarray.runtime.tuning import Tuning
 
 _POS = re.compile(rb"([0-9]{1,18})\t")
+
+_Positions = Int64s | list[int]
+_Stretch = tuple[int, int | None, int]
+"""Of a contig: the offset to read from, the first POS that is wanted if any is skipped, the last."""
 
 
 @dataclass
@@ -27,6 +36,7 @@ class _Seek:
     estimated_stop: int
     next_contig: str | None  # in the file
     first_pos: int | None = None  # of the range, if records are skipped to reach it
+    stop_column: int = COLUMN_LIMIT
 
 
 def whole_body(file: InputFile, header: Header) -> RecordRange:
@@ -76,8 +86,11 @@ class FileSource(RecordSource):
         index = checked_index(file, header, self.index)
         # Whether an index counts LEN and SVLEN depends on the version of the program that made it.
         knows_ends = index.knows_ends and not header.length_keys
+        stretches = _from_the_start if not knows_ends else _in_one_stretch
+        if knows_ends and scope.wanted is not None:
+            stretches = partial(_around_gaps, file, header, tuning.gap_bytes)
         try:
-            seeks = _seeks(index, learner, scope.begin, scope.stop, knows_ends)
+            seeks = _seeks(index, learner, scope, stretches)
         except InputError as error:
             raise InputError(f"{file.path}: {error}") from None
         return [
@@ -87,37 +100,104 @@ class FileSource(RecordSource):
                 None if header.bcf else partial(_line_at, file, seek.start),
                 runs_on=bool(header.bcf),
                 trusts_lengths=bool(header.bcf) and knows_ends,
+                stop=seek.stop_column,
             )
             for seek in seeks
         ]
 
 
 def _seeks(
-    index: Index, learner: SchemaLearner, begin: int, stop: int, knows_ends: bool
+    index: Index,
+    learner: SchemaLearner,
+    scope: Scope,
+    stretches_of: Callable[[IndexedContig, _Positions, _Positions], list[_Stretch]],
 ) -> list[_Seek]:
     seeks: list[_Seek] = []
     previous_stop = None
     following = [*(each.name for each in index.contigs), None][1:]
     for indexed, after in zip(index.contigs, following, strict=True):
-        contig = learner.contig_for(indexed.name)
-        if contig and contig.offset < stop and begin < contig.stop:
-            seek = _Seek(
-                indexed.name, indexed.start, indexed.stop, indexed.name, None, indexed.stop, after
-            )
-            if contig.offset < begin and knows_ends:
-                seek.start = indexed.first_overlapping(begin - contig.offset)
-                seek.first_pos = begin - contig.offset + 1
-            if stop < contig.stop:
-                positions, offsets = indexed.landmarks()
-                beyond = offsets[positions >= stop - contig.offset].min(initial=indexed.stop)
-                seek.last_pos, seek.estimated_stop = stop - contig.offset, int(beyond)
+        contig, name = learner.contig_for(indexed.name), indexed.name
+        if contig and (bounds := _positions_in(contig, scope)):
+            own = []
+            for start, first_pos, last_pos in stretches_of(indexed, *bounds):
+                seek = _Seek(name, start, indexed.stop, name, None, indexed.stop, after, first_pos)
+                if last_pos < contig.length:
+                    seek.last_pos, seek.stop_column = last_pos, contig.offset + last_pos
+                    positions, offsets = indexed.landmarks
+                    seek.estimated_stop = int(offsets[positions >= last_pos].min(initial=seek.stop))
+                own.append(seek)
+            for seek, later in pairwise(own):
+                seek.stop, seek.next_contig = later.start, name
             joins = seeks and seeks[-1].stop == previous_stop and seeks[-1].last_pos is None
-            if joins and seek.start == indexed.start:
+            # An earlier contig of the file may lie to the right of a stretch's end.
+            if joins and own[0].start == indexed.start and own[0].stop_column >= scope.stop:
                 earlier = seeks.pop()
-                seek.first_contig, seek.start = earlier.first_contig, earlier.start
-            seeks.append(seek)
+                own[0].first_contig, own[0].start = earlier.first_contig, earlier.start
+                own[0].first_pos = earlier.first_pos
+            seeks += own
         previous_stop = indexed.stop
     return seeks
+
+
+def _positions_in(contig: Contig, scope: Scope) -> tuple[_Positions, _Positions] | None:
+    """Where the intervals that are sought start and stop."""
+    if scope.stop <= contig.offset or contig.stop <= scope.begin:
+        return None
+    if scope.wanted is None:
+        return [max(scope.begin - contig.offset, 0)], [scope.stop - contig.offset]
+    columns = scope.sought.clip(contig.offset, contig.stop)
+    return (columns.starts - contig.offset, columns.stops - contig.offset) if columns else None
+
+
+def _from_the_start(
+    indexed: IndexedContig, starts: _Positions, stops: _Positions
+) -> list[_Stretch]:
+    return [(indexed.start, None, int(stops[-1]))]
+
+
+def _in_one_stretch(
+    indexed: IndexedContig, starts: _Positions, stops: _Positions
+) -> list[_Stretch]:
+    if not (first := int(starts[0])):
+        return _from_the_start(indexed, starts, stops)
+    return [(indexed.first_overlapping(first), first + 1, int(stops[-1]))]
+
+
+def _around_gaps(
+    file: InputFile,
+    header: Header,
+    gap_bytes: int,
+    indexed: IndexedContig,
+    starts: _Positions,
+    stops: _Positions,
+) -> list[_Stretch]:
+    """A seek costs several blocks, so a small gap between two intervals is read through."""
+
+    def offset_for(position: int) -> int:
+        """Before all the records at the first one's POS, since they are numbered in turn."""
+        if not position or (offset := indexed.first_overlapping(position)) == indexed.start:
+            return indexed.start
+        record = _first_record(header, pieces_between(file, offset))
+        return min(indexed.first_overlapping(_position_of(header, record)), offset)
+
+    starts, stops = np.asarray(starts), np.asarray(stops)
+    wide = np.flatnonzero(starts[1:] - stops[:-1] > 1 << indexed.min_shift)
+    lefts, rights = indexed.gaps(stops[wide], starts[wide + 1])
+    pays = rights - lefts > gap_bytes << 16
+    found, first, offset = [], int(starts[0]), offset_for(int(starts[0]))
+    for number, left in zip(wide[pays].tolist(), lefts[pays].tolist(), strict=True):
+        if (right := offset_for(int(starts[number + 1]))) - left > gap_bytes << 16:
+            found.append((offset, first + 1, int(stops[number])))
+            first, offset = int(starts[number + 1]), right
+    return [*found, (offset, first + 1, int(stops[-1]))]
+
+
+def _position_of(header: Header, record: bytes) -> int:
+    """From 0. If it has none, the load will say what is wrong with the record."""
+    if header.bcf:
+        return int.from_bytes(record[12:16], "little", signed=True)
+    found = _POS.match(record, record.find(b"\t") + 1)
+    return int(found[1]) - 1 if found else 0
 
 
 def _mismatch(file: InputFile, index_path: str) -> InputError:

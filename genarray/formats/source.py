@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
+from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array
 from genarray.core.regions import Regions
@@ -45,9 +47,13 @@ class Scope:
         """Each of its records overlaps these columns, so a source need look nowhere else."""
         if self.wanted is None:
             return Intervals.of([(self.begin, self.stop)])
-        # A record may cross the partition's bound to reach an interval.
-        bounds = Intervals.points(np.array([self.begin, self.stop - 1]))
-        return self.wanted.clip(self.begin, self.stop) | bounds
+        return _with_bounds(self.wanted, self.begin, self.stop)
+
+
+@lru_cache(maxsize=16)
+def _with_bounds(wanted: Intervals, begin: int, stop: int) -> Intervals:
+    """A record may cross a partition's bound to reach an interval. All sources ask the same."""
+    return wanted.clip(begin, stop) | Intervals.points(np.array([begin, stop - 1]))
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,7 @@ class RecordRange:
     line_label: str = ":{}"
     runs_on: bool = False  # past the range, so that its reader must see when to stop
     trusts_lengths: bool = False  # chosen by the lengths that a BCF's records state
+    stop: int = COLUMN_LIMIT  # the column from which it has nothing more to give
 
 
 class RecordSource(ABC):

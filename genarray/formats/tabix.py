@@ -39,6 +39,17 @@ class IndexedContig:
         positions, offsets = self._overlap_landmarks
         return int(offsets[(positions <= position) & (offsets < self.stop)].max(initial=self.start))
 
+    def gaps(self, stops: Int64s, starts: Int64s) -> tuple[Int64s, Int64s]:
+        """Offsets from which no record starts before each stop; and roughly, of each start."""
+        bins = self._bin_extents()[0]
+        beyond = np.append(self._first_from(bins, np.sort(bins)), self.stop)
+        positions, offsets = self._overlap_landmarks
+        order = positions.argsort(kind="stable")
+        reached = np.maximum.accumulate(np.append(self.start, offsets[order]))
+        places = positions[order].searchsorted(starts, "right")
+        return beyond[np.sort(bins).searchsorted(stops)], reached[places]
+
+    @cached_property
     def landmarks(self) -> tuple[Int64s, Int64s]:
         """Rising 0-based positions, and roughly the offsets at which they lie."""
         positions, offsets = self._overlap_landmarks

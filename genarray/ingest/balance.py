@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genarray.core.contigs import ContigMap
-from genarray.core.intervals import Int64s
+from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.ingest.sources.survey import Density, Survey
 
 _RESOLUTION = 4096  # intervals kept for a contig
@@ -37,8 +37,8 @@ class Balance:
                     positions, totals = positions[kept], totals[kept]
                 pending[:] = [Density(positions[:-1], positions[1:], np.diff(totals))]
 
-    def begins(self, contigs: ContigMap, count: int) -> list[int]:
-        """The first column of each of `count` partitions."""
+    def begins(self, contigs: ContigMap, count: int, wanted: Intervals | None = None) -> list[int]:
+        """The first column of each of `count` partitions. Only the `wanted` columns weigh."""
         placed = [
             Density(
                 starts.clip(0, contig.length - 1) + contig.offset,
@@ -49,11 +49,14 @@ class Balance:
             if (contig := contigs.get(name))
             for starts, stops, weights in densities
         ]
-        if small := [(c.offset, w) for name, w in self._small.items() if (c := contigs.get(name))]:
-            offsets, weights = map(np.array, zip(*small, strict=True))
-            placed.append(Density(offsets, offsets + 1, weights))
+        small = [(c.offset, c.stop, w) for n, w in self._small.items() if (c := contigs.get(n))]
+        if small:
+            offsets, stops, weights = map(np.array, zip(*small, strict=True))
+            placed.append(Density(offsets, stops if wanted else offsets + 1, weights))
         everywhere = Density(np.array([0]), np.array([contigs.stop]), np.array([1.0]))
         columns, totals = _cumulative(placed or [everywhere])
+        if wanted:
+            columns, totals = _within(wanted, columns, totals)
         cuts = np.interp(totals[-1] * np.arange(1, count) / count, totals, columns)
         begins = [0]
         for cut in cuts.tolist():
@@ -72,3 +75,15 @@ def _cumulative(densities: Sequence[Density]) -> tuple[Int64s, NDArray[np.float6
     depth = np.bincount(places, np.repeat([1, -1], len(starts))).cumsum()
     slope = np.where(depth > 0, slope.clip(0), 0)
     return bounds, np.concatenate([[0], (slope[:-1] * np.diff(bounds)).cumsum()])
+
+
+def _within(
+    wanted: Intervals, columns: Int64s, totals: NDArray[np.float64]
+) -> tuple[Int64s, NDArray[np.float64]]:
+    """The same for the weight in the wanted columns; if there is none, for their number."""
+    bounds = distinct(np.append(columns, wanted.bounds()))
+    is_wanted = wanted.contain(bounds[:-1])
+    weights = np.diff(np.interp(bounds, columns, totals)) * is_wanted
+    return bounds, np.append(
+        0, (weights if weights.any() else np.diff(bounds) * is_wanted).cumsum()
+    )

@@ -30,6 +30,8 @@ def check_no_clash(plan: Plan, workspace: Location, state: State) -> None:
     committed = [extent for extent in visible_extents(state) if extent.part]
     held, given = live_callsets(committed), plan.as_of(state).load.callsets.live
     given = given.where(~given.among(held, *SAME_FILE))
+    # Those that go on from other intervals of the same records are left to the load.
+    given = given.where(np.array([not source.held for _, source in given.with_sources()], bool))
     files = _sources_by_name(given)
     reach_of = cache(partial(_reach, plan))
     footprint_of = cache(partial(file_footprint, plan))

@@ -9,13 +9,17 @@ import numpy as np
 
 from genarray.core.callsets import Callsets, Source, Sources
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
-from genarray.core.errors import GenarrayError, InputError
+from genarray.core.errors import ConfigError, GenarrayError, InputError
+from genarray.core.intervals import are_same
 from genarray.core.ragged import Ragged, expand
+from genarray.core.regions import Regions, parse_regions
 from genarray.formats.files import input_file
 from genarray.formats.folders import FolderOpener, FolderSource
 from genarray.formats.name_maps import MappedFile, SampleMapLike, names_by_column, read_sample_map
+from genarray.formats.region_files import IntervalsLike
 from genarray.formats.vcf.header import Header, read_header
 from genarray.fs.locations import Location
+from genarray.genomicsdb.config.intervals import asked_columns
 from genarray.genomicsdb.config.known_inputs import KnownInput
 from genarray.genomicsdb.config.settings import Loader, Partition, Vid, merge_callsets
 from genarray.ingest.balance import Balance
@@ -34,6 +38,7 @@ from genarray.storage.log.extents import (
     loads_of,
     pending_extents,
 )
+from genarray.storage.log.interval_sets import IntervalSets
 from genarray.storage.log.state import State
 from genarray.storage.log.tables import joined
 
@@ -53,6 +58,7 @@ class Cohort:
     inputs: dict[str, KnownInput] = field(default_factory=dict)  # by path
     sample_map: dict[str, list[MappedFile]] = field(default_factory=dict)  # likewise
     open_folder: FolderOpener | None = None
+    regions: Regions | None = None  # that it is to be loaded for
 
     @cached_property
     def callsets(self) -> Callsets:
@@ -118,6 +124,22 @@ def _add_members(cohort: Cohort, members: Iterable[tuple[FolderSource, Header]])
         cohort.balance.add(folder_survey(sources))
 
 
+def restrict_cohort(
+    cohort: Cohort,
+    intervals: IntervalsLike | None,
+    padding: int,
+    workspace: Location,
+    state: State,
+    earlier: Loader | None,
+) -> None:
+    """To what -L names. The regions are kept by name, since another add may yet place contigs."""
+    if intervals is not None:
+        contigs = _place_contigs(workspace, cohort, state, earlier)
+        cohort.regions = Regions.at(asked_columns(intervals, padding, contigs), contigs)
+    elif padding:
+        raise ConfigError("--interval-padding needs --intervals to widen")
+
+
 def infer_loader(
     workspace: Location,
     cohort: Cohort,
@@ -131,12 +153,15 @@ def infer_loader(
     always keeps its own, so that it can resume.
     """
     contigs = _place_contigs(workspace, cohort, state, earlier)
-    if unfinished := _unfinished_load(cohort, state):
+    columns = None if cohort.regions is None else parse_regions(cohort.regions, contigs)
+    if earlier and partitions is None and not are_same(columns, earlier.intervals):
+        partitions = len(earlier.partitions)  # which were balanced over other columns
+    if unfinished := _unfinished_load(cohort, state, IntervalSets().add(columns)):
         begins = [partition.begin for partition in unfinished.partitions]
     elif earlier and partitions is None:
         begins = [0, *sorted(partition.begin for partition in earlier.partitions)[1:]]
     else:
-        begins = cohort.balance.begins(contigs, partitions or 1)
+        begins = cohort.balance.begins(contigs, partitions or 1, columns)
     arrays = {extent.array for extent in all_extents(state)}
     array = arrays.pop() if len(arrays) == 1 else ARRAY_NAME
     bounds = pairwise([*begins, COLUMN_LIMIT])
@@ -152,12 +177,13 @@ def infer_loader(
         callsets=_assign_rows(cohort, state, earlier),
         inputs=cohort.inputs,
         open_folder=cohort.open_folder,
+        intervals=columns,
     )
 
 
-def _unfinished_load(cohort: Cohort, state: State) -> Load | None:
+def _unfinished_load(cohort: Cohort, state: State, intervals: str) -> Load | None:
     fingerprints = {source.fingerprint for source in cohort.sources.values()}
-    for load in loads_of(pending_extents(state)):
+    for load in (each for each in loads_of(pending_extents(state)) if each.intervals == intervals):
         begins = [partition.begin for partition in load.partitions]
         is_by_column = (
             begins[0] == 0 and begins == sorted({*begins}) and not load.partitions[0].rows

@@ -2,25 +2,28 @@
 
 import enum
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from genarray.core.batch import ALLELES, ANY_ALLELES, BLOCK, Batch
-from genarray.core.callsets import SAME_DATA
+from genarray.core.callsets import SAME_FILE, Callsets
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
 from genarray.core.errors import ConflictError, InputError
 from genarray.core.intervals import Int64s, Intervals
-from genarray.core.ragged import Ragged, expand, first_appearances
+from genarray.core.ragged import Array, Ragged, expand, first_appearances
 from genarray.formats.reader import Target, read_chunks
-from genarray.formats.source import Scope
 from genarray.formats.vcf.block_templates import ShapeTable
 from genarray.fs.locations import Location
 from genarray.ingest.plan import Plan
 from genarray.runtime.tuning import DEFAULT_TUNING
 from genarray.storage.log.extents import PartitionExtent, live_callsets, surviving
-from genarray.storage.log.state import Part
+from genarray.storage.log.interval_sets import IntervalSets
+from genarray.storage.log.state import Part, State
 from genarray.storage.segment.reader import Segment, cut_by_size
 
 _STEP_BYTES = 2**24
@@ -68,7 +71,8 @@ def stored_footprints(
 def file_footprint(plan: Plan, number: int, span: tuple[int, int] = (0, COLUMN_LIMIT)) -> Footprint:
     """Of the records that one of the plan's sources has in those columns."""
     contigs, found = plan.loader.vid.contigs, Footprint()
-    reading = [Target(0, 0, 0)], plan.learner_for(number), ShapeTable(), Scope(*span)
+    scope = replace(plan.scope_of(number, 0), begin=span[0], stop=span[1])
+    reading = [Target(0, 0, 0)], plan.learner_for(number), ShapeTable(), scope
     for chunk in read_chunks(plan.sources[number], *reading, DEFAULT_TUNING):
         kinds: defaultdict[int, int] = defaultdict(int)
         for batch, are_blocks in (chunk.records, False), (chunk.blocks, True):
@@ -82,7 +86,7 @@ def file_footprint(plan: Plan, number: int, span: tuple[int, int] = (0, COLUMN_L
 
 
 def check_no_overlap(
-    plan: Plan, workspace: Location, draft: Part, found: list[PartitionExtent]
+    plan: Plan, workspace: Location, draft: Part, found: list[PartitionExtent], state: State
 ) -> None:
     """On each contig, a sample's sources must keep to separate ranges, or kinds of record."""
     load, contigs = plan.load, plan.loader.vid.contigs
@@ -92,14 +96,16 @@ def check_no_overlap(
     holders = [own, *(extent for extent in rivals if extent.part)]
     held = live_callsets(holders)
     held = held.where(held.among(load.callsets, "name"))
-    contested = held.where(held.is_first(*SAME_DATA) & ~held.is_first("name")).names.text_set()
+    contested = held.where(held.is_first(*SAME_FILE) & ~held.is_first("name")).names.text_set()
     if not contested:
         return
     pairs_held = held.where(held.named(contested)).with_sources()
     sources = {(s.fingerprint, c.index_in_file, c.name): s for c, s in pairs_held}
     meets = (contigs.offsets < own.stop) & (own.begin < contigs.stops)
     hulls = [each for each in _hulls(workspace, holders, contested, contigs) if meets[each.contig]]
-    pairs = list(_overlapping(hulls))
+    sets = IntervalSets(plan.intervals, state.intervals)
+    are_pieces = _piece_test(held.where(held.named(contested)), sets, contigs)
+    pairs = list(_overlapping(hulls, are_pieces))
     kinds = _kinds(workspace, holders, [hull for pair in pairs for hull in pair], contigs)
     own_keys = {*load.callsets.where(load.callsets.named(contested)).data_keys()}
     for left, right in pairs:
@@ -151,14 +157,39 @@ def _hulls(
     return sorted(_Hull(*bounds, *place) for place, bounds in hulls.items())
 
 
-def _overlapping(hulls: Iterable[_Hull]) -> Iterator[tuple[_Hull, _Hull]]:
+def _piece_test(
+    callsets: Callsets, sets: IntervalSets, contigs: ContigMap
+) -> Callable[[_Hull, _Hull], bool] | None:
+    """Tells whether, on their contig, one source has left out all that the other was loaded for."""
+    if not any(form.held for form in callsets.sources.columns.forms):
+        return None
+    scopes = defaultdict(set)
+    for callset, source in callsets.with_sources():
+        key = source.fingerprint, callset.index_in_file, callset.name
+        scopes[key].add((source.intervals, source.held))
+
+    @cache
+    def spares(held: str, other: tuple[str, str]) -> Array:
+        """By contig."""
+        left = sets.own(*other)
+        return ~(left - sets[held] if held else left).overlap(contigs.offsets, contigs.stops)
+
+    return lambda left, right: all(
+        spares(a[1], b)[left.contig] or spares(b[1], a)[left.contig]
+        for a, b in product(scopes[left.key], scopes[right.key])
+    )
+
+
+def _overlapping(
+    hulls: Iterable[_Hull], are_pieces: Callable[[_Hull, _Hull], bool] | None
+) -> Iterator[tuple[_Hull, _Hull]]:
     """The pairs of one sample. The hulls come by their start."""
     reaching: defaultdict[str, list[_Hull]] = defaultdict(list)
     for hull in hulls:
         earlier = [each for each in reaching[hull.key[2]] if each.stop > hull.start]
-        yield from ((each, hull) for each in earlier)
+        yield from ((each, hull) for each in earlier if not (are_pieces and are_pieces(each, hull)))
         # Among more sources than there are kinds, two have clashed already.
-        reaching[hull.key[2]] = [*earlier[-len(Kind) :], hull]
+        reaching[hull.key[2]] = [*(earlier if are_pieces else earlier[-len(Kind) :]), hull]
 
 
 def _kinds(

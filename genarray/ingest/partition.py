@@ -189,7 +189,7 @@ class PartitionLoader:
             assert draft
             try:
                 rules.check_may_update(plan, self.rank, found)
-                check_no_overlap(plan, self.log.workspace, draft, found)
+                check_no_overlap(plan, self.log.workspace, draft, found, state)
             except ConflictError as error:
                 outcome[:] = [error]
                 return [Abort(plan.load.id, str(error), clashed=True)]

@@ -75,7 +75,8 @@ class Plan:
     def scope_of(self, source: int, rank: int, skip: int = 0) -> Scope:
         *_, form_of, forms = self.load.sources.columns
         partition, form = self.load.partitions[rank], forms[form_of[source]]
-        wanted, held = self.intervals.get(form.intervals), self.intervals.get(form.held)
+        own, held = self.intervals.own(form.intervals, form.held), self.intervals.get(form.held)
+        wanted = own if form.intervals or form.held else None
         return Scope(partition.begin, partition.stop, skip, wanted=wanted, held=held)
 
     def learner_for(self, source: int | None) -> SchemaLearner:

@@ -1,13 +1,17 @@
 """Keeps a replacement of one of a sample's files from hiding its others."""
 
 from collections import defaultdict
+from functools import cache
 
-from genarray.core.callsets import Source
+from genarray.core.callsets import Callsets, Source
+from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.errors import ConflictError, abridged
 from genarray.fs.locations import Location
+from genarray.ingest.held import loaded_columns, stored_pieces
 from genarray.ingest.overlaps import Footprint, clash, file_footprint, stored_footprints
 from genarray.ingest.plan import Plan
-from genarray.storage.log.extents import live_callsets, visible_extents
+from genarray.storage.log.extents import PartitionExtent, live_callsets, visible_extents
+from genarray.storage.log.interval_sets import IntervalSets
 from genarray.storage.log.state import State
 
 _Key = tuple[str, int, str]  # as `Callsets.data_keys` gives it
@@ -17,6 +21,8 @@ def check_all_are_replaced(plan: Plan, workspace: Location, state: State) -> Non
     """A file's new version has its path, or the same kind of record over some of its range."""
     committed = [extent for extent in visible_extents(state) if extent.part]
     new, old = plan.as_of(state).load.callsets.live, live_callsets(committed)
+    if plan.intervals:
+        _check_intervals(plan, new, committed, state)
     old = old.where(old.among(new, "name"))
     several = old.where(~old.is_first("name"))
     given: defaultdict[str, dict[int, Source]] = defaultdict(dict)
@@ -51,6 +57,20 @@ def check_all_are_replaced(plan: Plan, workspace: Location, state: State) -> Non
                 f"the replacement would also hide what {name} has from {abridged(lost, 4)}; "
                 "give every file that the sample is to keep, or add --drop-others"
             )
+
+
+def _check_intervals(
+    plan: Plan, new: Callsets, committed: list[PartitionExtent], state: State
+) -> None:
+    columns_of = loaded_columns(IntervalSets(plan.intervals, state.intervals))
+    given = stored_pieces([PartitionExtent(plan.load, 0, 0, COLUMN_LIMIT, None)], new)
+    is_wider = cache(lambda old, new: bool(old - new))
+    held = stored_pieces(committed, new).items()
+    if names := [name for name, old in held if is_wider(columns_of(old), columns_of(given[name]))]:
+        raise ConflictError(
+            f"the replacement would also hide what the store has of {abridged(names)} outside "
+            "these intervals; give every interval that is to be kept, or add --drop-others"
+        )
 
 
 def _is_named(old: Source, new: Source) -> bool:

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from genarray.core.callsets import Callsets
+from genarray.fs.locations import Location
 from genarray.ingest import conflicts as rules
 from genarray.ingest.diagnostics import absence_notes, surprise_notes, warn_of
 from genarray.ingest.partition import PartitionLoader, run_loaders
@@ -19,11 +20,15 @@ from genarray.runtime.launcher import ranks_on_node, stated_world
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.commits import Log
+from genarray.storage.log.entries import Entry
 from genarray.storage.log.extents import pending_extents, visible_extents
+from genarray.storage.log.state import State
 from genarray.storage.targets import check_rows
 
 AfterLoad = Callable[[Log, Collection[int], Tuning], None]
 """Is called for each workspace and its ranks, once they are committed."""
+Settle = Callable[[Plan, Location, State], Plan]
+"""Gives the plan as it is to begin in a workspace, whose state that is."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ def run_plans(
     after: AfterLoad,
     patience: float | None = None,
     opened: Iterable[Log] = (),
+    settle: Settle = lambda plan, workspace, state: plan,
 ) -> LoadReport:
     """Load the given ranks. They share one plan, unless each has mapping files of its own."""
     started, world = time.monotonic(), stated_world()
@@ -60,13 +66,21 @@ def run_plans(
     first = next(iter(plans.values()))
     if not first.load.erases:
         check_rows(first.loader.origin, logs.values())
-    groups: defaultdict[tuple[Plan, Log], list[int]] = defaultdict(list)
+    groups: dict[tuple[Plan, Log], list[int]] = defaultdict(list)
     for rank, plan in plans.items():
         groups[plan, logs[homes[rank]]].append(rank)
+    plans = dict(plans)
+
+    def begin(plan: Plan, log: Log, ranks: list[int], state: State) -> list[Entry]:
+        plans.update(dict.fromkeys(ranks, settle(plan, log.workspace, state)))
+        return rules.begin(plans[ranks[0]], log.workspace, ranks, state)
+
     for (plan, log), ranks in groups.items():
-        if world is None or world.rank == 0 or plan.loader.only_rank is not None:
-            warn_of(plan.notes)
-        log.commit(partial(rules.begin, plan, log.workspace, ranks))
+        speaks = world is None or world.rank == 0 or plan.loader.only_rank is not None
+        warn_of(plan.notes if speaks else ())
+        log.commit(partial(begin, plan, log, ranks))
+        warn_of(plans[ranks[0]].notes[len(plan.notes) :] if speaks else ())
+    groups = {(plans[ranks[0]], log): ranks for (_, log), ranks in groups.items()}
 
     cancelled, progress = threading.Event(), progress or Progress()
     settings = (resources.fitted(tuning), resources.threads, progress, cancelled, patience)

@@ -39,6 +39,8 @@ def load_streams(
     # What the store would refuse in the end is refused before any record is pulled.
     log.look(partial(rules.begin, plan, log.workspace, [rank]))
     warn_of(plan.notes)
+    if plan.loader.intervals:  # which an earlier `add` may have left there
+        warn_of([f"{plan.loader.origin} has intervals, so the records outside them are left out"])
     stages: list[Stage] = []
     miscounted: set[str] = set()
     parts: list[Part] = []  # the one that was last proposed, if any
@@ -61,7 +63,7 @@ def load_streams(
         for stage in stages:
             entries.append(replace(stage, load=plan.load.id, callsets=draft.callsets))
             draft.add(stage)
-        check_no_overlap(current, log.workspace, draft, found)
+        check_no_overlap(current, log.workspace, draft, found, state)
         parts.append(draft)
         return [*entries, Publish(plan.load.id, rank)]
 
@@ -111,4 +113,5 @@ def _scope(loader: Loader, rank: int) -> Scope:
         partition.stop,
         in_column_order=True,
         refusal=None if loader.ignore_cells_not_in_partition else refusal,
+        wanted=loader.intervals,
     )

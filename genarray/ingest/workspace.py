@@ -8,6 +8,7 @@ import numpy as np
 from genarray.core.callsets import Callsets
 from genarray.core.errors import ConfigError
 from genarray.core.fields import FieldType, merge_fields
+from genarray.core.intervals import are_same
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_loader
 from genarray.genomicsdb.config.own_files import (
@@ -21,7 +22,12 @@ from genarray.genomicsdb.config.write import write_config
 from genarray.ingest.headers import HeaderUnion
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Publish, Remove, Rename
-from genarray.storage.log.extents import live_callsets, pending_extents, visible_extents
+from genarray.storage.log.extents import (
+    PartitionExtent,
+    live_callsets,
+    pending_extents,
+    visible_extents,
+)
 from genarray.storage.log.files import LogFiles
 from genarray.storage.log.state import State
 
@@ -105,24 +111,24 @@ def write_merged(
 ) -> Loader:
     """The files list every callset, but load only from the first row that has work left."""
     committed = [extent for extent in visible_extents(state) if extent.part]
-    waiting = pending_extents(state).items()
-    awaited = {id(each): each for extent, each in waiting if extent.load.id not in state.replacing}
-    pending = Callsets.concatenate(list(awaited.values()))
+    pending = _pending(state)
     listed = earlier.callsets if earlier else Callsets.of()
     merged = merge_callsets(listed, loader.callsets)
-    is_unfinished = listed.among(pending, "name")
-    is_unfinished |= ~listed.among(live_callsets(committed), "name", "path")
-    first_rows = np.append(listed.rows[is_unfinished], loader.callsets.rows)
+    unfinished = _unfinished(listed, pending, committed)
+    first_rows = np.append(unfinished.rows, loader.callsets.rows)
     # Those of an add that ran beside this one, or was killed before it could list them.
     others = live_callsets(each for each in committed if not each.load.is_per_rank)
     others = others.where(~np.isin(others.rows, merged.rows))
     is_taken = others.among(listed, "name") | others.among(loader.callsets, "name")
     others = others.where(others.are("vcf") & ~is_taken & ~others.among(pending, "name"))
+    given = loader.wanted
     loader = replace(
         loader,
         callsets=merge_callsets(merged, others),
         lb_row=int(first_rows.min()) if len(first_rows) else 0,
     )
+    if state.intervals or loader.intervals or (earlier and earlier.intervals):
+        loader = _for_one_set_of_intervals(loader, given, earlier, unfinished)
 
     entries = earlier.vid.fields if earlier else ()
     fields = merge_fields(field for entry in entries for field in entry.declarations)
@@ -136,3 +142,34 @@ def write_merged(
     }
     write_config(workspace, loader, fields.values(), filters)
     return loader
+
+
+def unfinished_callsets(listed: Callsets, state: State) -> Callsets:
+    """Those that are not stored, or not in every partition."""
+    return _unfinished(listed, _pending(state), [e for e in visible_extents(state) if e.part])
+
+
+def _unfinished(listed: Callsets, pending: Callsets, committed: list[PartitionExtent]) -> Callsets:
+    is_stored = listed.among(live_callsets(committed), "name", "path")
+    return listed.where(listed.among(pending, "name") | ~is_stored)
+
+
+def _pending(state: State) -> Callsets:
+    waiting = pending_extents(state).items()
+    awaited = {id(each): each for extent, each in waiting if extent.load.id not in state.replacing}
+    return Callsets.concatenate(list(awaited.values()))
+
+
+def _for_one_set_of_intervals(
+    loader: Loader, given: Callsets, earlier: Loader | None, unfinished: Callsets
+) -> Loader:
+    """It skips the files that were not given for its intervals. An earlier `init` comes first."""
+    waiting = unfinished.where(~unfinished.among(given, "path"))
+    if earlier and (waiting := waiting.where(earlier.takes(waiting))):
+        if are_same(loader.intervals, earlier.intervals):
+            given = Callsets.concatenate([given, waiting])
+        else:
+            given, loader = waiting, replace(loader, intervals=earlier.intervals)
+    listed = replace(loader, skipped_files=()).wanted
+    skipped = listed.where(~listed.among(given, "path") & ~listed.are("stream"))
+    return replace(loader, skipped_files=tuple(skipped.source_texts("path")))

@@ -24,6 +24,8 @@ class Tuning:
     """Memory for those files. Fewer are read side by side if they would take more."""
     chunk_bytes: int = 2 * MIB
     """Text tokenised at once."""
+    gap_bytes: int = MIB // 8
+    """Of a file, between two intervals, from which a load seeks past them."""
     batch_bytes: int = 64 * MIB
     """Tokenised data held before it is sorted and written."""
     segment_bytes: int = 3072 * MIB

@@ -1,18 +1,16 @@
 """The columns that each of a snapshot's samples was loaded for."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from genarray.core.contigs import COLUMN_LIMIT
+from genarray.core.contigs import EVERYWHERE
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array
 from genarray.storage.log.extents import PartitionExtent, with_other_callsets
-from genarray.storage.log.interval_sets import IntervalsRef
-
-EVERYWHERE = Intervals.of([(0, COLUMN_LIMIT)])
+from genarray.storage.log.interval_sets import IntervalSets
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,28 +29,28 @@ class LoadedFor:
         cls,
         extents: Sequence[PartitionExtent],
         samples_of: Callable[[PartitionExtent], Int64s],
-        sets: Mapping[str, IntervalsRef],
+        sets: IntervalSets,
         samples: int,
     ) -> "LoadedFor":
         """A sample has the union of its sources' intervals, as far as their extents are left."""
         ranges: dict[int, list[tuple[int, int]]] = {}
         for extent in extents:
             ranges.setdefault(id(extent.callsets), []).append((extent.begin, extent.stop))
-        shares: dict[tuple[str, tuple[tuple[int, int], ...]], list[Int64s]] = {}
+        shares: dict[tuple[str, str, tuple[tuple[int, int], ...]], list[Int64s]] = {}
         for extent in with_other_callsets(extents):
             *_, form_of, forms = extent.load.sources.columns
             form_of = form_of[extent.load.callsets.source_of[extent.callsets]]
             stored, members = tuple(Intervals.of(ranges[id(extent.callsets)])), samples_of(extent)
-            for name in {each.intervals for each in forms}:
-                is_of = np.array([each.intervals == name for each in forms])
-                shares.setdefault((name, stored), []).append(members[is_of[form_of]])
+            for scope in {(each.intervals, each.held) for each in forms}:
+                is_of = np.array([(each.intervals, each.held) == scope for each in forms])
+                shares.setdefault((*scope, stored), []).append(members[is_of[form_of]])
 
         group_of, columns = np.zeros(samples, np.int64), [Intervals.of([])]
         is_partial = np.zeros(samples, bool)
-        for (name, stored), parts in shares.items():
+        for (name, held, stored), parts in shares.items():
             members, more = np.concatenate(parts), Intervals.of(stored)
-            if name:
-                is_partial[members], more = True, sets[name].columns & more
+            if name or held:
+                is_partial[members], more = True, sets.own(name, held) & more
             earlier = distinct(group_of[members])
             group_of[members] = len(columns) + earlier.searchsorted(group_of[members])
             columns += [columns[each] | more for each in earlier.tolist()]

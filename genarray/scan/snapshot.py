@@ -29,6 +29,7 @@ from genarray.storage.log.extents import (
     contig_clash,
     visible_extents,
 )
+from genarray.storage.log.interval_sets import IntervalSets
 from genarray.storage.log.tables import joined
 from genarray.storage.segment.reader import Segment
 from genarray.storage.targets import check_is_store, check_rows
@@ -285,12 +286,13 @@ class Snapshot:
 
     @cached_property
     def loaded_for(self) -> LoadedFor:
-        sets = {k: v for log in self.logs.values() for k, v in log.state.intervals.items()}
-        if not sets or self._is_unbounded:
+        refs = {k: v for log in self.logs.values() for k, v in log.state.intervals.items()}
+        if not refs or self._is_unbounded:
             return LoadedFor.everywhere(len(self._names))
         # A partition that is still to come, or is elsewhere, is told of in other words.
         shown = {extent.load.id for extent in self.committed}
-        extents = [extent for extent in self.homes if extent.load.id in shown]
+        extents = [e for e in self.homes if e.load.id in shown and e.load.partitions[e.rank].own]
+        sets = IntervalSets(refs=refs)
         return LoadedFor.of(
             extents, lambda e: self.roster(e.load).samples[e.callsets], sets, len(self._names)
         )

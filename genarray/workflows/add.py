@@ -6,9 +6,12 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from msgspec import structs
 
+from genarray.core.contigs import ContigMap
 from genarray.core.errors import ConfigError, ConflictError, StoreError, abridged
+from genarray.core.regions import Regions
 from genarray.formats.files import input_file
 from genarray.formats.name_maps import SampleMapLike
+from genarray.formats.region_files import IntervalsLike
 from genarray.formats.tabix import current_index
 from genarray.fs.locations import LocationLike, listed_locations
 from genarray.genomicsdb.config.known_inputs import KnownInput, write_known_inputs
@@ -17,7 +20,7 @@ from genarray.genomicsdb.config.settings import Loader
 from genarray.ingest import conflicts as rules
 from genarray.ingest.file_plan import plan_files
 from genarray.ingest.folders import SamplesLike
-from genarray.ingest.infer import Cohort, infer_loader, survey_cohort
+from genarray.ingest.infer import Cohort, infer_loader, restrict_cohort, survey_cohort
 from genarray.ingest.plan import Plan
 from genarray.ingest.replacements import check_all_are_replaced
 from genarray.ingest.rows import namesake_notes
@@ -37,9 +40,11 @@ from genarray.storage.log.extents import (
     pending_extents,
     visible_extents,
 )
+from genarray.storage.log.interval_sets import IntervalSets
 from genarray.storage.log.state import State
 from genarray.workflows.copies import find_copies
 from genarray.workflows.folders import folder_opener
+from genarray.workflows.further_intervals import without_repeats
 from genarray.workflows.load import keep_catalog_current, told
 
 
@@ -49,6 +54,8 @@ def add_files(
     *,
     sample_name_map: SampleMapLike | None = None,
     samples: SamplesLike = None,
+    intervals: IntervalsLike | None = None,
+    interval_padding: int = 0,
     replace: bool = False,
     force: bool = False,
     drop_others: bool = False,
@@ -70,6 +77,8 @@ def add_files(
 
     `sample_name_map` gives further files, and names their samples. It is GATK's file, or paths by
     name, or rows of a name, a path and perhaps an index.
+
+    With `intervals`, which are regions or files of them, only the records that overlap are loaded.
     """
     if (force or drop_others) and not replace:
         raise ConfigError(f"{'force' if force else 'drop_others'} only goes with replace")
@@ -78,6 +87,7 @@ def add_files(
     log, inputs = Log(workspace), listed_locations(files)
     cohort = survey_cohort(inputs, sample_name_map, folder_opener(), samples, _chosen)
     earlier, seen = log.look(lambda state: (earlier_loader(workspace, state), state.commit))
+    restrict_cohort(cohort, intervals, interval_padding, workspace, log.state, earlier)
     cohort.copies = find_copies(log, log.look(all_extents), cohort.callsets)
     wanted = world.size if world else cores if _gains_from_partitions(cohort, cores) else 1
     if partitions is None and wanted > len(earlier.partitions if earlier else ()):
@@ -90,6 +100,7 @@ def add_files(
         loader = infer_loader(workspace, cohort, state, listing, partitions)
         replaces = _replacement(loader, state, force) if replace else 0
         plans[:] = [plan_files(loader, 0, replaces).finished_by(["add", workspace, "--resume"])]
+        plans[0] = without_repeats(plans[0], workspace, state)
         plans[0].copies.update(cohort.copies)
         plans[0].notes.extend(namesake_notes(loader.callsets, state))
         plans[0].notes.extend(_other_name_notes(loader, cohort, state))
@@ -143,6 +154,7 @@ def resume_adds(
             workspace,
             load.callsets.live.source_texts("path"),
             sample_name_map=_map_of(log, load),
+            intervals=_regions_of(load, state),
             replace=bool(load.replaces),
             force=bool(load.replaces),
             drop_others=bool(load.replaces),
@@ -182,6 +194,11 @@ def _map_of(log: Log, load: Load) -> list[tuple[str, str, str]]:
     return [line for line in lines if line[1] in paths]
 
 
+def _regions_of(load: Load, state: State) -> Regions | None:
+    contigs = ContigMap(state.schemas[load.schema].contigs)
+    return Regions.at(state.intervals[load.intervals].columns, contigs) if load.intervals else None
+
+
 def _with_live_files(loader: Loader, state: State) -> Loader:
     """With only those of its files that the store now has."""
     is_live = loader.callsets.among(live_callsets(visible_extents(state)), "name", "path")
@@ -200,6 +217,11 @@ def _replacement(loader: Loader, state: State, force: bool) -> int:
     hides = (
         not held.where(held.among(given, "row")).among(given, "row", "index", "fingerprint").all()
     )
+    if state.intervals or loader.intervals:
+        scopes = {
+            (s.intervals, s.held) for _, s in held.where(held.among(given, "row")).with_sources()
+        }
+        hides |= bool(scopes - {(IntervalSets().add(loader.intervals), "")})
     changed = given.where(given.on_rows(state.histories))
     pasts = [(state.histories[each.row], source) for each, source in changed.with_sources()]
     restores = any(source.fingerprint in history.replaced for history, source in pasts)

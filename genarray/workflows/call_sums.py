@@ -1,6 +1,6 @@
 """Checksums of calls, which are the same for a VCF, its BCF, and what a store holds of either."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +8,14 @@ import pyarrow as pa
 
 from genarray.core.arrow import arrow_values, as_arrow_strings, distinct_texts
 from genarray.core.batch import ALLELES, ANY_ALLELES, FILTER, ID, QUAL, Records
-from genarray.core.contigs import COLUMN_LIMIT, UNKNOWN_LENGTH, Contig, ContigMap, plain_name
+from genarray.core.contigs import (
+    COLUMN_LIMIT,
+    EVERYWHERE,
+    UNKNOWN_LENGTH,
+    Contig,
+    ContigMap,
+    plain_name,
+)
 from genarray.core.fields import END, GT, GT_FIELD, Field
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, Ragged, expand
@@ -16,7 +23,7 @@ from genarray.formats.files import InputFile
 from genarray.formats.reader import Target, read_chunks
 from genarray.formats.region_reader import FileSource
 from genarray.formats.schema_learner import SchemaLearner
-from genarray.formats.source import Scope
+from genarray.formats.source import RecordSource, Scope
 from genarray.formats.vcf.block_templates import ShapeTable
 from genarray.formats.vcf.header import Header, read_header
 from genarray.runtime.tuning import MIB, Tuning
@@ -26,10 +33,10 @@ from genarray.scan.conform import conformed
 from genarray.scan.reader import Scan
 from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
+from genarray.storage.log.entries import Load
 
 _OPENING_SITES = 64
 _TUNING = Tuning(chunk_bytes=MIB // 4, step_bytes=MIB)
-_EVERYWHERE = Intervals.of([(0, COLUMN_LIMIT)])
 _NO_ALTS = {".", *ANY_ALLELES}
 
 
@@ -96,7 +103,8 @@ def file_sums(
     learner, gaps = _Learner(contigs, header, coverage.dropped), Intervals.of(coverage.gaps)
     owners = np.arange(len(header.callset_names))
     found = CallSums(len(owners), dict(learner.declared))
-    for records in _file_records(FileSource(file, None, header), learner, found, only_opening):
+    reading = FileSource(file, None, header), owners.tolist(), learner, Scope(0, COLUMN_LIMIT)
+    for records in _source_records(*reading, found, only_opening):
         chosen = ~gaps.contain(records.starts)
         is_past = False
         if only_opening:
@@ -110,6 +118,23 @@ def file_sums(
     return found
 
 
+def source_sums(
+    source: RecordSource,
+    indexes: Sequence[int],
+    learner: SchemaLearner,
+    scope: Scope,
+    chooses: Callable[[Records], Array],
+) -> CallSums:
+    """Of those of its samples, in the records of the scope that are chosen."""
+    found, owners = (
+        CallSums(len(indexes), {GT: GT_FIELD} | learner.declared),
+        np.arange(len(indexes)),
+    )
+    for records in _source_records(source, indexes, learner, scope, found, False):
+        found.add(records.take(np.flatnonzero(chooses(records))), owners, learner.contigs)
+    return found
+
+
 def stored_sums(
     snapshot: Snapshot,
     keys: Sequence[tuple[str, int, str]],
@@ -117,20 +142,39 @@ def stored_sums(
     only_opening: bool,
 ) -> CallSums:
     """Of those callsets' records that start in the columns; for an opening, of only their GT."""
-    fields = {GT: GT_FIELD} | ({} if only_opening else snapshot.fields)
-    request = Request(columns, list({name for _, _, name in keys}), {})
-    scan = Scan(snapshot, request, fields.values(), [ID, FILTER])
     places = {key: number for number, key in enumerate(keys)}
-    held = (key for load in scan.loads for key in load.callsets.data_keys())
-    owners = np.array([places.get(key, -1) for key in held], np.int64)
+
+    def chooses(records: Records, step: Intervals) -> Array:
+        chosen = step.contain(records.starts)
+        return chosen & _have_alts(records.columns[ALLELES]) if only_opening else chosen
+
+    return chosen_sums(
+        snapshot,
+        Request(columns, list({name for _, _, name in keys}), {}),
+        len(keys),
+        lambda load: [places.get(key, -1) for key in load.callsets.data_keys()],
+        chooses,
+        only_opening,
+    )
+
+
+def chosen_sums(
+    snapshot: Snapshot,
+    request: Request,
+    count: int,
+    owners_in: Callable[[Load], list[int]],
+    chooses: Callable[[Records, Intervals], Array],
+    only_opening: bool = False,
+) -> CallSums:
+    """Of the records that are chosen in each step. A callset's owner is its sum, or -1."""
+    fields = {GT: GT_FIELD} | ({} if only_opening else snapshot.fields)
+    scan = Scan(snapshot, request, fields.values(), [ID, FILTER])
+    owners = np.array([owner for load in scan.loads for owner in owners_in(load)], np.int64)
     owners[scan.sample_of < 0] = -1
-    found = CallSums(len(keys), fields)
+    found = CallSums(count, fields)
     for step in scan.steps(_TUNING.step_bytes):
         records = scan.records(step) if only_opening else scan.all_records(step)
-        chosen = step.contain(records.starts)
-        if only_opening:
-            chosen &= _have_alts(records.columns[ALLELES])
-        found.add(records.take(np.flatnonzero(chosen)), owners, snapshot.contigs)
+        found.add(records.take(np.flatnonzero(chooses(records, step))), owners, snapshot.contigs)
     return found
 
 
@@ -162,18 +206,23 @@ class _Learner(SchemaLearner):
         self._all = contigs
 
 
-def _file_records(
-    source: FileSource, learner: SchemaLearner, found: CallSums, skips_blocks: bool
+def _source_records(
+    source: RecordSource,
+    indexes: Sequence[int],
+    learner: SchemaLearner,
+    scope: Scope,
+    found: CallSums,
+    skips_blocks: bool,
 ) -> Iterator[Records]:
-    targets, shapes = [Target(n, n, n) for n in range(found.count)], ShapeTable()
+    targets, shapes = [Target(index, n, n) for n, index in enumerate(indexes)], ShapeTable()
     fields: Mapping[str, Field] = found.fields
-    for chunk in read_chunks(source, targets, learner, shapes, Scope(0, COLUMN_LIMIT), _TUNING):
+    for chunk in read_chunks(source, targets, learner, shapes, scope, _TUNING):
         found.fields.update((f.key, f) for f in chunk.fields if not f.key.startswith("FILTER/"))
         if chunk.records:
             yield conformed(chunk.records, fields, lambda f, cells: np.full(len(cells), f.is_list))
         if (blocks := chunk.blocks) and not skips_blocks:
-            runs = StoredRuns(blocks, shapes.shapes(), _EVERYWHERE, 0)
-            yield BlockCursor([runs], fields, learner.contigs).over(_EVERYWHERE).records()
+            runs = StoredRuns(blocks, shapes.shapes(), EVERYWHERE, 0)
+            yield BlockCursor([runs], fields, learner.contigs).over(EVERYWHERE).records()
 
 
 def _have_alts(alleles: Ragged) -> Array:

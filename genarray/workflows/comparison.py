@@ -76,9 +76,13 @@ class _Stored:
                     dropped[key].update(extent.part.dropped)
         self._columns = Intervals.of([(0, snapshot.contigs.stop)])
         self.keys: defaultdict[Coverage, list[_Key]] = defaultdict(list)
+        alike, loaded_for = defaultdict(list), snapshot.loaded_for
         for key, pairs in ranges.items():
-            gaps = tuple(self._columns - Intervals.of(pairs))
-            self.keys[Coverage(gaps, frozenset(dropped[key]))].append(key)
+            group = loaded_for.group_of[snapshot.numbers[key[2]]]
+            alike[tuple(pairs), group, frozenset(dropped[key])].append(key)
+        for (bounds, group, left_out), keys in alike.items():
+            gaps = self._columns - (loaded_for.columns[group] & Intervals.of(bounds))
+            self.keys[Coverage(tuple(gaps), left_out)] += keys
         self._file_sums, self._whole_sums = cache(self._read_file), cache(self._read_store)
 
     def beginning_like(self, path: str) -> list[str]:

@@ -7,7 +7,9 @@ import numpy as np
 
 from genarray.core.callsets import SAME_FILE, Callsets
 from genarray.core.errors import ConfigError, abridged
+from genarray.core.intervals import are_same
 from genarray.formats.name_maps import SampleMapLike
+from genarray.formats.region_files import IntervalsLike
 from genarray.fs.locations import LocationLike, listed_locations, location_of
 from genarray.genomicsdb.config.known_inputs import read_known_inputs, write_known_inputs
 from genarray.genomicsdb.config.own_files import foreign_files
@@ -18,12 +20,18 @@ from genarray.ingest.contigs import check_sums, stated_sums
 from genarray.ingest.duplicates import Namings
 from genarray.ingest.file_plan import plan_files
 from genarray.ingest.folders import SamplesLike
-from genarray.ingest.infer import Cohort, infer_loader, survey_cohort
-from genarray.ingest.workspace import earlier_loader, workspace_folder, write_merged
+from genarray.ingest.infer import Cohort, infer_loader, restrict_cohort, survey_cohort
+from genarray.ingest.workspace import (
+    earlier_loader,
+    unfinished_callsets,
+    workspace_folder,
+    write_merged,
+)
 from genarray.storage.log.commits import Log
 from genarray.storage.log.extents import all_extents, live_callsets, loads_of, visible_extents
 from genarray.workflows.copies import find_copies
 from genarray.workflows.folders import folder_opener
+from genarray.workflows.further_intervals import without_repeats
 
 
 def init_workspace(
@@ -32,6 +40,8 @@ def init_workspace(
     *,
     sample_name_map: SampleMapLike | None = None,
     samples: SamplesLike = None,
+    intervals: IntervalsLike | None = None,
+    interval_padding: int = 0,
     partitions: int | None = None,
     append: bool = False,
 ) -> Loader:
@@ -48,15 +58,28 @@ def init_workspace(
     cohort = survey_cohort(listed_locations(files), sample_name_map, folder_opener(), samples)
     cohort.samples |= dict.fromkeys(cohort.bare, ())  # they are given for their contigs
     earlier = earlier_loader(workspace, log.state) if append else None
+    restrict_cohort(cohort, intervals, interval_padding, workspace, log.state, earlier)
     loader = infer_loader(workspace, cohort, log.state, earlier, partitions)
     sums = stated_sums(loader.vid.contigs, cohort.headers)
     check_sums(sums, loads_of(all_extents(log.state)), workspace, log.state)
+    if earlier and not are_same(earlier.intervals, loader.intervals):
+        _check_nothing_waits(log, earlier, loader)
     if append or cohort.sample_map:
         _check_would_load(log, loader, earlier, cohort)
     loader = write_merged(workspace, loader, earlier, cohort.headers, log.state)
     kept = {*earlier.callsets.source_texts("path")} if earlier else ()
     write_known_inputs(workspace, cohort.inputs, kept)
     return loader
+
+
+def _check_nothing_waits(log: Log, earlier: Loader, loader: Loader) -> None:
+    """A loader has one set of intervals."""
+    waiting = unfinished_callsets(earlier.wanted, log.state)
+    if waiting := waiting.where(~waiting.among(loader.callsets, "path")):
+        raise ConfigError(
+            f"{earlier.origin} has yet to load {abridged(waiting.distinct_names())}, for other "
+            "intervals; run genarray load first"
+        )
 
 
 def _check_would_load(log: Log, loader: Loader, earlier: Loader | None, cohort: Cohort) -> None:
@@ -75,6 +98,7 @@ def _check_would_load(log: Log, loader: Loader, earlier: Loader | None, cohort: 
     doubtful = merge_callsets(waiting, given.where(is_doubtful))
     inputs = read_known_inputs(log.workspace) | cohort.inputs
     plan = plan_files(replace(loader, callsets=doubtful, inputs=inputs))
+    plan = without_repeats(plan, log.workspace, state)
     plan.copies.update(copies)
     rules.begin(plan, log.workspace, range(len(loader.partitions)), state)
     check_no_clash(plan, log.workspace, state)

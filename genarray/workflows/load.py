@@ -22,6 +22,7 @@ from genarray.storage.log.commits import Log
 from genarray.storage.log.extents import all_extents, surviving
 from genarray.workflows.copies import find_copies
 from genarray.workflows.folders import folder_opener
+from genarray.workflows.further_intervals import without_repeats
 
 
 def load_files(
@@ -96,9 +97,8 @@ def run_files(
             copies = find_copies(log, surviving(extents, load), load.callsets.live)
             for fingerprint, others in copies.items():
                 plan.copies.setdefault(fingerprint, set()).update(others)
-    return run_plans(
-        plans, threads, memory, tuning, progress, keep_catalog_current, patience, logs.values()
-    )
+    limits = threads, memory, tuning, progress
+    return run_plans(plans, *limits, keep_catalog_current, patience, logs.values(), without_repeats)
 
 
 def told(report: LoadReport, world: World | None, unseen: Iterable[int] = ()) -> LoadReport:

@@ -152,7 +152,7 @@ cdef class Walker:
         if self.is_choosy:
             wanted, held = next_start(&self.wanted, column), next_start(&self.held, column)
             if held <= column or wanted >= contig.offset + contig.length:
-                return self.leave_out(line)
+                return 0
             room = min(room, held - column)
 
         if column >= self.begin and self.taken >= self.skip and pos and contig.ordinal == 0:
@@ -170,7 +170,7 @@ cdef class Walker:
             if column + length <= self.begin and not self.late_lengths:
                 return self.leave_out(line)
             if not wanted < column + length <= held:
-                return self.leave_out(line)
+                return 0
             if column >= self.begin and self.taken >= self.skip and pos and contig.ordinal == 0:
                 # A block that reaches into an interval belongs in a run like any other.
                 if self.blocks is not None and wanted > column and self.add_block(line, column, room):

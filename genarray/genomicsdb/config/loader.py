@@ -14,6 +14,7 @@ from genarray.genomicsdb.config.document import (
     read_document,
     read_json,
 )
+from genarray.genomicsdb.config.intervals import parse_intervals
 from genarray.genomicsdb.config.keys import CALLSET_SOURCES, LOADER_KEYS, MAPPING_KEYS
 from genarray.genomicsdb.config.own_files import follow_move
 from genarray.genomicsdb.config.partitions import parse_partitions
@@ -56,6 +57,8 @@ def read_loader(path: LocationLike, rank: int = 0) -> Loader:
         produce_combined_vcf=loader.flag("produce_combined_vcf"),
         gvcf=parse_gvcf_options(loader, rank),
         only_rank=rank if per_rank else None,
+        intervals=parse_intervals(loader, vid.contigs),
+        skipped_files=tuple(node.as_path(or_url=True) for node in loader.many("skipped_files")),
     )
 
 

@@ -10,6 +10,7 @@ from genarray.core.callsets import Callsets, Mask
 from genarray.core.contigs import ContigMap
 from genarray.core.fields import Field
 from genarray.core.intervals import Intervals
+from genarray.core.ragged import Ragged
 from genarray.formats.folders import FolderOpener
 from genarray.fs.locations import Location, location_of
 from genarray.genomicsdb.config.known_inputs import KnownInput, read_known_inputs
@@ -114,6 +115,7 @@ class Loader:
     gvcf: GvcfOptions = GvcfOptions()
     only_rank: int | None = None  # set if other ranks load from other sources
     intervals: Intervals | None = None  # only the records that overlap these are loaded
+    skipped_files: tuple[str, ...] = ()  # listed, but loaded for other intervals
     inputs: Mapping[str, KnownInput] | None = None  # in place of the file beside its vid
     open_folder: FolderOpener | None = None  # for the inputs that are stores or workspaces
 
@@ -125,8 +127,11 @@ class Loader:
         return read_known_inputs(location_of(self.vid.origin).parent)
 
     def takes(self, callsets: Callsets) -> Mask:
-        """Which of them are within its bounds on rows."""
+        """Which of them are within its bounds on rows, and not skipped."""
         taken = callsets.rows >= self.lb_row
+        if self.skipped_files:
+            places = callsets.sources.texts("path").find_in(Ragged.from_texts(self.skipped_files))
+            taken &= places[callsets.source_of] < 0
         return taken if self.ub_row is None else taken & (callsets.rows <= self.ub_row)
 
     @property

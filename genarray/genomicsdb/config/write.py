@@ -14,6 +14,7 @@ from genarray.fs.locations import Location, backend, location_of
 from genarray.genomicsdb.config.callsets import callsets_text
 from genarray.genomicsdb.config.document import read_document
 from genarray.genomicsdb.config.inferred_vid import field_entries
+from genarray.genomicsdb.config.intervals import INTERVAL_KEYS, interval_settings
 from genarray.genomicsdb.config.keys import CALLSET_SOURCES, LOADER_KEYS
 from genarray.genomicsdb.config.own_files import AUTHOR, CALLSETS, LOADER, VID
 from genarray.genomicsdb.config.partitions import partitions_key
@@ -47,6 +48,8 @@ def write_config(
         "callset_mapping_file": str(workspace / CALLSETS),
         "lb_callset_row_idx": loader.lb_row,
         "column_partitions": partitions,
+        **interval_settings(loader.intervals, loader.vid.contigs),
+        **({"skipped_files": list(loader.skipped_files)} if loader.skipped_files else {}),
     }
     _write_json(workspace / LOADER, settings)
 
@@ -56,6 +59,8 @@ def write_rank_config(folder: Path, loader: Loader, rank: int, names: Mapping[st
     section = read_document(loader.origin, quiet=True).as_section(LOADER_KEYS)
     left_out = (*CALLSET_SOURCES, "sorted_csv_files", "unsorted_csv_files", "written_by")
     settings = {key: section[key].value for key in section.given if key not in left_out}
+    settings = {k: v for k, v in settings.items() if k not in (*INTERVAL_KEYS, "skipped_files")}
+    settings |= interval_settings(loader.intervals, loader.vid.contigs)
     key = partitions_key(section)
     settings[key] = [
         entry | {"workspace": str(partition.workspace)}

@@ -55,7 +55,7 @@ def _from_index(contig: IndexedContig, small: float) -> Density | float:
     start, stop = ((at >> 16) + (at & 0xFFFF) / _COMPRESSION for at in (contig.start, contig.stop))
     if stop - start < small:
         return max(stop - start, 0.0)
-    positions, offsets = contig.landmarks()
+    positions, offsets = contig.landmarks
     weights = np.diff((offsets >> 16) + (offsets & 0xFFFF) / _COMPRESSION).clip(0)
     return Density(positions[:-1], positions[1:], weights)
 

@@ -34,7 +34,8 @@ class HeaderBook:
         headers = dict(self._headers)
         for source in wide:
             path, names = load.sources[source].path, _sample_columns(load, source)
-            if path in headers and (line := pieces[headers[path][-1]]).endswith(names):
+            last = headers.get(path, [-1])[-1]  # negative too if another source of the path took it
+            if last >= 0 and (line := pieces[last]).endswith(names):
                 pieces.append(line.removesuffix(names))
                 headers[path] = [*headers[path][:-1], len(pieces) - 1, ~source]
         used = {number for numbers in headers.values() for number in numbers}

@@ -1,11 +1,12 @@
 """The sets of intervals that sources were loaded for. The log has each set once."""
 
 import hashlib
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 from functools import cached_property
 
 import msgspec
 
+from genarray.core.contigs import EVERYWHERE
 from genarray.core.intervals import Intervals
 from genarray.storage.log.entries import DefineIntervals
 from genarray.storage.log.tables import Columns, unpacked
@@ -33,6 +34,16 @@ class IntervalsRef(msgspec.Struct, dict=True):
 class IntervalSets(dict[str, Intervals]):
     """By id, which is a digest of the set."""
 
+    def __init__(
+        self, sets: Mapping[str, Intervals] = {}, refs: Mapping[str, IntervalsRef] = {}
+    ) -> None:
+        """One that is not among the `sets` is read from the log."""
+        super().__init__(sets)
+        self._refs, self._own = refs, dict[tuple[str, str], Intervals]()
+
+    def __missing__(self, name: str) -> Intervals:
+        return self._refs[name].columns
+
     def add(self, columns: Intervals | None) -> str:
         """Returns its id, which is empty for None."""
         if columns is None:
@@ -40,6 +51,13 @@ class IntervalSets(dict[str, Intervals]):
         name = hashlib.blake2b(columns.bounds().astype("<i8").data, digest_size=10).hexdigest()
         self.setdefault(name, columns)
         return name
+
+    def own(self, intervals: str, held: str) -> Intervals:
+        """The columns that a source adds to its samples', given the ids that it has."""
+        if (intervals, held) not in self._own:
+            columns = self[intervals] if intervals else EVERYWHERE
+            self._own[intervals, held] = columns - self[held] if held else columns
+        return self._own[intervals, held]
 
     def entries(self, known: Container[str]) -> list[DefineIntervals]:
         return [

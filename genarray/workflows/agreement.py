@@ -1,0 +1,109 @@
+"""Whether two sources of a sample, loaded for different intervals, have the same records."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+
+from genarray.core.batch import ALLELES, Records
+from genarray.core.contigs import EVERYWHERE, ContigMap
+from genarray.core.intervals import Intervals
+from genarray.core.ragged import Array
+from genarray.formats.source import Scope
+from genarray.fs.locations import Location
+from genarray.ingest.held import Pair, Piece
+from genarray.ingest.plan import Plan
+from genarray.scan.request import Request
+from genarray.scan.snapshot import Snapshot
+from genarray.storage.log.interval_sets import IntervalSets
+from genarray.workflows.call_sums import CallSums, chosen_sums, source_sums
+
+_Sums = dict[Piece, tuple[CallSums, int]]  # and the piece's place in them
+
+
+def agreements(
+    workspace: Location, commit: int, plan: Plan, sets: IntervalSets, pairs: Sequence[Pair]
+) -> list[bool]:
+    """Only the records that both would have are compared: those that overlap both's intervals."""
+    snapshot = cache(lambda: Snapshot(workspace, None, commit))
+    alike = defaultdict(list)
+    for new, old in pairs:
+        alike[new.intervals, old.intervals, old.held, old.stored, bool(old.load)].append((new, old))
+    found = dict.fromkeys(pairs, True)
+    for (*scopes, held, stored, is_stored), group in alike.items():
+        first, second = (sets[name] if name else EVERYWHERE for name in scopes)
+        columns = _meetings(first, second, plan.loader.vid.contigs)
+        if is_stored:
+            columns &= Intervals.of(stored)
+        if (rank := plan.loader.only_rank) is not None:
+            columns = columns.clip(
+                plan.load.partitions[rank].begin, plan.load.partitions[rank].stop
+            )
+        if not columns:
+            continue
+        scope = Scope(
+            columns.start, columns.stop, wanted=columns, held=sets[held] if held else None
+        )
+        chooses = _chooser(scope, first, second)
+        news, olds = ([*dict.fromkeys(side)] for side in zip(*group, strict=True))
+        sums = _of_sources(plan, news if is_stored else [*{*news, *olds}], scope, chooses)
+        if is_stored:
+            sums |= _of_store(snapshot(), olds, columns, chooses)
+        found |= {(new, old): _are_equal(*sums[new], *sums[old]) for new, old in group}
+    return [found[pair] for pair in pairs]
+
+
+def _meetings(first: Intervals, second: Intervals, contigs: ContigMap) -> Intervals:
+    """A record that overlaps both sets overlaps these columns."""
+    sides = first - second, second - first
+    starts = np.concatenate([side.starts for side in sides])
+    order = starts.argsort()
+    lasts = np.concatenate([side.stops for side in sides])[order][:-1] - 1
+    turns = np.diff(order < len(sides[0])) & (
+        contigs.locate(lasts)[0] == contigs.locate(starts[order][1:])[0]
+    )
+    return ((first & second) | Intervals.points(lasts[turns])).clip(0, contigs.stop)
+
+
+def _chooser(scope: Scope, first: Intervals, second: Intervals) -> Callable[[Records], Array]:
+    def chooses(records: Records) -> Array:
+        bounds = records.starts, records.stops
+        return np.asarray(scope.takes(*bounds) & first.overlap(*bounds) & second.overlap(*bounds))
+
+    return chooses
+
+
+def _of_sources(
+    plan: Plan, pieces: list[Piece], scope: Scope, chooses: Callable[[Records], Array]
+) -> _Sums:
+    by_source, found = defaultdict(list), {}
+    for piece in sorted(pieces, key=lambda piece: piece.callset):
+        by_source[int(plan.load.callsets.source_of[piece.callset])].append(piece)
+    for source, own in by_source.items():
+        indexes = [piece.file[1] for piece in own]
+        sums = source_sums(plan.sources[source], indexes, plan.learner_for(source), scope, chooses)
+        found |= {piece: (sums, place) for place, piece in enumerate(own)}
+    return found
+
+
+def _of_store(
+    snapshot: Snapshot, pieces: list[Piece], columns: Intervals, chooses: Callable[[Records], Array]
+) -> _Sums:
+    places = {(piece.load, piece.callset): place for place, piece in enumerate(pieces)}
+    request = Request(columns, [*{piece.name for piece in pieces}], {})
+    sums = chosen_sums(
+        snapshot,
+        request,
+        len(pieces),
+        lambda load: [places.get((load.id, number), -1) for number in range(len(load.table))],
+        lambda records, _: chooses(records),
+    )
+    return {piece: (sums, place) for place, piece in enumerate(pieces)}
+
+
+def _are_equal(new: CallSums, new_place: int, old: CallSums, old_place: int) -> bool:
+    """A field that one of them lacks altogether may have been dropped on the way."""
+    keys = sorted(new.comparable(old) & new.sums.keys() & old.sums.keys() | {ALLELES})
+    pairs = zip(keys, new.of(new_place, keys), old.of(old_place, keys), strict=True)
+    return all(a == b or (key != ALLELES and not (a and b)) for key, a, b in pairs)
