@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from genarray.core.regions import Regions
 from genarray.fs.locations import LocationLike
 from genarray.genotyping.summary import JointReport
 from genarray.reader import Reader
 from genarray.runtime.tuning import DEFAULT_TUNING, MIB, Tuning
 from genarray.scan.arrow_streams import LazyTable, OnceReader
 from genarray.scan.info import describe
-from genarray.scan.request import Names, Positions, Selection
+from genarray.scan.request import Names, Positions, Selection, make_request
 from genarray.scan.snapshot import Snapshot
 from genarray.sites.matrix import GenotypeSlice
 
@@ -53,6 +54,15 @@ class Store:
     def sample_rows(self) -> dict[str, int]:
         """Each sample's row: an id that it keeps when it is renamed or replaced."""
         return {name: self._snapshot.rows[name] for name in self.samples}
+
+    def intervals(self, sample: str) -> list[str] | None:
+        """The regions that the sample was loaded for; None if it was loaded whole."""
+        snapshot = self._snapshot
+        [name] = make_request(snapshot, Selection([], sample)).samples
+        group = snapshot.loaded_for.group_of[snapshot.numbers[name]]
+        return (
+            [*Regions.at(snapshot.loaded_for.columns[group], snapshot.contigs)] if group else None
+        )
 
     def info(self) -> dict[str, Any]:
         """Samples, contigs, fields, partitions, size, and the URIs of the TileDB arrays."""

@@ -23,7 +23,7 @@ from genarray.core.ragged import Array, expand
 from genarray.core.regions import Regions, parse_regions
 from genarray.fs.locations import Location
 from genarray.runtime.tuning import Tuning
-from genarray.scan.request import Names, elsewhere_note, listed, ready_samples
+from genarray.scan.request import Names, elsewhere_note, listed, ready_samples, warn_of_unloaded
 from genarray.scan.snapshot import Snapshot
 from genarray.storage.log.catalog_entries import Counts
 from genarray.storage.log.extents import PartitionExtent
@@ -243,6 +243,9 @@ class Catalog:
                 f"the catalog is behind the store, and lacks the variants of {abridged(behind)}; "
                 f"run genarray catalog {snapshot.path}"
             )
+        if snapshot.loaded_for:
+            is_asked = not columns.equals(self.columns(None))
+            warn_of_unloaded(snapshot, self.store_columns(columns), names, is_asked)
         return names
 
     def identity(self, variants: Variants) -> dict[str, pa.Array]:

@@ -53,8 +53,8 @@ class RecordReader:
         for extent in extents:
             load, is_live = extent.load, np.zeros(len(extent.load.callsets), bool)
             is_live[extent.callsets] = True
-            fingerprints = load.sources.texts("fingerprint").texts()
-            sources = [self._sources.setdefault(each, len(self._sources)) for each in fingerprints]
+            keys = (each.records_key for each in load.sources)
+            sources = [self._sources.setdefault(each, len(self._sources)) for each in keys]
             numbering = offsets_of(is_live), np.array(sources, np.int64)[load.callsets.source_of]
             for each in extent.part.segments if extent.part else ():
                 bounds = Intervals.of([(each.start, each.stop)])

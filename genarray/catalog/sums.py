@@ -65,6 +65,10 @@ class Sums:
         is_read = is_read.copy()
         is_read[shared.samples] = True
         self._shared_plan = _Plan(catalog, counted if self._shared else [], is_wanted, is_read)
+        # The counts take no note of what a sample was loaded for, so outside that it is read.
+        self._loaded_for = snapshot.loaded_for.among(np.flatnonzero(is_wanted))
+        is_read = is_read | (snapshot.loaded_for.group_of > 0)
+        self._outer_plan = _Plan(catalog, counted if self._loaded_for else [], is_wanted, is_read)
         bounds = [bound for each in snapshot.committed for bound in (each.begin, each.stop)]
         self._bounds = distinct(np.array(bounds, np.int64))
 
@@ -78,9 +82,11 @@ class Sums:
             is_read = self._straddle(variants)
             if gaps := self._all.gaps:
                 is_read |= gaps.contain(self._catalog.in_store(variants.columns)).any(axis=0)
-            is_shared = self._shared.contain(variants.columns)
-            for plan, chosen in (self._plan, ~is_shared), (self._shared_plan, is_shared):
-                if (chosen := chosen & ~is_read).any():
+            kinds = self._shared.contain(variants.columns).astype(np.int8)
+            if self._loaded_for:
+                kinds[self._all.lacks(variants, self._loaded_for).any(axis=1)] = 2
+            for kind, plan in enumerate([self._plan, self._shared_plan, self._outer_plan]):
+                if (chosen := (kinds == kind) & ~is_read).any():
                     totals[chosen], is_read[chosen] = self._summed(plan, variants.where(chosen))
             if not self._all.has_warned:  # only the calls have the names for the warning
                 is_read[np.flatnonzero(totals[:, _REPEATS])[:1]] = True

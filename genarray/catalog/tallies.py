@@ -29,7 +29,7 @@ def tallies(catalog: Catalog, samples: Names) -> pa.Table:
         partition = extent.load.partitions[extent.rank]
         members = extent.members()
         for _, source in members.where(members.names.find_in(names) >= 0).with_sources():
-            paths[source.fingerprint, partition.begin, partition.stop] = source.path
+            paths[source.records_key, partition.begin, partition.stop] = source.path
         numbers = extent.part.catalogued_in if extent.part else ()
         commits |= {(snapshot.homes[extent], number) for number in numbers}
     latest: dict[tuple[str, int, int], Tally] = {}

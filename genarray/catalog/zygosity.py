@@ -30,6 +30,7 @@ from genarray.core.genotypes import code_of, count_alleles
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import PADDING, Array, Ragged, expand, first_appearances, offsets_of
 from genarray.scan.blocks import BlockCursor
+from genarray.scan.loaded_for import LoadedFor
 from genarray.scan.reader import Scan
 from genarray.scan.request import Request, unloaded
 from genarray.scan.thresholds import NO_MINIMUMS, Thresholds
@@ -252,6 +253,17 @@ class Genotyper:
         )
         return (every - snapshot.stored) | Intervals.of(lacking)
 
+    def lacks(self, variants: Variants, loaded_for: LoadedFor) -> Array:
+        """Variants by groups: whether it, or a spelling of it, lies outside what they have."""
+        catalog = self._catalog
+        lacks = np.logical_and.reduce([*map(loaded_for.lacks, catalog.in_store(variants.columns))])
+        spelled_at = catalog.spelled_columns(variants.spellings)
+        known = np.flatnonzero((variants.spelled >= 0) & (spelled_at >= 0))
+        spelling, group = np.nonzero(loaded_for.lacks(spelled_at[known]))
+        lacks[variants.spelled[known[spelling]], group] = True
+        lacks[:, 0] = False
+        return np.asarray(lacks)
+
     def _columns(self, variants: Variants, homes: Int64s) -> Intervals:
         """Those to read. Of a gap, the store has only the records that cross its bounds."""
         points, gaps = _points(homes, self._catalog.spelled_columns(variants.spellings)), self.gaps
@@ -328,8 +340,8 @@ class Genotyper:
                 refs = step.alleles.refs(step.records, variant, others, np.zeros_like(others))
                 refs = refs[_could_share_a_site(step, others, variants, variant)]
                 refs = refs[~np.isin(_pairs(refs), _pairs(own))]
-                yield Offers(refs[_have_rivals(step, refs)], Needs.SOME_ALT)
-                yield Offers(refs)
+                yield Offers(refs[_have_rivals(step, refs)], Needs.SOME_ALT, is_inferred=True)
+                yield Offers(refs, is_inferred=True)
 
         home, site = np.nonzero((homes >= 0) & self._infers)
         order = homes[home, site].argsort(kind="stable")
@@ -338,7 +350,9 @@ class Genotyper:
         blocks = masked_blocks(step.scan, cursor, Intervals.points(columns))
         sites = new_sites(homes.max(axis=0), homes.max(axis=0) + 1)
         sites["allele_count"], sites["star"], sites["any_allele"] = 3, _OTHER, _OTHER
-        resolved = partial(resolve, OverlapPolicy.AS_CALLED, step, blocks, sites, points)
+        lacks = self.lacks(variants, step.scan.loaded_for) if step.scan.loaded_for else None
+        resolving = OverlapPolicy.AS_CALLED, step, blocks, sites, points
+        resolved = partial(resolve, *resolving, lacks=lacks)
         batch = resolved(offers(False), maps)
         if batch.repeats.any():  # rare, and only then must each genotype be looked at
             batch = replace(resolved(offers(True), maps), repeats=batch.repeats)

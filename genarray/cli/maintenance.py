@@ -35,6 +35,7 @@ def status(options: argparse.Namespace) -> None:
         f"partition {each.rank}{f' in {each.workspace}' if has_several else ''}: {_details(each)}"
         for each in entries
     ]
+    lines += dict.fromkeys(line for each in entries for line in each.intervals)
     left = [entry for entry in entries if entry.state in ("pending", "crashed")]
     if to_run := dict.fromkeys(entry.command for entry in left if entry.command):
         lines += ["To finish what is left:", *(f"  {each}" for each in to_run)]

@@ -56,6 +56,8 @@ _FORMAT_OF = {
 @command("genarray info cohort --json", *arguments.STORE, arguments.JSON)
 def info(options: argparse.Namespace) -> None:
     """Show a store's samples, contigs, fields, partitions, size and TileDB arrays."""
+    from genarray.scan.loaded_for import summary_text
+
     facts = genarray.open(options.store, array=options.array, snapshot=options.snapshot).info()
     if options.json:
         print(json.dumps(facts, indent=2))
@@ -66,6 +68,8 @@ def info(options: argparse.Namespace) -> None:
     print(f"Samples ({len(facts['samples']):,}): {abridged(facts['samples'])}")
     print(f"Contigs ({len(facts['contigs']):,}): {abridged(c['name'] for c in facts['contigs'])}")
     print(f"Fields ({len(facts['fields']):,}): {abridged((f['key'] for f in facts['fields']), 60)}")
+    for each in facts["intervals"]:
+        print(f"Intervals of {summary_text(each)}")
     print(f"Partitions ({len(facts['partitions']):,}):")
     for each in facts["partitions"]:
         extent = f"{each['from']} to {each['to']}"

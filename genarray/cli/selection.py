@@ -131,7 +131,9 @@ def chosen(
     def everyone() -> list[str]:
         if in_catalog:
             return reader.catalog.ready(reader.catalog.columns(regions), None)
-        return snapshot.names if is_strict else make_request(snapshot, Selection(regions)).samples
+        if is_strict:
+            return snapshot.names
+        return make_request(snapshot, Selection(regions), is_read=False).samples
 
     fields, excluded = given.get("fields"), given.get("exclude")
     return Selection(

@@ -41,6 +41,12 @@ class Source(msgspec.Struct, frozen=True, array_like=True):
     intervals: str = ""  # the set's id; empty for every column
     held: str = ""  # empty for none
 
+    @property
+    def records_key(self) -> str:
+        """Equal for two that give a load the same records."""
+        scope = f"/{self.intervals}/{self.held}" if self.intervals or self.held else ""
+        return self.fingerprint + scope
+
 
 class Callset(msgspec.Struct, frozen=True, array_like=True):
     """One sample of one source. Logs of format 1 store it."""

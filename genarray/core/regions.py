@@ -68,7 +68,7 @@ class Regions:
         return len(self.rows)
 
     def __iter__(self) -> Iterator[str]:
-        for place, first, last in self.rows.tolist():
+        for place, first, last in map(np.ndarray.tolist, self.rows):
             bounds = (
                 f":{first}" if first == last else f":{first}-{last if last < COLUMN_LIMIT else ''}"
             )

@@ -18,7 +18,7 @@ from genarray.runtime.tuning import Tuning
 from genarray.scan.call_table import CallTable
 from genarray.scan.calls import call_tables
 from genarray.scan.reader import Scan
-from genarray.scan.request import Request, Selection, make_request, ready_request
+from genarray.scan.request import Request, Selection, make_request, ready_request, warn_of_unloaded
 from genarray.scan.shards import Shard, piece_of
 from genarray.scan.snapshot import Snapshot
 from genarray.sites.recount import recounted
@@ -44,7 +44,10 @@ class Job:
         whole = make_request(self.snapshot, replace(self.selection, samples=[], fields=fields))
         fields_by_key = {field.key: field for field in whole.fields.values() if field.key != GT}
         piece = piece_of(replace(whole, fields=fields_by_key), self.shard.begin, self.shard.stop)
-        return ready_request(self.snapshot, piece, self.selection.samples, self.shard.rows)
+        request = ready_request(self.snapshot, piece, self.selection.samples, self.shard.rows)
+        is_asked = self.selection.region is not None
+        warn_of_unloaded(self.snapshot, request.columns, request.samples, is_asked)
+        return request
 
     @cached_property
     def call_fields(self) -> list[Field]:

@@ -23,7 +23,7 @@ _POS = re.compile(rb"([0-9]{1,18})\t")
 
 _Positions = Int64s | list[int]
 _Stretch = tuple[int, int | None, int]
-"""Of a contig: the offset to read from, the first POS that is wanted if any is skipped, the last."""
+"""Of a contig: the offset to read from, the first wanted POS if any is skipped, and the last."""
 
 
 @dataclass

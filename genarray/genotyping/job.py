@@ -2,13 +2,16 @@
 
 import hashlib
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from genarray.core.errors import IncompleteError, QueryError
+import numpy as np
+
+from genarray.core.errors import GenarrayWarning, IncompleteError, QueryError
 from genarray.core.fields import GT_FIELD
-from genarray.core.intervals import quantiles
+from genarray.core.intervals import distinct, quantiles
 from genarray.core.regions import parse_regions
 from genarray.export.headers import preamble_of
 from genarray.formats.vcf.header import OLDEST_VERSION
@@ -32,6 +35,10 @@ Batch = tuple[list[bytes], JointReport, int]
 """Some records, their counts, and the column that they reach."""
 
 _OTHER_HOSTS = "a partition on another host's disk is reached only under mpirun, with mpi4py"
+_AT_AN_EDGE = (
+    "some sites reach outside the intervals that were loaded, so only the samples with a record of "
+    "them are called there; load with --interval-padding to have the others too"
+)
 
 
 class Job:
@@ -44,6 +51,8 @@ class Job:
         self.options = settings.method_options(snapshot.contigs)
         selection = settings.with_intervals(selection, snapshot.contigs)
         self.request = _whole_request(snapshot, selection, settings.rank)
+        numbers = np.array([snapshot.numbers[name] for name in self.request.samples], np.int64)
+        self._loaded_for = snapshot.loaded_for.among(numbers)
         self._reference = None if settings.reference is None else os.fspath(settings.reference)
         if self._reference is not None:
             from genarray.formats.fasta import Fasta
@@ -98,9 +107,20 @@ class Job:
         def sink(records: JointRecords) -> Batch:
             if self._dbsnp and len(records):
                 records = self._dbsnp.annotated(records)
+            if self._loaded_for:
+                self._warn_of_edges(records)
             return list(encode(records)), report_of(records), records.stop
 
         return self._method.records(piece, sink) if piece.columns else iter(())
+
+    def _warn_of_edges(self, records: JointRecords) -> None:
+        """GATK's method looks only at a site's first base, and GLnexus's at all of its REF."""
+        starts = self.snapshot.contigs.offsets[records.contig] + records.pos - 1
+        lengths = np.array([len(each[0]) for each in records.alleles], np.int64)
+        stops = starts + (1 if isinstance(self.options, GatkOptions) else lengths)
+        loaded_for = self._loaded_for
+        if loaded_for.lacks(starts, stops)[:, distinct(loaded_for.group_of)].all(axis=1).any():
+            warnings.warn(_AT_AN_EDGE, GenarrayWarning, stacklevel=1)
 
     def _chosen_method(self) -> Method:
         if isinstance(self.options, GatkOptions):

@@ -8,7 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
+from itertools import compress
 from typing import Literal
+
+import numpy as np
 
 from genarray.core.callsets import Callsets, Mask
 from genarray.core.errors import ConfigError
@@ -16,8 +19,10 @@ from genarray.core.intervals import Intervals
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_layout, read_loader
 from genarray.genomicsdb.config.own_files import LOADER, has_own_loader
-from genarray.genomicsdb.config.settings import Loader
+from genarray.genomicsdb.config.settings import Loader, Partition
 from genarray.runtime.tuning import DEFAULT_PATIENCE, DEFAULT_TUNING
+from genarray.scan.loaded_for import summary_text
+from genarray.scan.snapshot import Snapshot
 from genarray.storage.log import workers
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import WORKSPACE, Load
@@ -46,6 +51,7 @@ class PartitionStatus:
     heartbeat: str | None = None  # the time of the last
     reason: str | None = None  # for a crash or a refusal, if it is known
     command: str | None = None  # that finishes it
+    intervals: list[str] = field(default_factory=list)  # what samples were loaded for, if not all
 
 
 def status(
@@ -66,8 +72,9 @@ def status(
             *_abandoned(log),
             *_streaming(log, beats, patience),
         ]
+        snapshot = _snapshot_of(log) if state.intervals else None
         if loader:
-            entries += _not_begun(loader, log, entries)
+            entries += _not_begun(loader, log, entries, snapshot)
         busy = {(entry.array, entry.rank) for entry in entries}
         layout = [p for p in loader.partitions if p.workspace == log.workspace] if loader else []
         known = [(p.array, p.rank) for p in layout] or [
@@ -85,8 +92,16 @@ def status(
             if key in behind:
                 entry.state, entry.reason = "pending", "loaded, but the catalog is behind"
                 entry.command = shlex.join(["genarray", "catalog", str(location)])
+        if snapshot:
+            summaries = snapshot.loaded_for.summaries(snapshot.names, snapshot.contigs)
+            for entry in entries:
+                entry.intervals = [*map(summary_text, summaries)]
         found += [entry for entry in entries if target.takes(entry.rank)]
     return sorted(found, key=lambda entry: entry.rank)
+
+
+def _snapshot_of(log: Log) -> Snapshot:
+    return Snapshot(log.workspace, None, log.state.commit)
 
 
 def _uncatalogued(log: Log) -> set[tuple[str, int]]:
@@ -168,8 +183,10 @@ def _streaming(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[Pa
         yield entry
 
 
-def _not_begun(loader: Loader, log: Log, entries: list[PartitionStatus]) -> list[PartitionStatus]:
-    """The loader's samples of which the log has not heard."""
+def _not_begun(
+    loader: Loader, log: Log, entries: list[PartitionStatus], snapshot: Snapshot | None
+) -> list[PartitionStatus]:
+    """The loader's samples of which the log has not heard, or not for its intervals."""
     wanted, found = loader.wanted, []
     wanted = wanted.where(~wanted.on_rows(log.state.removed))
     held = Holdings(wanted, [extent for extent in visible_extents(log.state) if extent.part], "row")
@@ -182,6 +199,8 @@ def _not_begun(loader: Loader, log: Log, entries: list[PartitionStatus]) -> list
 
     for partition in (each for each in loader.partitions if each.workspace == log.workspace):
         lacks = held.lack(partition.array, partition.begin, partition.stop)
+        if snapshot and snapshot.loaded_for:
+            lacks |= _lack_intervals(loader, wanted, snapshot, partition)
         if partition.rows:
             lacks &= Intervals.of([partition.rows]).contain(wanted.rows)
         if lacks.any() and (left := wanted.where(lacks & ~are_named(partition.array))):
@@ -191,6 +210,16 @@ def _not_begun(loader: Loader, log: Log, entries: list[PartitionStatus]) -> list
                 entry.command = shlex.join(["genarray", "load", loader.origin])
             found.append(entry)
     return found
+
+
+def _lack_intervals(
+    loader: Loader, wanted: Callsets, snapshot: Snapshot, partition: Partition
+) -> Mask:
+    contigs, loaded_for = loader.vid.contigs, snapshot.loaded_for
+    columns = loader.intervals or Intervals.covering(contigs.offsets, contigs.stops)
+    columns = columns.clip(partition.begin, partition.stop)
+    lacks = np.array([bool(columns - each) for each in loaded_for.columns])[loaded_for.group_of]
+    return wanted.named(compress(snapshot.names, lacks))
 
 
 def _tell(entry: PartitionStatus, beat: Heartbeat, patience: float) -> None:

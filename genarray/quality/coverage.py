@@ -1,13 +1,14 @@
 """Counts the bases at which each sample has a confident call."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from genarray.catalog.zygosity import passes_filters
 from genarray.core.batch import BLOCK, FILTER
 from genarray.core.fields import GQ, FieldType
-from genarray.core.intervals import Int64s, Intervals
+from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array, expand
 from genarray.runtime.tuning import Tuning
 from genarray.scan.blocks import BlockCalls
@@ -25,6 +26,19 @@ def covered_bases(snapshot: Snapshot, request: Request, tuning: Tuning) -> Int64
     """By sample, under all calls and under those that pass. None if the store has no GQ."""
     if GQ not in snapshot.fields or snapshot.fields[GQ].type is FieldType.FLAG:
         return None
+    if not snapshot.loaded_for:
+        return _covered_bases(snapshot, request, tuning)
+    # A block may reach past the intervals that its sample was loaded for.
+    totals, loaded_for = np.zeros((2, len(request.samples)), np.int64), snapshot.loaded_for
+    groups = loaded_for.group_of[[snapshot.numbers[name] for name in request.samples]]
+    for group in distinct(groups).tolist():
+        names = [*compress(request.samples, groups == group)]
+        own = replace(request, columns=loaded_for.columns[group] & request.columns, samples=names)
+        totals[:, groups == group] = _covered_bases(snapshot, own, tuning)
+    return totals
+
+
+def _covered_bases(snapshot: Snapshot, request: Request, tuning: Tuning) -> Int64s:
     thresholds = replace(request.thresholds, min_gq=max(request.thresholds.min_gq or 0, LEAST_GQ))
     whole = as_called_scan(snapshot, replace(request, thresholds=thresholds), [], (FILTER,))
     totals = np.zeros((2, len(request.samples)), np.int64)

@@ -61,6 +61,7 @@ def describe(
             {"key": f.key, "number": f.number, "type": f.type.value, "description": f.description}
             for f in snapshot.fields.values()
         ],
+        "intervals": snapshot.loaded_for.summaries(snapshot.names, snapshot.contigs),
         "partitions": [partitions[key] for key in sorted(partitions)],
         "bytes": sum(sizes.values()),
         "arrays": list(arrays),

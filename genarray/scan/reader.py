@@ -18,6 +18,7 @@ from genarray.scan.blocks import BlockCursor, StoredRuns, read_runs
 from genarray.scan.boundary_records import Crossings
 from genarray.scan.conform import blank_column, conformed
 from genarray.scan.interleaving import interleave
+from genarray.scan.loaded_for import LoadedFor
 from genarray.scan.request import Request
 from genarray.scan.snapshot import ORIGIN, Snapshot
 from genarray.storage.log.entries import Load
@@ -150,6 +151,14 @@ class Scan:
     def origins(self) -> Array:
         """An ORIGIN for each callset."""
         return np.concatenate([np.empty(0, ORIGIN), *map(self.snapshot.origins, self.loads)])
+
+    @cached_property
+    def loaded_for(self) -> LoadedFor:
+        """Of the request's samples."""
+        if not self.snapshot.loaded_for:
+            return self.snapshot.loaded_for
+        chosen = np.flatnonzero(self._places >= 0)
+        return self.snapshot.loaded_for.among(chosen[self._places[chosen].argsort()])
 
     @cached_property
     def has_split_samples(self) -> bool:

@@ -71,7 +71,10 @@ class Request:
 
 
 def make_request(
-    snapshot: Snapshot, selection: Selection, needed: tuple[int, int] = (0, COLUMN_LIMIT)
+    snapshot: Snapshot,
+    selection: Selection,
+    needed: tuple[int, int] = (0, COLUMN_LIMIT),
+    is_read: bool = True,
 ) -> Request:
     """Only the `needed` columns must be loaded, for a caller that will read no others."""
     region, samples, positions = selection.region, selection.samples, selection.positions
@@ -95,9 +98,14 @@ def make_request(
         places = (map(snapshot.contigs.describe, (a, b - 1)) for a, b in uncovered)
         _warn(f"no partition covers {abridged(map(' to '.join, places), 3)}")
     selection.thresholds.fields(snapshot.fields)
+    names = ready_samples(snapshot, columns.clip(*needed), samples)
+    if is_read:
+        warn_of_unloaded(
+            snapshot, columns.clip(*needed), names, (region, positions) != (None, None)
+        )
     return Request(
         columns & covered,
-        ready_samples(snapshot, columns.clip(*needed), samples),
+        names,
         {name: find_field(snapshot, name) for name in selection.fields or ()},
         selection.thresholds,
         selection.regions_overlap == "pos" or positions is not None,
@@ -115,6 +123,16 @@ def ready_request(
         ]
     names = ready_samples(snapshot, request.columns, samples, lambda row: first <= row < stop)
     return replace(request, samples=names)
+
+
+def warn_of_unloaded(
+    snapshot: Snapshot, columns: Intervals, samples: list[str], is_asked: bool = True
+) -> None:
+    """Of the samples that were loaded for other intervals. `is_asked` if a region was named."""
+    if snapshot.loaded_for:
+        loaded_for = snapshot.loaded_for.among(np.array([*map(snapshot.numbers.get, samples)], int))
+        if note := loaded_for.note(samples, columns, snapshot.contigs, is_asked):
+            _warn(note)
 
 
 def elsewhere_note(snapshot: Snapshot, columns: Intervals) -> str | None:

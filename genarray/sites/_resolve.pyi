@@ -61,6 +61,12 @@ class Resolver:
     def claim(self, offers: Array, needs: Needs, repeats: Int64s) -> None:
         """`repeats` counts, by sample, the offers of a catalog's variant that came too late."""
 
+    def withhold(self, marks: Array) -> None:
+        """Give no call to those of the marked sites and samples that have none yet.
+
+        Only they stay marked, and the caller must clear their evidence at the end.
+        """
+
     def cover(self, policy: OverlapPolicy, candidates: Int64s, points: Points) -> None:
         """Offer the cells, which come latest first, at the points that they cover."""
 

@@ -186,6 +186,19 @@ cdef class Resolver:
                     elif needs == NOTHING or self.has(needs, offer, slot):
                         self.take(offer, slot, samples[slot])
 
+    def withhold(self, uint8_t[:, ::1] marks):
+        cdef int64_t site, sample
+        self.write_evidence()
+        with nogil:
+            for site in range(marks.shape[0]):
+                for sample in range(marks.shape[1]):
+                    marks[site, sample] &= self.evidence[site, sample] == 0
+                    if marks[site, sample]:
+                        self.evidence[site, sample] = RECORD
+                        self.frontiers[site] = max(self.frontiers[site], sample + 1)
+                        if self.blocks.shape[0]:
+                            self.block_of[sample, site] = -1
+
     def cover(self, OverlapPolicy policy, const int64_t[::1] candidates, points):
         cdef Points at = points_of(points)
         cdef int64_t number

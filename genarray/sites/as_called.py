@@ -133,7 +133,8 @@ class AsCalled:
         cuts: tuple[int, ...] = ()
         if self.coverage is Coverage.GVCF:
             edges = cursor.edges(step), _edges(calls, step), calls.scan.snapshot.seams.columns
-            others, cuts = stretches(np.concatenate(edges), step)
+            bounds = calls.scan.loaded_for.edges(step)
+            others, cuts = stretches(np.concatenate([*edges, bounds]), step)
             sites = _with_others(sites, own, others)
         elif self.coverage is Coverage.POSITIONS:
             sites = _with_others(sites, own, new_sites(step.each(), step.each() + 1))

@@ -60,6 +60,7 @@ class GenomicsDb:
         rounds = first_appearances([starts, scan.sample_of[cells["callset"][own]]])[2]
         further = starts[rounds > 0][first_appearances([starts[rounds > 0], rounds[rounds > 0]])[1]]
         edges = [cursor.edges(step), records.starts, records.stops, narrow, further + 1]
+        edges.append(scan.loaded_for.edges(step))
         sites, cuts = stretches(np.concatenate([*edges, scan.snapshot.seams.columns]), step)
         places = sites["column"].searchsorted(further)
         repeated = sites.take(places)

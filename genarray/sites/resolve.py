@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,11 @@ from genarray.core.ragged import Array, Ragged, expand
 from genarray.scan.blocks import BlockCalls
 from genarray.scan.reader import Scan
 from genarray.sites import _resolve
-from genarray.sites._resolve import SITE, Evidence, Needs, OverlapPolicy, Resolver
+from genarray.sites._resolve import CALL_REF, SITE, Evidence, Needs, OverlapPolicy, Resolver
 from genarray.sites.alleles import AlleleTable
 
 NO_BASE = np.iinfo(np.int64).max
+_NO_REFS = np.empty(0, CALL_REF)
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Offers(NamedTuple):
 
     refs: Array  # of CALL_REF
     needs: Needs = Needs.NOTHING  # of a sample's genotype
+    is_inferred: bool = False  # they are records of other variants
 
 
 @dataclass
@@ -211,15 +214,29 @@ def resolve(
     points: Points,
     offers: Iterable[Offers],
     allele_maps: Array,
+    lacks: Array | None = None,
 ) -> SiteBatch:
-    """A sample takes the first offer that it has. Without one, the policy decides."""
+    """A sample takes the first offer that it has. Without one, the policy decides.
+
+    Outside what it was loaded for, a record that was left out may outrank any that reaches the
+    site, so only its own record of the site speaks. `lacks` is by site and group, if the sites'
+    columns alone do not tell.
+    """
     samples = len(step.scan.request.samples)
     evidence, repeats = np.zeros((len(sites), samples), np.uint8), np.zeros(samples, np.int64)
     block_of = np.full((samples * bool(blocks), len(sites)), -1, np.int32)
     bases = np.full(len(sites), NO_BASE)
     _resolve.cover_with_blocks(blocks, points, step.scan.sample_of, block_of, bases)
     resolver = Resolver(step, blocks, allele_maps, evidence, block_of)
-    for refs, needs in offers:
+    withheld = None
+    if loaded_for := step.scan.loaded_for:
+        lacks = loaded_for.lacks(sites["column"]) if lacks is None else lacks
+        withheld = np.ascontiguousarray(lacks[:, loaded_for.group_of]) if lacks.any() else None
+    is_open = withheld is not None
+    for refs, needs, is_inferred in chain(offers, [Offers(_NO_REFS, is_inferred=True)] * is_open):
+        if withheld is not None and is_open and is_inferred:
+            resolver.withhold(withheld.view(np.uint8))
+            is_open = False
         resolver.claim(refs, needs, repeats)
         if resolver.claimed == evidence.size:
             break
@@ -228,4 +245,6 @@ def resolve(
         near = Intervals.of([(points.columns[0], points.columns[-1] + 1)])
         resolver.cover(policy, cells[near.overlap(starts, stops)], points)
     evidence = resolver.final_evidence()
+    if withheld is not None and not is_open:
+        evidence[withheld] = Evidence.NONE
     return SiteBatch(step, sites, *resolver.results(), blocks, block_of, evidence, bases, repeats)

@@ -107,6 +107,18 @@ class Store:
         for name, text in files.items():
             self.read(name, text)
         self.infer_fields()
+        self.loaded_for = {}
+
+    def load_only(self, regions):
+        """As if each sample had been loaded for its region, and for no more."""
+        self.loaded_for = regions
+        self.records = [
+            c for c in self.records if overlaps(regions.get(c.sample), c.contig, c.pos, c.end)
+        ]
+        return self
+
+    def is_loaded(self, sample, contig, pos):
+        return overlaps(self.loaded_for.get(sample), contig, pos, pos)
 
     def read(self, name, text):
         for line in text.splitlines():

@@ -97,6 +97,9 @@ class Catalog:
             call, number = self.own_call(variant, sample)
             return self.trusted(reading, call, reading.gt(call), is_own=True), number
         contig, pos, _, alt, end, length = variant
+        spelled = [call.pos for each in self.spellings[variant].values() for call, _ in each]
+        if not all(self.store.is_loaded(sample, contig, at) for at in (pos, *spelled)):
+            return [], None
         moved = {
             id(call)
             for other, by_sample in self.spellings.items()

@@ -252,6 +252,8 @@ def find_source(reading, sample, members, covering, pos, ref):
     for call in members:
         if call.sample == sample:
             return reading.source(RECORD, call, [ref, *(extend(call, a, ref) for a in call.alt)])
+    if covering and not reading.store.is_loaded(sample, covering[0].contig, pos):
+        return None
     # Of two records with the same start, the later in the file counts as the later.
     latest_first = [call for call in reversed(covering) if call.sample == sample]
     if deletions := [call for call in latest_first if deleting_slots(call, pos)]:

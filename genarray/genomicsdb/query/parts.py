@@ -17,7 +17,7 @@ from genarray.genomicsdb.query.fetch import CallFilter, Fetch
 from genarray.genomicsdb.query.fragments import Fragment
 from genarray.genomicsdb.query.gvcf import GvcfWriter
 from genarray.runtime.tuning import Tuning
-from genarray.scan.request import ready_samples
+from genarray.scan.request import ready_samples, warn_of_unloaded
 from genarray.scan.snapshot import Snapshot
 
 OutputKind = Literal["calls", "variants", "csv", "gvcf"]
@@ -58,6 +58,7 @@ class QueryPart:
         columns = self._all_columns()
         rows = self.snapshot.rows
         names = ready_samples(self.snapshot, columns, self.sample_names, self._takes_row)
+        warn_of_unloaded(self.snapshot, columns, names)
         self.samples = sorted(names, key=rows.__getitem__)
         if not columns:
             return Outline(self.begin, self.rank, self.stop, None, self.rows, None)

@@ -25,3 +25,6 @@ class Links:
         first_site: int,
     ) -> None:
         """Of those cells and the blocks. `targets` number the `sites` from `first_site` on."""
+
+    def withhold(self, sites: Int64s, samples: Int64s) -> None:
+        """Leave each of those samples no record at its site, unless one has an allele of it."""

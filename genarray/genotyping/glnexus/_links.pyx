@@ -45,6 +45,24 @@ cdef class Links:
         release(&self.links)
         release(&self.plains)
 
+    def withhold(self, const int64_t[::1] sites, const int64_t[::1] samples):
+        cdef const Link* links = <Link*>self.links.data
+        cdef const Spelling* spelling
+        cdef int64_t number, allele, at
+        cdef int32_t* head
+        cdef bint has_allele
+        for number in range(sites.shape[0]):
+            head = &self.heads[samples[number] * self.stride + sites[number]]
+            at, has_allele = head[0], False
+            while at > 0:
+                if links[at].cell >= 0:
+                    spelling = &self.spellings[self.spelling_of[links[at].cell]]
+                    for allele in range(spelling.first + 1, spelling.first + spelling.count):
+                        has_allele |= self.targets[allele].site == sites[number] + self.first_site
+                at = links[at].next
+            if not has_allele:
+                head[0] = 0
+
     cdef int link(self, int64_t site, int64_t sample, int32_t cell, int32_t slot) except -1 nogil:
         cdef int32_t* head = &self.heads[sample * self.stride + site]
         if head[0] < 0:

@@ -141,6 +141,9 @@ class Layout:
             low, high = self._lows[first:stop].min(), self._highs[first:stop].max()
             cells = np.flatnonzero((evidence.starts < high) & (evidence.stops > low))
             links = Links(evidence, cells, self._targets, blocks, values, sites, first)
+            if loaded_for := evidence.scan.loaded_for:
+                lacks = loaded_for.lacks(sites["column"], sites["stop"])[:, loaded_for.group_of]
+                links.withhold(*map(np.ascontiguousarray, np.nonzero(lacks)))
             Caller(links, self._alts, self._options).call(calls, is_kept)
         return calls, is_kept.view(bool)
 

@@ -51,7 +51,7 @@ class Annotation(msgspec.Struct, frozen=True):
 class Tally(msgspec.Struct, frozen=True, array_like=True):
     """What became of one source's records in one partition."""
 
-    fingerprint: str
+    fingerprint: str  # the source's `records_key`
     begin: int
     stop: int
     counts: dict[str, dict[str, int]]  # by contig, then outcome
