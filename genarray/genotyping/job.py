@@ -117,7 +117,7 @@ class Job:
         """GATK's method looks only at a site's first base, and GLnexus's at all of its REF."""
         starts = self.snapshot.contigs.offsets[records.contig] + records.pos - 1
         lengths = np.array([len(each[0]) for each in records.alleles], np.int64)
-        stops = starts + (1 if isinstance(self.options, GatkOptions) else lengths)
+        stops = None if isinstance(self.options, GatkOptions) else starts + lengths
         loaded_for = self._loaded_for
         if loaded_for.lacks(starts, stops)[:, distinct(loaded_for.group_of)].all(axis=1).any():
             warnings.warn(_AT_AN_EDGE, GenarrayWarning, stacklevel=1)

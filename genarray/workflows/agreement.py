@@ -77,7 +77,7 @@ def _chooser(scope: Scope, first: Intervals, second: Intervals) -> Callable[[Rec
 def _of_sources(
     plan: Plan, pieces: list[Piece], scope: Scope, chooses: Callable[[Records], Array]
 ) -> _Sums:
-    by_source, found = defaultdict(list), {}
+    by_source, found = defaultdict(list), _Sums()
     for piece in sorted(pieces, key=lambda piece: piece.callset):
         by_source[int(plan.load.callsets.source_of[piece.callset])].append(piece)
     for source, own in by_source.items():

@@ -127,7 +127,7 @@ def source_sums(
 ) -> CallSums:
     """Of those of its samples, in the records of the scope that are chosen."""
     found, owners = (
-        CallSums(len(indexes), {GT: GT_FIELD} | learner.declared),
+        CallSums(len(indexes), {GT: GT_FIELD, **learner.declared}),
         np.arange(len(indexes)),
     )
     for records in _source_records(source, indexes, learner, scope, found, False):

@@ -5,7 +5,6 @@ GENARRAY_TEST_SEEDS sets the number of cohorts.
 
 import os
 import random
-
 from itertools import zip_longest
 
 import pytest
@@ -162,7 +161,7 @@ def test_loads_of_intervals_are_the_twin_s(tmp_path, seed):
     assert [*map(genarray.open(once).intervals, store.samples)] == [
         *map(store.intervals, store.samples)
     ]
-    words = "--gvcf", "-f", reference, "-H", "--fields", "GT"
+    words = "--gvcf", "-f", reference, "-H"
     assert_same(
         *(
             output_of(tmp_path, "view", each, *words).splitlines()

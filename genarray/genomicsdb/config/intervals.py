@@ -39,9 +39,11 @@ def parse_intervals(loader: Section, contigs: ContigMap) -> Intervals | None:
         if padding:
             raise loader["interval_padding"].error("there are no intervals to widen")
         return None
-    given: IntervalsLike = [node.as_text() for node in loader.many(key)]
+    given = [node.as_text() for node in loader.many(key)]
     try:
-        return asked_columns(given if key == "intervals" else _unpacked(*given), padding, contigs)
+        return asked_columns(
+            given if key == "intervals" else _unpacked("".join(given)), padding, contigs
+        )
     except (GenarrayError, OSError) as error:
         raise loader[key].error(str(error)) from None
 
@@ -59,9 +61,8 @@ def interval_settings(columns: Intervals | None, contigs: ContigMap) -> dict[str
     return {"packed_intervals": base64.b64encode(content).decode()}
 
 
-def _unpacked(*texts: object) -> Regions:
+def _unpacked(text: str) -> Regions:
     try:
-        [text] = map(str, texts)
         content = deflate.gzip_decompress(base64.b64decode(text))
         names, steps = msgspec.msgpack.decode(content, type=tuple[list[str], bytes])
         return Regions(names, np.frombuffer(steps, "<i8").reshape(3, -1).cumsum(axis=1).T)
