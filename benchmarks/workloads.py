@@ -59,6 +59,7 @@ WORKLOADS |= {
         replace(_G, name="Tiny", samples=1667, size=1000),
         replace(_G, name="G-few", samples=10),
         replace(WORKLOADS["Many"], name="Many-wide", samples=20_000),
+        replace(WORKLOADS["Panel"], name="Panel-few", samples=2000),
         replace(WORKLOADS["Repeat"], name="Repeat-few", samples=WORKLOADS["Plain"].samples),
     ]
 }

@@ -59,7 +59,7 @@ JOBS = {
     "commits": Job(appends.measure_opening, ["Tiny"]),
     "samples": Job(extremes.measure_samples, ["Many-wide"]),
     "counts": Job(extremes.measure_counts, ["Many-wide"]),
-    "one-more": Job(one_more.measure, ["Many-wide"]),
+    "one-more": Job(one_more.measure, [*one_more.FEWER]),
     "contigs": Job(extremes.measure_contigs, ["Scaffolds"]),
     "intervals": Job(extremes.measure_intervals, ["G-few"]),
     "alleles": Job(extremes.measure_alleles, ["Repeat"]),

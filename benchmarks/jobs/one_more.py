@@ -18,12 +18,13 @@ from benchmarks.tools import Argument, Bench, ToolError, python_output, timed
 from benchmarks.workloads import Cohort
 
 TARGET = 1.5
+FEWER = {"Many-wide": "Many", "Panel": "Panel-few"}
 EXTRA, RENAMED = "extra", "renamed"
 SAMPLES = "import sys, genarray; print(*genarray.open(sys.argv[1]).samples)"
 
 
 def measure(bench: Bench, cohort: Cohort) -> Iterator[Row]:
-    few = bench.cohort("Many")
+    few = bench.cohort(FEWER[cohort.workload.name])
     found = bench.attempt("genarray", partial(medians, bench, [cohort, few]))
     for what in commands(Path(), Path()):
         ours, theirs = [found] * 2 if isinstance(found, Absent) else found[what]
@@ -58,14 +59,16 @@ def medians(bench: Bench, cohorts: list[Cohort]) -> dict[str, list[float]]:
                 seconds[what][number].append(timed(*command).seconds)
                 if turn == 0:
                     samples = python_output("-c", SAMPLES, copy).split()
-                    if len(samples) < len(cohort.files) or samples[len(cohort.files) :] != added:
+                    count = cohort.workload.samples
+                    if len(samples) < count or samples[count:] != added:
                         raise ToolError(f"{what} left the wrong samples")
     return {what: [*map(median, each)] for what, each in seconds.items()}
 
 
 def write_extra(cohort: Cohort, folder: Path) -> Path:
-    """The first file, as of another sample."""
-    text = gzip.decompress(cohort.files[0].read_bytes()).decode()
+    """The first sample, under another name."""
+    with gzip.open(cohort.files[0], "rt") as file:
+        text = "".join("\t".join(line.rstrip().split("\t", 10)[:10]) + "\n" for line in file)
     path = folder / f"{EXTRA}.g.vcf"
     path.write_text(re.sub(r"\tFORMAT\t.*", f"\tFORMAT\t{EXTRA}", text, count=1))
     return Path(pysam.tabix_index(str(path), preset="vcf"))

@@ -279,7 +279,7 @@ class Callsets:
         own, theirs = self._codes(other, key)
         if key == "name":
             return own, theirs
-        if not (len(theirs) and (theirs[1:] > theirs[:-1]).all()):
+        if other is self or not (len(theirs) and (theirs[1:] > theirs[:-1]).all()):
             return _numbered([own], [theirs])
         found = np.minimum(theirs.searchsorted(own), len(theirs) - 1)
         return np.where(theirs[found] == own, found, -1), np.arange(len(theirs))
@@ -316,8 +316,10 @@ class Callsets:
 
 def _numbered(own: Sequence[Int64s], theirs: Sequence[Int64s]) -> tuple[Int64s, Int64s]:
     """As `Ragged.numbered_with`, for the rows of two lists of columns."""
-    cells = _cells(*theirs)
     is_same = all(np.array_equal(*pair) for pair in zip(own, theirs, strict=True))
+    if is_same and any((each[1:] > each[:-1]).all() for each in own):
+        return np.arange(len(own[0])), np.arange(len(own[0]))
+    cells = _cells(*theirs)
     return (cells if is_same else _cells(*own)).numbered_with(cells)
 
 

@@ -10,6 +10,7 @@ The type of `values` says what they are:
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -130,9 +131,13 @@ class Ragged:
         """Those cells replaced."""
         if not texts:
             return self
-        cells = np.arange(len(self))
-        cells[list(texts)] = len(self) + np.arange(len(texts))
-        return Ragged.concatenate([self, Ragged.from_texts(texts.values())]).take(cells)
+        cells, lengths = sorted(texts), np.diff(self.offsets)
+        new = [np.frombuffer(texts[cell].encode(), np.uint8) for cell in cells]
+        lengths[cells] = [*map(len, new)]
+        starts = self.offsets[[0, *(cell + 1 for cell in cells)]].tolist()
+        kept = map(slice, starts, self.offsets[[*cells, len(self)]].tolist())
+        pieces = zip(map(self.values.__getitem__, kept), [*new, self.values[:0]], strict=True)
+        return Ragged.from_lengths(lengths, np.concatenate([*chain.from_iterable(pieces)]))
 
     def find_in(self, other: "Ragged") -> Int64s:
         """For each cell, the first of the other's that has the same bytes, or -1."""

@@ -130,6 +130,8 @@ def _lapsed_rows(given: Callsets, held: Callsets, listed: Callsets, state: State
     """
     tables = [joined(load.table for load in state.loads.values()).live, listed]
     rows = np.concatenate([each.rows[each.among(given, "name")] for each in tables])
+    if not len(rows):
+        return np.full(len(given), -1, np.int64)
     taken = [*state.removed, *state.reserved.values()]
     rows = rows[~np.isin(rows, held.rows) & ~np.isin(rows, taken)]
     known = Callsets.concatenate([each.where(np.isin(each.rows, rows)) for each in tables])

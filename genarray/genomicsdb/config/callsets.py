@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 
+import deflate
 import numpy as np
 
 from genarray.core.callsets import Callset, Callsets, Source, SourceKind, Sources
@@ -22,6 +23,7 @@ _KIND_LISTS: dict[str, SourceKind] = {
     "vcf_buffer_streams": "stream",
     "bcf_buffer_streams": "stream",
 }
+_latest: dict[tuple[str, str, int, int], Callsets] = {}
 
 
 def parse_callsets(mapping: Section) -> Callsets:
@@ -40,6 +42,15 @@ def parse_own_callsets(content: bytes, document: Document) -> Callsets | None:
     """The same, many times faster; or None unless it is sound, and as `callsets_text` writes it."""
     if not (content.startswith(_BEFORE) and content.endswith(_AFTER)):
         return None
+    # An add reads the file before and after it loads, in case another process has changed it.
+    key = document.origin, document.working_directory, len(content), deflate.crc32(content)
+    if (found := _latest.get(key)) is None and (found := _parse_lines(content, document)):
+        _latest.clear()
+        _latest[key] = found
+    return found
+
+
+def _parse_lines(content: bytes, document: Document) -> Callsets | None:
     if not (
         columns := _callset_lines.split_lines(content, len(_BEFORE), len(content) - len(_AFTER))
     ):
