@@ -34,6 +34,7 @@ SMALL_SIZES = {
     "Repeat-few": 1000,
     "Plain": 1000,
     "Panel": 30,
+    "Panel-few": 30,
     "Imputed": 30,
 }
 

@@ -99,7 +99,7 @@ class Calls:
         is_summed = Remapper(batch).sum_packed(_totals_by_alleles(), totals)
         if not is_summed.any():
             return np.column_stack([_totals(self._genotypes, self._marks), self._repeats()])
-        refs, is_left = batch.refs[~is_summed], (batch.block_of >= 0).any(axis=0)
+        refs, is_left = batch.refs[~is_summed], np.asarray((batch.block_of >= 0).any(axis=0))
         is_left[refs["site"]] = True
         rest = Remapper(batch, refs).genotypes(is_left)
         rest = Ragged.from_lengths(rest.lengths[is_left], rest.values)

@@ -99,5 +99,5 @@ def _write_json(path: Location, content: dict[str, object]) -> None:
 
 def _write(path: Location, data: bytes) -> None:
     """A file that already says so is left alone."""
-    if not (path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data):
+    if not (path.is_file() and path.read_bytes() == data):
         backend(path).overwrite(data)
