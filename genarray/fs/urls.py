@@ -240,7 +240,7 @@ class Url:
             return OSError(errno.ENOENT, "No such object", str(self))
         number = errno.EEXIST if isinstance(error, AlreadyExistsError) else errno.EIO
         if status := re.search(r"status code: (([0-9]{3})[^:]*)", text):
-            message = re.search("<Message>(.*?)</Message>", text)
+            message = re.search("<Message>(.*?)( RequestId:|</Message>)", text)
             text = f"the server answered {status[1]}" + (f" ({message[1]})" if message else "")
             if status[2] in ("401", "403"):
                 number = errno.EACCES

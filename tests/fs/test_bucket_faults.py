@@ -22,7 +22,11 @@ import genarray
 from genarray.fs.locations import location_of
 from genarray.fs.urls import Url
 
-pytestmark = pytest.mark.xdist_group("bucket faults")
+pytestmark = [
+    pytest.mark.xdist_group("bucket faults"),
+    # The failures are injected above the client, so one kind of server is enough.
+    pytest.mark.parametrize("bucket", ["s3"], indirect=True, scope="module"),
+]
 # An array's other files are uploaded just as this one is.
 LIKE_OTHERS = re.compile(r"/segment-\w+/\w+/(?!.*/d0\.tdb)")
 

@@ -1,8 +1,7 @@
-"""Stores and inputs in an S3 bucket, and inputs on a web server, all on loopback."""
+"""Stores and inputs on S3 and Azure, and inputs on a web server, all on loopback."""
 
 import json
 import multiprocessing
-import os
 import random
 import subprocess
 import time
@@ -13,7 +12,7 @@ from datetime import timedelta
 import pytest
 from support.files import run_genarray, write_bcf, write_loader, write_vcf
 from support.repeats import vcf_text, write_fasta
-from support.servers import MoodyBucket, s3_environment, web_server
+from support.servers import MoodyBucket, s3_environment, use_cloud, web_server
 from support.small_cohort import BEGINS, CONTIGS, assert_answers, gvcf, header, twin_of, write_gvcfs
 from support.stores import GENARRAY, NOW, contents, launcher_command, states
 
@@ -127,10 +126,7 @@ def moody(tmp_path, monkeypatch):
     """A server, and a bucket on it that no client has been made for."""
     monkeypatch.setattr(urls, "_SILENCE", timedelta(seconds=0.5))
     with web_server(tmp_path, MoodyBucket) as server:
-        for key in [key for key in os.environ if key.startswith("AWS_")]:
-            monkeypatch.delenv(key)
-        for key, value in s3_environment(server.server_port).items():
-            monkeypatch.setenv(key, value)
+        use_cloud(monkeypatch, s3_environment(server.server_port))
         yield server, location_of(f"s3://test-{uuid.uuid4().hex}")
 
 
@@ -221,7 +217,8 @@ def test_a_large_file_is_uploaded_in_parts(store):
     with folder.new_folder() as local:
         (local / "large").write_bytes(content)
     assert (folder / "large").read_bytes() == content
-    assert (folder / "large").stat().tag.strip('"').endswith("-3")
+    if store.startswith("s3:"):  # whose tag counts the parts
+        assert (folder / "large").stat().tag.strip('"').endswith("-3")
 
 
 def test_a_query_fetches_only_its_pages_and_checks_them(store, tmp_path, monkeypatch):
@@ -250,6 +247,14 @@ def test_a_query_fetches_only_its_pages_and_checks_them(store, tmp_path, monkeyp
     assert len(genarray.verify(store).problems) == 1
 
 
+@pytest.mark.parametrize("bucket", ["az"], indirect=True, scope="module")
+def test_a_wrong_key_for_azure_is_said(store, monkeypatch):
+    monkeypatch.setenv("AZURE_STORAGE_ACCOUNT_KEY", "ZHVtbXk=")
+    done = run_genarray("view", store)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "403 Forbidden; check the keys in the environment" in done.stderr
+
+
 @pytest.mark.parametrize("form", ["plain", "gzip", "csi", "bcf"])
 def test_inputs_from_a_web_server(web, tmp_path, form):
     path = tmp_path / "a b.vcf"
@@ -276,13 +281,13 @@ def test_a_rank_fetches_only_its_range(web, tmp_path):
 
 def test_what_goes_wrong_with_a_url_is_said(web, tmp_path, store):
     (path,) = write_gvcfs(tmp_path, "A")
-    web.has_ranges = False
+    web.has_ranges, missing = False, f"{location_of(store).root}-missing"
     for arguments, message in [
         (["add", tmp_path / "s", f"{web.url}/none.vcf"], f"{web.url}/none.vcf: No such object"),
         (["add", tmp_path / "s", f"{web.url}/{path.name}"], "the server ignores Range"),
         (["add", f"{web.url}/store", path], "a store is a folder, or is on s3://"),
         (["view", store], f"{store} does not exist"),
-        (["add", "s3://no-such-bucket/s", path], "error: s3://no-such-bucket: No such bucket;"),
+        (["add", f"{missing}/s", path], f"error: {missing}: No such bucket;"),
     ]:
         done = run_genarray(*arguments)
         assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr

@@ -1,5 +1,7 @@
-"""Servers on loopback: S3, and a web server that answers ranges."""
+"""Servers on loopback: S3, Azure, and a web server that answers ranges."""
 
+import base64
+import hmac
 import json
 import os
 import re
@@ -19,6 +21,11 @@ from urllib.parse import unquote
 from support.stores import wait_until
 
 HOST = "127.0.0.1"
+# Azurite's development account, whose key is public.
+AZURE_ACCOUNT = "devstoreaccount1"
+AZURE_KEY = (
+    "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw=="
+)
 
 
 def free_ports(count):
@@ -35,6 +42,57 @@ def s3_environment(port):
         "AWS_REGION": "us-east-1",
         "AWS_EC2_METADATA_DISABLED": "true",
     }
+
+
+def azure_environment(port):
+    """With a key, the client never looks for a managed identity."""
+    return {
+        "AZURE_STORAGE_ENDPOINT": f"http://{HOST}:{port}/{AZURE_ACCOUNT}",
+        "AZURE_STORAGE_ACCOUNT_NAME": AZURE_ACCOUNT,
+        "AZURE_STORAGE_ACCOUNT_KEY": AZURE_KEY,
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+
+
+def use_cloud(patch, settings):
+    """Those settings, and none of the user's own."""
+    for key in [key for key in os.environ if key.startswith(("AWS_", "AZURE_"))]:
+        patch.delenv(key)
+    for key, value in settings.items():
+        patch.setenv(key, value)
+
+
+@contextmanager
+def azure_server(program, folder, container):
+    """`program` is Azurite's `azurite-blob`. Gives the port."""
+    [port] = free_ports(1)
+    command = [program, "--blobHost", HOST, "--blobPort", str(port), "--disableTelemetry"]
+    command += ["--inMemoryPersistence", "--silent"]
+
+    def makes_container():
+        path = f"/{AZURE_ACCOUNT}/{container}"
+        headers = {"x-ms-date": formatdate(usegmt=True), "x-ms-version": "2023-11-03"}
+        # Shared Key signs the verb, eleven standard headers, Azure's own, and the resource.
+        lines = ["PUT", *[""] * 11, *(f"{key}:{value}" for key, value in headers.items())]
+        text = "\n".join([*lines, f"/{AZURE_ACCOUNT}{path}", "restype:container"])
+        signature = hmac.digest(base64.b64decode(AZURE_KEY), text.encode(), "sha256")
+        key = f"SharedKey {AZURE_ACCOUNT}:{base64.b64encode(signature).decode()}"
+        with suppress(OSError):
+            connection = HTTPConnection(HOST, port, timeout=20)
+            connection.request(
+                "PUT", f"{path}?restype=container", b"", headers | {"Authorization": key}
+            )
+            return connection.getresponse().status == 201
+
+    with (
+        (folder / "server.log").open("w") as log,
+        subprocess.Popen(command, stdout=log, stderr=log, cwd=folder) as server,
+    ):
+        try:
+            wait_until(makes_container)
+            yield port
+        finally:
+            server.kill()
 
 
 @contextmanager
