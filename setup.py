@@ -6,7 +6,8 @@ from pathlib import Path
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-FLAGS = ["-g0", "-fwrapv", "-fno-strict-aliasing"]
+# With the last two, Arm has the same chars and rounds the same floats as x86-64.
+FLAGS = ["-g0", "-fwrapv", "-fno-strict-aliasing", "-fsigned-char", "-ffp-contract=off"]
 
 
 def extension(source: Path, optimisation: str) -> Extension:
