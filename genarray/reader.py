@@ -14,6 +14,7 @@ from genarray.core.intervals import Int64s
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
 from genarray.scan.request import Request, Selection, make_request
+from genarray.scan.shards import piece_of, shard_of, site_range
 from genarray.scan.snapshot import Snapshot
 from genarray.sites.as_called import AsCalled, Coverage
 from genarray.sites.table import SiteTable, site_tables
@@ -62,37 +63,41 @@ class Reader:
         expression = call_test(where, self.snapshot)
         return scan_calls(self.snapshot, request, self.tuning, expression)
 
-    def genotypes(self, selection: Selection) -> "GenotypeSlice":
+    def genotypes(self, selection: Selection, rank: int | None = None) -> "GenotypeSlice":
         from genarray.sites.matrix import SliceBuilder
 
-        request, tables = self._dense_tables(selection, is_streamed=False)
+        request, tables = self._dense_tables(selection, rank, is_streamed=False)
         builder = SliceBuilder(request, self.snapshot.contigs)
         for table, sites in tables:
             builder.add(table, sites)
         return builder.build()
 
-    def genotype_slices(self, selection: Selection) -> Iterator["GenotypeSlice"]:
+    def genotype_slices(
+        self, selection: Selection, rank: int | None = None
+    ) -> Iterator["GenotypeSlice"]:
         from genarray.sites.matrix import SliceBuilder
 
-        request, tables = self._dense_tables(selection, is_streamed=True)
+        request, tables = self._dense_tables(selection, rank, is_streamed=True)
         return (SliceBuilder(request, self.snapshot.contigs).add(*each).build() for each in tables)
 
-    def site_request(self, selection: Selection, option: str) -> Request:
+    def site_request(self, selection: Selection, option: str, rank: int | None = None) -> Request:
         """With all FORMAT fields, unless that option chose some."""
         if selection.fields is None:
             selection = replace(selection, fields=filter(is_per_call, self.snapshot.fields))
-        request = make_request(self.snapshot, selection)
+        request = self._request(selection, rank)
         request.check_per_call(option)
         return request
 
     def sites(self, request: Request) -> Iterator[tuple[SiteTable, Int64s]]:
         return site_tables(self.snapshot, request, self.tuning)
 
-    def vcf(self, selection: Selection, option: str, fasta: str | None = None) -> Iterator[bytes]:
+    def vcf(
+        self, selection: Selection, option: str, fasta: str | None = None, rank: int | None = None
+    ) -> Iterator[bytes]:
         """The header comes first, in one piece. With a reference, it is the combined gVCF."""
         from genarray.export.vcf import vcf_texts
 
-        request = self.site_request(selection, option)
+        request = self.site_request(selection, option, rank)
         if fasta is not None:
             from genarray.genomicsdb.query.view import gvcf_texts
 
@@ -119,13 +124,25 @@ class Reader:
         selection: Selection,
         zygosity: "Zygosities | None" = None,
         found: "Found | None" = None,
+        rank: int | None = None,
     ) -> pa.RecordBatchReader:
         """Those that were `found`, or else those in the selection's region."""
         from genarray.catalog.variants import scan_variants
 
-        return scan_variants(
-            self.catalog, found or self.catalog.find(selection.region), selection, zygosity
-        )
+        if found is None:
+            found, selection = self._find(selection, rank)
+        return scan_variants(self.catalog, found, selection, zygosity)
+
+    def modified(self, selection: Selection, rank: int | None) -> pa.RecordBatchReader:
+        from genarray.catalog.carriers import scan_modified
+
+        found, selection = self._find(selection, rank)
+        return scan_modified(self.catalog, found, selection.samples)
+
+    def stats(self, selection: Selection, by: str | None, rank: int | None) -> pa.Table:
+        from genarray.quality.stats import stats
+
+        return stats(self.catalog, *self._find(selection, rank), by)
 
     def carriers(
         self,
@@ -138,6 +155,21 @@ class Reader:
 
         return scan_carriers(self.catalog, found, selection, kinds, stored)
 
+    def _request(self, selection: Selection, rank: int | None) -> Request:
+        """With a rank, for its sites alone. Only its own partition must then be loaded."""
+        whole = make_request(self.snapshot, selection, shard_of(self.snapshot, rank)[:2])
+        return whole if rank is None else piece_of(whole, *site_range(self.snapshot, whole, rank))
+
+    def _find(self, selection: Selection, rank: int | None) -> tuple["Found", Selection]:
+        catalog = self.catalog
+        if rank is None:
+            return catalog.find(selection.region), selection
+        # Any partition may spell a variant of this one, so the samples must be whole in them all.
+        wanted = catalog.columns(selection.region)
+        names = catalog.samples(wanted, selection.samples)
+        bounds = site_range(self.snapshot, Request(catalog.store_columns(wanted), names, {}), rank)
+        return catalog.find_between(wanted, *bounds), replace(selection, samples=names)
+
     def _site_test(
         self, selection: Selection, request: Request, is_strict: bool = True
     ) -> "Expression | None":
@@ -149,9 +181,9 @@ class Reader:
         return site_test(selection.where, self.snapshot, samples, selection.excludes, is_strict)
 
     def _dense_tables(
-        self, selection: Selection, is_streamed: bool
+        self, selection: Selection, rank: int | None, is_streamed: bool
     ) -> tuple[Request, Iterator[tuple[SiteTable, Int64s]]]:
-        snapshot, request = self.snapshot, make_request(self.snapshot, selection)
+        snapshot, request = self.snapshot, self._request(selection, rank)
         where = self._site_test(selection, request, is_strict=False)
         coverage = Coverage.VARIANTS if selection.positions is None else Coverage.POSITIONS
         policy = AsCalled(coverage, is_streamed, is_filtered=bool(where))

@@ -33,7 +33,8 @@ class Store:
     is one, else INFO. `where` is an expression in bcftools' syntax, which calls or sites must meet.
 
     A call or a block below `min_gq` or `min_dp` is a no-call. A site is in a region if it overlaps
-    it or, with `regions_overlap="pos"`, if it starts there.
+    it or, with `regions_overlap="pos"`, if it starts there. A `rank` keeps to that partition's
+    sites or variants, so that the ranks together give each once.
     """
 
     def __init__(self, reader: Reader) -> None:
@@ -197,12 +198,13 @@ class Store:
         min_gq: float | None = None,
         min_dp: float | None = None,
         regions_overlap: str = "record",
+        rank: int | None = None,
     ) -> GenotypeSlice:
         """The matrix at the region's variant sites, or at the (contig, pos) `positions`."""
         selection = Selection(
             region, samples, fields, where, min_gq, min_dp, regions_overlap, positions
         )
-        return self._reader.genotypes(selection)
+        return self._reader.genotypes(selection, rank)
 
     def iter_genotypes(
         self,
@@ -215,12 +217,13 @@ class Store:
         min_gq: float | None = None,
         min_dp: float | None = None,
         regions_overlap: str = "record",
+        rank: int | None = None,
     ) -> Iterator[GenotypeSlice]:
         """`genotypes`, as consecutive slices in bounded memory."""
         selection = Selection(
             region, samples, fields, where, min_gq, min_dp, regions_overlap, positions
         )
-        return self._reader.genotype_slices(selection)
+        return self._reader.genotype_slices(selection, rank)
 
     def variants(
         self,
@@ -231,6 +234,7 @@ class Store:
         zygosity: "Zygosities | None" = None,
         min_gq: float | None = None,
         min_dp: float | None = None,
+        rank: int | None = None,
     ) -> pa.Table:
         """The catalog's variants that overlap the region, counted among the samples.
 
@@ -238,7 +242,7 @@ class Store:
         `other_alt`, `no_call`, a `carrier` or a `non_carrier`, or one of a list of these.
         """
         selection = Selection(region, samples, where=where, min_gq=min_gq, min_dp=min_dp)
-        return self._reader.variants(selection, zygosity).read_all()
+        return self._reader.variants(selection, zygosity, rank=rank).read_all()
 
     def scan_variants(
         self,
@@ -249,10 +253,11 @@ class Store:
         zygosity: "Zygosities | None" = None,
         min_gq: float | None = None,
         min_dp: float | None = None,
+        rank: int | None = None,
     ) -> pa.RecordBatchReader:
         """`variants`, streamed in bounded memory."""
         selection = Selection(region, samples, where=where, min_gq=min_gq, min_dp=min_dp)
-        return OnceReader(self._reader.variants(selection, zygosity))
+        return OnceReader(self._reader.variants(selection, zygosity, rank=rank))
 
     def lazy_variants(
         self,
@@ -263,10 +268,11 @@ class Store:
         zygosity: "Zygosities | None" = None,
         min_gq: float | None = None,
         min_dp: float | None = None,
+        rank: int | None = None,
     ) -> LazyTable:
         """`variants`, for DuckDB or Polars to query any number of times."""
         selection = Selection(region, samples, where=where, min_gq=min_gq, min_dp=min_dp)
-        return LazyTable(partial(self._reader.variants, selection, zygosity))
+        return LazyTable(partial(self._reader.variants, selection, zygosity, rank=rank))
 
     def carriers(
         self,
@@ -287,12 +293,11 @@ class Store:
         found = find_variants(self._reader.catalog, variant)
         return self._reader.carriers(selection, zygosity, found).read_all()
 
-    def modified(self, region: Names = None, samples: Names = None) -> pa.Table:
+    def modified(
+        self, region: Names = None, samples: Names = None, *, rank: int | None = None
+    ) -> pa.Table:
         """A row for each ALT of a record that the catalog split, left-aligned or trimmed."""
-        from genarray.catalog.carriers import scan_modified
-
-        catalog = self._reader.catalog
-        return scan_modified(catalog, catalog.columns(region), samples).read_all()
+        return self._reader.modified(Selection(region, samples), rank).read_all()
 
     def tallies(self, samples: Names = None) -> pa.Table:
         """What the catalog kept, changed and skipped: by file, contig and outcome."""
@@ -308,15 +313,14 @@ class Store:
         by: str | None = None,
         min_gq: float | None = None,
         min_dp: float | None = None,
+        rank: int | None = None,
     ) -> pa.Table:
         """For each sample, a row for all its calls and one for those that pass their filters.
 
         With `by`, an annotation's column, the variants that it carries with each value of that.
         """
-        from genarray.quality.stats import stats
-
         selection = Selection(region, samples, min_gq=min_gq, min_dp=min_dp)
-        return stats(self._reader.catalog, selection, by)
+        return self._reader.stats(selection, by, rank)
 
     def write_sites(
         self, output: str | os.PathLike[str], *, name: str | None = None, version: str | None = None

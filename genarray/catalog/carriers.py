@@ -18,7 +18,6 @@ from genarray.catalog.variants import zygosity_mask
 from genarray.catalog.zygosity import Genotyper, Zygosity
 from genarray.core.arrow import names_at
 from genarray.core.fields import Field
-from genarray.core.intervals import Intervals
 from genarray.core.ragged import first_appearances
 from genarray.scan.call_table import record_numbers
 from genarray.scan.calls import arrow_type
@@ -60,11 +59,11 @@ def scan_carriers(
     return pa.RecordBatchReader.from_batches(schema, batches())
 
 
-def scan_modified(catalog: Catalog, region: Intervals, samples: Names) -> pa.RecordBatchReader:
-    genotyper = Genotyper(catalog, catalog.samples(region, samples), infers=False)
+def scan_modified(catalog: Catalog, found: Found, samples: Names) -> pa.RecordBatchReader:
+    genotyper = Genotyper(catalog, catalog.samples(found.columns, samples), infers=False)
 
     def batches() -> Iterator[pa.RecordBatch]:
-        for calls in genotyper.calls(catalog.listing.steps(region)):
+        for calls in genotyper.calls(found.steps):
             offers = calls.offers.take(calls.offers["site"].argsort(kind="stable"))
             records, origins = calls.batch.records, calls.batch.step.scan.origins
             record = record_numbers(records.cells.take(offers["cell"]), origins)[0]

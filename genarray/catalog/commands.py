@@ -44,7 +44,7 @@ def build_catalog(
     With `prune`, it also forgets the variants that no present sample has a record of.
     """
     report, lines = CatalogReport(), read_lines(aliases) if aliases else []
-    for target in find_targets(store, rank):
+    for target in find_targets(store, rank, unit="workspace" if prune else "partition"):
         log = target.log
         if reference is None and not log.state.catalog.reference:
             raise no_catalog(log.workspace)

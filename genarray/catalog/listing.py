@@ -89,7 +89,10 @@ class Listing:
         if any(list(each.lengths.items()) != list(first.lengths.items()) for each in others):
             raise StoreError("the workspaces' catalogs were made with different references")
         if len({each.next_id // WORKSPACE_IDS for each in catalogs.values()}) < len(catalogs):
-            raise StoreError("the workspaces are of different loaders, so their variant ids clash")
+            raise StoreError(
+                "the workspaces' variant ids clash; they must be of one loader, which gives each "
+                "a path of its own"
+            )
         self.genome = Genome(first.lengths, first.aliases)
         self.fields: dict[str, Field] = {}
         """The annotations' columns, by `source.column`."""

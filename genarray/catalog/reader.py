@@ -94,6 +94,19 @@ class Catalog:
         columns = self.columns(region)
         return Found(columns, self.listing.steps(columns))
 
+    def find_between(self, wanted: Intervals, begin: int, stop: int, by_pos: bool = False) -> Found:
+        """Those that fall to a range of the store's columns, and so to no other range."""
+        own, passed = wanted & self.columns_of(begin, stop), wanted & self.columns_of(0, begin)
+
+        def steps() -> Iterator[Variants]:
+            for variants in self.listing.steps(own):
+                starts = variants.columns
+                is_first = ~passed.overlap(starts, starts + variants.spans)
+                if kept := variants.where(own.contain(starts) if by_pos else is_first):
+                    yield kept
+
+        return Found(own, steps())
+
     def check_not_skipped(self, contig: str) -> None:
         if self.snapshot.contigs.get(contig) and not self.genome.get(contig):
             raise QueryError(

@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,6 +15,10 @@ STORE_HELP = "the store's folder or URL, or a loader JSON"
 SHARED_OUT = "all, shared out among the ranks under mpirun"
 
 _MAX_COUNT = 100_000
+
+
+class StandardInput(str):
+    """The name of a list that is read from there."""
 
 
 class Command(NamedTuple):
@@ -48,13 +51,17 @@ def list_option(usage: str, help: str) -> Argument:
 
 
 def _list_path(text: str) -> str:
-    if text.removeprefix("^") in ("-", "/dev/stdin"):
-        from genarray.runtime.launcher import stated_world
+    return StandardInput(text) if text.removeprefix("^") in ("-", "/dev/stdin") else text
 
-        # An empty list would pass for a share with nothing to do.
-        if (world := stated_world()) and world.rank and not sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-            raise argparse.ArgumentTypeError("only rank 0 got standard input; give a file")
-    return text
+
+def shares_work(unless: str = "") -> Argument:
+    """Under a launcher every rank then runs the command, unless that option is given."""
+    return lambda parser: parser.set_defaults(shares_work=lambda given: not vars(given).get(unless))
+
+
+def reads_store(parser: argparse._ActionsContainer) -> None:
+    """The command opens STORE by `selection.reader_of`, so it can read other hosts' partitions."""
+    parser.set_defaults(reads_store=True)
 
 
 def repeated(usage: str, help: str) -> Argument:
@@ -127,6 +134,7 @@ STORE = (
     argument("store", STORE_HELP, metavar="STORE"),
     option("--array NAME", "keep to the partitions whose array has this name"),
     SNAPSHOT,
+    reads_store,
 )
 WRITE_INDEX = flag("-W --write-index", "also index FILE, which must be bgzipped or BCF")
 VCF_OUTPUT = (
@@ -141,6 +149,7 @@ VCF_OUTPUT = (
 UPKEEP_STORE = (
     argument("store", STORE_HELP, metavar="STORE"),
     option("--rank R", f"keep to partition R (default: {SHARED_OUT})", type=whole_number),
+    shares_work(),
 )
 LOAD_LIMITS = (
     option("--threads N", "threads for this process (default: its share of the cores)", type=count),

@@ -111,10 +111,10 @@ def _summarise(options: argparse.Namespace, report: "CatalogReport") -> None:
     ),
     *selection.THRESHOLDS,
     *table_output.arguments("tsv"),
+    selection.RANK,
 )
 def variants(options: argparse.Namespace) -> None:
     """List the catalog's variants, with their counts and annotations."""
-    from genarray.catalog.carriers import scan_modified
     from genarray.catalog.tallies import tallies
 
     form = table_output.format_of(options)
@@ -126,14 +126,14 @@ def variants(options: argparse.Namespace) -> None:
                 zygosity.setdefault(name, []).append(kind)
     if (options.modified or options.tallies) and (zygosity or chosen.thresholds):
         options.parser.error("--modified and --tallies take no zygosities, --min-gq or --min-dp")
-    if options.tallies and chosen.region:
-        options.parser.error("--tallies are of whole files, and take no regions")
+    if options.tallies and (chosen.region or options.rank is not None):
+        options.parser.error("--tallies are of whole files, and take no regions or --rank")
     if options.tallies:
         rows = tallies(reader.catalog, chosen.samples).to_reader()
     elif options.modified:
-        rows = scan_modified(reader.catalog, reader.catalog.columns(chosen.region), chosen.samples)
+        rows = reader.modified(chosen, options.rank)
     else:
-        rows = reader.variants(chosen, zygosity)
+        rows = reader.variants(chosen, zygosity, rank=options.rank)
     table_output.write_rows(options, form, rows)
 
 
@@ -241,6 +241,8 @@ def _shown(variant: dict[str, Any], calls: "pa.Table") -> Iterator[bytes]:
         flag("--drop", "instead, delete the source that --name gives"),
     ),
     arguments.QUIET,
+    arguments.shares_work(unless="write_sites"),
+    arguments.reads_store,
 )
 def annotate(options: argparse.Namespace) -> None:
     """Attach columns of an indexed VCF or TSV, such as ClinVar, to the catalog's variants."""
@@ -251,7 +253,7 @@ def annotate(options: argparse.Namespace) -> None:
             options.parser.error("--drop needs --name")
         return genarray.drop_annotation(options.store, options.name, rank=options.rank)
     if options.write_sites:
-        store = genarray.open(options.store)
+        store = genarray.Store(selection.reader_of(options))
         return store.write_sites(options.write_sites, name=options.name, version=options.version)
     columns = options.columns and [n.strip() for n in options.columns.split(",") if n.strip()]
     given = named(options, "name", "version", "rank")
@@ -271,14 +273,13 @@ def annotate(options: argparse.Namespace) -> None:
     *selection.OF_VARIANTS,
     option("--by COLUMN", "instead, count the variants by their values of this annotation column"),
     *table_output.arguments("table"),
+    selection.RANK,
 )
 def stats(options: argparse.Namespace) -> None:
     """Show what each sample carries: kinds of variant, zygosities, Ti/Tv, X, and coverage."""
-    from genarray.quality.stats import stats
-
     form = table_output.format_of(options)
     reader, chosen = selection.opened(options, in_catalog=True)
-    table = stats(reader.catalog, chosen, options.by)
+    table = reader.stats(chosen, options.by, options.rank)
     table_output.write_rows(options, form, table.to_reader())
 
 

@@ -94,6 +94,7 @@ _GLNEXUS = (
     arguments.QUIET,
     section("GATK's method, which is the default", *_GATK),
     section("GLnexus's method, for DeepVariant's gVCFs (defaults: the preset's)", *_GLNEXUS),
+    arguments.shares_work(),
 )
 def genotype(options: argparse.Namespace) -> None:
     """Joint-call a store's gVCFs, as GATK's GenotypeGVCFs or GLnexus does."""

@@ -73,6 +73,7 @@ def init(options: argparse.Namespace) -> None:
     option("--lb-row-idx A", "the first sample to load, by its row_idx", type=whole_number),
     option("--ub-row-idx B", "the last sample to load, by its row_idx", type=whole_number),
     *arguments.LOAD_LIMITS,
+    arguments.shares_work(),
 )
 def load(options: argparse.Namespace) -> None:
     """Load the files that a loader JSON names."""
@@ -88,6 +89,7 @@ def load(options: argparse.Namespace) -> None:
     flag("--drop-others", "with --replace: also hide a sample's files that get no new version"),
     flag("--resume", "take no FILE, but finish the adds that were interrupted"),
     *arguments.LOAD_LIMITS,
+    arguments.shares_work(),
 )
 def add(options: argparse.Namespace) -> None:
     """Load VCFs into a store, new or not: init and load in one step."""
@@ -122,6 +124,7 @@ def add(options: argparse.Namespace) -> None:
     ),
     option("-r --rank R", f"make only folder R (default: {SHARED_OUT})", type=whole_number),
     arguments.QUIET,
+    arguments.shares_work(),
 )
 def split(options: argparse.Namespace) -> None:
     """Cut a loader's inputs into a folder for each rank, for hosts that share no disk."""

@@ -5,20 +5,23 @@ import atexit
 import ctypes
 import gc
 import importlib
+import io
 import os
 import signal
 import sys
 import traceback
 import warnings
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, redirect_stdout, suppress
 from functools import partial
 from typing import Any
 
-from genarray.cli.arguments import add_all, argument
+from genarray.cli.arguments import add_all, argument, flag
 from genarray.cli.messages import say
+from genarray.cli.ranks import run_command
 from genarray.core.errors import GenarrayError, GenarrayWarning
 from genarray.core.version import VERSION
+from genarray.runtime.launcher import all_ranks_run, launched_rank
 from genarray.runtime.signals import Terminated, unwinding_on_signals
 
 # The module in which each is a function.
@@ -41,6 +44,7 @@ _STYLE: dict[str, Any] = {
     "allow_abbrev": False,
     "formatter_class": argparse.RawDescriptionHelpFormatter,
 }
+_ALONE = flag("--alone", "under mpirun or srun, do all the work in this process")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
@@ -83,9 +87,10 @@ def build_parser(names: Iterable[str] = _COMMANDS) -> argparse.ArgumentParser:
             **_STYLE,
         )
         command.register("action", None, _StoreOnce)
-        # A default here would undo a --debug before the command.
-        add_all(command, *arguments, debug(default=argparse.SUPPRESS))
         command.set_defaults(run=run, parser=command)
+        command.set_defaults(shares_work=lambda _: False, reads_store=False)
+        # A default here would undo a --debug before the command.
+        add_all(command, *arguments, _ALONE, debug(default=argparse.SUPPRESS))
     return parser
 
 
@@ -104,17 +109,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         _tune_process()
         arguments = sys.argv[1:]
-    options = _parse(arguments)
+    is_same = all_ranks_run(arguments)
+    # Rank 0 shows --help and --version.
+    with redirect_stdout(io.StringIO()) if is_same and launched_rank() else nullcontext():
+        options = _parse(arguments)
     with unwinding_on_signals():
-        return _run(options)
+        return _run(options, is_same)
 
 
-def _run(options: argparse.Namespace) -> int:
+def _run(options: argparse.Namespace, is_same: bool) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", GenarrayWarning)
             warnings.showwarning = lambda message, *_: say(options, f"warning: {message}")
-            options.run(options)
+            run_command(options, is_same)
         sys.stdout.flush()
     except BrokenPipeError:
         _drop_output()  # the reader has what it wants

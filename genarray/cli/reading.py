@@ -58,7 +58,7 @@ def info(options: argparse.Namespace) -> None:
     """Show a store's samples, contigs, fields, partitions, size and TileDB arrays."""
     from genarray.scan.loaded_for import summary_text
 
-    facts = genarray.open(options.store, array=options.array, snapshot=options.snapshot).info()
+    facts = genarray.Store(selection.reader_of(options)).info()
     if options.json:
         print(json.dumps(facts, indent=2))
         return
@@ -108,6 +108,7 @@ def info(options: argparse.Namespace) -> None:
         flag("--header-only", "leave the records out"),
     ),
     *arguments.VCF_OUTPUT,
+    selection.RANK,
 )
 def view(options: argparse.Namespace) -> None:
     """Write a genotype slice as a multi-sample VCF."""
@@ -118,8 +119,8 @@ def view(options: argparse.Namespace) -> None:
     needs_header = options.write_index or format_of(options.output, options.output_type) in "bu"
     if options.no_header and needs_header:
         options.parser.error("BCF and an index need the header; leave out -H")
-    reader, chosen = selection.opened(options)
-    texts = reader.vcf(chosen, "--fields", options.fasta_ref)
+    reader, chosen = selection.opened(options, rank=options.rank)
+    texts = reader.vcf(chosen, "--fields", options.fasta_ref, options.rank)
     texts = itertools.islice(texts, options.no_header, 1 if options.header_only else None)
     write_vcf(texts, options.output, options.output_type, options.write_index)
 
@@ -143,6 +144,7 @@ def view(options: argparse.Namespace) -> None:
     # GenomicsDB's tuning, which never changes an answer.
     argument("-s --segment-size", argparse.SUPPRESS),
     argument("-p --page-size", argparse.SUPPRESS),
+    arguments.shares_work(),
 )
 def query(options: argparse.Namespace) -> None:
     """Answer a GenomicsDB query file, as gt_mpi_gather does."""
@@ -179,6 +181,7 @@ def query(options: argparse.Namespace) -> None:
     arguments.QUIET,
     section("parquet", _TABLE, argument_default=argparse.SUPPRESS),
     section("bigquery", *_BIGQUERY, argument_default=argparse.SUPPRESS),
+    arguments.shares_work(),
 )
 def export(options: argparse.Namespace) -> None:
     """Write a store as Parquet, PLINK, VCF Zarr or VCFs, or for BigQuery or PostgreSQL."""

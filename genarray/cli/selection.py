@@ -84,6 +84,11 @@ THRESHOLDS = (
     option("--min-gq N", _MINIMUM.format("GQ"), type=float),
     option("--min-dp N", _MINIMUM.format("depth (DP, else MIN_DP)"), type=float),
 )
+RANK = option(
+    "--rank R",
+    "keep to partition R's sites (default: all, in one answer also under mpirun)",
+    type=whole_number,
+)
 OF_VARIANTS = REGIONS, SAMPLES, *THRESHOLDS
 OF_SITES = REGIONS, OVERLAP, SAMPLES, *THRESHOLDS
 
@@ -95,20 +100,34 @@ def filters(noun: str) -> tuple[Argument, Argument]:
     )
 
 
-def opened(options: argparse.Namespace, in_catalog: bool = False) -> "tuple[Reader, Selection]":
-    """The store, and what those options that the command has select. A catalog knows aliases."""
+def reader_of(options: argparse.Namespace) -> "Reader":
+    """Of the snapshot that the ranks have put together, if they have."""
     from genarray.reader import Reader
     from genarray.scan.snapshot import Snapshot
 
-    reader = Reader(Snapshot(options.store, options.array, options.snapshot))
-    return reader, chosen(options, reader, in_catalog)
+    given = vars(options)
+    joined = given.get("joined")
+    return Reader(joined or Snapshot(options.store, given.get("array"), given.get("snapshot")))
+
+
+def opened(
+    options: argparse.Namespace, in_catalog: bool = False, rank: int | None = None
+) -> "tuple[Reader, Selection]":
+    """The store, and what those options that the command has select. A catalog knows aliases."""
+    reader = reader_of(options)
+    return reader, chosen(options, reader, in_catalog, rank=rank)
 
 
 def chosen(
-    options: argparse.Namespace, reader: "Reader", in_catalog: bool = False, is_strict: bool = False
+    options: argparse.Namespace,
+    reader: "Reader",
+    in_catalog: bool = False,
+    is_strict: bool = False,
+    rank: int | None = None,
 ) -> "Selection":
     """With `is_strict`, all the other samples include those whose load is incomplete."""
     from genarray.scan.request import Selection, make_request
+    from genarray.scan.shards import shard_of
 
     given, snapshot = vars(options), reader.snapshot
     contigs = reader.catalog.genome if in_catalog else snapshot.contigs
@@ -133,7 +152,8 @@ def chosen(
             return reader.catalog.ready(reader.catalog.columns(regions), None)
         if is_strict:
             return snapshot.names
-        return make_request(snapshot, Selection(regions), is_read=False).samples
+        needed = shard_of(snapshot, rank)[:2]
+        return make_request(snapshot, Selection(regions), needed, is_read=False).samples
 
     fields, excluded = given.get("fields"), given.get("exclude")
     return Selection(

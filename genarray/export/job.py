@@ -133,25 +133,20 @@ class Job:
         return [name for name in names if first <= self.snapshot.rows[name] < stop]
 
     def variants(self, with_zygosities: bool = False) -> pa.RecordBatchReader:
-        from genarray.catalog.reader import Found
         from genarray.catalog.variants import scan_variants
 
-        catalog, wanted = self.catalog, self.catalog.columns(self.selection.region)
-        own = wanted & catalog.columns_of(self.shard.begin, self.shard.stop)
-        passed = wanted & catalog.columns_of(0, self.shard.begin)
-        found = Found(own, self._variant_steps(own, passed))
+        catalog, by_pos = self.catalog, self.selection.regions_overlap == "pos"
+        wanted = catalog.columns(self.selection.region)
+        found = catalog.find_between(wanted, self.shard.begin, self.shard.stop, by_pos)
+        found = found._replace(steps=self._with_progress(found.columns, found.steps))
         selection = replace(self.selection, samples=self.counted_samples)
         return scan_variants(catalog, found, selection, with_zygosities=with_zygosities)
 
-    def _variant_steps(self, own: Intervals, passed: Intervals) -> Iterator["Variants"]:
-        for variants in self.catalog.listing.steps(own):
-            starts = variants.columns
-            is_first = ~passed.overlap(starts, starts + variants.spans)
-            by_pos = self.selection.regions_overlap == "pos"
-            yield variants.where(own.contain(starts) if by_pos else is_first)
-            self.progress.advance(
-                self.shard, own.clip(0, starts[-1]).size / own.size, len(variants)
-            )
+    def _with_progress(self, own: Intervals, steps: Iterable["Variants"]) -> Iterator["Variants"]:
+        for variants in steps:
+            yield variants
+            fraction = own.clip(0, variants.columns[-1]).size / own.size
+            self.progress.advance(self.shard, fraction, len(variants))
 
     @property
     def _site_request(self) -> Request:

@@ -19,7 +19,7 @@ from genarray.runtime.launcher import launched_world
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import Tuning
 from genarray.scan.request import Selection
-from genarray.scan.shards import Shard, shards_of
+from genarray.scan.shards import Shard, shard_of, shards_of
 from genarray.scan.snapshot import Snapshot
 
 _SUFFIXES = re.compile(r"(\.(parquet|pq|json|jsonl|ndjson|zarr|vcz|gz))*\Z", re.I)
@@ -66,8 +66,7 @@ def _own_shards(snapshot: Snapshot, path: Path, rank: int | None) -> dict[Shard,
     if rank is None and (world is None or world.size == 1):
         return {Shard(): path}
     shards = shards_of(snapshot)
-    if rank is not None and not 0 <= rank < len(shards):
-        raise QueryError(f"there is no rank {rank}; the store's are 0 to {len(shards) - 1}")
+    shard_of(snapshot, rank)  # refuses one that the store lacks
     ranks = world.share(len(shards)) if world else [rank or 0]
     stem = _SUFFIXES.sub("", path.name, count=1)
     digits, suffix = max(len(str(len(shards) - 1)), 4), path.name[len(stem) :]

@@ -11,7 +11,7 @@ import numpy as np
 
 from genarray.core.errors import GenarrayWarning, IncompleteError, QueryError
 from genarray.core.fields import GT_FIELD
-from genarray.core.intervals import distinct, quantiles
+from genarray.core.intervals import distinct
 from genarray.core.regions import parse_regions
 from genarray.export.headers import preamble_of
 from genarray.formats.vcf.header import OLDEST_VERSION
@@ -26,9 +26,8 @@ from genarray.genotyping.records import JointRecords, Method
 from genarray.genotyping.settings import Settings
 from genarray.genotyping.summary import JointReport, report_of
 from genarray.runtime.tuning import Tuning
-from genarray.scan.reader import Scan
 from genarray.scan.request import Request, Selection, elsewhere_note, make_request
-from genarray.scan.shards import Shard, piece_of, shards_of
+from genarray.scan.shards import piece_of, shard_of, site_range
 from genarray.scan.snapshot import Snapshot
 
 Batch = tuple[list[bytes], JointReport, int]
@@ -154,10 +153,7 @@ def _whole_request(snapshot: Snapshot, selection: Selection, rank: int | None) -
         raise IncompleteError(f"{snapshot.path} has no samples; run genarray add or genarray load")
     if selection.samples is None:
         selection = replace(selection, samples=snapshot.names)
-    shards = shards_of(snapshot)
-    if rank is not None and not 0 <= rank < len(shards):
-        raise QueryError(f"there is no rank {rank}; the store's are 0 to {len(shards) - 1}")
-    needed = (Shard() if rank is None else shards[rank])[:2]
+    needed = shard_of(snapshot, rank)[:2]
     if snapshot.elsewhere:
         region = snapshot.contigs.names if selection.region is None else selection.region
         if note := elsewhere_note(snapshot, parse_regions(region, snapshot.contigs).clip(*needed)):
@@ -172,13 +168,4 @@ def _whole_request(snapshot: Snapshot, selection: Selection, rank: int | None) -
         raise
     if not request.samples:
         raise QueryError("no sample is chosen")
-    return request if rank is None else _shard_request(snapshot, request, shards, rank)
-
-
-def _shard_request(snapshot: Snapshot, request: Request, shards: list[Shard], rank: int) -> Request:
-    """Row partitions get ranges of columns too, since a record needs every sample."""
-    if shards[rank].rows is None:
-        return piece_of(request, shards[rank].begin, shards[rank].stop)
-    marks = Scan(snapshot, request).marks() if request.columns else request.columns.starts
-    bounds = [0, *quantiles(marks, len(shards)), *[Shard().stop] * len(shards)]
-    return piece_of(request, bounds[rank], bounds[rank + 1])
+    return request if rank is None else piece_of(request, *site_range(snapshot, request, rank))

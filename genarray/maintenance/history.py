@@ -5,19 +5,21 @@ from collections.abc import Iterator
 from typing import Any
 
 from genarray.fs.locations import LocationLike
+from genarray.runtime.launcher import is_same_on_every_rank
 from genarray.storage.log import catalog_entries as catalog
 from genarray.storage.log import entries
 from genarray.storage.log.commits import Log
 from genarray.storage.log.headers import unpack_headers
 from genarray.storage.log.state import State
-from genarray.storage.targets import find_targets
+from genarray.storage.targets import Unit, find_targets
 
 Event = dict[str, Any]
 
 
 def history(store: LocationLike, *, headers: bool = False, rank: int | None = None) -> list[Event]:
     """Who did what, oldest first. With `headers`, each input file has its header's text."""
-    targets = find_targets(store, rank, may_be_empty=True, unit="workspace")
+    unit: Unit = "once" if is_same_on_every_rank() else "workspace"
+    targets = find_targets(store, rank, may_be_empty=True, unit=unit)
     return [event for target in targets for event in _Reader(target.log, headers).events()]
 
 

@@ -20,6 +20,7 @@ from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.loader import read_layout, read_loader
 from genarray.genomicsdb.config.own_files import LOADER, has_own_loader
 from genarray.genomicsdb.config.settings import Loader, Partition
+from genarray.runtime.launcher import is_same_on_every_rank
 from genarray.runtime.tuning import DEFAULT_PATIENCE, DEFAULT_TUNING
 from genarray.scan.loaded_for import summary_text
 from genarray.scan.snapshot import Snapshot
@@ -36,7 +37,7 @@ from genarray.storage.log.extents import (
     visible_extents,
 )
 from genarray.storage.log.workers import Heartbeat
-from genarray.storage.targets import Target, find_targets
+from genarray.storage.targets import Target, Unit, find_targets
 
 
 @dataclass
@@ -62,7 +63,8 @@ def status(
     A worker that has been silent for `patience` seconds counts as crashed.
     """
     location, found = store_location(store), []
-    for target in find_targets(store, rank, may_be_empty=True):
+    unit: Unit = "workspace" if is_same_on_every_rank() else "partition"
+    for target in find_targets(store, rank, may_be_empty=True, unit=unit):
         log = target.log
         loader = _loader(location, target)
         beats = workers.heartbeats(log.workspace)

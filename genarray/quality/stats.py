@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.catalog.genome import is_chromosome_x
-from genarray.catalog.reader import Catalog
+from genarray.catalog.reader import Catalog, Found
 from genarray.catalog.zygosity import Calls, Genotyper, Zygosity, passes_filters
 from genarray.core.arrow import concatenated
 from genarray.core.errors import QueryError, abridged, nearest_hint
@@ -28,20 +28,20 @@ _KINDS = "snps", "insertions", "deletions", "other"
 _LEAST_LOCUS_COLUMNS = 3
 
 
-def stats(catalog: Catalog, selection: Selection, by: str | None = None) -> pa.Table:
+def stats(catalog: Catalog, found: Found, selection: Selection, by: str | None = None) -> pa.Table:
     if by is None:
-        return _by_sample(catalog, selection)
-    return _by_annotation(catalog, selection, by)
+        return _by_sample(catalog, found, selection)
+    return _by_annotation(catalog, found, selection, by)
 
 
-def _by_sample(catalog: Catalog, selection: Selection) -> pa.Table:
-    columns = catalog.columns(selection.region)
+def _by_sample(catalog: Catalog, found: Found, selection: Selection) -> pa.Table:
+    columns = found.columns
     names = catalog.samples(columns, selection.samples)
     genotyper = Genotyper(catalog, names, (), selection.thresholds, infers=False)
     totals: defaultdict[str | int, Int64s] = defaultdict(
         lambda: np.zeros((len(SCOPES), len(names)), np.int64)
     )
-    for calls in genotyper.calls(catalog.listing.steps(columns)):
+    for calls in genotyper.calls(found.steps):
         totals["repeated"] += calls.batch.repeats
         for scope, counted in enumerate(_by_scope(calls)):
             for name, counts in _counts(catalog, calls, counted):
@@ -86,15 +86,14 @@ def _by_sample(catalog: Catalog, selection: Selection) -> pa.Table:
     )
 
 
-def _by_annotation(catalog: Catalog, selection: Selection, key: str) -> pa.Table:
+def _by_annotation(catalog: Catalog, found: Found, selection: Selection, key: str) -> pa.Table:
     """A variant counts once under each value that it has of the annotation, or under null."""
     known = catalog.listing.fields
     if key not in known:
         hint = nearest_hint(key, known) or f"; it has {abridged(known) or 'none'}"
         raise QueryError(f"the catalog has no annotation column {key!r}{hint}")
-    columns = catalog.columns(selection.region)
-    names, keys = catalog.samples(columns, selection.samples), ["sample", "calls", key]
-    steps = catalog.warning_of_gaps(catalog.listing.steps(columns))
+    names, keys = catalog.samples(found.columns, selection.samples), ["sample", "calls", key]
+    steps = catalog.warning_of_gaps(found.steps)
     counts = {name: pa.array([], pa.int64()) for name in ("het", "hom_alt", "no_gt")}
     total = pa.table({"sample": counts["het"], "calls": counts["het"], **counts})
     total = total.add_column(2, key, pa.array([], pa.string()))
@@ -109,8 +108,8 @@ def _by_annotation(catalog: Catalog, selection: Selection, key: str) -> pa.Table
             pair, sample = np.nonzero(_are_carriers(zygosities))
             kinds = zygosities[pair, sample]
             ones = ((kinds == Zygosity[name.upper()]).astype(np.int64) for name in counts)
-            found = sample, np.full(len(pair), scope), pairs[key].take(pair), *ones
-            parts.append(pa.table(list(found), schema=total.schema))
+            columns = sample, np.full(len(pair), scope), pairs[key].take(pair), *ones
+            parts.append(pa.table(list(columns), schema=total.schema))
         sums = [(name, "sum") for name in counts]
         total = pa.concat_tables(parts).group_by(keys, use_threads=False).aggregate(sums)
         total = total.select([*keys, *(f"{name}_sum" for name in counts)])

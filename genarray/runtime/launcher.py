@@ -5,8 +5,8 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
@@ -22,6 +22,11 @@ _LAUNCHERS = [
 ]
 _RANK_WITHOUT_SIZE = ("PMIX_RANK", "PALS_RANKID", "PMI_ID", "PMI_RANK")
 _IS_ALONE = ContextVar("is_alone", default=False)
+_IS_SAME = ContextVar("is_same", default=False)
+
+
+class NoShareError(Exception):
+    """All of a command that every rank runs falls to the others, and this one has said so."""
 
 
 @dataclass(frozen=True)
@@ -75,14 +80,45 @@ def stated_world() -> World | None:
     return None
 
 
-@contextmanager
-def alone() -> Iterator[None]:
+def launched_rank() -> int | None:
+    """Unless this process is the only one. No MPI library is asked."""
+    if world := stated_world():
+        return world.rank if world.size > 1 else None
+    variable = _variable_without_size()
+    return int(os.environ[variable]) if variable else None
+
+
+def all_ranks_run(arguments: Sequence[str]) -> bool:
+    """Whether a launcher has given these arguments of this process to each of its ranks."""
+    if launched_rank() is None:
+        return False
+    from genarray.runtime.task import is_launched_with
+
+    names = [name for each in (*_LAUNCHERS, _RANK_WITHOUT_SIZE) for name in each]
+    return is_launched_with(arguments, names)
+
+
+def alone() -> AbstractContextManager[None]:
     """Within the block, this thread shares no work with the launcher's other ranks."""
-    token = _IS_ALONE.set(True)
+    return _holding(_IS_ALONE)
+
+
+def same_on_every_rank() -> AbstractContextManager[None]:
+    """Within the block, work that is needed only once may be left to another rank."""
+    return _holding(_IS_SAME)
+
+
+def is_same_on_every_rank() -> bool:
+    return _IS_SAME.get() and not _IS_ALONE.get()
+
+
+@contextmanager
+def _holding(condition: ContextVar[bool]) -> Iterator[None]:
+    token = condition.set(True)
     try:
         yield
     finally:
-        _IS_ALONE.reset(token)
+        condition.reset(token)
 
 
 def ranks_on_node() -> int:
@@ -91,9 +127,8 @@ def ranks_on_node() -> int:
 
 
 def launched_world() -> World | None:
-    """The same, but asking MPI if the launcher states only the rank."""
-    variable = next((name for name in _RANK_WITHOUT_SIZE if name in os.environ), None)
-    if variable is None or _runs_alone():
+    """As `stated_world`, but asking MPI if the launcher states only the rank."""
+    if (variable := _variable_without_size()) is None:
         return stated_world()
     return stated_world() or _world_from_mpi(variable)
 
@@ -109,6 +144,11 @@ def own_ranks(partitions: int, rank: int | None, origin: str) -> list[int]:
             f"so the ranks are 0 to {partitions - 1}"
         )
     return [rank]
+
+
+def _variable_without_size() -> str | None:
+    variable = next((name for name in _RANK_WITHOUT_SIZE if name in os.environ), None)
+    return None if variable is None or _runs_alone() else variable
 
 
 def _is_under_mpirun() -> bool:

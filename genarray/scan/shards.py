@@ -6,6 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from genarray.core.contigs import COLUMN_LIMIT
+from genarray.core.errors import QueryError
+from genarray.core.intervals import quantiles
 from genarray.scan.reader import Scan
 from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
@@ -33,6 +35,25 @@ def shards_of(snapshot: Snapshot) -> list[Shard]:
     ordered = sorted(firsts)
     bounds = dict(zip(ordered, pairwise([0, *ordered[1:], COLUMN_LIMIT]), strict=True))
     return [Shard(rows=bounds[first]) if by_rows else Shard(*bounds[first]) for first in firsts]
+
+
+def shard_of(snapshot: Snapshot, rank: int | None) -> Shard:
+    """Without a rank, the whole store."""
+    if rank is None:
+        return Shard()
+    if not 0 <= rank < len(shards := shards_of(snapshot)):
+        raise QueryError(f"there is no rank {rank}; the store's are 0 to {len(shards) - 1}")
+    return shards[rank]
+
+
+def site_range(snapshot: Snapshot, request: Request, rank: int) -> tuple[int, int]:
+    """The columns of a rank's sites. Row partitions get ranges too, as a site needs all samples."""
+    if (shard := shard_of(snapshot, rank)).rows is None:
+        return shard.begin, shard.stop
+    count = len(shards_of(snapshot))
+    marks = Scan(snapshot, request).marks() if request.columns else request.columns.starts
+    bounds = [0, *quantiles(marks, count), *[COLUMN_LIMIT] * count]
+    return bounds[rank], bounds[rank + 1]
 
 
 def piece_of(request: Request, begin: int, stop: int) -> Request:

@@ -1,7 +1,7 @@
 """Which workspaces, and which of their partitions, this process looks after."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -10,7 +10,13 @@ from genarray.core.callsets import Callsets
 from genarray.core.errors import StoreError
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.own_files import LOADER, check_not_genomicsdb
-from genarray.runtime.launcher import World, launched_world, own_ranks
+from genarray.runtime.launcher import (
+    NoShareError,
+    World,
+    is_same_on_every_rank,
+    launched_world,
+    own_ranks,
+)
 from genarray.storage.log.commits import Log
 from genarray.storage.log.extents import all_extents, live_callsets
 
@@ -27,7 +33,16 @@ class Target:
     @property
     def leads(self) -> bool:
         """Whether work that the workspace has only once falls to this process."""
-        return self.rank is not None or self.takes(min(self.named, default=0))
+        if self.rank is not None or self.world is None:
+            return True
+        # A host that shares no disk has only some partitions, and need not have the first.
+        return self.takes(min(self.stored or self.named, default=0))
+
+    @property
+    def stored(self) -> set[int]:
+        """The ranks that have published something here."""
+        ranks = {extent.rank for extent in all_extents(self.log.state) if extent.part}
+        return ranks.intersection(self.named) if self.named else ranks
 
     def takes(self, rank: int) -> bool:
         """Whether data that was loaded by that rank falls to this process."""
@@ -73,14 +88,31 @@ def find_targets(
         elif (location / LOADER).is_file() and world:
             count = len(read_layout(location / LOADER))
         homes, targets = dict.fromkeys(range(count or 1), location), [Target(log, (), rank, world)]
+    is_same = world is not None and is_same_on_every_rank()
     if unit == "once":
         targets = [target for target in targets if target.leads]
+    elif is_same and unit == "workspace":
+        targets = [each for target in targets for each in _without_repeats(target, homes)]
+    elif is_same and world and not world.share(len(homes)):
+        targets = []
     if world and unit == "partition":
         world.tell_share("takes", world.share(len(homes)), homes)
     elif world:
         reached = {target.log.workspace for target in targets}
         world.tell_share("takes", [n for n in homes if homes[n] in reached], homes)
+    if is_same and not targets:
+        raise NoShareError
     return targets
+
+
+def _without_repeats(target: Target, ranks: Collection[int]) -> list[Target]:
+    """One rank does all for a workspace that has all its partitions.
+
+    Any other may be one host's of several, and a removal must miss none, however the ranks lie.
+    """
+    if not target.stored.issuperset(target.named or ranks):
+        return [target]
+    return [replace(target, world=None)] * target.leads
 
 
 def check_is_store(

@@ -58,7 +58,7 @@ def _html(catalog: Catalog, selection: Selection) -> bytes:
         "body",
         tag("h1", title),
         _facts(catalog, region, len(names), int(spectrum.sum())),
-        *quality_section(stats(catalog, selection)),
+        *quality_section(stats(catalog, catalog.find(region), selection)),
         *_spectrum_section(spectrum),
         *_changes_section(catalog, region, names),
         *tasks_section(catalog.snapshot.logs.values()),
@@ -120,7 +120,7 @@ def _changes_section(catalog: Catalog, region: Names, samples: list[str]) -> Ite
         lines.append((fate, row["outcome"], row["count_sum"], row["file_count_distinct"], contigs))
     yield table(("", "What", "Count", "Files", "Contigs"), lines)
     if {SPLIT, CHANGES[Outcome.NORMALISED]} & {row["outcome"] for row in rows}:
-        batches, examples = scan_modified(catalog, catalog.columns(region), samples), []
+        batches, examples = scan_modified(catalog, catalog.find(region), samples), []
         for row in (row for batch in batches for row in batch.to_pylist()):
             variant = "{contig}:{pos}:{ref}:{alt}".format(**row)
             if (example := (variant, row["old_multiallelic"], row["old_variant"])) not in examples:
