@@ -72,7 +72,7 @@ class FileSource(RecordSource):
 
     def __init__(self, file: InputFile, index: InputFile | None, header: Header) -> None:
         self.file, self.index, self.header = file, index, header
-        self.origin, self.size = file.path, file.size
+        self.origin, self.size, self.outline = file.path, file.size, file.outline
         self.fingerprint, self.accessories = file.fingerprint, index and index.fingerprint
         if file.is_bgzf and file.is_cheap_to_reread:
             self.waiting_bytes = 2**16

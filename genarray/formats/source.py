@@ -74,6 +74,7 @@ class RecordSource(ABC):
     header: Header
     size: int  # its weight in the load's progress
     fingerprint: str  # equal for the same records
+    outline = ""  # if it is a file's, as `InputFile` has it
     naming = ""  # as the log's `Source` has it
     loaded_for: Regions | None = None  # if it has only the records that overlap these
     can_be_reread = True

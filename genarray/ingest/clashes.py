@@ -60,10 +60,18 @@ def check_no_clash(plan: Plan, workspace: Location, state: State) -> None:
                 spans = _spans(plan, reach_of(number) & _columns(footprint), number)
                 if any(clash(footprint_of(number, span), footprint) for span in spans):
                     old = next(each for each in held.sources if each.fingerprint == fingerprint)
-                    raise ConflictError(
-                        f"{workspace} has {name} from {old.path}, and {paths(number)} has it "
-                        f"{_ADVICE}; to keep only the new one, use genarray add --replace"
-                    )
+                    raise _stored_clash(plan, number, name, old.path, workspace)
+
+
+def _stored_clash(plan: Plan, number: int, name: str, old: str, home: Location) -> ConflictError:
+    source, known = plan.sources[number], plan.loader.known_inputs.get(old)
+    problem = f"has it {_ADVICE}"
+    if old != source.origin and known and known.outline and known.outline == source.outline:
+        problem = "seems to be a copy of that, with another time; leave it out"
+    return ConflictError(
+        f"{home} has {name} from {old}, and {source.origin} {problem}; to keep only the new one, "
+        "use genarray add --replace"
+    )
 
 
 def _sources_by_name(callsets: Callsets) -> dict[str, list[int]]:

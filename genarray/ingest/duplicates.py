@@ -75,7 +75,7 @@ class Namings:
         if source.naming == NO_RECORDS:  # two people's files can then be the same, byte for byte
             return False
         if (pair := (source.path, other.path)) not in self._compared:
-            self._compared[pair] = not _differ(file_of(source), file_of(other))
+            self._compared[pair] = not differ(file_of(source), file_of(other))
         return self._compared[pair]
 
 
@@ -84,7 +84,7 @@ def _are_among(callsets: Callsets, fingerprints: list[str]) -> Mask:
     return found[callsets.source_of] >= 0
 
 
-def _differ(first: InputFile | None, second: InputFile | None) -> bool:
+def differ(first: InputFile | None, second: InputFile | None) -> bool:
     """A fingerprint does not see the middle of a file."""
     if not (first and second):
         return False

@@ -70,9 +70,10 @@ def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
             header = read_header(file)
             if each.last_index >= len(header.callset_names):
                 raise _no_column(loader, file, header, callsets.where(callsets.source_of == number))
-            headers.add(file.path, header)
+            headers.add(each.path, header)
             source = FileSource(file, current_index(file), header.slim())
-            source.naming = naming_of(file, header)
+            # A staged file goes into the log by the loader's path, by which `init` knows it.
+            source.origin, source.naming = each.path, naming_of(file, header)
             opened.append(source)
         else:
             headers.add(each.path, Header((), (), csv_layout().declarations, {}, {}))

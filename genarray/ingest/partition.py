@@ -115,6 +115,8 @@ class PartitionLoader:
         self._seen_draft = draft.commit if draft else None
         self._seen_standing = self._standing(state)
         resumed = draft if draft and draft.callsets == as_ranges(self._callsets) else None
+        if resumed and resumed.commit <= plan.resumes_after:
+            resumed = None
         # On a full disk, vacuum deletes before it can commit.
         if resumed and not all(Segment(self.log.workspace, s).exists() for s in resumed.segments):
             resumed = None

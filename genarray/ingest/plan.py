@@ -54,6 +54,8 @@ class Plan:
     lengths: dict[str, int | None]  # of the contigs, as the headers name and state them
     sums: Sums
     stated: Lengths  # the same lengths, each with a source that states it
+    outline: str  # as the load's id, but the same for any copies of its files
+    resumes_after: int = 0  # a draft as old as this commit may be of other versions of them
     published: Collection[int] = ()  # its ranks, as of some state
     copies: Copies = field(default_factory=dict)  # among its files and its workspaces'
     intervals: IntervalSets = field(default_factory=IntervalSets)  # that the load refers to
@@ -202,20 +204,20 @@ def assemble_plan(
     columns = callsets.names.offsets, callsets.rows, callsets.source_of, callsets.indexes
     integers = (column.astype("<i8") for column in columns)
     # An aborted id stays aborted, so it covers everything whose change could mend the load.
-    identity = (
-        load,
-        [hashlib.blake2b(each.tobytes()).digest() for each in (callsets.names.values, *integers)],
-        [(each.fingerprint, each.accessories) for each in sources.values()],
-        loader.vid.keep_unlisted_fields,
-        loader.fail_if_updating,
-        VERSION,
-    )
+    samples = [hashlib.blake2b(e.tobytes()).digest() for e in (callsets.names.values, *integers)]
+    marks = [(each.fingerprint, each.accessories) for each in sources.values()]
+    rules = loader.vid.keep_unlisted_fields, loader.fail_if_updating, VERSION
+    identity = load, samples, marks, *rules
+    outlines = [each.outline or mark for each, mark in zip(sources.values(), marks, strict=True)]
+    outline = digest((load, samples, outlines, *rules))
     table = CallsetTable(replace(callsets, sources=Sources.of(stored)))
     load = msgspec.structs.replace(load, id=digest(identity), table=table)
     notes = _notes(loader, headers, load, dropped)
     lengths = {name: length for name, (length, _) in headers.lengths.items()}
     stated = headers.book, lengths, sums, headers.lengths
-    return Plan(loader, sources, fields, schema, load, dropped, notes, *stated, intervals=intervals)
+    return Plan(
+        loader, sources, fields, schema, load, dropped, notes, *stated, outline, intervals=intervals
+    )
 
 
 def _notes(loader: Loader, headers: HeaderUnion, load: Load, dropped: list[str]) -> list[str]:

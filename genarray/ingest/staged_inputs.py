@@ -1,8 +1,15 @@
 """Finds a loader's files where a workflow's task has been given links to them, or copies."""
 
 import os
+from collections.abc import Mapping
+from dataclasses import replace
 
+from msgspec import structs
+
+from genarray.core.callsets import Callsets, Sources
 from genarray.formats.files import InputFile, input_file
+from genarray.formats.region_reader import FileSource
+from genarray.formats.source import RecordSource
 from genarray.fs.locations import location_of
 from genarray.genomicsdb.config.known_inputs import KnownInput
 
@@ -21,6 +28,16 @@ def staged_input(path: str, known: KnownInput | None) -> InputFile:
         elif index := _stand_in(known.index, known.index_outline):
             file.index_path = index.path
     return file
+
+
+def as_staged(callsets: Callsets, sources: Mapping[int, RecordSource]) -> Callsets:
+    """With the paths at which those sources are read."""
+    files = ((n, each) for n, each in sources.items() if isinstance(each, FileSource))
+    if not (paths := {n: each.file.path for n, each in files if each.file.path != each.origin}):
+        return callsets
+    numbered = enumerate(callsets.sources)
+    staged = [structs.replace(each, path=paths.get(n, each.path)) for n, each in numbered]
+    return replace(callsets, sources=Sources.of(staged))
 
 
 def _stand_in(path: str, outline: str) -> InputFile | None:

@@ -113,6 +113,9 @@ def write_merged(
     committed = [extent for extent in visible_extents(state) if extent.part]
     pending = _pending(state)
     listed = earlier.callsets if earlier else Callsets.of()
+    # A callset file cannot give one path to two samples, so it lists the latest.
+    if (is_reused := listed.among(loader.callsets, "path", "index")).any():
+        listed = listed.where(~is_reused | listed.among(loader.callsets, "row", "path", "index"))
     merged = merge_callsets(listed, loader.callsets)
     unfinished = _unfinished(listed, pending, committed)
     first_rows = np.append(unfinished.rows, loader.callsets.rows)
@@ -121,6 +124,7 @@ def write_merged(
     others = others.where(~np.isin(others.rows, merged.rows))
     is_taken = others.among(listed, "name") | others.among(loader.callsets, "name")
     others = others.where(others.are("vcf") & ~is_taken & ~others.among(pending, "name"))
+    others = others.where(others.is_first("path", "index") & ~others.among(merged, "path", "index"))
     given = loader.wanted
     loader = replace(
         loader,

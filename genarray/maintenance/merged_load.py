@@ -65,6 +65,7 @@ class MergedLoad:
             table=CallsetTable(callsets),
             replaces=0,
             command=[],
+            outline=None,
             intervals="",
         )
         live = Intervals.points(self._live)

@@ -13,6 +13,7 @@ from genarray.core.contigs import ContigMap
 from genarray.core.errors import InputError
 from genarray.core.intervals import Intervals
 from genarray.formats.files import input_file
+from genarray.fs.locations import Location
 from genarray.ingest.duplicates import file_of
 from genarray.scan.snapshot import Snapshot
 from genarray.storage.log.commits import Log
@@ -51,6 +52,19 @@ def same_records(
             earlier = by_contents[whole(files[fingerprint].path)]
             yield from ((fingerprint, other) for other in earlier)
             earlier.append(fingerprint)
+
+
+def unlike_stored(workspace: Location, commit: int, sources: Mapping[str, Source]) -> list[str]:
+    """The paths of the files that lack, or add to, what the store has of their sources."""
+    held = {source.fingerprint: source for source in sources.values()}
+    stored = _Stored(Snapshot(workspace, None, commit), held)
+    unlike = []
+    for path, source in sources.items():
+        try:
+            unlike += [] if stored.agrees(path, source.fingerprint) else [path]
+        except InputError:  # the load says what is wrong with the file
+            unlike.append(path)
+    return unlike
 
 
 def _contents(path: str, only_opening: bool) -> object:
@@ -98,16 +112,25 @@ class _Stored:
 
     def has_all(self, path: str, fingerprint: str) -> bool:
         """Whether that source gave the store exactly what the file would have."""
-        is_telling = False
+        # Two people's files can be equal in a part that has no variant.
+        return self.agrees(path, fingerprint) and any(
+            (coverage == Coverage() and ALLELES in self._file_sums(path, coverage, False).sums)
+            or self._file_sums(path, coverage, True).starts
+            for coverage, _ in self._keys_of(fingerprint)
+        )
+
+    def agrees(self, path: str, fingerprint: str) -> bool:
+        """With the file, in as much of that source as the store has."""
+        for coverage, keys in self._keys_of(fingerprint):
+            own = self._file_sums(path, coverage, False)
+            if not all(_equal(own, self._whole_sums(keys, coverage), list(keys), coverage)):
+                return False
+        return True
+
+    def _keys_of(self, fingerprint: str) -> Iterator[tuple[Coverage, tuple[_Key, ...]]]:
         for coverage, all_keys in self.keys.items():
             if keys := tuple(key for key in all_keys if key[0] == fingerprint):
-                own = self._file_sums(path, coverage, False)
-                if not all(_equal(own, self._whole_sums(keys, coverage), list(keys), coverage)):
-                    return False
-                # Two people's files can be equal in a part that has no variant.
-                is_whole = coverage == Coverage() and ALLELES in own.sums
-                is_telling |= is_whole or bool(self._file_sums(path, coverage, True).starts)
-        return is_telling
+                yield coverage, keys
 
     def _read_file(self, path: str, coverage: Coverage, only_opening: bool) -> CallSums:
         return file_sums(input_file(path), self._snapshot.contigs, coverage, only_opening)

@@ -1,6 +1,6 @@
 """`init`: writes the configuration of a load that other processes will run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,11 @@ from genarray.core.intervals import are_same
 from genarray.formats.name_maps import SampleMapLike
 from genarray.formats.region_files import IntervalsLike
 from genarray.fs.locations import LocationLike, listed_locations, location_of
-from genarray.genomicsdb.config.known_inputs import read_known_inputs, write_known_inputs
+from genarray.genomicsdb.config.known_inputs import (
+    KnownInput,
+    read_known_inputs,
+    write_known_inputs,
+)
 from genarray.genomicsdb.config.own_files import foreign_files
 from genarray.genomicsdb.config.settings import Loader, merge_callsets
 from genarray.ingest import conflicts as rules
@@ -62,6 +66,7 @@ def init_workspace(
     loader = infer_loader(workspace, cohort, log.state, earlier, partitions)
     sums = stated_sums(loader.vid.contigs, cohort.headers)
     check_sums(sums, loads_of(all_extents(log.state)), workspace, log.state)
+    earlier = earlier and _without_restaged(log, earlier, loader)
     if earlier and not are_same(earlier.intervals, loader.intervals):
         _check_nothing_waits(log, earlier, loader)
     if append or cohort.sample_map:
@@ -70,6 +75,30 @@ def init_workspace(
     kept = {*earlier.callsets.source_texts("path")} if earlier else ()
     write_known_inputs(workspace, cohort.inputs, kept)
     return loader
+
+
+def _without_restaged(log: Log, earlier: Loader, loader: Loader) -> Loader:
+    """An `init` that is tried again in another task's folder takes the place of the first."""
+    listed, given = earlier.callsets, loader.callsets
+    is_moved = listed.among(given, "name", "index") & ~listed.among(given, "name", "path")
+    is_moved &= ~listed.among(live_callsets(all_extents(log.state)), "name", "path")
+    if not is_moved.any():
+        return earlier
+
+    def outlined(callsets: Callsets, known: Mapping[str, KnownInput]) -> list[object]:
+        return [
+            (
+                each.name,
+                each.index_in_file,
+                known.get(source.path, KnownInput()).outline or source.path,
+            )
+            for each, source in callsets.with_sources()
+        ]
+
+    again = {*outlined(given.where(given.among(listed, "name")), loader.known_inputs)}
+    moved = outlined(listed.where(is_moved), earlier.known_inputs)
+    is_moved[is_moved] = [each in again for each in moved]
+    return replace(earlier, callsets=listed.where(~is_moved))
 
 
 def _check_nothing_waits(log: Log, earlier: Loader, loader: Loader) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from genarray.core.errors import ConfigError, GenarrayError, GenarrayWarning
-from genarray.fs.locations import LocationLike, location_of
+from genarray.fs.locations import Location, LocationLike, location_of
 from genarray.genomicsdb.config.document import read_document
 from genarray.genomicsdb.config.keys import LOADER_KEYS
 from genarray.genomicsdb.config.loader import read_layout, read_loader
@@ -15,14 +15,17 @@ from genarray.genomicsdb.config.settings import Loader
 from genarray.ingest.file_plan import plan_files, streams_note
 from genarray.ingest.plan import Plan
 from genarray.ingest.run import LoadReport, run_plans
+from genarray.ingest.staged_inputs import as_staged
 from genarray.runtime.launcher import World, launched_world, own_ranks
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import DEFAULT_PATIENCE, DEFAULT_TUNING, Tuning
 from genarray.storage.log.commits import Log
 from genarray.storage.log.extents import all_extents, surviving
+from genarray.storage.log.state import State
 from genarray.workflows.copies import find_copies
 from genarray.workflows.folders import folder_opener
 from genarray.workflows.further_intervals import without_repeats
+from genarray.workflows.joining import Joiner
 
 
 def load_files(
@@ -88,17 +91,28 @@ def run_files(
     patience: float | None = None,
 ) -> LoadReport:
     """Load those ranks of a loader's files, unless one is a copy under another name."""
-    homes = {(plan, plan.loader.partitions[rank].workspace) for rank, plan in plans.items()}
-    logs = {workspace: Log(workspace) for workspace in {workspace for _, workspace in homes}}
-    for plan, workspace in homes:
-        log = logs[workspace]
+    homes = {rank: plan.loader.partitions[rank].workspace for rank, plan in plans.items()}
+    logs, joiner = {home: Log(home) for home in {*homes.values()}}, Joiner(homes)
+    joined = {
+        (plan, home): joiner.joined(plan, home, logs[home].state)
+        for plan, home in {(plan, homes[rank]) for rank, plan in plans.items()}
+    }
+    for (_, home), plan in joined.items():
+        log = logs[home]
         if plan.load.id not in log.state.loads:
             load, extents = plan.as_of(log.state).load, all_extents(log.state)
-            copies = find_copies(log, surviving(extents, load), load.callsets.live)
+            given = as_staged(load.callsets, plan.sources).live
+            copies = find_copies(log, surviving(extents, load), given)
             for fingerprint, others in copies.items():
                 plan.copies.setdefault(fingerprint, set()).update(others)
+
+    def settle(plan: Plan, workspace: Location, state: State) -> Plan:
+        """Another rank may have begun meanwhile."""
+        return without_repeats(joiner.joined(plan, workspace, state), workspace, state)
+
+    plans = {rank: joined[plan, homes[rank]] for rank, plan in plans.items()}
     limits = threads, memory, tuning, progress
-    return run_plans(plans, *limits, keep_catalog_current, patience, logs.values(), without_repeats)
+    return run_plans(plans, *limits, keep_catalog_current, patience, logs.values(), settle)
 
 
 def told(report: LoadReport, world: World | None, unseen: Iterable[int] = ()) -> LoadReport:

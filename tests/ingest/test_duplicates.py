@@ -29,7 +29,7 @@ def text(count, samples=("A",), last="0/1"):
 
 
 def load_as(name, path):
-    assert main(["init", "--append", "store", str(path)]) == 0
+    assert main(["init", "--append", "store", str(write_vcf("bare.vcf", text(0, ["none"])))]) == 0
     file = Path("store/callsets.json")
     callsets = json.loads(file.read_text())
     rows = genarray.open("store").sample_rows

@@ -229,6 +229,29 @@ def test_a_map_that_is_run_again_after_a_rename_adds_nothing():
     assert_has("store", {"Z": "A", "Y": "B"})
 
 
+def test_one_path_may_have_one_samples_file_after_anothers(folder):
+    init_workspace("store", [write_vcf("out.vcf", called("SAMPLE", "A"))])
+    init_workspace("store", sample_name_map={"X": "out.vcf"}, append=True)
+    genarray.load_files("store/loader.json")
+    for name, sample in "YB", "ZC":
+        path = write_vcf("out.vcf", called("SAMPLE", sample))
+        genarray.add_files("store", sample_name_map={name: path})
+    genarray.rename_sample("store", "X", "W")
+    assert not genarray.load_files("store/loader.json").loaded
+    assert_has("store", {"W": "A", "Y": "B", "Z": "C"})
+
+
+def test_a_map_and_intervals_go_together(folder):
+    for command, regions in ("add", "chr1:1-300"), ("init", "chr1,chr2"):
+        arguments = [command, "store", "--sample-name-map", "map", "-L", regions]
+        assert main(arguments + ["--append"] * (command == "init")) == 0
+        if command == "add":
+            with pytest.warns(genarray.GenarrayWarning):
+                assert not genarray.open("store").calls("chr2")
+    assert main(["load", "store/loader.json"]) == 0
+    assert_has("store", dict(zip(NAMES, "ABC", strict=True)))
+
+
 def test_a_map_says_whom_a_file_replaces():
     genarray.add_files("store", sample_name_map={"X": A, "Y": B})
     new = {"X": ROWS[2][1]}

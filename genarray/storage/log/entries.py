@@ -61,6 +61,8 @@ class Load(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     command: list[str] = []  # the words after `genarray` that finish it; see WORKSPACE
     folder: str = ""  # in which that was run
     intervals: str = ""  # the id of those that it was asked for; each source has its own
+    # Of a loader's files: what any copies of them have in common, and the id that these gave it.
+    outline: tuple[str, str] | None = None
     # Format 1 has these in place of the table.
     listed_sources: list[Source] | None = msgspec.field(default=None, name="sources")
     listed_callsets: list[Callset] | None = msgspec.field(default=None, name="callsets")
