@@ -26,6 +26,7 @@ from .ingest.split import split_files as split_files
 from .lunaris.plan import run_recipe as run_recipe
 from .maintenance.compact import compact as compact
 from .maintenance.history import history as history
+from .maintenance.sample_table import set_samples as set_samples
 from .maintenance.samples import remove_samples as remove_samples
 from .maintenance.samples import rename_sample as rename_sample
 from .maintenance.samples import rename_samples as rename_samples

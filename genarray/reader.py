@@ -49,6 +49,12 @@ class Reader:
 
         return bool(extents_behind(self.snapshot, self.tuning))
 
+    def sample_table(self, selection: Selection) -> pa.Table:
+        snapshot, names = self.snapshot, self.snapshot.loaded_names
+        if selection.samples is not None:
+            names = make_request(snapshot, replace(selection, region=[])).samples
+        return snapshot.sample_table.typed(names)
+
     def call_request(self, selection: Selection) -> Request:
         """With all fields, unless some were chosen."""
         if selection.fields is None:

@@ -56,6 +56,10 @@ class Store:
         """Each sample's row: an id that it keeps when it is renamed or replaced."""
         return {name: self._snapshot.rows[name] for name in self.samples}
 
+    def sample_table(self, samples: Names = None) -> pa.Table:
+        """A row for each sample, with the columns that `genarray.set_samples` has given it."""
+        return self._reader.sample_table(Selection(samples=samples))
+
     def intervals(self, sample: str) -> list[str] | None:
         """The regions that the sample was loaded for; None if it was loaded whole."""
         snapshot = self._snapshot

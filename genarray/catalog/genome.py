@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from genarray.core.contigs import Contig, ContigMap, plain_name
+from genarray.core.contigs import Contig, ContigMap
 from genarray.core.errors import ConfigError, QueryError
 from genarray.core.intervals import Int64s
 from genarray.formats.fasta import Fasta
@@ -71,10 +71,6 @@ class Reference(Genome):
 def begins_alike(fasta: Fasta, catalog: CatalogState) -> bool:
     """Whether it has the catalog's contigs first, of the same lengths."""
     return list(fasta.lengths.items())[: len(catalog.lengths)] == list(catalog.lengths.items())
-
-
-def is_chromosome_x(name: str) -> bool:
-    return plain_name(name) == "x" or name.startswith("NC_000023.")
 
 
 def parse_aliases(origin: str, lines: Sequence[str], lengths: Mapping[str, int]) -> dict[str, str]:

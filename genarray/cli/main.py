@@ -28,6 +28,7 @@ from genarray.runtime.signals import Terminated, unwinding_on_signals
 _COMMANDS = {
     **dict.fromkeys(["init", "load", "add", "split"], "loading"),
     **dict.fromkeys(["info", "view", "query", "export"], "reading"),
+    "samples": "samples",
     "genotype": "genotyping",
     **dict.fromkeys(["catalog", "variants", "lookup", "annotate", "stats", "report"], "catalog"),
     **dict.fromkeys(["batch", "server"], "server"),

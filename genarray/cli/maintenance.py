@@ -105,6 +105,11 @@ def _event_lines(event: dict[str, Any]) -> Iterator[str]:
             yield f"removed {', '.join(event['samples'])}"
         case "rename":
             yield f"renamed {event['old']} to {event['new']}"
+        case "samples":
+            origin = f", from {event['origin']}" if event["origin"] else ""
+            changes = [f"; set {abridged(event['columns'])}{origin}"] * bool(event["columns"])
+            changes += [f"; dropped {abridged(event['dropped'])}"] * bool(event["dropped"])
+            yield f"wrote the sample table{''.join(changes)}"
         case "compact":
             loads, segments = counted(event["parts"], "load"), counted(event["segments"], "segment")
             yield f"compacted the data of {loads} in one partition, writing {segments}"

@@ -45,12 +45,18 @@ class ListFile:
     """`first_rows` are for finding the layout, and `rows` begins with them."""
 
     def __init__(
-        self, file: InputFile, is_named: bool, is_item: Callable[[str], object], has_names: bool
+        self,
+        file: InputFile,
+        is_named: bool,
+        is_item: Callable[[str], object],
+        has_names: bool,
+        is_sheet: bool,
     ) -> None:
         self.origin, self.is_named, self._is_item = file.path, is_named, is_item
         self._has_names = has_names
         self.kind = ""  # VCF, BED or interval_list, if the content says so
         self.last_comment: list[str] = []  # above the rows, where it may be their heading
+        self.separator = ""  # of a sheet
         self._separator = ""  # a comma or a semicolon, if the first row has it between cells
         file.check_whole()
         texts = (piece.text for piece in file.pieces() if piece.text)
@@ -61,7 +67,8 @@ class ListFile:
             raise InputError(f"{file.path}: not UTF-8 text, plain or gzipped, and not a BCF")
         else:
             encoding = "utf-16" if start.startswith(_UTF16_MARKS) else "utf-8-sig"
-            rows = self._text_rows(_lines(file.path, chain([start], texts), encoding))
+            lines = _lines(file.path, chain([start], texts), encoding)
+            rows = self._sheet_rows(lines) if is_sheet else self._text_rows(lines)
         self.first_rows = list(islice(rows, SAMPLED_ROWS + 1))
         self._rest = rows
 
@@ -86,6 +93,26 @@ class ListFile:
                     self._separator = ((found := _SEPARATOR.match(line.strip())) and found[1]) or ""
                 is_above = False
                 yield number, cells
+
+    def _sheet_rows(self, lines: Iterator[str]) -> Iterator[Row]:
+        first = list(islice(lines, SAMPLED_ROWS))
+        bare = [line for line in first if line.strip() and not line.startswith(("# ", "##"))]
+        bare = _QUOTED.sub("q", "\n".join(bare)).split("\n")
+        counts = {each: sum(each in line for line in bare) for each in "\t;,|"}
+        self.separator = max(counts, key=counts.__getitem__)
+        lines = chain(first, lines)
+        if 2 * counts[self.separator] <= sum(" " in line.strip() for line in bare):
+            self.separator, lines = " ", (line.replace("\t", " ").strip() for line in lines)
+        ended = (f"{line}\n" for line in lines)
+        reader = csv.reader(ended, delimiter=self.separator, skipinitialspace=True, strict=True)
+        number = 1
+        try:
+            for cells in reader:
+                if any(cells := [cell.strip() for cell in cells]):
+                    yield number, cells
+                number = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f"{self.origin}:{number}: not a row of a table ({error})") from None
 
     def _note(self, number: int, remark: str) -> None:
         if remark.startswith(("##fileformat=VCF", "#CHROM\tPOS\tID\tREF\tALT")):
@@ -122,11 +149,17 @@ class ListFile:
 
 @contextmanager
 def list_file(
-    path: str, is_item: Callable[[str], object] = lambda _: False, *, has_names: bool = False
+    path: str,
+    is_item: Callable[[str], object] = lambda _: False,
+    *,
+    has_names: bool = False,
+    is_sheet: bool = False,
 ) -> Iterator[ListFile]:
     """`is_item` knows the names that are not to be split, or taken for a comment.
 
-    In a file that `has_names` of samples, which can be anything, no line is taken for one.
+    In a file that `has_names` of samples, which can be anything, no line is taken for one. Nor is
+    one in a file that `is_sheet`: its cells are free text, so it has one separator throughout, and
+    a quoted cell may run over several lines.
     """
     is_unnamed = path in ("-", "/dev/stdin") or path.startswith(("/dev/fd/", "/proc/self/fd/"))
     with ExitStack() as stack:
@@ -137,7 +170,7 @@ def list_file(
             file: InputFile = _Copy("standard input" if path == "-" else path, copy)
         else:
             file = input_file(path)
-        yield ListFile(file, not isinstance(file, _Copy), is_item, has_names)
+        yield ListFile(file, not isinstance(file, _Copy), is_item, has_names, is_sheet)
 
 
 def column_named(heading: Sequence[str], *patterns: re.Pattern[str]) -> int | None:

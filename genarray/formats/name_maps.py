@@ -14,17 +14,17 @@ SampleMapLike = LocationLike | Mapping[str, LocationLike] | Iterable[Sequence[Lo
 """The map's file; or paths by name; or rows of a name, a path and perhaps an index."""
 
 
-def _titles(*words: str) -> list[re.Pattern[str]]:
+def titles(*words: str) -> list[re.Pattern[str]]:
     """In which a space stands for any separator, or none."""
     return [re.compile(each.replace(" ", "[-_. ]?"), re.I) for each in words]
 
 
 _PLACE = "( (file|path|url|uri|name|location))*"
-_NAME = _titles("samples?( (name|id))?", "name|id")
-_PATH = _titles(f"g vcf{_PLACE}", f"(vcf|bcf){_PLACE}", f"(file|path|url|uri|location){_PLACE}")
-_INDEX = _titles(*(f"{kind}(index|idx|tbi|csi){_PLACE}" for kind in ("g vcf ", "((vcf|bcf) )?")))
-_OLD = _titles("(old|from|current|original|former)( sample)?( (name|id))?")
-_NEW = _titles("(new|to)( sample)?( (name|id))?")
+_NAME = titles("samples?( (name|id))?", "name|id")
+_PATH = titles(f"g vcf{_PLACE}", f"(vcf|bcf){_PLACE}", f"(file|path|url|uri|location){_PLACE}")
+_INDEX = titles(*(f"{kind}(index|idx|tbi|csi){_PLACE}" for kind in ("g vcf ", "((vcf|bcf) )?")))
+_OLD = titles("(old|from|current|original|former)( sample)?( (name|id))?")
+_NEW = titles("(new|to)( sample)?( (name|id))?")
 _VCF_SUFFIX = re.compile(r"\.(g?vcf|bcf)(\.b?gz)?$", re.I)
 _INDEX_SUFFIXES = ".tbi", ".csi", ".idx"
 _MAP_ROW = "a name, a path and perhaps an index, with tabs between them"
@@ -110,8 +110,8 @@ def _rows(
     for row in rows:
         number, cells = row
         if not (taken or places):
-            titles = [cell.lstrip("# ") for cell in cells]
-            named = [column_named(titles, *patterns) for patterns in columns]
+            heading = [cell.lstrip("# ") for cell in cells]
+            named = [column_named(heading, *patterns) for patterns in columns]
             if None not in named[: len(needed)]:
                 places = named
                 continue

@@ -83,6 +83,10 @@ class _Compactor:
             except _OutdatedError:
                 continue
         log.commit(lambda state: [Forget(loads)] if (loads := spent_loads(state)) else [])
+        if log.state.sample_table.page and self.target.leads:
+            from genarray.samples.stored import purge_table  # slow to import
+
+            self._count(*purge_table(log))
         if log.state.catalog.reference:
             # Slow to import.
             from genarray.catalog.compaction import merge_pages

@@ -65,6 +65,9 @@ class _Reader:
                 return {"action": "remove", "samples": list(samples)}
             case entries.Rename(old, new):
                 return {"action": "rename", "old": old, "new": new}
+            case entries.SetSamples(columns=columns, dropped=dropped, origin=origin):
+                details = {"columns": columns, "dropped": dropped, "origin": origin}
+                return {"action": "samples", **details, "pars": entry.pars}
             case entries.Rewrite():
                 return {"action": "compact", "parts": 1, "segments": len(entry.new)}
             case entries.Merge():

@@ -12,11 +12,20 @@ from genarray.core.errors import GenarrayWarning, abridged
 from genarray.core.intervals import Intervals
 from genarray.storage.log.catalog_entries import PageRef, pages_in
 from genarray.storage.log.commits import Log
-from genarray.storage.log.entries import Load, Merge, Publish, Rewrite, SegmentRef, Stage, Vacuum
+from genarray.storage.log.entries import (
+    Load,
+    Merge,
+    Publish,
+    Rewrite,
+    SegmentRef,
+    SetSamples,
+    Stage,
+    Vacuum,
+)
 from genarray.storage.log.extents import all_extents, unsettled_loads
 from genarray.storage.log.files import DamagedLogError
 from genarray.storage.log.state import Part, State
-from genarray.storage.segment.folders import CATALOG
+from genarray.storage.segment.folders import CATALOG, SAMPLE_TABLE
 
 
 class Stored(NamedTuple):
@@ -76,7 +85,7 @@ def trace(
 
 
 def warn_of_unaccounted(log: Log, paths: Iterable[str]) -> None:
-    ours = {CATALOG, *log.state.arrays}
+    ours = {CATALOG, SAMPLE_TABLE, *log.state.arrays}
     if found := sorted(path for path in paths if path.partition("/")[0] in ours):
         warnings.warn(
             f"the log of {log.workspace} does not account for {abridged(found, 3)}, which vacuum "
@@ -92,7 +101,11 @@ def _written_by(entry: object) -> Sequence[SegmentRef | PageRef]:
             return [segment]
         case Rewrite(new=segments) | Merge(segments=segments):
             return segments
-    return pages_in(entry)
+    return _pages_in(entry)
+
+
+def _pages_in(entry: object) -> Sequence[PageRef]:
+    return [entry.page] if isinstance(entry, SetSamples) and entry.page else pages_in(entry)
 
 
 class Retention:
@@ -100,7 +113,7 @@ class Retention:
 
     def __init__(self, log: Log, oldest: int) -> None:
         self._files, self._state = log.files, Log(log.workspace, oldest).state
-        self._segments, self._pages = live_segments(self._state), self._state.catalog.all_pages()
+        self._segments, self._pages = live_segments(self._state), self._state.all_pages()
 
     def sizes(self, latest: State) -> dict[str, int]:
         """Of both, by path."""
@@ -117,5 +130,5 @@ class Retention:
                 if isinstance(entry, Publish | Merge | Rewrite):
                     part = state.part(entry.part if isinstance(entry, Rewrite) else state.commit)
                     self._segments |= segments_of(state, [part] if part else [])
-                self._pages |= {page.path: page for page in pages_in(entry)}
+                self._pages |= {page.path: page for page in _pages_in(entry)}
         return self._segments | live_segments(latest), self._pages

@@ -43,7 +43,8 @@ class VacuumReport:
     bytes: int = 0
     kept_bytes: int = 0  # for earlier snapshots alone
     uncompacted: list[str] = field(default_factory=list)
-    """Removed samples whose calls share segments with others', until `compact` has run."""
+    """Removed samples that are stored beside others, in segments or in the sample table, until
+    `compact` has run."""
 
 
 def vacuum(
@@ -151,7 +152,7 @@ class _Vacuum:
             for path, worker in self._owners.items()
             if path not in needed and path not in staged and worker not in living
         } - self._unaccounted
-        old = needed.keys() - live_segments(state).keys() - state.catalog.all_pages().keys()
+        old = needed.keys() - live_segments(state).keys() - state.all_pages().keys()
         self._kept_bytes = sum(needed[path] for path in old)
         emptied = [p.commit for p in state.parts if any(s.path not in needed for s in p.segments)]
         if not (self._garbage or stale or self._kept_so_far - needed.keys()):
@@ -189,4 +190,5 @@ def _uncompacted(state: State) -> list[str]:
             dead = dead_callsets(part, load, live[part.commit]) & stored
             rows = load.callsets.rows[dead.each()][load.callsets.gone[dead.each()]]
             names |= dict.fromkeys(removed[row] for row in rows.tolist() if row in removed)
+    names |= {name: None for name, new in state.sample_table.moves.items() if not new}
     return list(names)

@@ -80,7 +80,7 @@ def _verify_log(log: Log, report: VerifyReport) -> bool:
 def _verify_segments(target: Target, has_history: bool, report: VerifyReport) -> None:
     log, state = target.log, target.log.state
     current, staged = live_segments(state), segments_of(state, state.all_drafts())
-    kept, pages = current, state.catalog.all_pages()
+    kept, pages = current, state.all_pages()
     if has_history:
         kept, pages = Retention(log, state.oldest).kept(state)
     for page in pages.values() if target.leads else ():

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.catalog.genome import is_chromosome_x
 from genarray.catalog.reader import Catalog, Found
 from genarray.catalog.zygosity import Calls, Genotyper, Zygosity, passes_filters
 from genarray.core.arrow import concatenated
 from genarray.core.errors import QueryError, abridged, nearest_hint
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array
+from genarray.core.sex_chromosomes import sex_chromosome
 from genarray.expression.values import Values
 from genarray.quality.coverage import LEAST_GQ, covered_bases
 from genarray.scan.request import Request, Selection
@@ -156,7 +156,7 @@ def _counts(catalog: Catalog, calls: Calls, counted: Array) -> Iterator[tuple[st
     contigs, contig = np.unique(
         catalog.genome.locate(calls.variants.columns)[0], return_inverse=True
     )
-    on_x = np.array([is_chromosome_x(catalog.genome.names[each]) for each in contigs])[contig]
+    on_x = np.array([sex_chromosome(catalog.genome.names[each]) == "X" for each in contigs])[contig]
     for name, each in ("x_het", Zygosity.HET), ("x_hom", Zygosity.HOM_ALT):
         yield name, np.count_nonzero((zygosities[on_x] == each.value) & counted[on_x], axis=0)
 

@@ -19,6 +19,7 @@ from genarray.core.names import NameFinder
 from genarray.core.ragged import Array, Ragged
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.own_files import LOADER
+from genarray.samples.linkage import SexChromosomes
 from genarray.scan.loaded_for import LoadedFor
 from genarray.scan.seams import Seams
 from genarray.scan.stored_fields import StoredFields
@@ -36,6 +37,7 @@ from genarray.storage.targets import check_is_store, check_rows
 
 if TYPE_CHECKING:
     from genarray.genomicsdb.config.settings import Partition
+    from genarray.samples.table import SampleTable
 
 _VCF_SUFFIX = re.compile(r"\.(g?vcf|bcf)(\.b?gz)?\Z", re.I)
 
@@ -170,6 +172,20 @@ class Snapshot:
     @cached_property
     def hidden(self) -> NameFinder:
         return NameFinder(self.former_names)
+
+    @property
+    def has_sample_table(self) -> bool:
+        return any(log.state.sample_table.page for log in self.logs.values())
+
+    @cached_property
+    def sample_table(self) -> "SampleTable":
+        from genarray.samples.stored import read_table  # slow to import
+
+        return read_table(self.logs.values())
+
+    @cached_property
+    def sex_chromosomes(self) -> SexChromosomes:
+        return SexChromosomes(self.contigs, [log.state for log in self.logs.values()])
 
     def _impersonal(self, description: str) -> str:
         """Emptied here, so that no output can repeat a name that a sample has lost."""

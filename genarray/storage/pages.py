@@ -1,4 +1,4 @@
-"""The catalog's pages: files of Parquet, sorted by column, that are written once."""
+"""The pages of the catalog and of the sample table: files of Parquet that are written once."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -14,7 +14,7 @@ from genarray.core.errors import StoreError
 from genarray.core.intervals import Int64s, Intervals
 from genarray.fs.locations import Location, backend, whole_folder
 from genarray.storage.log.catalog_entries import CountPage, PageRef
-from genarray.storage.segment.folders import CATALOG, new_segment_name
+from genarray.storage.segment.folders import CATALOG, SAMPLE_TABLE, new_segment_name
 
 WRONG_REF = "is_wrong_ref"
 _FILE, _COUNTS_FILE = "rows.parquet", "counts"
@@ -47,8 +47,10 @@ def _parquet(rows: pa.Table, rising: list[str], **options: bool) -> bytes:
     return bytes(sink.getvalue())
 
 
-def _written(workspace: Location, worker: str, file: str, content: bytes) -> str:
-    name = new_segment_name(CATALOG, worker)
+def _written(
+    workspace: Location, worker: str, file: str, content: bytes, home: str = CATALOG
+) -> str:
+    name = new_segment_name(home, worker)
     with whole_folder(workspace / name) as folder:
         (folder / file).write_bytes(content)
     return name
@@ -63,6 +65,16 @@ def write_page(workspace: Location, worker: str, rows: pa.Table) -> PageRef:
     wrong = int(np.count_nonzero(rows[WRONG_REF])) if WRONG_REF in rows.column_names else 0
     sizes = len(rows), int(ids.max()), len(content)
     return PageRef(name, *bounds, *sizes, deflate.crc32(content), wrong_refs=wrong)
+
+
+def write_table_page(workspace: Location, worker: str, rows: pa.Table) -> PageRef:
+    content = _parquet(rows, [], write_statistics=False)
+    name = _written(workspace, worker, _FILE, content, SAMPLE_TABLE)
+    return PageRef(name, 0, 0, 0, len(rows), 0, len(content), deflate.crc32(content))
+
+
+def read_table_page(workspace: Location, page: PageRef) -> pa.Table:
+    return _rows_of(page_content(workspace, page))
 
 
 def write_count_page(workspace: Location, worker: str, chunks: Sequence[Chunk]) -> CountPage:
@@ -109,7 +121,8 @@ def page_content(workspace: Location, page: PageRef) -> bytes:
 def _checked(
     workspace: Location, page: PageRef, bounds: tuple[int, int] | None, checksum: int
 ) -> bytes:
-    problem = f"the catalog's page {workspace / page.path} is damaged or missing"
+    owner = "catalog" if page.path.startswith(CATALOG) else "sample table"
+    problem = f"the {owner}'s page {workspace / page.path} is damaged or missing"
     folder, file = workspace / page.path, _COUNTS_FILE if isinstance(page, CountPage) else _FILE
     try:
         if bounds:

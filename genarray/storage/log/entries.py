@@ -9,7 +9,7 @@ from genarray.core.callsets import Callset, Callsets, Source, Sources
 from genarray.core.contigs import Contig
 from genarray.core.fields import Field
 from genarray.genomicsdb.config.known_inputs import FolderChoice
-from genarray.storage.log.catalog_entries import CatalogEntry
+from genarray.storage.log.catalog_entries import CatalogEntry, PageRef
 from genarray.storage.log.tables import CallsetTable, Columns
 
 FORMAT_VERSION = 2
@@ -193,6 +193,17 @@ class Rename(msgspec.Struct, frozen=True, tag=True):
     row: int
 
 
+class SetSamples(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
+    """The whole sample table anew. Its values are in the page, which vacuum can delete."""
+
+    page: PageRef | None  # None if it has no columns
+    edition: int  # of several workspaces' copies, the highest counts
+    pars: dict[str, list[tuple[int, int]]] | None = None  # of X and Y, if they were given
+    columns: list[str] = []  # that were set
+    dropped: list[str] = []
+    origin: str = ""  # the file or the store that they came from
+
+
 class Rewrite(msgspec.Struct, frozen=True, tag=True):
     """Swaps some segments of a part, which is known by the commit that published it."""
 
@@ -245,6 +256,7 @@ Entry = (
     | Abort
     | Remove
     | Rename
+    | SetSamples
     | Rewrite
     | Merge
     | Listing

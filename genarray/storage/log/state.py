@@ -91,6 +91,21 @@ class SampleHistory(msgspec.Struct, omit_defaults=True):
     is_removed: bool = False
 
 
+class TableState(msgspec.Struct, omit_defaults=True):
+    """The sample table."""
+
+    page: PageRef | None = None
+    edition: int = 0
+    pars: dict[str, list[tuple[int, int]]] | None = None
+    # What has become of a name since the page was written: another, or empty if it was removed.
+    moves: dict[str, str] = {}
+
+    def move(self, new_names: dict[str, str]) -> None:
+        if self.page:
+            earlier = {first: new_names.get(name, name) for first, name in self.moves.items()}
+            self.moves = new_names | earlier
+
+
 class CatalogState(msgspec.Struct, omit_defaults=True):
     reference: str = ""  # empty if there is no catalog
     lengths: dict[str, int] = {}
@@ -186,11 +201,17 @@ class State(msgspec.Struct):
     catalog: CatalogState = msgspec.field(default_factory=CatalogState)
     reserved: dict[str, int] = {}  # rows, by the names that no load has had since
     intervals: dict[str, IntervalsRef] = {}  # by id
+    sample_table: TableState = msgspec.field(default_factory=TableState)
 
     @property
     def removed(self) -> dict[int, str]:
         """The names of removed samples, by their rows, which are never used again."""
         return {row: each.name for row, each in self.histories.items() if each.is_removed}
+
+    def all_pages(self) -> dict[str, PageRef]:
+        """The catalog's and the sample table's, by path."""
+        page = self.sample_table.page
+        return self.catalog.all_pages() | ({page.path: page} if page else {})
 
     def all_drafts(self) -> list[Part]:
         return [draft for ranks in self.drafts.values() for draft in ranks.values()]
@@ -244,11 +265,14 @@ class State(msgspec.Struct):
                     self._abort(entry)
                 case entries.Remove(samples):
                     self._hide(samples)
+                    self.sample_table.move(dict.fromkeys(samples, ""))
                     for name, row in samples.items():
                         self._history_of(name, row).is_removed = True
                 case entries.Rename():
                     self._rename(renames)
                     renames = []
+                case entries.SetSamples(page, edition, pars):
+                    self.sample_table = TableState(page, edition, pars)
                 case entries.Reserve(rows):
                     self.reserved |= rows
                     self.free_row = max(self.free_row, max(rows.values()) + 1)
@@ -349,6 +373,8 @@ class State(msgspec.Struct):
             names = map(new_names.__getitem__, load.callsets.names.take(numbers).texts())
             renamed = load.callsets.renamed(dict(zip(numbers.tolist(), names, strict=True)))
             self.loads[load.id] = load.edited(renamed)
+        if renames:
+            self.sample_table.move(new_names)
         for each in renames:
             history = self._history_of(each.new, each.row)
             former = dict.fromkeys([*history.former_names, each.old])

@@ -11,6 +11,8 @@ from genarray.storage.log.workers import leave_tombstone
 
 CATALOG = "catalog"
 """The folder of the catalog's pages, which are named as segments are."""
+SAMPLE_TABLE = "sample-table"
+"""The folder of the sample table's."""
 
 
 def new_segment_name(array: str, worker: str) -> str:
