@@ -6,6 +6,7 @@ import warnings
 
 import pytest
 from support.files import write_vcf
+from support.servers import web_server
 from support.small_cohort import assert_answers, gvcf, header, spoiled, tree, twin_of, variant
 
 import genarray
@@ -88,6 +89,17 @@ def test_files_that_say_one_name_load_under_the_maps(folder, command, far_index,
     indexes_read.clear()
     genarray.split_files("store/loader.json", "parts", rank=1)
     assert far_index in indexes_read
+
+
+def test_a_file_and_its_index_may_be_at_urls(folder, far_index, indexes_read):
+    with web_server(folder) as web:
+        urls = f"{web.url}/in%20put/B.vcf.gz", f"{web.url}/far.tbi"
+        (folder / "map").write_text(table([["X", *urls]]))
+        init_workspace("store", sample_name_map="map", partitions=2)
+        indexes_read.clear()
+        genarray.load_files("store/loader.json")
+    assert indexes_read == {urls[1]}
+    assert_has("store", {"X": "B"})
 
 
 SAVED = {
