@@ -14,8 +14,8 @@ from genarray.core.errors import GenarrayWarning, QueryError, abridged, contig_h
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import expand
 
-THE_STORE = "the store has"
-"""How a message about its contigs begins."""
+THE_STORE, THE_FILES = "the store has", "the files have"
+"""How a message about their contigs begins."""
 
 _GROUPED = re.compile(r"[0-9]{1,31}(?:,[0-9]{2,3}){0,9}(?<!,..)")
 # As pandas and R write one: 200.0, 2e+02, or with a decimal comma, 1,5e+07.

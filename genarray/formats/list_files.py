@@ -37,6 +37,8 @@ _QUOTED = re.compile(r'"[^"]*"')
 _UTF16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 _GROUPED_REGION = re.compile(r'[^,;" ]+:[0-9]+(?:,[0-9]{3}|-[0-9]*)*+')
 _REMARK = re.compile(r"#|@[A-Z]{2}\t|(?:track|browser)(?:\s|$)")
+_SEQUENCE_NAME = re.compile(r"@SQ.*?\tSN:(\S+)")
+_SEQUENCE_LENGTH = re.compile(r"\tLN:([0-9]{1,18})")
 _WHOLE_FLOAT = re.compile(r"[0-9]+[.,]0+|[0-9][.,][0-9]+e\+[0-9]+")
 _BCF_START = struct.Struct("<2I3i4x2xH4x")  # two sizes, contig, POS, length and number of alleles
 
@@ -55,6 +57,7 @@ class ListFile:
         self.origin, self.is_named, self._is_item = file.path, is_named, is_item
         self._has_names = has_names
         self.kind = ""  # VCF, BED or interval_list, if the content says so
+        self.lengths: dict[str, int] = {}  # of the contigs, as an interval_list states them
         self.last_comment: list[str] = []  # above the rows, where it may be their heading
         self.separator = ""  # of a sheet
         self._separator = ""  # a comma or a semicolon, if the first row has it between cells
@@ -119,6 +122,8 @@ class ListFile:
             self.kind = "VCF"
         elif not remark.startswith("#"):
             self.kind = "interval_list" if remark.startswith("@") else "BED"
+            name, length = _SEQUENCE_NAME.match(remark), _SEQUENCE_LENGTH.search(remark)
+            self.lengths |= {name[1]: int(length[1])} if name and length else {}
         elif not remark.startswith("##"):
             self.last_comment = self._cells(number, remark[1:].replace('"', ""))
 

@@ -7,9 +7,17 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from genarray.core.contigs import Contig
 from genarray.core.errors import GenarrayWarning, InputError, QueryError, abridged
 from genarray.core.lists import split_regions
-from genarray.core.regions import THE_STORE, Regions, as_position, as_regions, split_region
+from genarray.core.regions import (
+    THE_FILES,
+    THE_STORE,
+    Regions,
+    as_position,
+    as_regions,
+    split_region,
+)
 from genarray.formats.list_files import (
     CONTIG_NAME,
     END_NAME,
@@ -48,7 +56,7 @@ class _Layout(NamedTuple):
 
 
 def read_regions(
-    path: str, has: Knows, base: int | None = None, holder: str = THE_STORE
+    path: str, has: Knows, base: int | None = None, is_for_load: bool = False
 ) -> Regions:
     """Those on the contigs that it `has`. `base` says whether a table counts from 0 or from 1."""
     named = cache(lambda cell: cell if has(cell) else contig_name(cell))
@@ -62,13 +70,26 @@ def read_regions(
             base = 1
         found = _regions(file, layout._replace(base=base), knows, is_bed)
         regions = Regions.of((named(cell), first, last) for cell, first, last in found)
+    for name in regions.contigs if is_for_load else ():
+        _check_length(file, name, knows(name))
     if unknown := [name for name in regions.contigs if not knows(name)]:
+        holder = THE_FILES if is_for_load else THE_STORE
         note = f"{holder} no contig {abridged(unknown, 4)}, so those regions are skipped"
         warnings.warn(f"{file.origin}: {note}", GenarrayWarning, stacklevel=2)
     return regions.without({*unknown})
 
 
-def read_intervals(intervals: IntervalsLike, knows: Knows, holder: str = THE_STORE) -> Regions:
+def _check_length(file: ListFile, name: str, contig: object) -> None:
+    """GRCh37's `1` passes for GRCh38's `chr1`, so nothing else would tell."""
+    stated, length = file.lengths.get(name), isinstance(contig, Contig) and contig.known_length
+    if stated and length and stated != length:
+        raise InputError(
+            f"{file.origin} gives {name} the length {stated:,}, but it is {length:,} in the files; "
+            "is the list for another reference?"
+        )
+
+
+def read_intervals(intervals: IntervalsLike, knows: Knows, is_for_load: bool = False) -> Regions:
     """What GATK's -L takes, once or several times: a list of regions, or a file of them."""
     if isinstance(intervals, Regions):
         return intervals
@@ -79,7 +100,7 @@ def read_intervals(intervals: IntervalsLike, knows: Knows, holder: str = THE_STO
         if not isinstance(item, str) or (
             not is_region and (_PATH.search(text) or os.path.exists(text))
         ):
-            found = read_regions(text, knows, holder=holder)
+            found = read_regions(text, knows, is_for_load=is_for_load)
             if not found:
                 warnings.warn(f"{text} selects no region", GenarrayWarning, stacklevel=2)
         else:

@@ -9,7 +9,7 @@ import numpy as np
 from genarray.core.contigs import ContigMap
 from genarray.core.errors import ConfigError, GenarrayError, QueryError, abridged
 from genarray.core.intervals import Intervals
-from genarray.core.regions import Regions, parse_regions
+from genarray.core.regions import THE_FILES, Regions, parse_regions
 from genarray.formats.region_files import IntervalsLike, read_intervals
 from genarray.genomicsdb.config.document import Section
 
@@ -20,8 +20,8 @@ _MOST_LISTED = 1000
 def asked_columns(intervals: IntervalsLike, padding: int, contigs: ContigMap) -> Intervals:
     """They are never empty."""
     try:
-        regions = read_intervals(intervals, contigs.get, "the files have").padded(padding)
-        columns = parse_regions(regions, contigs, "the files have")
+        regions = read_intervals(intervals, contigs.get, is_for_load=True).padded(padding)
+        columns = parse_regions(regions, contigs, THE_FILES)
     except QueryError as error:
         raise ConfigError(str(error)) from None
     if not columns:
