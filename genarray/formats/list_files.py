@@ -31,6 +31,7 @@ REF_NAME = re.compile(r"ref(erence)?([-_. ]?allele)?", re.I)
 ALT_NAME = re.compile(r"alt(ernat(iv)?e)?([-_. ]?allele)?", re.I)
 
 SAMPLED_ROWS = 100
+_LINES_IN_BULK = 4096
 
 _SEPARATOR = re.compile(r'(?:"[^"]*+"|[^,;" ])*+(?: *+([,;])| )')
 _QUOTED = re.compile(r'"[^"]*"')
@@ -62,6 +63,7 @@ class ListFile:
         self.separator = ""  # of a sheet
         self._separator = ""  # a comma or a semicolon, if the first row has it between cells
         file.check_whole()
+        self._lines: Iterator[tuple[int, str]] = iter(())  # those that are not yet rows
         texts = (piece.text for piece in file.pieces() if piece.text)
         start = next(texts, b"")
         if start.startswith(b"BCF\2"):
@@ -71,7 +73,8 @@ class ListFile:
         else:
             encoding = "utf-16" if start.startswith(_UTF16_MARKS) else "utf-8-sig"
             lines = _lines(file.path, chain([start], texts), encoding)
-            rows = self._sheet_rows(lines) if is_sheet else self._text_rows(lines)
+            self._lines = enumerate(lines, 1)
+            rows = self._sheet_rows(lines) if is_sheet else self._text_rows(self._lines)
         self.first_rows = list(islice(rows, SAMPLED_ROWS + 1))
         self._rest = rows
 
@@ -82,9 +85,15 @@ class ListFile:
         found = " ".join(row[1])[:60]
         return InputError(f"{self.origin}:{row[0]}: expected {expected}, but found {found!r}")
 
-    def _text_rows(self, lines: Iterable[str]) -> Iterator[Row]:
-        is_above = True
-        for number, line in enumerate(lines, 1):
+    def take_in_bulk(self, read: Callable[[list[str]], bool]) -> None:
+        """Offers the lines below `first_rows`, many at a time. Those that it refuses stay rows."""
+        while lines := list(islice(self._lines, _LINES_IN_BULK)):
+            if not read([line for _, line in lines if line]):
+                self._rest = self._text_rows(chain(lines, self._lines), is_above=False)
+                return
+
+    def _text_rows(self, lines: Iterable[tuple[int, str]], is_above: bool = True) -> Iterator[Row]:
+        for number, line in lines:
             if self._has_names:
                 if any(cells := self._cells(number, line)):
                     yield number, cells

@@ -4,8 +4,10 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
+
+import numpy as np
 
 from genarray.core.contigs import Contig
 from genarray.core.errors import GenarrayWarning, InputError, QueryError, abridged
@@ -39,6 +41,9 @@ _UCSC_START = re.compile(r"(chrom|tx)Start")
 _REGION_NAME = re.compile(r"x|V1|regions?|intervals?|locus|loci", re.I)
 _ALLELES = re.compile(r"[ACGTN]+\t[ACGTN*.,]+", re.I)
 _RECORD = re.compile(r"[ACGTN]+\t\S+\t[0-9.e+]+\t(\.|[A-Za-z]\S*)\t")  # REF to FILTER
+_PLAIN_ROW = re.compile(
+    r"^(?!track|browser)(\w[\w.]*+)\t([0-9]{1,17})\t([0-9]{1,17})(?=\t|$)", re.M
+)
 _ABSENT = ("", ".", "NA", "NaN", "nan", "<NA>")
 _DECIMAL = re.compile(r"[0-9]*\.[0-9]+")
 
@@ -68,8 +73,14 @@ def read_regions(
             base = 0 if is_bed else layout.base
         if file.kind in ("VCF", "interval_list") or (base is None and file.is_named):
             base = 1
-        found = _regions(file, layout._replace(base=base), knows, is_bed)
-        regions = Regions.of((named(cell), first, last) for cell, first, last in found)
+        layout, parts = layout._replace(base=base), list[Regions]()
+        # The first rows settle what the columns are, and most long files only repeat them.
+        is_plain = all(_PLAIN_ROW.match("\t".join(cells)) for _, cells in file.first_rows[:1])
+        if is_plain and layout[:3] == (0, 1, 2) and base is not None:
+            file.take_in_bulk(partial(_read_plain_rows, parts, named, int(base == 0)))
+        found = _regions(file, layout, knows, is_bed)
+        rest = Regions.of((named(cell), first, last) for cell, first, last in found)
+        regions = Regions.joined([rest, *parts])
     for name in regions.contigs if is_for_load else ():
         _check_length(file, name, knows(name))
     if unknown := [name for name in regions.contigs if not knows(name)]:
@@ -77,6 +88,23 @@ def read_regions(
         note = f"{holder} no contig {abridged(unknown, 4)}, so those regions are skipped"
         warnings.warn(f"{file.origin}: {note}", GenarrayWarning, stacklevel=2)
     return regions.without({*unknown})
+
+
+def _read_plain_rows(
+    parts: list[Regions], named: Callable[[str], str], shift: int, lines: list[str]
+) -> bool:
+    """False unless each line has a name, a start and an end that is not before it."""
+    found = _PLAIN_ROW.findall("\n".join(lines))
+    if not found or len(found) < len(lines):
+        return False
+    names, *bounds = zip(*found, strict=True)
+    places = {name: place for place, name in enumerate(dict.fromkeys(names))}
+    columns = map(places.__getitem__, names), *(map(int, each) for each in bounds)
+    rows = np.column_stack([np.fromiter(each, np.int64) for each in columns])
+    rows[:, 1] += shift
+    if is_sound := bool((rows[:, 1] <= rows[:, 2]).all()):
+        parts.append(Regions([*map(named, places)], rows))
+    return is_sound
 
 
 def _check_length(file: ListFile, name: str, contig: object) -> None:
@@ -95,7 +123,8 @@ def read_intervals(intervals: IntervalsLike, knows: Knows, is_for_load: bool = F
         return intervals
     parts = []
     for item in [intervals] if isinstance(intervals, str | os.PathLike) else intervals:
-        text = os.fspath(item)
+        if not (text := os.fspath(item)).strip():
+            raise QueryError("an empty text names no intervals; give regions, or a file of them")
         is_region = knows(text) or knows(text.rpartition(":")[0])
         if not isinstance(item, str) or (
             not is_region and (_PATH.search(text) or os.path.exists(text))

@@ -32,9 +32,23 @@ cdef extern from *:
     #endif
         return ~digits;
     }
+    static inline uint32_t tabs_among_32(const char* p) {
+        uint32_t tabs = 0;
+    #ifdef __SSE2__
+        for (int at = 0; at < 32; at += 16) {
+            __m128i text = _mm_loadu_si128((const __m128i*)(p + at));
+            tabs |= (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(text, _mm_set1_epi8(9))) << at;
+        }
+    #else
+        for (int at = 0; at < 32; at++)
+            tabs |= (uint32_t)(p[at] == 9) << at;
+    #endif
+        return tabs;
+    }
     """
     # A bit for each of 16, 32, 48 or 64 bytes; the higher bits are set.
     uint64_t non_digits_among(const char* p, int count) noexcept nogil
+    uint32_t tabs_among_32(const char* p) noexcept nogil
     int trailing_zeros "__builtin_ctzll"(uint64_t word) noexcept nogil
     bint likely(bint condition) noexcept nogil
 

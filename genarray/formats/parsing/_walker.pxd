@@ -35,6 +35,7 @@ cdef struct Cursor:
     const int64_t* starts
     const int64_t* stops
     Py_ssize_t count
+    Py_ssize_t place
     int64_t passed  # where the one before it ends
     int64_t start
     int64_t stop

@@ -19,19 +19,23 @@ cdef enum:
     MAX_HELD_BYTES = 32 << 20
     # A file's records under `1` and under `chr1` are sorted apart, and so are counted apart.
     ORDINAL_BITS = 24
+    NEAR = 3  # intervals
 
 
 cdef inline int64_t next_start(Cursor* cursor, int64_t column) noexcept nogil:
     """Where the first interval that ends after the column starts."""
     cdef Py_ssize_t low = 0, high = cursor.count, middle
     if not cursor.passed <= column < cursor.stop:
+        # Mostly it is one of the next few.
+        if column >= cursor.stop and cursor.place + NEAR < high and column < cursor.stops[cursor.place + NEAR]:
+            low, high = cursor.place, cursor.place + NEAR
         while low < high:
             middle = (low + high) >> 1
             if cursor.stops[middle] <= column:
                 low = middle + 1
             else:
                 high = middle
-        cursor.passed = cursor.stops[low - 1] if low else 0
+        cursor.place, cursor.passed = low, cursor.stops[low - 1] if low else 0
         cursor.start = cursor.starts[low] if low < cursor.count else INT64_MAX
         cursor.stop = cursor.stops[low] if low < cursor.count else INT64_MAX
     return cursor.start
@@ -47,8 +51,8 @@ cdef class Walker:
         self.range_stop, self.series_stop, self.series_reach = self.stop, self.stop, INT64_MAX
         # Where lengths are settled later, so is the choice of records.
         self.is_choosy = not (self.late_lengths or scope.wanted is scope.held is None)
-        self.bounds, self.wanted = [], Cursor(NULL, NULL, 0, 0, 0, INT64_MAX)
-        self.held = Cursor(NULL, NULL, 0, 0, INT64_MAX, INT64_MAX)
+        self.bounds, self.wanted = [], Cursor(NULL, NULL, 0, 0, 0, 0, INT64_MAX)
+        self.held = Cursor(NULL, NULL, 0, 0, 0, INT64_MAX, INT64_MAX)
         if scope.wanted is not None:
             self.wanted = self.cursor_of(scope.wanted)
         if scope.held is not None:
@@ -58,7 +62,7 @@ cdef class Walker:
         cdef const int64_t[::1] starts = np.ascontiguousarray(intervals.starts)
         cdef const int64_t[::1] stops = np.ascontiguousarray(intervals.stops)
         self.bounds += [starts, stops]
-        return Cursor(&starts[0], &stops[0], starts.shape[0], 0, 0, 0)
+        return Cursor(&starts[0], &stops[0], starts.shape[0], 0, 0, 0, 0)
 
     def __dealloc__(self):
         release(&self.contigs)

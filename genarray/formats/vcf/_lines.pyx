@@ -11,7 +11,8 @@ from genarray.core._buffer cimport Buffer, append, release
 from genarray.formats.parsing._blocks cimport BlockBuilder, Form, place
 from genarray.formats.parsing._columns cimport shown
 from genarray.formats.parsing._numbers cimport (
-    find, four_digits, non_digits_among, read_digits, read_integer, trailing_zeros, word_at
+    find, four_digits, non_digits_among, read_digits, read_integer, tabs_among_32, trailing_zeros,
+    word_at,
 )
 from genarray.formats.parsing._walker cimport ContigState, Line, Series, Walker
 
@@ -302,8 +303,20 @@ cdef class LineWalker(Walker):
         return 0
 
     cdef int measure(self, const Line* line, int64_t* end, int64_t* ref_length) except -1 nogil:
-        cdef const char* p = find(line.rest, line.end, c'\t') + 1
+        cdef const char* p = line.rest
         cdef const char* stop
+        cdef uint32_t tabs
+        # A load of intervals measures most blocks only to leave them out.
+        if may_be_block(p):
+            tabs = tabs_among_32(p)
+            for _ in range(4):
+                tabs &= tabs - 1
+            stop = p + trailing_zeros(tabs | 1ULL << 32) + 1
+            if tabs and line.end - stop > 4 and memcmp(stop, b"END=", 4) == 0:
+                if read_integer(stop + 4, end) != stop + 4:
+                    ref_length[0] = 1
+                    return 0
+        p = find(p, line.end, c'\t') + 1
         ref_length[0], end[0] = find(p, line.end, c'\t') - p, -1
         for _ in range(4):
             p = find(p, line.end, c'\t') + 1
