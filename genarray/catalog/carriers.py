@@ -38,7 +38,10 @@ def scan_carriers(
     stored: Iterable[Field] = (),
 ) -> pa.RecordBatchReader:
     """`stored` are further fields, as the calls' records have them."""
-    wanted, names = zygosity_mask(zygosity), catalog.samples(found.columns, selection.samples)
+    wanted, names = (
+        zygosity_mask(zygosity),
+        catalog.samples(found.columns, selection.samples, found.is_share),
+    )
     fields, extra = detail_fields(catalog.snapshot.fields), {field.key: field for field in stored}
     infers = bool((wanted & ~zygosity_mask("carrier")).any())
     genotyper = Genotyper(catalog, names, (fields | extra).values(), selection.thresholds, infers)
@@ -60,7 +63,9 @@ def scan_carriers(
 
 
 def scan_modified(catalog: Catalog, found: Found, samples: Names) -> pa.RecordBatchReader:
-    genotyper = Genotyper(catalog, catalog.samples(found.columns, samples), infers=False)
+    genotyper = Genotyper(
+        catalog, catalog.samples(found.columns, samples, found.is_share), infers=False
+    )
 
     def batches() -> Iterator[pa.RecordBatch]:
         for calls in genotyper.calls(found.steps):

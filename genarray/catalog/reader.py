@@ -58,6 +58,7 @@ class Found(NamedTuple):
     steps: Iterable[Variants]
     unseen: Sequence[str] = ()  # as they were asked for
     unanswered: Sequence[str] = ()  # why, for each that the catalog could not have
+    is_share: bool = False  # one rank's, of a query that has been told what was not loaded
 
 
 class Catalog:
@@ -105,7 +106,7 @@ class Catalog:
                 if kept := variants.where(own.contain(starts) if by_pos else is_first):
                     yield kept
 
-        return Found(own, steps())
+        return Found(own, steps(), is_share=True)
 
     def check_not_skipped(self, contig: str) -> None:
         if self.snapshot.contigs.get(contig) and not self.genome.get(contig):
@@ -248,7 +249,7 @@ class Catalog:
             warnings.warn(note, GenarrayWarning, stacklevel=5)
         return ready_samples(self.snapshot, stored, asked)
 
-    def samples(self, columns: Intervals, asked: Names) -> list[str]:
+    def samples(self, columns: Intervals, asked: Names, is_told: bool = False) -> list[str]:
         """The same, but only if the catalog has all their variants."""
         snapshot, names = self.snapshot, self.ready(columns, asked)
         if behind := [name for name in names if self._behind[snapshot.numbers[name]]]:
@@ -256,7 +257,7 @@ class Catalog:
                 f"the catalog is behind the store, and lacks the variants of {abridged(behind)}; "
                 f"run genarray catalog {snapshot.path}"
             )
-        if snapshot.loaded_for:
+        if snapshot.loaded_for and not is_told:
             is_asked = not columns.equals(self.columns(None))
             warn_of_unloaded(snapshot, self.store_columns(columns), names, is_asked)
         return names

@@ -12,7 +12,7 @@ from genarray.catalog.zygosity import CALLED, SUMMED, Calls, Genotyper, Zygosity
 from genarray.core.arrow import as_arrow_strings
 from genarray.core.errors import QueryError, nearest_hint
 from genarray.core.fields import Field, FieldType
-from genarray.core.intervals import Int64s, Intervals
+from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, Ragged
 from genarray.core.regions import find_contig
 from genarray.expression.evaluate import Expression
@@ -41,7 +41,10 @@ def scan_variants(
     with_zygosities: bool = False,
 ) -> pa.RecordBatchReader:
     """`with_zygosities` adds a last column, with a letter for each sample."""
-    names, where = catalog.samples(found.columns, selection.samples), selection.where
+    names, where = (
+        catalog.samples(found.columns, selection.samples, found.is_share),
+        selection.where,
+    )
     genotyper = Genotyper(catalog, names, thresholds=selection.thresholds)
     schema = pa.schema(
         [
@@ -62,7 +65,7 @@ def scan_variants(
         early, expression = expression, None
         steps = (v.where(early.matches(_Rows(_described(catalog, v)))) for v in steps)
     if zygosity:
-        steps = _with_zygosities(catalog, found.columns, steps, zygosity, selection.thresholds)
+        steps = _with_zygosities(catalog, found, steps, zygosity, selection.thresholds)
 
     def counted() -> Iterator[tuple[Variants, dict[str, pa.Array]]]:
         if not (selection.thresholds or with_zygosities):
@@ -97,7 +100,7 @@ def zygosity_mask(kinds: str | Iterable[str]) -> Array:
 
 def _with_zygosities(
     catalog: Catalog,
-    columns: Intervals,
+    found: Found,
     steps: Iterable[Variants],
     zygosity: Zygosities,
     thresholds: Thresholds,
@@ -105,7 +108,8 @@ def _with_zygosities(
     if not isinstance(zygosity, Mapping):
         raise QueryError('zygosity goes by sample, as in {"child": "het"}')
     masks = np.array([zygosity_mask(kinds) for kinds in zygosity.values()])
-    genotyper = Genotyper(catalog, catalog.samples(columns, list(zygosity)), thresholds=thresholds)
+    names = catalog.samples(found.columns, list(zygosity), found.is_share)
+    genotyper = Genotyper(catalog, names, thresholds=thresholds)
     return (
         calls.variants.where(np.asarray(masks[np.arange(len(masks)), calls.zygosities].all(axis=1)))
         for calls in genotyper.calls(steps)

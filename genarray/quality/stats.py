@@ -36,7 +36,7 @@ def stats(catalog: Catalog, found: Found, selection: Selection, by: str | None =
 
 def _by_sample(catalog: Catalog, found: Found, selection: Selection) -> pa.Table:
     columns = found.columns
-    names = catalog.samples(columns, selection.samples)
+    names = catalog.samples(columns, selection.samples, found.is_share)
     genotyper = Genotyper(catalog, names, (), selection.thresholds, infers=False)
     totals: defaultdict[str | int, Int64s] = defaultdict(
         lambda: np.zeros((len(SCOPES), len(names)), np.int64)
@@ -92,7 +92,10 @@ def _by_annotation(catalog: Catalog, found: Found, selection: Selection, key: st
     if key not in known:
         hint = nearest_hint(key, known) or f"; it has {abridged(known) or 'none'}"
         raise QueryError(f"the catalog has no annotation column {key!r}{hint}")
-    names, keys = catalog.samples(found.columns, selection.samples), ["sample", "calls", key]
+    names, keys = (
+        catalog.samples(found.columns, selection.samples, found.is_share),
+        ["sample", "calls", key],
+    )
     steps = catalog.warning_of_gaps(found.steps)
     counts = {name: pa.array([], pa.int64()) for name in ("het", "hom_alt", "no_gt")}
     total = pa.table({"sample": counts["het"], "calls": counts["het"], **counts})

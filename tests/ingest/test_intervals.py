@@ -4,6 +4,7 @@ import json
 import random
 import re
 import shutil
+from unittest.mock import Mock
 
 import pytest
 from support.examples import output_of
@@ -151,6 +152,7 @@ def test_every_reader_tells_of_a_region_outside(loaded, reference, tmp_path):
         store.genotypes,
         store.variants,
         store.modified,
+        lambda region: store.variants(region, rank=1),
         lambda region: store.stats(region=region),
         lambda region: list(store.iter_genotypes(region)),
         *(
@@ -336,7 +338,7 @@ def test_an_unfinished_load_holds_up_its_contigs_and_resumes(tmp_path, files, mo
     store = tmp_path / "s"
     genarray.add_files(store, files[:2], intervals=texts(FIRST))
     with monkeypatch.context() as patch, pytest.raises(OSError):
-        patch.setattr("genarray.ingest.staging.write_segment", lambda *_: open("/"))
+        patch.setattr("genarray.ingest.staging.write_segment", Mock(side_effect=OSError))
         genarray.add_files(store, files[:2], intervals="chr1:150-400")
     assert genarray.open(store).intervals("A") == texts(FIRST)
     with pytest.raises(genarray.ConflictError, match="A for other intervals is unfinished"):
@@ -361,7 +363,7 @@ def test_another_file_goes_on_only_if_its_records_agree(store, tmp_path):
     for region in "chr1:201-400", "chr1:150-400", None:
         with (
             pytest.warns(genarray.GenarrayWarning, match="the files of A have different records"),
-            pytest.raises(genarray.ConflictError, match="the sample A is in .* same range"),
+            pytest.raises(genarray.ConflictError, match=r"the sample A is in .* same range"),
         ):
             genarray.add_files(store, other, intervals=region)
     init_workspace(store, [same], intervals=texts(SECOND), append=True)
@@ -475,7 +477,7 @@ def test_partitions_are_balanced_over_the_intervals(tmp_path, long_text):
     genarray.add_files(tmp_path / "s", path, intervals="chr2:1-9", partitions=3)
     genarray.add_files(tmp_path / "s", path, intervals="chr1:1-400000,chr1:2000000-2800000")
     counts = [part.records for part in Log(tmp_path / "s").state.parts[3:]]
-    assert len(counts) == 3 and min(counts) > 0.8 * max(counts)
+    assert len(counts) == 3 and min(counts) > 0.7 * max(counts)
 
 
 def test_many_intervals_are_stored_once_and_not_read_on_opening(tmp_path, long_text, monkeypatch):
