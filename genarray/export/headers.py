@@ -14,7 +14,9 @@ from genarray.scan.snapshot import Snapshot
 from genarray.storage.log.headers import HeaderFinder
 
 _DECLARATION = re.compile(r"##(?:INFO|FORMAT|FILTER|ALT|contig)=<")
-_IMPERSONAL = re.compile(r"##(?:fileformat|source|reference|assembly|phasing)=|##GVCFBlock")
+_IMPERSONAL = re.compile(
+    r"##(?:fileformat|source|reference|assembly|phasing|DeepVariant_version)=|##GVCFBlock"
+)
 _OF_A_SAMPLE = re.compile(r'##(?:\w*sample=(?:<(?:.*?,)??\s*ID=)?|PEDIGREE)"?([^,">]*)', re.I)
 _PLAIN = re.compile(r"##contig=<ID=[^,]*,length=[0-9]+>|##GVCFBlock[-=\w(),]*")
 _CACHED_LINES = 2**16
@@ -65,7 +67,7 @@ class SampleHeaders:
         """The first file's lines, and those of later files that declare something else."""
         lines, declared = list[str](), set[str]()
         for text in sorted(texts, key=version_of, reverse=True):
-            is_own = _columns(text) in ((), (name,)) and name not in self._renamed
+            is_own = header_columns(text) in ((), (name,)) and name not in self._renamed
             own = self._own_lines(text, name) if is_own else self._shared_lines(text)
             keys = [line.partition("," if "=<" in line else "=")[0] for line in own]
             lines += [line for line, key in zip(own, keys, strict=True) if key not in declared]
@@ -88,22 +90,27 @@ class SampleHeaders:
         return kept
 
     def _without_origins(self, text: bytes) -> list[str]:
-        """A command line or a path can tell whose the file was without spelling a name."""
-        finders, kept = (self._finder, NameFinder(_columns(text))), []
-        for line in self._lines(text):
-            if _PLAIN.fullmatch(line):
-                kept.append(line)
-            elif _DECLARATION.match(line):
-                kept.append(without_names(line, *finders))
-            elif _IMPERSONAL.match(line) and not any(each.found_in(line) for each in finders):
-                kept.append(line)
-        return kept
+        finders = self._finder, NameFinder(header_columns(text))
+        return [*filter(None, (impersonal(line, *finders) for line in self._lines(text)))]
 
     def _lines(self, text: bytes) -> Iterator[str]:
         lines = (respelled(each, self._contigs) for each in text.splitlines() if each[:2] == b"##")
         return (line.decode(errors="surrogateescape") for line in lines)
 
 
+def impersonal(line: str, *finders: NameFinder) -> str:
+    """What may be repeated of a line from the header of a file that others must not learn of.
+
+    A command line or a path can tell whose the file was without spelling a name.
+    """
+    if _PLAIN.fullmatch(line):
+        return line
+    if _DECLARATION.match(line):
+        return without_names(line, *finders)
+    is_kept = _IMPERSONAL.match(line) and not any(each.found_in(line) for each in finders)
+    return line if is_kept else ""
+
+
 @lru_cache(maxsize=4)
-def _columns(header: bytes) -> tuple[str, ...]:
+def header_columns(header: bytes) -> tuple[str, ...]:
     return parse_samples("", header[header.rfind(b"\n", 0, -1) + 1 :])

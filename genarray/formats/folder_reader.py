@@ -1,6 +1,7 @@
 """Reads many sources of one folder together, into the columns and the scopes of a load."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
@@ -63,13 +64,15 @@ class FolderReader:
         def number(shape: BlockShape) -> int:
             if shape not in seen:
                 seen[shape] = shapes.number(shape)
-                self._learner.observe_columns([], [shape])
+                self._learner.observe_columns([], [shape], self._folder.fields)
             return seen[shape]
 
         sought = Intervals.of([])
         for scope in self._scopes:
             sought |= scope.sought
-        targets = {each.source: each.targets for each in self._readings}
+        targets: dict[FolderSource, Int64s] = {}
+        for source, own, _ in self._readings:  # a joint file may be read under several scopes
+            targets[copy(source) if source in targets else source] = own
         places = {source: place for place, source in enumerate(targets)}
         for step in self._folder.steps(targets, self._relocation.origins(sought), number, tuning):
             yield self._chunk(step, [places[each] for each in step.sources])
@@ -96,7 +99,7 @@ class FolderReader:
             ]
             blocks = [chosen_blocks(b, is_new(_callsets(b), block_bounds(b)[0])) for b in blocks]
         records, blocks = [*filter(None, records)], [*filter(None, blocks)]
-        self._learner.observe_columns(records, [])
+        self._learner.observe_columns(records, [], self._folder.fields)
         batches: list[Batch] = [*records, *blocks]
         return JointChunk(
             sources,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from genarray.core.batch import Blocks, BlockShape, Records
 from genarray.core.contigs import ContigMap
+from genarray.core.fields import Field
 from genarray.core.intervals import Int64s, Intervals
 from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.source import RecordRange, RecordSource, Scope
@@ -23,8 +24,6 @@ class FolderSource(RecordSource):
         self.folder, self.origin = folder, f"{folder.path}{MEMBER_MARK}{key}"
         self.fingerprint, self.header = fingerprint, header.slim()
         self.size, self.accessories = 1, None
-        self.dropped: list[str] = []
-        """The fields and contigs of the file that the folder is known to lack."""
 
     def record_ranges(
         self, learner: SchemaLearner, scope: Scope, tuning: Tuning
@@ -48,6 +47,7 @@ class Folder(ABC):
     edition: str = ""  # with which it opens again as it is now
     contigs: ContigMap  # that its own columns lie on
     samples: list[str]  # in its own order
+    fields: Mapping[str, Field] = {}  # by key: how it has those that no member's header declares
 
     @abstractmethod
     def members(self, chosen: Sequence[str] | None) -> Iterator[tuple[FolderSource, Header]]:
@@ -68,7 +68,7 @@ class Folder(ABC):
         """Each record that overlaps those of its own columns, once and whole; others may come too.
 
         A source has a `Target` for each wanted sample, which gives its cells' row and callset. Its
-        steps come together, in the order of the columns. `number` gives a block's SHAPE.
+        steps come in the order of the columns. `number` gives a block's SHAPE.
         """
 
     def notes(self, chosen: Sequence[str] | None) -> list[str]:

@@ -68,7 +68,7 @@ def read_chunks(
     if isinstance(source, FolderSource):
         reader = FolderReader([Reading(source, np.asarray(targets, np.int64), scope)], learner)
         for joint in reader.chunks(shapes, tuning):
-            yield from _apart(joint, source, learner)
+            yield from _apart(joint, learner)
         return
     while True:
         for chunk in _chunks(source, targets, learner, shapes, scope, tuning):
@@ -86,20 +86,17 @@ def read_chunks(
         learner.keep_digits(rounded)
 
 
-def progress_of(
-    joint: JointChunk, sources: Sequence[FolderSource], learner: SchemaLearner
-) -> Iterator[Chunk]:
+def progress_of(joint: JointChunk, learner: SchemaLearner) -> Iterator[Chunk]:
     """For each of its sources, a chunk that has all but the cells and their spans."""
     empty, learnt = Records(default_cells(0), {}), list(learner.learnt.values())
-    for place, taken, crossing in zip(joint.sources, joint.taken, joint.crossing, strict=True):
-        found = learnt, sources[place].dropped, learner.miscounted
-        yield Chunk(empty, None, taken, crossing, 0, joint.fraction, *found, [])
+    for counts in zip(joint.taken, joint.crossing, strict=True):
+        yield Chunk(empty, None, *counts, 0, joint.fraction, learnt, [], learner.miscounted, [])
         learnt = []
 
 
-def _apart(joint: JointChunk, source: FolderSource, learner: SchemaLearner) -> Iterator[Chunk]:
+def _apart(joint: JointChunk, learner: SchemaLearner) -> Iterator[Chunk]:
     """Batches whose fields are of different kinds cannot be joined."""
-    [chunk] = progress_of(joint, [source], learner)
+    [chunk] = progress_of(joint, learner)
     chunk = replace(chunk, spans=joint.spans[["start", "stop"]].tolist())
     blocks = Blocks.merge(joint.blocks) if joint.blocks else None
     for records in joint.records or [chunk.records]:

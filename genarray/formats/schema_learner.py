@@ -95,8 +95,16 @@ class SchemaLearner:
                 elif field and field.count(alts, ploidy) not in (None, count):
                     self.miscounted.add(key)
 
-    def observe_columns(self, batches: Iterable[Records], shapes: Sequence[BlockShape]) -> None:
-        """The same, of what was parsed long ago, and perhaps under other declarations."""
+    def observe_columns(
+        self, batches: Sequence[Records], shapes: Sequence[BlockShape], former: Mapping[str, Field]
+    ) -> None:
+        """The same, of what was parsed under the `former` declarations, which may be others."""
+        numeric = {key for each in batches for key, c in each.columns.items() if not c.is_text}
+        numeric |= {key for shape in shapes for key, _ in shape.integers}
+        for key in sorted(numeric & former.keys() - self.declared.keys()):
+            self.learnt.setdefault(key, Field(key, former[key].type, former[key].number))
+        for key in (key for shape in shapes for key in (*shape.flags, *dict(shape.integers))):
+            self.field_for(key)
         for records in batches:
             for key, column in records.columns.items():
                 field = self.field_for(key)
@@ -105,8 +113,6 @@ class SchemaLearner:
                 elif field and not column.is_text and field.type is FieldType.FLAG:
                     self._widen(field, FieldType.STRING, "1")
             self.observe(records, ())
-        for key in (key for shape in shapes for key in (*shape.flags, *dict(shape.integers))):
-            self.field_for(key)
         self.observe(Records(default_cells(0), {}), shapes)
 
     def rounded(self, records: Records, spared: Container[str]) -> list[str]:

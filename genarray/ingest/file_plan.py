@@ -79,7 +79,10 @@ def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
             headers.add(each.path, Header((), (), csv_layout().declarations, {}, {}))
             opened.append(file)
     # A copy of a file that the sample already has would only repeat its records.
-    marks = [Source(e.path, s.fingerprint or e.path) for e, s in zip(listed, opened, strict=True)]
+    marks = [
+        Source(e.path, s.fingerprint or e.path, intervals=e.path * _is_piece(s))
+        for e, s in zip(listed, opened, strict=True)
+    ]
     callsets = replace(callsets, sources=Sources.of(marks))
     callsets = callsets.where(callsets.is_first(*SAME_DATA))
 
@@ -112,6 +115,11 @@ def plan_files(loader: Loader, rank: int = 0, replaces: int = 0) -> Plan:
             "bcftools index -f makes it anew"
         )
     return plan
+
+
+def _is_piece(source: object) -> bool:
+    """Several folders may each have other intervals of one file."""
+    return isinstance(source, FolderSource) and source.loaded_for is not None
 
 
 def _members_of(

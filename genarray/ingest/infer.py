@@ -59,6 +59,8 @@ class Cohort:
     sample_map: dict[str, list[MappedFile]] = field(default_factory=dict)  # likewise
     open_folder: FolderOpener | None = None
     regions: Regions | None = None  # that it is to be loaded for
+    folder_samples: list[tuple[int, int, list[str]]] = field(default_factory=list)
+    """The range of sources that are of one folder, and the order that its samples keep."""
 
     @cached_property
     def callsets(self) -> Callsets:
@@ -67,7 +69,13 @@ class Cohort:
         names = Ragged.from_texts(chain.from_iterable(self.samples.values()))
         rows, gone = np.full(len(names), -1, np.int64), np.zeros(len(names), bool)
         sources = Sources.of([*self.sources.values()])
-        return Callsets(names, rows, source_of, indexes, gone, sources).where(names.lengths > 0)
+        order = np.arange(len(names))
+        for first, stop, samples in self.folder_samples:
+            low, high = source_of.searchsorted([first, stop])
+            places = names.between(low, high).find_in(Ragged.from_texts(samples))
+            order[low:high] = low + places.argsort(kind="stable")
+        callsets = Callsets(names, rows, source_of, indexes, gone, sources)
+        return callsets.take(order[names.lengths[order] > 0])
 
 
 def survey_cohort(
@@ -122,6 +130,8 @@ def _add_members(cohort: Cohort, members: Iterable[tuple[FolderSource, Header]])
         sources.append(source)
     if sources:
         cohort.balance.add(folder_survey(sources))
+        stop = len(cohort.sources)
+        cohort.folder_samples.append((stop - len(sources), stop, sources[0].folder.samples))
 
 
 def restrict_cohort(

@@ -72,7 +72,8 @@ def file_footprint(plan: Plan, number: int, span: tuple[int, int] = (0, COLUMN_L
     """Of the records that one of the plan's sources has in those columns."""
     contigs, found = plan.loader.vid.contigs, Footprint()
     scope = replace(plan.scope_of(number, 0), begin=span[0], stop=span[1])
-    reading = [Target(0, 0, 0)], plan.learner_for(number), ShapeTable(), scope
+    index = next(n for n, name in enumerate(plan.sources[number].header.callset_names) if name)
+    reading = [Target(index, 0, 0)], plan.learner_for(number), ShapeTable(), scope
     for chunk in read_chunks(plan.sources[number], *reading, DEFAULT_TUNING):
         kinds: defaultdict[int, int] = defaultdict(int)
         for batch, are_blocks in (chunk.records, False), (chunk.blocks, True):

@@ -177,24 +177,28 @@ class Stager:
 
     def _of_folder(self, readings: dict[int, Reading], on_chunk: OnChunk) -> Iterator[Content]:
         """Its sources share tiles, so they are read together, in the groups that it chooses."""
-        numbers, sources = np.array([*readings]), [each.source for each in readings.values()]
-        learner, held, began = self._plan.learner_for(None), _Held(), time.time()
-        reader = FolderReader([*readings.values()], learner)
-        for joint in reader.chunks(self._shapes, self._tuning):
+        numbers, learner = np.array([*readings]), self._plan.learner_for(None)
+        held, group, began = _Held(), list[int](), time.time()
+        for joint in FolderReader([*readings.values()], learner).chunks(self._shapes, self._tuning):
+            self._advance.reading_seconds += time.time() - began
+            if joint.sources != group:
+                yield held.content
+                held, group = _Held(), joint.sources
             joint.spans["source"] = numbers[joint.spans["source"]]
             held.content.spans.append(joint.spans)
             held.extend(joint.records, joint.blocks)
-            own = numbers[joint.sources].tolist()
-            for number, chunk in zip(own, progress_of(joint, sources, learner), strict=True):
+            joint.records.clear()
+            joint.blocks.clear()
+            own = numbers[group].tolist()
+            for number, chunk in zip(own, progress_of(joint, learner), strict=True):
                 self._advance.add(number, chunk)
                 on_chunk(number, chunk)
             self._advance.finished += own if joint.fraction == 1 else []
-            joint.records.clear()
-            joint.blocks.clear()
-            if joint.fraction == 1 or held.bytes >= self._tuning.held_bytes:
-                self._advance.reading_seconds += time.time() - began
+            # A further step would take it past the limit.
+            if joint.fraction == 1 or held.bytes >= self._tuning.held_bytes * 3 // 4:
                 yield held.content
-                held, began = _Held(), time.time()
+                held = _Held()
+            began = time.time()
 
     def _width(self, scopes: Mapping[int, Scope]) -> int:
         """How many sources are read side by side: whole groups, as far as memory allows."""

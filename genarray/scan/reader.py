@@ -1,6 +1,6 @@
 """Reads the records that a request covers, a bounded step at a time."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain, pairwise
@@ -66,12 +66,13 @@ class Scan:
         bases: bool = True,
         places: Array | None = None,
         unread: Container[PartitionExtent] = (),
+        only: Mapping[str, Array] | None = None,
     ) -> None:
         """`texts` are the fixed columns that are wanted besides the alleles.
 
         `block_fields` are read only from arrays that may hold reference blocks. Without `bases`,
         the REF of a block from a run is N, which saves a quarter of the reading. `places` are
-        those of an earlier scan of the same samples.
+        those of an earlier scan of the same samples. `only` marks, by load, the callsets to read.
         """
         self.snapshot, self.request = snapshot, request
         self._wanted = list(fields), list(texts), list(block_fields), bases
@@ -96,12 +97,13 @@ class Scan:
         offsets: dict[tuple[str, bytes], int] = {}
         crossings = Crossings(snapshot)
         for extent, reach in snapshot.extents_reaching(self.columns):
-            if extent in unread:
+            if extent in unread or not (only is None or extent.load.id in only):
                 continue
             roster, callsets = snapshot.roster(extent.load), extent.callsets
             if not len(callsets := callsets[places[roster.samples[callsets]] >= 0]):
                 continue
             columns = self.columns.clip(extent.begin, reach)
+            callsets = callsets if only is None else callsets[only[extent.load.id][callsets]]
             floors = crossings.pass_through(extent, callsets, columns.stop)
             low, high = columns.start, columns.stop
             assert extent.part
@@ -252,6 +254,10 @@ class Scan:
         """Both, with a cell for each block."""
         return self.merge([self.records(step), self.blocks(step).over(step).records()])
 
+    def stored(self, step: Intervals, blocks: bool, keep: Callable[[StoredRuns], T]) -> Iterator[T]:
+        """What is kept of the cells of either kind of array, as they are and with every field."""
+        return self._read(step, blocks, keep, is_whole=True)
+
     def merge(self, parts: Iterable[Records]) -> Records:
         """One batch, with every wanted column."""
         blank = {key: blank_column(field) for key, field in self.fields.items()}
@@ -274,18 +280,23 @@ class Scan:
         return np.full(len(cells), field.is_list)
 
     def _read(
-        self, step: Intervals | None, blocks: bool, keep: Callable[[StoredRuns], T]
+        self,
+        step: Intervals | None,
+        blocks: bool,
+        keep: Callable[[StoredRuns], T],
+        is_whole: bool = False,
     ) -> Iterator[T]:
         """What is kept of each portion of each array."""
         wanted = self.columns if step is None else step
         numbers = np.flatnonzero(wanted.overlap(self._bounds[:, 0], self._bounds[:, 1])).tolist()
-        reads = (read for n in numbers for read in self._reads(self._readings[n], wanted, blocks))
+        readings = (self._readings[number] for number in numbers)
+        reads = (read for each in readings for read in self._reads(each, wanted, blocks, is_whole))
         threads = reading_threads() if self.gvcf_count else 1
         kept = map_ahead(lambda read: [*map(keep, read())], reads, threads)
         return chain.from_iterable(kept)
 
     def _reads(
-        self, reading: _Reading, step: Intervals, blocks: bool
+        self, reading: _Reading, step: Intervals, blocks: bool, is_whole: bool
     ) -> Iterator[Callable[[], Iterator[StoredRuns]]]:
         segment, columns = reading.segment, step.clip(reading.begin, reading.reach)
         passed = self.columns.clip(reading.begin, min(reading.reach, step.start))
@@ -297,7 +308,10 @@ class Scan:
             has_blocks = info.largest_band == 1 or {"is_block", END} & {*info.attributes}
             keys = self._block_keys if has_blocks else self._keys
             read = partial(segment.read, info, columns, portion=portion)
-            batch = read_runs(read, keys, self._keys, shapes) if blocks else read(keys.__contains__)
+            if blocks and not is_whole:
+                batch = read_runs(read, keys, self._keys, shapes)
+            else:
+                batch = read(bool if is_whole else keys.__contains__)
             if batch:
                 batch.cells["callset"] += reading.base
                 yield StoredRuns(batch, shapes, columns, floor)
@@ -305,7 +319,7 @@ class Scan:
         for info in segment.manifest.arrays:
             if info.holds_blocks == blocks:
                 # Portions save no memory where all that is read is kept.
-                is_kept = info.largest_band > 1 and segment.has_all_callsets
+                is_kept = info.largest_band > 1 and not is_whole and segment.has_all_callsets
                 portions = [None] if is_kept else segment.portions(info, columns)
                 yield from (partial(found, info, each) for each in portions)
 

@@ -19,6 +19,7 @@ from genarray.genomicsdb.config.own_files import foreign_files
 from genarray.genomicsdb.config.settings import Loader
 from genarray.ingest import conflicts as rules
 from genarray.ingest.file_plan import plan_files
+from genarray.ingest.folder_clashes import check_folders
 from genarray.ingest.folders import SamplesLike
 from genarray.ingest.infer import Cohort, infer_loader, restrict_cohort, survey_cohort
 from genarray.ingest.plan import Plan
@@ -107,6 +108,7 @@ def add_files(
         if replaces and not drop_others and plans[0].load.id not in state.loads:
             check_all_are_replaced(plans[0], workspace, state)
             plans[0].notes.extend(_fewer_files_notes(loader, state))
+        check_folders(plans[0], workspace, state)
         return _with_map(rules.begin(plans[0], workspace, ranks(), state), cohort)
 
     def ranks() -> list[int]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from genarray.core.errors import InputError
 from genarray.formats.folders import Folder, FolderOpener
 from genarray.fs.locations import location_of
+from genarray.storage.log.files import LogFiles
 
 _FILE_SUFFIX = re.compile(r"\.(g?vcf|bcf|b?gz)\Z", re.I)
 
@@ -24,11 +25,21 @@ def folder_opener() -> FolderOpener:
 
 def _open(path: str, edition: str) -> Folder | None:
     location = location_of(path)
+    if path.endswith(".json"):  # a loader, which stands for its workspaces
+        return _open_store(path, edition)
     if isinstance(location, Path):
         if not location.is_dir():
             return None
     elif location.is_web or _FILE_SUFFIX.search(path) or location.is_file():
         return None
+    if LogFiles(location).path(1).is_file():
+        return _open_store(path, edition)
     if isinstance(location, Path):
         raise InputError(f"{path} is a folder, but neither a genarray store nor a workspace")
     return None
+
+
+def _open_store(path: str, edition: str) -> Folder:
+    from genarray.merging.folder import StoreFolder  # needs all that a query does
+
+    return StoreFolder(path, edition)

@@ -23,6 +23,7 @@ from genarray.ingest.clashes import check_no_clash
 from genarray.ingest.contigs import check_sums, stated_sums
 from genarray.ingest.duplicates import Namings
 from genarray.ingest.file_plan import plan_files
+from genarray.ingest.folder_clashes import check_folders
 from genarray.ingest.folders import SamplesLike
 from genarray.ingest.infer import Cohort, infer_loader, restrict_cohort, survey_cohort
 from genarray.ingest.workspace import (
@@ -69,7 +70,7 @@ def init_workspace(
     earlier = earlier and _without_restaged(log, earlier, loader)
     if earlier and not are_same(earlier.intervals, loader.intervals):
         _check_nothing_waits(log, earlier, loader)
-    if append or cohort.sample_map:
+    if append or cohort.sample_map or cohort.folder_samples:
         _check_would_load(log, loader, earlier, cohort)
     loader = write_merged(workspace, loader, earlier, cohort.headers, log.state)
     kept = {*earlier.callsets.source_texts("path")} if earlier else ()
@@ -130,6 +131,7 @@ def _check_would_load(log: Log, loader: Loader, earlier: Loader | None, cohort: 
     plan = without_repeats(plan, log.workspace, state)
     plan.copies.update(copies)
     rules.begin(plan, log.workspace, range(len(loader.partitions)), state)
+    check_folders(plan, log.workspace, state)
     check_no_clash(plan, log.workspace, state)
 
 

@@ -4,6 +4,7 @@ Each `load_*` takes the files' texts and each sample's row, and returns what ope
 """
 
 import contextlib
+import math
 import re
 import shutil
 from datetime import timedelta
@@ -30,6 +31,38 @@ BLOCK_SIZES = [23, 300, FULL_BLOCK]
 def offsets_of(contigs):
     names = list(contigs)
     return {name: sum(contigs[n] for n in names[:i]) for i, name in enumerate(names)}
+
+
+def find_landmarks(twin, contigs):
+    """Variants count several times, since blocks outnumber them."""
+    ends = [(contig, pos) for contig, length in contigs.items() for pos in (1, length)]
+    for call in twin.records:
+        near = [call.pos - 1, call.pos, call.pos + 1, call.pos + 3, call.end, call.end + 1]
+        ends += [(call.contig, pos) for pos in near] * (1 if call.is_block else 3)
+    return [(contig, pos) for contig, pos in ends if 1 <= pos <= contigs[contig]]
+
+
+def choose_sizes(rng, files):
+    """Each size is tiny, small or left alone; segments, which are slow to write, stay few."""
+    if rng.random() < 0.15:
+        return Tuning()
+    text_bytes = sum(map(len, files.values()))
+    choices = {
+        "window": [1, 4, 8, 64],
+        "band": [1, 2, 3],
+        "packed_band": [1],
+        "batch_sources": [max(1, math.ceil(len(files) / batches)) for batches in (2, 3)],
+        "chunk_bytes": [30, 200, 1000],
+        "segment_bytes": [max(2000, text_bytes // segments) for segments in (3, 8)],
+        "open_sources": [2, 5],
+        "batch_bytes": [max(500, text_bytes // batches) for batches in (8, 30)],
+        "short_span": [1, 4, 16],
+        "mark_bytes": [1, 50, 500],
+        "step_bytes": [1, 200, 2000],
+        "slice_calls": [1, 10, 50],
+        "page_rows": [5, 20],
+    }
+    return Tuning(**{key: rng.choice(some) for key, some in choices.items() if rng.random() < 0.8})
 
 
 def choose_begins(rng, case, most):

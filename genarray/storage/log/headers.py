@@ -2,7 +2,8 @@
 
 import gzip
 import re
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from functools import cache
 
 import msgspec
 import numpy as np
@@ -62,18 +63,25 @@ def unpack_headers(
     begin: Begin, paths: Container[str] | None = None, kept: Callable[[bytes], bytes] = bytes
 ) -> dict[str, bytes]:
     """What is `kept` of each header's text, by its source's path."""
-    if not begin.headers:
-        return {}
-    pieces, headers = _unpacked(begin.headers)
-    kept_pieces, found = list(map(kept, pieces)), {}
-    for path, numbers in headers.items():
-        if paths is None or path in paths:
-            last = b""
-            if numbers[-1] < 0:
-                *numbers, start, source = numbers
-                last = kept(pieces[start] + _sample_columns(begin.load, ~source))
-            found[path] = b"".join(kept_pieces[number] for number in numbers) + last
-    return found
+    listed, text_of = _header_reader(begin, kept)
+    return {path: text_of(path) for path in listed if paths is None or path in paths}
+
+
+def _header_reader(
+    begin: Begin, kept: Callable[[bytes], bytes]
+) -> tuple[Collection[str], Callable[[str], bytes]]:
+    """The paths that have a header, and a function that puts one together."""
+    pieces, headers = _unpacked(begin.headers) if begin.headers else ([], {})
+    kept_pieces = list(map(kept, pieces))
+
+    def text_of(path: str) -> bytes:
+        numbers, last = headers[path], b""
+        if numbers[-1] < 0:
+            *numbers, start, source = numbers
+            last = kept(pieces[start] + _sample_columns(begin.load, ~source))
+        return b"".join(kept_pieces[number] for number in numbers) + last
+
+    return headers.keys(), text_of
 
 
 class HeaderFinder:
@@ -100,15 +108,17 @@ class HeaderFinder:
         self, fingerprints: Iterable[str], kept: Callable[[bytes], bytes] = bytes
     ) -> dict[str, bytes]:
         """By fingerprint. A source that had no header has an empty one."""
-        locations = {each: self._locate(each) for each in fingerprints}
-        paths, found = {path for _, _, path in locations.values()}, dict[object, bytes]()
-        for log, number in {location[:2] for location in locations.values()}:
-            for begin in self._begins(log, number):
-                texts = unpack_headers(begin, paths, kept)
-                found |= {(log, number, path): text for path, text in texts.items()}
-        return {
-            fingerprint: found.get(location, b"") for fingerprint, location in locations.items()
-        }
+        wanted = list(fingerprints)
+        return dict(zip(wanted, self.each_header(wanted, kept), strict=True))
+
+    def each_header(
+        self, fingerprints: Iterable[str], kept: Callable[[bytes], bytes] = bytes
+    ) -> Iterator[bytes]:
+        """One at a time, since each may have thousands of lines."""
+        readers = cache(lambda *commit: [_header_reader(e, kept) for e in self._begins(*commit)])
+        for log, number, path in map(self._locate, fingerprints):
+            found = (text_of(path) for listed, text_of in readers(log, number) if path in listed)
+            yield next(found, b"")
 
     def contig_blocks(self, fingerprints: Iterable[str]) -> set[bytes]:
         """The distinct blocks of contig lines that the loads of those sources have."""

@@ -1,11 +1,14 @@
 """Cuts bands down to the samples that are read, so that a wide band makes no query slower."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
+from genarray.core.batch import Records
 from genarray.core.fields import is_per_call
-from genarray.core.intervals import Int64s, Intervals
+from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array, Ragged, expand, offsets_of
 
 _TAB = ord("\t")
@@ -72,6 +75,51 @@ class BandParts:
         stops = tabs.take(passed + self.cells["size"] - 1, mode="clip").clip(starts, stops)
         starts = np.where(self.slots, tabs.take(passed - 1, mode="clip") + 1, starts)
         return _stretches(column.values, np.minimum(starts, stops), stops)
+
+
+def rebanded(records: Records, rows: Int64s, callsets: Int64s) -> Iterator[Records]:
+    """With each callset's new row and number. Those whose number is -1 leave no slot behind."""
+    keys = records.cells["callset"].astype(np.int64) << 32 | records.cells["size"]
+    is_intact = records.cells["size"] == 1
+    for key in distinct(keys[~is_intact]).tolist():
+        first, size = divmod(key, 2**32)
+        slots = np.flatnonzero(callsets[first : first + size] >= 0)
+        steps = np.diff(callsets[first + slots]), np.diff(rows[first + slots])
+        breaks = np.flatnonzero((steps[0] != 1) | (steps[1] != 1)) + 1
+        if len(slots) == size and not len(breaks):
+            is_intact |= keys == key
+            continue
+        band = records.take(np.flatnonzero(keys == key))
+        for start, stop in pairwise([0, *breaks.tolist(), len(slots)]) if len(slots) else ():
+            cells, own = band.cells.copy(), slots[start:stop]
+            cells["row"], cells["callset"] = rows[first + own[0]], callsets[first + own[0]]
+            cells["size"] = len(own)
+            columns = {
+                name: _of_slots(column, size, own) if is_per_call(name) else column
+                for name, column in band.columns.items()
+            }
+            yield Records(cells, columns)
+    if intact := records.take(
+        np.flatnonzero(is_intact & (callsets[records.cells["callset"]] >= 0))
+    ):
+        old = intact.cells["callset"]
+        intact.cells["row"], intact.cells["callset"] = rows[old], callsets[old]
+        yield intact
+
+
+def _of_slots(column: Ragged, size: int, slots: Int64s) -> Ragged:
+    """Of a column whose bands all have that size."""
+    if not column.is_text:
+        values = column.values.reshape(-1, size).take(slots, axis=1).ravel()
+        return Ragged(column.offsets // size * len(slots), values)
+    is_filled = column.lengths > 0
+    # With a tab after every sample, they can be taken as cells are.
+    values = np.insert(column.values, column.offsets[1:][is_filled], _TAB)
+    texts = Ragged(np.append(0, np.flatnonzero(values == _TAB) + 1), values)
+    chosen = texts.take((np.arange(is_filled.sum())[:, None] * size + slots).ravel())
+    stops, lengths = chosen.offsets[:: len(slots)], np.zeros(len(column), np.int64)
+    lengths[is_filled] = np.diff(stops) - 1
+    return Ragged.from_lengths(lengths, np.delete(chosen.values, stops[1:] - 1))
 
 
 def _stretches(values: Array, starts: Int64s, stops: Int64s) -> Ragged:

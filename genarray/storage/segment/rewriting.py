@@ -77,6 +77,9 @@ class Rewriting:
                 yield content
             on_step(done / len(self._steps))
 
+    def _number(self, shape: BlockShape) -> int:
+        return self._shapes.setdefault(shape, len(self._shapes))
+
     def _copy(self, origin: Input, columns: Intervals, content: Content) -> None:
         manifest = origin.segment.manifest
         for info in manifest.arrays:
@@ -84,10 +87,9 @@ class Rewriting:
                 continue
             batch = _live_part(batch, origin)
             if info.holds_blocks:
-                content.blocks.append(_as_blocks(batch, manifest.shapes, self._shapes))
+                content.blocks.append(as_blocks(batch, manifest.shapes, self._number))
             else:
-                filled = {name: c for name, c in batch.columns.items() if len(c.values)}
-                content.records.append(Records(batch.cells, filled))
+                content.records.append(as_records(batch))
 
 
 def _by_group(inputs: Sequence[Input], source_of: Int64s, size: int) -> dict[int, list[Input]]:
@@ -150,13 +152,21 @@ def _blanked_text(column: Ragged, firsts: Int64s, is_live: NDArray[np.bool_]) ->
     )
 
 
-def _as_blocks(batch: Batch, shapes: list[BlockShape], numbers: dict[BlockShape, int]) -> Blocks:
+def as_records(batch: Batch) -> Records:
+    """Stored cells, for another segment."""
+    return Records(batch.cells, {name: c for name, c in batch.columns.items() if len(c.values)})
+
+
+def as_blocks(
+    batch: Batch, shapes: list[BlockShape], number: Callable[[BlockShape], int]
+) -> Blocks:
+    """Stored runs, for a segment that gives their shapes other numbers."""
     lengths = batch.columns[BLOCK_LENGTH]
     stored = batch.columns.get(BLOCK_SHAPE)
     codes = np.zeros(len(lengths.values), np.int8) if stored is None else stored.values
     renumbered = np.zeros(len(shapes), np.int64)
     for code in np.flatnonzero(np.bincount(codes)).tolist():
-        renumbered[code] = numbers.setdefault(shapes[code], len(numbers))
+        renumbered[code] = number(shapes[code])
     columns = {BLOCK_LENGTH: lengths} | batch.columns
     columns[BLOCK_SHAPE] = Ragged(lengths.offsets, narrowed(renumbered)[codes])
     # All the columns have the same offsets, which need be held only once.
