@@ -40,6 +40,8 @@ class AnnotationReport:
     found: int = 0
     is_behind: bool = False
     """Whether newer variants are still to be looked up."""
+    features: int = 0
+    """The genes or intervals of a BED, GFF3 or GTF that lie on the reference."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class _Annotator:
         catalog = log.look(lambda state: state.catalog)
         self._basis = self._basis_in(catalog)
         self._earlier = earlier = catalog.annotations.get(wish.name)
+        if earlier and earlier.features:
+            raise ConflictError(f"{wish.name} attaches by overlap; --drop it, or give another name")
         paths = list(dict.fromkeys(wish.paths)) or (earlier.paths if earlier else [])
         self._files, self._genome = list(map(AnnotationFile, paths)), Reference(catalog)
         self._origin = abridged(paths, 2)

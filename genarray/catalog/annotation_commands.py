@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import PurePath
 
 from genarray.catalog.annotate import AnnotationReport, Wish, annotate_workspace
+from genarray.catalog.annotation_features import FeatureAnnotator
 from genarray.catalog.reader import no_catalog
 from genarray.core.errors import QueryError, nearest_hint
 from genarray.fs.locations import LocationLike, listed_locations
@@ -25,7 +26,10 @@ def annotate(
     rank: int | None = None,
     _tuning: Tuning = DEFAULT_TUNING,
 ) -> list[AnnotationReport]:
-    """Attach columns of indexed VCFs or TSVs. Without files, catch up from the earlier ones."""
+    """Attach columns of indexed VCFs or TSVs by allele, or of BED, GFF3 or GTF by overlap.
+
+    Without files, catch up from the earlier ones.
+    """
     paths = [str(place) for place in listed_locations(files)]
     if paths and name is None:
         name = re.sub(r"\W|^(?=\d)", "_", PurePath(paths[0]).name.partition(".")[0])
@@ -35,6 +39,7 @@ def annotate(
         raise QueryError("a version or columns need the file, or the source's name")
     asked = None if columns is None else listed(columns)
     reports: dict[str, AnnotationReport] = {}
+    features = FeatureAnnotator(_tuning)
     for log in (target.log for target in find_targets(store, rank, unit="once")):
         if not log.state.catalog.reference:
             raise no_catalog(log.workspace)
@@ -42,7 +47,9 @@ def annotate(
             _check_has_source(log, name)
         for each in [name] if name else list(log.state.catalog.annotations):
             wish = Wish(each, paths, None if version is None else str(version), asked)
-            annotate_workspace(log, wish, _tuning, reports.setdefault(each, AnnotationReport(each)))
+            report = reports.setdefault(each, AnnotationReport(each))
+            if not features.attach(log, wish, report):
+                annotate_workspace(log, wish, _tuning, report)
     return list(reports.values())
 
 

@@ -51,7 +51,12 @@ class Lines(NamedTuple):
 
 class AnnotationFile:
     def __init__(self, path: str) -> None:
-        self.table = table = IndexedTable(input_file(path), has_quotes=True)
+        if not (file := input_file(path)).is_bgzf:
+            raise InputError(
+                f"{path}: it must be sorted, bgzipped and indexed with tabix; for intervals "
+                "instead of alleles, name a BED .bed, or give a table the heading chrom, start, end"
+            )
+        self.table = table = IndexedTable(file, has_quotes=True)
         self._path, self._declared = path, dict[str, Field]()
         self._parts: dict[str, list[str]] = {}  # of each field of consequences
         if table.is_vcf:
@@ -72,13 +77,10 @@ class AnnotationFile:
         """Each is a name, perhaps with `:String`, `:Float` or `:Integer`."""
         fields = []
         for text in asked:
-            name, _, stated = text.rpartition(":")
-            if text in self.names or stated.lower() not in _TYPES:
-                name, stated = text, ""
+            name, stated = (text, None) if text in self.names else name_and_type(text)
             name = self._known_name(name.removeprefix("INFO/") if self.table.is_vcf else name)
-            kind, number = self._shape(name, _TYPES.get(stated.lower()))
-            key = re.sub(r"[^\w.]", "_", name)
-            fields.append(Field(key, kind, number, name))
+            kind, number = self._shape(name, stated)
+            fields.append(Field(column_key(name), kind, number, name))
         if len({field.key for field in fields}) < len(fields):
             raise InputError(f"{self._path}: a column is asked for twice in {abridged(asked)}")
         return fields
@@ -99,7 +101,7 @@ class AnnotationFile:
             pos, (ref, alt) = begin[kept] + shift, (found[n] for n in self._alleles)
             lengths, svlens, alleles = np.ones_like(pos), None, concatenated(ref, ",", alt)
             if self.table.is_vcf and pc.any(pc.match_substring(alt, "<")).as_py():
-                ends = self._numbers("END", _info_value(found[_INFO], "END"), pa.int64())
+                ends = _numbers(self._path, "END", _info_value(found[_INFO], "END"), pa.int64())
                 lengths = ends.fill_null(0).to_numpy() - pos + 1
                 svlens = parse_svlens(alleles, _info_value(found[_INFO], "SVLEN"), lengths)
             yield Lines(pos, Split.of(alleles, svlens), lengths, found)
@@ -182,7 +184,7 @@ class AnnotationFile:
         rows = (r for each in contigs for r in self.table.rows(each, everywhere, column, MIB))
         for _, [cells] in rows:
             try:
-                numbers = self._numbers(name, cells, pa.float64())
+                numbers = _numbers(self._path, name, cells, pa.float64())
             except InputError:
                 break
             if numbers.null_count < len(numbers):
@@ -190,20 +192,34 @@ class AnnotationFile:
         return FieldType.STRING
 
     def _typed(self, field: Field, texts: pa.Array) -> pa.Array:
-        if field.type is FieldType.STRING:
-            return _without(texts, _ABSENT)
-        return self._numbers(field.description, texts, ITEM_TYPES[field.type])
+        return typed(self._path, field, texts)
 
-    def _numbers(self, name: str, texts: pa.Array, kind: pa.DataType) -> pa.Array:
-        try:
-            texts = _without(pc.ascii_lower(pc.ascii_trim_whitespace(texts)), _ABSENT_NUMBERS)
-            if pa.types.is_integer(kind):  # pandas writes them as floats once one is missing
-                texts = pc.replace_substring_regex(texts, r"\.0+$", "")
-            return texts.cast(kind)
-        except pa.ArrowInvalid as error:
-            raise InputError(
-                f"{self._path}: {name} is not all numbers ({error}); ask for it as {name}:String"
-            ) from None
+
+def name_and_type(text: str) -> tuple[str, FieldType | None]:
+    name, _, stated = text.rpartition(":")
+    return (name, _TYPES[stated.lower()]) if stated.lower() in _TYPES else (text, None)
+
+
+def column_key(name: str) -> str:
+    return re.sub(r"[^\w.]", "_", name)
+
+
+def typed(path: str, field: Field, texts: pa.Array) -> pa.Array:
+    if field.type is FieldType.STRING:
+        return _without(texts, _ABSENT)
+    return _numbers(path, field.description, texts, ITEM_TYPES[field.type])
+
+
+def _numbers(path: str, name: str, texts: pa.Array, kind: pa.DataType) -> pa.Array:
+    try:
+        texts = _without(pc.ascii_lower(pc.ascii_trim_whitespace(texts)), _ABSENT_NUMBERS)
+        if pa.types.is_integer(kind):  # pandas writes them as floats once one is missing
+            texts = pc.replace_substring_regex(texts, r"\.0+$", "")
+        return texts.cast(kind)
+    except pa.ArrowInvalid as error:
+        raise InputError(
+            f"{path}: {name} is not all numbers ({error}); ask for it as {name}:String"
+        ) from None
 
 
 def _without(texts: pa.Array, absent: list[str]) -> pa.Array:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from genarray.catalog.genome import Genome
+from genarray.catalog.overlaps import overlapping_values
 from genarray.catalog.rows import rows_at, spelling_keys, variant_keys, with_columns
 from genarray.core.arrow import number_keys
 from genarray.core.contigs import COLUMN_LIMIT
@@ -96,11 +97,15 @@ class Listing:
         self.genome = Genome(first.lengths, first.aliases)
         self.fields: dict[str, Field] = {}
         """The annotations' columns, by `source.column`."""
+        self.gene_columns: list[str] = []
+        """Those of them that list the names of a variant's genes."""
         for name, annotation in (pair for c in catalogs.values() for pair in c.annotations.items()):
             for field in annotation.columns:
                 key = f"{name}.{field.key}"
                 if self.fields.setdefault(key, replace(field, key=key)).type != field.type:
                     raise StoreError(f"the workspaces disagree on the type of {key}")
+                if annotation.features and field.key == "name" and key not in self.gene_columns:
+                    self.gene_columns.append(key)
 
     def steps(self, columns: Intervals, from_id: int = 0) -> Iterator[Variants]:
         """Those that overlap the columns, in bounded steps. A column is never cut."""
@@ -153,7 +158,10 @@ class Listing:
             return rows
         columns = {key: pa.nulls(len(rows), annotation_type(f)) for key, f in self.fields.items()}
         for name, annotation in self.catalogs[home].annotations.items():
-            if parts := rows_at(home, annotation.pages, rows["column"].to_numpy()):
+            if annotation.features:
+                values = overlapping_values(home, annotation, rows)
+                columns |= {f"{name}.{key}": each for key, each in values.items()}
+            elif parts := rows_at(home, annotation.pages, rows["column"].to_numpy()):
                 found = pa.concat_tables(parts)
                 found = found.take(pc.index_in(rows["variant_id"], found["variant_id"]))
                 columns |= {f"{name}.{f.key}": found[f".{f.key}"] for f in annotation.columns}
@@ -179,7 +187,8 @@ def first_id_of(catalog: CatalogState) -> int:
 
 def watermark_of(catalog: CatalogState, name: str | None, version: str | None = None) -> int:
     found = catalog.annotations.get(name or "")
-    return found.watermark if found and version in (None, found.version) else first_id_of(catalog)
+    is_begun = found and version in (None, found.version)
+    return catalog.watermark_of(found) if found and is_begun else first_id_of(catalog)
 
 
 def distinct_variants(rows: pa.Table) -> Variants:

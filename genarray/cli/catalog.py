@@ -219,7 +219,8 @@ def _shown(variant: dict[str, Any], calls: "pa.Table") -> Iterator[bytes]:
     *arguments.UPKEEP_STORE,
     argument(
         "files",
-        "with a tabix index; without any, new variants are looked up in the earlier files",
+        "a VCF or TSV with a tabix index, or a BED, GFF3 or GTF; without any, "
+        "new variants are looked up in the earlier files",
         metavar="FILE",
         nargs="*",
     ),
@@ -245,7 +246,7 @@ def _shown(variant: dict[str, Any], calls: "pa.Table") -> Iterator[bytes]:
     arguments.reads_store,
 )
 def annotate(options: argparse.Namespace) -> None:
-    """Attach columns of an indexed VCF or TSV, such as ClinVar, to the catalog's variants."""
+    """Attach columns of a VCF or TSV, such as ClinVar, or genes to the catalog's variants."""
     if (options.write_sites or options.drop) and (options.files or options.columns):
         options.parser.error("--write-sites and --drop take no FILE and no columns")
     if options.drop:
@@ -260,7 +261,10 @@ def annotate(options: argparse.Namespace) -> None:
     reports = genarray.annotate(options.store, options.files, columns=columns, **given)
     for each in reports:
         source, new = f"{each.name} {each.version}", counted(each.looked_up, "new variant")
-        inform(options, f"{source}: found {each.found:,} of {new}")
+        if each.features:
+            inform(options, f"{source}: {counted(each.features, 'feature')}, attached by overlap")
+        else:
+            inform(options, f"{source}: found {each.found:,} of {new}")
         if each.is_behind:
             say(options, f"warning: {source} lacks newer variants; --write-sites lists them")
     if not reports:

@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -35,6 +35,8 @@ from genarray.formats.list_files import (
 Knows = Callable[[str], object]
 IntervalsLike = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
+GENE_NAME = re.compile(r"(hgnc|gene|approved)?[-_. ]?symbols?|genes?([-_. ]?names?)?|name2", re.I)
+
 _BED_SUFFIX = re.compile(r"\.(bed[0-9]*|bedgraph|(narrow|broad)peak)(\.b?gz)?(\?|\Z)", re.I)
 _PATH = re.compile(r"\A-\Z|/|\.(bed|vcf|bcf|b?gz|list|intervals|interval_list|txt|tsv)\Z", re.I)
 _UCSC_START = re.compile(r"(chrom|tx)Start")
@@ -54,10 +56,33 @@ class _Layout(NamedTuple):
     end: int | None = 2
     base: int | None = None  # what the first position of a contig is called, if the file says
     is_stated: bool = False  # by a heading or a format, so that no row may depart from it
+    heading: Sequence[str] = ()  # of all the columns, if it names the contig and the start
 
     def after_row_names(self) -> "_Layout":
         end = None if self.end is None else self.end + 1
-        return self._replace(contig=self.contig + 1, start=self.start + 1, end=end)
+        heading = ["", *self.heading] if self.heading else ()
+        return self._replace(contig=self.contig + 1, start=self.start + 1, end=end, heading=heading)
+
+
+class RegionRows:
+    """Iterates as each row's contig, its first and last positions from 1, and all its cells."""
+
+    def __init__(self, file: ListFile, knows: Knows, base: int | None = None) -> None:
+        self._file, self._knows, self.is_bed = file, knows, is_bed(file)
+        layout = _layout(file, knows, self.is_bed)
+        if base is None:
+            base = 0 if self.is_bed else layout.base
+        if file.kind in ("VCF", "interval_list") or (base is None and file.is_named):
+            base = 1
+        self.layout = layout._replace(base=base)
+
+    def __iter__(self) -> Iterator[tuple[str, int, int, list[str]]]:
+        return _regions(self._file, self.layout, self._knows, self.is_bed)
+
+
+def is_bed(file: ListFile, by_name: bool = False) -> bool:
+    """A track line says so too, though a GTF may have one."""
+    return (file.kind == "BED" and not by_name) or bool(_BED_SUFFIX.search(file.origin))
 
 
 def read_regions(
@@ -67,19 +92,13 @@ def read_regions(
     named = cache(lambda cell: cell if has(cell) else contig_name(cell))
     knows = cache(lambda cell: has(named(cell)))
     with list_file(path, knows) as file:
-        is_bed = file.kind == "BED" or bool(_BED_SUFFIX.search(path))
-        layout = _layout(file, knows, is_bed)
-        if base is None:
-            base = 0 if is_bed else layout.base
-        if file.kind in ("VCF", "interval_list") or (base is None and file.is_named):
-            base = 1
-        layout, parts = layout._replace(base=base), list[Regions]()
+        found, parts = RegionRows(file, knows, base), list[Regions]()
+        layout = found.layout
         # The first rows settle what the columns are, and most long files only repeat them.
         is_plain = all(_PLAIN_ROW.match("\t".join(cells)) for _, cells in file.first_rows[:1])
-        if is_plain and layout[:3] == (0, 1, 2) and base is not None:
-            file.take_in_bulk(partial(_read_plain_rows, parts, named, int(base == 0)))
-        found = _regions(file, layout, knows, is_bed)
-        rest = Regions.of((named(cell), first, last) for cell, first, last in found)
+        if is_plain and layout[:3] == (0, 1, 2) and layout.base is not None:
+            file.take_in_bulk(partial(_read_plain_rows, parts, named, int(layout.base == 0)))
+        rest = Regions.of((named(cell), first, last) for cell, first, last, _ in found)
         regions = Regions.joined([rest, *parts])
     for name in regions.contigs if is_for_load else ():
         _check_length(file, name, knows(name))
@@ -140,15 +159,15 @@ def read_intervals(intervals: IntervalsLike, knows: Knows, is_for_load: bool = F
 
 def _regions(
     file: ListFile, layout: _Layout, knows: Knows, is_bed: bool
-) -> Iterator[tuple[str, int, int]]:
-    contig, start, end, base, is_stated = layout
+) -> Iterator[tuple[str, int, int, list[str]]]:
+    contig, start, end, base, is_stated, _ = layout
     width, has_ends = 1 + max(contig, start, end or 0), None
     shift, may_be_empty = int(base == 0), base == 0 or file.kind == "interval_list"
     for row in file.rows():
         cells = row[1] if len(row[1]) >= width else row[1] + [""] * width
         if not (cells[start] or is_stated or any(cells[start:])) and cells[contig]:
             try:
-                yield split_region(cells[contig], knows)
+                yield *split_region(cells[contig], knows), cells
             except QueryError as error:
                 raise InputError(f"{file.origin}:{row[0]}: {error}") from None
             continue
@@ -173,7 +192,7 @@ def _regions(
             raise file.error(row, "a contig, a start and an end")
         first += shift
         if last is None or last >= first:
-            yield cells[contig], first, first if last is None else last
+            yield cells[contig], first, first if last is None else last, cells
         elif not (may_be_empty and last == first - 1):
             raise file.error(row, "an end that is not before the start")
 
@@ -230,7 +249,7 @@ def _named_layout(file: ListFile, heading: list[str]) -> _Layout | None:
                 f"single positions, {heading[start]!r} to 'pos'"
             )
     base = 1 if is_pos else 0 if _UCSC_START.fullmatch(heading[start]) else None
-    return _Layout(contig, start, end, base, is_stated=True)
+    return _Layout(contig, start, end, base, is_stated=True, heading=heading)
 
 
 def _have_row_names(file: ListFile, rows: list[list[str]], knows: Knows, is_bed: bool) -> bool:

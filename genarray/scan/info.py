@@ -88,8 +88,8 @@ def _catalog(snapshot: Snapshot, is_behind: Callable[[], bool]) -> dict[str, Any
                 "version": source.version,
                 "paths": source.paths,
                 "columns": [f"{name}.{column.key}" for column in source.columns],
-                "watermark": source.watermark,
-                "is_current": source.watermark == each.next_id,
+                "watermark": each.watermark_of(source),
+                "is_current": each.watermark_of(source) == each.next_id,
             }
             for each in catalogs
             for name, source in each.annotations.items()

@@ -57,13 +57,15 @@ def _written(
 
 
 def write_page(workspace: Location, worker: str, rows: pa.Table) -> PageRef:
-    """The rows have `column`, `stop` and `variant_id`, and are sorted by the first."""
+    """The rows are sorted by `column`. They may have `stop` and `variant_id`."""
     content = _parquet(rows, [field.name for field in rows.schema if field.type == pa.int64()])
     name = _written(workspace, worker, _FILE, content)
-    columns, stops, ids = (rows[key].to_numpy() for key in ("column", "stop", "variant_id"))
+    columns, keys = rows["column"].to_numpy(), rows.column_names
+    stops = rows["stop"].to_numpy() if "stop" in keys else columns[-1:] + 1
+    last_id = int(rows["variant_id"].to_numpy().max()) if "variant_id" in keys else 0
     bounds = int(columns[0]), int(columns[-1]), int(stops.max())
-    wrong = int(np.count_nonzero(rows[WRONG_REF])) if WRONG_REF in rows.column_names else 0
-    sizes = len(rows), int(ids.max()), len(content)
+    wrong = int(np.count_nonzero(rows[WRONG_REF])) if WRONG_REF in keys else 0
+    sizes = len(rows), last_id, len(content)
     return PageRef(name, *bounds, *sizes, deflate.crc32(content), wrong_refs=wrong)
 
 

@@ -46,6 +46,8 @@ class Annotation(msgspec.Struct, frozen=True):
     columns: list[Field]  # keyed by their names in the file
     watermark: int  # the lowest id that has not been looked up
     pages: list[PageRef]
+    # Genes or other intervals, which a query joins to the variants. Such a source has no `pages`.
+    features: list[PageRef] = []
 
 
 class Tally(msgspec.Struct, frozen=True, array_like=True):
@@ -121,8 +123,10 @@ def pages_in(entry: object) -> Sequence[PageRef]:
     match entry:
         case AddVariants(page):
             return [page]
-        case SwapPages(_, pages) | Annotate(_, Annotation(pages=pages)):
+        case SwapPages(_, pages):
             return pages
+        case Annotate(_, Annotation() as source):
+            return [*source.pages, *source.features]
         case Counted(_, Counts() as counts):
             return counts.pages
     return []

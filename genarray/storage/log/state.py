@@ -137,9 +137,14 @@ class CatalogState(msgspec.Struct, omit_defaults=True):
             return self.pages
         return self.annotations[annotation].pages if annotation in self.annotations else []
 
+    def watermark_of(self, source: Annotation) -> int:
+        """Features attach to a variant as soon as it is there."""
+        return self.next_id if source.features else source.watermark
+
     def all_pages(self) -> dict[str, PageRef]:
         names = [None, *self.annotations]
         pages = {page.path: page for name in names for page in self.pages_of(name)}
+        pages |= {page.path: page for each in self.annotations.values() for page in each.features}
         return pages | {page.path: page for each in self.counts.values() for page in each.pages}
 
     def apply(
