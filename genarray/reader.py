@@ -13,7 +13,7 @@ from genarray.core.fields import GT, Field, is_per_call
 from genarray.core.intervals import Int64s
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
-from genarray.scan.request import Request, Selection, make_request
+from genarray.scan.request import Request, Selection, chosen_samples, make_request
 from genarray.scan.shards import piece_of, shard_of, site_range
 from genarray.scan.snapshot import Snapshot
 from genarray.sites.as_called import AsCalled, Coverage
@@ -50,10 +50,8 @@ class Reader:
         return bool(extents_behind(self.snapshot, self.tuning))
 
     def sample_table(self, selection: Selection) -> pa.Table:
-        snapshot, names = self.snapshot, self.snapshot.loaded_names
-        if selection.samples is not None:
-            names = make_request(snapshot, replace(selection, region=[])).samples
-        return snapshot.sample_table.typed(names)
+        """Also with the samples that are still to be loaded, whose rows can be set already."""
+        return self.snapshot.sample_table.typed(chosen_samples(self.snapshot, selection.samples))
 
     def call_request(self, selection: Selection) -> Request:
         """With all fields, unless some were chosen."""
@@ -131,13 +129,14 @@ class Reader:
         zygosity: "Zygosities | None" = None,
         found: "Found | None" = None,
         rank: int | None = None,
+        by: str | None = None,
     ) -> pa.RecordBatchReader:
         """Those that were `found`, or else those in the selection's region."""
         from genarray.catalog.variants import scan_variants
 
         if found is None:
             found, selection = self._find(selection, rank)
-        return scan_variants(self.catalog, found, selection, zygosity)
+        return scan_variants(self.catalog, found, selection, zygosity, by=by)
 
     def modified(self, selection: Selection, rank: int | None) -> pa.RecordBatchReader:
         from genarray.catalog.carriers import scan_modified

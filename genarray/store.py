@@ -31,6 +31,7 @@ class Store:
     A region is `chr1`, `chr1:100` or `chr1:100-200` (1-based, inclusive), a list of them, or None
     for everything. Results follow the order of `samples`. A bare field name means FORMAT if there
     is one, else INFO. `where` is an expression in bcftools' syntax, which calls or sites must meet.
+    `samples_where` is one on the columns of the sample table, which the samples must meet.
 
     A call or a block below `min_gq` or `min_dp` is a no-call. A site is in a region if it overlaps
     it or, with `regions_overlap="pos"`, if it starts there. A `rank` keeps to that partition's
@@ -56,9 +57,9 @@ class Store:
         """Each sample's row: an id that it keeps when it is renamed or replaced."""
         return {name: self._snapshot.rows[name] for name in self.samples}
 
-    def sample_table(self, samples: Names = None) -> pa.Table:
+    def sample_table(self, samples: Names = None, *, samples_where: str | None = None) -> pa.Table:
         """A row for each sample, with the columns that `genarray.set_samples` has given it."""
-        return self._reader.sample_table(Selection(samples=samples))
+        return self._reader.sample_table(Selection(samples=samples, samples_where=samples_where))
 
     def intervals(self, sample: str) -> list[str] | None:
         """The regions that the sample was loaded for; None if it was loaded whole."""
@@ -79,10 +80,13 @@ class Store:
         samples: Names = None,
         fields: Names = None,
         *,
+        samples_where: str | None = None,
         where: str | None = None,
     ) -> pa.Table:
         """A row for each record and sample that overlaps the region; all fields by default."""
-        request = self._reader.call_request(Selection(region, samples, fields))
+        request = self._reader.call_request(
+            Selection(region, samples, fields, samples_where=samples_where)
+        )
         return self._reader.calls(request, where).read_all()
 
     def scan_calls(
@@ -91,10 +95,13 @@ class Store:
         samples: Names = None,
         fields: Names = None,
         *,
+        samples_where: str | None = None,
         where: str | None = None,
     ) -> pa.RecordBatchReader:
         """`calls`, streamed in bounded memory."""
-        request = self._reader.call_request(Selection(region, samples, fields))
+        request = self._reader.call_request(
+            Selection(region, samples, fields, samples_where=samples_where)
+        )
         return OnceReader(self._reader.calls(request, where))
 
     def lazy_calls(
@@ -103,10 +110,13 @@ class Store:
         samples: Names = None,
         fields: Names = None,
         *,
+        samples_where: str | None = None,
         where: str | None = None,
     ) -> LazyTable:
         """`calls`, for DuckDB or Polars to query any number of times."""
-        request = self._reader.call_request(Selection(region, samples, fields))
+        request = self._reader.call_request(
+            Selection(region, samples, fields, samples_where=samples_where)
+        )
         return LazyTable(partial(self._reader.calls, request, where))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
@@ -119,13 +129,16 @@ class Store:
         samples: Names = None,
         fields: Names = None,
         *,
+        samples_where: str | None = None,
         where: str | None = None,
         partition_bytes: int = 8 * MIB,
     ) -> Any:
         """`calls` as a lazy Dask dataframe, cut by region into pieces of so much stored data."""
         from genarray.export.dask import to_dask
 
-        request = self._reader.call_request(Selection(region, samples, fields))
+        request = self._reader.call_request(
+            Selection(region, samples, fields, samples_where=samples_where)
+        )
         return to_dask(self._snapshot, request, self._reader.tuning, where, partition_bytes)
 
     def export(
@@ -136,6 +149,7 @@ class Store:
         samples: Names = None,
         fields: Names = None,
         *,
+        samples_where: str | None = None,
         where: str | None = None,
         rank: int | None = None,
         min_gq: float | None = None,
@@ -144,7 +158,16 @@ class Store:
         **options: Any,
     ) -> list[Path]:
         """As `genarray export`, with the format's own options. Returns what it made."""
-        selection = Selection(region, samples, fields, where, min_gq, min_dp, regions_overlap)
+        selection = Selection(
+            region,
+            samples,
+            fields,
+            where,
+            min_gq,
+            min_dp,
+            regions_overlap,
+            samples_where=samples_where,
+        )
         return self._reader.export(selection, format, output, options, rank)
 
     def joint_genotype(
@@ -153,6 +176,7 @@ class Store:
         region: Names = None,
         samples: Names = None,
         *,
+        samples_where: str | None = None,
         output_type: str | None = None,
         write_index: bool = False,
         into: LocationLike | None = None,
@@ -173,7 +197,9 @@ class Store:
         from genarray.genotyping.run import joint_genotype
         from genarray.genotyping.settings import Settings
 
-        selection = Selection(region, samples, regions_overlap=regions_overlap)
+        selection = Selection(
+            region, samples, regions_overlap=regions_overlap, samples_where=samples_where
+        )
         settings = Settings(
             output=output,
             output_type=output_type,
@@ -197,6 +223,7 @@ class Store:
         samples: Names = None,
         fields: Names = None,
         *,
+        samples_where: str | None = None,
         positions: Positions = None,
         where: str | None = None,
         min_gq: float | None = None,
@@ -206,7 +233,15 @@ class Store:
     ) -> GenotypeSlice:
         """The matrix at the region's variant sites, or at the (contig, pos) `positions`."""
         selection = Selection(
-            region, samples, fields, where, min_gq, min_dp, regions_overlap, positions
+            region,
+            samples,
+            fields,
+            where,
+            min_gq,
+            min_dp,
+            regions_overlap,
+            positions,
+            samples_where=samples_where,
         )
         return self._reader.genotypes(selection, rank)
 
@@ -216,6 +251,7 @@ class Store:
         samples: Names = None,
         fields: Names = None,
         *,
+        samples_where: str | None = None,
         positions: Positions = None,
         where: str | None = None,
         min_gq: float | None = None,
@@ -225,7 +261,15 @@ class Store:
     ) -> Iterator[GenotypeSlice]:
         """`genotypes`, as consecutive slices in bounded memory."""
         selection = Selection(
-            region, samples, fields, where, min_gq, min_dp, regions_overlap, positions
+            region,
+            samples,
+            fields,
+            where,
+            min_gq,
+            min_dp,
+            regions_overlap,
+            positions,
+            samples_where=samples_where,
         )
         return self._reader.genotype_slices(selection, rank)
 
@@ -234,6 +278,8 @@ class Store:
         region: Names = None,
         samples: Names = None,
         *,
+        samples_where: str | None = None,
+        by: str | None = None,
         where: str | None = None,
         zygosity: "Zygosities | None" = None,
         min_gq: float | None = None,
@@ -244,15 +290,20 @@ class Store:
 
         `zygosity` keeps those for which each sample that it names is `het`, `hom_alt`, `hom_ref`,
         `other_alt`, `no_call`, a `carrier` or a `non_carrier`, or one of a list of these.
+        With `by`, a column of the sample table, a variant has a row for each value of that.
         """
-        selection = Selection(region, samples, where=where, min_gq=min_gq, min_dp=min_dp)
-        return self._reader.variants(selection, zygosity, rank=rank).read_all()
+        selection = Selection(
+            region, samples, where=where, min_gq=min_gq, min_dp=min_dp, samples_where=samples_where
+        )
+        return self._reader.variants(selection, zygosity, rank=rank, by=by).read_all()
 
     def scan_variants(
         self,
         region: Names = None,
         samples: Names = None,
         *,
+        samples_where: str | None = None,
+        by: str | None = None,
         where: str | None = None,
         zygosity: "Zygosities | None" = None,
         min_gq: float | None = None,
@@ -260,14 +311,18 @@ class Store:
         rank: int | None = None,
     ) -> pa.RecordBatchReader:
         """`variants`, streamed in bounded memory."""
-        selection = Selection(region, samples, where=where, min_gq=min_gq, min_dp=min_dp)
-        return OnceReader(self._reader.variants(selection, zygosity, rank=rank))
+        selection = Selection(
+            region, samples, where=where, min_gq=min_gq, min_dp=min_dp, samples_where=samples_where
+        )
+        return OnceReader(self._reader.variants(selection, zygosity, rank=rank, by=by))
 
     def lazy_variants(
         self,
         region: Names = None,
         samples: Names = None,
         *,
+        samples_where: str | None = None,
+        by: str | None = None,
         where: str | None = None,
         zygosity: "Zygosities | None" = None,
         min_gq: float | None = None,
@@ -275,14 +330,17 @@ class Store:
         rank: int | None = None,
     ) -> LazyTable:
         """`variants`, for DuckDB or Polars to query any number of times."""
-        selection = Selection(region, samples, where=where, min_gq=min_gq, min_dp=min_dp)
-        return LazyTable(partial(self._reader.variants, selection, zygosity, rank=rank))
+        selection = Selection(
+            region, samples, where=where, min_gq=min_gq, min_dp=min_dp, samples_where=samples_where
+        )
+        return LazyTable(partial(self._reader.variants, selection, zygosity, rank=rank, by=by))
 
     def carriers(
         self,
         variant: "Variant | Iterable[Variant]",
         samples: Names = None,
         *,
+        samples_where: str | None = None,
         zygosity: str | Iterable[str] = "carrier",
         min_gq: float | None = None,
         min_dp: float | None = None,
@@ -293,27 +351,39 @@ class Store:
         """
         from genarray.catalog.lookup import find_variants
 
-        selection = Selection(samples=samples, min_gq=min_gq, min_dp=min_dp)
+        selection = Selection(
+            samples=samples, min_gq=min_gq, min_dp=min_dp, samples_where=samples_where
+        )
         found = find_variants(self._reader.catalog, variant)
         return self._reader.carriers(selection, zygosity, found).read_all()
 
     def modified(
-        self, region: Names = None, samples: Names = None, *, rank: int | None = None
+        self,
+        region: Names = None,
+        samples: Names = None,
+        *,
+        samples_where: str | None = None,
+        rank: int | None = None,
     ) -> pa.Table:
         """A row for each ALT of a record that the catalog split, left-aligned or trimmed."""
-        return self._reader.modified(Selection(region, samples), rank).read_all()
+        return self._reader.modified(
+            Selection(region, samples, samples_where=samples_where), rank
+        ).read_all()
 
-    def tallies(self, samples: Names = None) -> pa.Table:
+    def tallies(self, samples: Names = None, *, samples_where: str | None = None) -> pa.Table:
         """What the catalog kept, changed and skipped: by file, contig and outcome."""
         from genarray.catalog.tallies import tallies
 
-        return tallies(self._reader.catalog, samples)
+        return tallies(
+            self._reader.catalog, Selection(samples=samples, samples_where=samples_where).samples
+        )
 
     def stats(
         self,
         region: Names = None,
         samples: Names = None,
         *,
+        samples_where: str | None = None,
         by: str | None = None,
         min_gq: float | None = None,
         min_dp: float | None = None,
@@ -323,7 +393,9 @@ class Store:
 
         With `by`, an annotation's column, the variants that it carries with each value of that.
         """
-        selection = Selection(region, samples, min_gq=min_gq, min_dp=min_dp)
+        selection = Selection(
+            region, samples, min_gq=min_gq, min_dp=min_dp, samples_where=samples_where
+        )
         return self._reader.stats(selection, by, rank)
 
     def write_sites(
@@ -341,13 +413,16 @@ class Store:
         region: Names = None,
         samples: Names = None,
         *,
+        samples_where: str | None = None,
         min_gq: float | None = None,
         min_dp: float | None = None,
     ) -> None:
         """One HTML page: sample QC, frequencies, what was skipped, and the loads' timeline."""
         from genarray.quality.report.page import write_report
 
-        selection = Selection(region, samples, min_gq=min_gq, min_dp=min_dp)
+        selection = Selection(
+            region, samples, min_gq=min_gq, min_dp=min_dp, samples_where=samples_where
+        )
         write_report(self._reader.catalog, os.fspath(output), selection)
 
 

@@ -21,7 +21,7 @@ from genarray.core.fields import Field
 from genarray.core.ragged import first_appearances
 from genarray.scan.call_table import record_numbers
 from genarray.scan.calls import arrow_type
-from genarray.scan.request import Names, Selection
+from genarray.scan.request import Samples, Selection
 
 _CARRIERS = pa.schema(
     [*IDENTITY, ("end", pa.int64()), ("sample", pa.string()), ("zygosity", pa.string())]
@@ -62,7 +62,7 @@ def scan_carriers(
     return pa.RecordBatchReader.from_batches(schema, batches())
 
 
-def scan_modified(catalog: Catalog, found: Found, samples: Names) -> pa.RecordBatchReader:
+def scan_modified(catalog: Catalog, found: Found, samples: Samples) -> pa.RecordBatchReader:
     genotyper = Genotyper(
         catalog, catalog.samples(found.columns, samples, found.is_share), infers=False
     )

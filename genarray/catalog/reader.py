@@ -23,7 +23,14 @@ from genarray.core.ragged import Array, expand
 from genarray.core.regions import Regions, parse_regions
 from genarray.fs.locations import Location
 from genarray.runtime.tuning import Tuning
-from genarray.scan.request import Names, elsewhere_note, listed, ready_samples, warn_of_unloaded
+from genarray.scan.request import (
+    Names,
+    Samples,
+    elsewhere_note,
+    listed,
+    ready_samples,
+    warn_of_unloaded,
+)
 from genarray.scan.snapshot import Snapshot
 from genarray.storage.log.catalog_entries import Counts
 from genarray.storage.log.extents import PartitionExtent
@@ -242,14 +249,14 @@ class Catalog:
                 pairs.append((offset + max(begin - contig.offset, 0), last))
         return Intervals.of(pairs)
 
-    def ready(self, columns: Intervals, asked: Names) -> list[str]:
+    def ready(self, columns: Intervals, asked: Samples) -> list[str]:
         """The samples asked for, or else all whose loads are complete there."""
         stored = self.store_columns(columns)
         if note := elsewhere_note(self.snapshot, stored):
             warnings.warn(note, GenarrayWarning, stacklevel=5)
         return ready_samples(self.snapshot, stored, asked)
 
-    def samples(self, columns: Intervals, asked: Names, is_told: bool = False) -> list[str]:
+    def samples(self, columns: Intervals, asked: Samples, is_told: bool = False) -> list[str]:
         """The same, but only if the catalog has all their variants."""
         snapshot, names = self.snapshot, self.ready(columns, asked)
         if behind := [name for name in names if self._behind[snapshot.numbers[name]]]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 from genarray.catalog.outcomes import SKIPPED, tallies_in
 from genarray.catalog.reader import Catalog
 from genarray.core.ragged import Ragged
-from genarray.scan.request import Names
+from genarray.scan.request import Samples
 from genarray.storage.log.catalog_entries import Tally
 
 _SCHEMA = pa.schema(
@@ -21,7 +21,7 @@ _SCHEMA = pa.schema(
 )
 
 
-def tallies(catalog: Catalog, samples: Names) -> pa.Table:
+def tallies(catalog: Catalog, samples: Samples) -> pa.Table:
     """Of the files that the samples came from."""
     names = Ragged.from_texts(catalog.samples(catalog.columns(None), samples))
     snapshot, paths, commits = catalog.snapshot, {}, set()

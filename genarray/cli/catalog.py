@@ -106,6 +106,7 @@ def _summarise(options: argparse.Namespace, report: "CatalogReport") -> None:
         flag("--modified", "instead, list the records that were split, left-aligned or trimmed"),
         flag("--tallies", "instead, count what was skipped or changed in each file"),
     ),
+    option("--by COLUMN", "count each group of samples with one value of this column apart"),
     section(
         "zygosities", *_ZYGOSITY_LISTS, description="A sample in several lists may be any of them."
     ),
@@ -124,8 +125,10 @@ def variants(options: argparse.Namespace) -> None:
         for listed in getattr(options, kind.replace("-", "_")):
             for name in split_at_commas(listed, reader.snapshot.numbers.__contains__):
                 zygosity.setdefault(name, []).append(kind)
-    if (options.modified or options.tallies) and (zygosity or chosen.thresholds):
-        options.parser.error("--modified and --tallies take no zygosities, --min-gq or --min-dp")
+    if (options.modified or options.tallies) and (zygosity or chosen.thresholds or options.by):
+        options.parser.error(
+            "--modified and --tallies take no zygosities, --by, --min-gq or --min-dp"
+        )
     if options.tallies and (chosen.region or options.rank is not None):
         options.parser.error("--tallies are of whole files, and take no regions or --rank")
     if options.tallies:
@@ -133,7 +136,7 @@ def variants(options: argparse.Namespace) -> None:
     elif options.modified:
         rows = reader.modified(chosen, options.rank)
     else:
-        rows = reader.variants(chosen, zygosity, rank=options.rank)
+        rows = reader.variants(chosen, zygosity, rank=options.rank, by=options.by)
     table_output.write_rows(options, form, rows)
 
 

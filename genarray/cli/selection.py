@@ -68,11 +68,19 @@ OVERLAP = argument(
     default="record",
 )
 SAMPLES_FILE = list_option("-S --samples-file FILE", "a file with a sample on each line")
-SAMPLES = one_of(
-    option(
-        "-s --samples LIST", "such as A,B,C, in that order; ^A,B is all but those (default: all)"
+SAMPLES_WHERE = option(
+    "--samples-where EXPR",
+    "keep to the samples that match in the sample table, as in 'sex=\"female\" && age>50'",
+)
+SAMPLES = together(
+    one_of(
+        option(
+            "-s --samples LIST",
+            "such as A,B,C, in that order; ^A,B is all but those (default: all)",
+        ),
+        SAMPLES_FILE,
     ),
-    SAMPLES_FILE,
+    SAMPLES_WHERE,
 )
 FOLDER_SAMPLES = one_of(
     option(
@@ -165,6 +173,7 @@ def chosen(
         given.get("min_dp"),
         given.get("regions_overlap", "record"),
         excludes=excluded is not None,
+        samples_where=given.get("samples_where"),
     )
 
 

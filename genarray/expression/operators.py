@@ -82,6 +82,8 @@ def compare(symbol: str, left: Operand, right: Operand, shape: Shape) -> Truth:
     if isinstance(right, Values) and not isinstance(left, Values) and "~" not in symbol:
         symbol, left, right = _MIRRORED.get(symbol, symbol), right, left
     values = as_values(left, shape)
+    if values.style == "CODED" and isinstance(right, int) and symbol in _EQUALITY:
+        right = str(right)
     if isinstance(right, str):
         matches = match_string(symbol, values, right)
     else:

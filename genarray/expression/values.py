@@ -26,7 +26,7 @@ class Values:
     offsets: Int64s
     items: pa.Array
     per_sample: bool = False
-    style: str = ""  # GT, FLAG, FILTER, TYPE, BASES or NUMERIC, which compare in their own ways
+    style: str = ""  # GT, FLAG, FILTER, TYPE, BASES, NUMERIC or CODED: each compares its own way
     chosen: Intervals | None = None  # the samples that a subscript left in
     name: str = ""  # equal for the same quantity, whichever samples are chosen
     is_scalar: bool = False  # known to be so in every row

@@ -26,7 +26,7 @@ from genarray.genotyping.records import JointRecords, Method
 from genarray.genotyping.settings import Settings
 from genarray.genotyping.summary import JointReport, report_of
 from genarray.runtime.tuning import Tuning
-from genarray.scan.request import Request, Selection, elsewhere_note, make_request
+from genarray.scan.request import Request, Selection, chosen_samples, elsewhere_note, make_request
 from genarray.scan.shards import piece_of, shard_of, site_range
 from genarray.scan.snapshot import Snapshot
 
@@ -151,8 +151,7 @@ def _whole_request(snapshot: Snapshot, selection: Selection, rank: int | None) -
     """Each genotype depends on all the samples, so none may be left out as incomplete."""
     if not snapshot.names:
         raise IncompleteError(f"{snapshot.path} has no samples; run genarray add or genarray load")
-    if selection.samples is None:
-        selection = replace(selection, samples=snapshot.names)
+    selection = replace(selection, samples=chosen_samples(snapshot, selection.samples))
     needed = shard_of(snapshot, rank)[:2]
     if snapshot.elsewhere:
         region = snapshot.contigs.names if selection.region is None else selection.region

@@ -77,8 +77,10 @@ class _Source:
                 shift = contig.offset - 1
                 self._columns[name] = Intervals(inside.starts + shift, inside.stops + shift)
         everything = Intervals.of(pair for each in self._columns.values() for pair in each)
-        with step.blaming("samples" if step.has("samples") else "store"):
-            samples = self.catalog.samples(everything, step.optional("samples", STRINGS))
+        named, where = step.optional("samples", STRINGS), step.optional("samplesWhere", STRING)
+        with step.blaming(next(filter(step.has, ["samplesWhere", "samples"]), "store")):
+            asked = Selection(samples=named, samples_where=where).samples
+            samples = self.catalog.samples(everything, asked)
         min_gq, min_dp = step.optional("minGq", NUMBER), step.optional("minDp", NUMBER)
         for argument, each in ("minGq", Thresholds(min_gq)), ("minDp", Thresholds(None, min_dp)):
             with step.blaming(argument):

@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import InitVar, dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -30,11 +30,22 @@ Positions = Iterable[tuple[str, int]] | None
 
 
 @dataclass(frozen=True)
+class Matching:
+    """The samples whose rows of the sample table meet an expression."""
+
+    where: str
+    among: list[str] | None = None
+
+
+Samples = Names | Matching
+
+
+@dataclass(frozen=True)
 class Selection:
     """What the user asked for, before it is checked against a store. None is everything."""
 
     region: Names = None
-    samples: Names = None
+    samples: Samples = None
     fields: Names = None
     where: str | None = None
     min_gq: float | None = None
@@ -42,17 +53,21 @@ class Selection:
     regions_overlap: str = "record"
     positions: Positions = None
     excludes: bool = False  # what matches `where` is left out
+    samples_where: InitVar[str | None] = None  # becomes part of `samples`
 
     @property
     def thresholds(self) -> Thresholds:
         return Thresholds(self.min_gq, self.min_dp)
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, samples_where: str | None) -> None:
         if self.regions_overlap not in REGION_OVERLAPS:
             raise QueryError(f"regions_overlap is record or pos, not {self.regions_overlap!r}")
         for name in "region", "samples", "fields":  # an iterator could be read only once
-            if not isinstance(names := getattr(self, name), Regions | None):
+            if not isinstance(names := getattr(self, name), Regions | Matching | None):
                 object.__setattr__(self, name, listed(names))
+        if samples_where is not None:
+            assert isinstance(self.samples, list | None)
+            object.__setattr__(self, "samples", Matching(samples_where, self.samples))
 
 
 @dataclass(frozen=True)
@@ -113,11 +128,13 @@ def make_request(
 
 
 def ready_request(
-    snapshot: Snapshot, request: Request, samples: Names, rows: tuple[int, int] | None
+    snapshot: Snapshot, request: Request, samples: Samples, rows: tuple[int, int] | None
 ) -> Request:
     """With the samples that are ready in its columns, and are on those half-open rows."""
     first, stop = rows or (0, COLUMN_LIMIT)
-    if samples is not None:
+    if isinstance(samples, Matching) and samples.among is not None:
+        samples = chosen_samples(snapshot, samples)
+    if not isinstance(samples, Matching | None):
         samples = [
             name for name in listed(samples) if first <= snapshot.rows.get(name, first) < stop
         ]
@@ -157,13 +174,30 @@ def find_field(snapshot: Snapshot, name: str) -> Field:
     raise QueryError(f"the store has no field {name!r}{hint}")
 
 
+def chosen_samples(snapshot: Snapshot, asked: Samples) -> list[str]:
+    """Whether or not they are loaded."""
+    if isinstance(asked, Matching):
+        from genarray.samples.where import matching  # slow to import
+
+        return matching(snapshot.sample_table, chosen_samples(snapshot, asked.among), asked.where)
+    if asked is None:
+        return snapshot.names
+    names = listed(asked)
+    for name, count in Counter(names).items():
+        if name not in snapshot.numbers:
+            raise QueryError(f"the store has no sample {name!r}{_fate_of(name, snapshot)}")
+        if count > 1:
+            raise QueryError(f"the sample {name!r} is asked for twice")
+    return names
+
+
 def ready_samples(
     snapshot: Snapshot,
     columns: Intervals,
-    asked: Names,
+    asked: Samples,
     takes_row: Callable[[int], bool] | None = None,
 ) -> list[str]:
-    """Those asked for by name, or else all that are complete and on the rows taken."""
+    """Those asked for by name, or else all that match, are complete and are on the rows taken."""
     waits: list[tuple[int, np.ndarray]] = []  # a rank, and the samples that it lacks
     unready = np.zeros(len(snapshot.names), bool)
     for extent in snapshot.pending:
@@ -176,10 +210,13 @@ def ready_samples(
         names = abridged(snapshot.names[number] for number in numbers)
         return f"{names} in this range: {_ranks(ranks)} must still be loaded"
 
-    if asked is None:
+    if asked is None or (isinstance(asked, Matching) and asked.among is None):
         taken = np.ones(len(snapshot.names), bool)
         if takes_row:
             taken[:] = [takes_row(snapshot.rows[name]) for name in snapshot.names]
+        if asked:
+            matches = [snapshot.numbers[name] for name in chosen_samples(snapshot, asked)]
+            taken &= np.isin(np.arange(len(taken)), matches)
         ready, unready = np.flatnonzero(snapshot.loaded[0] & ~unready & taken), unready & taken
         if unready.any():
             if not len(ready):
@@ -187,12 +224,7 @@ def ready_samples(
             _warn(f"left out, as incomplete, {explain(np.flatnonzero(unready))}")
         return [snapshot.names[number] for number in ready]
 
-    names = listed(asked)
-    for name, count in Counter(names).items():
-        if name not in snapshot.numbers:
-            raise QueryError(f"the store has no sample {name!r}{_fate_of(name, snapshot)}")
-        if count > 1:
-            raise QueryError(f"the sample {name!r} is asked for twice")
+    names = chosen_samples(snapshot, asked)
     numbers = np.array([snapshot.numbers[name] for name in names], np.int64)
     if unready[numbers].any():
         raise IncompleteError(f"the load is incomplete for {explain(numbers[unready[numbers]])}")

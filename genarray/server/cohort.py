@@ -19,7 +19,7 @@ from genarray.export.tables import row_texts
 from genarray.formats.bgzf import bgzipped
 from genarray.reader import Reader
 from genarray.scan.calls import arrow_column, genotype_columns
-from genarray.scan.request import REGION_OVERLAPS, Request, Selection
+from genarray.scan.request import REGION_OVERLAPS, Matching, Request, Selection, chosen_samples
 from genarray.scan.snapshot import Snapshot
 from genarray.server.params import Asked
 from genarray.server.streaming import Answer
@@ -55,21 +55,29 @@ def first_position(snapshot: Snapshot) -> tuple[str, int] | None:
 
 
 def samples(asked: Asked) -> Answer:
-    asked.allow()
+    asked.allow("samples_where")
     snapshot = asked.settings.open_store()
     names = snapshot.loaded_names
+    if (where := asked.text("samples_where")) is not None:
+        names = chosen_samples(snapshot, Matching(where, names))
     return _whole([{"sample_id": snapshot.rows[name], "name": name} for name in names])
 
 
 def variants(asked: Asked) -> Answer:
-    asked.allow("region", "variant", "sample", "where", "min_gq", "min_dp", "format")
+    asked.allow(
+        "region", "variant", "sample", "samples_where", "where", "min_gq", "min_dp", "by", "format"
+    )
     reader = Reader(asked.settings.open_store())
-    rows = reader.variants(_selection(asked), None, _chosen_variants(asked, reader))
+    rows = reader.variants(
+        _selection(asked), None, _chosen_variants(asked, reader), by=asked.text("by")
+    )
     return _rows(asked, rows.schema, rows)
 
 
 def carriers(asked: Asked) -> Answer:
-    asked.allow("region", "variant", "sample", "zygosity", "min_gq", "min_dp", "format")
+    asked.allow(
+        "region", "variant", "sample", "samples_where", "zygosity", "min_gq", "min_dp", "format"
+    )
     reader, kinds = Reader(asked.settings.open_store()), asked.many("zygosity") or "carrier"
     rows = reader.carriers(_selection(asked), kinds, _chosen_variants(asked, reader))
     # The files' paths are the operator's business.
@@ -80,7 +88,15 @@ def carriers(asked: Asked) -> Answer:
 
 def genotypes(asked: Asked) -> Answer:
     asked.allow(
-        "region", "sample", "field", "min_gq", "min_dp", "regions_overlap", "limit", "format"
+        "region",
+        "sample",
+        "samples_where",
+        "field",
+        "min_gq",
+        "min_dp",
+        "regions_overlap",
+        "limit",
+        "format",
     )
     reader, selection = Reader(asked.settings.open_store()), _selection(asked)
     form = asked.choice("format", "json", "vcf", "vcf.gz", "arrow")
@@ -109,6 +125,7 @@ def _selection(asked: Asked) -> Selection:
         asked.number("min_gq"),
         asked.number("min_dp"),
         asked.choice("regions_overlap", *REGION_OVERLAPS),
+        samples_where=asked.text("samples_where"),
     )
 
 

@@ -1,0 +1,64 @@
+"""`--samples-where`: an expression on the sample table."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
+
+import pyarrow as pa
+
+from genarray.core.arrow import numbers_in
+from genarray.core.errors import GenarrayWarning, QueryError
+from genarray.expression.evaluate import Expression
+from genarray.expression.names import BlankTable, FieldNames, Table
+from genarray.expression.values import Values
+from genarray.samples.table import SampleTable
+from genarray.samples.values import IS_AFFECTED, PHENOTYPE, SEX, SEX_WORDS, SEXES
+
+_FLAGS = "affected", "unaffected"
+
+
+def matching(table: SampleTable, samples: Sequence[str], where: str) -> list[str]:
+    """Those of the samples that match, in their order."""
+    expression = Expression(where, _Columns(table, samples), samples=0)
+    found = list(compress(samples, expression.matches(BlankTable(len(samples), 0))))
+    if samples and not found:
+        warnings.warn(f"{where[:200]} selects no sample", GenarrayWarning, stacklevel=2)
+    return found
+
+
+class _Columns(FieldNames):
+    """They bring their own values, and take only the number of rows from the engine's table."""
+
+    def __init__(self, table: SampleTable, samples: Sequence[str]) -> None:
+        super().__init__({}, {})
+        self._table, self._samples = table, samples
+
+    def look_up(self, name: str, table: Table) -> Values:
+        whole, samples = self._table, self._samples[: table.count]
+        if name in _FLAGS and name not in map(str.casefold, whole.columns):
+            whole.find_column(PHENOTYPE)
+            return Values.of_flags(getattr(whole.pedigree(samples), f"is_{name}"))
+        column = whole.find_column(name)
+        values = Values.single(whole.of(samples).texts[column])
+        if column == SEX:
+            return replace(values, style="CODED", spelling=_sex)
+        if column == PHENOTYPE and not whole.is_quantitative:
+            return replace(values, style="CODED", spelling=self._phenotype)
+        # A column of numbers may have a word such as "unknown", and one of names a few numbers.
+        texts = whole.texts[column] if whole.columns else pa.array(self._samples, pa.string())
+        has_numbers = numbers_in(texts).null_count < len(texts) or texts.null_count == len(texts)
+        return replace(values, style="NUMERIC" * has_numbers)
+
+    def _phenotype(self, text: str) -> str:
+        """Whichever word or code the table has for that status."""
+        stored = self._table.texts[PHENOTYPE].unique().drop_null().to_pylist()
+        if text in stored or (status := IS_AFFECTED.get(text.lower())) is None:
+            return text
+        return next((each for each in stored if IS_AFFECTED.get(each.lower()) is status), text)
+
+
+def _sex(text: str) -> str:
+    if text != "." and text.lower() not in SEXES:
+        raise QueryError(f'"{text}" is no sex; one is "male", "female" or "unknown"')
+    return text if text == "." else SEX_WORDS.get(SEXES[text.lower()], ".")
