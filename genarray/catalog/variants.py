@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 import pyarrow as pa
 
-from genarray.catalog.listing import Variants, annotation_type
+from genarray.catalog.counts import Counter
+from genarray.catalog.listing import ITEM_TYPES, Variants, annotation_type
 from genarray.catalog.reader import IDENTITY, Catalog, Found
-from genarray.catalog.sums import Sums
-from genarray.catalog.zygosity import CALLED, SUMMED, Calls, Genotyper, Zygosity
+from genarray.catalog.zygosity import Calls, Genotyper, Zygosity
 from genarray.core.arrow import as_arrow_strings
 from genarray.core.errors import QueryError, nearest_hint
 from genarray.core.fields import Field, FieldType
-from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, Ragged
 from genarray.core.regions import find_contig
 from genarray.expression.evaluate import Expression
@@ -39,17 +38,19 @@ def scan_variants(
     selection: Selection,
     zygosity: Zygosities | None = None,
     with_zygosities: bool = False,
+    by: str | None = None,
 ) -> pa.RecordBatchReader:
-    """`with_zygosities` adds a last column, with a letter for each sample."""
-    names, where = (
-        catalog.samples(found.columns, selection.samples, found.is_share),
-        selection.where,
-    )
-    genotyper = Genotyper(catalog, names, thresholds=selection.thresholds)
+    """`with_zygosities` adds a last column, with a letter for each sample.
+
+    With `by`, a variant has a row for each value that the samples have in that column.
+    """
+    names = catalog.samples(found.columns, selection.samples, found.is_share)
+    by = None if by is None else catalog.snapshot.sample_table.find_column(by)
+    counter = Counter(catalog, names, selection.thresholds, by)
     schema = pa.schema(
         [
             *IDENTITY,
-            *((name, pa.int64()) for name in _TOTALS),
+            *((name, counter.ac_type if name == "ac" else pa.int64()) for name in _TOTALS),
             ("af", pa.float64()),
             ("end", pa.int64()),
             ("other_alt", pa.int64()),
@@ -58,27 +59,30 @@ def scan_variants(
             *[("zygosities", pa.string())] * with_zygosities,
         ]
     )
+    of_groups = dict(_COUNTS)
+    if by and counter.values is not None:
+        by, kind = f"sample_{by}" if by in schema.names else by, counter.values.type
+        schema = schema.insert(len(IDENTITY), pa.field(by, kind))
+        of_groups[by] = Field(by, next(key for key in ITEM_TYPES if ITEM_TYPES[key] == kind), "1")
     steps = catalog.warning_of_gaps(found.steps)
-    expression = None if where is None else _expression(catalog, schema, where, selection.excludes)
+    expression = None
+    if (where := selection.where) is not None:
+        expression = _expression(catalog, schema, of_groups, where, selection.excludes)
     # Whatever can be decided without counting every sample is decided first.
-    if expression and not any(field.key in _COUNTS for field in expression.fields):
+    if expression and not any(field.key in of_groups for field in expression.fields):
         early, expression = expression, None
         steps = (v.where(early.matches(_Rows(_described(catalog, v)))) for v in steps)
     if zygosity:
         steps = _with_zygosities(catalog, found, steps, zygosity, selection.thresholds)
 
-    def counted() -> Iterator[tuple[Variants, dict[str, pa.Array]]]:
-        if not (selection.thresholds or with_zygosities):
-            for variants, totals in Sums(catalog, names).of(steps):
-                yield variants, _counts(totals, len(names))
-            return
-        for calls in genotyper.warning_of_repeats(steps):
-            letters = {"zygosities": _letters(calls)} if with_zygosities else {}
-            yield calls.variants, _counts(calls.totals(), len(names)) | letters
-
     def batches() -> Iterator[pa.RecordBatch]:
-        for variants, counts in counted():
-            table = _described(catalog, variants) | counts
+        for variants, counts, calls in counter.count(steps, with_zygosities):
+            table = _described(catalog, variants)
+            if by and counter.values is not None:
+                variant, group = np.divmod(np.arange(len(counts["ac"])), len(counter.values))
+                table = {name: column.take(variant) for name, column in table.items()}
+                table[by] = counter.values.take(group)
+            table |= counts | ({"zygosities": _letters(calls)} if calls and with_zygosities else {})
             batch = pa.record_batch(table, schema=schema)
             yield batch.filter(expression.matches(_Rows(table))) if expression else batch
 
@@ -121,20 +125,15 @@ def _described(catalog: Catalog, variants: Variants) -> dict[str, pa.Array]:
     return catalog.identity(variants) | annotations
 
 
-def _counts(totals: Int64s, samples: int) -> dict[str, pa.Array]:
-    counts = {name: each for name, each in zip(SUMMED, totals.T, strict=True) if name in _COUNTS}
-    counts["no_call"] = samples - sum(counts[name] for name in CALLED)
-    frequencies = pa.array(counts["ac"] / counts["an"].clip(1), mask=counts["an"] == 0)
-    return {name: pa.array(each) for name, each in counts.items()} | {"af": frequencies}
-
-
 def _letters(calls: Calls) -> pa.Array:
     letters = np.frombuffer(b"UREOAC", np.uint8)[calls.zygosities]
     offsets = np.arange(len(letters) + 1) * letters.shape[1]
     return as_arrow_strings(Ragged(offsets, letters.ravel())).cast(pa.string())
 
 
-def _expression(catalog: Catalog, schema: pa.Schema, text: str, excludes: bool) -> Expression:
+def _expression(
+    catalog: Catalog, schema: pa.Schema, counts: Mapping[str, Field], text: str, excludes: bool
+) -> Expression:
     own = {"variant_id": FieldType.INTEGER64, "contig": FieldType.STRING}
     own |= {field.name: FieldType.INTEGER64 for field in catalog.svlen}
     aliases = {name: Field(name, kind, "1") for name, kind in own.items()}
@@ -145,7 +144,7 @@ def _expression(catalog: Catalog, schema: pa.Schema, text: str, excludes: bool) 
         return find_contig(contig, catalog.genome).name
 
     spellings = dict.fromkeys(["CHROM", "contig"], in_reference)
-    names = FieldNames(as_info, spellings, aliases | _COUNTS | catalog.listing.fields)
+    names = FieldNames(as_info, spellings, aliases | dict(counts) | catalog.listing.fields)
     expression = Expression(text, names, excludes=excludes)
     # So that a name that only calls have is refused at once.
     expression.matches(_Rows({field.name: pa.array([], field.type) for field in schema}))

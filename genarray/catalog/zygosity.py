@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.catalog._marks import count_marks
+from genarray.catalog._marks import count_marks, sum_by_group
 from genarray.catalog.doubtful_records import mask_doubtful
 from genarray.catalog.listing import Variants
 from genarray.catalog.normalise import Split
@@ -26,7 +26,7 @@ from genarray.core.arrow import as_arrow_strings
 from genarray.core.batch import ALLELES, FILTER, VARIANT, Records
 from genarray.core.errors import GenarrayWarning, abridged
 from genarray.core.fields import GT, SVLEN, Field, is_per_call
-from genarray.core.genotypes import code_of, count_alleles
+from genarray.core.genotypes import allele_of, code_of, count_alleles
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import PADDING, Array, Ragged, expand, first_appearances, offsets_of
 from genarray.scan.blocks import BlockCursor
@@ -73,6 +73,16 @@ _BY_MARKS = bytes(map(_zygosity_of, range(256)))
 
 
 @dataclass(frozen=True)
+class Groups:
+    of_sample: Array  # int32
+    count: int
+
+    @classmethod
+    def one(cls, samples: int) -> "Groups":
+        return cls(np.zeros(samples, np.int32), 1)
+
+
+@dataclass(frozen=True)
 class Calls:
     """Some variants, by all the samples."""
 
@@ -94,17 +104,23 @@ class Calls:
         return np.asarray(self._marks & _REF_MARK > 0)
 
     def totals(self) -> Int64s:
-        """Variants by SUMMED."""
-        batch, totals = self.batch, np.zeros((len(self.variants), len(SUMMED) - 1), np.int64)
-        is_summed = Remapper(batch).sum_packed(_totals_by_alleles(), totals)
+        """Variants by SUMMED, as they were called."""
+        totals = self.totals_by(Groups.one(self.batch.sample_count))
+        return np.column_stack([totals[:, 0], self._repeats()])
+
+    def totals_by(self, groups: Groups) -> Int64s:
+        """Variants by groups by SUMMED, but for the repeats."""
+        batch = self.batch
+        totals = np.zeros((len(self.variants), groups.count, len(SUMMED) - 1), np.int64)
+        is_summed = Remapper(batch).sum_packed(_totals_by_alleles(), groups.of_sample, totals)
         if not is_summed.any():
-            return np.column_stack([_totals(self._genotypes, self._marks), self._repeats()])
+            return _totals(self.genotypes, self._marks, groups)
         refs, is_left = batch.refs[~is_summed], np.asarray((batch.block_of >= 0).any(axis=0))
         is_left[refs["site"]] = True
         rest = Remapper(batch, refs).genotypes(is_left)
         rest = Ragged.from_lengths(rest.lengths[is_left], rest.values)
-        totals[is_left] += _totals(rest, _marks_of(rest, batch.sample_count))
-        return np.column_stack([totals, self._repeats()])
+        totals[is_left] += _totals(rest, _marks_of(rest, batch.sample_count), groups)
+        return totals
 
     def _repeats(self) -> Int64s:
         """By variant: the samples' records of it that do not count."""
@@ -136,12 +152,13 @@ class Calls:
         return step.scan.merge(parts), cell, slot, allele
 
     @cached_property
-    def _genotypes(self) -> Ragged:
+    def genotypes(self) -> Ragged:
+        """A band of all the samples for each variant, whose allele is 1. Any other ALT is 2."""
         return Remapper(self.batch).genotypes()
 
     @cached_property
     def _marks(self) -> Array:
-        return _marks_of(self._genotypes, self.batch.sample_count)
+        return _marks_of(self.genotypes, self.batch.sample_count)
 
 
 def _marks_of(genotypes: Ragged, samples: int) -> Array:
@@ -150,14 +167,30 @@ def _marks_of(genotypes: Ragged, samples: int) -> Array:
     return marks
 
 
-def _totals(genotypes: Ragged, marks: Array) -> Int64s:
-    """Variants by SUMMED, but for the repeats."""
-    copies = count_alleles(genotypes, np.full(len(genotypes), 3)).values.reshape(-1, 3)
-    marked = np.zeros((len(genotypes), _MARKS), np.int64)
-    count_marks(marks, marked)
+def _totals(genotypes: Ragged, marks: Array, groups: Groups) -> Int64s:
+    """Variants by groups by SUMMED, but for the repeats."""
     of_mark = np.frombuffer(_BY_MARKS, np.uint8, _MARKS)
-    samples = [marked[:, of_mark == Zygosity[name.upper()]].sum(axis=1) for name in CALLED]
-    return np.column_stack([*samples, copies[:, _THE_VARIANT], copies.sum(axis=1)])
+    terms = np.column_stack([of_mark == Zygosity[name.upper()] for name in CALLED]).astype(np.int64)
+    samples = np.zeros((len(marks), groups.count, len(CALLED)), np.int64)
+    if groups.count == 1:
+        count_marks(marks, marked := np.zeros((len(marks), _MARKS), np.int64))
+        samples[:, 0] = np.column_stack([marked[:, each > 0].sum(axis=1) for each in terms.T])
+    else:
+        sum_by_group(marks, np.arange(len(marks)), groups.of_sample, terms, samples)
+    return np.concatenate([samples, copies_by_group(genotypes, groups)], axis=2)
+
+
+def copies_by_group(genotypes: Ragged, groups: Groups) -> Int64s:
+    """Variants by groups by `ac` and `an`."""
+    if groups.count == 1:
+        copies = count_alleles(genotypes, np.full(len(genotypes), 3)).values.reshape(-1, 3)
+        return np.column_stack([copies[:, _THE_VARIANT], copies.sum(axis=1)])[:, None]
+    alleles, samples = allele_of(np.arange(4 * (_OTHER + 2))), len(groups.of_sample)
+    terms = np.column_stack([alleles == _THE_VARIANT, alleles >= 0]).astype(np.int64)
+    planes = genotypes.values.view(np.uint8).reshape(-1, samples)
+    copies = np.zeros((len(genotypes), groups.count, 2), np.int64)
+    sum_by_group(planes, expand(genotypes.lengths // samples)[0], groups.of_sample, terms, copies)
+    return copies
 
 
 @cache
@@ -166,7 +199,7 @@ def _totals_by_alleles() -> Int64s:
     codes = [PADDING, *code_of(np.arange(-1, 3), np.zeros(4, int))]
     pairs = np.array([*product(codes, repeat=2)], np.int8)
     calls = Ragged.from_lengths(np.full(len(pairs), 2), pairs.ravel())
-    return _totals(calls, _marks_of(calls, 1)).reshape(len(codes), len(codes), -1)
+    return _totals(calls, _marks_of(calls, 1), Groups.one(1)).reshape(len(codes), len(codes), -1)
 
 
 class Spellers(NamedTuple):

@@ -41,8 +41,13 @@ def count_alleles(genotypes: Ragged, allele_counts: Int64s) -> Ragged:
     return counts
 
 
-def count_fields(genotypes: Ragged, allele_counts: Int64s) -> dict[str, Ragged]:
-    """AC, AN and AF. AF has six digits, as in bcftools, and is absent where AN is 0."""
+def count_fields(
+    genotypes: Ragged, allele_counts: Int64s, are_halves: bool = False
+) -> dict[str, Ragged]:
+    """AC, AN and AF. AF has six digits, as in bcftools, and is absent where AN is 0.
+
+    If the alleles `are_halves` of copies, AC is rounded up, so that it is 0 only without a carrier.
+    """
     counts = count_alleles(genotypes, allele_counts)
     site, allele = expand(allele_counts)
     called = np.add.reduceat(counts.values, counts.offsets[:-1])
@@ -51,8 +56,14 @@ def count_fields(genotypes: Ragged, allele_counts: Int64s) -> dict[str, Ragged]:
         counts.values[has_frequency] / called[site[has_frequency]], return_inverse=True
     )
     rounded = np.array([float(f"{each:g}") for each in frequencies.tolist()], np.float32)
+    copies = counts.values
+    if are_halves:
+        called, raised = called // 2, (copies + 1) // 2 * (allele > 0)
+        # bcftools refuses a site whose AC adds up to more than AN, as it could without any REF.
+        is_over = np.add.reduceat(raised, counts.offsets[:-1]) > called
+        copies = np.where(is_over[site], copies // 2, raised)
     return {
-        AC: Ragged.from_lengths(allele_counts - 1, counts.values[allele > 0]),
+        AC: Ragged.from_lengths(allele_counts - 1, copies[allele > 0]),
         AN: Ragged(np.arange(len(called) + 1), called),
         AF: Ragged.from_lengths((allele_counts - 1) * (called > 0), rounded[places]),
     }

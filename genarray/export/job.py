@@ -18,7 +18,14 @@ from genarray.runtime.tuning import Tuning
 from genarray.scan.call_table import CallTable
 from genarray.scan.calls import call_tables
 from genarray.scan.reader import Scan
-from genarray.scan.request import Request, Selection, make_request, ready_request, warn_of_unloaded
+from genarray.scan.request import (
+    Request,
+    Selection,
+    chosen_samples,
+    make_request,
+    ready_request,
+    warn_of_unloaded,
+)
 from genarray.scan.shards import Shard, piece_of
 from genarray.scan.snapshot import Snapshot
 from genarray.sites.recount import recounted
@@ -27,6 +34,7 @@ from genarray.sites.table import SiteTable, format_fields, info_fields, site_tab
 if TYPE_CHECKING:
     from genarray.catalog.listing import Variants
     from genarray.catalog.reader import Catalog
+    from genarray.samples.table import SampleTable
 
 
 @dataclass(frozen=True)
@@ -117,6 +125,16 @@ class Job:
             yield table, sample
             fraction = self._fraction_before(table.columns[-1])
             self.progress.advance(self.shard, work[0] + fraction * (work[1] - work[0]), table.count)
+
+    @cached_property
+    def sample_table(self) -> "SampleTable":
+        """Of the samples of all the shards."""
+        from genarray.samples.subsets import subset
+
+        if not self.snapshot.has_sample_table:
+            return self.snapshot.sample_table
+        chosen = chosen_samples(self.snapshot, self.selection.samples)
+        return subset(self.snapshot.sample_table, chosen, {*self.snapshot.names} - {*chosen})
 
     @cached_property
     def catalog(self) -> "Catalog":

@@ -2,6 +2,8 @@
 
 import re
 import warnings
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
 from urllib.parse import quote
@@ -15,14 +17,15 @@ from genarray.core.names import distinct_names
 from genarray.export.job import Job
 from genarray.export.plink_ids import Claims, as_words
 from genarray.export.plink_variants import plink_variants
+from genarray.samples.table import SampleTable
+from genarray.samples.values import FAMILY, PARENTS, PHENOTYPE
 
 _VARIANT_MAJOR = b"\x6c\x1b\x01"
 
 
 def write(job: Job, prefix: Path) -> None:
     bed, bim, fam = (prefix.with_name(f"{prefix.name}.{end}") for end in ("bed", "bim", "fam"))
-    lines = (f"0\t{name}\t0\t0\t0\t-9\n" for name in _sample_ids(job.request.samples))
-    fam.write_bytes("".join(lines).encode())
+    fam.write_bytes("".join(_fam_lines(job.sample_table, job.request.samples)).encode())
     with TemporaryFile(dir=prefix.parent) as file:
         claims = Claims(file)
         with bed.open("wb") as genotypes, bim.open("wb") as variants:
@@ -40,8 +43,25 @@ def _bim_lines(rows: pa.RecordBatch, ids: pa.Array) -> bytes:
     return lines_of(compute("binary_join_element_wise", contig, ids, "0", pos, alt, ref, "\t"))
 
 
-def _sample_ids(names: list[str]) -> list[str]:
+def _fam_lines(table: SampleTable, samples: list[str]) -> Iterator[str]:
+    own, pedigree = table.of(samples), table.pedigree(samples)
+    families, *parents = (own.text(column).to_pylist() for column in (FAMILY, *PARENTS))
+    people, kin = _ids([*samples, *chain(*parents)]), _ids(families)
+    phenotypes = np.select([pedigree.is_affected, pedigree.is_unaffected], ["2", "1"], "-9")
+    if table.is_quantitative:
+        phenotypes = own.text(PHENOTYPE).fill_null("-9").to_numpy(False)
+    columns = [
+        [kin.get(family, "0") for family in families],
+        *([people.get(name, "0") for name in names] for names in (samples, *parents)),
+        map(str, pedigree.sex.tolist()),
+        phenotypes.tolist(),
+    ]
+    return ("\t".join(cells) + "\n" for cells in zip(*columns, strict=True))
+
+
+def _ids(given: Iterable[str | None]) -> dict[str, str]:
     """PLINK parts its columns at any white space, and takes the id 0 for none."""
+    names = list(dict.fromkeys(filter(None, given)))
     wished = {
         name: "%30" if name == "0" else re.sub(r"[\s\x00-\x1f]", lambda m: quote(m[0]), name)
         for name in names
@@ -52,4 +72,4 @@ def _sample_ids(names: list[str]) -> list[str]:
         wished |= zip(changed, distinct_names(map(wished.__getitem__, changed), kept), strict=True)
         pairs = abridged((f"{name!r} is {wished[name]}" for name in changed), 4)
         warnings.warn(f"in the .fam, which cannot hold some names, {pairs}", GenarrayWarning, 2)
-    return list(wished.values())
+    return wished

@@ -1,5 +1,6 @@
 """The samples, the catalog's variants and their zygosities, as PostgreSQL's DDL and CSV."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,6 +9,7 @@ from pyarrow import csv
 from genarray.core.names import distinct_names
 from genarray.export.job import Job
 from genarray.export.json_text import json_of
+from genarray.samples.values import SAMPLE
 
 _TYPES = {pa.bool_(): "boolean", pa.int64(): "bigint", pa.float64(): "double precision"}
 _LONGEST_NAME = 58  # bytes, with room for a suffix
@@ -16,7 +18,8 @@ _SCHEMA = """\
 CREATE TABLE IF NOT EXISTS samples (
     sample_id bigint PRIMARY KEY,
     name text NOT NULL UNIQUE,
-    place integer NOT NULL UNIQUE  -- of its letter in zygosities, from 1
+    -- The place of its letter in zygosities, from 1; then the columns of the sample table.
+    place integer NOT NULL UNIQUE{of_samples}
 );
 
 CREATE TABLE IF NOT EXISTS variants (
@@ -57,21 +60,25 @@ COMMIT;
 def write(job: Job, folder: Path) -> None:
     rows, names = job.variants(with_zygosities=True), job.counted_samples
     *fields, packed = rows.schema
-    wished = (field.name.replace(".", "_").lower().encode()[:_LONGEST_NAME] for field in fields)
-    columns = distinct_names(name.decode(errors="ignore") for name in wished)
+    columns = _column_names(fields)
     kinds = [pa.string() if pa.types.is_list(field.type) else field.type for field in fields]
-    declared = (
-        f'"{name}" {"jsonb" if pa.types.is_list(field.type) else _TYPES.get(field.type, "text")}'
-        for name, field in zip(columns, fields, strict=True)
-    )
-    folder.mkdir()
-    (folder / "schema.sql").write_bytes(_SCHEMA.format(columns=",\n    ".join(declared)).encode())
-    (folder / "load.sql").write_text(_LOAD)
     samples = {
         "sample_id": [job.snapshot.rows[name] for name in names],
         "name": names,
         "place": range(1, len(names) + 1),
     }
+    known = job.sample_table.typed(names).drop_columns(SAMPLE)
+    of_samples = _column_names(known.schema, samples)
+    ddl = _SCHEMA.format(
+        columns=",\n    ".join(map(_declaration, columns, fields)),
+        of_samples="".join(
+            f",\n    {each}" for each in map(_declaration, of_samples, known.schema)
+        ),
+    )
+    folder.mkdir()
+    (folder / "schema.sql").write_bytes(ddl.encode())
+    (folder / "load.sql").write_text(_LOAD)
+    samples.update(zip(of_samples, known.columns, strict=True))
     csv.write_csv(pa.table(samples), folder / "samples.csv")
     schema = pa.schema(zip(columns, kinds, strict=True))
     with (
@@ -82,3 +89,12 @@ def write(job: Job, folder: Path) -> None:
             values = (json_of(c) if pa.types.is_list(c.type) else c for c in batch.columns[:-1])
             variants.write(pa.record_batch(list(values), schema=schema))
             zygosities.write(batch.select([fields[0].name, packed.name]))
+
+
+def _column_names(fields: Iterable[pa.Field], taken: Iterable[str] = ()) -> list[str]:
+    wished = (field.name.replace(".", "_").lower().encode()[:_LONGEST_NAME] for field in fields)
+    return distinct_names((name.decode(errors="ignore") for name in wished), taken)
+
+
+def _declaration(name: str, field: pa.Field) -> str:
+    return f'"{name}" {"jsonb" if pa.types.is_list(field.type) else _TYPES.get(field.type, "text")}'

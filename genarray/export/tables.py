@@ -62,7 +62,8 @@ def shown(value: object) -> str:
     if isinstance(value, list):
         return ",".join(map(shown, value)) or "."
     if isinstance(value, float):
-        return f"{value:.4g}"
+        is_count = abs(value) < 1e9 and (2 * value).is_integer()  # of alleles, which may be halves
+        return f"{value:.11g}" if is_count else f"{value:.4g}"
     text = "." if value is None else str(value)
     return text if text.isprintable() else repr(text)[1:-1]
 

@@ -129,8 +129,9 @@ class FieldNames:
         field = self._fields.get(key := f"INFO/{name}")
         if field and not field.type.is_text:
             return table.field(field)
-        calls, alleles = np.arange(table.count + 1) * table.samples, 1 + _alt_count(table)
-        counts = count_fields(table.genotypes().grouped(calls), alleles)
+        if not (counts := getattr(table, "counts", None)):  # sites have theirs, by declared sex
+            calls, alleles = np.arange(table.count + 1) * table.samples, 1 + _alt_count(table)
+            counts = count_fields(table.genotypes().grouped(calls), alleles)
         return Values.of_column(counts[key], COUNT_FIELDS[key])
 
     def _minor(self, name: str, table: Table) -> Values:

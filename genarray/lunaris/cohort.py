@@ -24,7 +24,7 @@ from genarray.scan.snapshot import Snapshot
 from genarray.scan.thresholds import Thresholds
 
 _CORE = Core("id", "chrom", "pos")
-_SHARED = ["store", "samples", "fields", "minGq", "minDp"]
+_SHARED = ["store", "samples", "samplesWhere", "fields", "minGq", "minDp"]
 _Scan = Callable[[Found], pa.RecordBatchReader]
 _NOTHING = Found(Intervals.of([]), ())
 

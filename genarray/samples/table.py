@@ -7,11 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genarray.core.arrow import mapped
 from genarray.core.errors import QueryError, abridged, nearest_hint
 from genarray.core.intervals import Int64s
+from genarray.core.names import distinct_names
 from genarray.core.ragged import Array
 from genarray.samples.pedigree import Pedigree
 from genarray.samples.values import (
+    FAMILY,
     IS_AFFECTED,
     PARENTS,
     PEDIGREE,
@@ -130,10 +133,29 @@ class SampleTable:
         for column in texts.keys() & {SAMPLE, *PARENTS}:
             places = pc.index_in(texts[column], old)
             texts[column] = pc.if_else(places.is_valid(), new.take(places), texts[column])
+        if FAMILY in texts:
+            texts[FAMILY] = self._families_after(moves, texts[SAMPLE])
         # A row that outlasted its sample gives way to a sample that has taken the name.
         is_moved = pc.is_in(self.texts[SAMPLE], old)
         is_stale = pc.and_not(pc.is_in(texts[SAMPLE], texts[SAMPLE].filter(is_moved)), is_moved)
         return SampleTable(texts).where(pc.and_not(texts[SAMPLE].is_valid(), is_stale))
+
+    def families_renamed(self, families: Collection[str]) -> pa.Array:
+        """The column, with each of those named after its first member."""
+        column = self.text(FAMILY)
+        members = self.where(pc.is_in(column, _strings([*families])))
+        pairs = zip(members.text(FAMILY).to_pylist(), members.samples, strict=True)
+        firsts = {family: name for family, name in reversed([*pairs]) if name}
+        taken = {*column.unique().to_pylist()} - {None, *families}
+        names = dict.fromkeys(families)
+        names.update(zip(firsts, distinct_names(firsts.values(), taken), strict=True))
+        return mapped(column, lambda family: names.get(family, family)) if names else column
+
+    def _families_after(self, moves: Mapping[str, str], samples: pa.Array) -> pa.Array:
+        """A family that is named after a member does not keep a name that the member has lost."""
+        namesakes = self.where(pc.equal(self.texts[SAMPLE], self.texts[FAMILY])).samples
+        after = SampleTable({SAMPLE: samples, FAMILY: self.texts[FAMILY]})
+        return after.families_renamed([name for name in namesakes if moves.get(name, name) != name])
 
     def _by_folded_name(self) -> dict[str, str]:
         return {name.casefold(): name for name in self.texts}

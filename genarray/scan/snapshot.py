@@ -20,6 +20,7 @@ from genarray.core.ragged import Array, Ragged
 from genarray.fs.locations import Location, LocationLike, store_location
 from genarray.genomicsdb.config.own_files import LOADER
 from genarray.samples.linkage import SexChromosomes
+from genarray.samples.ploidy import Ploidies
 from genarray.scan.loaded_for import LoadedFor
 from genarray.scan.seams import Seams
 from genarray.scan.stored_fields import StoredFields
@@ -179,13 +180,23 @@ class Snapshot:
 
     @cached_property
     def sample_table(self) -> "SampleTable":
-        from genarray.samples.stored import read_table  # slow to import
+        from genarray.samples.table import SampleTable  # both are slow to import
+
+        if not self.has_sample_table:
+            return SampleTable.blank()
+        from genarray.samples.stored import read_table
 
         return read_table(self.logs.values())
 
     @cached_property
     def sex_chromosomes(self) -> SexChromosomes:
         return SexChromosomes(self.contigs, [log.state for log in self.logs.values()])
+
+    def ploidies(self, contigs: ContigMap, samples: Sequence[str]) -> Ploidies | None:
+        """On its own contigs or the catalog's. None if no sex can change a count."""
+        if not (self.has_sample_table and self.sex_chromosomes.names):
+            return None
+        return Ploidies(self.sex_chromosomes, contigs, lambda: self.sample_table.sexes(samples))
 
     def _impersonal(self, description: str) -> str:
         """Emptied here, so that no output can repeat a name that a sample has lost."""

@@ -29,7 +29,7 @@ class Filler:
     def has_whole_bands(self, packed: Ragged) -> bool:
         """Whether each site's genotypes are its refs' packed bands, side by side and unchanged."""
 
-    def sum_bands(self, packed: Ragged, terms: Int64s, sums: Int64s) -> Array:
+    def sum_bands(self, packed: Ragged, terms: Int64s, group_of: Array, sums: Int64s) -> Array:
         """As `Remapper.sum_packed`."""
 
     def run(self, source: Source, wanted: Array, widths: Int64s, out: Ragged | None) -> None:

@@ -92,8 +92,8 @@ class Remapper:
             return None
         return stored.side_by_side(refs["cell"].astype(np.int64).reshape(count, -1))
 
-    def sum_packed(self, terms: Int64s, sums: Int64s) -> Array:
-        """Add to each site's sums a row of `terms` for each call of a whole packed band.
+    def sum_packed(self, terms: Int64s, group_of: Array, sums: Int64s) -> Array:
+        """Add to `sums[site, group]` a row of `terms` for each call of a whole packed band.
 
         `terms` go by a call's two alleles, each being none, `.`, REF, and so on for all that a
         site has. Returns which of the refs were taken.
@@ -101,7 +101,7 @@ class Remapper:
         stored = self._gt[0]
         if not (isinstance(stored, PackedGenotypes) and stored.sizes.shape[1] == 1):
             return np.zeros(len(self._refs), bool)
-        return self._filler.sum_bands(stored.bands, terms, sums)
+        return self._filler.sum_bands(stored.bands, terms, group_of, sums)
 
     def source(self, field: Field, number: str | None = None) -> Source:
         columns = self.stored(field.key)

@@ -41,6 +41,7 @@ from genarray.core.ragged import (
 )
 from genarray.expression.values import Values
 from genarray.runtime.tuning import Tuning
+from genarray.samples.ploidy import Ploidies
 from genarray.scan._unband import call_values
 from genarray.scan.conform import as_field, as_numbers
 from genarray.scan.request import Request
@@ -111,10 +112,11 @@ def site_tables(
     ]
     texts = () if is_dense and not where else (ID, FILTER)
     scan = as_called_scan(snapshot, request, read, texts, policy.coverage is not Coverage.VARIANTS)
+    ploidies = snapshot.ploidies(snapshot.contigs, request.samples)
 
     def sink(batch: SiteBatch) -> tuple[SiteTable, Int64s]:
         filled = ~batch.is_plain if policy.coverage is Coverage.GVCF else None
-        table = SiteTable(batch, fields, not (is_dense or is_joint), filled)
+        table = SiteTable(batch, fields, not (is_dense or is_joint), filled, ploidies)
         return table, np.flatnonzero(where.matches(table)) if where else np.arange(table.count)
 
     has_warned = False
@@ -132,10 +134,15 @@ def site_tables(
 
 class SiteTable:
     def __init__(
-        self, batch: SiteBatch, fields: Sequence[Field], localises: bool, filled: Array | None
+        self,
+        batch: SiteBatch,
+        fields: Sequence[Field],
+        localises: bool,
+        filled: Array | None,
+        ploidies: Ploidies | None,
     ) -> None:
         """Only the sites that are to be `filled`, or else all, get values in `columns`."""
-        self.batch, self._remapper = batch, Remapper(batch)
+        self.batch, self._remapper, self._ploidies = batch, Remapper(batch), ploidies
         self.count, self.samples = len(batch), batch.sample_count
         self.contig, self.pos = batch.positions()
         self.columns = {GT: self._remapper.genotypes(filled)}
@@ -156,7 +163,16 @@ class SiteTable:
     @cached_property
     def counts(self) -> dict[str, Ragged]:
         """AC, AN and AF of the samples' genotypes."""
-        return count_fields(self.columns[GT], self.batch.sites["allele_count"].astype(np.int64))
+        genotypes, alleles = self.columns[GT], self.batch.sites["allele_count"].astype(np.int64)
+        if self._ploidies and self._linkage.any():
+            return count_fields(self._ploidies.halves(genotypes, self._linkage), alleles, True)
+        return count_fields(genotypes, alleles)
+
+    @cached_property
+    def _linkage(self) -> Array:
+        if not self._ploidies:
+            return np.zeros(self.count, np.int8)
+        return self._ploidies.linkage(self.batch.sites["column"])
 
     def info(self, field: Field) -> Ragged:
         """As it is written: a record's own only where that record is the whole site."""
@@ -175,7 +191,8 @@ class SiteTable:
         if field.key not in COUNT_FIELDS:
             return as_field(own, field)
         has_gt = self.columns[GT].lengths > 0
-        stands = own.has_value & self._is_whole_file & ~(self._has_masked_calls & has_gt)
+        is_stale = (self._has_masked_calls | (self._linkage > 0)) & has_gt
+        stands = own.has_value & self._is_whole_file & ~is_stale
         if stands.all():
             return own
         counted = self.counts[field.key].where(has_gt)
