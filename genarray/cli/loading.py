@@ -41,7 +41,7 @@ _INPUTS = (
         type=arguments.count,
     ),
 )
-_CHOICES = "sample_name_map", "intervals", "interval_padding"
+_CHOICES = "sample_name_map", "samples_where", "intervals", "interval_padding"
 
 
 @command(
@@ -96,7 +96,7 @@ def add(options: argparse.Namespace) -> None:
     if options.resume:
         inputs = options.files or options.file_list or options.sample_name_map
         choices = selection.chooser(options) or options.intervals or options.interval_padding
-        if inputs or choices or options.partitions or options.replace:
+        if inputs or choices or options.samples_where or options.partitions or options.replace:
             options.parser.error("--resume takes its files and options from the store")
         reports = genarray.resume_adds(options.store, **_limits(options))
         for each in reports:

@@ -82,11 +82,14 @@ SAMPLES = together(
     ),
     SAMPLES_WHERE,
 )
-FOLDER_SAMPLES = one_of(
-    option(
-        "-s --samples LIST", "of a store or a workspace, take only A,B,C; ^A,B is all but those"
+FOLDER_SAMPLES = together(
+    one_of(
+        option(
+            "-s --samples LIST", "of a store or a workspace, take only A,B,C; ^A,B is all but those"
+        ),
+        SAMPLES_FILE,
     ),
-    SAMPLES_FILE,
+    SAMPLES_WHERE,
 )
 THRESHOLDS = (
     option("--min-gq N", _MINIMUM.format("GQ"), type=float),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from genarray.core.batch import Blocks, BlockShape, Records
 from genarray.core.contigs import ContigMap
+from genarray.core.errors import InputError
 from genarray.core.fields import Field
 from genarray.core.intervals import Int64s, Intervals
 from genarray.formats.schema_learner import SchemaLearner
@@ -70,6 +71,10 @@ class Folder(ABC):
         A source has a `Target` for each wanted sample, which gives its cells' row and callset. Its
         steps come in the order of the columns. `number` gives a block's SHAPE.
         """
+
+    def matching(self, samples: Sequence[str], where: str) -> list[str]:
+        """Those of the samples that meet an expression on its sample table."""
+        raise InputError(f"{self.path} has no sample table to choose by; name the samples instead")
 
     def notes(self, chosen: Sequence[str] | None) -> list[str]:
         """What the user should know of loading those samples."""

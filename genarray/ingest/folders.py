@@ -17,11 +17,11 @@ _BINS = 1024  # on a contig
 
 
 def choose_folders(
-    paths: Sequence[str], samples: SamplesLike, open_folder: FolderOpener
+    paths: Sequence[str], samples: SamplesLike, where: str | None, open_folder: FolderOpener
 ) -> dict[str, KnownInput]:
     """For those of the paths that are folders: each as it is now, and the samples to take."""
     folders = {path: folder for path in paths if (folder := open_folder(path, ""))}
-    if samples is None:
+    if samples is None and where is None:
         return {path: _known(folder, None) for path, folder in folders.items()}
     if files := [path for path in paths if path not in folders]:
         raise ConfigError(
@@ -29,19 +29,21 @@ def choose_folders(
             "by itself, with --sample-name-map to load only some of its samples"
         )
     known = list(dict.fromkeys(name for each in folders.values() for name in each.samples))
-    asked = samples(known) if callable(samples) else samples
+    asked = samples(known) if callable(samples) else known if samples is None else samples
     names = dict.fromkeys([asked] if isinstance(asked, str) else map(str, asked))
     if unknown := sorted(names.keys() - {*known}):
         raise InputError(
             f"there is no sample {abridged(map(repr, unknown))} in {abridged(folders, 3)}"
             f"{nearest_hint(unknown[0], known)}"
         )
-    if not names:
-        raise InputError(f"no sample of {abridged(folders, 3)} was chosen")
-    return {
-        path: _known(folder, tuple(name for name in folder.samples if name in names))
-        for path, folder in folders.items()
+    chosen = {
+        path: [name for name in folder.samples if name in names] for path, folder in folders.items()
     }
+    if where is not None:
+        chosen = {path: folders[path].matching(own, where) for path, own in chosen.items()}
+    if not any(chosen.values()):
+        raise InputError(f"no sample of {abridged(folders, 3)} was chosen")
+    return {path: _known(folder, tuple(chosen[path])) for path, folder in folders.items()}
 
 
 def _known(folder: Folder, samples: tuple[str, ...] | None) -> KnownInput:

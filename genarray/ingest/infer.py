@@ -83,6 +83,7 @@ def survey_cohort(
     sample_map: SampleMapLike | None,
     open_folder: FolderOpener,
     samples: SamplesLike = None,
+    where: str | None = None,
     chosen: Mapping[str, KnownInput] | None = None,
 ) -> Cohort:
     """`samples` are chosen from the folders, unless an earlier command has `chosen` them."""
@@ -90,7 +91,9 @@ def survey_cohort(
     for line in () if sample_map is None else read_sample_map(sample_map):
         cohort.sample_map.setdefault(line.path, []).append(line)
     paths = list(dict.fromkeys([*map(str, files), *cohort.sample_map]))
-    cohort.inputs |= choose_folders(paths, samples, open_folder) if chosen is None else chosen
+    if chosen is None:
+        chosen = choose_folders(paths, samples, where, open_folder)
+    cohort.inputs |= chosen
     folders, surveyed = Members(paths, cohort.inputs, open_folder), set[str]()
     for path in paths:
         if folder := folders.folder_of.get(path):

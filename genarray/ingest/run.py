@@ -56,8 +56,12 @@ def run_plans(
     patience: float | None = None,
     opened: Iterable[Log] = (),
     settle: Settle = lambda plan, workspace, state: plan,
+    before: Callable[[Plan, Log], None] = lambda plan, log: None,
 ) -> LoadReport:
-    """Load the given ranks. They share one plan, unless each has mapping files of its own."""
+    """Load the given ranks. They share one plan, unless each has mapping files of its own.
+
+    `before` is called once a load has begun in a workspace, and `after` once those ranks are done.
+    """
     started, world = time.monotonic(), stated_world()
     resources = budget_for(len(plans), ranks_on_node(), threads, memory)
     homes = {rank: plan.loader.partitions[rank].workspace for rank, plan in plans.items()}
@@ -80,6 +84,7 @@ def run_plans(
         warn_of(plan.notes if speaks else ())
         log.commit(partial(begin, plan, log, ranks))
         warn_of(plans[ranks[0]].notes[len(plan.notes) :] if speaks else ())
+        before(plans[ranks[0]], log)
     groups = {(plans[ranks[0]], log): ranks for (_, log), ranks in groups.items()}
 
     cancelled, progress = threading.Event(), progress or Progress()

@@ -15,7 +15,7 @@ from genarray.merging.cells import Copier
 from genarray.merging.members import Selection
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
 from genarray.scan.reader import Scan
-from genarray.scan.request import Request, elsewhere_note, lacking_samples
+from genarray.scan.request import Matching, Request, chosen_samples, elsewhere_note, lacking_samples
 from genarray.scan.snapshot import Snapshot
 
 _COMPRESSION = 3
@@ -24,11 +24,11 @@ _DEFAULT_RULES = {"treat_deletions_as_intervals"}
 
 class StoreFolder(Folder):
     def __init__(self, path: str, edition: str) -> None:
-        self.path, self._snapshot = path, _snapshot_of(path, edition)
-        commits = {str(home): log.state.commit for home, log in self._snapshot.logs.items()}
-        self.edition = json.dumps(commits if self._snapshot.layout else max(commits.values()))
-        self.contigs, self.samples = self._snapshot.contigs, self._snapshot.names
-        self.fields = self._snapshot.declared.fields
+        self.path, self.snapshot = path, _snapshot_of(path, edition)
+        commits = {str(home): log.state.commit for home, log in self.snapshot.logs.items()}
+        self.edition = json.dumps(commits if self.snapshot.layout else max(commits.values()))
+        self.contigs, self.samples = self.snapshot.contigs, self.snapshot.names
+        self.fields = self.snapshot.declared.fields
         self._columns = Intervals.covering(self.contigs.offsets, self.contigs.stops)
         self._selection = cache(self._select)
 
@@ -37,7 +37,7 @@ class StoreFolder(Folder):
 
     def weights(self, sources: Sequence[FolderSource]) -> tuple[Int64s, Int64s]:
         names = {name: None for each in sources for name in each.header.callset_names if name}
-        marks = Scan(self._snapshot, Request(self._columns, [*names], {})).marks()
+        marks = Scan(self.snapshot, Request(self._columns, [*names], {})).marks()
         return marks, np.full(len(marks), DEFAULT_TUNING.mark_bytes // _COMPRESSION)
 
     def steps(
@@ -54,7 +54,7 @@ class StoreFolder(Folder):
         for first in range(0, len(groups), width):
             planned = []
             for group in groups[first : first + width]:
-                copier = Copier(self._snapshot, {each: targets[each] for each in group}, columns)
+                copier = Copier(self.snapshot, {each: targets[each] for each in group}, columns)
                 steps = copier.steps(tuning)
                 if not steps:
                     yield Step(group, [], [], 1.0)
@@ -62,8 +62,11 @@ class StoreFolder(Folder):
             for step, fraction, group, copier in sorted(planned, key=lambda each: each[0].start):
                 yield Step(group, copier.records(step), copier.blocks(step, number), fraction)
 
+    def matching(self, samples: Sequence[str], where: str) -> list[str]:
+        return chosen_samples(self.snapshot, Matching(where, [*samples]))
+
     def notes(self, chosen: Sequence[str] | None) -> list[str]:
-        snapshot, selection = self._snapshot, self._selection(chosen and tuple(chosen))
+        snapshot, selection = self.snapshot, self._selection(chosen and tuple(chosen))
         notes = [*filter(None, [elsewhere_note(snapshot, self._columns)])]
         if chosen is None and self._incomplete:
             notes.append(f"left out, since their load is unfinished: {abridged(self._incomplete)}")
@@ -92,7 +95,7 @@ class StoreFolder(Folder):
 
     @cached_property
     def _incomplete(self) -> dict[str, None]:
-        snapshot = self._snapshot
+        snapshot = self.snapshot
         is_ready = snapshot.loaded[0].copy()
         for extent in snapshot.pending:
             if needed := self._columns.clip(extent.begin, extent.stop):
@@ -110,7 +113,7 @@ class StoreFolder(Folder):
             )
         if chosen is None and not samples:
             raise IncompleteError(f"{self.path} has no samples")
-        return Selection(self, self._snapshot, samples, chosen is not None)
+        return Selection(self, self.snapshot, samples, chosen is not None)
 
 
 def _snapshot_of(path: str, edition: str) -> Snapshot:

@@ -23,9 +23,8 @@ class SexChromosomes:
         aliases = [pair for state in states for pair in state.catalog.aliases.items()]
         self.names |= {meant: key for name, meant in aliases if (key := sex_chromosome(name))}
         self.names |= {name: self.names[meant] for name, meant in aliases if meant in self.names}
-        tables = [state.sample_table for state in states]
-        given = max(tables, key=lambda table: table.edition).pars
-        self.pars = known_pars(length for _, length in lengths) if given is None else given
+        self.given = max((each.sample_table for each in states), key=lambda each: each.edition).pars
+        self.pars = known_pars(n for _, n in lengths) if self.given is None else self.given
         """None if they are neither known nor given."""
 
     def linked(self, contigs: ContigMap) -> SexLinked:

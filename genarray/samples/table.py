@@ -52,9 +52,12 @@ class SampleTable:
         """All null, if there is no such column."""
         return self.texts[column] if column in self.texts else pa.nulls(len(self), pa.string())
 
+    def named_like(self, name: str) -> str:
+        """Its column of that name in any letter case, or else the name itself."""
+        return next((each for each in self.texts if each.casefold() == name.casefold()), name)
+
     def find_column(self, name: str) -> str:
-        """In any letter case."""
-        if found := self._by_folded_name().get(name.casefold()):
+        if (found := self.named_like(name)) in self.texts:
             return found
         hint = nearest_hint(name, self.texts) or f"; it has {abridged(self.texts, 20)}"
         hint = hint if self.columns else "; genarray samples --set adds columns"
@@ -97,7 +100,7 @@ class SampleTable:
         def are(status: bool) -> Array:
             words = _strings([word for word, each in IS_AFFECTED.items() if each is status])
             marks = pc.is_in(pc.utf8_lower(own.text(PHENOTYPE)), words)
-            return np.asarray(marks) & (not self.is_quantitative)
+            return np.asarray(np.asarray(marks) & (not self.is_quantitative))
 
         father, mother = map(parents, PARENTS)
         return Pedigree([*samples], self.sexes(samples), father, mother, are(True), are(False))
@@ -113,9 +116,8 @@ class SampleTable:
         is_new = pc.is_null(self.places(changes.texts[SAMPLE]))
         whole = self.of([*self.samples, *changes.where(is_new).samples])
         texts, places = dict(whole.texts), changes.places(whole.texts[SAMPLE])
-        known = self._by_folded_name()
         for column in changes.columns:
-            name = known.get(column.casefold(), column)
+            name = self.named_like(column)
             given = changes.texts[column].take(places)
             texts[name] = pc.if_else(places.is_valid(), given, whole.text(name))
         first = [name for name in (SAMPLE, *PEDIGREE) if name in texts]
@@ -156,9 +158,6 @@ class SampleTable:
         namesakes = self.where(pc.equal(self.texts[SAMPLE], self.texts[FAMILY])).samples
         after = SampleTable({SAMPLE: samples, FAMILY: self.texts[FAMILY]})
         return after.families_renamed([name for name in namesakes if moves.get(name, name) != name])
-
-    def _by_folded_name(self) -> dict[str, str]:
-        return {name.casefold(): name for name in self.texts}
 
 
 def _strings(texts: Sequence[str]) -> pa.Array:

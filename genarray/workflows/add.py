@@ -44,7 +44,7 @@ from genarray.storage.log.extents import (
 from genarray.storage.log.interval_sets import IntervalSets
 from genarray.storage.log.state import State
 from genarray.workflows.copies import find_copies
-from genarray.workflows.folders import folder_opener
+from genarray.workflows.folders import copy_sample_rows, folder_opener
 from genarray.workflows.further_intervals import without_repeats
 from genarray.workflows.load import keep_catalog_current, told
 
@@ -55,6 +55,7 @@ def add_files(
     *,
     sample_name_map: SampleMapLike | None = None,
     samples: SamplesLike = None,
+    samples_where: str | None = None,
     intervals: IntervalsLike | None = None,
     interval_padding: int = 0,
     replace: bool = False,
@@ -74,7 +75,7 @@ def add_files(
     version is given is hidden only with `drop_others`.
 
     Among the files may be other stores and GenomicsDB workspaces. If there is nothing else,
-    `samples` chooses some of theirs.
+    `samples` chooses some of theirs, and so does `samples_where`, by their sample tables.
 
     `sample_name_map` gives further files, and names their samples. It is GATK's file, or paths by
     name, or rows of a name, a path and perhaps an index.
@@ -86,7 +87,9 @@ def add_files(
     workspace, world = workspace_folder(store), launched_world()
     cores = budget_for(1, 1, threads, memory).threads
     log, inputs = Log(workspace), listed_locations(files)
-    cohort = survey_cohort(inputs, sample_name_map, folder_opener(), samples, _chosen)
+    cohort = survey_cohort(
+        inputs, sample_name_map, folder_opener(), samples, samples_where, _chosen
+    )
     earlier, seen = log.look(lambda state: (earlier_loader(workspace, state), state.commit))
     restrict_cohort(cohort, intervals, interval_padding, workspace, log.state, earlier)
     cohort.copies = find_copies(log, log.look(all_extents), cohort.callsets)
@@ -119,7 +122,16 @@ def add_files(
     if not (own := dict.fromkeys(ranks(), plan)):
         return told(LoadReport(len(plan.loader.partitions), created=is_new), world)
     had_samples = plan.as_of(log.state).has_samples
-    report = run_plans(own, threads, memory, _tuning, _progress, keep_catalog_current, opened=[log])
+    report = run_plans(
+        own,
+        threads,
+        memory,
+        _tuning,
+        _progress,
+        keep_catalog_current,
+        opened=[log],
+        before=copy_sample_rows,
+    )
     if had_samples and not log.look(plan.as_of).has_samples:
         raise ConflictError(
             "another command removed or replaced these samples as they were loading"

@@ -45,6 +45,7 @@ def init_workspace(
     *,
     sample_name_map: SampleMapLike | None = None,
     samples: SamplesLike = None,
+    samples_where: str | None = None,
     intervals: IntervalsLike | None = None,
     interval_padding: int = 0,
     partitions: int | None = None,
@@ -60,7 +61,9 @@ def init_workspace(
     log = Log(workspace)
     if all_extents(log.state) and not append:
         raise ConfigError(f"{workspace} already holds a store; use --append to add samples to it")
-    cohort = survey_cohort(listed_locations(files), sample_name_map, folder_opener(), samples)
+    cohort = survey_cohort(
+        listed_locations(files), sample_name_map, folder_opener(), samples, samples_where
+    )
     cohort.samples |= dict.fromkeys(cohort.bare, ())  # they are given for their contigs
     earlier = earlier_loader(workspace, log.state) if append else None
     restrict_cohort(cohort, intervals, interval_padding, workspace, log.state, earlier)

@@ -23,7 +23,7 @@ from genarray.storage.log.commits import Log
 from genarray.storage.log.extents import all_extents, surviving
 from genarray.storage.log.state import State
 from genarray.workflows.copies import find_copies
-from genarray.workflows.folders import folder_opener
+from genarray.workflows.folders import copy_sample_rows, folder_opener
 from genarray.workflows.further_intervals import without_repeats
 from genarray.workflows.joining import Joiner
 
@@ -112,7 +112,9 @@ def run_files(
 
     plans = {rank: joined[plan, homes[rank]] for rank, plan in plans.items()}
     limits = threads, memory, tuning, progress
-    return run_plans(plans, *limits, keep_catalog_current, patience, logs.values(), settle)
+    return run_plans(
+        plans, *limits, keep_catalog_current, patience, logs.values(), settle, copy_sample_rows
+    )
 
 
 def told(report: LoadReport, world: World | None, unseen: Iterable[int] = ()) -> LoadReport:
