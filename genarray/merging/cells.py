@@ -8,11 +8,10 @@ import numpy as np
 from genarray.core.batch import BLOCK_LENGTH, Blocks, BlockShape, Records
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.intervals import Int64s, Intervals
-from genarray.core.names import NameFinder
 from genarray.formats.folders import FolderSource
 from genarray.formats.scoping import block_bounds, chosen_blocks
 from genarray.merging.files import numbers_by_load
-from genarray.merging.joint_records import without_others
+from genarray.merging.joint_records import Cut
 from genarray.merging.members import StoredSource
 from genarray.runtime.tuning import Tuning
 from genarray.scan.blocks import StoredRuns
@@ -28,15 +27,15 @@ class Copier:
         self, snapshot: Snapshot, targets: Mapping[FolderSource, Int64s], columns: Intervals
     ) -> None:
         callsets, places = [], [(-1, -1)]  # each one's new row and number, after those of none
-        self._cut: dict[NameFinder, list[int]] = {}  # the new numbers, by whom to hide from them
+        self._cuts: list[tuple[Cut, Intervals]] = []  # each with the new numbers of its callsets
         for source, table in targets.items():
             assert isinstance(source, StoredSource)
             for index, row, number in table.tolist():
                 if callset := source.callsets.get(index):
                     callsets.append(callset)
                     places.append((row, number))
-                    if source.withheld is not None:
-                        self._cut.setdefault(source.withheld, []).append(number)
+            if source.cut:
+                self._cuts.append((source.cut, Intervals.points(table[:, 2])))
         by_load = numbers_by_load(callsets)
         request = Request(columns, [*dict.fromkeys(each.name for each in callsets)], {})
         self._scan = scan = Scan(snapshot, request, only={k: v >= 0 for k, v in by_load.items()})
@@ -63,10 +62,10 @@ class Copier:
         return [as_records(part) for each in batches for part in self._by_file(each) if part]
 
     def _by_file(self, records: Records) -> Iterator[Records]:
-        for withheld, numbers in self._cut.items():
-            is_cut = np.isin(records.cells["callset"], numbers)
-            yield without_others(records.take(np.flatnonzero(is_cut)), withheld)
-            records = records.take(np.flatnonzero(~is_cut))
+        for cut, numbers in self._cuts:
+            if (is_cut := numbers.contain(records.cells["callset"].astype(np.int64))).any():
+                yield cut.of(records.take(np.flatnonzero(is_cut)))
+                records = records.take(np.flatnonzero(~is_cut))
         yield records
 
     def _blocks(self, found: StoredRuns, number: Callable[[BlockShape], int]) -> Blocks:

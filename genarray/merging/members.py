@@ -9,6 +9,7 @@ from functools import cache, cached_property
 import numpy as np
 from msgspec import structs
 
+from genarray.core.field_numbers import numbers_of
 from genarray.core.fields import COUNT_FIELDS, Field
 from genarray.core.intervals import Intervals
 from genarray.core.names import NameFinder
@@ -21,7 +22,7 @@ from genarray.ingest.duplicates import NO_RECORDS, samples_digest
 from genarray.ingest.plan import digest
 from genarray.merging.files import StoredCallset, StoredFile, stored_files
 from genarray.merging.headers import CarriedHeaders
-from genarray.merging.joint_records import is_of_cohort
+from genarray.merging.joint_records import Cut, is_of_cohort
 from genarray.scan.snapshot import Snapshot
 from genarray.storage.log.headers import HeaderFinder
 from genarray.storage.log.source_numbers import SourceNumbers
@@ -31,7 +32,7 @@ Contigs = dict[str, int | None]
 
 class StoredSource(FolderSource):
     callsets: dict[int, StoredCallset]  # by their place among its samples
-    withheld: NameFinder | None = None  # if it is a joint file that is being cut
+    cut: Cut | None = None  # if it is a joint file, of which a subset takes some samples
 
 
 class Selection:
@@ -103,7 +104,8 @@ class Selection:
         source = StoredSource(self._folder, key, fingerprint, header)
         source.callsets, source.naming, source.loaded_for = callsets, naming, regions
         source.size, source.accessories = len(callsets) * self._callset_bytes, scope
-        source.withheld = self._withheld if is_cut else None
+        if is_cut:
+            source.cut = Cut(self._withheld, numbers_of(header.fields))
         return source, header
 
     def _text(self, file: StoredFile, text: bytes, samples: list[str]) -> bytes:

@@ -292,3 +292,12 @@ def test_what_goes_wrong_with_a_url_is_said(web, tmp_path, store):
         done = run_genarray(*arguments)
         assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
         assert message in done.stderr
+
+
+def test_a_store_in_a_bucket_is_added_to_another(store, tmp_path):
+    genarray.add_files(store, write_gvcfs(tmp_path, "ABC"), partitions=2)
+    before = location_of(store).sizes()
+    genarray.add_files(tmp_path / "cut", store, samples=["A", "C"], partitions=3)
+    assert_answers(tmp_path / "cut", twin_of("AC"))
+    assert not genarray.load_files(tmp_path / "cut/loader.json").loaded
+    assert location_of(store).sizes() == before

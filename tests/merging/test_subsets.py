@@ -151,12 +151,18 @@ def test_a_whole_store_goes_without_the_names_that_it_has_lost(cohort, tmp_path)
     assert event["files"][2]["header"] == with_lines(["Kept3"])
 
 
-def test_the_empty_calls_of_a_file_with_lengths_stay_behind(tmp_path):
-    declared = '##FORMAT=<ID=LEN,Number=1,Type=Integer,Description="">\n##contig'
+def test_a_file_with_lengths_keeps_no_site_that_only_others_have(tmp_path):
+    numbers = {"LEN": 1, "PL": "G", "LAA": ".", "LAD": "LR"}
+    lines = (
+        f'##FORMAT=<ID={k},Number={n},Type=Integer,Description="">' for k, n in numbers.items()
+    )
+    declared = "\n".join([*lines, "##contig"])
     text = header("Kept\tStranger").replace("##contig", declared, 1).replace("4.2", "4.5")
     text += "chr1\t1\t.\tC\t<*>\t.\t.\t.\tGT:LEN:DP\t0/0:100:9\t0/0:49:9\n"
     text += "chr1\t50\t.\tG\tGATTACAGATTACA,<*>\t.\t.\t.\tGT:LEN:DP\t./.:.:.\t0/1:.:9\n"
     text += "chr1\t101\t.\tC\tT,<*>\t.\t.\t.\tGT:LEN:DP\t0/1:.:9\t./.:.:.\n"
+    text += "chr1\t102\trs7\tGT\tGATTACAGATTACA,<*>,G\t77\t.\t.\tGT:LEN:AD:PL:LAA:LAD"
+    text += "\t0/0:9:8,1,2,3:0,1,2,30,4,50,6,7,8,9:2:8,2\t1/3:.:1,5,0,5\n"
     genarray.add_files(cohort := tmp_path / "cohort", write_vcf(tmp_path / "joint.vcf", text))
     genarray.add_files(subset := tmp_path / "subset", cohort, samples="Kept")
     assert [b"gattacagattaca" in decoded(each)[0] for each in (cohort, subset)] == [True, False]
@@ -164,4 +170,24 @@ def test_the_empty_calls_of_a_file_with_lengths_stay_behind(tmp_path):
     found, expected = (output_of(tmp_path, "view", e, "-H", "-s", "Kept") for e in (subset, cohort))
     assert found == expected != ""
     lines = output_of(tmp_path, "view", subset, "-H", "--gvcf", "-f", reference).splitlines()
-    assert [each.split("\t")[1] for each in lines] == ["1", "101"]
+    assert [each.split("\t")[1] for each in lines] == ["1", "101", "102"]
+    [call] = genarray.open(subset).calls("chr1:105").to_pylist()
+    assert [call[key] for key in ("end", "id", "ref", "alt", "qual")] == [
+        110,
+        None,
+        "G",
+        ["<*>"],
+        None,
+    ]
+    values = [call[f"FORMAT/{key}"] for key in ("AD", "PL", "LAA", "LAD")]
+    assert values == [[8, 2], [0, 30, 50], [1], [8, 2]]
+    found, expected = (
+        genarray.open(each).genotypes(
+            positions=[("chr1", 105)], samples="Kept", fields=["AD", "PL"]
+        )
+        for each in (subset, cohort)
+    )
+    assert found.gt.tolist() == expected.gt.tolist() == [[[0, 0]]]
+    assert [each.tolist() for each in found.fields.values()] == [
+        each.tolist() for each in expected.fields.values()
+    ]
