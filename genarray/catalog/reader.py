@@ -92,7 +92,7 @@ class Catalog:
             return Intervals.of([(0, self.genome.stop)])
         regions = region if isinstance(region, Regions) else listed(region)
         try:
-            return parse_regions(regions, self.genome)
+            return parse_regions(self.snapshot.genes.resolved(regions, self.genome), self.genome)
         except QueryError:
             for name in (text.strip().rpartition(":")[0] or text.strip() for text in regions):
                 self.check_not_skipped(name)

@@ -31,11 +31,11 @@ REGIONS = together(
     one_of(
         option(
             "-r --regions LIST",
-            "such as chr1,chr2:100-200; 1-based and inclusive (default: everything)",
+            "such as chr1,chr2:100-200,BRCA1; 1-based and inclusive (default: everything)",
         ),
         list_option(
             "-R --regions-file FILE",
-            "a BED, VCF, BCF or interval_list, or lines of regions or of CHROM POS [END]",
+            "a BED, VCF, BCF or interval_list, or lines of regions, of genes or of CHROM POS [END]",
         ),
     ),
     argument(
@@ -142,11 +142,12 @@ def chosen(
 
     given, snapshot = vars(options), reader.snapshot
     contigs = reader.catalog.genome if in_catalog else snapshot.contigs
+    genes = snapshot.genes
     regions: Iterable[str] | None = None
     if given.get("regions_base") is not None and options.regions_file is None:
         options.parser.error("--regions-base goes with -R; -r always counts from 1")
     if (listed := given.get("regions")) is not None:
-        regions = split_regions(listed, contigs.get)
+        regions = split_regions(listed, lambda name: contigs.get(name) or genes.has(name))
     elif (path := given.get("regions_file")) is not None:
         from genarray.formats.region_files import read_regions
 
@@ -154,9 +155,8 @@ def chosen(
             """One that only the store has is kept, for the catalog to refuse."""
             return contigs.get(name) or snapshot.contigs.get(name)
 
-        regions = _noting_none(
-            read_regions(path, knows, options.regions_base), f"{path} selects no region"
-        )
+        found = read_regions(path, knows, options.regions_base, genes=genes.has if genes else None)
+        regions = _noting_none(found, f"{path} selects no region")
 
     def everyone() -> list[str]:
         if in_catalog:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genarray.core.contigs import Contig
+from genarray.core.contigs import COLUMN_LIMIT, Contig
 from genarray.core.errors import GenarrayWarning, InputError, QueryError, abridged
 from genarray.core.lists import split_regions
 from genarray.core.regions import (
@@ -86,12 +86,22 @@ def is_bed(file: ListFile, by_name: bool = False) -> bool:
 
 
 def read_regions(
-    path: str, has: Knows, base: int | None = None, is_for_load: bool = False
+    path: str,
+    has: Knows,
+    base: int | None = None,
+    is_for_load: bool = False,
+    genes: Knows | None = None,
 ) -> Regions:
-    """Those on the contigs that it `has`. `base` says whether a table counts from 0 or from 1."""
+    """Those on the contigs that it `has`. `base` says whether a table counts from 0 or from 1.
+
+    If the store has `genes`, their names are kept as if they were whole contigs.
+    """
+    is_gene = cache(lambda cell: genes and not has(cell) and genes(cell))
     named = cache(lambda cell: cell if has(cell) else contig_name(cell))
-    knows = cache(lambda cell: has(named(cell)))
+    knows = cache(lambda cell: has(named(cell)) or is_gene(cell))
     with list_file(path, knows) as file:
+        if genes and (names := _gene_list(file, is_gene)):
+            return as_regions(names, knows)
         found, parts = RegionRows(file, knows, base), list[Regions]()
         layout = found.layout
         # The first rows settle what the columns are, and most long files only repeat them.
@@ -102,7 +112,12 @@ def read_regions(
         regions = Regions.joined([rest, *parts])
     for name in regions.contigs if is_for_load else ():
         _check_length(file, name, knows(name))
-    if unknown := [name for name in regions.contigs if not knows(name)]:
+    unknown = [name for name in regions.contigs if not knows(name)]
+    # A gene that is misspelt must not drop out of a panel, so it is left for the query to refuse.
+    if genes and (any(map(is_gene, regions.contigs)) or unknown == regions.contigs):
+        bare = {regions.contigs[n] for n in regions.rows[regions.rows[:, 2] == COLUMN_LIMIT, 0]}
+        unknown = [name for name in unknown if name not in bare]
+    if unknown:
         holder = THE_FILES if is_for_load else THE_STORE
         note = f"{holder} no contig {abridged(unknown, 4)}, so those regions are skipped"
         warnings.warn(f"{file.origin}: {note}", GenarrayWarning, stacklevel=2)
@@ -136,10 +151,33 @@ def _check_length(file: ListFile, name: str, contig: object) -> None:
         )
 
 
-def read_intervals(intervals: IntervalsLike, knows: Knows, is_for_load: bool = False) -> Regions:
+def _gene_list(file: ListFile, is_gene: Knows) -> list[str]:
+    """Of a table that has genes and no positions: its column of them, or lines full of them."""
+    top = file.first_rows[0][1] if file.first_rows else []
+    if file.kind or not top or column_named(top, START_NAME, POS_NAME) is not None:
+        return []
+    has_positions = any(as_position(cell) is not None for cell in top[1:3])
+    if (column := column_named(top, GENE_NAME)) is not None and not has_positions:
+        del file.first_rows[0]
+        # R gives the column of row names no heading.
+        column += all(len(cells) == len(top) + 1 for _, cells in file.first_rows)
+        return [name for _, cells in file.rows() for name in cells[column : column + 1] if name]
+    if has_positions or not (any(top[1:]) and is_gene(top[0])):
+        return []
+    stop = None if any(map(is_gene, top[1:])) else 1
+    return [name for _, cells in file.rows() for name in cells[:stop] if name]
+
+
+def read_intervals(
+    intervals: IntervalsLike, has: Knows, is_for_load: bool = False, genes: Knows | None = None
+) -> Regions:
     """What GATK's -L takes, once or several times: a list of regions, or a file of them."""
     if isinstance(intervals, Regions):
         return intervals
+
+    def knows(name: str) -> object:
+        return has(name) or (genes and genes(name))
+
     parts = []
     for item in [intervals] if isinstance(intervals, str | os.PathLike) else intervals:
         if not (text := os.fspath(item)).strip():
@@ -148,7 +186,7 @@ def read_intervals(intervals: IntervalsLike, knows: Knows, is_for_load: bool = F
         if not isinstance(item, str) or (
             not is_region and (_PATH.search(text) or os.path.exists(text))
         ):
-            found = read_regions(text, knows, is_for_load=is_for_load)
+            found = read_regions(text, has, is_for_load=is_for_load, genes=genes)
             if not found:
                 warnings.warn(f"{text} selects no region", GenarrayWarning, stacklevel=2)
         else:

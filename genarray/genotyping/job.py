@@ -47,8 +47,8 @@ class Job:
         self, snapshot: Snapshot, tuning: Tuning, selection: Selection, settings: Settings
     ) -> None:
         self.snapshot, self.tuning, self._config = snapshot, tuning, settings.config
-        self.options = settings.method_options(snapshot.contigs)
-        selection = settings.with_intervals(selection, snapshot.contigs)
+        self.options = settings.method_options(snapshot)
+        selection = settings.with_intervals(selection, snapshot)
         self.request = _whole_request(snapshot, selection, settings.rank)
         numbers = np.array([snapshot.numbers[name] for name in self.request.samples], np.int64)
         self._loaded_for = snapshot.loaded_for.among(numbers)

@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from genarray.core.contigs import ContigMap
 from genarray.core.errors import QueryError
-from genarray.core.regions import as_regions
-from genarray.formats.region_files import IntervalsLike, read_intervals
+from genarray.formats.region_files import IntervalsLike
 from genarray.fs.locations import LocationLike
 from genarray.genotyping.options import GatkOptions, GlnexusOptions, options_of
 from genarray.scan.request import Selection
+from genarray.scan.snapshot import Snapshot
 
 # GATK needs it for old gVCFs, which are read here in any case.
 IDLE_OPTION = "allow_old_rms_mapping_quality_annotation_data"
@@ -34,22 +33,24 @@ class Settings:
     config: str | None
     options: Mapping[str, Any]  # the method's own
 
-    def method_options(self, contigs: ContigMap) -> GatkOptions | GlnexusOptions:
+    def method_options(self, snapshot: Snapshot) -> GatkOptions | GlnexusOptions:
         given = {name: each for name, each in self.options.items() if name != IDLE_OPTION}
         if (forced := given.get("force_output_intervals")) is not None:
-            given["force_output_intervals"] = read_intervals(forced, contigs.get)
+            given["force_output_intervals"] = snapshot.genes.intervals(forced)
         return options_of(self.config, given)
 
-    def with_intervals(self, selection: Selection, contigs: ContigMap) -> Selection:
-        region = selection.region
+    def with_intervals(self, selection: Selection, snapshot: Snapshot) -> Selection:
+        region = None
         if self.intervals is not None:
-            if region is not None:
+            if selection.region is not None:
                 raise QueryError("give --intervals or regions, not both")
-            region = read_intervals(self.intervals, contigs.get)
+            region = snapshot.genes.intervals(self.intervals)
+        elif selection.region is not None:
+            region = snapshot.genes.resolved(selection.region, snapshot.contigs)
         if self.interval_padding:
             if region is None:
                 raise QueryError("--interval-padding needs intervals or regions to widen")
-            region = as_regions(region, contigs.get).padded(self.interval_padding)
+            region = region.padded(self.interval_padding)
         starts_inside = self.only_output_calls_starting_in_intervals
         overlap = "pos" if starts_inside else selection.regions_overlap
         return replace(selection, region=region, regions_overlap=overlap)

@@ -30,6 +30,7 @@ from genarray.ingest.headers import HeaderUnion
 from genarray.ingest.rows import known_rows, rows_in, with_new_rows
 from genarray.ingest.sources.survey import survey
 from genarray.ingest.workspace import text_entries
+from genarray.storage.genes import Genes
 from genarray.storage.log.entries import Load
 from genarray.storage.log.extents import (
     all_extents,
@@ -148,6 +149,8 @@ def restrict_cohort(
     """To what -L names. The regions are kept by name, since another add may yet place contigs."""
     if intervals is not None:
         contigs = _place_contigs(workspace, cohort, state, earlier)
+        if genes := Genes({workspace: state.catalog}, contigs):
+            intervals = genes.intervals(intervals, is_for_load=True)
         cohort.regions = Regions.at(asked_columns(intervals, padding, contigs), contigs)
     elif padding:
         raise ConfigError("--interval-padding needs --intervals to widen")

@@ -11,10 +11,10 @@ from genarray.catalog.listing import Variants
 from genarray.catalog.reader import Found
 from genarray.catalog.variants import EVERY_KIND, zygosity_mask
 from genarray.core.arrow import compute, concatenated
-from genarray.core.errors import GenarrayError
+from genarray.core.errors import GenarrayError, QueryError
 from genarray.core.fields import Field
 from genarray.core.intervals import Intervals
-from genarray.core.validation import NUMBER, STRING, STRINGS
+from genarray.core.validation import NUMBER, STRING, STRINGS, Fail
 from genarray.lunaris.columns import Plain
 from genarray.lunaris.step import Step
 from genarray.lunaris.stream import Batch, Core, Stream
@@ -61,12 +61,32 @@ def store_calls_reader(step: Step) -> Stream:
     return source.stream(scan, chosen, sub_id="sample")
 
 
+def regions_in_store(step: Step, texts: list[str], fail: Fail) -> dict[str, Intervals]:
+    """By contig, half-open and from 1."""
+    with step.blaming("store"):
+        catalog = _reader_of(step).catalog
+    try:
+        columns = catalog.columns(texts)
+    except QueryError as error:
+        raise fail(str(error)) from None
+    found = {}
+    for contig in catalog.genome:
+        if own := columns.clip(contig.offset, contig.stop):
+            shift = contig.offset - 1
+            found[contig.name] = Intervals(own.starts - shift, own.stops - shift)
+    return found
+
+
+def _reader_of(step: Step) -> Reader:
+    snapshot = (step.access.open_store or _open_store)(step.optional("store", STRING))
+    return Reader(snapshot, step.access.tuning)
+
+
 class _Source:
     def __init__(self, step: Step) -> None:
         self._step = step
         with step.blaming("store"):
-            snapshot = (step.access.open_store or _open_store)(step.optional("store", STRING))
-            self.reader = Reader(snapshot, step.access.tuning)
+            self.reader = _reader_of(step)
             self.catalog = self.reader.catalog
             for name in step.regions:
                 self.catalog.check_not_skipped(name)
@@ -84,7 +104,7 @@ class _Source:
         min_gq, min_dp = step.optional("minGq", NUMBER), step.optional("minDp", NUMBER)
         for argument, each in ("minGq", Thresholds(min_gq)), ("minDp", Thresholds(None, min_dp)):
             with step.blaming(argument):
-                each.fields(snapshot.fields)
+                each.fields(self.reader.snapshot.fields)
         self.selection = Selection(samples=samples, min_gq=min_gq, min_dp=min_dp)
 
     def stream(self, scan: _Scan, chosen: dict[str, str], sub_id: str | None = None) -> Stream:

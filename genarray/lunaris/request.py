@@ -28,13 +28,30 @@ def parse_request(request: object, access: Access) -> dict[str, Step]:
         raise RecipeError(f"the request must be plain JSON in Unicode: {error}") from None
     members = OBJECT.check(request, _fail_in("a request has id, regions and recipe"))
     STRING.check(members.get("id"), _fail_in("the request needs 'id'"))
-    regions = OBJECT.check(members.get("regions"), _fail_in("the request needs 'regions'"))
+    regions: Any = members.get("regions")
+    if not (is_named := isinstance(regions, list) and {*map(type, regions)} == {str}):
+        OBJECT.check(regions, _fail_in("the request needs 'regions'"))
     recipe = OBJECT.check(members.get("recipe"), _fail_in("the request needs 'recipe'"))
     if len(recipe) > MAX_STEPS:
         raise RecipeError(f"a recipe may have at most {MAX_STEPS} steps")
     given = {name: OBJECT.check(each, _fail_in(f"step {name!r}")) for name, each in recipe.items()}
-    ranges = _parse_regions(regions)
+    ranges = _named_regions(regions, given, access) if is_named else _parse_regions(regions)
     return {name: Step(name, arguments, ranges, access) for name, arguments in given.items()}
+
+
+def _named_regions(
+    texts: list[str], steps: dict[str, dict[str, Any]], access: Access
+) -> dict[str, Intervals]:
+    """Genes, and regions as -r takes them, in the first store that a step reads."""
+    from genarray.lunaris.cohort import regions_in_store  # slow to import
+
+    fail = _fail_in("the request's 'regions'")
+    if len(texts) > MAX_REGIONS:
+        raise RecipeError(f"a request may have at most {MAX_REGIONS:,} regions")
+    for name, arguments in steps.items():
+        if str(arguments.get("tool")).startswith("Store"):
+            return regions_in_store(Step(name, arguments, {}, access), texts, fail)
+    raise fail("a list of genes or regions needs a step that reads a store")
 
 
 def _parse_regions(by_chromosome: dict[str, Any]) -> dict[str, Intervals]:

@@ -103,7 +103,7 @@ def make_request(
             raise QueryError("give a region or positions, not both")
         columns = parse_positions(positions, snapshot.contigs)
     elif region is not None:
-        columns = parse_regions(region, snapshot.contigs)
+        columns = parse_regions(snapshot.genes.resolved(region, snapshot.contigs), snapshot.contigs)
     else:
         columns = Intervals.of([(0, snapshot.contigs.stop)])
     if note := elsewhere_note(snapshot, columns.clip(*needed)):

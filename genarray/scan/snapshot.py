@@ -24,6 +24,7 @@ from genarray.samples.ploidy import Ploidies
 from genarray.scan.loaded_for import LoadedFor
 from genarray.scan.seams import Seams
 from genarray.scan.stored_fields import StoredFields
+from genarray.storage.genes import Genes
 from genarray.storage.log.commits import EMPTY, Log
 from genarray.storage.log.entries import Load, Schema, SegmentRef
 from genarray.storage.log.extents import (
@@ -163,6 +164,10 @@ class Snapshot:
             key: structs.replace(field, description=self._impersonal(field.description))
             for key, field in self.declared.fields.items()
         }
+
+    @cached_property
+    def genes(self) -> Genes:
+        return Genes({home: log.state.catalog for home, log in self.logs.items()}, self.contigs)
 
     @cached_property
     def former_names(self) -> list[str]:

@@ -132,7 +132,7 @@ async function search(signal) {
   const names = $("samples").value.split(",").map((name) => name.trim()).filter(Boolean);
   const chosen = names.map((name) => ["sample", name]);
   let region = $("query").value.trim(), pos, notes = "";
-  const isVariant = /\d[-:_\s]*[A-Za-z]+[-:_/>\s]+[A-Za-z<*]/.test(region) && !info.contigs.some(({ name }) => name === region || region.startsWith(`${name}:`) && /^[\d,-]+$/.test(region.slice(name.length + 1)));
+  const isVariant = /^rs\d+$|[-:_\s][\d,]+[-:_\s]*[A-Za-z]+[-:_/>\s]+[A-Za-z<*]/.test(region) && !info.contigs.some(({ name }) => name === region || region.startsWith(`${name}:`) && /^[\d,-]+$/.test(region.slice(name.length + 1)));
   if (isVariant) {
     const query = new URLSearchParams([["variant", region], ...chosen]);
     const responses = await Promise.all(["variants", "carriers"].map((route) => ask(`/api/${route}?${query}`, { signal })));
@@ -202,7 +202,7 @@ async function connect() {
   $("recipes").hidden = false;
   const [contig, first] = info.first_position ?? ["chr1", 1];
   $("query").placeholder = `${contig}:${first}-${first + 5000}`;
-  tell("browse-status", `Type a region such as ${$("query").placeholder}${info.has_catalog ? ", or a variant as CHROM:POS:REF:ALT" : ""}.`);
+  tell("browse-status", `Type a region such as ${$("query").placeholder}${info.has_catalog ? ", a gene, an rsID, or a variant as CHROM:POS:REF:ALT" : ""}.`);
   $("example").replaceChildren(...[...(info.has_catalog ? ["frequencies", "carriers"] : []), "join", "filter"].map((name) => element("option", name)));
   (info.store ? $("query") : $("request")).focus();
   task("recipe-status", loadExample);
