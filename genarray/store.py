@@ -347,7 +347,8 @@ class Store:
     ) -> pa.Table:
         """A row for each sample that has the variant, or any of a list of them.
 
-        A variant is an id, `"chr7:100:G:T"` or `("chr7", 100, "G", "T")`, in any spelling.
+        A variant is an id, an rsID, `"chr7:100:G:T"` or `("chr7", 100, "G", "T")`, in any
+        spelling. A gene's name stands for all its variants.
         """
         from genarray.catalog.lookup import find_variants
 

@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from genarray.catalog.annotate import AnnotationReport, Wish, annotate_workspace
 from genarray.catalog.annotation_features import FeatureAnnotator
+from genarray.catalog.index import index_pages
 from genarray.catalog.reader import no_catalog
 from genarray.core.errors import QueryError, nearest_hint
 from genarray.fs.locations import LocationLike, listed_locations
@@ -50,6 +51,7 @@ def annotate(
             report = reports.setdefault(each, AnnotationReport(each))
             if not features.attach(log, wish, report):
                 annotate_workspace(log, wish, _tuning, report)
+        index_pages(log, _tuning)
     return list(reports.values())
 
 

@@ -10,6 +10,7 @@ from genarray.catalog.compaction import prune as prune_workspace
 from genarray.catalog.counting import count_parts, drop_damaged_counts
 from genarray.catalog.first_edition import renew
 from genarray.catalog.genome import AFRESH, Genome, Reference, begins_alike, parse_aliases
+from genarray.catalog.index import renew_index
 from genarray.catalog.listing import WORKSPACE_IDS
 from genarray.catalog.outcomes import CatalogReport, doubts_about
 from genarray.catalog.reader import no_catalog
@@ -58,6 +59,7 @@ def build_catalog(
         update_catalog(log, takes, _tuning, report, _on_step)
         if prune and target.leads:
             prune_workspace(log, _tuning)
+        report.indexed_parts += renew_index(log, takes, target.leads, _tuning)
         drop_damaged_counts(log, takes)
         report.counted_parts += count_parts(log, takes, _tuning, _on_counting)
     for note in doubts_about(report):

@@ -74,7 +74,8 @@ def _prune(log: Log, tuning: Tuning, drafts: Drafts) -> None:
     genome, before, kept = Reference(catalog), _basis(log.state), list[PageRef]()
 
     def used(group: list[PartitionExtent]) -> Iterator[pa.Table]:
-        for rows, _ in SpellingReader(log, group, genome).steps(tuning.step_bytes):
+        reader = SpellingReader(log, group, genome)
+        for rows in (reader.spellings(batch) for batch, _ in reader.batches(tuning.step_bytes)):
             for known in rows_at(log.workspace, catalog.pages, rows["column"].to_numpy()):
                 yield known.filter(pc.is_in(spelling_keys(known), spelling_keys(rows)))
 

@@ -150,8 +150,22 @@ def _in_order(parts: Iterable[pa.Table]) -> pa.Table:
     return rows.take(order[is_new != 0])
 
 
-def index_parts(log: Log, takes: Callable[[int], bool], tuning: Tuning) -> int:
-    """Those that were catalogued without it, or before a prune. Returns how many."""
+def renew_index(log: Log, takes: Callable[[int], bool], leads: bool, tuning: Tuning) -> int:
+    """Adds what it lacks, or all if it is damaged. Returns the number of parts that were read."""
+    if leads:
+        try:
+            for page in (page for run in log.state.catalog.index for page in run):
+                page_content(log.workspace, page)
+        except StoreError:
+            log.commit(lambda state: [Indexed([], restarts=True)])
+    count = _index_parts(log, takes, tuning)
+    if leads:
+        index_pages(log, tuning)
+    return count
+
+
+def _index_parts(log: Log, takes: Callable[[int], bool], tuning: Tuning) -> int:
+    """Those that were catalogued without it, or before a prune."""
     count = 0
     while groups := by_partition(
         each
@@ -187,14 +201,6 @@ def index_pages(log: Log, tuning: Tuning) -> None:
                     index.add(IN_SOURCES + hashes_of(names), columns[owners])
             index.commit(pages=[page for _, page in pages])
     merge_runs(log, tuning)
-
-
-def drop_damaged_index(log: Log) -> None:
-    try:
-        for page in (page for run in log.state.catalog.index for page in run):
-            page_content(log.workspace, page)
-    except StoreError:
-        log.commit(lambda state: [Indexed([], restarts=True)])
 
 
 def merge_runs(log: Log, tuning: Tuning, into_one: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""Finds a variant in the catalog, from any spelling of it or from its id."""
+"""Finds a variant in the catalog, from any spelling of it, its id, an rsID or its gene."""
 
 import re
 from collections import defaultdict
@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genarray.catalog.names import Names, rows_with_ids
 from genarray.catalog.normalise import REASONS, Outcome, Split, normalise
 from genarray.catalog.placements import placements
 from genarray.catalog.reader import Catalog, Found
@@ -17,7 +18,6 @@ from genarray.core.intervals import Intervals
 from genarray.core.regions import find_contig
 from genarray.scan.reference_check import is_another_build
 from genarray.sites.svlen import parse_svlens
-from genarray.storage.pages import read_page
 
 Variant = str | int | tuple[str, int, str, str]
 
@@ -29,6 +29,11 @@ _SPELLING = re.compile(
     rf"(?P<alts>(?:(?:{_BREAKEND}|[A-Za-z*]++|<[^<>\s]++>)(?:[/,]|\Z|(?=:)))++)"
     r"(?:(?<=>):(?P<svlen>[0-9]{1,9}))?"
 )
+
+_RSID = re.compile(r"rs[0-9]{1,12}", re.I)
+_ACCESSION = re.compile(r"[A-Za-z]{3,}[0-9]{3,}(\.[0-9]+)?")  # such as COSV123, or nsv123
+_AS_NAME = "ID="  # before a name that would pass for an id, a spelling or a gene
+_NO_NAMES = "no record has an ID; attach dbSNP's with genarray annotate --columns ID"
 
 _LONGEST = 10**6  # deletion that is spelled out, and repeat that is allowed for without the FASTA
 _DELETIONS, _DUPLICATIONS = ("<DEL>", "<DEL:"), ("<DUP>", "<DUP:")
@@ -83,15 +88,29 @@ def find_variants(
     typed = [":".join(map(str, i)) if isinstance(i, tuple) else str(i).strip() for i in items]
     texts = dict.fromkeys([*typed, *in_files])
     ids = {text: int(text) for text in texts if text.isdecimal() and len(text) < 19}
-    by_id = _keys_of_ids(catalog, ids.values())
-    wanted = [_Wanted(text, by_id[n], is_id=True) for text, n in ids.items() if n in by_id]
-    problems = {
+    spelled, genes, problems = dict[str, _Spelling](), dict[str, Intervals](), dict[str, str]()
+    names = {}
+    for text in (text for text in texts if text not in ids):
+        try:
+            if _is_gene(catalog, text):
+                genes[text] = catalog.columns(text)
+            else:
+                spelled[text] = _parse(text, catalog)
+        except QueryError as error:
+            problems[text] = str(error)
+            if not _is_gene(catalog, text):
+                names[text] = text.removeprefix(_AS_NAME)
+    named = Names(catalog, {*names.values()})
+    pairs = [*ids.items(), *((t, n) for t, name in names.items() for n in named.ids.get(name, ()))]
+    by_id = _keys_of_ids(catalog, {number for _, number in pairs})
+    wanted = [_Wanted(text, by_id[n], is_id=True) for text, n in pairs if n in by_id]
+    problems |= {
         text: f"the catalog has no variant with the id {number}"
         for text, number in ids.items()
         if number not in by_id
     }
-    spelled = {}
-    for text in (text for text in texts if text not in ids):
+    implied = {text: named.spellings.get(name, {}) for text, name in names.items()}
+    for text in (text for each in implied.values() for text in each):
         try:
             spelled[text] = _parse(text, catalog)
         except QueryError as error:
@@ -108,23 +127,72 @@ def find_variants(
         found, seen = _search(catalog, [*wanted, *as_written, *further])
     doubts = {each.text: each.doubt for each in wanted if each.doubt and each not in seen}
     problems |= doubts
+    answered = {each.text for each in seen}
+    for text, spellings in implied.items():
+        if text in answered or not answered.isdisjoint(spellings):
+            answered.add(text)
+            del problems[text]
+        elif reasons := [problems[each] for each in spellings if each in problems]:
+            problems[text] = f"{text}: {reasons[0]}"
+        elif _is_name(text):
+            problems[text] = f"cannot look {text[:200]} up: {_NO_NAMES}"
+            if named.has_any:
+                del problems[text]
+    problems = {text: problems[text] for text in texts if text in problems}
     if fatal := [text for text in typed if text in problems]:
-        raise QueryError(problems[fatal[0]])
+        hint = "" if is_variant(fatal[0]) else catalog.snapshot.genes.hint(fatal[0])
+        raise QueryError(problems[fatal[0]] + hint)
     if doubts and is_another_build(len(doubts), len(spelled)):
         first = next(iter(doubts.values()))
         raise QueryError(f"{first} So it is with {len(doubts):,} of the variants.")
     if problems and len(problems) == len(texts):
         raise QueryError(problems[next(iter(texts))])
-    answered = {each.text for each in seen} | problems.keys()
+    if genes:
+        found, filled = _with_genes(catalog, found, genes)
+        answered |= filled
+    unseen = (text for text in texts if text not in answered and text not in problems)
     return found._replace(
-        unseen=[text for text in texts if text not in answered],
-        unanswered=[problems[text] for text in texts if text in problems],
+        unseen=[f"a variant in {text}" if text in genes else text for text in unseen],
+        unanswered=[*problems.values()],
     )
 
 
 def is_variant(text: str) -> bool:
-    """Whether it has the form of an id or of a spelling."""
-    return text.isdecimal() or bool(_SPELLING.fullmatch(text))
+    """Whether it has the form of an id, of an rsID or of a spelling."""
+    return text.isdecimal() or _is_name(text) or bool(_SPELLING.fullmatch(text))
+
+
+def is_listed_variant(catalog: Catalog, text: str) -> bool:
+    """Whether a line of a list can be looked up."""
+    return is_variant(text) or _is_gene(catalog, text) or bool(_ACCESSION.fullmatch(text))
+
+
+def _is_name(text: str) -> bool:
+    return text.startswith(_AS_NAME) or bool(_RSID.fullmatch(text))
+
+
+def _is_gene(catalog: Catalog, text: str) -> bool:
+    """RS1 is a gene, and rs1 is not."""
+    genes = catalog.snapshot.genes
+    return bool(genes) and not (is_variant(text) and text[:2] != "RS") and genes.has(text)
+
+
+def _with_genes(
+    catalog: Catalog, found: Found, genes: dict[str, Intervals]
+) -> tuple[Found, set[str]]:
+    """Also with all the variants that overlap them, and the genes that have any."""
+    regions = Intervals.of(pair for each in genes.values() for pair in each)
+    ids = np.concatenate([regions.starts[:0], *(v.rows["variant_id"] for v in found.steps)])
+    steps, covered = [], Intervals.of([])
+    for variants in catalog.listing.steps(regions | found.columns):
+        starts, stops = variants.columns, variants.columns + variants.spans
+        is_asked = np.isin(variants.rows["variant_id"], ids)
+        steps.append(variants.where(regions.overlap(starts, stops) | is_asked))
+        covered |= Intervals.covering(starts, stops)
+    filled = {
+        text for text, each in genes.items() if covered.overlap(each.starts, each.stops).any()
+    }
+    return Found(regions | found.columns, steps), filled
 
 
 def _keys(rows: pa.Table) -> list[_Key]:
@@ -133,16 +201,10 @@ def _keys(rows: pa.Table) -> list[_Key]:
     return list(map(_Key, *(each.to_pylist() for each in columns)))
 
 
-def _keys_of_ids(catalog: Catalog, ids: Iterable[int]) -> dict[int, _Key]:
-    """No index leads to an id, so the pages are searched."""
-    left, found = {*ids}, dict[int, _Key]()
-    for home, state in catalog.listing.catalogs.items():
-        for page in sorted(state.pages, key=lambda page: page.last_id):
-            if left and min(left) <= page.last_id:
-                rows = read_page(home, page)
-                rows = rows.filter(pc.is_in(rows["variant_id"], pa.array(left, pa.int64())))
-                found |= zip(rows["variant_id"].to_pylist(), _keys(rows), strict=True)
-                left -= found.keys()
+def _keys_of_ids(catalog: Catalog, ids: set[int]) -> dict[int, _Key]:
+    found: dict[int, _Key] = {}
+    for rows in rows_with_ids(catalog, ids):
+        found |= zip(rows["variant_id"].to_pylist(), _keys(rows), strict=True)
     return found
 
 
@@ -266,7 +328,7 @@ def _normalised(
 
 
 def _parse(text: str, catalog: Catalog) -> _Spelling:
-    if not (match := _SPELLING.fullmatch(text)):
+    if _is_name(text) or not (match := _SPELLING.fullmatch(text)):
         raise QueryError(f"cannot read the variant {text[:200]!r}; write it as chr7:100:G:T")
     catalog.check_not_skipped(match["contig"])
     try:

@@ -33,7 +33,9 @@ def rows_with_ids(catalog: Catalog, ids: Collection[int]) -> Iterator[pa.Table]:
     left = np.array(sorted(ids), np.int64)
     for home, state in catalog.listing.catalogs.items() if len(left) else ():
         asked = Intervals.points(left)
-        pages = [p for p in state.pages if p.first_new_id and asked.clip(p.first_new_id, p.last_id + 1)]
+        pages = [
+            p for p in state.pages if p.first_new_id and asked.clip(p.first_new_id, p.last_id + 1)
+        ]
         pages += pages_under(state.pages, Intervals.points(hinted(home, state, left)))
         pages += sorted(unindexed_pages(state, None), key=lambda page: page.last_id)
         for page in dict.fromkeys(pages):
@@ -62,7 +64,7 @@ class Names:
             self._search_records(IN_RECORDS + hashes)
             self._search_sources(IN_SOURCES + hashes)
         if self._is_slow:
-            _warn(f"the index of rsIDs is incomplete, which is slow; run genarray catalog")
+            _warn("the index of rsIDs is incomplete, which is slow; run genarray catalog")
 
     def _search_records(self, keys: Int64s) -> None:
         snapshot, places = self._catalog.snapshot, Intervals.of([])
@@ -89,7 +91,10 @@ class Names:
             return
         contigs, names = self._catalog.snapshot.contigs, names.filter(kept)
         split, (contig, pos) = Split.of_records(records), contigs.locate(records.starts)
-        pos, lengths = pos + records.cells["shift"], records.cells["span"] + records.cells["overhang"]
+        pos, lengths = (
+            pos + records.cells["shift"],
+            records.cells["span"] + records.cells["overhang"],
+        )
         columns = [each[split.record] for each in (contig, pos, pos + lengths - 1)]
         columns += [split.svlen, split.ref, split.alt, names.take(split.record)]
         rows = zip(*(each.tolist() for each in columns), strict=True)
@@ -97,7 +102,9 @@ class Names:
             if alt not in ("*", *ANY_ALLELES):
                 end, size = f"-{last}" * alt.startswith("<"), f":{svlen}" * bool(svlen)
                 for name in self._asked[lower]:
-                    self.spellings[name][f"{contigs.names[number]}:{first}{end}:{ref}:{alt}{size}"] = None
+                    self.spellings[name][
+                        f"{contigs.names[number]}:{first}{end}:{ref}:{alt}{size}"
+                    ] = None
 
     def _search_sources(self, keys: Int64s) -> None:
         for home, state in self._catalog.listing.catalogs.items():

@@ -47,6 +47,7 @@ class CatalogReport:
     counts: Counter[tuple[str, str]] = field(default_factory=Counter)
     """By contig and outcome."""
     counted_parts: int = 0
+    indexed_parts: int = 0
     """Those whose counts it stored."""
 
     def total(self, outcome: str) -> int:

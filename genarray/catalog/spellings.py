@@ -10,7 +10,7 @@ from genarray.catalog.genome import Genome, Reference
 from genarray.catalog.normalise import REASONS, Outcome, Split, normalise
 from genarray.catalog.outcomes import CHANGES, NO_ALT, RECORDS, SPLIT
 from genarray.catalog.rows import distinct_spellings
-from genarray.core.batch import ALLELES, Batch
+from genarray.core.batch import ALLELES, ID, Batch
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
 from genarray.core.fields import SVLEN
 from genarray.core.intervals import Int64s, Intervals
@@ -83,7 +83,7 @@ class RecordReader:
             for info in segment.manifest.arrays if columns else ():
                 if info.holds_blocks:
                     continue
-                if batch := segment.read(info, columns, {ALLELES, SVLEN}.__contains__):
+                if batch := segment.read(info, columns, {ALLELES, SVLEN, ID}.__contains__):
                     cells, first = batch.cells, batch.cells["callset"]
                     is_live = live_before[first + cells["size"]] > live_before[first]
                     cells["callset"] = sources[first]
@@ -99,10 +99,6 @@ class SpellingReader(RecordReader):
         self._begin, self._stop = extents[0].begin, extents[0].stop
         self._counts: Counter[tuple[int, int, str]] = Counter()
 
-    def steps(self, step_bytes: int) -> Iterator[tuple[pa.Table, float]]:
-        """Distinct spellings, as rows of a page without ids, and the fraction that is then done."""
-        return ((self._spellings(batch), done) for batch, done in self.batches(step_bytes))
-
     def tallies(self) -> list[Tally]:
         counts: defaultdict[int, dict[str, dict[str, int]]] = defaultdict(dict)
         for (source, contig, label), count in sorted(self._counts.items()):
@@ -113,7 +109,8 @@ class SpellingReader(RecordReader):
             if source in counts
         ]
 
-    def _spellings(self, batch: Batch) -> pa.Table:
+    def spellings(self, batch: Batch) -> pa.Table:
+        """The distinct ones, as rows of a page without ids. It also adds to the tallies."""
         contig, (in_genome, pos) = self._contigs.locate(batch.starts)[0], self.places(batch)
         split, lengths = Split.of_records(batch), batch.cells["span"] + batch.cells["overhang"]
         found = normalise(self._genome, in_genome, pos, split, lengths)

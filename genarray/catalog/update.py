@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
 from genarray.catalog.first_edition import renew
 from genarray.catalog.genome import Reference
+from genarray.catalog.index import IndexWriter, merge_runs
 from genarray.catalog.outcomes import CatalogReport
 from genarray.catalog.rows import in_pages, rows_at, spelling_keys, variant_keys
 from genarray.catalog.spellings import SpellingReader, by_partition, whole_parts
@@ -48,6 +49,7 @@ def update_catalog(
             update = _Update(log, tuning, report)
             for group in groups:
                 update.add(group, on_step)
+            merge_runs(log, tuning)
 
 
 class _Update:
@@ -60,22 +62,25 @@ class _Update:
         log, rank, began = self._log, group[0].rank, time.time()
         reader = SpellingReader(log, group, self._genome)
 
-        def steps() -> Iterator[pa.Table]:
-            for rows, fraction in reader.steps(self._tuning.step_bytes):
-                yield rows
-                on_step(rank, fraction)
+        parts = [extent.part.commit for extent in group if extent.part]
 
-        with drafting(log, self._tuning.page_rows, rank) as drafts:
-            for rows in in_pages(steps(), self._tuning.page_rows):
-                while not self._register(rows, drafts):
-                    drafts.discard()
-        parts, tallies = [extent.part.commit for extent in group if extent.part], reader.tallies()
+        def steps(index: IndexWriter) -> Iterator[pa.Table]:
+            for batch, fraction in reader.batches(self._tuning.step_bytes):
+                index.add_records(batch)
+                yield reader.spellings(batch)
+                on_step(rank, fraction)
 
         def propose(state: State) -> list[Entry]:
             self._check_edition(state)
             return [Catalogued(parts, tallies, rank, began, time.time())]
 
-        log.commit(propose)
+        with drafting(log, self._tuning.page_rows, rank) as drafts:
+            index = IndexWriter(log, drafts, self._tuning)
+            for rows in in_pages(steps(index), self._tuning.page_rows):
+                while not self._register(rows, drafts):
+                    drafts.discard()
+            tallies = reader.tallies()
+            index.commit(parts, before=propose)
         self._report.parts += len(parts)
         # Each row partition reads all the records of a file that it has samples of.
         for tally in {each.fingerprint: each for each in tallies}.values():

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from genarray.catalog.outcomes import CatalogReport
+    from genarray.catalog.reader import Catalog
 
 _SECONDS_BETWEEN_LINES = 10
 _COUNTS = "het", "hom_alt", "hom_ref", "other_alt", "no_call", "ac", "an", "af"
@@ -81,6 +82,8 @@ def _summarise(options: argparse.Namespace, report: "CatalogReport") -> None:
         say(options, f"catalogued {records}: {counted(report.new_variants, 'new variant')}")
     elif report.counted_parts:
         say(options, "stored the counts that the catalog lacked")
+    elif report.indexed_parts and not options.prune:
+        say(options, "indexed the records' IDs")
     elif not options.prune:
         say(options, "nothing to do: the catalog is up to date")
     outcomes = {each for _, each in report.counts} - {RECORDS}
@@ -145,8 +148,8 @@ def variants(options: argparse.Namespace) -> None:
     *arguments.STORE,
     argument(
         "variants",
-        "CHROM:POS:REF:ALT in any spelling, a variant_id, or a list, table, VCF or BCF of "
-        "variants; - is standard input",
+        "CHROM:POS:REF:ALT in any spelling, a variant_id, an rsID, a gene, or a list, table, "
+        "VCF or BCF of them; - is standard input",
         metavar="VARIANT",
         nargs="+",
     ),
@@ -165,7 +168,7 @@ def lookup(options: argparse.Namespace) -> None:
 
     form = table_output.format_of(options)
     reader, chosen = selection.opened(options, in_catalog=True)
-    found = find_variants(reader.catalog, *_asked_for(options.variants))
+    found = find_variants(reader.catalog, *_asked_for(reader.catalog, options.variants))
     calls = reader.carriers(chosen, EVERY_KIND if options.all else "carrier", found).read_all()
     for problem in dict.fromkeys(found.unanswered):
         warnings.warn(f"not looked up: {problem}", GenarrayWarning, stacklevel=2)
@@ -187,16 +190,16 @@ def lookup(options: argparse.Namespace) -> None:
     write_by_suffix(texts, options.output)
 
 
-def _asked_for(arguments: list[str]) -> tuple[list[str], list[str]]:
+def _asked_for(catalog: "Catalog", arguments: list[str]) -> tuple[list[str], list[str]]:
     """Those that were typed, and those in files."""
-    from genarray.catalog.lookup import is_variant
+    from genarray.catalog.lookup import is_listed_variant, is_variant
     from genarray.formats.variant_files import read_variants
 
     typed, in_files = [], []
     for text in arguments:
-        if text != "-" and (is_variant(text) or not os.path.exists(text)):
+        if text != "-" and (is_variant(text) or not os.path.exists(text) or os.path.isdir(text)):
             typed.append(text)
-        elif variants := read_variants(text, is_variant):
+        elif variants := read_variants(text, partial(is_listed_variant, catalog)):
             in_files += variants
         else:
             warnings.warn(f"{text} has no variant", GenarrayWarning, stacklevel=2)

@@ -156,6 +156,9 @@ def _gene_list(file: ListFile, is_gene: Knows) -> list[str]:
     top = file.first_rows[0][1] if file.first_rows else []
     if file.kind or not top or column_named(top, START_NAME, POS_NAME) is not None:
         return []
+    # R heads a vector with x, which would pass for a contig.
+    if top in (["x"], ["", "x"]) and any(is_gene(cells[-1]) for _, cells in file.first_rows):
+        top[-1] = "gene"
     has_positions = any(as_position(cell) is not None for cell in top[1:3])
     if (column := column_named(top, GENE_NAME)) is not None and not has_positions:
         del file.first_rows[0]

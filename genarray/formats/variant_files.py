@@ -18,9 +18,15 @@ from genarray.formats.list_files import (
     contig_name,
     list_file,
 )
+from genarray.formats.region_files import GENE_NAME
 
 _SVLEN_NAME = re.compile("svlen", re.I)
 _LIST_NAME = re.compile(r"x|variants?|(variant_)?id", re.I)
+_RSID_NAME = re.compile(
+    r"(rs|snp|dbsnp)([-_. ]?(ids?|numbers?))?|snps|markers?([-_. ]?name)?", re.I
+)
+_RSIDS = re.compile(r"(rs[0-9]++[,;\s]*+)++")
+_ABSENT = "", ".", "NA"
 _NO_VARIANTS = (".", "*", *ANY_ALLELES)
 
 
@@ -29,8 +35,15 @@ def read_variants(path: str, is_variant: Callable[[str], object]) -> list[str]:
     variants = []
     with list_file(path, lambda text: text[:1] != "#" and is_variant(text)) as file:
         columns = _columns(file)
+        named = None if columns else _column_of_names(file)
         for row in file.rows():
-            texts = list(_spellings(row[1], columns))
+            cells = row[1] if named is None else row[1][named : named + 1]
+            if named is not None and "".join(cells) in _ABSENT:
+                continue
+            texts = list(_spellings(cells, columns))
+            # A line, or a record's ID, may have several.
+            if not all(map(is_variant, texts)) and _RSIDS.fullmatch(" ".join(cells)):
+                texts = re.findall(r"\w+", " ".join(cells))
             if not all(map(is_variant, texts)):
                 raise file.error(row, "a variant such as chr7:100:G:T")
             variants += texts
@@ -60,6 +73,19 @@ def _columns(file: ListFile) -> list[int] | None:
             # R gives the column of row names no heading.
             shift = all(len(cells) == len(heading) + 1 for _, cells in file.first_rows)
             return [-1 if column is None else column + shift for column in found]
+    return None
+
+
+def _column_of_names(file: ListFile) -> int | None:
+    """Of rsIDs or genes, in a table without alleles. The heading is taken out of the rows."""
+    if file.kind == "VCF" or not file.first_rows:
+        return None
+    top = file.first_rows[0][1]
+    for heading in top, file.last_comment * (len(file.last_comment) == len(top)):
+        if (column := column_named(heading, _RSID_NAME, GENE_NAME)) is not None:
+            if heading is top:
+                del file.first_rows[0]
+            return column + all(len(cells) == len(heading) + 1 for _, cells in file.first_rows)
     return None
 
 

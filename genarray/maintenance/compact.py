@@ -91,9 +91,13 @@ class _Compactor:
             # Slow to import.
             from genarray.catalog.compaction import merge_pages
             from genarray.catalog.counting import count_parts
+            from genarray.catalog.index import merge_runs, renew_index
 
             for old, new in merge_pages(log, self.tuning) if self.target.leads else ():
                 self._count(old, new)
+            renew_index(log, self.target.takes, self.target.leads, self.tuning)
+            if self.target.leads:
+                merge_runs(log, self.tuning, into_one=True)
             count_parts(log, *settings)
 
     def _merge(self, members: list[Member], erasers: object) -> None:

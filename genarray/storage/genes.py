@@ -159,6 +159,12 @@ class Genes:
         )
         return self.resolved(found, self._contigs)
 
+    def hint(self, name: str, others: Iterable[str] = ()) -> str:
+        """Of the nearest gene, unless the name is one."""
+        sources, own = self._asked(name)
+        near = (n for each in sources for n in each.labels if abs(len(n) - len(own)) < 3)
+        return "" if self._meant(name) else nearest_hint(own, [*near, *others])
+
     def _asked(self, name: str) -> tuple[list[_Source], str]:
         """`SOURCE:NAME` asks one source."""
         source, _, own = name.partition(":")
@@ -191,10 +197,6 @@ class Genes:
             if not hint and _SYMBOL.fullmatch(names[0]):
                 hint = "; for genes as regions, give genarray annotate a GTF, GFF3 or BED"
             return f"{THE_STORE} no contig {names[0]!r}{hint}"
-        notes = []
-        for name in names[:_HINTS]:
-            sources, own = self._asked(name)
-            near = (n for each in sources for n in each.labels if abs(len(n) - len(own)) < 3)
-            notes.append(f"{name[:200]!r}{nearest_hint(own, [*near, *contigs.names])}")
+        notes = [f"{name[:200]!r}{self.hint(name, contigs.names)}" for name in names[:_HINTS]]
         others = f" nor {abridged(names[_HINTS:], 30)}" * (len(names) > _HINTS)
         return f"{THE_STORE} no contig or gene {' nor '.join(notes)}{others}"

@@ -7,6 +7,7 @@ import subprocess
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pyarrow.parquet as pq
 import pysam
 import pytest
 from oracles import naive, naive_catalog
@@ -303,7 +304,11 @@ def test_compact_merges_pages_and_vacuum_and_verify_know_them(store):
     read_page.cache_clear()
     assert genarray.open(store, snapshot=snapshot).variants() == before
     genarray.vacuum(store, keep=NOW)
-    [page] = store.glob("catalog/*/rows.parquet")
+    catalog = Log(store).state.catalog
+    [page], [index] = (
+        [store / p.path / "rows.parquet" for p in each] for each in (catalog.pages, *catalog.index)
+    )
+    assert {*store.glob("catalog/*/rows.parquet")} == {page, index}
     assert genarray.open(store).variants() == before
     assert genarray.verify(store).problems == []
     page.write_bytes(page.read_bytes().replace(b"c1", b"c2"))
@@ -322,7 +327,12 @@ def test_pruning_erases_what_only_a_removed_sample_had(store):
     genarray.build_catalog(store, prune=True)
     genarray.vacuum(store, keep=NOW)
     assert ids_of(store) == {("c1", 4, "TCA", "T", 6): 1}
-    assert sorted(path.name for path in store.glob("catalog/*/*")) == ["counts", "rows.parquet"]
+    assert len([*store.glob("catalog/*/counts")]) == 1
+    pages = [pq.read_table(path) for path in store.glob("catalog/*/rows.parquet")]
+    assert sorted(("at" in rows.column_names, len(rows)) for rows in pages) == [
+        (False, 1),
+        (True, 1),
+    ]
 
 
 def test_everything_that_is_skipped_or_changed_is_counted(tmp_path):

@@ -3,10 +3,12 @@
 import json
 import shutil
 
+import pyarrow.parquet as pq
 import pytest
 from support import genes as made
 from support.files import write_loader
 from support.genes import Gene, write_genes
+from support.joint_runs import BASES, genotyped, hets
 from support.repeats import write_fasta
 
 import genarray
@@ -28,6 +30,7 @@ GENES = [
     Gene("chrX", 400, 500, "dl", "ENSG00000000007"),
     Gene("chrM", 1, 100, "RS1", "ENSG00000000008"),
 ]
+pytestmark = pytest.mark.filterwarnings("ignore:only the first record")
 BOTH = "chr1:50-200,chrX:10-120,chrY:10-120"
 
 
@@ -41,7 +44,7 @@ def with_genes(store, folder):
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
     folder = tmp_path_factory.mktemp("regions")
-    return with_genes(made.make_store(folder, made.random_records(3)), folder)
+    return with_genes(made.make_store(folder, made.random_records(4)), folder)
 
 
 @pytest.fixture
@@ -124,6 +127,7 @@ def test_commands(cli, command):
         "Gene\nBRCA1\nSHOX\n",
         "panel;Gene Symbol;score\nA;BRCA1;3\nA;SHOX;2\n",
         '"","x"\n"1","BRCA1"\n"2","SHOX"\n',
+        '"x"\n"BRCA1"\n"SHOX"\n',
         '"gene"\n"1" "BRCA1"\n"2" "SHOX"\n',
     ],
 )
@@ -146,40 +150,28 @@ def test_lookup(cli, tmp_path):
 
 
 def test_exports(store, tmp_path):
-    import pyarrow.parquet as pq
-
     opened = genarray.open(store)
-    for name, region in ("a", ["BRCA1", "SHOX"]), ("b", BOTH.split(",")):
-        opened.export("parquet", tmp_path / name, region)
+    for name, region in ("b", BOTH.split(",")), ("a", ["BRCA1", "SHOX"]):
+        [path] = opened.export("parquet", tmp_path / f"{name}.parquet", region, table="variants")
         opened.export("plink", tmp_path / f"plink-{name}", region)
     assert (tmp_path / "plink-a.bim").read_text() == (tmp_path / "plink-b.bim").read_text() != ""
-    [path] = (path for path in (tmp_path / "a").rglob("*.parquet") if "variants" in str(path.relative_to(tmp_path)))
     assert pq.read_table(path)["genes.name"] == opened.variants(BOTH.split(","))["genes.name"]
 
 
 def test_joint_genotyping_and_loading(tmp_path):
-    from support import small_cohort
+    store, sites = tmp_path / "store", [(pos, 1, "C") for pos in (9, 41, 57, 65, 121)]
+    genarray.add_files(store, [hets(tmp_path, "A", sites)])
+    genarray.build_catalog(store, write_fasta(tmp_path / "ref.fa", {"chr1": BASES}))
+    genarray.annotate(store, write_genes(tmp_path, [Gene("chr1", 45, 60, "G")], made.bed4))
 
-    store, files = tmp_path / "store", small_cohort.write_gvcfs(tmp_path, ["A", "B", "C"])
-    genarray.add_files(store, files[:2])
-    bases = {name: small_cohort.bases(1, size) for name, size in small_cohort.CONTIGS.items()}
-    genarray.build_catalog(store, write_fasta(tmp_path / "ref.fa", bases))
-    contig = next(iter(bases))
-    genarray.annotate(store, write_genes(tmp_path, [Gene(contig, 200, 600, "G")], made.bed4))
+    def called(name, **options):
+        lines = genotyped(store, tmp_path / f"{name}.vcf", **options).splitlines()
+        return [int(line.split()[1]) for line in lines if line[0] != "#"]
 
-    def planned(**options):
-        from genarray.genotyping.settings import Settings
-        from genarray.scan.request import Selection
-        from genarray.scan.snapshot import Snapshot
-
-        given = dict.fromkeys(Settings.__dataclass_fields__) | {"interval_padding": 10}
-        settings = Settings(**given | {"intervals": options.get("intervals")})
-        selection = Selection(options.get("region"))
-        return list(settings.with_intervals(selection, Snapshot(store, None, None)).region)
-
-    assert planned(intervals="G") == planned(region="G") == [f"{contig}:190-610"]
-    genarray.add_files(store, files[2:], intervals="G")
-    assert genarray.open(store).intervals("C") == [f"{contig}:200-600"]
+    assert called("a", region="G") == [57]
+    assert called("b", intervals="G", interval_padding=5) == [41, 57, 65]
+    genarray.add_files(store, [hets(tmp_path, "B", sites)], intervals="G")
+    assert genarray.open(store).intervals("B") == ["chr1:45-60"]
 
 
 def test_a_recipe(store, tmp_path):
@@ -201,7 +193,7 @@ def test_a_recipe(store, tmp_path):
 
 def test_snapshots_and_several_sources(store, tmp_path):
     store = shutil.copytree(store, tmp_path / "store")
-    before = genarray.history(store)[-1].snapshot
+    before = genarray.history(store)[-1]["snapshot"]
     moved = write_genes(tmp_path, [Gene("chr1", 400, 500, "BRCA1")], made.bed4)
     genarray.annotate(store, moved, name="panel")
     opened = genarray.open(store)
@@ -213,7 +205,7 @@ def test_snapshots_and_several_sources(store, tmp_path):
 
 
 def test_workspaces_whose_contigs_have_other_names(store, tmp_path):
-    text = made.write_sample(tmp_path, "A", made.random_records(3)).read_text()
+    text = made.write_sample(tmp_path, "A", made.random_records(4)).read_text()
     (path := tmp_path / "A.vcf").write_text(text.replace("chrX", "23").replace("chr", ""))
     contigs = dict(zip(["1", "23", "Y", "M"], made.LENGTHS.values(), strict=True))
     loader = write_loader(tmp_path, [path], contigs, (0, 1000))

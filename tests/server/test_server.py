@@ -17,6 +17,7 @@ from urllib.parse import urlencode
 import pyarrow as pa
 import pysam
 import pytest
+from support import genes
 from support.files import bgzf
 from support.repeats import Repeats, write_fasta
 from support.servers import HOST, web_server
@@ -439,3 +440,24 @@ def test_the_page_from_the_keyboard(server, store, browser):
     expect(page.locator("#recipe-status")).to_contain_text("step 'in', argument 'idField'")
     assert not faults
     assert all(url.startswith((server.url, "blob:")) for url in targets)
+
+
+def test_genes_and_rsids(tmp_path, browser):
+    from playwright.sync_api import expect
+
+    records = [each.replace(" . ", f" rs{n} ", 1) for n, each in enumerate(genes.random_records(1))]
+    store = genes.make_store(tmp_path, records)
+    genarray.annotate(store, genes.write_genes(tmp_path, [genes.Gene("chrX", 9, 99, "CDKN2B-AS1")]))
+    with serving(store, store, "--no-token") as server:
+        for route in "/api/variants", "/api/carriers", "/api/genotypes":
+            assert server.json(route, region="CDKN2B-AS1") == server.json(route, region="X:9-99")
+        assert server.ask("/api/variants", region="CDKN2B")[0] == 400
+        [row] = server.json("/api/carriers", variant="rs35")
+        assert row["contig"] == "chrX"
+        page = browser.new_page()
+        page.goto(server.url)
+        expect(page.locator("#browse-status")).to_contain_text("Type a region")
+        for text, shown in ("CDKN2B-AS1", "sample in CDKN2B-AS1"), ("rs35", "sample in chrX:"):
+            page.locator("#query").fill(text)
+            page.keyboard.press("Enter")
+            expect(page.locator("#browse-status")).to_contain_text(shown)

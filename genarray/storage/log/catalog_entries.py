@@ -109,12 +109,30 @@ class Annotate(msgspec.Struct, frozen=True, tag=True):
     keeps_pages: bool = False  # those that the source has already
 
 
+class Indexed(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
+    """Adds to the index of ids and rsIDs, whose pages have its keys for their columns."""
+
+    run: list[PageRef]  # in the order of their keys
+    parts: list[int] = []  # whose records' IDs it now has
+    pages: list[str] = []  # of variants or annotations, whose ids or rsIDs it now has
+    replaces: list[str] = []  # the first page of each run that was merged into this one
+    restarts: bool = False  # all that it had is forgotten
+
+
 class DropCatalog(msgspec.Struct, frozen=True, tag=True):
     pass
 
 
 CatalogEntry = (
-    SetReference | AddVariants | Catalogued | Counted | SwapPages | Pruned | Annotate | DropCatalog
+    SetReference
+    | AddVariants
+    | Catalogued
+    | Counted
+    | SwapPages
+    | Pruned
+    | Annotate
+    | Indexed
+    | DropCatalog
 )
 
 
@@ -123,7 +141,7 @@ def pages_in(entry: object) -> Sequence[PageRef]:
     match entry:
         case AddVariants(page):
             return [page]
-        case SwapPages(_, pages):
+        case SwapPages(_, pages) | Indexed(pages):
             return pages
         case Annotate(_, Annotation() as source):
             return [*source.pages, *source.features]

@@ -53,6 +53,7 @@ class Part(msgspec.Struct, omit_defaults=True):
     finished: list[int] = []
     purged: Ranges = []
     catalogued_in: list[int] = []  # commits; a merged part has those of its members
+    is_indexed: bool = False  # whether the catalog's index has the IDs of its records
 
     @property
     def segments(self) -> list[SegmentRef]:
@@ -118,6 +119,9 @@ class CatalogState(msgspec.Struct, omit_defaults=True):
     checksums: dict[str, int] = {}
     stamp: str = ""
     counts: dict[int, Counts] = {}  # by the commit of the part
+    index: list[list[PageRef]] = []  # sorted runs
+    indexed_pages: list[str] = []
+    index_begun_in: int = 0
 
     @property
     def is_first_edition(self) -> bool:
@@ -144,6 +148,7 @@ class CatalogState(msgspec.Struct, omit_defaults=True):
     def all_pages(self) -> dict[str, PageRef]:
         names = [None, *self.annotations]
         pages = {page.path: page for name in names for page in self.pages_of(name)}
+        pages |= {page.path: page for run in self.index for page in run}
         pages |= {page.path: page for each in self.annotations.values() for page in each.features}
         return pages | {page.path: page for each in self.counts.values() for page in each.pages}
 
@@ -175,6 +180,11 @@ class CatalogState(msgspec.Struct, omit_defaults=True):
                 self.pruned_in, kept = commit, {*entry.parts}
                 for part in (part for part in parts if part.commit not in kept):
                     part.catalogued_in = []
+                self._restart_index(commit, parts)
+            case catalog_entries.Indexed(restarts=True):
+                self._restart_index(commit, parts)
+            case catalog_entries.Indexed():
+                self._add_to_index(entry, parts)
             case catalog_entries.Annotate(name, None):
                 del self.annotations[name]
             case catalog_entries.Annotate(name, Annotation() as latest, keeps_pages):
@@ -183,6 +193,22 @@ class CatalogState(msgspec.Struct, omit_defaults=True):
             case catalog_entries.DropCatalog():
                 self.reference, self.lengths, self.aliases, self.checksums = "", {}, {}, {}
                 self.pages, self.annotations, self.counts, self.defined_in = [], {}, {}, commit
+                self._restart_index(commit, parts)
+
+    def _restart_index(self, commit: int, parts: Sequence[Part]) -> None:
+        self.index, self.indexed_pages, self.index_begun_in = [], [], commit
+        for part in parts:
+            part.is_indexed = False
+
+    def _add_to_index(self, entry: catalog_entries.Indexed, parts: Sequence[Part]) -> None:
+        kept = [run for run in self.index if run[0].path not in entry.replaces]
+        self.index, done = [*kept, entry.run] if entry.run else kept, {*entry.parts}
+        for part in (part for part in parts if part.commit in done):
+            part.is_indexed = True
+        if entry.pages:
+            self.indexed_pages = sorted(
+                self.all_pages().keys() & {*self.indexed_pages, *entry.pages}
+            )
 
 
 class State(msgspec.Struct):
@@ -428,6 +454,7 @@ class State(msgspec.Struct):
         merged.inline, merged.dropped = list(entry.segments), members[0].dropped
         merged.records = sum(part.records for part in members)
         merged.fields = list(merge_fields(f for part in members for f in part.fields).values())
+        merged.is_indexed = all(part.is_indexed for part in members)
         if all(part.catalogued_in for part in members):
             merged.catalogued_in = sorted({n for part in members for n in part.catalogued_in})
         self.parts = [*(part for part in self.parts if part.commit not in commits), merged]
