@@ -84,8 +84,8 @@ def launched_rank() -> int | None:
     """Unless this process is the only one. No MPI library is asked."""
     if world := stated_world():
         return world.rank if world.size > 1 else None
-    variable = _variable_without_size()
-    return int(os.environ[variable]) if variable else None
+    rank = os.environ.get(_variable_without_size() or "", "")
+    return int(rank) if rank.isdecimal() else None
 
 
 def all_ranks_run(arguments: Sequence[str]) -> bool:

@@ -133,6 +133,14 @@ def test_ranks_together_do_what_one_process_does(folder, tmp_path, launch, comma
         assert re.search(rf"rank 3: .*(no partition|{LEFT})", err), err
 
 
+def test_a_compacted_store_still_answers_once(folder, tmp_path, launch):
+    with chdir(shutil.copytree(folder, tmp_path / "copy")):
+        for command in "add workspace D.g.vcf.gz", "remove workspace A", "compact workspace":
+            launch(command)
+        assert launch("vacuum workspace --now", RANKS).err.count("deleted") == 1
+        assert launch("status workspace --json", RANKS).out == launch("status workspace --json").out
+
+
 def test_the_status_of_an_unfinished_load_has_each_partition_once(folder, launch):
     said = launch(f"status {folder}/more", RANKS).out
     assert re.findall(r"partition (\d): pending", said) == ["0", "1", "2"]
@@ -145,10 +153,10 @@ def test_rank_and_alone_outrank_the_launcher(folder, launch):
 
 
 def test_a_launcher_that_states_no_size(folder, launch, monkeypatch):
-    monkeypatch.setenv("PMIX_RANK", "1")
-    with chdir(folder):
-        out, err = launch("info workspace")
-    assert (out, LEFT in err) == ("", True)
+    for rank, answers in ("0", True), ("1", False), ("", True):
+        monkeypatch.setenv("PMIX_RANK", rank)
+        out, err = launch(f"info {folder}/workspace")
+        assert (bool(out), LEFT not in err) == (answers, answers)
 
 
 @pytest.mark.parametrize("launcher", ["mpirun", "mpirun.openmpi"])
@@ -225,3 +233,5 @@ def test_hosts_that_share_no_disk(folder, mpirun, tmp_path, launch, monkeypatch,
         assert (out, "for want of a working mpi4py" in err) == ("", True)
         # However the ranks lie, no host keeps the sample.
         assert on_each("remove workspace B", hosts[::-1]).count("removed B") == len(hosts)
+        on_each("compact workspace")
+        assert on_each("log workspace").count("Workspace:") == len(hosts)
