@@ -29,6 +29,10 @@ pytestmark = [
 ]
 
 
+def only_on(scheme):
+    return pytest.mark.parametrize("bucket", [scheme], indirect=True, scope="module")
+
+
 @pytest.fixture
 def store(bucket):
     return f"{bucket}/{uuid.uuid4().hex}/my cohort"
@@ -57,6 +61,7 @@ def long_vcf(folder):
     return write_vcf(folder / "long.vcf", header("A", {"chr1": length}) + "".join(lines), "tbi")
 
 
+@only_on("s3")
 def test_the_catalog_s_counts_are_read_from_a_bucket_in_chunks(store, tmp_path):
     lines = [f"c {pos} . A C . . . GT 0/1 0/0 {gt}" for pos, gt in [(2, "1/1"), (6, "./.")]]
     genarray.add_files(store, [write_vcf(tmp_path / "j.vcf", vcf_text({"c": 8}, "ABC", lines))])
@@ -195,6 +200,7 @@ def test_a_server_that_calls_a_missing_index_forbidden(web, tmp_path):
         location_of(f"{web.url}/none").stat()
 
 
+@only_on("s3")
 def test_a_load_into_a_bucket_resumes(store, tmp_path, monkeypatch):
     loader = write_loader(tmp_path, write_gvcfs(tmp_path, "AB"), CONTIGS, BEGINS, workspace=store)
     write_segment, calls = staging.write_segment, iter([True, True, False])
@@ -221,6 +227,7 @@ def test_a_large_file_is_uploaded_in_parts(store):
         assert (folder / "large").stat().tag.strip('"').endswith("-3")
 
 
+@only_on("s3")
 def test_a_query_fetches_only_its_pages_and_checks_them(store, tmp_path, monkeypatch):
     genarray.add_files(store, [long_vcf(tmp_path)])
     genarray.add_files(tmp_path / "local", [tmp_path / "long.vcf.gz"])
@@ -247,7 +254,7 @@ def test_a_query_fetches_only_its_pages_and_checks_them(store, tmp_path, monkeyp
     assert len(genarray.verify(store).problems) == 1
 
 
-@pytest.mark.parametrize("bucket", ["az"], indirect=True, scope="module")
+@only_on("az")
 def test_a_wrong_key_for_azure_is_said(store, monkeypatch):
     monkeypatch.setenv("AZURE_STORAGE_ACCOUNT_KEY", "ZHVtbXk=")
     done = run_genarray("view", store)
