@@ -77,6 +77,7 @@ class RecordSource(ABC):
     outline = ""  # if it is a file's, as `InputFile` has it
     naming = ""  # as the log's `Source` has it
     loaded_for: Regions | None = None  # if it has only the records that overlap these
+    may_lack_reaching = False  # some of those that only reach into them from the left
     can_be_reread = True
     waiting_bytes = 2**20  # of memory, at most, between two of its chunks
     accessories: object  # what else, if it changed, could mend a load that failed

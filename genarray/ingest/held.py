@@ -63,7 +63,9 @@ def with_held(plan: Plan, state: State, agree: Agree) -> Plan:
     held: dict[int, str] = {}  # by callset
     forerunners: dict[Piece, list[Piece]] = {}
     unsettled, own = unsettled_loads(state), _own_columns(plan)
-    for piece in _pieces(given, np.flatnonzero(is_known), ""):
+    # From left to right, since a workspace may lack a record that reaches in from its neighbour's.
+    pieces = _pieces(given, np.flatnonzero(is_known), "")
+    for piece in sorted(pieces, key=lambda each: _first_column(sets, each)):
         others = earlier.setdefault(piece.name, [])
         if same := [e for e in others if (e.file, e.intervals) == (piece.file, piece.intervals)]:
             held[piece.callset] = same[0].held  # so that it is known as the same data
@@ -130,6 +132,10 @@ def _pieces(callsets: Callsets, numbers: Int64s, load: str) -> Iterator[Piece]:
     for (fingerprint, index, name), form, number in zip(*columns, strict=True):
         scope = forms[form].intervals, forms[form].held
         yield Piece(name, (fingerprint, index), *scope, load, number)
+
+
+def _first_column(sets: IntervalSets, piece: Piece) -> int:
+    return sets[piece.intervals].start if piece.intervals and sets[piece.intervals] else 0
 
 
 def _own_columns(plan: Plan) -> tuple[int, int] | None:

@@ -8,8 +8,9 @@ import numpy as np
 
 from genarray.core.batch import ALLELES, Records
 from genarray.core.contigs import EVERYWHERE, ContigMap
-from genarray.core.intervals import Intervals
+from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array
+from genarray.formats.folders import Folder, FolderSource
 from genarray.formats.source import Scope
 from genarray.fs.locations import Location
 from genarray.ingest.held import Pair, Piece
@@ -17,7 +18,7 @@ from genarray.ingest.plan import Plan
 from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
 from genarray.storage.log.interval_sets import IntervalSets
-from genarray.workflows.call_sums import CallSums, chosen_sums, source_sums
+from genarray.workflows.call_sums import CallSums, Keeps, chosen_sums, source_sums
 
 _Sums = dict[Piece, tuple[CallSums, int]]  # and the piece's place in them
 
@@ -47,9 +48,12 @@ def agreements(
         )
         chooses = _chooser(scope, first, second)
         news, olds = ([*dict.fromkeys(side)] for side in zip(*group, strict=True))
-        sums = _of_sources(plan, news if is_stored else [*{*news, *olds}], scope, chooses)
+        reaching = _Reaching(first, {each.name for each in news if _may_lack(plan, each)})
+        sums = _of_sources(plan, news, scope, chooses, reaching.noting)
         if is_stored:
-            sums |= _of_store(snapshot(), olds, columns, chooses)
+            sums |= _of_store(snapshot(), olds, columns, chooses, reaching.keeping)
+        else:
+            sums |= _of_sources(plan, olds, scope, chooses, reaching.keeping)
         found |= {(new, old): _are_equal(*sums[new], *sums[old]) for new, old in group}
     return [found[pair] for pair in pairs]
 
@@ -74,21 +78,75 @@ def _chooser(scope: Scope, first: Intervals, second: Intervals) -> Callable[[Rec
     return chooses
 
 
+class _Reaching:
+    """GenomicsDB has only a sample's last record of those that reach into an interval.
+
+    The others are then left out of the comparison: the new source would lose none by agreeing.
+    """
+
+    def __init__(self, columns: Intervals, names: set[str]) -> None:
+        """The new sources' intervals, and the samples for which that may be so."""
+        self._columns, self._names, self._noted = columns, names, set[tuple[str, int]]()
+
+    def noting(self, pieces: list[Piece]) -> Keeps | None:
+        def keeps(owners: Int64s, starts: Int64s) -> Array:
+            self._noted.update(self._from_outside(pieces, owners, starts).values())
+            return np.ones(len(owners), bool)
+
+        return keeps if self._names else None
+
+    def keeping(self, pieces: list[Piece]) -> Keeps | None:
+        def keeps(owners: Int64s, starts: Int64s) -> Array:
+            is_kept = np.ones(len(owners), bool)
+            for call, place in self._from_outside(pieces, owners, starts).items():
+                is_kept[call] = place in self._noted or place[0] not in self._names
+            return is_kept
+
+        return keeps if self._names else None
+
+    def _from_outside(
+        self, pieces: list[Piece], owners: Int64s, starts: Int64s
+    ) -> dict[int, tuple[str, int]]:
+        calls = np.flatnonzero(~self._columns.contain(starts)).tolist()
+        return {call: (pieces[owners[call]].name, int(starts[call])) for call in calls}
+
+
+def _source_of(plan: Plan, piece: Piece) -> int:
+    return int(plan.load.callsets.source_of[piece.callset])
+
+
+def _may_lack(plan: Plan, piece: Piece) -> bool:
+    return plan.sources[_source_of(plan, piece)].may_lack_reaching
+
+
 def _of_sources(
-    plan: Plan, pieces: list[Piece], scope: Scope, chooses: Callable[[Records], Array]
+    plan: Plan,
+    pieces: list[Piece],
+    scope: Scope,
+    chooses: Callable[[Records], Array],
+    keeper: Callable[[list[Piece]], Keeps | None],
 ) -> _Sums:
-    by_source, found = defaultdict(list), _Sums()
+    together: defaultdict[Folder | int, list[Piece]] = defaultdict(list)
     for piece in sorted(pieces, key=lambda piece: piece.callset):
-        by_source[int(plan.load.callsets.source_of[piece.callset])].append(piece)
-    for source, own in by_source.items():
-        indexes = [piece.file[1] for piece in own]
-        sums = source_sums(plan.sources[source], indexes, plan.learner_for(source), scope, chooses)
+        source = plan.sources[number := _source_of(plan, piece)]
+        together[source.folder if isinstance(source, FolderSource) else number].append(piece)
+    found = _Sums()
+    for home, own in together.items():
+        indexes = defaultdict(list)
+        for piece in own:
+            indexes[plan.sources[_source_of(plan, piece)]].append(piece.file[1])
+        learner = plan.learner_for(None if isinstance(home, Folder) else home)
+        sums = source_sums(indexes, learner, scope, chooses, keeper(own))
         found |= {piece: (sums, place) for place, piece in enumerate(own)}
     return found
 
 
 def _of_store(
-    snapshot: Snapshot, pieces: list[Piece], columns: Intervals, chooses: Callable[[Records], Array]
+    snapshot: Snapshot,
+    pieces: list[Piece],
+    columns: Intervals,
+    chooses: Callable[[Records], Array],
+    keeper: Callable[[list[Piece]], Keeps | None],
 ) -> _Sums:
     places = {(piece.load, piece.callset): place for place, piece in enumerate(pieces)}
     request = Request(columns, [*{piece.name for piece in pieces}], {})
@@ -98,6 +156,7 @@ def _of_store(
         len(pieces),
         lambda load: [places.get((load.id, number), -1) for number in range(len(load.table))],
         lambda records, _: chooses(records),
+        keeps=keeper(pieces),
     )
     return {piece: (sums, place) for place, piece in enumerate(pieces)}
 

@@ -1,5 +1,6 @@
 """Checksums of calls, which are the same for a VCF, its BCF, and what a store holds of either."""
 
+import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -7,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from genarray.core.arrow import arrow_values, as_arrow_strings, distinct_texts
-from genarray.core.batch import ALLELES, ANY_ALLELES, FILTER, ID, QUAL, Records
+from genarray.core.batch import ALLELES, ANY_ALLELES, FILTER, ID, QUAL, Blocks, Records
 from genarray.core.contigs import (
     COLUMN_LIMIT,
     EVERYWHERE,
@@ -20,6 +21,8 @@ from genarray.core.fields import END, GT, GT_FIELD, Field
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, Ragged, expand
 from genarray.formats.files import InputFile
+from genarray.formats.folder_reader import FolderReader, Reading
+from genarray.formats.folders import FolderSource
 from genarray.formats.reader import Target, read_chunks
 from genarray.formats.region_reader import FileSource
 from genarray.formats.schema_learner import SchemaLearner
@@ -39,6 +42,9 @@ _OPENING_SITES = 64
 _TUNING = Tuning(chunk_bytes=MIB // 4, step_bytes=MIB)
 _NO_ALTS = {".", *ANY_ALLELES}
 
+Keeps = Callable[[Int64s, Int64s], Array]
+"""For the sample and the first column of each call, whether it counts."""
+
 
 @dataclass
 class CallSums:
@@ -48,12 +54,16 @@ class CallSums:
     fields: dict[str, Field]
     sums: dict[str, Array] = field(default_factory=dict)
     starts: list[int] = field(default_factory=list)  # of the records, if they are only the first
+    keeps: Keeps | None = None
 
     def add(self, records: Records, owners: Int64s, contigs: ContigMap) -> None:
         """`owners` has each callset's place among the samples, or -1."""
         cell, slot = expand(records.cells["size"])
         owner = owners[records.cells["callset"][cell] + slot]
         cell, slot, owner = (each[owner >= 0] for each in (cell, slot, owner))
+        if self.keeps:
+            is_kept = self.keeps(owner, records.starts[cell])
+            cell, slot, owner = (each[is_kept] for each in (cell, slot, owner))
         if not len(cell):
             return
         table = CallTable(records, cell, slot, contigs)
@@ -103,8 +113,8 @@ def file_sums(
     learner, gaps = _Learner(contigs, header, coverage.dropped), Intervals.of(coverage.gaps)
     owners = np.arange(len(header.callset_names))
     found = CallSums(len(owners), dict(learner.declared))
-    reading = FileSource(file, None, header), owners.tolist(), learner, Scope(0, COLUMN_LIMIT)
-    for records in _source_records(*reading, found, only_opening):
+    indexes: dict[RecordSource, list[int]] = {FileSource(file, None, header): owners.tolist()}
+    for records in _source_records(indexes, learner, Scope(0, COLUMN_LIMIT), found, only_opening):
         chosen = ~gaps.contain(records.starts)
         is_past = False
         if only_opening:
@@ -119,18 +129,16 @@ def file_sums(
 
 
 def source_sums(
-    source: RecordSource,
-    indexes: Sequence[int],
+    indexes: Mapping[RecordSource, Sequence[int]],
     learner: SchemaLearner,
     scope: Scope,
     chooses: Callable[[Records], Array],
+    keeps: Keeps | None,
 ) -> CallSums:
-    """Of those of its samples, in the records of the scope that are chosen."""
-    found, owners = (
-        CallSums(len(indexes), {GT: GT_FIELD, **learner.declared}),
-        np.arange(len(indexes)),
-    )
-    for records in _source_records(source, indexes, learner, scope, found, False):
+    """Of those samples, of one source or of one folder's, in the records that are chosen."""
+    owners = np.arange(sum(map(len, indexes.values())))
+    found = CallSums(len(owners), {GT: GT_FIELD, **learner.declared}, keeps=keeps)
+    for records in _source_records(indexes, learner, scope, found, False):
         found.add(records.take(np.flatnonzero(chooses(records))), owners, learner.contigs)
     return found
 
@@ -165,13 +173,14 @@ def chosen_sums(
     owners_in: Callable[[Load], list[int]],
     chooses: Callable[[Records, Intervals], Array],
     only_opening: bool = False,
+    keeps: Keeps | None = None,
 ) -> CallSums:
     """Of the records that are chosen in each step. A callset's owner is its sum, or -1."""
     fields = {GT: GT_FIELD} | ({} if only_opening else snapshot.fields)
     scan = Scan(snapshot, request, fields.values(), [ID, FILTER])
     owners = np.array([owner for load in scan.loads for owner in owners_in(load)], np.int64)
     owners[scan.sample_of < 0] = -1
-    found = CallSums(count, fields)
+    found = CallSums(count, fields, keeps=keeps)
     for step in scan.steps(_TUNING.step_bytes):
         records = scan.records(step) if only_opening else scan.all_records(step)
         found.add(records.take(np.flatnonzero(chooses(records, step))), owners, snapshot.contigs)
@@ -207,22 +216,40 @@ class _Learner(SchemaLearner):
 
 
 def _source_records(
-    source: RecordSource,
-    indexes: Sequence[int],
+    indexes: Mapping[RecordSource, Sequence[int]],
     learner: SchemaLearner,
     scope: Scope,
     found: CallSums,
     skips_blocks: bool,
 ) -> Iterator[Records]:
-    targets, shapes = [Target(index, n, n) for n, index in enumerate(indexes)], ShapeTable()
-    fields: Mapping[str, Field] = found.fields
-    for chunk in read_chunks(source, targets, learner, shapes, scope, _TUNING):
-        found.fields.update((f.key, f) for f in chunk.fields if not f.key.startswith("FILTER/"))
-        if chunk.records:
-            yield conformed(chunk.records, fields, lambda f, cells: np.full(len(cells), f.is_list))
-        if (blocks := chunk.blocks) and not skips_blocks:
-            runs = StoredRuns(blocks, shapes.shapes(), EVERYWHERE, 0)
+    shapes, fields = ShapeTable(), found.fields
+    for batch in _batches(indexes, learner, shapes, scope):
+        fields.update((k, f) for k, f in learner.learnt.items() if not k.startswith("FILTER/"))
+        if isinstance(batch, Records):
+            yield conformed(batch, fields, lambda f, cells: np.full(len(cells), f.is_list))
+        elif not skips_blocks:
+            runs = StoredRuns(batch, shapes.shapes(), EVERYWHERE, 0)
             yield BlockCursor([runs], fields, learner.contigs).over(EVERYWHERE).records()
+
+
+def _batches(
+    indexes: Mapping[RecordSource, Sequence[int]],
+    learner: SchemaLearner,
+    shapes: ShapeTable,
+    scope: Scope,
+) -> Iterator[Records | Blocks]:
+    """A folder's sources share its tiles, and so are read together. Callsets count the samples."""
+    numbers, readings = itertools.count(), []
+    for source, own in indexes.items():
+        targets = np.array([Target(i, n, n) for i, n in zip(own, numbers, strict=False)], np.int64)
+        if isinstance(source, FolderSource):
+            readings.append(Reading(source, targets, scope))
+            continue
+        for chunk in read_chunks(source, targets, learner, shapes, scope, _TUNING):
+            yield from filter(None, [chunk.records, chunk.blocks])
+    for joint in FolderReader(readings, learner).chunks(shapes, _TUNING) if readings else ():
+        yield from joint.records
+        yield from (each.take(each.starts.argsort(kind="stable")) for each in joint.blocks)
 
 
 def _have_alts(alleles: Ragged) -> Array:
