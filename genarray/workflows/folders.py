@@ -5,7 +5,7 @@ from pathlib import Path
 
 from genarray.core.errors import InputError
 from genarray.formats.folders import Folder, FolderOpener, FolderSource
-from genarray.fs.locations import location_of
+from genarray.fs.locations import Location, location_of
 from genarray.ingest.plan import Plan
 from genarray.storage.log.commits import Log
 from genarray.storage.log.files import LogFiles
@@ -40,7 +40,7 @@ def copy_sample_rows(plan: Plan, log: Log) -> None:
 def _open(path: str, edition: str) -> Folder | None:
     location = location_of(path)
     if path.endswith(".json"):  # a loader, which stands for its workspaces
-        return _open_store(path, edition)
+        return _open_workspace(location) or _open_store(path, edition)
     if isinstance(location, Path):
         if not location.is_dir():
             return None
@@ -48,9 +48,15 @@ def _open(path: str, edition: str) -> Folder | None:
         return None
     if LogFiles(location).path(1).is_file():
         return _open_store(path, edition)
-    if isinstance(location, Path):
+    if not (workspace := _open_workspace(location)) and isinstance(location, Path):
         raise InputError(f"{path} is a folder, but neither a genarray store nor a workspace")
-    return None
+    return workspace
+
+
+def _open_workspace(location: Location) -> Folder | None:
+    from genarray.genomicsdb.workspace.folder import open_workspace  # few loads need it
+
+    return open_workspace(location)
 
 
 def _open_store(path: str, edition: str) -> Folder:

@@ -10,15 +10,14 @@ from genarray.formats.bcf._bcf cimport (
     ALLELE_COUNT_AT, CHAR, CHROM_AT, FLOAT32, FORMAT_COUNT_AT, ID_AT, INFO_COUNT_AT, INT8, INT16,
     INT32, SAMPLE_COUNT_AT,
 )
+from genarray.formats.bcf._typing cimport (
+    MAX_COUNT, MAX_FORMATS, MISSING_FLOAT, put_number, put_type, type_for
+)
 
 cdef enum Kind:
     FLAG, GENOTYPE, INTEGER, FLOAT, TEXT, TOKENS
 
 cdef enum:
-    RESERVED = 8  # each integer type's lowest values, of which the first is `.`
-    MISSING_FLOAT = 0x7F800001
-    MAX_FORMATS = 255
-    MAX_COUNT = 65_535  # of alleles, or of INFO fields
     MAX_SAMPLES = 0xFFFFFF
 
 cdef struct Column:
@@ -37,29 +36,6 @@ cdef struct Planes:
 
 cdef int refuse(str problem) except -1:
     raise OverflowError(problem)
-
-
-cdef inline int type_for(int64_t lowest, int64_t highest) except -1 nogil:
-    if lowest >= -128 + RESERVED and highest < 128:
-        return INT8
-    if lowest >= -32768 + RESERVED and highest < 32768:
-        return INT16
-    if lowest >= INT32_MIN + RESERVED and highest <= INT32_MAX:
-        return INT32
-    with gil:
-        refuse(f"{highest if highest > INT32_MAX else lowest} needs more than 32 bits")
-
-
-cdef int put_number(Buffer* out, int64_t number) except -1 nogil:
-    """A key or a count."""
-    cdef int type = type_for(0, number)
-    extend(out, 1)[0] = 0x10 + type
-    return append(out, &number, 1 << (type - INT8))
-
-
-cdef int put_type(Buffer* out, int type, int64_t count) except -1 nogil:
-    extend(out, 1)[0] = min(count, 15) << 4 | type
-    return put_number(out, count) if count >= 15 else 0
 
 
 cdef int put_text(Buffer* out, View texts, int64_t cell) except -1 nogil:

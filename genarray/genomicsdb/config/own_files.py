@@ -72,7 +72,6 @@ def check_not_genomicsdb(workspace: Location, *, may_be_new: bool = False) -> No
     with suppress(PermissionError):
         if any((workspace / name).is_file() for name in markers):
             raise StoreError(
-                f"{workspace} is a GenomicsDB workspace, whose arrays genarray cannot read; load "
-                "its VCFs again, with genarray load and its loader JSON, or with genarray add "
-                "into another folder"
+                f"{workspace} is a GenomicsDB workspace, not a store; import it with "
+                f"genarray add NEW_STORE {workspace}"
             )

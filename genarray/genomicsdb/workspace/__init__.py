@@ -1,0 +1,1 @@
+"""GenomicsDB workspaces, read from their files."""
