@@ -50,7 +50,7 @@ class Campaign:
         return sum(counts["failed"] for counts in self.outcomes.values())
 
     def summary(self) -> str:
-        lines = [f"{'target':8}{'inputs':>10}{'loaded':>8}{'with records':>14}{'failed':>8}"]
+        lines = [f"{'target':10}{'inputs':>10}{'loaded':>8}{'with records':>14}{'failed':>8}"]
         total = sum(self.outcomes.values(), Counter[str]())
         for target, counts in [*sorted(self.outcomes.items()), ("all", total)]:
             inputs = max(counts.total(), 1)
@@ -59,7 +59,7 @@ class Campaign:
                 counts["records"] / inputs,
             )
             lines.append(
-                f"{target:8}{counts.total():10,}{loaded:8.0%}{filled:14.0%}{counts['failed']:8,}"
+                f"{target:10}{counts.total():10,}{loaded:8.0%}{filled:14.0%}{counts['failed']:8,}"
             )
         return "\n".join(lines)
 

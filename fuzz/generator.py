@@ -4,6 +4,8 @@ import gzip
 from functools import lru_cache
 from random import Random
 
+import msgspec
+
 from fuzz.bcf_writer import BcfWriter, bcf_header, framed
 from fuzz.bgzf_writer import blocks_of, misframed
 from fuzz.case import CONTIGS, Case, Reading
@@ -13,6 +15,7 @@ from fuzz.mutations import mutate_binary, mutate_text
 from fuzz.packed import make_packed
 from fuzz.tiles import make_tiles
 from fuzz.vcf_seeds import FIELDS, Seed, make_seed
+from fuzz.workspaces import make_workspace
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.fields import END, GT, Field, FieldType
 from genarray.runtime.tuning import Tuning
@@ -27,6 +30,7 @@ TARGETS = {
     "stream": 2,
     "packed": 2,
     "tiles": 2,
+    "workspace": 1,
 }
 """Each one's share of the cases."""
 
@@ -66,6 +70,8 @@ class Generator:
                 data = make_packed(rng, self._mutates)
             case "tiles":
                 data = make_tiles(rng, self._mutates)
+            case "workspace":
+                data = msgspec.msgpack.encode(make_workspace(rng, self._mutates))
             case _:
                 data = self._text(make_csv(rng, keep_all), make_csv(rng, keep_all))
         return Case(target, data, index, self._reading(len(data), keep_all))

@@ -8,6 +8,7 @@ from fuzz.invariants import check_blocks, check_records, check_survey, require
 from fuzz.packed import read_packed
 from fuzz.streams import check_float_scan, records_of
 from fuzz.tiles import read_tiles
+from fuzz.workspaces import read_workspace
 from genarray.core.fields import Field, merge_fields
 from genarray.formats.files import InputFile
 from genarray.formats.reader import Target, read_chunks, vcf_excerpt
@@ -33,6 +34,8 @@ def read_case(case: Case, folder: Path) -> bool:
         return read_packed(case.data)
     if case.target == "tiles":
         return read_tiles(case.data)
+    if case.target == "workspace":
+        return read_workspace(case.data, case.reading, folder)
     index_path = folder / "input.csi"
     index_path.unlink(missing_ok=True)
     file = _written(folder / "input", case.data)

@@ -23,6 +23,7 @@ from benchmarks.jobs import (
     scale,
     startup,
     throughput,
+    workspace,
 )
 from benchmarks.report import Row
 from benchmarks.tools import Bench
@@ -45,6 +46,8 @@ JOBS = {
     "cores": Job(cores.measure, ["G", "G-long"]),
     "throughput": Job(throughput.measure, ["DeepVariant", "DRAGEN", "Exome", "VEP"]),
     "bcf": Job(bcf.measure, ["G", "J"]),
+    "workspace": Job(workspace.measure, ["G"]),
+    "workspace-wide": Job(workspace.measure_wide, ["Small"]),
     "iterator": Job(iterator.measure, ["G"]),
     "gvcf": Job(export.measure_gvcf, ["G"]),
     "view": Job(export.measure_view, ["J"]),
