@@ -75,7 +75,7 @@ class StoreFolder(Folder):
                 f"of {abridged(dict.fromkeys(cut), 3)}, the subset has no INFO that could tell of "
                 "the other samples, but it has every site and ALT, as view -s does"
             )
-        callsets = [each for file in selection.files for each in file.callsets]
+        callsets = [each for file in selection.files for each in file.callsets.values()]
         if dropped := {key for each in {each.dropped for each in callsets} for key in each}:
             notes.append(f"its vid left out {abridged(sorted(dropped))}, which cannot be restored")
         loads = {load.id: load for each in callsets for load, _ in each.places}.values()

@@ -79,8 +79,8 @@ class Selection:
         return {*map(os.path.basename, paths)} - {*map(os.path.basename, own)}
 
     def _member(self, file: StoredFile, text: bytes) -> tuple[StoredSource, Header]:
-        first, fingerprint, count = file.callsets[0], file.fingerprint, file.source.samples
-        callsets = {each.index: each for each in sorted(file.callsets, key=lambda c: c.index)}
+        first, fingerprint, count = file.first, file.fingerprint, file.source.samples
+        callsets = {index: file.callsets[index] for index in sorted(file.callsets)}
         if is_cut := self.is_cut(file):
             fingerprint = digest([fingerprint, *callsets])
             # One more stands for all the others, so that it still reads as part of a joint file.
@@ -110,7 +110,7 @@ class Selection:
 
     def _text(self, file: StoredFile, text: bytes, samples: list[str]) -> bytes:
         if not text:  # a CSV has no header
-            schema = self._schemas[file.callsets[0].places[0][0].schema]
+            schema = self._schemas[file.first.places[0][0].schema]
             text = header_text(Preamble(), self._folder.contigs, schema.fields, schema.labels, ())
         elif self.is_cut(file):
             keys = (each.key for each in parse_header(self._folder.path, "", [text]).fields)
@@ -153,7 +153,7 @@ class Selection:
         _, known, has_all = self._latest_contigs
         if has_all:
             return known
-        places = (place for each in file.callsets for place in each.places)
+        places = (place for each in file.callsets.values() for place in each.places)
         sources = {(load.id, int(load.callsets.source_of[number])) for load, number in places}
         used = sorted({number for each in sources for number in self._used_contigs[each]})
         others = [name for number in used if (name := contigs.names[number]) not in known]

@@ -78,6 +78,12 @@ def test_every_kind_of_cell(tmp_path, resave):
     assert stated_values(tmp_path / "workspace") == CALLS
 
 
+def test_a_store_of_a_csv_is_added_to_another(tmp_path):
+    genarray.load_files(csv_loader(tmp_path, CSV))
+    genarray.add_files(tmp_path / "merged", tmp_path / "workspace")
+    assert stated_values(tmp_path / "merged") == CALLS
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

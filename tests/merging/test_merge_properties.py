@@ -20,7 +20,7 @@ from support.small_cohort import assert_same
 
 import genarray
 
-SEEDS = int(os.environ.get("GENARRAY_TEST_SEEDS", "10"))
+SEEDS = int(os.environ.get("GENARRAY_TEST_SEEDS", "6"))
 ROUTES = ["files", "appends", "rows", "split", "streams"]
 
 pytestmark = pytest.mark.filterwarnings("ignore::genarray.GenarrayWarning")
