@@ -94,6 +94,8 @@ class ListFile:
 
     def _text_rows(self, lines: Iterable[tuple[int, str]], is_above: bool = True) -> Iterator[Row]:
         for number, line in lines:
+            if number == 1 and line[:-1] == "sep=":  # tells Excel the separator
+                continue
             if self._has_names:
                 if any(cells := self._cells(number, line)):
                     yield number, cells

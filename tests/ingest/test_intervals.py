@@ -83,7 +83,7 @@ def store(loaded, tmp_path):
         ("a.bed", b"\xef\xbb\xbftrack name=x\r\n1\t109\t190\tgene\r\n\r\n1\t509\t590\tgene"),
         ("a.list", b"chr1:110-190\r\nchr1:510-590\r\n"),
         ("a.intervals", "chr1:110-190\r\nchr1:510-590\r\n".encode("utf-16")),
-        ("a.csv", b'"chrom";"start";"end"\r\n"chr1";110;190\r\n"chr1";510;590\r\n;;\r\n'),
+        ("a.csv", b'sep=;\r\n"chrom";"start";"end"\r\n"chr1";110;190\r\n"chr1";510;590\r\n;;\r\n'),
         (
             "a.interval_list",
             b"@HD\tVN:1.6\r\n@SQ\tSN:chr1\tLN:1000\r\nchr1\t110\t190\t+\tx\r\nchr1\t510\t590\t-\ty\r\n",

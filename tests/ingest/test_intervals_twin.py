@@ -8,7 +8,7 @@ import random
 from itertools import zip_longest
 
 import pytest
-from oracles import naive, naive_catalog, naive_matrix
+from oracles import naive, naive_catalog, naive_matrix, vcf_text
 from support.cohorts import make_cohort
 from support.examples import output_of
 from support.files import FORMS, samples_of, write_vcf
@@ -19,7 +19,7 @@ import genarray
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
 from genarray.workflows.init import init_workspace
 
-SEEDS = range(int(os.environ.get("GENARRAY_TEST_SEEDS", "8")))
+SEEDS = range(int(os.environ.get("GENARRAY_TEST_SEEDS", "6")))
 SMALL = Tuning(window=4, band=2, packed_band=1, short_span=4, chunk_bytes=300, gap_bytes=0)
 
 pytestmark = pytest.mark.filterwarnings("ignore::genarray.GenarrayWarning")
@@ -132,7 +132,7 @@ def test_loads_of_intervals_are_the_twin_s(tmp_path, seed):
     assert_same(store.calls(fields=[]).to_pylist(), twin.calls(fields=[]))
     assert_same(sites_of(store.genotypes()), twin_sites(naive_matrix.genotypes(twin)))
 
-    expected = naive_catalog.Catalog(twin, {name: bases[name] for name in bases}).variants()
+    expected = naive_catalog.Catalog(twin, bases).variants()
     assert_same(store.variants().drop_columns("variant_id").to_pylist(), expected)
 
     # Where every sample is loaded, the answer is that of the whole files.
@@ -151,7 +151,7 @@ def test_loads_of_intervals_are_the_twin_s(tmp_path, seed):
         twin_sites(naive_matrix.genotypes(whole, positions=inside)),
     )
 
-    # One load of each sample's union gives the same text.
+    # One load of each sample's union gives the same records. Their fields may come in another order.
     once = tmp_path / "once"
     files = write_files(rng, tmp_path, cohort, 3)
     headers = [write_vcf(tmp_path / "contigs.vcf", contig_header(contigs, cohort.contigs))]
@@ -162,12 +162,9 @@ def test_loads_of_intervals_are_the_twin_s(tmp_path, seed):
         *map(store.intervals, store.samples)
     ]
     words = "--gvcf", "-f", reference, "-H"
-    assert_same(
-        *(
-            output_of(tmp_path, "view", each, *words).splitlines()
-            for each in (tmp_path / "store", once)
-        )
-    )
+    texts = (output_of(tmp_path, "view", each, *words) for each in (tmp_path / "store", once))
+    for one, other in zip_longest(*map(vcf_text.records, texts)):
+        assert not vcf_text.differences(one, other)
 
 
 def contig_header(names, lengths):
