@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from itertools import compress
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -22,8 +22,6 @@ from genarray.genomicsdb.config.own_files import LOADER, has_own_loader
 from genarray.genomicsdb.config.settings import Loader, Partition
 from genarray.runtime.launcher import is_same_on_every_rank
 from genarray.runtime.tuning import DEFAULT_PATIENCE, DEFAULT_TUNING
-from genarray.scan.loaded_for import summary_text
-from genarray.scan.snapshot import Snapshot
 from genarray.storage.log import workers
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import WORKSPACE, Load
@@ -38,6 +36,9 @@ from genarray.storage.log.extents import (
 )
 from genarray.storage.log.workers import Heartbeat
 from genarray.storage.targets import Target, Unit, find_targets
+
+if TYPE_CHECKING:
+    from genarray.scan.snapshot import Snapshot
 
 
 @dataclass
@@ -94,16 +95,23 @@ def status(
             if key in behind:
                 entry.state, entry.reason = "pending", "loaded, but the catalog is behind"
                 entry.command = shlex.join(["genarray", "catalog", str(location)])
-        if snapshot:
-            summaries = snapshot.loaded_for.summaries(snapshot.names, snapshot.contigs)
-            for entry in entries:
-                entry.intervals = [*map(summary_text, summaries)]
+        lines = _interval_lines(snapshot) if snapshot else []
+        for entry in entries:
+            entry.intervals = [*lines]
         found += [entry for entry in entries if target.takes(entry.rank)]
     return sorted(found, key=lambda entry: entry.rank)
 
 
-def _snapshot_of(log: Log) -> Snapshot:
+def _snapshot_of(log: Log) -> "Snapshot":
+    from genarray.scan.snapshot import Snapshot  # slow to import
+
     return Snapshot(log.workspace, None, log.state.commit)
+
+
+def _interval_lines(snapshot: "Snapshot") -> list[str]:
+    from genarray.scan.loaded_for import summary_text
+
+    return [*map(summary_text, snapshot.loaded_for.summaries(snapshot.names, snapshot.contigs))]
 
 
 def _uncatalogued(log: Log) -> set[tuple[str, int]]:
@@ -186,7 +194,7 @@ def _streaming(log: Log, beats: list[Heartbeat], patience: float) -> Iterator[Pa
 
 
 def _not_begun(
-    loader: Loader, log: Log, entries: list[PartitionStatus], snapshot: Snapshot | None
+    loader: Loader, log: Log, entries: list[PartitionStatus], snapshot: "Snapshot | None"
 ) -> list[PartitionStatus]:
     """The loader's samples of which the log has not heard, or not for its intervals."""
     wanted, found = loader.wanted, []
@@ -215,13 +223,18 @@ def _not_begun(
 
 
 def _lack_intervals(
-    loader: Loader, wanted: Callsets, snapshot: Snapshot, partition: Partition
+    loader: Loader, wanted: Callsets, snapshot: "Snapshot", partition: Partition
 ) -> Mask:
+    """Only of files, since a store or a workspace may itself have no more than was loaded."""
+    from genarray.ingest.folders import folder_of  # slow to import
+
     contigs, loaded_for = loader.vid.contigs, snapshot.loaded_for
     columns = loader.intervals or Intervals.covering(contigs.offsets, contigs.stops)
     columns = columns.clip(partition.begin, partition.stop)
     lacks = np.array([bool(columns - each) for each in loaded_for.columns])[loaded_for.group_of]
-    return wanted.named(compress(snapshot.names, lacks))
+    are_files = [folder_of(each.path, loader.known_inputs) is None for each in wanted.sources]
+    is_file = np.array(are_files, bool)[wanted.source_of]
+    return wanted.named(compress(snapshot.names, lacks)) & is_file
 
 
 def _tell(entry: PartitionStatus, beat: Heartbeat, patience: float) -> None:

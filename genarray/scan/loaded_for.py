@@ -79,15 +79,8 @@ class LoadedFor:
         return LoadedFor(used.searchsorted(self.group_of[samples]), groups)
 
     @cached_property
-    def for_all(self) -> Intervals:
-        """The columns that every sample has."""
-        found = EVERYWHERE
-        for columns in self.columns[1:]:
-            found = columns & found
-        return found
-
-    @cached_property
     def for_some(self) -> Intervals:
+        """The columns that some sample has."""
         used = [self.columns[each] for each in distinct(self.group_of).tolist()] or [EVERYWHERE]
         starts, stops = zip(*((each.starts, each.stops) for each in used), strict=True)
         return Intervals.covering(np.concatenate(starts), np.concatenate(stops))
@@ -108,14 +101,13 @@ class LoadedFor:
     def note(
         self, names: Sequence[str], columns: Intervals, contigs: ContigMap, is_asked: bool
     ) -> str | None:
-        """What to tell a query of these samples. One that `is_asked` for no region wants no more
-        than some sample has.
+        """What to tell a query of these samples.
+
+        Unless it `is_asked` for a region, it wants only the columns that some sample has.
         """
-        if not (self and columns):
+        if not (self and (is_asked or len(distinct(self.group_of)) > 1)):
             return None
         columns = columns & Intervals.covering(contigs.offsets, contigs.stops)
-        if not is_asked and len(distinct(self.group_of)) == 1:
-            return None
         columns = columns if is_asked else self.for_some & columns
         if not columns:
             return None

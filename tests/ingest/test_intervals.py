@@ -372,6 +372,15 @@ def test_another_file_goes_on_only_if_its_records_agree(store, tmp_path):
     assert contents(store) == twin_of([*"AB"]).load_only(regions).calls()
 
 
+def test_stores_of_adjacent_intervals_make_one(loaded, files, tmp_path):
+    genarray.add_files(tmp_path / "other", files[:2], intervals="chr1:201-499")
+    genarray.add_files(tmp_path / "s", [loaded, tmp_path / "other"])
+    assert contents(tmp_path / "s") == calls_of([("chr1", 100, 600)])
+    assert [(each.state, each.intervals) for each in genarray.status(tmp_path / "s")] == [
+        ("done", ["A, B: loaded only for chr1:100-600"])
+    ]
+
+
 def test_files_by_contig_and_by_kind_stand_side_by_side(tmp_path):
     snvs, indels = ([variant("chr1", n + k, length=k) for n in range(90, 700, 20)] for k in (1, 9))
     parts = [header("A") + "".join(snvs), header("A") + "".join(indels), gvcf("A", ["chr2"])]

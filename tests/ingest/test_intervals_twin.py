@@ -151,7 +151,7 @@ def test_loads_of_intervals_are_the_twin_s(tmp_path, seed):
         twin_sites(naive_matrix.genotypes(whole, positions=inside)),
     )
 
-    # One load of each sample's union gives the same records. Their fields may come in another order.
+    # One load of each sample's union gives the same records. Fields may be in another order.
     once = tmp_path / "once"
     files = write_files(rng, tmp_path, cohort, 3)
     headers = [write_vcf(tmp_path / "contigs.vcf", contig_header(contigs, cohort.contigs))]
