@@ -372,9 +372,10 @@ def test_another_file_goes_on_only_if_its_records_agree(store, tmp_path):
     assert contents(store) == twin_of([*"AB"]).load_only(regions).calls()
 
 
-def test_stores_of_adjacent_intervals_make_one(loaded, files, tmp_path):
+def test_stores_of_adjacent_intervals_make_one(files, tmp_path):
     genarray.add_files(tmp_path / "other", files[:2], intervals="chr1:201-499")
-    genarray.add_files(tmp_path / "s", [loaded, tmp_path / "other"])
+    genarray.add_files(tmp_path / "one", files[:2], intervals=texts(FIRST))
+    genarray.add_files(tmp_path / "s", [tmp_path / "one", tmp_path / "other"])
     assert contents(tmp_path / "s") == calls_of([("chr1", 100, 600)])
     assert [(each.state, each.intervals) for each in genarray.status(tmp_path / "s")] == [
         ("done", ["A, B: loaded only for chr1:100-600"])
