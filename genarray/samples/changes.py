@@ -3,10 +3,13 @@
 import re
 import warnings
 from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
 from itertools import islice
+from unicodedata import normalize
 from urllib.parse import unquote
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from genarray.core.errors import GenarrayWarning, InputError, abridged, nearest_hint
 from genarray.core.sex_chromosomes import Sex
@@ -16,6 +19,7 @@ from genarray.samples.table import SampleTable
 from genarray.samples.values import (
     FAMILY,
     IS_AFFECTED,
+    NUMBER,
     PARENTS,
     PHENOTYPE,
     SAMPLE,
@@ -76,21 +80,22 @@ class Changes:
             # 0 is nobody's parent, even if a sample is so named.
             nobody = {"0", *(name for name in _NOBODY if name not in self._known)}
             return [None if name in nobody else name for name in people]
-        cells = [None if cell in ABSENT else _GUARD.sub("", cell) for cell in written]
+        cells = [None if cell in ABSENT else _plain(cell) for cell in written]
         if column == FAMILY:
             return [None if cell == "0" else cell for cell in cells]
         if column == SEX:
             return self._sexes(self._codes(column, cells, "male and female"))
         if column == PHENOTYPE:
-            return self._phenotypes(self._with_points(column, cells))
-        return self._with_points(column, cells)
+            return self._phenotypes(self._numbers(column, cells))
+        return self._numbers(column, cells)
 
     def _person(self, cell: str, family: str) -> str:
         """The store's name, where that is what genarray, PLINK or pandas would have written so."""
         if cell in self._known or cell in _NOBODY:
             return cell
         whole = match[1] if (match := _WHOLE.fullmatch(cell)) else cell
-        forms = cell.removeprefix("'"), unquote(cell), f"{family}_{cell}", whole
+        forms = [cell.removeprefix("'"), unquote(cell), f"{family}_{cell}", whole]
+        forms += [normalize(form, cell) for form in ("NFC", "NFD")]
         return next((form for form in forms if form in self._known or form == "0"), cell)
 
     def _codes(self, column: str, cells: Cells, words: str) -> Cells:
@@ -117,21 +122,35 @@ class Changes:
             return [None if not code or code.lower() in unknown else code for code in codes]
         return [None if code == "-9" else cell for cell, code in zip(cells, codes, strict=True)]
 
-    def _with_points(self, column: str, cells: Cells) -> Cells:
-        """A column of numbers with decimal commas gets points."""
-        if not (self._sheet.has_decimal_commas and any("," in cell for cell in cells if cell)):
-            return cells
+    def _numbers(self, column: str, cells: Cells) -> Cells:
+        """Decimal commas become points. A column that just misses being numbers is told of."""
         texts = pa.array(cells, pa.string())
-        if not all_match(texts, "-?(0|[1-9][0-9]*)(,[0-9]+)?"):
-            return cells
-        if all_match(texts, "-?[0-9]+|-?[1-9][0-9]{0,2},[0-9]{3}"):
-            row = next(row for row, cell in enumerate(cells) if cell and "," in cell)
+        if self._has_decimal_commas(texts):
+            return [cell and cell.replace(",", ".") for cell in cells]
+        if self._sheet.separator == ";" and _are_grouped(texts, r"\.") and self._uses_commas:
+            row = next(row for row, cell in enumerate(cells) if cell and "." in cell)
+            self._fault(row, f"the point in {cells[row]} may part thousands; write it without")
+        # Digits with a zero before them are a name, which surprises nobody.
+        are_numbers = pc.match_substring_regex(texts, f"^({NUMBER}|[0-9]+)$")
+        odd = pc.indices_nonzero(pc.invert(are_numbers).fill_null(False)).to_pylist()
+        if odd and (2 * len(odd) < len(texts) - texts.null_count or _are_grouped(texts, ",")):
             self._notes.append(
-                f"{self._sheet.place(row)}: {column} stays text, since the comma in {cells[row]} "
-                "may part thousands or decimals; write numbers without it, or with a point"
+                f"{self._sheet.place(odd[0])}: {column} is kept as text, since {cells[odd[0]]!r} "
+                "is not a plain number such as 1200 or 1.2"
             )
-            return cells
-        return [cell and cell.replace(",", ".") for cell in cells]
+        return cells
+
+    def _has_decimal_commas(self, texts: pa.Array) -> bool:
+        if self._sheet.separator == "," or not pc.any(pc.match_substring(texts, ",")).as_py():
+            return False
+        return all_match(texts, "-?(0|[1-9][0-9]*)(,[0-9]+)?") and not _are_grouped(texts, ",")
+
+    @cached_property
+    def _uses_commas(self) -> bool:
+        columns = (
+            [None if c in ABSENT else c for c in each] for each in self._sheet.columns.values()
+        )
+        return any(self._has_decimal_commas(pa.array(each, pa.string())) for each in columns)
 
     def _first_rows(self) -> dict[str, int]:
         rows: dict[str, int] = {}
@@ -185,6 +204,18 @@ class Changes:
 
     def _fault(self, row: int, text: str) -> None:
         self._faults.append(f"{self._sheet.place(row)}: {text}")
+
+
+def _plain(cell: str) -> str:
+    """So that two cells which look alike are one value."""
+    cell = _GUARD.sub("", cell) if cell[0] == "'" else cell
+    return cell if cell.isascii() else normalize("NFC", cell).replace("\xa0", " ")
+
+
+def _are_grouped(texts: pa.Array, mark: str) -> bool:
+    """Whether they have that mark, and it may part thousands wherever it stands."""
+    has_mark = pc.any(pc.match_substring_regex(texts, mark)).as_py()
+    return bool(has_mark) and all_match(texts, f"-?([0-9]+|[1-9][0-9]{{0,2}}({mark}[0-9]{{3}})+)")
 
 
 def _refuse(faults: Iterable[str]) -> None:

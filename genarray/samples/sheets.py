@@ -48,7 +48,7 @@ class Sheet:
     origin: str
     lines: list[int]
     columns: dict[str, list[str]]
-    has_decimal_commas: bool = False  # it may have
+    separator: str = ","  # beside which a comma is no decimal mark
 
     def place(self, row: int) -> str:
         return f"{self.origin}:{self.lines[row]}"
@@ -71,7 +71,7 @@ def read_sheet(given: Any, known: Container[str]) -> Sheet:
         if not body:
             raise InputError(f"{file.origin}: expected a table of samples, but it has no rows")
         sheet = _ped(file, body) if at is None else _headed(file, rows[at], body, known)
-        sheet.has_decimal_commas = file.separator != ","
+        sheet.separator = file.separator
         return sheet
 
 

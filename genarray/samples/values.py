@@ -23,13 +23,13 @@ IS_AFFECTED = {
 
 # With a zero or a plus sign before it, or with more digits than a float keeps, it is a name.
 _INTEGER = "-?(0|[1-9][0-9]{0,14})"
-_DECIMAL = rf"{_INTEGER}(\.[0-9]+([eE][-+]?[0-9]{{1,2}})?|[eE][-+][0-9]{{1,2}})?"
+NUMBER = rf"{_INTEGER}(\.[0-9]+([eE][-+]?[0-9]{{1,2}})?|[eE][-+][0-9]{{1,2}})?"
 
 
 def typed(name: str, texts: pa.Array) -> pa.Array:
     """Integers or floats, if all its values are such."""
     if name not in (SAMPLE, FAMILY, *PARENTS) and texts.null_count < len(texts):
-        for pattern, kind in (_INTEGER, pa.int64()), (_DECIMAL, pa.float64()):
+        for pattern, kind in (_INTEGER, pa.int64()), (NUMBER, pa.float64()):
             if all_match(texts, pattern):
                 return texts.cast(kind)
     return texts
