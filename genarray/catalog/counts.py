@@ -17,7 +17,8 @@ from genarray.core.ragged import Array
 from genarray.core.sex_chromosomes import Sex
 from genarray.scan.thresholds import Thresholds
 
-_MOST_ROWS = 2**16
+_MOST_ROWS = 2**18
+_SLICES_BY_GROUP = 16  # no zygosities are kept, and larger pieces take a sixth less time
 
 
 class Counted(NamedTuple):
@@ -33,7 +34,8 @@ class Counter:
         """`by` is a column of the sample table."""
         snapshot = catalog.snapshot
         self._catalog, self._samples, self._thresholds = catalog, samples, thresholds
-        self._genotyper = Genotyper(catalog, samples, thresholds=thresholds)
+        pieces = {} if by is None else {"slices": _SLICES_BY_GROUP}
+        self._genotyper = Genotyper(catalog, samples, None, thresholds, True, **pieces)
         self._ploidies = snapshot.ploidies(catalog.genome, samples)
         # The type goes by the store, so that the answers for any two choices of samples agree.
         has_halves = self._ploidies and Sex.MALE in snapshot.sample_table.sexes(snapshot.names)

@@ -219,13 +219,15 @@ class Genotyper:
         fields: Iterable[Field] | None = None,
         thresholds: Thresholds = NO_MINIMUMS,
         infers: bool = True,
+        slices: int = _CALLS_IN_SLICE,
     ) -> None:
         """Unless it `infers`, a sample without a record of a variant is left as not called,
         and the variants of a column come together. With `fields`, even none, it reads FILTER.
+        It resolves as many calls at once as so many genotype `slices` have.
         """
         self._catalog, self._samples = catalog, samples
         self._fields = {field.key: field for field in fields or ()}
-        self._thresholds, self._infers = thresholds, infers
+        self._thresholds, self._infers, self._slices = thresholds, infers, slices
         self._texts = (FILTER,) if fields is not None or not infers else ()
         self.has_warned = False
         thresholds.fields(catalog.snapshot.fields)
@@ -309,7 +311,7 @@ class Genotyper:
     ) -> Iterator[tuple[Variants, Int64s]]:
         """A piece ends at the store's `bounds`, and where its matrices would be too large."""
         slice_calls = self._catalog.tuning.slice_calls
-        most = max(_CALLS_IN_SLICE * slice_calls // max(len(self._samples), 1), 1)
+        most = max(self._slices * slice_calls // max(len(self._samples), 1), 1)
         column_firsts = variants.columns.searchsorted(variants.columns)
         ends = np.diff(column_firsts // most) != 0
         for home in homes if len(bounds) else ():
@@ -320,7 +322,7 @@ class Genotyper:
             is_apart = np.isin(variants.columns, apart)
             ends |= is_apart[1:] | is_apart[:-1]
         # To infer, each record of a column is offered to each variant, so a crowded one is cut.
-        crowd = max(most // _CALLS_IN_SLICE, _LEAST_CROWD) if self._infers else len(variants)
+        crowd = max(most // self._slices, _LEAST_CROWD) if self._infers else len(variants)
         places = (np.arange(len(variants)) - column_firsts)[1:]
         ends = np.where(places == 0, ends, places % crowd == 0)
         for first, stop in pairwise([0, *(np.flatnonzero(ends) + 1).tolist(), len(variants)]):

@@ -78,10 +78,11 @@ class SexLinked:
     def of(cls, contigs: ContigMap, chromosomes: Mapping[str, str], pars: Pars) -> "SexLinked":
         """`chromosomes` has `X` or `Y` for the names of those contigs."""
         found = {"X": Intervals.of([]), "Y": Intervals.of([])}
-        for contig in (each for each in contigs if each.name in chromosomes):
-            key, offset = chromosomes[contig.name], contig.offset
-            shared = Intervals.of((offset + a - 1, offset + b) for a, b in pars.get(key, ()))
-            found[key] |= Intervals.of([(offset, contig.stop)]) - shared
+        for name, key in chromosomes.items():
+            if contigs.has(name) and (contig := contigs.get(name)):
+                offset = contig.offset
+                shared = Intervals.of((offset + a - 1, offset + b) for a, b in pars.get(key, ()))
+                found[key] |= Intervals.of([(offset, contig.stop)]) - shared
         return cls(found["X"], found["Y"])
 
     def linkage(self, columns: Int64s) -> Array:

@@ -5,13 +5,17 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.core.arrow import compute, lines_of
+from genarray.core.arrow import as_ragged, compute, text_of
+from genarray.core.ragged import Array, Ragged
+from genarray.export._tsv import tsv_lines
 
 # A spreadsheet takes such a cell for a formula, or for the start of a quoted one.
 _UNSAFE = r"""^(\s*[=+@"'-])"""
+_TELLING = b"=+@\"'-\t\r\n"  # a text without any of these is written as it is
 # And it would rewrite such a name as a number, a date or a truth value.
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _NUMBER = r"0\d+|\d{12,}|[\d.]+e[+-]?\d+|\d+([-/:.,%]\d*)+"
@@ -31,11 +35,7 @@ def tsv_texts(names: list[str], batches: Iterable[pa.RecordBatch]) -> Iterator[b
     """Null is an empty cell, and a list is joined by commas."""
     yield "\t".join(_as_text(pa.array(names, pa.string())).tolist()).encode() + b"\n"
     for batch in batches:
-        cells = [_as_text(column).fill_null("") for column in batch.columns]
-        if "sample" in names:
-            place = names.index("sample")
-            cells[place] = pc.replace_substring_regex(cells[place], _ALTERED, r"'\0")
-        yield lines_of(compute("binary_join_element_wise", *cells, "\t"))
+        yield tsv_lines([*map(_cells, names, batch.columns)], len(batch))
 
 
 def json_texts(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
@@ -66,6 +66,26 @@ def shown(value: object) -> str:
         return f"{value:.11g}" if is_count else f"{value:.4g}"
     text = "." if value is None else str(value)
     return text if text.isprintable() else repr(text)[1:-1]
+
+
+def _cells(name: str, column: pa.Array) -> tuple[Array, Ragged | None]:
+    """As `tsv_lines` takes them. Each different value is spelled once."""
+    is_whole = pa.types.is_signed_integer(column.type) and not column.null_count
+    if is_whole and (numbers := column.to_numpy()).min(initial=0) >= 0:
+        return numbers, None
+    places = np.arange(len(column))
+    is_text = pa.types.is_string(column.type)
+    if is_text and name != "sample" and not column.null_count:
+        text = text_of(column)
+        if len(text.translate(None, _TELLING)) == len(text):
+            return places, as_ragged(column)
+    if is_text or pa.types.is_floating(column.type):
+        encoded = pc.dictionary_encode(column, null_encoding="encode")
+        places, column = encoded.indices.to_numpy(), encoded.dictionary
+    texts = _as_text(column).fill_null("")
+    if name == "sample":
+        texts = pc.replace_substring_regex(texts, _ALTERED, r"'\0")
+    return places, as_ragged(texts)
 
 
 def _as_text(column: pa.Array) -> pa.Array:

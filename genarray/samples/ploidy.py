@@ -38,13 +38,14 @@ class Ploidies:
             warnings.warn(UNKNOWN_PARS, GenarrayWarning, stacklevel=2)
         return linkage
 
-    def halves(self, genotypes: Ragged, linkage: Array) -> Ragged:
+    def halves(self, genotypes: Ragged, linkage: Array, owners: Int64s | None = None) -> Ragged:
         """Cells of all the samples, with each allele twice for every copy that it counts as.
 
         A male has one copy, which as in plink2 a het call shares out between its two alleles. A
-        female has none on Y. Any other call counts as it stands.
+        female has none on Y. Any other call counts as it stands. With `owners`, each cell is the
+        call of just that sample.
         """
-        samples, is_male = len(self._sexes), self._sexes == Sex.MALE
+        samples = len(self._sexes) if owners is None else 1
         halves = Ragged(2 * genotypes.offsets, np.empty(2 * len(genotypes.values), genotypes.dtype))
         ploidies = genotypes.lengths // samples
         for ploidy in np.unique(ploidies[ploidies > 0]).tolist():
@@ -54,8 +55,9 @@ class Ploidies:
             for plane in range(1, ploidy):
                 first = np.where(allele_of(first) >= 0, first, calls[:, plane])
                 last = np.where(allele_of(calls[:, plane]) >= 0, calls[:, plane], last)
-            is_haploid = (linkage[sites] > 0)[:, None] & is_male
-            is_absent = (linkage[sites] == Linkage.Y)[:, None] & (self._sexes == Sex.FEMALE)
+            sexes = self._sexes if owners is None else self._sexes[owners[sites], None]
+            is_haploid = (linkage[sites] > 0)[:, None] & (sexes == Sex.MALE)
+            is_absent = (linkage[sites] == Linkage.Y)[:, None] & (sexes == Sex.FEMALE)
             twice = np.where((is_haploid | is_absent)[:, None], PADDING, np.tile(calls, (1, 2, 1)))
             np.copyto(twice[:, 0], first, where=is_haploid)
             np.copyto(twice[:, 1], last, where=is_haploid)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 from typing import Any
 
 import pyarrow as pa
@@ -130,7 +131,8 @@ def _is_ped_row(cells: list[str]) -> bool:
 
 
 def _ped(file: ListFile, body: list[Row]) -> Sheet:
-    """Any further columns are genotypes."""
+    """Any further columns are genotypes. A few words above it are a title."""
+    body = [*dropwhile(lambda row: len(_words(_ped_cells(row[1]))) < 4, body)] or body
     rows = [_ped_cells(cells) for _, cells in body]
     for row, cells in zip(body, rows, strict=True):
         if len(cells) < len(_PED):

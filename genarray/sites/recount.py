@@ -6,6 +6,7 @@ from genarray.core.batch import Records
 from genarray.core.fields import AF, COUNT_FIELDS, GT
 from genarray.core.genotypes import count_fields
 from genarray.core.ragged import Array, expand, offsets_of
+from genarray.scan._unband import call_values
 from genarray.scan.call_table import record_numbers, unbanded
 from genarray.scan.conform import as_field
 from genarray.scan.reader import Scan
@@ -18,27 +19,41 @@ FILE_COUNTS = *COUNT_FIELDS, *ESTIMATED_COUNTS
 
 
 def recounted(records: Records, scan: Scan, is_masked: Array, by_sample: bool = False) -> Records:
-    """Where a record lacks some of its file's calls, its counts become those of the rest."""
+    """Where a record lacks some of its file's calls, its counts become those of the rest.
+
+    A joint file's are also counted again where declared sexes matter.
+    """
     keys = [key for key in FILE_COUNTS if len(records.column_or_blank(key, np.int8).values)]
     if not keys:
         return records
     cell, slot = expand(records.cells["size"])
-    is_chosen = scan.sample_of[records.cells["callset"][cell] + slot] >= 0
+    sample = scan.sample_of[records.cells["callset"][cell] + slot]
+    is_chosen = sample >= 0
     if by_sample:
         records = unbanded(records, scan.sample_of)
         cell = record = firsts = np.arange(len(records))
-        is_masked, is_chosen = is_masked[is_chosen], is_chosen[is_chosen]
+        is_masked, sample, slot = is_masked[is_chosen], sample[is_chosen], np.zeros_like(cell)
+        is_chosen = is_chosen[is_chosen]
     else:
         record, firsts = record_numbers(records.cells, scan.origins)
     as_written = np.bincount(record[cell], is_chosen & ~is_masked, len(firsts))
-    is_stale = (as_written < scan.origins["samples"][records.cells["callset"][firsts]])[record]
-    if not is_stale.any():
+    in_file = scan.origins["samples"][records.cells["callset"][firsts]]
+    is_stale = (as_written < in_file)[record]
+    ploidies = scan.snapshot.ploidies(scan.snapshot.contigs, scan.request.samples)
+    linkage = ploidies.linkage(records.starts) if ploidies else np.zeros(len(records), np.int8)
+    is_linked = (linkage > 0) & (in_file > 1)[record] & (records.columns[GT].lengths > 0)
+    if not (is_stale | is_linked).any():
         return records
-    genotypes = uncalled(records.cells, records.columns[GT], ~is_chosen)
-    bounds = offsets_of(np.bincount(record))
-    genotypes = genotypes.take(record.argsort(kind="stable")).grouped(bounds)
-    table, has_gt = AlleleTable.of(records), (genotypes.lengths > 0)[record]
-    counts = count_fields(genotypes, table.lists["count"][table.of_cell[firsts]])
+    genotypes, owner = uncalled(records.cells, records.columns[GT], ~is_chosen), record
+    has_gt = (np.bincount(record, genotypes.lengths) > 0)[record]
+    if ploidies and linkage.any():
+        calls = call_values(genotypes, cell, slot, records.cells["size"][cell].astype(np.int64))
+        genotypes, owner = ploidies.halves(calls, linkage[cell], sample), record[cell]
+    genotypes = genotypes.take(owner.argsort(kind="stable")).grouped(offsets_of(np.bincount(owner)))
+    table = AlleleTable.of(records)
+    counts = count_fields(
+        genotypes, table.lists["count"][table.of_cell[firsts]], bool(linkage.any())
+    )
     for key in keys:
         own = records.columns[key]
         if key in ESTIMATED_COUNTS:
@@ -47,5 +62,5 @@ def recounted(records: Records, scan: Scan, is_masked: Array, by_sample: bool = 
         counted = counts[key].take(record).where(has_gt & (own.lengths > 0))
         counted = as_field(counted, scan.fields[key])
         # Without genotypes, AF is the caller's share of the reads.
-        records.columns[key] = counted.where(is_stale & (has_gt | (key != AF)), own)
+        records.columns[key] = counted.where(is_linked | is_stale & (has_gt | (key != AF)), own)
     return records

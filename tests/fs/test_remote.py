@@ -72,6 +72,17 @@ def test_the_catalog_s_counts_are_read_from_a_bucket_in_chunks(store, tmp_path):
     assert rows == [{"ac": 3, "an": 6}, {"ac": 1, "an": 4}]
 
 
+def test_the_sample_table_in_a_bucket(store, tmp_path):
+    genarray.add_files(store, write_gvcfs(tmp_path, "AB"))
+    (tmp_path / "ages.csv").write_text("sample,age\nA,5\nB,6\n")
+    genarray.set_samples(store, *upload([tmp_path / "ages.csv"], f"{store}-inputs"))
+    genarray.remove_samples(store, "A")
+    genarray.compact(store)
+    genarray.vacuum(store, keep=NOW)
+    assert genarray.open(store).sample_table().to_pylist() == [{"sample": "B", "age": 6}]
+    assert len((location_of(store) / "sample-table").sizes()) == 1
+
+
 def test_a_bucket_that_has_lost_its_log(store, tmp_path):
     a, b = write_gvcfs(tmp_path, "AB")
     genarray.add_files(store, a)

@@ -1,8 +1,10 @@
 """Allele counts on X and Y, and counts by group."""
 
 import csv
+import gzip
 import json
 import math
+import re
 import subprocess
 from dataclasses import replace
 
@@ -109,6 +111,27 @@ def test_groups_take_filters_and_choices(loaded, tmp_path):
     assert not genarray.open(path).variants(samples=[], by="pop")
     with pytest.raises(genarray.QueryError, match="no column 'pops'; did you mean 'pop'"):
         genarray.open(path).variants(by="pops")
+
+
+def test_a_joint_file_s_records_are_counted_anew(tmp_path):
+    cohort = Cohort(3, 20)
+    store = genarray.open(cohort.load(tmp_path, "counted"))
+
+    def expected(numbers):
+        counts = cohort.naive_counts(numbers.__contains__)
+        return list({key[:2]: total for key, (_, total) in counts.items()}.values())
+
+    for numbers in range(20), range(3, 20, 2):
+        names = [cohort.samples[number] for number in numbers]
+        [path] = store.export("parquet", tmp_path / "out.parquet", samples=names)
+        rows = pyarrow.parquet.read_table(path).to_pylist()
+        assert [row["INFO/AN"] for row in rows[:: len(names)]] == expected(numbers)
+        matrix = store.genotypes(samples=names, fields="INFO/AN")
+        assert matrix.fields["INFO/AN"][:, 0].tolist() == expected(numbers)
+    [folder] = store.export("samples", tmp_path / "each", samples=cohort.samples[:5])
+    for number, name in enumerate(cohort.samples[:5]):
+        text = gzip.decompress((folder / f"{name}.vcf.gz").read_bytes()).decode()
+        assert [int(each) for each in re.findall(r"AN=(\d+)", text)] == expected([number])
 
 
 def test_a_changed_sex_counts_at_once(tmp_path):

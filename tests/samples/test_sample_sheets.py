@@ -31,7 +31,8 @@ PEDIGREES = {
     + PED.replace(" ", ","),
     "pandas": ",sample,father,mother,family,sex,phenotype\n0,kid,father,mother,f1,1.0,2.0\n"
     "1,father,,,f1,1.0,1.0\n2,mother,,,f1,2.0,\n",
-    "R": '"id" "family" "father" "mother" "sex" "phenotype"\n"1" "kid" "f1" "father" "mother" "M" 2\n'
+    "R": '"id" "family" "father" "mother" "sex" "phenotype"\n'
+    '"1" "kid" "f1" "father" "mother" "M" 2\n'
     '"2" "father" "f1" NA NA "M" 1\n"3" "mother" "f1" NA NA "F" NA\n',
     "a spreadsheet": "sep=;\nSamples;;;;;\n;;;;;\nSex;Sample ID;Family;Father;Mother;Affected\n"
     "Male ;kid;f1;father;mother;2\nMALE;father;f1;;;1\nf;mother;f1\n;;;;;\n",
@@ -105,8 +106,8 @@ def test_a_fault_is_told_with_its_line(store, text):
 def test_a_change_is_checked_against_what_is_stored(store):
     set_text(store, PED)
     with pytest.raises(genarray.InputError, match=":3: the mother of kid is mother, who is male"):
-        set_text(store, "sample,sex\nkid,f\nmother,m\n")
-    with pytest.raises(genarray.InputError, match=":2: .* their own ancestor"):
+        set_text(store, "sample,sex\n007,f\nmother,m\n")
+    with pytest.raises(genarray.InputError, match=r":2: .* their own ancestor"):
         set_text(store, "sample,father\nfather,kid\n")
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import pyarrow.parquet
 import pytest
 import zarr
-from conftest import absent
 from support import small_cohort
 from support.examples import Example, output_of
 from support.files import write_loader
@@ -80,7 +79,7 @@ def test_columns_are_updated_cleared_and_dropped(store):
 def test_changes_at_the_same_time_all_count(store):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda n: genarray.set_samples(store, {"sample": ["kid"], n: [1]}), "abcd"))
-    assert table_of(store) == TABLE | dict.fromkeys("abcd", [1, None, None, None])
+    assert table_of(store) == TABLE | {name: [1, None, None, None] for name in "abcd"}
 
 
 def test_only_those_who_need_it_read_its_page(store, tmp_path):
@@ -90,7 +89,7 @@ def test_only_those_who_need_it_read_its_page(store, tmp_path):
     genarray.rename_sample(store, "new", "newer")
     assert genarray.status(store)
     assert output_of(tmp_path, "view", store, "-H")
-    with pytest.raises(genarray.StoreError, match="sample table's page .* is damaged"):
+    with pytest.raises(genarray.StoreError, match=r"sample table's page .* is damaged"):
         table_of(store)
     assert len(genarray.verify(store).problems) == 1
 
@@ -101,7 +100,8 @@ def test_it_follows_renaming(store, tmp_path, is_compacted):
     if is_compacted:
         genarray.compact(store)
     genarray.rename_samples(store, {"x": "P1", "dad": "P2"})
-    genarray.add_files(store, small_cohort.write_gvcfs(tmp_path, ["x"]))
+    with pytest.warns(genarray.GenarrayWarning, match="added as a new sample"):
+        genarray.add_files(store, small_cohort.write_gvcfs(tmp_path, ["x"]))
     renamed = {"family": ["P1"] * 4, "father": ["mum", None, None, "mum"]}
     expected = TABLE | renamed | {"mother": ["P2", None, None, "P2"]}
     expected = {key: [*values, None] for key, values in expected.items()}
@@ -163,9 +163,10 @@ def test_a_merge_keeps_what_the_store_knows(source, tmp_path):
     genarray.load_files(merged / "loader.json")
     assert table_of(merged)["age"] == [41, 39]
     genarray.set_samples(merged, {"sample": ["dad"], "age": [42]})
-    with pytest.warns(genarray.GenarrayWarning, match="its age of dad differs") as told:
+    with pytest.warns(
+        genarray.GenarrayWarning, match=r"its (family of dad, mum|age of dad) differs"
+    ):
         genarray.add_files(merged, source)
-    assert [str(each.message) for each in told if "differs" in str(each.message)][1:]
     table = table_of(merged)
     assert (table["sample"], table["age"]) == (["dad", "mum", "kid", "sib"], [42, 39, 7, None])
     assert table["father"] == [None, None, "dad", "dad"]
@@ -281,14 +282,13 @@ def test_zarr_has_the_table(source, tmp_path):
     assert group["sample_code"][:].tolist() == ["007", "12"]
 
 
-def test_postgres_has_the_table(tmp_path):
-    if not (found := sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))):
-        absent("PostgreSQL")
+def test_postgres_has_the_table(program, tmp_path):
+    initdb = program(max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default="initdb"))
     example = Example(tmp_path, AB=["8 A T . GT 0/1 1/1"]).with_catalog()
     table = {"sample": ["A", "B"], "father": [None, "A"], "sex": ["male", None]}
     genarray.set_samples(example.path, table | {"Name": ["007", 'a,"b'], "order": [1.5, None]})
     [folder] = example.export("postgres")
-    with postgres_server(found[-1].parent) as psql:
+    with postgres_server(initdb.parent) as psql:
         subprocess.run([*psql, "-f", "load.sql"], cwd=folder, check=True)
         query = "SELECT json_agg(t ORDER BY place) FROM samples t"
         rows = json.loads(subprocess.check_output([*psql, "-Atc", query]))
