@@ -1,5 +1,6 @@
 """Compiles the inner loops; everything else is in pyproject.toml."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -30,6 +31,8 @@ DIRECTIVES = {
     "cdivision": True,
 }
 
+# Cython makes many objects and little garbage; looking for it would take a sixth of its time.
+gc.set_threshold(200_000)
 setup(
     ext_modules=cythonize(
         [RUNTIME, *KERNELS],
