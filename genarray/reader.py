@@ -13,7 +13,7 @@ from genarray.core.fields import GT, Field, is_per_call
 from genarray.core.intervals import Int64s
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
-from genarray.scan.request import Request, Selection, chosen_samples, make_request
+from genarray.scan.request import Request, Selection, chosen_samples, make_request, ready_samples
 from genarray.scan.shards import piece_of, shard_of, site_range
 from genarray.scan.snapshot import Snapshot
 from genarray.sites.as_called import AsCalled, Coverage
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from genarray.catalog.reader import Catalog, Found
     from genarray.catalog.variants import Zygosities
     from genarray.expression.evaluate import Expression
+    from genarray.quality.kinship import Pairs
     from genarray.sites.matrix import GenotypeSlice
 
 
@@ -148,6 +149,17 @@ class Reader:
         from genarray.quality.stats import stats
 
         return stats(self.catalog, *self._find(selection, rank), by)
+
+    def kinship(self, selection: Selection, pairs: "Pairs") -> pa.RecordBatchReader:
+        """New samples are compared, whether or not the selection has them."""
+        from genarray.quality.kinship import scan_kinship
+
+        request = self._request(selection, None)
+        if pairs.new is not None:
+            new = ready_samples(self.snapshot, request.columns, pairs.new)
+            request = replace(request, samples=[*dict.fromkeys([*request.samples, *new])])
+        where = self._site_test(selection, request, is_strict=False)
+        return scan_kinship(self.snapshot, request, self.tuning, pairs, where)
 
     def carriers(
         self,

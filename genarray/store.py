@@ -15,7 +15,7 @@ from genarray.reader import Reader
 from genarray.runtime.tuning import DEFAULT_TUNING, MIB, Tuning
 from genarray.scan.arrow_streams import LazyTable, OnceReader
 from genarray.scan.info import describe
-from genarray.scan.request import Names, Positions, Selection, make_request
+from genarray.scan.request import Names, Positions, Selection, listed, make_request
 from genarray.scan.snapshot import Snapshot
 from genarray.sites.matrix import GenotypeSlice
 
@@ -398,6 +398,28 @@ class Store:
             region, samples, min_gq=min_gq, min_dp=min_dp, samples_where=samples_where
         )
         return self._reader.stats(selection, by, rank)
+
+    def kinship(
+        self,
+        region: Names = None,
+        samples: Names = None,
+        *,
+        samples_where: str | None = None,
+        min: float = 0.0442,
+        new: Names = None,
+        where: str | None = None,
+        missing_to_ref: bool = False,
+        min_gq: float | None = None,
+        min_dp: float | None = None,
+    ) -> pa.Table:
+        """The pairs whose KING-robust kinship is `min` or more; with `new`, only those samples'."""
+        from genarray.quality.kinship import Pairs
+
+        selection = Selection(
+            region, samples, where=where, min_gq=min_gq, min_dp=min_dp, samples_where=samples_where
+        )
+        pairs = Pairs(min, None if new is None else listed(new), missing_to_ref)
+        return self._reader.kinship(selection, pairs).read_all()
 
     def write_sites(
         self, output: str | os.PathLike[str], *, name: str | None = None, version: str | None = None

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genarray.catalog.hardy_weinberg import HardyWeinberg
 from genarray.catalog.listing import Variants
 from genarray.catalog.reader import Catalog
 from genarray.catalog.sums import Sums
@@ -47,6 +48,7 @@ class Counter:
             """Each group's. The samples that have none come last."""
             self._groups = Groups(np.asarray(pc.index_in(own, self.values)), len(self.values))
         self._sizes = np.bincount(self._groups.of_sample, minlength=self._groups.count)
+        self._hwe = HardyWeinberg(catalog, samples, self._groups)
 
     def count(self, steps: Iterable[Variants], needs_calls: bool) -> Iterator[Counted]:
         """The stored counts know nothing of sexes, which can therefore change at any time."""
@@ -55,12 +57,14 @@ class Counter:
         for run, is_linked in self._runs(steps) if self._groups.count else ():
             if sums and not is_linked:
                 for variants, totals in sums.of([run]):
-                    yield Counted(variants, self._columns(totals[:, None]), None)
+                    hwe = {"hwe": self._hwe.of(variants, totals[:, None])}
+                    yield Counted(variants, self._columns(totals[:, None]) | hwe, None)
                 continue
             for calls in self._genotyper.warning_of_repeats([run]):
                 totals = calls.totals_by(self._groups)
                 halves = self._halves(calls) if is_linked else None
-                yield Counted(calls.variants, self._columns(totals, halves), calls)
+                hwe = {"hwe": self._hwe.of(calls.variants, totals, calls)}
+                yield Counted(calls.variants, self._columns(totals, halves) | hwe, calls)
 
     def _runs(self, steps: Iterable[Variants]) -> Iterator[tuple[Variants, bool]]:
         """Each with whether sex matters there."""
@@ -69,6 +73,7 @@ class Counter:
             is_linked = np.zeros(len(variants), bool)
             if self._ploidies:
                 is_linked = self._ploidies.linkage(variants.columns) > 0
+                is_linked |= self._hwe.needs_calls(variants.columns)
             cuts = {0, *(np.flatnonzero(np.diff(is_linked)) + 1).tolist(), len(variants)}
             cuts.update(range(0, len(variants), most) if self._groups.count > 1 else ())
             for first, stop in pairwise(sorted(cuts)):

@@ -25,6 +25,7 @@ Zygosities = Mapping[str, str | Iterable[str]]
 _TOTALS = "het", "hom_alt", "hom_ref", "no_call", "ac", "an"
 _COUNTS = {name: Field(name, FieldType.INTEGER, "1") for name in (*_TOTALS, "other_alt")}
 _COUNTS["af"] = Field("af", FieldType.FLOAT, "1")
+_COUNTS["hwe"] = Field("hwe", FieldType.DOUBLE, "1")
 _KINDS = {each.name.lower(): [each] for each in Zygosity}
 _KINDS["carrier"] = [Zygosity.HET, Zygosity.HOM_ALT, Zygosity.NO_GT]
 _KINDS["no_call"] = [Zygosity.NO_CALL, Zygosity.NO_GT]
@@ -54,6 +55,7 @@ def scan_variants(
             ("af", pa.float64()),
             ("end", pa.int64()),
             ("other_alt", pa.int64()),
+            ("hwe", pa.float64()),
             *catalog.svlen,
             *((key, annotation_type(field)) for key, field in catalog.listing.fields.items()),
             *[("zygosities", pa.string())] * with_zygosities,

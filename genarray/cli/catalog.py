@@ -275,33 +275,3 @@ def annotate(options: argparse.Namespace) -> None:
             say(options, f"warning: {source} lacks newer variants; --write-sites lists them")
     if not reports:
         inform(options, "nothing to do")
-
-
-@command(
-    "genarray stats cohort -s A,B --by clinvar.CLNSIG",
-    *arguments.STORE,
-    *selection.OF_VARIANTS,
-    option("--by COLUMN", "instead, count the variants by their values of this annotation column"),
-    *table_output.arguments("table"),
-    selection.RANK,
-)
-def stats(options: argparse.Namespace) -> None:
-    """Show what each sample carries: kinds of variant, zygosities, Ti/Tv, X, and coverage."""
-    form = table_output.format_of(options)
-    reader, chosen = selection.opened(options, in_catalog=True)
-    table = reader.stats(chosen, options.by, options.rank)
-    table_output.write_rows(options, form, table.to_reader())
-
-
-@command(
-    "genarray report cohort -o report.html",
-    *arguments.STORE,
-    *selection.OF_VARIANTS,
-    option("-o --output FILE", "the HTML file, or - for standard output", required=True),
-)
-def report(options: argparse.Namespace) -> None:
-    """Write one HTML page on the cohort's quality, frequencies, skipped records and loading."""
-    from genarray.quality.report.page import write_report
-
-    reader, chosen = selection.opened(options, in_catalog=True)
-    write_report(reader.catalog, options.output, chosen)

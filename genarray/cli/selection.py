@@ -215,10 +215,13 @@ def _listed_names(
 ) -> tuple[list[str], bool]:
     """As in bcftools, a ^ before the list or the file's name asks for all the other samples."""
     is_inverted = listed.startswith("^") and listed not in known
-    text = listed[is_inverted:]
-    if options.samples is None:
-        return [line if line in known else line.strip() for line in read_lines(text)], is_inverted
-    return split_at_commas(text, known.__contains__), is_inverted
+    return names_in(listed[is_inverted:], options.samples is None, known), is_inverted
+
+
+def names_in(text: str, is_file: bool, known: Container[str]) -> list[str]:
+    if is_file:
+        return [line if line in known else line.strip() for line in read_lines(text)]
+    return split_at_commas(text, known.__contains__)
 
 
 def _noting_none(items: T, note: str) -> T:

@@ -10,6 +10,7 @@ from genarray.core.batch import BLOCK, FILTER
 from genarray.core.fields import GQ, FieldType
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array, expand
+from genarray.quality.call_quality import passing_shapes
 from genarray.runtime.tuning import Tuning
 from genarray.scan.blocks import BlockCalls
 from genarray.scan.reader import Scan
@@ -90,6 +91,5 @@ def _of_blocks(scan: Scan, blocks: BlockCalls) -> _Stretches:
     for each in callset, shape, fails:
         breaks[1:-1] |= each[1:] != each[:-1]
     firsts, lasts = np.flatnonzero(breaks[:-1] & ~fails), np.flatnonzero(breaks[1:] & ~fails)
-    passes = np.array([each.filter in ("", "PASS") for each in blocks.shapes], bool)
     sample = scan.sample_of[callset[firsts]].astype(np.int64)
-    return sample, start[firsts], stop[lasts], passes[shape[firsts]]
+    return sample, start[firsts], stop[lasts], passing_shapes(blocks)[shape[firsts]]

@@ -40,6 +40,8 @@ class Tuning:
     """Stored data that is joint-called as one piece, which is kept if the run is killed."""
     slice_calls: int = 2**19
     """Calls in one streamed genotype slice."""
+    pair_bytes: int = 16 * MIB
+    """Counts of the pairs of samples whose kinship is estimated together."""
     page_rows: int = 2**15
     """Spellings in one page of the catalog, and rows in one chunk of a page of counts."""
     count_page_bytes: int = 32 * MIB

@@ -17,7 +17,7 @@ import genarray
 from genarray.cli.main import main
 from genarray.export.tables import tsv_texts
 from genarray.quality.report.charts import Point, scatter
-from genarray.quality.report.samples import outliers
+from genarray.quality.report.measures import outliers
 
 BASES = {"c1": "GGATCACACACAGTTGACCTAGGCATCG" * 2}
 LENGTHS = {"c1": 56}
@@ -350,8 +350,8 @@ def test_variants_and_stats_as_text(trio, command, tmp_path):
     words = "--het", "child", "--hom-ref", f"mother,{HOSTILE}", "-e", "pos=4", "-s", "^mother"
     assert command("variants", trio, *words)[1].splitlines() == [
         "variant_id\tcontig\tpos\tref\talt\thet\thom_alt\thom_ref\tno_call\tac\tan\taf\tend"
-        "\tother_alt",
-        "1\tc1\t2\tG\tT\t1\t0\t1\t0\t1\t4\t0.25\t2\t0",
+        "\tother_alt\thwe",
+        "1\tc1\t2\tG\tT\t1\t0\t1\t0\t1\t4\t0.25\t2\t0\t1",
     ]
     repeated = "--hom-ref", "mother", "--hom-ref", HOSTILE, *words[:2], *words[4:]
     assert command("variants", trio, *repeated) == command("variants", trio, *words)

@@ -74,11 +74,11 @@ def test_a_called_star_with_an_end_does_not_stretch_a_snp(tmp_path, alt):
 
 def test_the_new_columns_move_no_old_one(example):
     row = row_of(example.table("variants"))
-    assert list(row)[-2:] == ["end", "other_alt"]
+    assert list(row)[-3:] == ["end", "other_alt", "hwe"]
     kinds = "het", "hom_alt", "hom_ref", "other_alt", "no_call"
     assert [int(row[kind]) for kind in kinds] == [1, 0, 3, 8, 2]
     stats = example.table("stats", "-s", "B")[0]
-    assert list(stats)[-1] == "other_alt"
+    assert list(stats).index("other_alt") == list(stats).index("bases_gq20") + 1
     assert [int(stats[kind]) for kind in kinds] == [1, 0, 0, 1, 0]
 
 

@@ -44,6 +44,7 @@ COMMANDS = {
     "annotate workspace notes.vcf.gz --version 2 -c END": "found 1 of",
     "annotate workspace --write-sites -": None,
     "stats workspace": None,
+    "kinship workspace --min=-inf": None,
     "report workspace -o out.html": None,
     "batch -r request.json": None,
     "server workspace --port 0": "serving",

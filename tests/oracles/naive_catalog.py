@@ -161,6 +161,7 @@ class Catalog:
             alleles.add((alt, *size))
             counts["variants"] += 1
             counts[f"x_{kind[:3]}"] += contig == "chrX" and not is_untyped
+            counts[f"y_{kind[:3]}"] += contig == "chrY" and not is_untyped
             if len(ref) == len(alt) == 1:
                 counts["snps"] += 1
                 counts["transitions" if {ref, alt} in ({*"AG"}, {*"CT"}) else "transversions"] += 1
@@ -180,7 +181,8 @@ class Catalog:
 
 
 def without_ids(table):
-    return table.drop_columns("variant_id").to_pylist()
+    """And without the p-value, which has a twin of its own."""
+    return table.drop_columns(["variant_id", "hwe"]).to_pylist()
 
 
 def counts_of(row):

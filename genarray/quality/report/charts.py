@@ -9,6 +9,7 @@ from genarray.quality.report.markup import figure, tag
 
 _MOST_LABELS, _LONGEST_LABEL = 5, 18
 _LANE = 14
+_ABOVE = 22  # pixels from the last tick to the infinite values
 _DIGIT = 7  # pixels, in the widest of the usual fonts
 
 
@@ -35,6 +36,8 @@ class _Axis(NamedTuple):
     last: float
 
     def __call__(self, value: float) -> float:
+        if value == math.inf:
+            return self.last - _ABOVE
         share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
         return self.first + share * (self.last - self.first)
 
@@ -62,12 +65,16 @@ def _ticks(values: Sequence[float], least_step: float = 0) -> list[float]:
 def scatter(title: str, points: Sequence[Point], x_title: str, shows_x: bool = False) -> Element:
     width, height, top, bottom = 340, 210, 14, 172
     is_whole = all(isinstance(point.y, int) for point in points)
-    y = _Axis(_ticks([point.y for point in points], is_whole), bottom, top)
+    finite = [point.y for point in points if point.y < math.inf]
+    has_infinite = len(finite) < len(points)
+    y = _Axis(_ticks(finite or [0], is_whole), bottom, top + _ABOVE * has_infinite)
     left = max(52, 10 + _DIGIT * max(len(_short(tick)) for tick in y.ticks))
     xs = [point.x for point in points]
     ticks, margin = (_ticks([0, *xs], 1), 14) if shows_x else ([-1, max(xs) + 1], 8)
     x = _Axis(ticks, left, width - margin)
     marks = [*y.across(left, x.last), *(x.along(top, bottom) if shows_x else ())]
+    if has_infinite:
+        marks.append(_text(figure(math.inf), left - 6, top + 4, "end"))
     marks.append(_text(x_title, (left + width) / 2, height - 5))
     # Of a large cohort's ordinary points, one for each pixel is enough.
     drawn = {(round(x(p.x)), round(y(p.y)), p.is_outlier): p for p in points}

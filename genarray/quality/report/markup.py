@@ -1,6 +1,8 @@
 """Builds HTML and SVG as a tree, so that no text can become markup."""
 
+import math
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from genarray.export.tables import shown
@@ -22,22 +24,36 @@ def tag(name: str, /, *children: Element | str, **attributes: object) -> Element
     return element
 
 
+class Marked(NamedTuple):
+    """A cell that may stand out."""
+
+    value: object
+    is_marked: bool
+
+
 def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> Element:
-    rows = list(rows)
+    def as_marked(cells: Sequence[object]) -> list[Marked]:
+        return [each if isinstance(each, Marked) else Marked(each, False) for each in cells]
+
+    lines = [*map(as_marked, rows)]
     kinds = [
-        "number" if any(isinstance(row[n], int | float) for row in rows) else "text"
+        "number" if any(isinstance(row[n].value, int | float) for row in lines) else "text"
         for n in range(len(heading))
     ]
 
-    def line(name: str, cells: Sequence[object]) -> Element:
-        pairs = zip(cells, kinds, strict=True)
-        return tag("tr", *(tag(name, figure(cell), class_=kind) for cell, kind in pairs))
+    def line(name: str, cells: list[Marked]) -> Element:
+        texts = (tag("mark", figure(v)) if is_marked else figure(v) for v, is_marked in cells)
+        pairs = zip(texts, kinds, strict=True)
+        return tag("tr", *(tag(name, text, class_=kind) for text, kind in pairs))
 
-    body = tag("tbody", *(line("td", row) for row in rows))
-    return tag("div", tag("table", tag("thead", line("th", heading)), body), class_="scrolls")
+    head = tag("thead", line("th", as_marked(heading)))
+    body = tag("tbody", *(line("td", row) for row in lines))
+    return tag("div", tag("table", head, body), class_="scrolls")
 
 
 def figure(value: object) -> str:
+    if value == math.inf:
+        return "∞"
     if isinstance(value, int) or (isinstance(value, float) and abs(value) >= 1000):
         return f"{value:,.0f}"
     return f"{value:.3g}" if isinstance(value, float) else shown(value)

@@ -23,13 +23,15 @@ from genarray.core.version import VERSION
 from genarray.export.output import opened
 from genarray.quality.report.charts import stacked_bars
 from genarray.quality.report.markup import table, tag
+from genarray.quality.report.relatives import Relatives
 from genarray.quality.report.samples import quality_section
 from genarray.quality.report.tasks import tasks_section
 from genarray.quality.stats import stats
-from genarray.scan.request import Names, Selection
+from genarray.scan.request import Names, Request, Selection
 
 _PERCENTAGES = 0.1, 1, 5, 10, 25, 50, 75, 100
 _KINDS = "SNPs", "indels and others"
+_P_VALUES = {"Tested": np.inf, "p < 0.001": 1e-3, "p < 1e-6": 1e-6, "p < 1e-10": 1e-10}
 _EXAMPLES = 10
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
@@ -44,7 +46,9 @@ def _html(catalog: Catalog, selection: Selection) -> bytes:
     columns = catalog.columns(region)
     names = catalog.samples(columns, selection.samples)
     selection = replace(selection, samples=names)
-    spectrum = _spectrum(scan_variants(catalog, catalog.find(region), selection))
+    spectrum, departures = _tallied(scan_variants(catalog, catalog.find(region), selection))
+    request = Request(catalog.store_columns(columns), names, {}, selection.thresholds)
+    relatives = Relatives(catalog.snapshot, request, catalog.tuning)
     title = f"Cohort report: {catalog.snapshot.path.name}"
     head = tag(
         "head",
@@ -58,8 +62,10 @@ def _html(catalog: Catalog, selection: Selection) -> bytes:
         "body",
         tag("h1", title),
         _facts(catalog, region, len(names), int(spectrum.sum())),
-        *quality_section(stats(catalog, catalog.find(region), selection)),
+        *quality_section(stats(catalog, catalog.find(region), selection), relatives.duplicates),
+        *relatives.section(),
         *_spectrum_section(spectrum),
+        *_equilibrium_section(departures),
         *_changes_section(catalog, region, names),
         *tasks_section(catalog.snapshot.logs.values()),
     )
@@ -83,15 +89,20 @@ def _facts(catalog: Catalog, region: Names, samples: int, variants: int) -> Elem
     return tag("dl", *chain.from_iterable((tag("dt", k), tag("dd", v)) for k, v in facts.items()))
 
 
-def _spectrum(variants: pa.RecordBatchReader) -> Int64s:
-    """By kind: the singletons, then the others by frequency."""
+def _tallied(variants: pa.RecordBatchReader) -> tuple[Int64s, Int64s]:
+    """By kind: the singletons, then the others by frequency; and those below each p-value."""
     counts = np.zeros((len(_KINDS), 1 + len(_PERCENTAGES)), np.int64)
+    departures = np.zeros((len(_KINDS), len(_P_VALUES)), np.int64)
     for batch in variants:
         ac, an = (batch[name].to_numpy() for name in ("ac", "an"))
         lengths = np.add(*(np.asarray(pc.binary_length(batch[name])) for name in ("ref", "alt")))
         bins = np.where(ac == 1, 0, 1 + np.searchsorted(_PERCENTAGES, 100 * ac / an.clip(1)))
-        np.add.at(counts, ((lengths > 2)[ac > 0].astype(int), bins[ac > 0]), 1)
-    return counts
+        kinds = (lengths > 2)[ac > 0].astype(int)
+        np.add.at(counts, (kinds, bins[ac > 0]), 1)
+        are_below = np.asarray(batch["hwe"].fill_null(np.nan))[ac > 0, None] < [*_P_VALUES.values()]
+        for kind, row in enumerate(departures):
+            row += are_below[kinds == kind].sum(axis=0)
+    return counts, departures
 
 
 def _spectrum_section(counts: Int64s) -> Iterator[Element]:
@@ -105,6 +116,17 @@ def _spectrum_section(counts: Int64s) -> Iterator[Element]:
     )
     series = {kind: row[shown].tolist() for kind, row in zip(_KINDS, counts, strict=True)}
     yield stacked_bars("Variants by ALT frequency", [names[n] for n in shown], series)
+
+
+def _equilibrium_section(departures: Int64s) -> Iterator[Element]:
+    yield tag("h2", "Hardy-Weinberg equilibrium")
+    yield tag(
+        "p",
+        "Variants by the exact test's p-value. A very low one suggests wrong calls, "
+        "or a cohort of several ancestries or of families.",
+    )
+    rows = ((kind, *row) for kind, row in zip(_KINDS, departures.tolist(), strict=True))
+    yield table(("", *_P_VALUES), rows)
 
 
 def _changes_section(catalog: Catalog, region: Names, samples: list[str]) -> Iterator[Element]:
