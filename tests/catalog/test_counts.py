@@ -10,13 +10,12 @@ import shutil
 from contextlib import contextmanager
 from types import SimpleNamespace
 
-import pysam
 import pytest
 from oracles import naive, naive_catalog
 from oracles.naive_catalog import without_ids
 from support import routes
 from support.cohorts import make_cohort
-from support.files import samples_of, write_loader, write_vcf
+from support.files import reference_of, samples_of, write_loader, write_vcf
 from support.repeats import Repeats, vcf_text, write_fasta
 from support.stores import NOW, latest
 from support.tangles import Tangle
@@ -462,18 +461,6 @@ def test_any_damaged_byte_of_the_counts_is_an_error_that_catalog_mends(store):
     genarray.build_catalog(store)
     genarray.vacuum(store, keep=NOW)
     assert (stored_counts(store), genarray.verify(store).problems) == ([content], [])
-
-
-def reference_of(paths):
-    """With the bases that the records state, and A for the others."""
-    bases = {}
-    for path in paths:
-        with pysam.VariantFile(path) as file:
-            for record in file:
-                text = bases.setdefault(record.contig, bytearray())
-                text += b"A" * (record.stop + 99 - len(text))
-                text[record.start : record.start + len(record.ref)] = record.ref.encode()
-    return {name: text.decode() for name, text in bases.items()}
 
 
 @pytest.mark.parametrize(

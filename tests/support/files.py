@@ -153,3 +153,15 @@ def run_genarray(*args, cwd=None, env=None):
         timeout=300,
         check=False,
     )
+
+
+def reference_of(paths):
+    """With the bases that the records state, and A for the others."""
+    bases = {}
+    for path in paths:
+        with pysam.VariantFile(path) as file:
+            for record in file:
+                text = bases.setdefault(record.contig, bytearray())
+                text += b"A" * (record.stop + 99 - len(text))
+                text[record.start : record.start + len(record.ref)] = record.ref.encode()
+    return {name: text.decode() for name, text in bases.items()}
