@@ -67,7 +67,7 @@ def _measures(stats: pa.Table) -> Iterator[Measure]:
     # A locus or two with a third allele is no sign of contamination.
     one_locus = 100 / float(np.median(loci.sum(axis=0).clip(1))) if len(stats) else 0
     title = "% of loci with 3 or more alleles"
-    yield Measure(title, "3 alleles, %", crowded, outliers(crowded, one_locus))
+    yield Measure(title, "Triallelic, %", crowded, outliers(crowded, one_locus))
     yield _plain("Bases at GQ 20", "Bases at GQ 20", column(COVERED))._replace(is_whole=True)
 
     errors = column("mendel_errors")
