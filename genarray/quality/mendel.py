@@ -78,11 +78,12 @@ def mendel_errors(snapshot: Snapshot, request: Request, tuning: Tuning) -> Mende
     kinds = linked.x, linked.y, mitochondrial(snapshot.contigs)
     if snapshot.sex_chromosomes.pars is None and request.columns & (linked.x | linked.y):
         warnings.warn(UNKNOWN_PARS, GenarrayWarning, stacklevel=2)
-    own = replace(request, samples=members, starts_inside=True)
-    for table, _ in site_tables(snapshot, own, tuning):
+    of_members = replace(request, samples=members, starts_inside=True)
+    for table, _ in site_tables(snapshot, of_members, tuning):
         alleles, columns = _Alleles.of(table), table.batch.sites["column"]
         on_x, on_y, on_mt = (each.contain(columns)[:, None] for each in kinds)
-        is_tested, fits = _judged(*map(alleles.among, trio), sex, on_x, on_y, on_mt)
+        own, father, mother = map(alleles.among, trio)
+        is_tested, fits = _judged(own, father, mother, sex, on_x, on_y, on_mt)
         fails = np.pad(filtered(table.batch), [(0, 0), (0, 1)])
         passes = ~np.logical_or.reduce([fails[:, each] for each in trio])
         for scope, counted in enumerate([is_tested, is_tested & passes]):
