@@ -177,7 +177,7 @@ def test_a_vcf_annotates_whatever_its_spelling(copy):
     assert (report.name, report.looked_up, report.found) == ("clinvar", 4, 2)
     store = genarray.open(copy)
     table = store.variants()
-    assert {name: table[name].to_pylist() for name in table.column_names[14:]} == {
+    assert {name: table[name].to_pylist() for name in table.column_names[15:]} == {
         "clinvar.ID": [None, "rs8", "rs8", None],
         "clinvar.SIG": [None, *[["Pathogenic", "Risk"]] * 2, None],
         "clinvar.AF": [None, 1e-300, None, None],

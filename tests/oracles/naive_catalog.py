@@ -2,6 +2,9 @@
 
 import re
 from collections import Counter
+from math import comb, factorial
+
+from pytest import approx
 
 from oracles.naive import UNSPECIFIED, overlaps
 from oracles.naive_matrix import Reading, find_source, is_symbolic, svlen, symbolic_end
@@ -133,7 +136,10 @@ class Catalog:
                 counts["an"] += sum(each >= 0 for each in gt)
             share = counts["ac"] / counts["an"] if counts["an"] else None
             place = {"contig": contig, "pos": pos, "ref": ref, "alt": alt}
-            rows.append({**place, **counts, "af": share, "end": end})
+            table = counts["hom_alt"], counts["het"], counts["hom_ref"] + counts["other_alt"], 0, 0
+            is_tested = any(table) and contig.removeprefix("chr") not in ("X", "Y", "M", "MT")
+            hwe = approx(naive_p_value(table)) if is_tested else None
+            rows.append({**place, **counts, "af": share, "end": end, "hwe": hwe})
             if "INFO/SVLEN" in self.store.fields:
                 rows[-1]["svlen"] = length or None
         return rows
@@ -180,9 +186,24 @@ class Catalog:
         return dict(+counts)
 
 
+def naive_p_value(table):
+    """Of the diploids with two copies, one and none, and the haploids with one and none."""
+    diploids, males = sum(table[:3]), sum(table[3:])
+    copies = 2 * table[0] + table[1] + table[3]
+
+    def ways(homs, in_males):
+        hets = copies - in_males - 2 * homs
+        if hets < 0 or homs + hets > diploids:
+            return 0
+        orders = factorial(homs) * factorial(hets) * factorial(diploids - homs - hets)
+        return factorial(diploids) // orders * 2**hets * comb(males, in_males)
+
+    every = [ways(homs, n) for homs in range(diploids + 1) for n in range(males + 1)]
+    return sum(each for each in every if each <= ways(table[0], table[3])) / sum(every)
+
+
 def without_ids(table):
-    """And without the p-value, which has a twin of its own."""
-    return table.drop_columns(["variant_id", "hwe"]).to_pylist()
+    return table.drop_columns("variant_id").to_pylist()
 
 
 def counts_of(row):

@@ -2,30 +2,15 @@
 
 import random
 import shutil
-from math import comb, factorial
 
 import numpy as np
 import pytest
+from oracles.naive_catalog import naive_p_value
 from support.relatives import NAMES, SEXES, catalogued, plink2
 from support.repeats import vcf_text
 
 import genarray
 from genarray.catalog.hardy_weinberg import log_factorials, p_values
-
-
-def naive_p_value(table):
-    diploids, males = sum(table[:3]), sum(table[3:])
-    copies = 2 * table[0] + table[1] + table[3]
-
-    def ways(homs, in_males):
-        hets = copies - in_males - 2 * homs
-        if hets < 0 or homs + hets > diploids:
-            return 0
-        orders = factorial(homs) * factorial(hets) * factorial(diploids - homs - hets)
-        return factorial(diploids) // orders * 2**hets * comb(males, in_males)
-
-    every = [ways(homs, n) for homs in range(diploids + 1) for n in range(males + 1)]
-    return sum(each for each in every if each <= ways(table[0], table[3])) / sum(every)
 
 
 def found(tables):
