@@ -70,8 +70,8 @@ def stored_files(snapshot: Snapshot, samples: list[str]) -> list[StoredFile]:
     shared, bounds_of = _shared_fingerprints(snapshot), cache(lambda each: each.bounds().tobytes())
     files: dict[tuple[str, str, bytes], StoredFile] = {}
     for each in chain.from_iterable(by_name.values()):
-        fingerprint = _fingerprint(each, each.source.fingerprint in shared)
-        place = each.source.path, bounds_of(each.columns)
+        fingerprint = _fingerprint(each, is_shared := each.source.fingerprint in shared)
+        place = each.source.path * is_shared, bounds_of(each.columns)
         # An earlier genarray could load one column of one file under two names.
         while (file := files.get((fingerprint, *place))) and each.index in file.callsets:
             fingerprint = digest(fingerprint)

@@ -350,10 +350,16 @@ class Snapshot:
         return np.array(pairs, np.int64).reshape(-1, 2).T
 
     def share_a_source(self, samples: Sequence[str]) -> bool:
-        """Whether some one source has all these samples."""
+        """Whether some one file has all these samples, though several loads may have read it."""
         wanted = {*samples}
         live = joined({each.load.id: each.load.table for each in self.committed}.values()).live
-        counts = np.bincount(live.source_of[live.named(wanted)])
+        live = live.where(live.named(wanted))
+        counts = np.bincount(live.source_of)
+        if counts.max(initial=0) < len(wanted) and live.indexes.any():
+            live = live.where(live.is_first("fingerprint", "index"))
+            fingerprints = live.sources.texts("fingerprint")
+            is_read = fingerprints.lengths[live.source_of] > 0
+            counts = np.bincount(live.find_in(live, "fingerprint")[is_read])
         return bool(wanted) and int(counts.max(initial=0)) >= len(wanted)
 
     def held(self, among: Sequence[PartitionExtent]) -> tuple[np.ndarray, np.ndarray]:

@@ -310,3 +310,17 @@ def test_samples_are_chosen_across_stores_from_a_file(folder):
     assert main(["add", "-q", "here", *stores, "-S", "names"]) == 0
     assert_answers("here", twin_of("AD"))
     assert len(json.loads((folder / "here/callsets.json").read_text())["callsets"]) == 2
+
+
+def test_a_joint_file_that_was_loaded_a_sample_at_a_time_is_one_file(folder):
+    record = "chr1\t7\t.\tT\t<DEL>\t9\t.\tEND=20;MQ=3.5\tGT\t0/1\t1/1\n"
+    for row, name in enumerate(["first", "second"]):
+        (folder / name).mkdir()
+        path = write_vcf(folder / name / "joint.vcf", header("P\tQ") + record)
+        loader = write_loader(name, [path], CONTIGS, workspace=folder / "there")
+        genarray.load_files(loader, lb_row_idx=row, ub_row_idx=row)
+    genarray.add_files("here", "there")
+    [event] = (each for each in genarray.history("here") if "files" in each)
+    assert [each["samples"] for each in event["files"]] == [["P", "Q"]]
+    for store in "there", "here":
+        assert "END=20;MQ=3.5" in output_of(folder, "view", store, "-H")
