@@ -127,11 +127,11 @@ class _Annotator:
         if wish.columns:
             columns = file.columns(wish.columns)
         elif earlier:
-            columns = file.columns(_as_asked(earlier.columns))
+            columns = file.columns(as_asked(earlier.columns))
         else:
             offered = abridged(file.names, 100)
             raise InputError(f"{self._origin}: choose some of its columns: {offered}")
-        if any(each.columns(_as_asked(columns)) != columns for each in others):
+        if any(each.columns(as_asked(columns)) != columns for each in others):
             raise InputError(f"{self._origin}: the files declare these columns differently")
         if earlier and version == earlier.version:
             if columns != earlier.columns:
@@ -206,7 +206,7 @@ def _matches(variants: pa.Table, found: Normalised) -> pa.Array:
     return pc.coalesce(*places)
 
 
-def _as_asked(columns: Sequence[Field]) -> list[str]:
+def as_asked(columns: Sequence[Field]) -> list[str]:
     kinds = (
         "Integer" if c.type.is_integer else c.type.value.replace("Flag", "String") for c in columns
     )

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.catalog.annotate import AnnotationReport, Wish
+from genarray.catalog.annotate import AnnotationReport, Wish, as_asked
 from genarray.catalog.annotation_files import column_key, name_and_type, typed
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
 from genarray.catalog.genome import Genome
@@ -43,15 +43,15 @@ class FeatureAnnotator:
         while True:
             catalog = log.look(lambda state: state.catalog)
             earlier = catalog.annotations.get(wish.name)
-            paths = list(dict.fromkeys(wish.paths))
+            paths, columns = list(dict.fromkeys(wish.paths)), wish.columns
             if not paths:
                 if not (earlier and earlier.features):
                     return False
                 if not (wish.version or wish.columns):
                     _tell(report, earlier)
                     return True
-                paths = earlier.paths
-            if not (features := self._read(catalog, paths, wish.columns)):
+                paths, columns = earlier.paths, columns or as_asked(earlier.columns)
+            if not (features := self._read(catalog, paths, columns)):
                 return False
             with suppress(OutdatedError), drafting(log, self._tuning.page_rows) as drafts:
                 _tell(report, _commit(drafts, catalog, wish, features))

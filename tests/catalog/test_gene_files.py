@@ -236,7 +236,9 @@ def test_another_file_needs_a_version(store, tmp_path):
     check_names(store)
     with pytest.raises(genarray.ConflictError, match="give a --version"):
         genarray.annotate(store, path)
-    genarray.annotate(store, path, version="2")
+    genarray.annotate(store, path, version="2", columns="strand")
     check_names(store, other)
+    genarray.annotate(store, name="genes", version="3")
+    assert check_names(store, other)[0]["genes.strand"] == ["+"]
     genarray.drop_annotation(store, "genes")
     assert "genes.name" not in rows_of(store)[0]

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from support import genes
 from support.files import run_genarray, write_bcf, write_loader, write_vcf
 from support.repeats import vcf_text, write_fasta
 from support.servers import MoodyBucket, s3_environment, use_cloud, web_server
@@ -319,3 +320,16 @@ def test_a_store_in_a_bucket_is_added_to_another(store, tmp_path):
     assert_answers(tmp_path / "cut", twin_of("AC"))
     assert not genarray.load_files(tmp_path / "cut/loader.json").loaded
     assert location_of(store).sizes() == before
+
+
+def test_genes_and_rsids_in_a_bucket(store, web, tmp_path):
+    records = [each.replace(" . ", f" rs{n} ", 1) for n, each in enumerate(genes.random_records(1))]
+    genarray.add_files(store, [genes.write_sample(tmp_path, "A", records)])
+    genarray.build_catalog(store, write_fasta(tmp_path / "ref.fa", genes.BASES))
+    path = genes.write_genes(tmp_path, [genes.Gene("chrX", 9, 99, "SHOX")])
+    genarray.annotate(store, f"{web.url}/{path.name}")
+    path.unlink()
+    opened = genarray.open(store)
+    assert opened.calls("SHOX").equals(opened.calls("chrX:9-99"))
+    assert opened.variants("SHOX")["genes.name"][0].as_py() == ["SHOX"]
+    assert opened.carriers("rs35")["contig"].to_pylist() == ["chrX"]
