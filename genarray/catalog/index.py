@@ -187,7 +187,7 @@ def index_pages(log: Log, tuning: Tuning) -> None:
     """The ids in pages that were rewritten, and the names in those of annotations."""
 
     def lacking(state: State) -> list[tuple[Annotation | None, PageRef]]:
-        sources = {None: None, **state.catalog.annotations}.items()
+        sources = [(None, None), *state.catalog.annotations.items()]
         return [(each, p) for name, each in sources for p in unindexed_pages(state.catalog, name)]
 
     while pages := log.look(lacking):

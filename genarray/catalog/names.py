@@ -97,14 +97,13 @@ class Names:
         )
         columns = [each[split.record] for each in (contig, pos, pos + lengths - 1)]
         columns += [split.svlen, split.ref, split.alt, names.take(split.record)]
-        rows = zip(*(each.tolist() for each in columns), strict=True)
-        for number, first, last, svlen, ref, alt, lower in dict.fromkeys(rows):
+        alleles = zip(*(each.tolist() for each in columns), strict=True)
+        for number, first, last, svlen, ref, alt, lower in dict.fromkeys(alleles):
             if alt not in ("*", *ANY_ALLELES):
                 end, size = f"-{last}" * alt.startswith("<"), f":{svlen}" * bool(svlen)
+                text = f"{contigs.names[number]}:{first}{end}:{ref}:{alt}{size}"
                 for name in self._asked[lower]:
-                    self.spellings[name][
-                        f"{contigs.names[number]}:{first}{end}:{ref}:{alt}{size}"
-                    ] = None
+                    self.spellings[name][text] = None
 
     def _search_sources(self, keys: Int64s) -> None:
         for home, state in self._catalog.listing.catalogs.items():

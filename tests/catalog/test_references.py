@@ -12,6 +12,7 @@ from support.repeats import vcf_text, write_fasta
 
 import genarray
 from genarray.cli.main import main
+from genarray.storage.log.commits import Log
 
 pytestmark = pytest.mark.filterwarnings("ignore::genarray.GenarrayWarning")
 
@@ -162,3 +163,16 @@ def test_a_reference_is_refused_only_if_it_differs_throughout(
         assert bool(status) != output.exists() == (reference == "right")
     assert bool(genarray.open(store).info()["catalog"]) == (reference == "right")
     assert ("REF differs from the catalog's reference for 15" in said) == (reference == "right")
+
+
+def test_the_first_edition_takes_genes_and_gains_an_index(released):
+    Path("genes.bed").write_text("c1\t15\t22\tG\n")
+    genarray.annotate("complete", "genes.bed")
+    ids = [row["variant_id"] for row in released["complete"]]
+    for _ in "before", "after":
+        store = genarray.open("complete")
+        assert {*store.variants("G")["pos"].to_pylist()} == {20}
+        found = store.carriers(ids, zygosity=["carrier", "non_carrier", "no_call"])
+        assert {*found["variant_id"].to_pylist()} == {*ids}
+        genarray.build_catalog("complete")
+    assert all(part.is_indexed for part in Log(Path("complete")).state.parts)

@@ -235,5 +235,5 @@ def test_lookup_takes_a_file_of_variants(cli, store):
             assert found == (0, expected, "genarray: 1:200:A:G has not been seen\n")
     own = cli("variants", store, "-r", "1:100,1:200,2:7")[1].encode()
     assert cli("lookup", store, "--tsv", "-", piped=own) == (0, expected, "")
-    status, _, err = cli("lookup", store, "-", piped=b"1:100:A:C\nrs5\n")
+    status, _, err = cli("lookup", store, "-", piped=b"1:100:A:C\nrs\n")
     assert (status, "standard input:2: expected a variant" in err) == (1, True)
