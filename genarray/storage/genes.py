@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
 from genarray.core.errors import QueryError, abridged, contig_hint, nearest_hint
@@ -19,6 +18,8 @@ from genarray.storage.log.catalog_entries import Annotation
 from genarray.storage.log.state import CatalogState
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from genarray.formats.region_files import IntervalsLike
 
 # Only these lose their versions: AC012345.1 and AC012345.2 are the names of two genes.
@@ -37,8 +38,10 @@ class _Source:
         self._home, self._catalog, self._annotation = home, catalog, annotation
 
     @cached_property
-    def rows(self) -> pa.Table:
-        from genarray.storage.pages import read_page  # slow to import
+    def rows(self) -> "pa.Table":
+        import pyarrow as pa  # slow to import, and of no use to most loads
+
+        from genarray.storage.pages import read_page
 
         keys = [f".{each.key}" for each in self._annotation.columns if each.key in ("name", "id")]
         pages = (read_page(self._home, page) for page in self._annotation.features)
@@ -47,6 +50,8 @@ class _Source:
     @cached_property
     def _labels(self) -> tuple[dict[str, int], Int64s, Int64s]:
         """A number for each name and id; the rows, in that order; and where each one's begin."""
+        import pyarrow as pa
+
         columns = [chunk for each in self.rows.columns[3:] for chunk in each.chunks]
         encoded = pa.concat_arrays(columns).fill_null("").dictionary_encode()
         numbers, texts = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
@@ -118,7 +123,7 @@ class Genes:
     def __bool__(self) -> bool:
         return bool(self._sources)
 
-    def features(self, source: str) -> pa.Table:
+    def features(self, source: str) -> "pa.Table":
         """`column` and `stop` on the catalog's contigs, `contig`, `.name`, and perhaps `.id`."""
         return self._sources[source][0].rows
 
