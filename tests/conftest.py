@@ -1,4 +1,4 @@
-"""Fixtures for what lives outside the repository."""
+"""Fixtures for what lives outside the repository, or is shared by several files."""
 
 import os
 import shutil
@@ -45,3 +45,11 @@ def program():
         return Path(path)
 
     return find
+
+
+@pytest.fixture(scope="session")
+def relatives(tmp_path_factory):
+    """The store of support/relatives.py, with its pedigree. Its VCF lies beside it."""
+    from support.relatives import LENGTHS, catalogued, cohort_text, table_of
+
+    return catalogued(tmp_path_factory.mktemp("relatives"), cohort_text(), LENGTHS, table_of())

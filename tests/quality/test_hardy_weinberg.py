@@ -40,11 +40,13 @@ def test_200_000_samples_equal_the_sum_of_every_term():
         assert p == pytest.approx(float(expected), rel=1e-7, abs=0)
 
 
-def assert_equals_plink2(rows, program, cohort, sexes, *words):
+def assert_equals_plink2(rows, program, relatives, sexes, *words):
     theirs = {}
     for suffix in "hardy", "hardy.x":
         options = "--hardy", "redundant", "cols=+pos", *words
-        for row in plink2(program, cohort.with_name("cohort.vcf"), suffix, *options, sexes=sexes):
+        for row in plink2(
+            program, relatives.with_name("cohort.vcf"), suffix, *options, sexes=sexes
+        ):
             theirs[row["CHROM"], int(row["POS"]), row["A1"]] = float(row["P"])
     ours = {(row["contig"], row["pos"], row["alt"]): row["hwe"] for row in rows}
     tested = {key: p for key, p in ours.items() if p is not None}
@@ -52,28 +54,28 @@ def assert_equals_plink2(rows, program, cohort, sexes, *words):
     assert tested == pytest.approx({key: theirs[key] for key in tested}, rel=2e-5)
 
 
-def test_variants_equal_plink2_also_with_several_alts_and_on_x(cohort, program):
-    rows = genarray.open(cohort).variants().to_pylist()
-    assert_equals_plink2(rows, program, cohort, dict(zip(NAMES, SEXES, strict=True)))
+def test_variants_equal_plink2_also_with_several_alts_and_on_x(relatives, program):
+    rows = genarray.open(relatives).variants().to_pylist()
+    assert_equals_plink2(rows, program, relatives, dict(zip(NAMES, SEXES, strict=True)))
 
 
-def test_groups_and_unknown_or_wrong_sexes_equal_plink2(cohort, program, tmp_path):
+def test_groups_and_unknown_or_wrong_sexes_equal_plink2(relatives, program, tmp_path):
     sexes = dict(zip(NAMES, SEXES, strict=True)) | {"s7": None, "s8": None, "s9": "male"}
     batches = [n % 2 * (n < 20) for n in range(len(NAMES))]
-    path = shutil.copytree(cohort, tmp_path / "store")
+    path = shutil.copytree(relatives, tmp_path / "store")
     genarray.set_samples(path, {"sample": NAMES, "sex": [*sexes.values()], "batch": batches})
     rows = genarray.open(path).variants(by="batch", where="batch=0").to_pylist()
     kept = [name for name, batch in zip(NAMES, batches, strict=True) if not batch]
     (tmp_path / "kept").write_text("\n".join(["#IID", *kept]))
-    assert_equals_plink2(rows, program, cohort, sexes, "--keep", tmp_path / "kept")
+    assert_equals_plink2(rows, program, relatives, sexes, "--keep", tmp_path / "kept")
 
 
-def test_x_of_females_alone_and_of_unknown_sexes(cohort, tmp_path):
-    store = genarray.open(cohort)
+def test_x_of_females_alone_and_of_unknown_sexes(relatives, tmp_path):
+    store = genarray.open(relatives)
     rows = store.variants("X:1-20", samples_where='sex="female"').to_pylist()
     tables = [(r["hom_alt"], r["het"], r["hom_ref"] + r["other_alt"], 0, 0) for r in rows]
     assert [row["hwe"] for row in rows] == pytest.approx([*map(naive_p_value, tables)])
-    path = shutil.copytree(cohort, tmp_path / "store")
+    path = shutil.copytree(relatives, tmp_path / "store")
     genarray.set_samples(path, {"sample": ["s7"], "sex": [None]})
     females = [name for name, sex in zip(NAMES, SEXES, strict=True) if sex == "female"]
     found = genarray.open(path).variants("X:1-20", females)

@@ -33,8 +33,8 @@ def assert_equals_plink2(table, program, vcf, *words):
         assert own["kinship"] == pytest.approx(float(row["KINSHIP"]), rel=1e-5)
 
 
-def test_every_pair_equals_plink2(cohort, program):
-    store, vcf = genarray.open(cohort), cohort.with_name("cohort.vcf")
+def test_every_pair_equals_plink2(relatives, program):
+    store, vcf = genarray.open(relatives), relatives.with_name("cohort.vcf")
     assert_equals_plink2(store.kinship(min=ALL), program, vcf)
     passing = store.kinship("1:70-900", min=ALL, where='FILTER="PASS"', min_dp=20)
     words = "--chr 1 --from-bp 70 --to-bp 900 --var-filter --vcf-min-dp 20"
@@ -50,8 +50,8 @@ def test_gvcfs_with_half_calls_equal_plink2_on_their_view(tmp_path, program):
     assert_equals_plink2(found, program, tmp_path / "all.vcf")
 
 
-def test_the_family_is_named(cohort):
-    found = by_pair(genarray.open(cohort).kinship())
+def test_the_family_is_named(relatives):
+    found = by_pair(genarray.open(relatives).kinship())
     named = {pair: (row["relation"], row["kind"]) for pair, row in found.items()}
     expected = {
         ("duplicate", None): "s5 copy",
@@ -65,8 +65,8 @@ def test_the_family_is_named(cohort):
     assert named == {frozenset(pair.split()): name for pair, name in pairs}
 
 
-def test_a_handful_of_sites_names_nothing(cohort):
-    found = genarray.open(cohort).kinship("1:1-40")
+def test_a_handful_of_sites_names_nothing(relatives):
+    found = genarray.open(relatives).kinship("1:1-40")
     assert max(found["kinship"].to_pylist()) == 0.5
     assert {*found["relation"].to_pylist()} == {"uncertain"}
     assert found["kind"].null_count == len(found)
@@ -78,8 +78,8 @@ def test_siblings_are_not_taken_for_parent_and_child_among_rare_variants():
     assert relations(*pair, usual_ibs0=0.006)[1].to_pylist() == [None]
 
 
-def test_new_samples_are_compared_with_each_other_and_the_rest(cohort):
-    store, new = genarray.open(cohort), {"copy", "son"}
+def test_new_samples_are_compared_with_each_other_and_the_rest(relatives):
+    store, new = genarray.open(relatives), {"copy", "son"}
     whole, found = by_pair(store.kinship(min=ALL)), store.kinship(min=ALL, new=new)
     assert {*found["sample1"].to_pylist()} == new
     kinships = {pair: row["kinship"] for pair, row in by_pair(found).items()}
@@ -88,10 +88,10 @@ def test_new_samples_are_compared_with_each_other_and_the_rest(cohort):
     assert (row["sample1"], row["sample2"]) == ("mum", "son")
 
 
-def test_no_size_changes_the_answer(cohort):
-    tiny = genarray.open(cohort, _tuning=Tuning(pair_bytes=3000, slice_calls=3000))
+def test_no_size_changes_the_answer(relatives):
+    tiny = genarray.open(relatives, _tuning=Tuning(pair_bytes=3000, slice_calls=3000))
     asked = {"region": "1:1-1500", "samples": NAMES[::-1], "min": ALL}
-    assert tiny.kinship(**asked) == genarray.open(cohort).kinship(**asked)
+    assert tiny.kinship(**asked) == genarray.open(relatives).kinship(**asked)
 
 
 @pytest.mark.parametrize("level", range(3))
@@ -106,9 +106,9 @@ def test_each_instruction_set_counts_alike(level):
     assert (counts == expected).all()
 
 
-def test_files_of_variants_alone_make_no_false_relatives(cohort, tmp_path):
+def test_files_of_variants_alone_make_no_false_relatives(relatives, tmp_path):
     names = ["dad", "mum", "son", "s5", "copy"]
-    matrix = genarray.open(cohort).genotypes("1:1-2000", names)
+    matrix = genarray.open(relatives).genotypes("1:1-2000", names)
     for name, copies in zip(names, matrix.dosage().T, strict=True):
         calls = zip(matrix.pos[copies > 0], copies[copies > 0], strict=True)
         lines = [f"1 {pos} . A C . . . GT {int(n) - 1}/1" for pos, n in calls]
@@ -125,17 +125,17 @@ def test_files_of_variants_alone_make_no_false_relatives(cohort, tmp_path):
     ]
 
 
-def test_the_command(cohort, tmp_path, capfd):
+def test_the_command(relatives, tmp_path, capfd):
     (tmp_path / "new.txt").write_text("copy\n")
     for words in ["--min", "0.4"], ["--new-file", str(tmp_path / "new.txt")], ["-s", "copy,s5"]:
-        assert main(["kinship", str(cohort), "--tsv", *words]) == 0
+        assert main(["kinship", str(relatives), "--tsv", *words]) == 0
         heading, row = (line.split("\t") for line in capfd.readouterr().out.splitlines())
         assert heading[:4] == ["sample1", "sample2", "kinship", "relation"]
         assert ({*row[:2]}, row[3]) == ({"s5", "copy"}, "duplicate")
 
 
-def test_what_cannot_be_compared_is_said(cohort):
-    store = genarray.open(cohort)
+def test_what_cannot_be_compared_is_said(relatives):
+    store = genarray.open(relatives)
     for options, message in [
         ({"region": ["X", "MT"]}, "of the autosomes"),
         ({"new": "nobody"}, "no sample 'nobody'"),

@@ -72,8 +72,8 @@ def test_a_missing_value_takes_no_part_in_the_spread():
     assert not outliers(values[1:]).any()
 
 
-def test_duplicates_relatives_sexes_and_wrong_parents(cohort, tmp_path):
-    store = shutil.copytree(cohort, tmp_path / "store")
+def test_duplicates_relatives_sexes_and_wrong_parents(relatives, tmp_path):
+    store = shutil.copytree(relatives, tmp_path / "store")
     genarray.rename_sample(store, "copy", HOSTILE)
     changes = {"sample": ["s7", "daughter"], "sex": ["male", "female"], "father": [None, "s0"]}
     genarray.set_samples(store, changes)
@@ -105,8 +105,8 @@ def test_duplicates_relatives_sexes_and_wrong_parents(cohort, tmp_path):
         ({"region": "1:1-30", "samples": []}, "not two samples"),
     ],
 )
-def test_it_says_why_it_names_no_relatives(cohort, tmp_path, options, text):
-    page = page_of(cohort, tmp_path / "report.html", **options)
+def test_it_says_why_it_names_no_relatives(relatives, tmp_path, options, text):
+    page = page_of(relatives, tmp_path / "report.html", **options)
     assert text in "".join(page.itertext())
     assert not rows_of(page, "Kinship")
 

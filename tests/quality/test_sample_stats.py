@@ -23,8 +23,8 @@ def column(table, name, scope="all"):
 
 
 @pytest.fixture(scope="module")
-def stats(cohort):
-    return genarray.open(cohort).stats()
+def stats(relatives):
+    return genarray.open(relatives).stats()
 
 
 def test_the_released_columns_keep_their_places(stats):
@@ -32,25 +32,25 @@ def test_the_released_columns_keep_their_places(stats):
 
 
 @pytest.mark.parametrize(("scope", "words"), [("all", []), ("pass", ["--var-filter"])])
-def test_missingness_equals_plink2(cohort, stats, program, tmp_path, scope, words):
+def test_missingness_equals_plink2(relatives, stats, program, tmp_path, scope, words):
     split, sexes = tmp_path / "split.vcf", dict(zip(NAMES, SEXES, strict=True))
-    norm = program("bcftools"), "norm", "-m-", "-o", split, cohort.with_name("cohort.vcf")
+    norm = program("bcftools"), "norm", "-m-", "-o", split, relatives.with_name("cohort.vcf")
     subprocess.run(norm, check=True, capture_output=True)
     rows = plink2(program, split, "smiss", "--missing", *words, sexes=sexes)
     theirs = {row["IID"]: 1 - int(row["MISSING_CT"]) / int(row["OBS_CT"]) for row in rows}
     assert column(stats, "call_rate", scope) == pytest.approx(theirs, rel=1e-12)
     rows = plink2(program, split, "vmiss", "--missing", "--not-chr", "Y", sexes=sexes)
-    ours = genarray.open(cohort).variants(["1", "X", "MT"])["no_call"].to_pylist()
+    ours = genarray.open(relatives).variants(["1", "X", "MT"])["no_call"].to_pylist()
     assert ours == [int(row["MISSING_CT"]) for row in rows]
 
 
 @pytest.mark.parametrize(("scope", "filters"), [("all", "PASS,LowQual"), ("pass", "PASS")])
-def test_mendel_errors_equal_bcftools(cohort, stats, program, tmp_path, scope, filters):
+def test_mendel_errors_equal_bcftools(relatives, stats, program, tmp_path, scope, filters):
     bcftools, vcf = program("bcftools"), tmp_path / "kept.vcf"
     (tmp_path / "rules").write_text(RULES)
     trios = (f"{mother},{father},{child}\n" for child, (father, mother) in PARENTS.items())
     (tmp_path / "trios").write_text("".join(trios))
-    view = bcftools, "view", "-f", filters, "-o", vcf, cohort.with_name("cohort.vcf")
+    view = bcftools, "view", "-f", filters, "-o", vcf, relatives.with_name("cohort.vcf")
     subprocess.run(view, check=True)
     words = bcftools, "+mendelian", vcf, "-mc", "-T", tmp_path / "trios", "-R", tmp_path / "rules"
     lines = subprocess.run(words, check=True, capture_output=True, text=True).stdout.splitlines()
@@ -59,8 +59,8 @@ def test_mendel_errors_equal_bcftools(cohort, stats, program, tmp_path, scope, f
     assert column(stats, "mendel_errors", scope) == dict.fromkeys(NAMES) | theirs
 
 
-def test_a_sample_s_row_does_not_depend_on_who_else_is_asked_for(cohort, stats):
-    small = genarray.open(cohort, _tuning=Tuning(slice_calls=2000))
+def test_a_sample_s_row_does_not_depend_on_who_else_is_asked_for(relatives, stats):
+    small = genarray.open(relatives, _tuning=Tuning(slice_calls=2000))
     rows = [row for row in stats.to_pylist() if row["sample"] == "son"]
     assert small.stats(samples="son").to_pylist() == rows
 
@@ -118,8 +118,8 @@ def test_blocks_give_calls_and_depths_and_one_parent_is_enough(tmp_path):
     ]
 
 
-def test_mean_depth_of_a_joint_file(cohort, stats):
-    matrix = genarray.open(cohort).genotypes(fields="DP")
+def test_mean_depth_of_a_joint_file(relatives, stats):
+    matrix = genarray.open(relatives).genotypes(fields="DP")
     weights = (matrix.gt[..., 0] >= 0) * np.array([[len(each) - 1] for each in matrix.alleles])
     means = np.average(matrix.fields["DP"], axis=0, weights=weights)
     assert [*column(stats, "mean_depth").values()] == pytest.approx(means)
