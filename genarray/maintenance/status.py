@@ -234,7 +234,7 @@ def _lack_intervals(
     lacks = np.array([bool(columns - each) for each in loaded_for.columns])[loaded_for.group_of]
     are_files = [folder_of(each.path, loader.known_inputs) is None for each in wanted.sources]
     is_file = np.array(are_files, bool)[wanted.source_of]
-    return wanted.named(compress(snapshot.names, lacks)) & is_file
+    return np.asarray(wanted.named(compress(snapshot.names, lacks)) & is_file)
 
 
 def _tell(entry: PartitionStatus, beat: Heartbeat, patience: float) -> None:

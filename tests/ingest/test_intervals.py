@@ -11,7 +11,7 @@ from support.examples import output_of
 from support.files import write_bcf, write_loader, write_vcf
 from support.gvcf_cohort import write_query
 from support.joint_cohorts import LENGTHS, deepvariant_cohort, gatk_cohort, reference_bases
-from support.joint_runs import CONFIGS, hets
+from support.joint_runs import BASES, CONFIGS, hets
 from support.repeats import write_fasta
 from support.small_cohort import (
     CONTIGS,
@@ -265,6 +265,14 @@ def test_joint_genotyping_calls_no_one_else_at_a_deletion_that_reaches_in(tmp_pa
     assert "some sites reach outside the intervals" in capsys.readouterr().err
     output_of(tmp_path, "genotype", tmp_path / "s", "-q", "-L", "chr1:90-110", *config)
     assert "A, B were not loaded for chr1:101-110" in capsys.readouterr().err
+
+
+def test_all_sites_are_those_that_were_loaded(tmp_path, capsys):
+    genarray.add_files(tmp_path / "s", hets(tmp_path, "A", [(53, 1, "T")]), intervals="chr1:51-55")
+    words = "-q", "-all-sites", "-f", write_fasta(tmp_path / "ref.fa", {"chr1": BASES})
+    lines = output_of(tmp_path, "genotype", tmp_path / "s", *words).splitlines()
+    assert [int(line.split("\t")[1]) for line in lines if line[0] != "#"] == [*range(51, 56)]
+    assert not capsys.readouterr().err
 
 
 def test_the_intervals_outlast_upkeep(store, files):

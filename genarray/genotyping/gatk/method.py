@@ -57,6 +57,8 @@ class Gatk:
             from genarray.genomicsdb.query.reference import Reference  # pysam is slow to import
 
             self._reference = Reference(reference, snapshot.contigs)
+        if forced and snapshot.loaded_for:  # past which a block gives no call
+            forced = snapshot.loaded_for.for_some & forced
         self._policy = GatkSites(forced, self._reference.bases_at if self._reference else None)
 
         stored = snapshot.fields
