@@ -13,7 +13,14 @@ from genarray.core.fields import GT, Field, is_per_call
 from genarray.core.intervals import Int64s
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
-from genarray.scan.request import Request, Selection, chosen_samples, make_request, ready_samples
+from genarray.scan.request import (
+    Names,
+    Request,
+    Selection,
+    chosen_samples,
+    make_request,
+    ready_samples,
+)
 from genarray.scan.shards import piece_of, shard_of, site_range
 from genarray.scan.snapshot import Snapshot
 from genarray.sites.as_called import AsCalled, Coverage
@@ -24,6 +31,7 @@ if TYPE_CHECKING:
     from genarray.catalog.reader import Catalog, Found
     from genarray.catalog.variants import Zygosities
     from genarray.expression.evaluate import Expression
+    from genarray.families.search import Question, Search
     from genarray.quality.kinship import Pairs
     from genarray.sites.matrix import GenotypeSlice
 
@@ -131,13 +139,34 @@ class Reader:
         found: "Found | None" = None,
         rank: int | None = None,
         by: str | None = None,
+        calls: Names = None,
     ) -> pa.RecordBatchReader:
         """Those that were `found`, or else those in the selection's region."""
+        from genarray.catalog.own_calls import shown_samples, with_own_calls
         from genarray.catalog.variants import scan_variants
 
         if found is None:
             found, selection = self._find(selection, rank)
-        return scan_variants(self.catalog, found, selection, zygosity, by=by)
+        rows = scan_variants(self.catalog, found, selection, zygosity, by=by)
+        shown = shown_samples(self.catalog, found, zygosity, calls)
+        return with_own_calls(self.catalog, rows, shown, selection.thresholds) if shown else rows
+
+    def variants_vcf(
+        self, selection: Selection, zygosity: "Zygosities", rank: int | None, calls: Names
+    ) -> Iterator[bytes]:
+        from genarray.catalog.own_calls import shown_samples
+        from genarray.catalog.variants import scan_variants
+        from genarray.export.variant_vcf import variant_vcf_texts
+
+        found, selection = self._find(selection, rank)
+        rows = scan_variants(self.catalog, found, selection, zygosity)
+        shown = shown_samples(self.catalog, found, zygosity, calls)
+        return variant_vcf_texts(self.catalog, rows, shown, selection.thresholds)
+
+    def family(self, selection: Selection, question: "Question") -> "Search":
+        from genarray.families.search import Search
+
+        return Search(self.catalog, selection, question)
 
     def modified(self, selection: Selection, rank: int | None) -> pa.RecordBatchReader:
         from genarray.catalog.carriers import scan_modified

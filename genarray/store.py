@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from genarray.core.errors import QueryError
 from genarray.core.regions import Regions
+from genarray.families import defaults
 from genarray.fs.locations import LocationLike
 from genarray.genotyping.summary import JointReport
 from genarray.reader import Reader
@@ -282,6 +284,7 @@ class Store:
         by: str | None = None,
         where: str | None = None,
         zygosity: "Zygosities | None" = None,
+        calls: Names = None,
         min_gq: float | None = None,
         min_dp: float | None = None,
         rank: int | None = None,
@@ -291,11 +294,12 @@ class Store:
         `zygosity` keeps those for which each sample that it names is `het`, `hom_alt`, `hom_ref`,
         `other_alt`, `no_call`, a `carrier` or a `non_carrier`, or one of a list of these.
         With `by`, a column of the sample table, a variant has a row for each value of that.
+        The last columns have the own calls of each `carrier`, and of the samples in `calls`.
         """
         selection = Selection(
             region, samples, where=where, min_gq=min_gq, min_dp=min_dp, samples_where=samples_where
         )
-        return self._reader.variants(selection, zygosity, rank=rank, by=by).read_all()
+        return self._reader.variants(selection, zygosity, rank=rank, by=by, calls=calls).read_all()
 
     def scan_variants(
         self,
@@ -306,6 +310,7 @@ class Store:
         by: str | None = None,
         where: str | None = None,
         zygosity: "Zygosities | None" = None,
+        calls: Names = None,
         min_gq: float | None = None,
         min_dp: float | None = None,
         rank: int | None = None,
@@ -314,7 +319,7 @@ class Store:
         selection = Selection(
             region, samples, where=where, min_gq=min_gq, min_dp=min_dp, samples_where=samples_where
         )
-        return OnceReader(self._reader.variants(selection, zygosity, rank=rank, by=by))
+        return OnceReader(self._reader.variants(selection, zygosity, rank=rank, by=by, calls=calls))
 
     def lazy_variants(
         self,
@@ -325,6 +330,7 @@ class Store:
         by: str | None = None,
         where: str | None = None,
         zygosity: "Zygosities | None" = None,
+        calls: Names = None,
         min_gq: float | None = None,
         min_dp: float | None = None,
         rank: int | None = None,
@@ -333,7 +339,57 @@ class Store:
         selection = Selection(
             region, samples, where=where, min_gq=min_gq, min_dp=min_dp, samples_where=samples_where
         )
-        return LazyTable(partial(self._reader.variants, selection, zygosity, rank=rank, by=by))
+        return LazyTable(
+            partial(self._reader.variants, selection, zygosity, rank=rank, by=by, calls=calls)
+        )
+
+    def family(
+        self,
+        model: str,
+        proband: Names = None,
+        region: Names = None,
+        *,
+        where: str | None = None,
+        genes: str | None = None,
+        parents_only: bool = False,
+        min_gq: float = defaults.MIN_GQ,
+        min_dp: float = defaults.MIN_DP,
+        min_ab: float = defaults.MIN_AB,
+        max_parent_alt: float = defaults.MAX_PARENT_ALT,
+        any_filter: bool = False,
+        samples: Names = None,
+        samples_where: str | None = None,
+    ) -> pa.Table:
+        """The variants that fit the model in the family of each proband, or affected child.
+
+        It is `de-novo`, `recessive`, `compound-het`, `x-linked` or `dominant`. `samples` are the
+        cohort in which `ac`, `an` and `af` are counted.
+        """
+        from genarray.families.evidence import Limits
+        from genarray.families.search import Question
+
+        limits = Limits(min_gq, min_dp, min_ab, max_parent_alt, any_filter)
+        question = Question(model, proband, limits, genes, parents_only)
+        selection = Selection(region, samples, where=where, samples_where=samples_where)
+        return self._reader.family(selection, question).rows().read_all()
+
+    def write_variants(
+        self,
+        rows: pa.Table,
+        output: str | os.PathLike[str],
+        *,
+        calls: Names = None,
+        output_type: str | None = None,
+        write_index: bool = False,
+    ) -> None:
+        """Rows of `variants` or `family` as VCF, with the samples of `calls`, or else their own."""
+        from genarray.export.output import write_vcf
+        from genarray.export.variant_vcf import table_vcf_texts
+
+        if output_type not in (None, *"vzbu"):
+            raise QueryError(f"output_type is v, z, b or u, not {output_type!r}")
+        texts = table_vcf_texts(self._reader.catalog, rows, calls)
+        write_vcf(texts, os.fspath(output), output_type, write_index)
 
     def carriers(
         self,

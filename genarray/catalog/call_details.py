@@ -23,7 +23,8 @@ from genarray.sites.alleles import Alleles, parse_alleles
 from genarray.storage.log.tables import joined
 
 _AD, _RD, _AF = "FORMAT/AD", "FORMAT/RD", "FORMAT/AF"
-_NUMERIC = [_AD, _RD, _AF, DP, GQ, *(f"FORMAT/{n}" for n in ["CLCAD2", "RO", "AO", "PL", "GL"])]
+ALLELE_DEPTHS = _AD, _RD, "FORMAT/CLCAD2", "FORMAT/RO", "FORMAT/AO"
+_NUMERIC = *ALLELE_DEPTHS, _AF, DP, GQ, "FORMAT/PL", "FORMAT/GL"
 _FT = "FORMAT/FT"
 ORIGIN = [("old_multiallelic", pa.string()), ("old_variant", pa.string()), ("file", pa.string())]
 DETAILS = pa.schema(
@@ -42,9 +43,9 @@ DETAILS = pa.schema(
 )
 
 
-def detail_fields(known: dict[str, Field]) -> dict[str, Field]:
+def detail_fields(known: dict[str, Field], numeric: Sequence[str] = _NUMERIC) -> dict[str, Field]:
     """Those of the store's fields from which the details come."""
-    fields = {key: known[key] for key in _NUMERIC if key in known}
+    fields = {key: known[key] for key in numeric if key in known}
     if _FT in known and known[_FT].type is FieldType.STRING:
         fields[_FT] = known[_FT]
     return fields
@@ -58,12 +59,9 @@ def call_details(
     fields: dict[str, Field],
     extra: dict[str, Field],
 ) -> dict[str, pa.Array]:
-    records, cell, slot, allele = calls.records_of(variant, sample)
-    table = CallTable(records, cell, slot, catalog.snapshot.contigs)
-    numbers = _Numbers(table, fields, calls.batch.step.scan, records.cells["callset"][cell])
-    callers = (source.caller.lower() for source in _sources(calls, records, cell))
-    is_freebayes = np.fromiter(("freebayes" in caller for caller in callers), bool, len(cell))
-    ref_depth, alt_depth, total = numbers.depths(allele, is_freebayes)
+    numbers = CallNumbers(calls, variant, sample, fields)
+    records, cell, allele, table = numbers.records, numbers.cell, numbers.allele, numbers.table
+    ref_depth, alt_depth, total = numbers.depths()
     stated = numbers.at(_AF, np.where(allele > 0, allele - (numbers.declared(_AF) != "R"), -1))
     with np.errstate(invalid="ignore", divide="ignore"):
         fraction = np.where(np.isnan(stated), alt_depth / total, stated)
@@ -78,17 +76,18 @@ def call_details(
         "dp": numbers.at(DP, first),
         "pl": np.where(np.isnan(pl), scaled, pl),
     }
-    columns = {}
-    for name, each in whole.items():
-        is_there = np.abs(each) < 2**62
-        columns[name] = pa.array(np.where(is_there, each, 0).astype(np.int64), mask=~is_there)
+    columns = {name: whole_numbers(each) for name, each in whole.items()}
     for name, each in ("allele_fraction", fraction), ("gq", numbers.at(GQ, first)):
         columns[name] = pa.array(each.astype(np.float32), mask=np.isnan(each))
-    ft = table.field(fields[_FT]) if _FT in fields else None
-    columns["ft"] = ft.items.take(ft.offsets[:-1]) if ft else pa.nulls(len(cell), pa.string())
-    columns |= {"gt": genotype_texts(genotypes), "filter": table.lists(FILTER)}
+    columns |= {"gt": genotype_texts(genotypes), "filter": table.lists(FILTER), "ft": numbers.ft()}
     columns |= {key: arrow_column(table.values(key), field) for key, field in extra.items()}
     return columns | original_forms(catalog, calls, records, cell, variant, allele)
+
+
+def whole_numbers(values: Array) -> pa.Array:
+    """Null for NaN."""
+    is_there = np.abs(values) < 2**62
+    return pa.array(np.where(is_there, values, 0).astype(np.int64), mask=~is_there)
 
 
 def _likelihood_places(zygosity: Array, ploidy: Int64s, allele: Int64s) -> Int64s:
@@ -99,14 +98,17 @@ def _likelihood_places(zygosity: Array, ploidy: Int64s, allele: Int64s) -> Int64
     return np.select([ploidy == 2, ploidy == 1], [diploid, haploid], -1)
 
 
-class _Numbers:
-    """Values of calls as floats, with NaN for those that are absent."""
+class CallNumbers:
+    """Values of calls that exist, as floats, with NaN for those that are absent."""
 
     def __init__(
-        self, table: CallTable, fields: dict[str, Field], scan: Scan, callsets: Array
+        self, calls: Calls, variant: Int64s, sample: Int64s, fields: dict[str, Field]
     ) -> None:
+        self._scan, self._ft = calls.batch.step.scan, fields.get(_FT)
+        self.records, self.cell, slot, self.allele = calls.records_of(variant, sample)
+        self.table = table = CallTable(self.records, self.cell, slot, self._scan.snapshot.contigs)
         self._count, self._columns = table.count, {}
-        self._scan, self._callsets = scan, callsets
+        self._callsets = self.records.cells["callset"][self.cell]
         for key in fields.keys() - {_FT}:
             column = as_numbers(table.values(key))  # another file may have it as text
             numbers, absent = decode(column.values)
@@ -133,8 +135,21 @@ class _Numbers:
         _, lengths, values = self._columns[key]
         return np.bincount(expand(lengths)[0], np.nan_to_num(values[:-1]), self._count)
 
-    def depths(self, allele: Int64s, is_freebayes: Array) -> Array:
+    def has_any(self, *keys: str) -> Array:
+        """Whether each call's record has one of these in its FORMAT, be it only as `.`."""
+        lengths = (self.records.columns[key].lengths for key in keys if key in self._columns)
+        return np.asarray(sum(lengths, np.zeros(len(self.records)))[self.cell] > 0)
+
+    def ft(self) -> pa.Array:
+        ft = self.table.field(self._ft) if self._ft else None
+        return ft.items.take(ft.offsets[:-1]) if ft else pa.nulls(self._count, pa.string())
+
+    def depths(self) -> Array:
         """Of REF, of the ALT and of all alleles, from the first fields that the call has."""
+        allele = self.allele
+        used, place = np.unique(self._callsets, return_inverse=True)
+        callers = (source.caller.lower() for source in _sources(self._scan, used))
+        is_freebayes = np.array(["freebayes" in caller for caller in callers], bool)[place]
         first, alt = np.zeros_like(allele), np.where(allele > 0, allele, -1)
         total = self.total("FORMAT/RO") + self.total("FORMAT/AO")
         observed = np.array([self.at("FORMAT/RO", first), self.at("FORMAT/AO", allele - 1), total])
@@ -154,10 +169,10 @@ class _Numbers:
         return depths
 
 
-def _sources(calls: Calls, records: Records, cell: Int64s) -> list[Source]:
-    callsets = joined(load.table for load in calls.batch.step.scan.loads)
-    numbers = callsets.source_of[records.cells["callset"][cell]].tolist()
-    sources = {number: callsets.sources[number] for number in {*numbers}}
+def _sources(scan: Scan, callsets: Array) -> list[Source]:
+    table = joined(load.table for load in scan.loads)
+    numbers = table.source_of[callsets].tolist()
+    sources = {number: table.sources[number] for number in {*numbers}}
     return [sources[number] for number in numbers]
 
 
@@ -189,8 +204,9 @@ def original_forms(
         places[rows] = group
         return pa.array([*spelled, None], pa.string()).take(places)
 
+    sources = _sources(calls.batch.step.scan, records.cells["callset"][cell])
     return {
         "old_multiallelic": forms(is_split, lambda record, _: record.alts),
         "old_variant": forms(is_moved, lambda record, number: [record.alts[number - 1]]),
-        "file": pa.array([source.path for source in _sources(calls, records, cell)], pa.string()),
+        "file": pa.array([source.path for source in sources], pa.string()),
     }

@@ -280,6 +280,12 @@ class Catalog:
             "svlen": pa.array(svlen, mask=svlen == 0),
         }
 
+    def places(self, rows: pa.Table | pa.RecordBatch) -> tuple[Int64s, Int64s]:
+        """For rows with `contig` and `pos`: their contigs' numbers, and their columns."""
+        names = in_one_piece(rows["contig"]).dictionary_encode()
+        contig = self.genome.numbers_of(names.dictionary.to_pylist())[names.indices.to_numpy()]
+        return contig, self.genome.offsets[contig] + rows["pos"].to_numpy() - 1
+
     def warning_of_gaps(self, steps: Iterable[Variants]) -> Iterator[Variants]:
         """A null would otherwise read as "not in ClinVar"."""
         states = self.listing.catalogs.values()

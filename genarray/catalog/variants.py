@@ -1,6 +1,6 @@
 """The table of variants: counts, annotations, and the filters on them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +9,7 @@ from genarray.catalog.counts import Counter
 from genarray.catalog.listing import ITEM_TYPES, Variants, annotation_type
 from genarray.catalog.reader import IDENTITY, Catalog, Found
 from genarray.catalog.zygosity import Calls, Genotyper, Zygosity
-from genarray.core.arrow import as_arrow_strings
+from genarray.core.arrow import as_arrow_strings, in_one_piece
 from genarray.core.errors import QueryError, nearest_hint
 from genarray.core.fields import Field, FieldType
 from genarray.core.ragged import Array, Ragged
@@ -89,6 +89,23 @@ def scan_variants(
             yield batch.filter(expression.matches(_Rows(table))) if expression else batch
 
     return pa.RecordBatchReader.from_batches(schema, batches())
+
+
+def row_filter(
+    catalog: Catalog, schema: pa.Schema, selection: Selection
+) -> Callable[[pa.Table], pa.Table]:
+    """For rows that have the columns of `scan_variants` among theirs."""
+    if selection.where is None:
+        return lambda rows: rows
+    kinds = {kind: name for name, kind in ITEM_TYPES.items()} | {pa.float32(): FieldType.FLOAT}
+    fields = {}
+    for each in (field for field in schema if field.name not in (*IDENTITY.names, "end")):
+        kind, number = (each.type.value_type, ".") if each.type.num_fields else (each.type, "1")
+        fields[each.name] = Field(each.name, kinds[kind], number)
+    expression = _expression(catalog, schema, fields | _COUNTS, selection.where, selection.excludes)
+    return lambda rows: rows.filter(
+        expression.matches(_Rows({name: in_one_piece(rows[name]) for name in schema.names}))
+    )
 
 
 def zygosity_mask(kinds: str | Iterable[str]) -> Array:

@@ -44,6 +44,7 @@ from genarray.sites.svlen import site_svlens
 
 _CALLS_IN_SLICE = 4  # times those of a genotype slice, which has many fields
 _LEAST_CROWD = 16  # variants of one column that are always read together
+_MOST_GAIN = 8  # in the size of a step, for a few samples of many
 _THE_VARIANT, _OTHER = 1, 2
 CALLED = "het", "hom_alt", "hom_ref", "other_alt"
 SUMMED = *CALLED, "ac", "an", "repeats"
@@ -234,10 +235,13 @@ class Genotyper:
 
     def calls(self, steps: Iterable[Variants]) -> Iterator[Calls]:
         catalog = self._catalog
+        # Of what is stored under a step, only the chosen samples' share is kept.
+        gain = len(catalog.snapshot.names) // (2 * max(len(self._samples), 1))
+        step_bytes = catalog.tuning.step_bytes * min(max(gain, 1), _MOST_GAIN)
         for variants in filter(len, steps):
             homes = catalog.in_store(variants.columns)
             scan = self.scan(self._columns(variants, homes))
-            bounds = [step.start for step in scan.steps(catalog.tuning.step_bytes)][1:]
+            bounds = [step.start for step in scan.steps(step_bytes)][1:]
             for piece in self._pieces(variants, homes, np.array(bounds, np.int64)):
                 yield self._read(scan, *piece)
 

@@ -113,8 +113,9 @@ def _summarise(options: argparse.Namespace, report: "CatalogReport") -> None:
     section(
         "zygosities", *_ZYGOSITY_LISTS, description="A sample in several lists may be any of them."
     ),
+    repeated("--calls LIST", "add these samples' GT, depths and GQ, as --carrier does"),
     *selection.THRESHOLDS,
-    *table_output.arguments("tsv"),
+    *table_output.arguments("tsv", has_vcf=True),
     selection.RANK,
 )
 def variants(options: argparse.Namespace) -> None:
@@ -134,12 +135,21 @@ def variants(options: argparse.Namespace) -> None:
         )
     if options.tallies and (chosen.region or options.rank is not None):
         options.parser.error("--tallies are of whole files, and take no regions or --rank")
+    if (options.modified or options.tallies) and (options.calls or form == "vcf"):
+        options.parser.error("--modified and --tallies take no --calls, and are not written as VCF")
+    knows = reader.snapshot.numbers.__contains__
+    calls = [name for listed in options.calls for name in split_at_commas(listed, knows)]
+    if form == "vcf":
+        if options.by:
+            options.parser.error("a VCF has one line for a variant, so it cannot have --by")
+        texts = reader.variants_vcf(chosen, zygosity, options.rank, calls)
+        return table_output.write_vcf_texts(options, texts)
     if options.tallies:
         rows = tallies(reader.catalog, chosen.samples).to_reader()
     elif options.modified:
         rows = reader.modified(chosen, options.rank)
     else:
-        rows = reader.variants(chosen, zygosity, rank=options.rank, by=options.by)
+        rows = reader.variants(chosen, zygosity, rank=options.rank, by=options.by, calls=calls)
     table_output.write_rows(options, form, rows)
 
 

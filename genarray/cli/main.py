@@ -31,6 +31,7 @@ _COMMANDS = {
     "samples": "samples",
     "genotype": "genotyping",
     **dict.fromkeys(["catalog", "variants", "lookup", "annotate"], "catalog"),
+    "family": "families",
     **dict.fromkeys(["stats", "kinship", "report"], "quality"),
     **dict.fromkeys(["batch", "server"], "server"),
     **dict.fromkeys(["status", "log", "remove", "rename"], "maintenance"),

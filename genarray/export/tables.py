@@ -20,6 +20,7 @@ _TELLING = b"=+@\"'-\t\r\n"  # a text without any of these is written as it is
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _NUMBER = r"0\d+|\d{12,}|[\d.]+e[+-]?\d+|\d+([-/:.,%]\d*)+"
 _ALTERED = rf"(?i)^({_NUMBER}|{_MONTH}-?\d+|\d+-?{_MONTH}|true|false)$"
+_SAMPLE_COLUMNS = "sample", "proband"
 
 
 def row_texts(form: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
@@ -75,7 +76,7 @@ def _cells(name: str, column: pa.Array) -> tuple[Array, Ragged | None]:
         return numbers, None
     places = np.arange(len(column))
     is_text = pa.types.is_string(column.type)
-    if is_text and name != "sample" and not column.null_count:
+    if is_text and name not in _SAMPLE_COLUMNS and not column.null_count:
         text = text_of(column)
         if len(text.translate(None, _TELLING)) == len(text):
             return places, as_ragged(column)
@@ -83,7 +84,7 @@ def _cells(name: str, column: pa.Array) -> tuple[Array, Ragged | None]:
         encoded = pc.dictionary_encode(column, null_encoding="encode")
         places, column = encoded.indices.to_numpy(), encoded.dictionary
     texts = _as_text(column).fill_null("")
-    if name == "sample":
+    if name in _SAMPLE_COLUMNS:
         texts = pc.replace_substring_regex(texts, _ALTERED, r"'\0")
     return places, as_ragged(texts)
 

@@ -43,6 +43,7 @@ COMMANDS = {
     "lookup workspace chr1:20:T:A chr1:1:A:C": "has not been seen",
     "annotate workspace notes.vcf.gz --version 2 -c END": "found 1 of",
     "annotate workspace --write-sites -": None,
+    "family workspace --model dominant --proband A": None,
     "stats workspace": None,
     "kinship workspace --min=-inf": None,
     "report workspace -o out.html": None,

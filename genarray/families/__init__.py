@@ -1,0 +1,1 @@
+"""Variants that fit a model of inheritance in a family."""

@@ -1,0 +1,215 @@
+"""`family`: one pass over the members' calls, and the cohort's counts for what that finds."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from genarray.catalog.listing import Variants
+from genarray.catalog.own_calls import OwnCalls, call_schema, own_fields
+from genarray.catalog.reader import Catalog, Found
+from genarray.catalog.variants import row_filter, scan_variants
+from genarray.catalog.zygosity import Calls, Genotyper
+from genarray.core.arrow import as_lists, in_one_piece
+from genarray.core.contigs import plain_name
+from genarray.core.errors import GenarrayWarning, QueryError
+from genarray.core.intervals import Int64s, Intervals
+from genarray.core.ragged import Array
+from genarray.families.evidence import Genotypes, Limits, Locus
+from genarray.families.members import Family, find_families
+from genarray.families.models import COMPOUND_HET, DE_NOVO, ORIGINS, X_LINKED, find_model
+from genarray.families.notes import Notes, check_parents
+from genarray.families.pairs import (
+    DOUBTERS,
+    GENE,
+    ORIGIN,
+    Pairing,
+    distinct_genes,
+    doubters,
+    gene_column,
+    paired,
+)
+from genarray.scan.request import Names, Selection, listed
+from genarray.sites._resolve import Evidence
+
+_PLACE = "contig", "pos", "ref", "alt"
+_OVERRULED = "overruled"
+_MITOCHONDRIAL_BASES = 16_569  # of the human one, under whichever accession
+_NO_X = "no contig is known to be X; if one is, genarray catalog --aliases can name it"
+_TEXTS = pa.list_(pa.string())
+_MEMBERS = pa.schema(
+    [
+        *call_schema(["proband"]),
+        ("father", pa.string()),
+        *call_schema(["father"]),
+        ("mother", pa.string()),
+        *call_schema(["mother"]),
+        ("relatives", _TEXTS),
+        *(each.with_type(pa.list_(each.type)) for each in call_schema(["relatives"])),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Question:
+    model: str
+    proband: Names
+    limits: Limits
+    genes: str | None = None
+    parents_only: bool = False
+
+
+class Search:
+    """It checks the question at once, and reads only as its rows are used."""
+
+    def __init__(self, catalog: Catalog, selection: Selection, question: Question) -> None:
+        self._catalog, self._question, snapshot = catalog, question, catalog.snapshot
+        self._model = model = find_model(question.model)
+        if question.genes is not None and model is not COMPOUND_HET:
+            raise QueryError("genes are only for the model compound-het")
+        self._genes = gene_column(catalog, question.genes) if model is COMPOUND_HET else None
+        self._linked = snapshot.sex_chromosomes.linked(catalog.genome)
+        self._columns = columns = catalog.columns(selection.region)
+        if model is X_LINKED:
+            if not self._linked.x:
+                warnings.warn(_NO_X, GenarrayWarning, stacklevel=2)
+            self._columns &= self._linked.x
+        probands = None if question.proband is None else [*dict.fromkeys(listed(question.proband))]
+        if probands == []:
+            raise QueryError("the list of probands is empty")
+        catalog.samples(columns, probands or [], True)
+        everyone = catalog.ready(columns, None)
+        self._families = find_families(snapshot.sample_table, everyone, probands)
+        self.members = [*dict.fromkeys(n for each in self._families for n in each.members)]
+        self.members = catalog.samples(columns, self.members)
+        places = {name: place for place, name in enumerate(self.members)}
+        self._places = [np.array([places[n] for n in each.members]) for each in self._families]
+        self._cohort = Selection(samples=catalog.samples(columns, selection.samples, True))
+        self._notes = Notes(model, question.limits, snapshot.sex_chromosomes.pars is not None)
+        counted = scan_variants(catalog, Found(columns, [], is_share=True), self._cohort).schema
+        self.schema = pa.schema(
+            [
+                ("proband", pa.string()),
+                *map(counted.field, _PLACE),
+                *[(GENE, _TEXTS)] * (model is COMPOUND_HET),
+                (ORIGIN, pa.string()),
+                *_MEMBERS,
+                *(field for field in counted if field.name not in _PLACE),
+            ]
+        )
+        self._filter = row_filter(catalog, self.schema, selection)
+        check_parents(model, self._families)
+
+    def rows(self) -> pa.RecordBatchReader:
+        return pa.RecordBatchReader.from_batches(self.schema, self._batches())
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        catalog, heeds = self._catalog, not self._question.parents_only
+        genotyper = Genotyper(catalog, self.members, own_fields(catalog).values())
+        steps = catalog.listing.steps(self._columns)
+        tables: Iterator[pa.Table]
+        tables = (rows for step in steps for rows in self._found_in(step, genotyper))
+        if self._genes:
+            tables = Pairing(catalog, self._genes).whole_genes(tables)
+        for rows in filter(len, tables):
+            fitting = paired(rows, False) if self._genes else rows
+            kept = fitting.filter(pc.invert(fitting[_OVERRULED])) if heeds else fitting
+            kept = paired(kept, True) if self._genes and heeds and len(kept) else kept
+            self._notes.on_relatives(
+                *(each["proband"].unique().to_pylist() for each in (fitting, kept))
+            )
+            yield from (
+                kept.select(self.schema.names).cast(self.schema).combine_chunks().to_batches()
+            )
+        self._notes.tell()
+
+    def _found_in(self, step: Variants, genotyper: Genotyper) -> Iterator[pa.Table]:
+        """A large store's calls come in many pieces, whose few rows are counted together."""
+        parts, done = list[pa.Table](), 0
+        for calls in genotyper.warning_of_repeats([step]):
+            parts += self._fitting(calls, done)
+            done += len(calls.variants)
+            if parts and (
+                done == len(step) or sum(map(len, parts)) > self._catalog.tuning.page_rows
+            ):
+                yield self._filter(self._counted(step, pa.concat_tables(parts).sort_by("variant")))
+                parts = []
+
+    def _counted(self, step: Variants, rows: pa.Table) -> pa.Table:
+        used, place = np.unique(rows["variant"], return_inverse=True)
+        chosen = step.where(np.isin(np.arange(len(step)), used))
+        found = Found(Intervals.points(chosen.columns), [chosen], is_share=True)
+        counted = scan_variants(self._catalog, found, self._cohort).read_all().take(place)
+        names = [*rows.column_names, *counted.column_names]
+        return pa.table([*rows.columns, *counted.columns], names)
+
+    def _fitting(self, calls: Calls, first: int) -> Iterator[pa.Table]:
+        """For each family, the rows that fit the proband and the parents."""
+        variants = calls.variants
+        genes = distinct_genes(in_one_piece(variants.rows[self._genes])) if self._genes else None
+        is_wanted = np.ones(len(variants), bool) if genes is None else np.asarray(genes.is_valid())
+        for variant, genotypes, own in self._judged(calls, is_wanted):
+            fits, origin = self._model.fits(genotypes)
+            against, relatives = self._model.contradicts(genotypes), genotypes.family.relatives
+            if len(rows := np.flatnonzero(fits & ~against[:, : relatives.start].any(axis=1))):
+                columns = _member_columns(genotypes.family, own.take(rows)) | {
+                    "variant": first + variant[rows],
+                    ORIGIN: pa.array(ORIGINS, pa.string()).take(origin[rows]),
+                    _OVERRULED: against[rows, relatives].any(axis=1),
+                }
+                if genes is not None:
+                    columns[GENE] = genes.take(variant[rows])
+                    columns[DOUBTERS] = doubters(genotypes.take(rows))
+                yield pa.table(columns)
+
+    def _judged(
+        self, calls: Calls, is_wanted: Array
+    ) -> Iterator[tuple[Int64s, Genotypes, OwnCalls]]:
+        """For each family, the variants that fit as called. Only their depths are looked at."""
+        locus = self._loci(calls.variants.columns)
+        is_deleted = calls.batch.record_evidence == Evidence.DELETION
+        candidates, variants, samples = [], [], []
+        for family, places in zip(self._families, self._places, strict=True):
+            own = calls.zygosities[:, places], is_deleted[:, places]
+            self._notes.on_called(called := Genotypes.as_called(family, locus, *own))
+            if len(variant := np.flatnonzero(self._model.fits(called)[0] & is_wanted)):
+                candidates.append((variant, called.take(variant)))
+                variants.append(variant.repeat(len(places)))
+                samples.append(np.tile(places, len(variant)))
+        if not candidates:
+            return
+        first = 0
+        read = OwnCalls.read(self._catalog, calls, *map(np.concatenate, (variants, samples)))
+        for variant, called in candidates:
+            grid = first + np.arange(called.zygosity.size).reshape(called.zygosity.shape)
+            own_calls, first = read.take(grid), first + grid.size
+            self._notes.on_judged(called, own_calls)
+            judged = called.judged(own_calls, self._question.limits, self._model is DE_NOVO)
+            yield variant, judged, own_calls
+
+    def _loci(self, columns: Int64s) -> Array:
+        genome = self._catalog.genome
+        contigs, place = np.unique(genome.locate(columns)[0], return_inverse=True)
+        is_mitochondrial = np.array([plain_name(genome.names[n]) == "mt" for n in contigs])
+        is_mitochondrial |= (genome.stops - genome.offsets)[contigs] == _MITOCHONDRIAL_BASES
+        return np.where(is_mitochondrial[place], Locus.MITOCHONDRIAL, self._linked.linkage(columns))
+
+
+def _member_columns(family: Family, calls: OwnCalls) -> dict[str, pa.Array]:
+    count, size = calls.dp.shape
+    grid, columns = np.arange(count * size).reshape(count, size), {}
+    flat = {"": pa.array(family.members).take(grid.ravel() % size)}
+    flat |= {f"_{key}": each for key, each in calls.columns().items()}
+    for suffix, values in flat.items():
+        for role, place in ("proband", 0), ("father", family.father), ("mother", family.mother):
+            is_absent = place is None
+            columns[role + suffix] = (
+                pa.nulls(count, values.type) if is_absent else values.take(grid[:, place])
+            )
+        others = grid[:, family.relatives]
+        lengths = np.full(count, others.shape[1])
+        columns[f"relatives{suffix}"] = as_lists(values.take(others.ravel()), lengths)
+    return columns
