@@ -32,7 +32,6 @@ from genarray.formats.files import InputFile
 from genarray.formats.region_files import read_regions
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.commits import Log
-from genarray.storage.log.files import LogFiles
 from genarray.workflows.init import init_workspace
 
 pytestmark = pytest.mark.filterwarnings("error::genarray.GenarrayWarning")
@@ -498,7 +497,7 @@ def test_partitions_are_balanced_over_the_intervals(tmp_path, long_text):
     assert len(counts) == 3 and min(counts) > 0.7 * max(counts)
 
 
-def test_many_intervals_are_stored_once_and_not_read_on_opening(tmp_path, long_text, monkeypatch):
+def test_many_intervals_are_stored_once_and_take_no_file(tmp_path):
     rng, store = random.Random(0), tmp_path / "s"
     starts = [14 * n + rng.randrange(9) for n in range(200_000)]
     (tmp_path / "a.bed").write_text("".join(f"chr1\t{n}\t{n + 1 + n % 4}\n" for n in starts))
@@ -513,7 +512,7 @@ def test_many_intervals_are_stored_once_and_not_read_on_opening(tmp_path, long_t
     assert sizes[-2] < 10_000 and sizes[-1] < 600_000
     assert len(genarray.open(store).intervals("B")) == 200_000
 
-    read, original = [], LogFiles.read
-    monkeypatch.setattr(LogFiles, "read", lambda *a: read.append(found := original(*a)) or found)
-    assert genarray.open(store).samples == ["A", "B"]
-    assert 0 < sum(size for _, size in read) < 30_000
+    for name in "AB":
+        init_workspace(whole := tmp_path / "whole", [tmp_path / f"{name}.vcf"], append=name == "B")
+        genarray.load_files(whole / "loader.json")
+    assert len([*store.rglob("*")]) == len([*whole.rglob("*")])

@@ -16,7 +16,6 @@ from genarray.core.version import VERSION
 from genarray.fs.locations import Location, backend
 from genarray.storage.log.entries import (
     Commit,
-    DefineIntervals,
     Entry,
     Forget,
     Lease,
@@ -39,8 +38,6 @@ CHECKPOINT_INTERVAL = 16
 _COMMIT_BYTES = 4096
 # A checkpoint is written at once if it saves an opening this many bytes, and half its own size.
 _SAVED_BYTES = 2**20
-# And after a commit with so many bytes of intervals, which a checkpoint only points to.
-_INTERVAL_BYTES = 2**14
 
 _Result = TypeVar("_Result")
 
@@ -145,9 +142,6 @@ class Log:
     def _has_shrunk(self, entries: Sequence[Entry]) -> bool:
         """Whether an opening would mostly read what those entries have made needless."""
         if self._checkpoint and any(isinstance(each, Forget) for each in entries):
-            return True
-        packed = (each.bounds.packed for each in entries if isinstance(each, DefineIntervals))
-        if sum(map(len, packed)) > _INTERVAL_BYTES:
             return True
         cost = self._checkpoint_bytes + self._bytes_since
         if cost < _SAVED_BYTES or not any(isinstance(each, Publish | Merge) for each in entries):
