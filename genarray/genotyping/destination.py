@@ -72,13 +72,16 @@ class Destination:
                 shutil.copyfileobj(copy, file)
         return str(path)
 
-    def load(self, path: str, progress: Progress) -> None:
+    def load(self, path: str, source: Snapshot, samples: list[str], progress: Progress) -> None:
+        """The samples keep their rows of the sample table."""
         if self._into:
+            from genarray.merging.sample_rows import copy_rows
             from genarray.workflows.add import add_files
 
             with alone():
                 is_again = self._was_interrupted(Log(self._into))
                 add_files(self._into, path, replace=is_again, _progress=progress)
+            copy_rows(source, {*samples}, Log(self._into))
 
     def _check_into(self, into: Location, source: Snapshot, samples: Collection[str]) -> None:
         from genarray.ingest.workspace import workspace_folder

@@ -67,7 +67,9 @@ def joint_genotype(
         else:
             run = _Run(job, cohort, writer, destination, world, stack, tell)
             if report := run.in_team() if team.size == world.size else run.apart():
-                destination.load(run.joined, shown_progress("loading"))
+                destination.load(
+                    run.joined, job.snapshot, job.request.samples, shown_progress("loading")
+                )
     for reason, count in report.lost.items() if report else ():
         sites = "1 site was" if count == 1 else f"{count:,} sites were"
         _warn(f"{sites} left out because {reason}")

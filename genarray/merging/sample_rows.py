@@ -7,21 +7,17 @@ import pyarrow.compute as pc
 
 from genarray.core.errors import GenarrayWarning, abridged
 from genarray.core.sex_chromosomes import Pars
-from genarray.formats.folders import Folder
-from genarray.merging.folder import StoreFolder
 from genarray.samples.checks import pedigree_faults
 from genarray.samples.stored import Change, change_table
 from genarray.samples.subsets import subset
 from genarray.samples.table import SampleTable
+from genarray.scan.snapshot import Snapshot
 from genarray.storage.log.commits import Log
 from genarray.storage.log.extents import all_extents, live_callsets
 
 
-def copy_rows(folder: Folder, taken: Collection[str], log: Log) -> None:
+def copy_rows(source: Snapshot, taken: Collection[str], log: Log) -> None:
     """A value that the receiving store has already stands."""
-    if not isinstance(folder, StoreFolder):
-        return
-    source = folder.snapshot
     if not source.has_sample_table and source.sex_chromosomes.given is None:
         return
     present = {*live_callsets(all_extents(log.state)).distinct_names()}
@@ -50,8 +46,8 @@ def copy_rows(folder: Folder, taken: Collection[str], log: Log) -> None:
         new = old.updated(SampleTable(merged))
         notes.extend(pedigree_faults(new, place_of))
         pars = source.sex_chromosomes.given if pars is None else pars
-        return Change(new if new.columns else old, pars, rows.columns, origin=folder.path)
+        return Change(new if new.columns else old, pars, rows.columns, origin=str(source.path))
 
     change_table([log], change)
     for note in notes[:10]:
-        warnings.warn(f"{folder.path}: {note}", GenarrayWarning, stacklevel=2)
+        warnings.warn(f"{source.path}: {note}", GenarrayWarning, stacklevel=2)

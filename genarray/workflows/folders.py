@@ -31,10 +31,12 @@ def copy_sample_rows(plan: Plan, log: Log) -> None:
     for source in (each for each in plan.sources.values() if isinstance(each, FolderSource)):
         taken.setdefault(source.folder, {}).update(dict.fromkeys(source.header.callset_names))
     if taken and plan.load.id in log.state.loads and not log.state.is_published(plan.load):
+        from genarray.merging.folder import StoreFolder
         from genarray.merging.sample_rows import copy_rows
 
         for folder, names in taken.items():
-            copy_rows(folder, names, log)
+            if isinstance(folder, StoreFolder):
+                copy_rows(folder.snapshot, names, log)
 
 
 def _open(path: str, edition: str) -> Folder | None:

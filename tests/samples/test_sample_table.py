@@ -242,6 +242,8 @@ def test_it_chooses_wherever_samples_are_named(tmp_path):
         assert example.run(*words, *where) == both != example.run(*words)
         assert example.run(*words, "-s", "^A", *where) == example.run(*words, "-s", "B") != both
     store = example.store
+    store.joint_genotype(into=tmp_path / "joint", samples_where="age>9")
+    assert table_of(tmp_path / "joint") == {"sample": ["A", "B"], "age": [50, 60]}
     for method in store.calls, store.variants, store.tallies, store.stats:
         assert method(samples_where="age>9") == method(samples=["A", "B"]) != method()
     assert store.genotypes(samples=[*"CBA"], samples_where="age>9").samples == ["B", "A"]
