@@ -21,6 +21,7 @@ from genarray.samples.table import SampleTable
 from genarray.samples.values import FAMILY, PARENTS, PHENOTYPE
 
 _VARIANT_MAJOR = b"\x6c\x1b\x01"
+_BLANK = re.compile(r"[\s\x00-\x1f]")
 
 
 def write(job: Job, prefix: Path) -> None:
@@ -61,15 +62,11 @@ def _fam_lines(table: SampleTable, samples: list[str]) -> Iterator[str]:
 
 def _ids(given: Iterable[str | None]) -> dict[str, str]:
     """PLINK parts its columns at any white space, and takes the id 0 for none."""
-    names = list(dict.fromkeys(filter(None, given)))
-    wished = {
-        name: "%30" if name == "0" else re.sub(r"[\s\x00-\x1f]", lambda m: quote(m[0]), name)
-        for name in names
-    }
-    changed = [name for name in names if wished[name] != name]
+    names = {name: name for name in given if name}
+    changed = [name for name in names if name == "0" or _BLANK.search(name)]
     if changed:
-        kept = {*names} - {*changed}
-        wished |= zip(changed, distinct_names(map(wished.__getitem__, changed), kept), strict=True)
-        pairs = abridged((f"{name!r} is {wished[name]}" for name in changed), 4)
+        wished = ("%30" if n == "0" else _BLANK.sub(lambda m: quote(m[0]), n) for n in changed)
+        names |= zip(changed, distinct_names(wished, names.keys() - changed), strict=True)
+        pairs = abridged((f"{name!r} is {names[name]}" for name in changed), 4)
         warnings.warn(f"in the .fam, which cannot hold some names, {pairs}", GenarrayWarning, 2)
-    return wished
+    return names
