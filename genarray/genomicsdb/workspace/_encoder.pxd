@@ -2,14 +2,14 @@
 # Its column stands in the place of CHROM and POS, and its fragment's rank in that of its length.
 
 from libc.math cimport fabs, isfinite
-from libc.stdint cimport INT32_MAX, INT32_MIN, INT64_MAX, int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, INT32_MIN, INT64_MAX, int32_t, int64_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from genarray.core._buffer cimport Buffer, append, extend
 from genarray.core._layout cimport as_float, integer_code
 from genarray.formats.bcf._bcf cimport (
-    ALLELE_COUNT_AT, CHAR, CHROM_AT, FLOAT32, FORMAT_COUNT_AT, ID_AT, INFO_COUNT_AT, INT8, INT32,
-    INT64, LENGTH_AT, QUAL_AT, SAMPLE_COUNT_AT, integer_at,
+    ALLELE_COUNT_AT, CHAR, CHROM_AT, FLOAT32, FORMAT_COUNT_AT, ID_AT, INFO_COUNT_AT, INT8, INT16,
+    INT32, INT64, LENGTH_AT, QUAL_AT, SAMPLE_COUNT_AT, integer_at,
 )
 from genarray.formats.bcf._typing cimport (
     MAX_COUNT, MAX_FORMATS, MISSING_FLOAT, RESERVED, put_number, put_type, type_for
@@ -28,6 +28,7 @@ cdef enum:
 cdef enum:
     ABSENT_FLOAT = 0x7F7FFFFF
     ABSENT_BYTE = 127
+    END_KEY = 0  # in the dictionary
 
 cdef struct Attribute:
     Kind kind
@@ -54,7 +55,6 @@ cdef struct Encoder:
     int64_t present_count, cell_count
     const int64_t* filter_keys  # by GenomicsDB's number, from -1; -1 for what is no filter
     int64_t filter_count
-    int end_key
     bint late_lengths
     Buffer scratch
     bint is_plain  # whether the latest record looks like a reference block
@@ -244,9 +244,13 @@ cdef inline int put_spelled(
     return text.size > 0
 
 
-cdef inline int put_values(
-    Encoder* encoder, Buffer* out, const Attribute* each, int64_t cell, Bytes values
+cdef inline int put_field(
+    Encoder* encoder, Buffer* out, const Attribute* each, int64_t cell
 ) except -1 nogil:
+    """False if the record lacks it."""
+    cdef Bytes values = cell_of(encoder, each, cell)
+    if is_absent(each, values):
+        return False
     cdef size_t before = out.size
     cdef bint is_there = True
     put_number(out, each.key)
@@ -267,25 +271,6 @@ cdef inline int put_values(
     if not is_there:
         out.size = before
     return is_there
-
-
-cdef inline int put_field(
-    Encoder* encoder, Buffer* out, const Attribute* each, int64_t cell
-) except -1 nogil:
-    """False if the record lacks it."""
-    cdef Bytes values = cell_of(encoder, each, cell)
-    cdef int32_t whole
-    if values.size == 0:
-        return False
-    if each.kind == INTEGERS and values.size == 4 and each.key < 128:
-        # Most of a reference block is such numbers.
-        if <uint32_t>integer_at(values.start, 4) < 128:
-            whole = values.start[0] << 24 | (0x10 + INT8) << 16 | each.key << 8 | 0x10 + INT8
-            append(out, &whole, 4)
-            return True
-    if is_absent(each, values):
-        return False
-    return put_values(encoder, out, each, cell, values)
 
 
 cdef inline int64_t put_alts(
@@ -339,6 +324,19 @@ cdef inline int put_head(Buffer* out, int64_t column, int32_t rank) except -1 no
     return 0
 
 
+cdef inline void fill_head(
+    char* head, int64_t size, int64_t shared, int32_t qual, int64_t infos, int64_t alleles,
+    int64_t formats,
+) noexcept nogil:
+    cdef int64_t own = size - CHROM_AT - shared
+    memcpy(head, &shared, 4)
+    memcpy(head + 4, &own, 4)
+    memcpy(head + QUAL_AT, &qual, 4)
+    memcpy(head + INFO_COUNT_AT, &infos, 2)
+    memcpy(head + ALLELE_COUNT_AT, &alleles, 2)
+    head[<int>SAMPLE_COUNT_AT], head[<int>FORMAT_COUNT_AT] = 1, formats
+
+
 cdef inline int put_record(
     Encoder* encoder, Buffer* out, int64_t cell, int64_t pos, int64_t last
 ) except -1 nogil:
@@ -366,7 +364,7 @@ cdef inline int put_record(
     else:
         has_end = is_block or is_symbolic or last != pos + ref.size - 1
     if has_end:
-        put_number(out, encoder.end_key)
+        put_number(out, END_KEY)
         put_type(out, INT32 if last <= INT32_MAX else INT64, 1)
         append(out, &last, 8)
         out.size -= 4 * (last <= INT32_MAX)
@@ -381,12 +379,70 @@ cdef inline int put_record(
     if infos > MAX_COUNT or formats > MAX_FORMATS or out.size - start > INT32_MAX:
         refuse("the record has too many fields, or over 2 GiB")
 
-    cdef char* head = out.data + start
-    cdef int64_t own = out.size - start - CHROM_AT - shared
-    memcpy(head, &shared, 4)
-    memcpy(head + 4, &own, 4)
-    memcpy(head + QUAL_AT, &qual, 4)
-    memcpy(head + INFO_COUNT_AT, &infos, 2)
-    memcpy(head + ALLELE_COUNT_AT, &alleles, 2)
-    head[<int>SAMPLE_COUNT_AT], head[<int>FORMAT_COUNT_AT] = 1, formats
+    fill_head(out.data + start, out.size - start, shared, qual, infos, alleles, formats)
     return 0
+
+
+cdef inline int put_block(
+    Encoder* encoder, Buffer* out, int64_t cell, int64_t last
+) except -1 nogil:
+    """As `put_record`, but quicker, for the usual reference block. False for any other record."""
+    cdef const Attribute* fixed = encoder.attributes
+    cdef const Attribute* each
+    cdef Bytes values = cell_of(encoder, fixed + <int>ALT, cell)
+    cdef Bytes ref = cell_of(encoder, fixed + <int>REF, cell)
+    cdef bint is_star = values.size == 3 and memcmp(values.start, <const char*>"<*>", 3) == 0
+    if not (is_star or (values.size == 1 and values.start[0] == c'&')) or ref.size != 1:
+        return False
+    values = cell_of(encoder, fixed + <int>ID, cell)
+    if values.size or cell_of(encoder, fixed + <int>FILTER, cell).size:
+        return False
+    values = cell_of(encoder, fixed + <int>QUAL, cell)
+    cdef int32_t qual = <int32_t>integer_at(values.start, 4), value, bits = 0
+    if (qual and qual != ABSENT_FLOAT) or last > INT32_MAX or encoder.late_lengths:
+        return False
+
+    cdef size_t start = out.size - ID_AT
+    cdef char* p = extend(out, 32 + 32 * encoder.present_count)
+    cdef char* head = p - ID_AT
+    cdef int64_t index, element, count, formats = 0
+    out.size = start + ID_AT
+    p[0], p[1], p[2] = CHAR, 0x10 + CHAR, ref.start[0]
+    if is_star:
+        p[3] = 0x30 + CHAR
+        p = <char*>memcpy(p + 4, <const char*>"<*>", 3) + 3
+    else:
+        p[3] = <char>(0x90 + CHAR)
+        p = <char*>memcpy(p + 4, <const char*>"<NON_REF>", 9) + 9
+    p[0], p[1], p[2], p[3] = 0, 0x10 + INT8, END_KEY, 0x10 + INT32
+    p = <char*>memcpy(p + 4, &last, 4) + 4
+    cdef int64_t shared = p - head - CHROM_AT
+    for index in range(encoder.present_count):
+        each = encoder.present[index]
+        values = cell_of(encoder, each, cell)
+        if is_absent(each, values):
+            continue
+        count = values.size >> 2
+        if not each.per_call or each.key > 127 or each.item_bytes != 4 or count > 14:
+            return False
+        p[0], p[1] = 0x10 + INT8, each.key
+        if each.kind == INTEGERS:
+            p[2] = count << 4 | INT16
+            for element in range(count):
+                value = <int32_t>integer_at(values.start + 4 * element, 4)
+                memcpy(p + 3 + 2 * element, &value, 2)
+                bits |= value
+            p += 3 + 2 * count
+        elif each.kind == PHASED_ALLELES and count == 3:
+            if integer_at(values.start, 8) or integer_at(values.start + 8, 4):
+                return False
+            p[2], p[3], p[4] = 0x20 + INT8, 2, 2  # 0/0
+            p += 5
+        else:
+            return False
+        formats += 1
+    if bits >> 15 or formats > MAX_FORMATS:
+        return False
+    out.size, encoder.is_plain = start + (p - head), True
+    fill_head(head, p - head, shared, <int32_t>MISSING_FLOAT if qual else 0, 1, 2, formats)
+    return True

@@ -25,7 +25,6 @@ class Queues:
         places: Int64s,
         array_of: Int64s,
         filter_keys: Int64s,
-        end_key: int,
     ) -> None:
         """For the workspace's `rows`, which rise.
 

@@ -7,7 +7,7 @@ cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport INT64_MAX, int32_t, int64_t
 from libc.stdlib cimport qsort
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memmove
 
 from genarray.core._buffer cimport Buffer, append, extend, pad_with_zeros, release
 from genarray.core._layout cimport Cell, first_after
@@ -20,7 +20,7 @@ from genarray.formats.parsing._numbers cimport SLACK
 from genarray.formats.parsing._walker cimport ContigState, Line, Walker
 from genarray.genomicsdb.workspace._encoder cimport (
     ALLELES, FIELDS, FLAG, FLOATS, INTEGERS, PHASED_ALLELES, SPELLED, TEXT,
-    Attribute, Bytes, Encoder, has_sound_offsets, is_absent, put_head, put_record,
+    Attribute, Bytes, Encoder, has_sound_offsets, is_absent, put_block, put_head, put_record,
 )
 
 import numpy as np
@@ -37,6 +37,9 @@ KINDS = {
     "spelled": SPELLED,
 }
 
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void* address, int to_write) nogil
+
 cdef struct Queue:
     Buffer records
     int64_t latest  # the highest column so far
@@ -48,16 +51,15 @@ def running_sums(tile, int item_bytes, int lanes):
     cdef const char* source = tile
     cdef char* target = summed
     cdef int64_t at, total, lane, size = len(tile), step = item_bytes * lanes
-    with nogil:
-        for lane in range(lanes):
-            total, at = 0, lane * item_bytes
-            while at + item_bytes <= size:
-                total += integer_at(source + at, item_bytes)
-                if item_bytes == 8:  # a constant size, for the usual case
-                    memcpy(target + at, &total, 8)
-                else:
-                    memcpy(target + at, &total, item_bytes)
-                at += step
+    for lane in range(lanes):
+        total, at = 0, lane * item_bytes
+        while at + item_bytes <= size:
+            total += integer_at(source + at, item_bytes)
+            if item_bytes == 8:  # a constant size, for the usual case
+                memcpy(target + at, &total, 8)
+            else:
+                memcpy(target + at, &total, item_bytes)
+            at += step
     return summed
 
 
@@ -100,6 +102,19 @@ cdef int sort(Queue* queue) except -1 nogil:
         release(&records)
 
 
+cdef int keep_tail(Buffer* records, size_t size) except -1 nogil:
+    """Its memory is used again, unless that is far more than it has just needed."""
+    cdef const char* tail = records.data + records.size - size
+    cdef Buffer kept = Buffer(NULL, 0, 0)
+    if records.capacity > 3 * records.size:
+        append(&kept, tail, size)
+        release(records)
+        records[0] = kept
+    else:
+        memmove(records.data, tail, size)
+        records.size = size
+
+
 @cython.final
 cdef class Queues:
     cdef Walker walker
@@ -113,13 +128,13 @@ cdef class Queues:
     cdef int64_t contig, contig_start, contig_stop
     cdef readonly int64_t weight, slot, column
 
-    def __init__(self, walker, contigs, rows, places, array_of, filter_keys, end_key):
+    def __init__(self, walker, contigs, rows, places, array_of, filter_keys):
         self.walker, self.rows, self.places, self.array_of = walker, rows, places, array_of
         self.blocks, self.filter_keys = self.walker.blocks, filter_keys
         self.contig_names, self.offsets = contigs.names, contigs.offsets
         self.contig_numbers = np.full(len(contigs), -1, np.int64)
         self.encoder.filter_keys, self.encoder.filter_count = &self.filter_keys[0], len(filter_keys)
-        self.encoder.end_key, self.encoder.late_lengths = end_key, self.walker.late_lengths
+        self.encoder.late_lengths = self.walker.late_lengths
         pad_with_zeros(&self.queues, len(rows) * sizeof(Queue))
 
     def __dealloc__(self):
@@ -204,7 +219,7 @@ cdef class Queues:
         bint marks,
     ) except -1 nogil:
         cdef const int64_t* rows = &self.rows[0]
-        cdef int64_t cell, row, column, end, slot, before, count = self.rows.shape[0]
+        cdef int64_t cell, row, column, pos, end, slot, before, count = self.rows.shape[0]
         cdef int64_t latest_row = -1, latest_column = first
         cdef Queue* queue
         for cell in range(self.encoder.cell_count):
@@ -227,14 +242,16 @@ cdef class Queues:
             queue.is_unsorted |= before > 0 and column <= queue.latest
             queue.latest = max(queue.latest, column)
             put_head(&queue.records, column, rank)
+            # There are too many queues for the processor to see where each goes on.
+            prefetch(queue.records.data + before + 128, 1)
+            prefetch(queue.records.data + before + 192, 1)
             if end >= column:
                 self.find_contig(column)
                 if end - self.contig_start == INT64_MAX:
                     refuse("END is damaged")
-                put_record(
-                    &self.encoder, &queue.records, cell, column - self.contig_start + 1,
-                    end - self.contig_start + 1,
-                )
+                pos, end = column - self.contig_start + 1, end - self.contig_start + 1
+                if not put_block(&self.encoder, &queue.records, cell, end):
+                    put_record(&self.encoder, &queue.records, cell, pos, end)
             before = queue.records.size - before
             if not (self.encoder.is_plain and self.places[slot, 2]):
                 # It will take a cell, and an offset in every column.
@@ -257,7 +274,6 @@ cdef class Queues:
         cdef Line* line = NULL
         cdef Line* following = lines
         cdef const char* record
-        cdef Buffer kept = Buffer(NULL, 0, 0)
         cdef int64_t contig = -1
         if queue.is_unsorted:
             sort(queue)
@@ -276,10 +292,9 @@ cdef class Queues:
         if line != NULL and frontier == INT64_MAX:
             self.process(line, NULL, &contig)
         elif line != NULL:
-            append(&kept, line.start, line.end - line.start)
-        append(&kept, p, end - p)
-        release(&queue.records)
-        queue.records = kept
+            p -= size_of(line.start)
+            memmove(<char*>p, line.start, size_of(line.start))
+        keep_tail(&queue.records, end - p)
 
     cdef inline const char* choose(
         self, const char* p, const char* end, const char** record

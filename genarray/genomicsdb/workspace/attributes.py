@@ -46,7 +46,7 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class Dictionary:
-    """Numbers the names of fields and filters, as the header of a BCF does."""
+    """Numbers the names of fields and filters, as the header of a BCF does. END is 0."""
 
     keys: dict[str, int]
     filter_keys: Int64s  # by GenomicsDB's number, from -1; -1 for what has no name

@@ -1,7 +1,11 @@
-"""Decodes one tile: its compression, and then its filter."""
+"""Decodes tiles: their compression, and then their filter."""
 
+import math
+from collections.abc import Callable
 from enum import IntEnum
-from typing import NamedTuple, cast
+from functools import partial
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import deflate
 import numpy as np
@@ -12,6 +16,8 @@ from genarray.genomicsdb.workspace._queues import running_sums
 
 _BLOSC = range(4, 10)
 _SHUFFLED_BYTES = 8192
+_MOST_BYTES = 2**33  # of the tiles that are decoded at once
+_MOST_EXPANSION = 2**16  # a run's, which no other codec reaches
 
 
 class Compression(IntEnum):
@@ -54,22 +60,27 @@ class Codec(NamedTuple):
         # A file that is not compressed is written as it is.
         return cls(compression, filter_ if compression else Filter.NONE)
 
-    def decode(self, data: bytes, size: int, layout: Layout) -> bytes | None:
-        """None unless it holds exactly `size` bytes."""
+    def decode(self, stored: list[bytes], sizes: list[int], layout: Layout) -> list[bytes] | None:
+        """None unless each tile holds exactly its size, which is not 0."""
+        # A tile takes microseconds, so nothing here loops over them in Python.
+        most = min(_MOST_BYTES, sum(map(len, stored)) * _MOST_EXPANSION)
+        if sum(sizes) > most or math.gcd(*sizes) % (layout.item_bytes * layout.lanes):
+            return None
+        decompress: Callable[[bytes, int], Any] = deflate.zlib_decompress
+        if self.compression is not Compression.ZLIB:
+            decompress = partial(self._decompressed, layout=layout)
         try:
-            tile = self._decompressed(data, size, layout)
+            tiles = list(map(decompress, stored, sizes))
         except (deflate.DeflateError, zstandard.ZstdError, OSError, ValueError):
             return None
-        if len(tile) != size or size % (layout.item_bytes * layout.lanes):
+        if [*map(len, tiles)] != sizes:
             return None
         if self.filter is Filter.DELTA:
-            return running_sums(tile, layout.item_bytes, layout.lanes)
-        return _unshuffled(tile, layout.item_bytes) if self.filter else tile
+            return list(map(running_sums, tiles, repeat(layout.item_bytes), repeat(layout.lanes)))
+        return [_unshuffled(tile, layout.item_bytes) for tile in tiles] if self.filter else tiles
 
     def _decompressed(self, data: bytes, size: int, layout: Layout) -> bytes:
         match self.compression:
-            case Compression.ZLIB:
-                return cast(bytes, deflate.zlib_decompress(data, size))  # spares a copy
             case Compression.ZSTANDARD:
                 is_right = zstandard.frame_content_size(data) in (size, -1)
                 return zstandard.decompress(data, size) if is_right else b""

@@ -4,10 +4,12 @@ import gzip
 import io
 import tempfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
+from itertools import compress, pairwise, repeat
+from operator import itemgetter
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -22,10 +24,13 @@ from genarray.genomicsdb.workspace.schema import Attribute, Schema
 MARKER, BOOK_KEEPING = "__tiledb_fragment.tdb", "__book_keeping.tdb.gz"
 
 _PORTION = 2**20  # bytes of book-keeping that are inflated at once
-_MAX_TILE_BYTES = 2**31
-_REPEATED_BYTES = 256  # a field that only variants have gives one small tile over and over
+# No REF is empty, and `&`, which stands for <NON_REF>, is a whole ALT.
+_ONE_BYTE_EACH: dict[str, Callable[[bytes], bool]] = {
+    "REF": lambda tile: True,
+    "ALT": lambda tile: tile.count(b"&") == len(tile),
+}
+_FIRST, _SECOND = itemgetter(0), itemgetter(1)
 _SPOOLED_BYTES = 2**24
-_MOST_EXPANSION = 2**16  # a run's, which no other codec reaches
 _BOX = FIRST_ROW, LAST_ROW, FIRST_COLUMN, LAST_COLUMN = range(4)
 
 
@@ -158,25 +163,20 @@ class _TileFile:
             return self.file.slices(np.cumsum([plain_start, *sizes]).tolist())
         bounds = self._starts.between(first, first + len(sizes) + 1).tolist()
         stored = self.file.slices([*bounds, self.file.size][: len(sizes) + 1])
-        tiles, repeated = [], dict[bytes, bytes]()
-        for number, (data, size) in enumerate(zip(stored, sizes, strict=True), first):
-            if not size:
-                tile = b""
-            elif len(data) > _REPEATED_BYTES:
-                tile = self._decoded(number, data, size)
-            elif len(tile := repeated.get(data, b"")) != size:
-                tile = repeated[data] = self._decoded(number, data, size)
-            tiles.append(tile)
-        return tiles
-
-    def _decoded(self, number: int, data: bytes, size: int) -> bytes:
-        is_possible = 0 < size < min(_MAX_TILE_BYTES, len(data) * _MOST_EXPANSION)
-        if not is_possible or (tile := self.codec.decode(data, size, self._layout)) is None:
-            is_last = number + 1 == self._starts.length or not data
+        # A field that only variants have gives the same tile over and over.
+        keys = list(zip(stored, sizes, strict=True))
+        distinct = list(dict.fromkeys(compress(keys, sizes)))
+        tiles = self.codec.decode([*map(_FIRST, distinct)], [*map(_SECOND, distinct)], self._layout)
+        if tiles is None:
+            bad = (k for k in distinct if self.codec.decode([k[0]], [k[1]], self._layout) is None)
+            number = first + keys.index(key := next(bad, distinct[0]))
+            is_last = number + 1 == self._starts.length or not key[0]
             raise self.file.fault(
                 "the file is cut off or damaged" if is_last else f"tile {number} is damaged"
             )
-        return tile
+        if len(tiles) == len(keys):
+            return tiles
+        return list(map(dict(zip(distinct, tiles, strict=True)).get, keys, repeat(b"")))
 
 
 def new_spool() -> IO[bytes]:
@@ -221,6 +221,10 @@ class FragmentReader:
                 self._value_files[each.name] = file
                 is_listed = self._value_sizes[each.name].length == own.length
                 self._book.check(is_listed or not each.codec.compression, "the file is damaged")
+
+    @cached_property
+    def _counting(self) -> bytes:
+        return np.arange(self.fragment.schema.capacity, dtype="<i8").tobytes()
 
     def _list(self, rises: bool) -> _List:
         def checked(latest: int = 0) -> Iterator[Int64s]:
@@ -281,12 +285,21 @@ class FragmentReader:
         values = self._value_files[attribute.name]
         if values.codec.compression:
             value_sizes = self._value_sizes[attribute.name].between(first, stop).tolist()
-            if file.codec.compression:  # the last tile is always decoded, to see that it is whole
-                is_needed = [*value_sizes[:-1], value_sizes[-1] or stop == self.tile_count]
-                sizes = [size if has else 0 for size, has in zip(sizes, is_needed, strict=True)]
             if not (any(value_sizes) or stop == self.tile_count):
                 return Tiles([b""] * len(sizes), [b""] * len(sizes))
-            return Tiles(file.tiles(first, sizes, start), values.tiles(first, value_sizes, 0))
+            tiles = values.tiles(first, value_sizes, 0)
+            if not file.codec.compression:
+                return Tiles(file.tiles(first, sizes, start), tiles)
+            # Offsets are not decoded where they can only be 0, or can only count up by one.
+            is_plain = _ONE_BYTE_EACH.get(attribute.name, lambda tile: False)
+            known = [not tile or (len(tile) == capacity and is_plain(tile)) for tile in tiles]
+            known[-1] &= stop < self.tile_count  # whose decoding shows that the file is whole
+            offsets = file.tiles(
+                first, [0 if k else n for k, n in zip(known, sizes, strict=True)], 0
+            )
+            return Tiles(
+                [e or (t and self._counting) for e, t in zip(offsets, tiles, strict=True)], tiles
+            )
         # Only the next tile's first offset says where plain values end.
         if stop < self.tile_count:
             sizes.append((capacity if stop + 1 < self.tile_count else self._last_cells) * width)

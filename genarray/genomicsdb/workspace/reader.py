@@ -96,7 +96,6 @@ class SampleReader:
             samples.places,
             np.array([arrays[each.array] for each in fragments], np.int64),
             context.dictionary.filter_keys,
-            context.dictionary.keys["END"],
         )
         self._hiding = _hiding(fragments)
         self._width = max(Counter(each.array for each in fragments).values(), default=1)
