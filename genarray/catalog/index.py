@@ -13,6 +13,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from genarray.catalog.drafts import Drafts, OutdatedError, drafting
 from genarray.catalog.genome import Genome
@@ -40,6 +41,7 @@ _NAME_COLUMN = re.compile(
 )
 _NUMBER_COLUMN = re.compile(r"rs|snp", re.I)
 _HASHED_BYTES, _HASH_BITS, _MULTIPLIER = 64, 40, np.uint64(0x9E3779B97F4A7C15)
+_BLUR = 2**24 - 1  # thousands of rsIDs share what is left of a hash
 _HELD_PAGES = 32  # that are sorted in memory
 _FAN_IN = 8  # runs of about one size, from which they are merged
 
@@ -131,7 +133,7 @@ class IndexWriter:
         pages: Sequence[PageRef] = (),
         before: Callable[[State], list[Entry]] = lambda state: [],
     ) -> None:
-        run, self._held = self._drafts.write([_in_order(self._held)] if self._held else []), []
+        run, self._held = _run_of(self._drafts, [_in_order(self._held)] if self._held else []), []
 
         def propose(state: State) -> list[Entry]:
             if state.catalog.index_begun_in != self._begun_in:
@@ -139,6 +141,16 @@ class IndexWriter:
             return [*before(state), Indexed(run, [*parts], [page.path for page in pages])]
 
         self._drafts.commit(propose)
+
+
+def _run_of(drafts: Drafts, steps: Iterable[pa.Table]) -> list[PageRef]:
+    """The log keeps a page's bounds for good, so they must not tell a removed sample's names."""
+
+    def blurred(key: int) -> tuple[int, int]:
+        return (key & ~_BLUR, key | _BLUR) if key >= IN_RECORDS else (key, key)
+
+    pages = drafts.write(steps)
+    return [replace(p, start=blurred(p.start)[0], last=blurred(p.last)[1]) for p in pages]
 
 
 def _in_order(parts: Iterable[pa.Table]) -> pa.Table:
@@ -228,7 +240,7 @@ def _merge(log: Log, drafts: Drafts, runs: list[list[PageRef]]) -> None:
             parts = (read_page(log.workspace, page) for page in pages_under(pages, keys))
             yield _in_order(rows.filter(keys.contain(rows["column"].to_numpy())) for rows in parts)
 
-    merged = Indexed(drafts.write(steps()), replaces=[run[0].path for run in runs])
+    merged = Indexed(_run_of(drafts, steps()), replaces=[run[0].path for run in runs])
 
     def propose(state: State) -> list[Entry]:
         if {*merged.replaces} - {run[0].path for run in state.catalog.index}:

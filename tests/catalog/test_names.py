@@ -4,6 +4,7 @@ import random
 import shutil
 from datetime import timedelta
 
+import pyarrow as pa
 import pytest
 from support import genes as made
 from support.files import write_vcf
@@ -233,3 +234,10 @@ def test_verify_finds_damage_and_catalog_mends_it(store):
         places(store, "rs1")
     genarray.build_catalog(store)
     assert places(store, "rs1") == [10, 70]
+
+
+def test_the_log_has_no_hash_of_an_id(tmp_path):
+    store = made.make_store(tmp_path, [snv(10, "rs1")])
+    key = index.IN_RECORDS + int(index.hashes_of(pa.array(["rs1"]))[0])
+    assert places(store, "rs1") == [10]
+    assert not any(str(key) in path.read_text() for path in (store / "log").rglob("*.json"))
