@@ -6,11 +6,13 @@ from functools import cached_property
 from numbers import Real
 
 import numpy as np
+import pyarrow.compute as pc
 
 from genarray.catalog.own_calls import OwnCalls
-from genarray.catalog.zygosity import Zygosity
+from genarray.catalog.zygosity import Calls, Zygosity
+from genarray.core.arrow import in_one_piece, number_keys
 from genarray.core.errors import QueryError
-from genarray.core.ragged import Array
+from genarray.core.ragged import Array, first_appearances
 from genarray.core.sex_chromosomes import Sex
 from genarray.families.members import Family
 
@@ -41,6 +43,24 @@ class Limits:
                 raise QueryError(f"{name} must be a number of 0 or more, not {value!r}")
         if self.min_ab > 0.5:
             raise QueryError(f"min_ab is a fraction of at most 0.5, not {self.min_ab!r}")
+
+
+def family_zygosities(calls: Calls) -> Array:
+    """The catalog keeps an MNP apart from its SNPs, but who has either does not lack the other."""
+    rows, zygosities = calls.variants.rows, calls.zygosities
+    lengths = np.asarray(pc.binary_length(rows["alt"]))
+    chosen = np.flatnonzero(lengths == np.asarray(pc.binary_length(rows["ref"])))
+    if not (lengths[chosen] > 1).any():
+        return zygosities
+    bases = number_keys(in_one_piece(pc.utf8_slice_codeunits(rows["alt"].take(chosen), 0, 1)))[0]
+    change, firsts, _ = first_appearances([calls.variants.columns[chosen], bases])
+    own, has_change = zygosities[chosen], np.zeros((len(firsts), zygosities.shape[1]), bool)
+    variant, sample = np.nonzero((own == Zygosity.HET) | (own == Zygosity.HOM_ALT))
+    has_change[change[variant], sample] = True
+    own[has_change[change] & (own == Zygosity.OTHER_ALT)] = Zygosity.NO_CALL
+    zygosities = zygosities.copy()
+    zygosities[chosen] = own
+    return zygosities
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from genarray.core.contigs import plain_name
 from genarray.core.errors import GenarrayWarning, QueryError
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array
-from genarray.families.evidence import Genotypes, Limits, Locus
+from genarray.families.evidence import Genotypes, Limits, Locus, family_zygosities
 from genarray.families.members import Family, find_families
 from genarray.families.models import COMPOUND_HET, DE_NOVO, ORIGINS, X_LINKED, find_model
 from genarray.families.notes import Notes, check_parents
@@ -169,11 +169,11 @@ class Search:
         self, calls: Calls, is_wanted: Array
     ) -> Iterator[tuple[Int64s, Genotypes, OwnCalls]]:
         """For each family, the variants that fit as called. Only their depths are looked at."""
-        locus = self._loci(calls.variants.columns)
+        locus, zygosities = self._loci(calls.variants.columns), family_zygosities(calls)
         is_deleted = calls.batch.record_evidence == Evidence.DELETION
         candidates, variants, samples = [], [], []
         for family, places in zip(self._families, self._places, strict=True):
-            own = calls.zygosities[:, places], is_deleted[:, places]
+            own = zygosities[:, places], is_deleted[:, places]
             self._notes.on_called(called := Genotypes.as_called(family, locus, *own))
             if len(variant := np.flatnonzero(self._model.fits(called)[0] & is_wanted)):
                 candidates.append((variant, called.take(variant)))

@@ -25,6 +25,8 @@ FATHERS = {
     "an ALT read": ("0 A C . GT:AD:DP:GQ 0/0:29,1:30:80", False),
     "reads of another ALT": ("0 A G,C . GT:AD:DP:GQ 0/0:28,2,0:30:80", True),
     "another ALT": (f"0 A G . {HET}", True),
+    "an MNP with the same change": (f"0 AA CG . {HET}", False),
+    "an MNP with another": (f"0 AA GC . {HET}", True),
     "half a call": ("0 A C . GT:AD:DP:GQ 0/.:30,0:30:99", False),
     "no reads": ("0 A C . GT:AD:DP:GQ 0/0:0,0:0:99", False),
     "no reads of any allele": ("0 A C . GT:AD:DP:GQ 0/0:0,0:30:99", False),
@@ -85,8 +87,8 @@ def test_the_command_s_options(fathers, tmp_path):
     assert places("-r", "chr1:1-35") == [10]
     assert places("-r", "chr1:1-35", "--max-parent-alt", "1") == [10, 30]
     assert places("--min-dp", "23") == places("--min-gq", "61") == []
-    assert places("-i", 'father_gt="0/2" && af<0.2 && genes.name="G40"') == [50]
-    assert places("-e", "father_dp>10 || proband!='kid'") == [130]
+    assert places("-i", 'father_gt="0/2" && af<0.2 && genes.name="G40"') == [50, 70]
+    assert places("-e", "father_dp>10 || proband!='kid'") == [150]
     assert places("-r", "G0", "--proband", "kid,mum") == [10, 40, 50]
 
 
