@@ -54,4 +54,4 @@ def measure(bench: Bench, cohort: Cohort) -> Iterator[Row]:
 
 def _kinships(path: Path, column: int) -> dict[frozenset[str], float]:
     rows = (line.split("\t") for line in path.read_text().splitlines()[1:])
-    return {frozenset(row[:2]): float(row[column]) for row in rows}
+    return {frozenset(row[:2]): float(row[column] or "-inf") for row in rows}

@@ -15,7 +15,7 @@ from genarray.sites._resolve import Evidence
 from genarray.sites.table import SiteTable
 
 _WORD = 64  # sites in a word of a plane; a word of PLINK's codes has half as many samples
-_MOST_WORDS = 128
+_MOST_WORDS, _VECTOR = 128, 8  # in a chunk, and in one instruction
 _PAIR_OF_WORDS = 16  # bytes
 _LOW_BITS = np.uint64(0x5555_5555_5555_5555)  # also a word of missing calls
 
@@ -28,6 +28,7 @@ class BitPlanes:
         self._file, self._order, self._words = file, order, list[int]()
         count = len(order)
         words = np.clip(most_bytes // (_PAIR_OF_WORDS * count), 1, _MOST_WORDS)
+        words -= words % _VECTOR if words > _VECTOR else 0
         self._bed = np.zeros((words * _WORD, -(-2 * count // _WORD)), np.uint64)
         self._held, self._seeking = 0, Lock()
         self.hets, self._hom_alts, self._hom_refs, self._absent = np.zeros((4, count), np.int64)

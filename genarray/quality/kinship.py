@@ -80,7 +80,7 @@ def scan_kinship(
             return
         own = replace(request, columns=columns, fields={})
         with SpooledTemporaryFile(4 * tuning.pair_bytes) as file:
-            planes = BitPlanes(file, order, tuning.pair_bytes // 2)
+            planes = BitPlanes(file, order, tuning.pair_bytes)
             planes.fill(
                 site_tables(snapshot, own, tuning, where, is_dense=True), pairs.missing_to_ref
             )

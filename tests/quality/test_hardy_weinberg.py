@@ -40,6 +40,24 @@ def test_200_000_samples_equal_the_sum_of_every_term():
         assert p == pytest.approx(float(expected), rel=1e-7, abs=0)
 
 
+def test_x_of_thousands_equals_the_sum_of_every_term():
+    logs, (females, males) = log_factorials(9000), (3000, 2500)
+    for table in (
+        (260, 1250, 1490, 760, 1740),
+        (270, 1260, 1470, 900, 1600),
+        (9, 50, 2941, 20, 2480),
+    ):
+        homs, in_males = np.mgrid[:600, :1300].reshape(2, -1)
+        hets = 2 * table[0] + table[1] + table[3] - in_males - 2 * homs
+        homs, in_males, hets = (each[hets >= 0] for each in (homs, in_males, hets))
+        counts = homs, hets, females - homs - hets, in_males, males - in_males
+        terms = hets * np.log(2) - sum(logs[each] for each in counts)
+        observed = table[1] * np.log(2) - logs[[*table]].sum()
+        chances = np.exp(terms - terms.max())
+        expected = chances[terms <= observed + 1e-7].sum() / chances.sum()
+        assert found([table]) == pytest.approx([expected], rel=1e-8, abs=0)
+
+
 def assert_equals_plink2(rows, program, relatives, sexes, *words):
     theirs = {}
     for suffix in "hardy", "hardy.x":
