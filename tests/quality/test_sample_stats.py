@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import pytest
 from support.files import write_vcf
-from support.relatives import NAMES, PARENTS, SEXES, catalogued, plink2
+from support.relatives import NAMES, PARENTS, SEXES, catalogued, plink2, table_of
 from support.repeats import DECLARATIONS, vcf_text, write_fasta
 
 import genarray
@@ -63,6 +63,17 @@ def test_a_sample_s_row_does_not_depend_on_who_else_is_asked_for(relatives, stat
     small = genarray.open(relatives, _tuning=Tuning(slice_calls=2000))
     rows = [row for row in stats.to_pylist() if row["sample"] == "son"]
     assert small.stats(samples="son").to_pylist() == rows
+
+
+def test_the_ranks_mendel_errors_add_up(relatives, stats, tmp_path):
+    vcf, path = relatives.with_name("cohort.vcf"), tmp_path / "store"
+    genarray.add_files(path, [write_vcf(tmp_path / "c.vcf", vcf.read_text(), "tbi")], partitions=2)
+    genarray.build_catalog(path, relatives.with_name("ref.fa"))
+    genarray.set_samples(path, table_of(), par="none")
+    shards = [genarray.open(path).stats(samples="son", rank=rank) for rank in (0, 1)]
+    for name in "mendel_errors", "mendel_sites":
+        first, second = (column(each, name)["son"] for each in shards)
+        assert first and second and first + second == column(stats, name)["son"]
 
 
 @pytest.mark.parametrize(
