@@ -43,6 +43,8 @@ COMMANDS = {
     "lookup workspace chr1:20:T:A chr1:1:A:C": "has not been seen",
     "annotate workspace notes.vcf.gz --version 2 -c END": "found 1 of",
     "annotate workspace --write-sites -": None,
+    "samples workspace": None,
+    "samples workspace --set people.csv": "set sex",
     "family workspace --model dominant --proband A": None,
     "stats workspace": None,
     "kinship workspace --min=-inf": None,
@@ -72,6 +74,7 @@ def folder(tmp_path_factory):
     genarray.build_catalog(loaded(folder, files, CHR1, BEGINS), folder / "ref.fa")
     hets(folder, "D", [(30, 1, "A"), (120, 1, "C"), (170, 1, "A")])
     assert cli.main(["init", str(folder / "more"), *map(str, files), "--partitions", "3"]) == 0
+    (folder / "people.csv").write_text("sample,sex\nA,male\n")
     (folder / "query.json").write_text(json.dumps({"workspace": "workspace", "scan_full": True}))
     recipe = {
         "read": {"tool": "StoreVariantsReader", "store": "workspace"},
