@@ -428,7 +428,7 @@ def test_the_names_of_a_contig_are_one(tmp_path, aliases):
         genarray.build_catalog(store, aliases=tmp_path / "aliases")
     for name in "7", "chr7", "NC_000007.14":
         [row] = genarray.open(store).variants(f"{name}:1-9").to_pylist()
-        assert list(row.values()) == [1, "chr7", 4, "TCA", "T", 1, 1, 1, 1, 3, 6, 0.5, 6, 0]
+        assert list(row.values()) == [1, "chr7", 4, "TCA", "T", 1, 1, 1, 1, 3, 6, 0.5, 6, 0, 1]
 
 
 def test_a_reference_or_aliases_that_do_not_fit_are_refused(store):

@@ -76,14 +76,14 @@ cdef inline Bytes cell_of(
 
 
 cdef inline bint has_sound_offsets(const Attribute* each, int64_t count) noexcept nogil:
-    cdef uint64_t origin = integer_at(each.offsets, 8), latest = 0, offset, bits = each.size
-    cdef bint is_sound = True
-    cdef int64_t cell
-    for cell in range(count):
-        offset = integer_at(each.offsets + 8 * cell, 8) - origin
-        is_sound &= offset >= latest
-        latest, bits = offset, bits | offset
-    return is_sound and latest <= <uint64_t>each.size and not bits & (each.item_bytes - 1)
+    """The lengths' bits are gathered with no comparison, so that the loop is vectorised."""
+    cdef const char* offsets = each.offsets
+    cdef int64_t cell, last = integer_at(offsets + 8 * count - 8, 8) - integer_at(offsets, 8)
+    cdef uint64_t bits = each.size - last
+    for cell in range(count - 1):
+        bits |= integer_at(offsets + 8 * cell + 8, 8) - integer_at(offsets + 8 * cell, 8)
+    # A negative length has its top bits set, and a tile's cells cannot add up past 2**63.
+    return not (bits >> 38 or bits & (each.item_bytes - 1))
 
 
 cdef inline bint is_absent(const Attribute* each, Bytes cell) noexcept nogil:

@@ -6,9 +6,6 @@ from genarray.formats.parsing._walker import Walker
 from genarray.genomicsdb.workspace.attributes import Reading
 from genarray.genomicsdb.workspace.fragment import Tiles
 
-def running_sums(tile: bytes, item_bytes: int, lanes: int) -> bytes:
-    """Of integers, of which every `lanes`th belongs to one sum."""
-
 class Queues:
     weight: int
     """Roughly the bytes that were added since the last release, or that they will come to."""

@@ -4,10 +4,9 @@ The records wait as BCF, in a queue for each sample, and then go through the wal
 """
 
 cimport cython
-from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport INT64_MAX, int32_t, int64_t
 from libc.stdlib cimport qsort
-from libc.string cimport memcpy, memmove
+from libc.string cimport memmove
 
 from genarray.core._buffer cimport Buffer, append, extend, pad_with_zeros, release
 from genarray.core._layout cimport Cell, first_after
@@ -44,23 +43,6 @@ cdef struct Queue:
     Buffer records
     int64_t latest  # the highest column so far
     bint is_unsorted
-
-
-def running_sums(tile, int item_bytes, int lanes):
-    cdef bytes summed = PyBytes_FromStringAndSize(NULL, len(tile))
-    cdef const char* source = tile
-    cdef char* target = summed
-    cdef int64_t at, total, lane, size = len(tile), step = item_bytes * lanes
-    for lane in range(lanes):
-        total, at = 0, lane * item_bytes
-        while at + item_bytes <= size:
-            total += integer_at(source + at, item_bytes)
-            if item_bytes == 8:  # a constant size, for the usual case
-                memcpy(target + at, &total, 8)
-            else:
-                memcpy(target + at, &total, item_bytes)
-            at += step
-    return summed
 
 
 cdef inline int64_t column_of(const char* record) noexcept nogil:

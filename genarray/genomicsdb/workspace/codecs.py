@@ -1,21 +1,21 @@
 """Decodes tiles: their compression, and then their filter."""
 
 import math
-from collections.abc import Callable
+from contextlib import suppress
 from enum import IntEnum
 from functools import partial
-from itertools import repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import deflate
 import numpy as np
 import zstandard
 
 from genarray.core.errors import InputError
-from genarray.genomicsdb.workspace._queues import running_sums
+from genarray.genomicsdb.workspace._tiles import decode_tiles, each_once, running_sums
 
 _BLOSC = range(4, 10)
 _SHUFFLED_BYTES = 8192
+_ZLIB_SLACK = 320  # near either buffer's end, libdeflate copies a byte at a time
 _MOST_BYTES = 2**33  # of the tiles that are decoded at once
 _MOST_EXPANSION = 2**16  # a run's, which no other codec reaches
 
@@ -60,24 +60,25 @@ class Codec(NamedTuple):
         # A file that is not compressed is written as it is.
         return cls(compression, filter_ if compression else Filter.NONE)
 
-    def decode(self, stored: list[bytes], sizes: list[int], layout: Layout) -> list[bytes] | None:
-        """None unless each tile holds exactly its size, which is not 0."""
-        # A tile takes microseconds, so nothing here loops over them in Python.
-        most = min(_MOST_BYTES, sum(map(len, stored)) * _MOST_EXPANSION)
+    def decode(
+        self, data: bytes, bounds: list[int], sizes: list[int], layout: Layout
+    ) -> list[bytes]:
+        """The tiles between those bounds, as far as each holds exactly its size."""
+        tiles: list[bytes] = []
+        most = min(_MOST_BYTES, len(data) * _MOST_EXPANSION)
         if sum(sizes) > most or math.gcd(*sizes) % (layout.item_bytes * layout.lanes):
-            return None
-        decompress: Callable[[bytes, int], Any] = deflate.zlib_decompress
-        if self.compression is not Compression.ZLIB:
-            decompress = partial(self._decompressed, layout=layout)
-        try:
-            tiles = list(map(decompress, stored, sizes))
-        except (deflate.DeflateError, zstandard.ZstdError, OSError, ValueError):
-            return None
-        if [*map(len, tiles)] != sizes:
-            return None
+            return tiles
+        with suppress(deflate.DeflateError, zstandard.ZstdError, OSError, ValueError):
+            if self.compression is Compression.ZLIB:
+                decode_tiles(data, bounds, sizes, deflate.zlib_decompress, _ZLIB_SLACK, tiles)
+            else:
+                decompress = partial(self._decompressed, layout=layout)
+                decode_tiles(data, bounds, sizes, decompress, 0, tiles)
+        if not self.filter:
+            return tiles
         if self.filter is Filter.DELTA:
-            return list(map(running_sums, tiles, repeat(layout.item_bytes), repeat(layout.lanes)))
-        return [_unshuffled(tile, layout.item_bytes) for tile in tiles] if self.filter else tiles
+            return each_once(running_sums, tiles, layout.item_bytes, layout.lanes)
+        return each_once(_unshuffled, tiles, layout.item_bytes)
 
     def _decompressed(self, data: bytes, size: int, layout: Layout) -> bytes:
         match self.compression:

@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, pairwise, repeat
-from operator import itemgetter
+from itertools import pairwise
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -29,7 +28,6 @@ _ONE_BYTE_EACH: dict[str, Callable[[bytes], bool]] = {
     "REF": lambda tile: True,
     "ALT": lambda tile: tile.count(b"&") == len(tile),
 }
-_FIRST, _SECOND = itemgetter(0), itemgetter(1)
 _SPOOLED_BYTES = 2**24
 _BOX = FIRST_ROW, LAST_ROW, FIRST_COLUMN, LAST_COLUMN = range(4)
 
@@ -147,6 +145,7 @@ class _List(NamedTuple):
     spool: IO[bytes]
     start: int
     length: int
+    total: int  # of its numbers
 
     def between(self, first: int, stop: int) -> Int64s:
         self.spool.seek(self.start + 8 * first)
@@ -162,21 +161,15 @@ class _TileFile:
         if not self.codec.compression:
             return self.file.slices(np.cumsum([plain_start, *sizes]).tolist())
         bounds = self._starts.between(first, first + len(sizes) + 1).tolist()
-        stored = self.file.slices([*bounds, self.file.size][: len(sizes) + 1])
-        # A field that only variants have gives the same tile over and over.
-        keys = list(zip(stored, sizes, strict=True))
-        distinct = list(dict.fromkeys(compress(keys, sizes)))
-        tiles = self.codec.decode([*map(_FIRST, distinct)], [*map(_SECOND, distinct)], self._layout)
-        if tiles is None:
-            bad = (k for k in distinct if self.codec.decode([k[0]], [k[1]], self._layout) is None)
-            number = first + keys.index(key := next(bad, distinct[0]))
-            is_last = number + 1 == self._starts.length or not key[0]
+        bounds = [*bounds, self.file.size][: len(sizes) + 1]
+        [data] = self.file.slices([bounds[0], bounds[-1]])
+        tiles = self.codec.decode(data, bounds, sizes, self._layout)
+        if (count := len(tiles)) < len(sizes):
+            is_last = first + count + 1 == self._starts.length or bounds[count] == bounds[count + 1]
             raise self.file.fault(
-                "the file is cut off or damaged" if is_last else f"tile {number} is damaged"
+                "the file is cut off or damaged" if is_last else f"tile {first + count} is damaged"
             )
-        if len(tiles) == len(keys):
-            return tiles
-        return list(map(dict(zip(distinct, tiles, strict=True)).get, keys, repeat(b"")))
+        return tiles
 
 
 def new_spool() -> IO[bytes]:
@@ -223,6 +216,16 @@ class FragmentReader:
                 self._book.check(is_listed or not each.codec.compression, "the file is damaged")
 
     @cached_property
+    def tile_bytes(self) -> int:
+        """What a tile takes once it is decoded, on average."""
+        schema, values = self.fragment.schema, 0
+        for name, each in self._value_files.items():
+            sizes = self._value_sizes[name]
+            values += sizes.total if each.codec.compression else each.file.size
+        fixed = sum(each.cell_bytes for each in (*schema.attributes, schema.coordinates))
+        return fixed * schema.capacity + values // max(self.tile_count, 1)
+
+    @cached_property
     def _counting(self) -> bytes:
         return np.arange(self.fragment.schema.capacity, dtype="<i8").tobytes()
 
@@ -240,8 +243,11 @@ class FragmentReader:
 
     def _put_aside(self, portions: Iterator[Int64s]) -> _List:
         start = self._spool.seek(0, io.SEEK_END)
-        size = sum(self._spool.write(portion.tobytes()) for portion in portions)
-        return _List(self._spool, start, size // 8)
+        length = total = 0
+        for portion in portions:
+            self._spool.write(portion.tobytes())
+            length, total = length + portion.size, total + int(portion.sum(dtype=float))
+        return _List(self._spool, start, length, total)
 
     def _open(self, name: str, codec: Codec, layout: Layout, starts: _List) -> _TileFile:
         file = _File(self.fragment, f"{name}.tdb", self._ahead)

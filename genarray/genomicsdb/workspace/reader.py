@@ -30,7 +30,6 @@ from genarray.genomicsdb.workspace.shares import Shares
 from genarray.runtime.tuning import Tuning
 
 _NO_FRONTIER = np.iinfo(np.int64).max
-_BYTES_PER_CELL = 1024  # of a batch, for each cell that is decoded at once
 _LEAST_CELLS = 3000
 
 
@@ -151,9 +150,9 @@ class SampleReader:
 
     def _strides(self, reader: FragmentReader, is_read: Array, width: int) -> list[tuple[int, int]]:
         """Cuts the marked tiles into ranges, of which that many can be in memory."""
-        cells = self._tuning.held_bytes // _BYTES_PER_CELL
-        cells = max(cells // 2 // width, min(cells, _LEAST_CELLS))
-        most = max(cells // reader.fragment.schema.capacity, 1)
+        size = self._tuning.held_bytes // 2
+        least = min(size // reader.tile_bytes, _LEAST_CELLS // reader.fragment.schema.capacity)
+        most = max(size // width // reader.tile_bytes, least, 1)
         runs = Intervals.points(np.flatnonzero(is_read))
         return [
             (at, min(at + most, stop)) for first, stop in runs for at in range(first, stop, most)
