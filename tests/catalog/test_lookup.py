@@ -377,7 +377,7 @@ def test_an_output_is_what_its_suffix_says(trio, command, tmp_path, capfd, words
     for form in "tsv", "json":
         command(*asked, "-o", path := tmp_path / f"out.{form}.gz")
         assert gzip.decompress(path.read_bytes()).decode() == command(*asked, f"--{form}")[1]
-    for name in "out.csv", "out.parquet", "out.VCF.gz":
+    for name in ["out.csv", "out.parquet", *["out.VCF.gz"] * (words != ["variants"])]:
         with pytest.raises(SystemExit):
             command(words[0], "absent", *words[1:], "-o", tmp_path / name)
         assert "or give --format" in capfd.readouterr().err

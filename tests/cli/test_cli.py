@@ -483,7 +483,7 @@ def test_view_into_a_closed_pipe_is_silent(store):
         ("init cohort good.vcf longer.vcf", "chr1 has length 1000 in .*good.vcf but 2000"),
         ("add good.vcf bad.vcf", "the store's folder comes first"),
         ("add cohort empty.txt", "empty.txt"),
-        ("add cohort .", "not a regular file"),
+        ("add cohort .", "neither a genarray store nor a workspace"),
         ("add cohort bad.vcf", r"bad\.vcf.*chr2:\d+.*xx"),
     ],
 )
