@@ -1,6 +1,6 @@
 """Reads some callsets of a store as they are stored, under the rows and numbers of a new load."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +11,7 @@ from genarray.core.intervals import Int64s, Intervals
 from genarray.formats.folders import FolderSource
 from genarray.formats.scoping import block_bounds, chosen_blocks
 from genarray.merging.files import numbers_by_load
-from genarray.merging.joint_records import Cut
+from genarray.merging.joint_records import Cut, with_cuts
 from genarray.merging.members import StoredSource
 from genarray.runtime.tuning import Tuning
 from genarray.scan.blocks import StoredRuns
@@ -59,14 +59,8 @@ class Copier:
     def _records(self, found: StoredRuns) -> list[Records]:
         own = as_records(found.batch).take(np.flatnonzero(found.batch.starts >= found.floor))
         batches = rebanded(own, self._rows, self._callsets)
-        return [as_records(part) for each in batches for part in self._by_file(each) if part]
-
-    def _by_file(self, records: Records) -> Iterator[Records]:
-        for cut, numbers in self._cuts:
-            if (is_cut := numbers.contain(records.cells["callset"].astype(np.int64))).any():
-                yield cut.of(records.take(np.flatnonzero(is_cut)))
-                records = records.take(np.flatnonzero(~is_cut))
-        yield records
+        parts = (part for each in batches for part in with_cuts(each, self._cuts))
+        return [as_records(part) for part in parts if part]
 
     def _blocks(self, found: StoredRuns, number: Callable[[BlockShape], int]) -> Blocks:
         """Those that start in the step. Few runs have any others, so most are not looked into."""

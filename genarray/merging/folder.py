@@ -12,6 +12,7 @@ from genarray.core.intervals import Int64s, Intervals
 from genarray.formats.folders import Folder, FolderSource, Step
 from genarray.formats.vcf.header import Header
 from genarray.merging.cells import Copier
+from genarray.merging.joint_records import CUT_NOTE
 from genarray.merging.members import Selection
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
 from genarray.scan.reader import Scan
@@ -71,10 +72,7 @@ class StoreFolder(Folder):
         if chosen is None and self._incomplete:
             notes.append(f"left out, since their load is unfinished: {abridged(self._incomplete)}")
         if cut := [file.source.path for file in selection.files if selection.is_cut(file)]:
-            notes.append(
-                f"of {abridged(dict.fromkeys(cut), 3)}, the subset has no INFO that could tell of "
-                "the other samples, but it has every site and ALT, as view -s does"
-            )
+            notes.append(f"of {abridged(dict.fromkeys(cut), 3)}, {CUT_NOTE}")
         callsets = [each for file in selection.files for each in file.callsets.values()]
         if dropped := {key for each in {each.dropped for each in callsets} for key in each}:
             notes.append(f"its vid left out {abridged(sorted(dropped))}, which cannot be restored")

@@ -1,7 +1,7 @@
 """What a subset keeps of a joint file's records, besides its own samples' calls."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +9,14 @@ import numpy as np
 from genarray.core.arrow import distinct_texts
 from genarray.core.batch import ALLELES, ANY_ALLELES, BLOCK, FILLER, FILTER, ID, Records
 from genarray.core.fields import LAA, LEN, LOCAL_NUMBERS
-from genarray.core.intervals import Int64s
+from genarray.core.intervals import Int64s, Intervals
 from genarray.core.names import NameFinder
 from genarray.core.ragged import MISSING_FLOAT, Array, Ragged, expand, offsets_of
 
+CUT_NOTE = (
+    "the subset has no INFO that could tell of the other samples, but it has every site and ALT, "
+    "as view -s does"
+)
 # A caller may put a sum over the cohort in any other field, or one sample's value.
 _OF_THE_VARIANT = {
     f"INFO/{name}"
@@ -80,6 +84,15 @@ class Cut:
                 columns[key] = column.where(~is_trimmed)
             elif number in ("A", "R", "G"):
                 columns[key] = _of_ref_and_any(column, number, is_trimmed, counts, any_at)
+
+
+def with_cuts(records: Records, cuts: Iterable[tuple[Cut, Intervals]]) -> Iterator[Records]:
+    """What each cut keeps of the cells of its callsets, and then all the other cells."""
+    for cut, numbers in cuts:
+        if (is_cut := numbers.contain(records.cells["callset"].astype(np.int64))).any():
+            yield cut.of(records.take(np.flatnonzero(is_cut)))
+            records = records.take(np.flatnonzero(~is_cut))
+    yield records
 
 
 def _of_ref_and_any(

@@ -277,8 +277,17 @@ def test_a_joint_file_gets_its_sums_back(tmp_path, genomicsdb):
     assert sorted_keys(store) == sorted_keys(direct)
     viewed = (run_genarray("view", "-H", "-s", "A,B,C", each).stdout for each in (store, direct))
     assert next(viewed) == next(viewed).replace("DP=.;RAW_MQ=.;", "") != ""
-    alone = filled(contents(added(tmp_path / "B", workspace, samples=["B"])))
-    assert alone == [call for call in filled(contents(direct)) if call["sample"] == "B"]
+    for name, chosen in ("one", ["B"]), ("mixed", ["A", "C", "D"]), ("whole", ["A", "B", "C"]):
+        subset = added(tmp_path / name, workspace, samples=chosen)
+        assert sorted_keys(subset) == sorted_keys(
+            added(tmp_path / f"{name}2", direct, samples=chosen)
+        )
+        with_info = {call["sample"] for call in contents(subset) if call.get("INFO/DP")}
+        assert with_info == {"one": set(), "mixed": {"D"}, "whole": {*chosen}}[name]
+        assert b"#row" not in b"".join(files_of(subset).values())
+    rest = added(tmp_path / "one", workspace, samples=["A", "C"], partitions=2)
+    shown = (run_genarray("view", "-H", "-s", "A,B,C", e).stdout for e in (rest, direct))
+    assert re.findall(r"\tGT.*", next(shown)) == re.findall(r"\tGT.*", next(shown)) != []
 
 
 def test_a_sum_is_left_out_if_some_of_its_shares_are_elsewhere(tmp_path, genomicsdb):
@@ -358,13 +367,17 @@ def test_a_subset_has_no_trace_of_the_other_samples(tmp_path, cohort, copy):
     listed = (copy / "callset.json").read_text()
     (copy / "callset.json").write_text(listed.replace('"S1"', '"patient77"'))
     header = gvcf_cohort.header("").replace("\tFORMAT\t\n", "\n")
-    command = '##GATKCommandLine=<ID=GenomicsDBImport,CommandLine="-V patient77.g.vcf">\n#CHROM'
+    command = (
+        '##GATKCommandLine=<ID=GenomicsDBImport,CommandLine="-V patient77.g.vcf">\n'
+        '##GATKCommandLine=<ID=HaplotypeCaller,CommandLine="-I Smith_John.bam">\n#CHROM'
+    )
     (copy / "vcfheader.vcf").write_text(header.replace("#CHROM", command))
     for name, samples in ("some", ["S0"]), ("all", None):
         store = added(tmp_path / name, copy, samples=samples)
         shown = run_genarray("log", "--headers", store).stdout.encode()
         assert b"##contig" in shown
-        assert (b"patient77" in shown + b"".join(files_of(store).values())) == (not samples)
+        for trace in b"patient77", b"Smith_John":
+            assert (trace in shown + b"".join(files_of(store).values())) == (not samples)
 
 
 @pytest.mark.parametrize("order", [[[0, 1, 2]], [[0], [1], [2]], [[2, 1], [0]]])

@@ -4,16 +4,17 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 import numpy as np
 
-from genarray.core.batch import BlockShape
+from genarray.core.batch import BlockShape, Records
 from genarray.core.errors import InputError, abridged
+from genarray.core.field_numbers import numbers_of
 from genarray.core.fields import END
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.names import NameFinder
@@ -31,6 +32,9 @@ from genarray.ingest.duplicates import samples_digest
 from genarray.ingest.plan import digest
 from genarray.runtime.tuning import Tuning
 
+if TYPE_CHECKING:  # slow to import, and only a subset needs it
+    from genarray.merging.joint_records import Cut
+
 _PLAIN_NAME = re.compile(r"[\w+-]+(\.[\w+-]+)*", re.ASCII)
 _MOST_PARTS = 8  # of the samples that are read together; with more, tiles would be too small
 
@@ -42,9 +46,18 @@ class _File(NamedTuple):
     rows: list[int]
     is_whole: bool  # as far as the callsets tell: no column before the last is left out
 
+    def is_cut_by(self, wanted: set[str]) -> bool:
+        """Whether a subset takes some of its samples, but not all."""
+        return not wanted.isdisjoint(self.names) and not (self.is_whole and wanted >= {*self.names})
+
+    def of(self, wanted: set[str]) -> "_File":
+        places = [place for place, name in enumerate(self.names) if name in wanted]
+        return _File([self.names[n] for n in places], [self.rows[n] for n in places], False)
+
 
 class _Member(FolderSource):
     file: _File
+    cut: "Cut | None" = None  # if it is a joint file, of which a subset takes some samples
     may_lack_reaching = True
 
 
@@ -106,32 +119,43 @@ class Workspace(Folder):
 
     def members(self, chosen: Sequence[str] | None) -> Iterator[tuple[FolderSource, Header]]:
         wanted = {*(self.samples if chosen is None else chosen)}
-        header = self._header_without({*self._layout.callsets.names.texts()} - wanted)
+        header, cut = (self._context.header, None) if chosen is None else self._of_subset(chosen)
         lines = header.text[: header.text.rfind(b"\n", 0, -1) + 1]
         size = sum(each.size for each in self._fragments) // len(self.samples)
-        for file in self._files:
-            if not any(samples := [name if name in wanted else "" for name in file.names]):
-                continue
-            is_plain = len(file.names) == 1 and _PLAIN_NAME.fullmatch(file.names[0])
-            key = file.names[0] if is_plain else f"row {file.rows[0]}"
-            own = of_samples(header, lines, samples)
+        for whole in (each for each in self._files if not wanted.isdisjoint(each.names)):
+            is_cut = cut is not None and whole.is_cut_by(wanted)
+            file = whole.of(wanted) if is_cut else whole
+            # One more stands for all the others, so that it still reads as part of a joint file.
+            samples = file.names + [""] * is_cut
             places = self._callsets.rows.searchsorted(file.rows)
             identity = self._identity, file.rows, self._contents[places].tolist()
-            source = _Member(self, key, digest(identity), own)
-            source.file, source.size = file, size * len(samples)
-            source.naming = samples_digest([*filter(None, samples)])
+            fingerprint = digest([identity, "cut"] if is_cut else identity)
+            if len(samples) == 1 and _PLAIN_NAME.fullmatch(samples[0]):
+                key = samples[0]
+            else:  # a row would tell how many came before
+                key = f"row {file.rows[0]}" if chosen is None else fingerprint
+            own = of_samples(header, lines, samples)
+            source = _Member(self, key, fingerprint, own)
+            source.file, source.size = file, size * len(file.names)
+            source.naming, source.cut = samples_digest(file.names), cut if is_cut else None
             source.outline, source.accessories = source.fingerprint, self._times
             source.loaded_for = self._loaded_for(places)
             yield source, own
 
-    def _header_without(self, names: set[str]) -> Header:
-        """GATK's command line, for one, may name every sample."""
-        if not (finder := NameFinder(names)):
-            return self._context.header
-        from genarray.merging.headers import CarriedHeaders  # slow to import
+    def _of_subset(self, chosen: Sequence[str]) -> tuple[Header, "Cut"]:
+        """The header is merged from every file's, with their command lines and so their paths."""
+        from genarray.merging.headers import CarriedHeaders
+        from genarray.merging.joint_records import Cut
 
-        text = CarriedHeaders(finder).whole(self._context.header.text)
-        return workspace_header(parse_header(self.path, "", [text]), self._layout.vid, self._stored)
+        callsets, wanted = self._layout.callsets, {*chosen}
+        paths = callsets.sources.texts("path").take(callsets.source_of).texts()
+        pairs = [*zip(callsets.names.texts(), map(os.path.basename, paths), strict=True)]
+        own = {text for pair in pairs if pair[0] in wanted for text in pair}
+        withheld = NameFinder({text for pair in pairs for text in pair} - own)
+        text = CarriedHeaders(withheld).bare(self._context.header.text, chosen)
+        stated = parse_header(self.path, "", [text])
+        header = workspace_header(stated, self._layout.vid, self._stored)
+        return header, Cut(withheld, numbers_of(header.fields))
 
     @cached_property
     def _identity(self) -> str:
@@ -213,9 +237,8 @@ class Workspace(Folder):
             reader = SampleReader(self._context, fragments, samples, number, tuning)
             slots = [np.flatnonzero(part_of == part) for part in range(len(parts))]
             for part, records, blocks, fraction in reader.steps(columns, slots):
-                yield Step(
-                    parts[part], [records] * bool(records), [blocks] * bool(blocks), fraction
-                )
+                kept = _kept(records, parts[part], targets) if records else []
+                yield Step(parts[part], kept, [blocks] * bool(blocks), fraction)
 
     def _groups(self, sources: list[FolderSource], size: int) -> Iterator[list[FolderSource]]:
         """Of about that many, or more where they share a fragment, which is read only once."""
@@ -251,7 +274,11 @@ class Workspace(Folder):
         }
         if any(lost.values()):
             found.append(f"under its vid, it also lost {' and '.join(k for k in lost if lost[k])}")
-        if len(self._context.joint_rows):
+        if any(map(partial(_File.is_cut_by, wanted={*(chosen or ())}), self._files)):
+            from genarray.merging.joint_records import CUT_NOTE
+
+            found.append(f"of a joint file, {CUT_NOTE}")
+        elif len(self._context.joint_rows):
             found.append(
                 "GenomicsDB divided the summed INFO fields of a joint file among its samples; they "
                 "are added up again, or left out where the samples were not all imported together"
@@ -283,17 +310,31 @@ def _file_of(source: FolderSource) -> _File:
     return source.file
 
 
+def _cut_of(source: FolderSource) -> "Cut | None":
+    assert isinstance(source, _Member)
+    return source.cut
+
+
+def _kept(
+    records: Records, sources: list[FolderSource], targets: Mapping[FolderSource, Int64s]
+) -> list[Records]:
+    cuts = [(cut, Intervals.points(targets[e][:, 2])) for e in sources if (cut := _cut_of(e))]
+    if not cuts:
+        return [records]
+    from genarray.merging.joint_records import with_cuts
+
+    return [*filter(None, with_cuts(records, cuts))]
+
+
 def _samples_of(
     parts: list[list[FolderSource]], targets: Mapping[FolderSource, Int64s]
 ) -> tuple[Samples, Int64s]:
     """And the part that each is in."""
     listed = []
     for part, source in ((n, source) for n, sources in enumerate(parts) for source in sources):
-        file = _file_of(source)
+        file, is_alone = _file_of(source), len(source.header.samples) == 1
         for index, row, callset in targets[source].tolist():
-            listed.append(
-                (file.rows[index], row, callset, len(file.rows) == 1, part, file.names[index])
-            )
+            listed.append((file.rows[index], row, callset, is_alone, part, file.names[index]))
     listed.sort()
     table, names = np.array([each[:-1] for each in listed], np.int64), [each[-1] for each in listed]
     return Samples(names, table[:, 0].copy(), table[:, 1:4].copy()), table[:, 4]
