@@ -146,6 +146,8 @@ def split_region(region: str, is_contig: Callable[[str], object]) -> tuple[str, 
         return braced[1] if braced else region, 0, COLUMN_LIMIT
     name, _, bounds = region.rpartition(":")
     start, dash, end = bounds.partition("-")
+    if not dash and start.endswith("+"):  # GATK's way to say "and all after"
+        start, dash = start[:-1], "+"
     first = as_position(start)
     last = as_position(end) if end else COLUMN_LIMIT if dash else first
     if first is None or last is None:

@@ -14,6 +14,8 @@ from genarray.fs.urls import SCHEMES, Url
 Location = Path | Url
 LocationLike = str | os.PathLike[str] | Url
 
+# GATK names a workspace as gendb://folder, or as gendb.gs://bucket/folder.
+_PREFIX = re.compile(r"^(file://(?=/)|gendb://(?=.)|gendb\.(?=\w+://))")
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*)", re.S)
 
 
@@ -21,7 +23,7 @@ def location_of(named: LocationLike) -> Location:
     """A relative path starts at the working directory."""
     if isinstance(named, Url):
         return named
-    text = re.sub(r"^file://(?=/)", "", os.fspath(named))
+    text = _PREFIX.sub("", os.fspath(named))
     if re.match(rf"({'|'.join(SCHEMES)}):/(?!/)", text, re.I):
         raise ConfigError(f"{text}: a URL has two slashes after its scheme")
     if not (match := _URL.fullmatch(text)):
