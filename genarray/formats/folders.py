@@ -46,6 +46,7 @@ class Folder(ABC):
 
     path: str  # absolute
     edition: str = ""  # with which it opens again as it is now
+    on_clash: str = ""  # another cause than different files, for the end of that error
     contigs: ContigMap  # that its own columns lie on
     samples: list[str]  # in its own order
     fields: Mapping[str, Field] = {}  # by key: how it has those that no member's header declares

@@ -40,6 +40,8 @@ def check_folders(plan: Plan, workspace: Location, state: State) -> None:
     for name in (names := namesakes.distinct_names())[:_SAMPLES]:
         if places := _clashing(plan, given.where(given.named([name])), workspace, stored):
             advice = "" if plan.load.replaces else "; or to keep the new calls, add --replace"
+            sources = (each for each in plan.sources.values() if isinstance(each, FolderSource))
+            advice += next(e.folder.on_clash for e in sources if e.folder.path == places[1])
             raise ConflictError(
                 f"{' and '.join(places)} both have {abridged(names)}, from different files, and "
                 f"those of {name} overlap. If they are different people, use genarray rename on "

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from genarray.core.errors import ConflictError, GenarrayError, InputError
+from genarray.core.intervals import Int64s
 from genarray.formats.reader import Chunk
 from genarray.ingest import conflicts as rules
 from genarray.ingest.overlaps import check_no_overlap
@@ -50,6 +51,7 @@ class PartitionLoader:
     patience: float | None = None
     """If partitions are claimed: the seconds of silence after which a worker's may be taken."""
     miscounted: set[str] = field(default_factory=set)
+    callsets: Int64s = field(init=False)  # those that the partition lacked, once it has run
     _seen_holder: str | None = field(default=None, init=False)
 
     def run(self) -> Part | None:
@@ -76,7 +78,7 @@ class PartitionLoader:
         if self.patience is not None:
             self.log.commit(self._lease)
             self._seen_holder = self._worker.id
-        stager = Stager(self.plan, self._worker, self._callsets, self.tuning, self.threads)
+        stager = Stager(self.plan, self._worker, self.callsets, self.tuning, self.threads)
         sizes = {source: max(self.plan.sources[source].size, 1) for source in stager.targets}
         total = sum(sizes.values())
         self._weights = {source: size / total for source, size in sizes.items()}
@@ -110,11 +112,11 @@ class PartitionLoader:
             beats = workers.heartbeats(self.log.workspace, (plan.load.id, self.rank))
             if any(heartbeat.why_dead(self.patience) is None for heartbeat in beats):
                 raise BusyError
-        self._callsets = rules.missing_callsets(plan, self.rank, found)
+        self.callsets = rules.missing_callsets(plan, self.rank, found)
         draft = state.draft(plan.load.id, self.rank)
         self._seen_draft = draft.commit if draft else None
         self._seen_standing = self._standing(state)
-        resumed = draft if draft and draft.callsets == as_ranges(self._callsets) else None
+        resumed = draft if draft and draft.callsets == as_ranges(self.callsets) else None
         if resumed and resumed.commit <= plan.resumes_after:
             resumed = None
         # On a full disk, vacuum deletes before it can commit.

@@ -16,6 +16,7 @@ from genarray.core.fields import Field, merge_fields
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.regions import Regions, parse_regions
 from genarray.core.version import PARSER_VERSION, VERSION
+from genarray.formats.folders import MEMBER_MARK
 from genarray.formats.schema_learner import SchemaLearner
 from genarray.formats.source import RecordSource, Scope
 from genarray.fs.locations import Location
@@ -213,6 +214,11 @@ def assemble_plan(
     table = CallsetTable(replace(callsets, sources=Sources.of(stored)))
     load = msgspec.structs.replace(load, id=digest(identity), table=table)
     notes = _notes(loader, headers, load, dropped)
+    if asked and stored and not any(intervals[name] for name in {e.intervals for e in stored}):
+        folders = {each.origin.rpartition(MEMBER_MARK)[0]: None for each in sources.values()}
+        notes.append(
+            f"nothing is loaded: the intervals lie outside all those of {abridged(folders, 3)}"
+        )
     lengths = {name: length for name, (length, _) in headers.lengths.items()}
     stated = headers.book, lengths, sums, headers.lengths
     return Plan(

@@ -36,7 +36,7 @@ class LoadReport:
     """What one process did."""
 
     partitions: int  # in the whole load
-    samples: int = 0
+    samples: int = 0  # of the ranks that it loaded, but for those that they already had
     loaded: list[int] = field(default_factory=list)  # ranks
     skipped: list[int] = field(default_factory=list)  # ranks that the store already held
     unfinished: list[int] = field(default_factory=list)  # ranks still pending in its workspaces
@@ -102,11 +102,11 @@ def run_plans(
     for plan, log in groups if world is None or world.rank == 0 or parts else ():
         warn_of(absence_notes(plan, log.state))
     loaded = sorted(part.rank for part in parts)
-    samples = []
-    for (plan, log), ranks in groups.items():
-        now, is_taken = plan.as_of(log.state), np.zeros(len(plan.load.callsets), bool)
-        for rank in ranks:
-            is_taken[now.callsets_in(rank)] = True
+    samples, taken = [], {each.rank: each.callsets for each in loaders if each.rank in loaded}
+    for (plan, _), ranks in groups.items():
+        is_taken = np.zeros(len(plan.load.callsets), bool)
+        for rank in taken.keys() & ranks:
+            is_taken[taken[rank]] = True
         samples.append(plan.load.callsets.where(is_taken))
     return LoadReport(
         samples=int(Callsets.concatenate(samples).is_first("name").sum()),

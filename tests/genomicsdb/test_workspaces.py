@@ -22,6 +22,7 @@ from support.workspaces import GenomicsDb, added, fragments_of
 
 import genarray
 from genarray.core.intervals import Intervals
+from genarray.fs.locations import location_of
 from genarray.genomicsdb.workspace.folder import Workspace, open_workspace
 from genarray.genomicsdb.workspace.fragment import FragmentReader
 from genarray.ingest.partition import PartitionLoader
@@ -134,6 +135,24 @@ def test_consolidated_and_half_consolidated(tmp_path, cohort, genomicsdb, copy):
     # As if that had been interrupted before it deleted the old fragments.
     shutil.copytree(cohort.workspace / "array1", copy / "array1", dirs_exist_ok=True)
     assert contents(added(tmp_path / "store", copy, _tuning=TINY)) == cohort.calls
+    with pytest.raises(genarray.ConflictError, match=r"consolidated since.*with -s or -S"):
+        added(tmp_path / "store", cohort.workspace)
+
+
+def test_a_workspace_as_gatk_names_it(tmp_path, cohort, monkeypatch):
+    monkeypatch.chdir(cohort.workspace.parent)
+    assert contents(added(tmp_path / "store", f"gendb://{cohort.workspace.name}")) == cohort.calls
+    assert location_of(f"gendb://{cohort.workspace}") == cohort.workspace
+    assert location_of("gendb.gs://lab/ws") == location_of("gs://lab/ws")
+
+
+def test_intervals_outside_a_workspace_are_told_of(tmp_path, cohort, genomicsdb):
+    workspace = genomicsdb.imported(tmp_path, cohort.files[:1], CONTIGS, FIELDS, RANGES[:1])
+    for name, region in ("outside", "2"), ("across", "1:90-120"):
+        with pytest.warns(genarray.GenarrayWarning) as caught:
+            genarray.add_files(tmp_path / name, workspace, intervals=region)
+        note = f"nothing is loaded: the intervals lie outside all those of {workspace}"
+        assert (note in [str(each.message) for each in caught]) == (name == "outside")
 
 
 def test_arrays_that_overlap(tmp_path, cohort, genomicsdb, copy):
@@ -430,6 +449,7 @@ def test_only_new_samples_are_added_from_a_workspace_that_has_grown(tmp_path, co
     with pytest.warns(genarray.GenarrayWarning):
         report = genarray.add_files(store, copy)
     assert report.records == sum(call["sample"] in ("S3", "S4") for call in cohort.calls)
+    assert report.samples == 2
     assert contents(store) == cohort.calls
 
 

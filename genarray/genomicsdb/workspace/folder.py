@@ -68,6 +68,11 @@ def open_workspace(path: Location) -> "Workspace | None":
 
 
 class Workspace(Folder):
+    on_clash = (
+        ". A workspace that has been consolidated since it was added counts as other files: "
+        "name its new samples with -s or -S"
+    )
+
     def __init__(self, path: str, layout: Layout) -> None:
         self.path, self.contigs, self._layout = path, layout.vid.contigs, layout
         dictionary = Dictionary.of(layout.vid)
