@@ -126,15 +126,17 @@ class Job:
             fraction = self._fraction_before(table.columns[-1])
             self.progress.advance(self.shard, work[0] + fraction * (work[1] - work[0]), table.count)
 
-    @cached_property
-    def sample_table(self) -> "SampleTable":
-        """Of the samples of all the shards."""
+    def sample_table(self, columns: Collection[str] | None = None) -> "SampleTable":
+        """Of the samples of all the shards; by default, with all its columns."""
         from genarray.samples.subsets import subset
 
+        table = self.snapshot.sample_table
         if not self.snapshot.has_sample_table:
-            return self.snapshot.sample_table
+            return table
+        if columns is not None:
+            table = table.without_columns({*table.columns} - {*columns})
         chosen = chosen_samples(self.snapshot, self.selection.samples)
-        return subset(self.snapshot.sample_table, chosen, {*self.snapshot.names} - {*chosen})
+        return subset(table, chosen, {*self.snapshot.names} - {*chosen})
 
     @cached_property
     def catalog(self) -> "Catalog":

@@ -18,7 +18,7 @@ from genarray.export.job import Job
 from genarray.export.plink_ids import Claims, as_words
 from genarray.export.plink_variants import plink_variants
 from genarray.samples.table import SampleTable
-from genarray.samples.values import FAMILY, PARENTS, PHENOTYPE
+from genarray.samples.values import FAMILY, PARENTS, PEDIGREE, PHENOTYPE
 
 _VARIANT_MAJOR = b"\x6c\x1b\x01"
 _BLANK = re.compile(r"[\s\x00-\x1f]")
@@ -26,7 +26,7 @@ _BLANK = re.compile(r"[\s\x00-\x1f]")
 
 def write(job: Job, prefix: Path) -> None:
     bed, bim, fam = (prefix.with_name(f"{prefix.name}.{end}") for end in ("bed", "bim", "fam"))
-    fam.write_bytes("".join(_fam_lines(job.sample_table, job.request.samples)).encode())
+    fam.write_bytes("".join(_fam_lines(job.sample_table(PEDIGREE), job.request.samples)).encode())
     with TemporaryFile(dir=prefix.parent) as file:
         claims = Claims(file)
         with bed.open("wb") as genotypes, bim.open("wb") as variants:

@@ -67,7 +67,7 @@ def write(job: Job, folder: Path) -> None:
         "name": names,
         "place": range(1, len(names) + 1),
     }
-    known = job.sample_table.typed(names).drop_columns(SAMPLE)
+    known = job.sample_table().typed(names).drop_columns(SAMPLE)
     of_samples = _column_names(known.schema, samples)
     ddl = _SCHEMA.format(
         columns=",\n    ".join(map(_declaration, columns, fields)),

@@ -126,7 +126,7 @@ class _Writer:
         if self._job.snapshot.has_sample_table:
             from genarray.export.zarr_samples import write_samples
 
-            write_samples(group, self._job.sample_table, self._job.request.samples)
+            write_samples(group, self._job.sample_table(), self._job.request.samples)
         index = np.array(self._index, group.dtype_of("variant_position")).reshape(-1, 6)
         group.put("region_index", ["region_index_values", "region_index_fields"], index)
         group.close()

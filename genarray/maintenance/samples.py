@@ -84,10 +84,30 @@ def rename_samples(
         made.update(left)
         return [Rename(old, new, rows[old]) for old, new in left.items()]
 
-    for state in states if len(states) > 1 else ():  # none is changed if another would refuse
+    for state in states:  # none is changed if another would refuse
         propose(state)
+    if made and any(state.sample_table.page for state in states):
+        _check_pedigree(targets, made)
+    made.clear()
     _commit_in_each(targets, propose)
     return made
+
+
+def _check_pedigree(targets: list[Target], names: Mapping[str, str]) -> None:
+    """A sample that takes the name of a parent who was not sequenced becomes that parent."""
+    from genarray.samples.checks import pedigree_faults
+    from genarray.samples.stored import read_table
+    from genarray.samples.values import PARENTS
+
+    table = read_table([target.log for target in targets])
+    parents = {name for role in PARENTS for name in table.text(role).to_pylist()}
+    givers = {new: old for old, new in names.items() if new in parents and new not in names}
+
+    def place_of(*people: str) -> str | None:
+        return next((f"{givers[n]!r} cannot be called {n!r}" for n in people if n in givers), None)
+
+    if givers and (fault := next(pedigree_faults(table.moved(names), place_of), None)):
+        raise ConflictError(f"{fault}; genarray samples --set changes the pedigree")
 
 
 def _done_renames(state: State, names: Mapping[str, str], rows: Mapping[str, int]) -> set[str]:

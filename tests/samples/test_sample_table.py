@@ -86,7 +86,7 @@ def test_only_those_who_need_it_read_its_page(store, tmp_path):
     [page] = store.glob("sample-table/*/*")
     page.write_bytes(page.read_bytes()[:-1] + b"?")
     genarray.add_files(store, small_cohort.write_gvcfs(tmp_path, ["new"]))
-    genarray.rename_sample(store, "new", "newer")
+    genarray.remove_samples(store, "new")
     assert genarray.status(store)
     assert output_of(tmp_path, "view", store, "-H")
     with pytest.raises(genarray.StoreError, match=r"sample table's page .* is damaged"):
@@ -144,6 +144,25 @@ def test_a_namesake_does_not_get_a_removed_sample_s_row(store, tmp_path):
     genarray.rename_sample(store, "new", "dad")
     assert table_of(store)["age"] == [7, 39, None, None]
     assert table_of(store)["father"] == [None] * 4
+
+
+def test_a_rename_makes_no_impossible_parent(store):
+    with pytest.warns(genarray.GenarrayWarning, match="kept only by name"):
+        genarray.set_samples(store, {"sample": ["sib", "mum"], "father": ["late", "elder"]})
+    before = table_of(store)
+    for old, new, fault in ("mum", "late", "who is female"), ("kid", "elder", "own ancestor"):
+        with pytest.raises(genarray.ConflictError, match=f"'{old}' cannot be called.*{fault}"):
+            genarray.rename_sample(store, old, new)
+    assert table_of(store) == before
+    assert genarray.rename_sample(store, "dad", "late")
+    assert table_of(store)["father"] == ["late", None, "elder", "late"]
+
+
+def test_plink_warns_of_no_column_that_it_lacks(store, tmp_path, recwarn):
+    genarray.set_samples(store, {"sample": ["sib"], "twin": ["of kid"]})
+    genarray.open(store).export("plink", tmp_path / "out", samples=["sib"])
+    assert (tmp_path / "out.fam").read_text().split() == ["sib", "sib", "0", "0", "0", "-9"]
+    assert not [each for each in recwarn if "twin" in str(each.message)]
 
 
 def test_a_subset_has_no_trace_of_the_others(source, store, tmp_path):
