@@ -11,7 +11,7 @@ from genarray.core.ragged import Array
 from genarray.quality.stats import COVERED
 
 LIMIT, FEWEST_SAMPLES = 4, 5
-MOST_MENDEL_PERCENT, _FEWEST_MENDEL_ERRORS = 5, 10
+MOST_MENDEL_PERCENT, FEWEST_MENDEL_ERRORS = 5, 10
 _LEAST_MENDEL_SPREAD = 0.25  # percent
 _LEAST_SHARE = 0.01  # of the median, below which a spread is not taken seriously
 # They turn the median and the mean absolute deviation of a normal sample into its standard one.
@@ -75,7 +75,7 @@ def _measures(stats: pa.Table) -> Iterator[Measure]:
     are_many = outliers(rates, _LEAST_MENDEL_SPREAD)
     if are_many.any():
         are_many &= rates > np.nanmedian(rates)
-    are_many = (are_many | (rates > MOST_MENDEL_PERCENT)) & (errors >= _FEWEST_MENDEL_ERRORS)
+    are_many = (are_many | (rates > MOST_MENDEL_PERCENT)) & (errors >= FEWEST_MENDEL_ERRORS)
     yield Measure("Mendel errors, %", "Mendel, %", rates, are_many, limit="near 0")
 
 

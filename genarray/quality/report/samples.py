@@ -10,6 +10,7 @@ import pyarrow as pa
 from genarray.quality.report.charts import Point, scatter
 from genarray.quality.report.markup import Marked, table, tag
 from genarray.quality.report.measures import (
+    FEWEST_MENDEL_ERRORS,
     FEWEST_SAMPLES,
     LIMIT,
     MOST_MENDEL_PERCENT,
@@ -36,7 +37,8 @@ def quality_section(stats: pa.Table, duplicates: Mapping[str, str]) -> Iterator[
         f"These are of calls that pass their filters. An outlier, in red, lies more than {LIMIT} "
         f"robust standard deviations from the median, or lacks a value that most samples have; "
         f"that takes {FEWEST_SAMPLES} samples or more. A duplicate, a sex other than the declared "
-        f"one, and over {MOST_MENDEL_PERCENT}% of Mendel errors stand out too. "
+        f"one, and {FEWEST_MENDEL_ERRORS} or more Mendel errors at over {MOST_MENDEL_PERCENT}% of "
+        "the sites stand out too. "
     )
     verdict = f"Samples that stand out: {len(flagged):,} of {len(rows):,}."
     yield tag("p", rule, tag("strong", verdict))
