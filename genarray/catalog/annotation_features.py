@@ -94,7 +94,8 @@ def _commit(drafts: Drafts, catalog: CatalogState, wish: Wish, features: "_Featu
     pages = [
         p for kept in (~is_placed, is_placed) for p in drafts.write([features.rows.filter(kept)])
     ]
-    source = Annotation(version, paths, fingerprints, features.columns, 0, [], pages)
+    has_genes = all(each.has_genes for each in features.files)
+    source = Annotation(version, paths, fingerprints, features.columns, 0, [], pages, has_genes)
 
     def propose(state: State) -> list[Entry]:
         if (state.catalog.defined_in, state.catalog.annotations.get(wish.name)) != (basis, earlier):

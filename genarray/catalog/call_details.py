@@ -12,7 +12,7 @@ from genarray.core.arrow import distinct_texts, genotype_texts
 from genarray.core.batch import ALLELES, FILTER, Records
 from genarray.core.callsets import Source
 from genarray.core.field_numbers import ALT_DEPTH
-from genarray.core.fields import DP, GQ, Field, FieldType
+from genarray.core.fields import DP, GQ, LAA, Field, FieldType
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, decode, expand, first_appearances
 from genarray.scan.call_table import CallTable
@@ -22,9 +22,9 @@ from genarray.scan.reader import Scan
 from genarray.sites.alleles import Alleles, parse_alleles
 from genarray.storage.log.tables import joined
 
-_AD, _RD, _AF = "FORMAT/AD", "FORMAT/RD", "FORMAT/AF"
-ALLELE_DEPTHS = _AD, _RD, "FORMAT/CLCAD2", "FORMAT/RO", "FORMAT/AO"
-_NUMERIC = *ALLELE_DEPTHS, _AF, DP, GQ, "FORMAT/PL", "FORMAT/GL"
+_AD, _LAD, _RD, _AF = "FORMAT/AD", "FORMAT/LAD", "FORMAT/RD", "FORMAT/AF"
+ALLELE_DEPTHS = _AD, _LAD, _RD, "FORMAT/CLCAD2", "FORMAT/RO", "FORMAT/AO"
+_NUMERIC = *ALLELE_DEPTHS, LAA, _AF, DP, GQ, "FORMAT/PL", "FORMAT/GL"
 _FT = "FORMAT/FT"
 ORIGIN = [("old_multiallelic", pa.string()), ("old_variant", pa.string()), ("file", pa.string())]
 DETAILS = pa.schema(
@@ -163,10 +163,21 @@ class CallNumbers:
             total = np.where(np.isnan(ref), self.at(DP, first), ref + self.total(_AD))
             lacks_ref = np.isin(number, ("A", ALT_DEPTH)) | ((number == "1") & is_single)
             ad = np.where(lacks_ref, [ref, self.at(_AD, allele - 1), total], ad)
+        local = [self.at(_LAD, first), self.at(_LAD, self._local_places()), self.total(_LAD)]
         depths = np.where(is_freebayes, observed, np.nan)
-        for other in (clc, ad, observed):
+        for other in (clc, ad, np.array(local), observed):
             depths = np.where(np.isnan(depths[:2]).all(axis=0), other, depths)
         return depths
+
+    def _local_places(self) -> Int64s:
+        """Of the ALT among REF and each call's local alleles, or -1."""
+        places = np.full(self._count, -1)
+        if LAA in self._columns:
+            _, lengths, values = self._columns[LAA]
+            call, place = expand(lengths)
+            is_alt = (values[:-1] == self.allele[call]) & (self.allele[call] > 0)
+            places[call[is_alt]] = place[is_alt] + 1
+        return places
 
 
 def _sources(scan: Scan, callsets: Array) -> list[Source]:

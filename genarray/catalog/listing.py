@@ -99,6 +99,8 @@ class Listing:
         """The annotations' columns, by `source.column`."""
         self.gene_columns: list[str] = []
         """Those of them that list the names of a variant's genes."""
+        self.gene_ids: dict[str, str] = {}
+        """For those of these that come from a GTF's or a GFF3's genes: the column of their ids."""
         for name, annotation in (pair for c in catalogs.values() for pair in c.annotations.items()):
             for field in annotation.columns:
                 key = f"{name}.{field.key}"
@@ -106,6 +108,8 @@ class Listing:
                     raise StoreError(f"the workspaces disagree on the type of {key}")
                 if annotation.features and field.key == "name" and key not in self.gene_columns:
                     self.gene_columns.append(key)
+            if annotation.has_genes:
+                self.gene_ids[f"{name}.name"] = f"{name}.id"
 
     def steps(self, columns: Intervals, from_id: int = 0) -> Iterator[Variants]:
         """Those that overlap the columns, in bounded steps. A column is never cut."""

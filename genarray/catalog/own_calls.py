@@ -14,12 +14,13 @@ from genarray.catalog.zygosity import Calls, Genotyper, passes_filters
 from genarray.core.arrow import genotype_texts
 from genarray.core.batch import VARIANT
 from genarray.core.errors import QueryError
-from genarray.core.fields import DP, GQ, MIN_DP, Field
+from genarray.core.fields import DP, GQ, LAA, MIN_DP, Field
 from genarray.core.genotypes import allele_of
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import PADDING, Array, Ragged
 from genarray.scan.request import Names, listed
 from genarray.scan.thresholds import NO_MINIMUMS, Thresholds
+from genarray.sites._resolve import Evidence
 
 CALL_COLUMNS = {
     "gt": pa.string(),
@@ -30,7 +31,7 @@ OTHER_ALLELE = 2
 
 
 def own_fields(catalog: Catalog) -> dict[str, Field]:
-    return detail_fields(catalog.snapshot.fields, (*ALLELE_DEPTHS, DP, MIN_DP, GQ))
+    return detail_fields(catalog.snapshot.fields, (*ALLELE_DEPTHS, LAA, DP, MIN_DP, GQ))
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class OwnCalls:
     dp: Array  # MIN_DP if there is one, since a block's DP says little of any one base
     gq: Array
     block_bases: Array  # 0 for a variant record
+    is_of_site: Array  # the record starts at the variant, and is no block or spanning deletion
     passes: Array  # FILTER and FT
     # Whether the record's FORMAT has such a field at all.
     has_gq: Array
@@ -74,6 +76,7 @@ class OwnCalls:
             dp=spread(np.where(np.isnan(dp), total, dp), np.nan),
             gq=spread(numbers.at(GQ, first), np.nan),
             block_bases=spread(cells["span"] * (cells["is_block"] != VARIANT), 0),
+            is_of_site=calls.batch.record_evidence[variant, sample] == Evidence.RECORD,
             passes=spread(passes_filters(numbers.records)[numbers.cell] & np.asarray(ft), True),
             has_gq=spread(numbers.has_any(GQ), True),
             has_depth=spread(numbers.has_any(DP, MIN_DP, *ALLELE_DEPTHS), True),

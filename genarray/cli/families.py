@@ -22,7 +22,7 @@ def _limit(usage: str, help: str, default: float) -> arguments.Argument:
     option(
         "--genes NAME",
         "for compound-het: a source of genes, or a column such as vep.CSQ.SYMBOL "
-        "(default: the first source of genes)",
+        "(default: the source named genes, or the first GTF or GFF3)",
     ),
     flag("--parents-only", "let no relative besides the parents rule a variant out"),
     section(

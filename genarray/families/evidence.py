@@ -9,12 +9,15 @@ import numpy as np
 import pyarrow.compute as pc
 
 from genarray.catalog.own_calls import OwnCalls
-from genarray.catalog.zygosity import Calls, Zygosity
+from genarray.catalog.reader import Catalog
+from genarray.catalog.zygosity import Calls, Genotyper, Zygosity
 from genarray.core.arrow import in_one_piece, number_keys
 from genarray.core.errors import QueryError
+from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, first_appearances
 from genarray.core.sex_chromosomes import Sex
 from genarray.families.members import Family
+from genarray.scan.thresholds import NO_MINIMUMS
 
 # At a mitochondrion's depth, errors alone give some reads of any base.
 _MITOCHONDRIAL_ERRORS = 0.01
@@ -61,6 +64,18 @@ def family_zygosities(calls: Calls) -> Array:
     zygosities = zygosities.copy()
     zygosities[chosen] = own
     return zygosities
+
+
+def lacks_reads(catalog: Catalog, sample: str, columns: Int64s, spans: Int64s) -> Array:
+    """For each stretch of the genome: whether the sample has a block without reads in it."""
+    homes = catalog.in_store(columns)
+    home, stretch = np.nonzero(homes >= 0)
+    starts, stops = homes[home, stretch], homes[home, stretch] + spans[stretch]
+    scan = Genotyper(catalog, [sample]).scan(Intervals.covering(starts, stops))
+    blocks = scan.blocks(scan.columns).over(scan.columns)
+    unread = blocks.rows[NO_MINIMUMS.failures(blocks.band(), blocks.columns)]
+    is_unread = Intervals.covering(unread["column"], unread["stop"]).overlap(starts, stops)
+    return np.isin(np.arange(len(columns)), stretch[is_unread])
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,10 @@ _NO_PROOF = (
 )
 _BLANK = "every call of {{}} that was tested has . as its {}, and so failed; {} 0 takes such calls"
 _NO_GT = "some records of {} have no GT, so they fit no model"
+_NO_RECORD = (
+    "some structural variants of {} are left out, since only a parent's own record of one proves "
+    "it de novo; variants --carrier lists them"
+)
 _NO_SEX = "the sex of {} is unknown, so either was allowed on X and Y"
 _OVERRULED = (
     "all that fits {} and the parents is ruled out by other relatives; --parents-only lists it"
@@ -78,6 +82,9 @@ class Notes:
             needs_ad |= is_parent & (calls.block_bases == 0)
             self._note(_NO_PROOF, family, is_parent & ~calls.has_depth & calls.has_depth[:, :1])
         self._note(_LACKS.format("AD"), family, needs_ad & np.isnan(calls.allele_depths))
+
+    def on_structural(self, family: Family, are_unproven: Array) -> None:
+        self._note(_NO_RECORD, family, are_unproven[:, None])
 
     def on_relatives(self, fitting: list[str], kept: list[str]) -> None:
         """Those probands had rows before the relatives were asked, and after."""

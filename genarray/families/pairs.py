@@ -7,22 +7,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genarray.catalog.listing import Listing
 from genarray.catalog.reader import Catalog
 from genarray.core.arrow import as_arrow_strings, as_lists, in_one_piece, lengths_of, number_keys
-from genarray.core.errors import QueryError, nearest_hint
+from genarray.core.errors import QueryError, abridged, nearest_hint
 from genarray.core.fields import FieldType
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, Ragged, expand, first_appearances
 from genarray.families.evidence import Genotypes
 
 GENE, ORIGIN, DOUBTERS = "gene", "inherited_from", "doubters"
+GENE_KEY = "gene_key"  # a name, and after a tab the id, if that tells genes of one name apart
 
 
 def gene_column(catalog: Catalog, asked: str | None) -> str:
     """`asked` is a source of genes, or any annotation's column of text."""
     listing = catalog.listing
     if asked is None and listing.gene_columns:
-        return listing.gene_columns[0]
+        return _default_genes(listing)
     if asked is None:
         raise QueryError(
             f"compound hets need genes: run genarray annotate {catalog.snapshot.path} genes.gtf "
@@ -34,7 +36,33 @@ def gene_column(catalog: Catalog, asked: str | None) -> str:
     raise QueryError(f"no annotation has genes as {asked!r}{nearest_hint(asked, texts)}")
 
 
-def distinct_genes(column: pa.Array) -> pa.Array:
+def _default_genes(listing: Listing) -> str:
+    """A BED's names may as well be those of repeats or of baits."""
+    columns = listing.gene_columns
+    if found := [key for key in columns if key == "genes.name"] or [*listing.gene_ids]:
+        return found[0]
+    if len(columns) > 1:
+        sources = abridged(key.removesuffix(".name") for key in columns)
+        raise QueryError(f"any of {sources} may have the genes; name one with --genes")
+    return columns[0]
+
+
+def gene_keys(listing: Listing, rows: pa.Table, key: str) -> pa.Array:
+    """For GENE_KEY. Hundreds of genes are called Y_RNA, and two of them make no pair."""
+    names = in_one_piece(rows[key])
+    if key in listing.gene_ids:
+        ids = in_one_piece(rows[listing.gene_ids[key]]).flatten().fill_null("")
+        keys = pc.binary_join_element_wise(names.flatten(), ids, pa.scalar("\t", ids.type))
+        names = as_lists(keys, lengths_of(names))
+    return _distinct(names)
+
+
+def gene_names(keys: pa.Array) -> pa.Array:
+    names = pc.replace_substring_regex(keys.flatten(), r"\t.*", "")
+    return _distinct(as_lists(names, lengths_of(keys)))
+
+
+def _distinct(column: pa.Array) -> pa.Array:
     """As lists without repeats; null for a variant in no gene."""
     if pa.types.is_list(column.type):
         row, names = expand(lengths_of(column))[0], column.flatten()
@@ -80,7 +108,7 @@ class Pairing:
 
     def _reaches(self, rows: pa.Table, contig: Int64s) -> Int64s:
         """Where each row's last gene stops. One without known bounds may fill its contig."""
-        row, names, number = _genes_of(rows)
+        row, names, number = _genes_of(rows, GENE)
         group, firsts, _ = first_appearances([contig[row], number])
         genes = zip(contig[row[firsts]].tolist(), names.take(firsts).to_pylist(), strict=True)
         stops = np.array([self._stops.get(g, self._genome.stops[g[0]]) for g in genes], np.int64)
@@ -91,7 +119,7 @@ class Pairing:
 
 def paired(rows: pa.Table, heeds_relatives: bool) -> pa.Table:
     """Those with a partner from the other parent, and with only the genes in which they have it."""
-    row, names, number = _genes_of(rows)
+    row, keys, number = _genes_of(rows, GENE_KEY)
     proband, contig, origin, pattern = (
         number_keys(in_one_piece(rows[key]))[0][row]
         for key in ("proband", "contig", ORIGIN, DOUBTERS)
@@ -111,13 +139,14 @@ def paired(rows: pa.Table, heeds_relatives: bool) -> pa.Table:
         for own, side, mask in kinds
     ]
     kept: Array = np.array(has_partner, bool)[kind]
-    genes = as_lists(names.filter(kept), np.bincount(row[kept], minlength=len(rows)))
-    rows = rows.set_column(rows.schema.get_field_index(GENE), GENE, genes)
+    genes = as_lists(keys.filter(kept), np.bincount(row[kept], minlength=len(rows)))
+    for key, column in (GENE_KEY, genes), (GENE, gene_names(genes)):
+        rows = rows.set_column(rows.schema.get_field_index(key), key, column)
     return rows.filter(genes.is_valid())
 
 
-def _genes_of(rows: pa.Table) -> tuple[Int64s, pa.Array, Int64s]:
+def _genes_of(rows: pa.Table, key: str) -> tuple[Int64s, pa.Array, Int64s]:
     """For each gene of each row: that row, its name, and a number for the name."""
-    lists = in_one_piece(rows[GENE])
+    lists = in_one_piece(rows[key])
     names = lists.flatten()
     return expand(lengths_of(lists))[0], names, number_keys(names)[0]

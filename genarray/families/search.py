@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,23 +13,25 @@ from genarray.catalog.own_calls import OwnCalls, call_schema, own_fields
 from genarray.catalog.reader import Catalog, Found
 from genarray.catalog.variants import row_filter, scan_variants
 from genarray.catalog.zygosity import Calls, Genotyper
-from genarray.core.arrow import as_lists, in_one_piece
+from genarray.core.arrow import as_lists
 from genarray.core.contigs import plain_name
 from genarray.core.errors import GenarrayWarning, QueryError
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array
-from genarray.families.evidence import Genotypes, Limits, Locus, family_zygosities
+from genarray.families.evidence import Genotypes, Limits, Locus, family_zygosities, lacks_reads
 from genarray.families.members import Family, find_families
 from genarray.families.models import COMPOUND_HET, DE_NOVO, ORIGINS, X_LINKED, find_model
 from genarray.families.notes import Notes, check_parents
 from genarray.families.pairs import (
     DOUBTERS,
     GENE,
+    GENE_KEY,
     ORIGIN,
     Pairing,
-    distinct_genes,
     doubters,
     gene_column,
+    gene_keys,
+    gene_names,
     paired,
 )
 from genarray.scan.request import Names, Selection, listed
@@ -148,8 +150,8 @@ class Search:
 
     def _fitting(self, calls: Calls, first: int) -> Iterator[pa.Table]:
         """For each family, the rows that fit the proband and the parents."""
-        variants = calls.variants
-        genes = distinct_genes(in_one_piece(variants.rows[self._genes])) if self._genes else None
+        variants, listing = calls.variants, self._catalog.listing
+        genes = gene_keys(listing, variants.rows, self._genes) if self._genes else None
         is_wanted = np.ones(len(variants), bool) if genes is None else np.asarray(genes.is_valid())
         for variant, genotypes, own in self._judged(calls, is_wanted):
             fits, origin = self._model.fits(genotypes)
@@ -161,7 +163,8 @@ class Search:
                     _OVERRULED: against[rows, relatives].any(axis=1),
                 }
                 if genes is not None:
-                    columns[GENE] = genes.take(variant[rows])
+                    columns[GENE_KEY] = genes.take(variant[rows])
+                    columns[GENE] = gene_names(columns[GENE_KEY])
                     columns[DOUBTERS] = doubters(genotypes.take(rows))
                 yield pa.table(columns)
 
@@ -188,7 +191,27 @@ class Search:
             own_calls, first = read.take(grid), first + grid.size
             self._notes.on_judged(called, own_calls)
             judged = called.judged(own_calls, self._question.limits, self._model is DE_NOVO)
+            if self._model is DE_NOVO:
+                judged = self._over_whole_variants(judged, own_calls, calls, variant)
             yield variant, judged, own_calls
+
+    def _over_whole_variants(
+        self, g: Genotypes, own: OwnCalls, calls: Calls, variant: Int64s
+    ) -> Genotypes:
+        """A parent's call is that of a variant's first base, which may say little of the rest."""
+        variants, fits = calls.variants, DE_NOVO.fits(g)[0]
+        is_symbolic = np.asarray(pc.starts_with(variants.rows["alt"], "<"))[variant]
+        # Neither a block nor a deletion with other ends shows that a structural variant is absent.
+        proves = g.proves_absence & (own.is_of_site | ~is_symbolic[:, None])
+        are_long = fits & ~is_symbolic & (variants.spans[variant] > 1)
+        for parent in g.family.parents:
+            if len(rows := np.flatnonzero(are_long & (own.block_bases[:, parent] > 0))):
+                name, chosen = g.family.members[parent], variant[rows]
+                stretches = variants.columns[chosen], variants.spans[chosen]
+                proves[rows, parent] &= ~lacks_reads(self._catalog, name, *stretches)
+        stricter = replace(g, proves_absence=proves)
+        self._notes.on_structural(g.family, fits & is_symbolic & ~DE_NOVO.fits(stricter)[0])
+        return stricter
 
     def _loci(self, columns: Int64s) -> Array:
         genome = self._catalog.genome

@@ -33,6 +33,8 @@ _ROW_BYTES = 128
 class BedFile:
     """Also a table whose heading names a contig, a start and an end."""
 
+    has_genes = False  # its rows may be exons, or anything else
+
     def __init__(self, file: InputFile, knows: Knows, chunk_bytes: int) -> None:
         self.file, self._knows, self._chunk_rows = file, knows, 1 + chunk_bytes // _ROW_BYTES
         self.lengths: dict[str, int] = {}

@@ -51,6 +51,8 @@ class GffFile:
         """Of the contigs, as far as the lines that have been read state them."""
         self.chromosomes: dict[str, str] = {}
         """By accession, as RefSeq's lines for whole contigs have them."""
+        self.has_genes = True
+        """False once it has been read and has only other features, such as exons."""
 
     def features(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         """`contig`, the 1-based `start` and `end`, and each column as text, after a dot."""
@@ -79,6 +81,7 @@ class GffFile:
                 yield self._described(lines.filter(is_gene), columns)
             if not has_genes:
                 others.append(self._described(lines.filter(~is_gene & ~is_contig), columns))
+        self.has_genes = has_genes
         yield from () if has_genes else others
 
     def _of_gtf(self, columns: Sequence[str]) -> Iterator[pa.Table]:

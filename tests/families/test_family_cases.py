@@ -205,6 +205,71 @@ def test_genes_from_an_annotator_s_column(fathers, tmp_path):
     assert [(row["pos"], row["gene"]) for row in rows] == [(10, ["P"]), (30, ["P"])]
 
 
+def test_genes_go_by_id_and_come_from_a_gtf_rather_than_a_bed(tmp_path):
+    sides = "0/1 0/0", "0/0 0/1", "0/1 0/0", "0/0 0/1"
+    path = store_of(tmp_path, TRIO, joint(*(f"GT {each} 0/1 0/0" for each in sides)))
+    genarray.drop_annotation(path, "genes")
+
+    def attach(name, suffix, text):
+        (file := tmp_path / f"{name}.{suffix}").write_text(text)
+        genarray.annotate(path, file, name=name)
+
+    def found(**options):
+        return [(row["pos"], *row["gene"]) for row in asked(path, "compound-het", **options)[0]]
+
+    attach("baits", "bed", "chr1\t5\t15\tB\nchr1\t15\t25\tB\n")
+    assert found() == [(10, "B"), (20, "B")]
+    exons = (f"chr1\t.\texon\t{n}\t{n}\t.\t+\t.\tID=e{n};gene=E\n" for n in (20, 30))
+    attach("exons", "gff3", "".join(exons))
+    with pytest.raises(genarray.QueryError, match="any of baits, exons may have the genes"):
+        found()
+    assert found(genes="exons") == [(20, "E"), (30, "E")]
+    row = 'chr1\t.\tgene\t{}\t{}\t.\t+\t.\tgene_id "{}"; gene_name "Y_RNA";\n'
+    genes = (5, 15, "a"), (16, 25, "b"), (26, 45, "c"), (28, 44, "d")
+    attach("gencode", "gtf", "".join(row.format(*each) for each in genes))
+    assert found() == found(where='gene="Y_RNA"') == [(30, "Y_RNA"), (40, "Y_RNA")]
+
+
+def test_a_de_novo_needs_proof_beyond_its_first_base(tmp_path):
+    def block(start, end, depth=30):
+        return line(start, f"0 A <NON_REF> END={end} GT:DP:GQ 0/0:{depth}:{2 * depth}")
+
+    def deletion(pos, call, end=None):
+        return line(pos, f"0 A <DEL> END={end or pos + 20} {call}")
+
+    lines = {
+        "kid": [
+            *(line(pos, f"0 AAA CCC . {HET}") for pos in (10, 20)),
+            *(deletion(pos, HET) for pos in (100, 200, 300)),
+        ],
+        "dad": [
+            *(block(1, 11), block(12, 15, 0), block(16, 20), block(21, 22, 20), block(23, 30, 0)),
+            *(block(31, 150), deletion(198, HET, 221), deletion(300, REF)),
+        ],
+        "mum": [block(1, 150), deletion(200, REF), deletion(300, REF)],
+    }
+    rows, said = asked(store_of(tmp_path, TRIO, lines), "de-novo")
+    assert [row["pos"] for row in rows] == [20, 300]
+    assert "some structural variants of kid are left out" in said
+
+
+def test_depths_of_local_alleles_are_tested(tmp_path):
+    header = HEADER + "".join(
+        f'##FORMAT=<ID={key},Number=.,Type=Integer,Description="">\n' for key in ("LAA", "LAD")
+    )
+    calls = [("0/0:1:28,2", "0/2:2:16,14"), ("0/0:2:28,2", "0/2:2:16,14")]
+    calls += [("0/0:.:30", "0/2:1,2:15,13,2"), ("0/0:.:30", "0/2:1,2:15,2,13")]
+    lines = [
+        line(10 * n, f"0 A G,C . GT:LAA:LAD {dad} 0/0:.:30 {kid}")
+        for n, (dad, kid) in enumerate(calls, 1)
+    ]
+    path = store_of(tmp_path, TRIO, {"dad mum kid": lines}, header)
+    keys = "pos", "proband_ref_depth", "proband_alt_depth", "father_dp"
+    rows, _ = asked(path, "de-novo")
+    assert [tuple(map(row.get, keys)) for row in rows] == [(10, 16, 14, 30), (40, 15, 13, 30)]
+    assert genarray.open(path).carriers("chr1:30:A:C")["alt_depth"].to_pylist() == [2]
+
+
 def real_store(folder, paths, people):
     """On a reference with the bases that the records state, and A for the others."""
     bases = {}

@@ -120,7 +120,6 @@ def test_a_family_s_variant_has_one_line_for_all_its_probands(path, tmp_path, qu
     expected = [
         "10 kid,a%3Bb 2 kid=0|1 dad=0/0 mum=0/0 a;b=0/1",
         "20 kid 1 kid=./1 dad=0/0 mum=0/. a;b=0/0",
-        "30 kid 1 kid=0/1 dad=0/0 mum=0/0 a;b=./.",
     ]
     assert query(tmp_path / "output", form) == expected
     store = genarray.open(path)

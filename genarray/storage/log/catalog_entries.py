@@ -48,6 +48,7 @@ class Annotation(msgspec.Struct, frozen=True):
     pages: list[PageRef]
     # Genes or other intervals, which a query joins to the variants. Such a source has no `pages`.
     features: list[PageRef] = []
+    has_genes: bool = False  # the features are those of a GTF or GFF3, whose ids tell them apart
 
 
 class Tally(msgspec.Struct, frozen=True, array_like=True):
