@@ -307,7 +307,9 @@ class _Coder:
         words.append(len(tiles[-1]) if tiles else 0)
         book = self._damage("book-keeping", np.array(words, "<i8").tobytes())
         step = len(book) // self._members + 1
-        members = (gzip.compress(book[at : at + step], 1) for at in range(0, len(book), step))
+        members = (
+            gzip.compress(book[at : at + step], 1, mtime=0) for at in range(0, len(book), step)
+        )
         files = {f"{name}.tdb": b"".join(parts) for name, parts in stored.items()}
         files["__book_keeping.tdb.gz"] = b"".join(members)
         files = {name: data and self._damage("file", data) for name, data in files.items()}

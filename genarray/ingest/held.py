@@ -17,6 +17,7 @@ from genarray.core.callsets import Callsets, Sources
 from genarray.core.contigs import EVERYWHERE, ContigMap
 from genarray.core.errors import ConflictError, abridged
 from genarray.core.intervals import Int64s, Intervals
+from genarray.ingest.neighbours import EMPTY_SERIES, Neighbours
 from genarray.ingest.plan import Plan, digest
 from genarray.storage.log.entries import Load
 from genarray.storage.log.extents import PartitionExtent, unsettled_loads, visible_extents
@@ -61,30 +62,49 @@ def with_held(plan: Plan, state: State, agree: Agree) -> Plan:
     is_known &= np.isin(given.source_of, [*plan.sources])
 
     held: dict[int, str] = {}  # by callset
-    forerunners: dict[Piece, list[Piece]] = {}
+    arrivals: dict[Piece, _Arrival] = {}
     unsettled, own = unsettled_loads(state), _own_columns(plan)
+    lineups, neighbours = dict[str, _Lineup](), Neighbours(sets)
     # From left to right, since a workspace may lack a record that reaches in from its neighbour's.
     pieces = _pieces(given, np.flatnonzero(is_known), "")
     for piece in sorted(pieces, key=lambda each: _first_column(sets, each)):
-        others = earlier.setdefault(piece.name, [])
-        if same := [e for e in others if (e.file, e.intervals) == (piece.file, piece.intervals)]:
+        if piece.name not in lineups:
+            lineups[piece.name] = _Lineup(earlier.get(piece.name, []), unsettled, neighbours)
+        lineup = lineups[piece.name]
+        if same := [e for e in lineup.of_file(piece) if e.intervals == piece.intervals]:
             held[piece.callset] = same[0].held  # so that it is known as the same data
         else:
-            forerunners[piece] = [*_forerunners(piece, others, unsettled, own)]
-        others.append(piece)
-    pairs = [
-        (new, old) for new, each in forerunners.items() for old in each if new.file != old.file
-    ]
-    differing = {
-        pair for pair, agrees in zip(pairs, agree(plan, sets, pairs), strict=True) if not agrees
-    }
+            arrivals[piece] = lineup.arrival(piece)
+        lineup.add(piece)
+
+    verdicts: dict[Pair, bool] = {}
+    whole = cache(lambda pieces: _union(sets, pieces))
+
+    def agreeing(candidates: Mapping[Piece, Iterable[Piece]]) -> dict[Piece, list[Piece]]:
+        found = {
+            new: [*_forerunners(new, olds, arrivals[new].beside, unsettled, own)]
+            for new, olds in candidates.items()
+        }
+        pairs = [(new, old) for new, olds in found.items() for old in olds if new.file != old.file]
+        pairs = [pair for pair in pairs if pair not in verdicts]
+        verdicts.update(zip(pairs, agree(plan, sets, pairs), strict=True))
+        return {
+            new: [old for old in olds if verdicts.get((new, old), True)]
+            for new, olds in found.items()
+        }
+
+    # There may be thousands of shards, and those beyond its neighbours add nothing to a piece.
+    forerunners = agreeing({new: each.near for new, each in arrivals.items()})
+    covers = cache(lambda pieces, gates: whole(pieces).contain(np.array(gates, np.int64)).all())
+    doubted = [n for n, olds in forerunners.items() if not covers(_scopes(olds), arrivals[n].gates)]
+    forerunners |= agreeing({new: lineups[new.name].first(arrivals[new].count) for new in doubted})
+    differing = [pair for pair, agrees in verdicts.items() if not agrees]
 
     contigs, spent = plan.loader.vid.contigs, []
     reach = cache(lambda name: whole_contigs(sets[name], contigs) if name else EVERYWHERE)
-    union = cache(lambda name, pieces: _union(sets, pieces) & reach(name))
+    union = cache(lambda name, pieces: whole(pieces) & reach(name))
     name_of = cache(lambda columns: sets.add(columns) if columns else "")
     for new, olds in forerunners.items():
-        olds = [old for old in olds if (new, old) not in differing]
         for old in (old for old in olds if old.load in unsettled):
             if union(new.intervals, _scopes([old])):
                 raise ConflictError(
@@ -95,6 +115,43 @@ def with_held(plan: Plan, state: State, agree: Agree) -> Plan:
         spent += [] if sets.own(new.intervals, held[new.callset]) else [new.callset]
     plan = replace(plan, notes=[*plan.notes, *_notes(differing)])
     return _replanned(plan, sets, held, spent) if spent or any(held.values()) else plan
+
+
+class _Arrival(NamedTuple):
+    """What a new piece finds of its sample."""
+
+    count: int  # of the earlier pieces
+    near: list[Piece]
+    gates: tuple[int, ...]  # as `Neighbours.of` gives them
+    beside: set[str]  # the intervals for which its file is loaded
+
+
+class _Lineup:
+    """A sample's pieces, in the order in which they come."""
+
+    def __init__(self, stored: list[Piece], unsettled: set[str], neighbours: Neighbours) -> None:
+        self._pieces, self._neighbours, self._series = list[Piece](), neighbours, EMPTY_SERIES
+        self._by_file = defaultdict[tuple[str, int], list[Piece]](list)
+        self._unsettled = [n for n, piece in enumerate(stored) if piece.load in unsettled]
+        for piece in stored:
+            self.add(piece)
+
+    def add(self, piece: Piece) -> None:
+        self._pieces.append(piece)
+        self._by_file[piece.file].append(piece)
+        self._series = self._neighbours.extended(self._series, piece.intervals)
+
+    def of_file(self, piece: Piece) -> list[Piece]:
+        return self._by_file[piece.file]
+
+    def first(self, count: int) -> list[Piece]:
+        return self._pieces[:count]
+
+    def arrival(self, piece: Piece) -> _Arrival:
+        places, gates = self._neighbours.of(self._series, piece.intervals)
+        beside = {piece.intervals, *(each.intervals for each in self.of_file(piece))}
+        near = [self._pieces[n] for n in sorted({*places, *self._unsettled})]
+        return _Arrival(len(self._pieces), near, gates, beside)
 
 
 def stored_pieces(extents: Iterable[PartitionExtent], given: Callsets) -> dict[str, list[Piece]]:
@@ -146,13 +203,16 @@ def _own_columns(plan: Plan) -> tuple[int, int] | None:
 
 
 def _forerunners(
-    new: Piece, others: list[Piece], unsettled: set[str], own: tuple[int, int] | None
+    new: Piece,
+    others: Iterable[Piece],
+    beside: set[str],
+    unsettled: set[str],
+    own: tuple[int, int] | None,
 ) -> Iterator[Piece]:
     """Those that may be of the same records.
 
     Files that are loaded for the same intervals, as by chromosome, are meant to stand side by side.
     """
-    beside = {new.intervals, *(each.intervals for each in others if each.file == new.file)}
     for old in others:
         if own and old.load and not Intervals.of(old.stored).clip(*own):
             continue

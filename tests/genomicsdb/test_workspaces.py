@@ -27,6 +27,7 @@ from genarray.genomicsdb.workspace.folder import Workspace, open_workspace
 from genarray.genomicsdb.workspace.fragment import FragmentReader
 from genarray.ingest.partition import PartitionLoader
 from genarray.runtime.tuning import Tuning
+from genarray.workflows import agreement
 
 # The second begins inside records, and the third inside the second contig.
 RANGES = [(0, 99), (100, 329), (330, 449)]
@@ -429,6 +430,27 @@ def test_a_neighbour_lacks_a_deletion_that_only_reaches_in(tmp_path, genomicsdb,
     store = added(tmp_path / "backwards", right)
     with pytest.raises(genarray.ConflictError):
         added(store, left)
+
+
+def test_a_shard_is_compared_only_with_its_neighbours(tmp_path, genomicsdb, monkeypatch):
+    """One block lies over all the shards, and is stored once whichever come first."""
+    body = "5 . C <NON_REF> . . END=75 GT 0/0\n76 . A C 1 . . GT 0/1"
+    files, ranges = [vcf(tmp_path / "A.vcf", "A", body)], [(n, n + 9) for n in range(0, 80, 10)]
+    whole = odd_workspace(genomicsdb, tmp_path / "whole", files, ranges=ranges)
+    shards = [shutil.copytree(whole, tmp_path / f"shard{n}") for n in range(len(ranges))]
+    for number, shard in enumerate(shards):
+        for other in {*range(len(shards))} - {number}:
+            shutil.rmtree(shard / f"array{other}")
+    expected, compared, equal = (
+        sorted_keys(added(tmp_path / "direct", *files)),
+        [],
+        agreement._are_equal,
+    )
+    monkeypatch.setattr(agreement, "_are_equal", lambda *a: compared.append(1) or equal(*a))
+    assert sorted_keys(added(tmp_path / "together", *shards)) == expected
+    assert len(compared) == len(shards) - 1
+    store = added(tmp_path / "mixed", shards[6], shards[1], shards[7])
+    assert sorted_keys(added(store, *(shards[n] for n in (5, 0, 3, 2, 4)))) == expected
 
 
 def test_only_new_samples_are_added_from_a_workspace_that_has_grown(tmp_path, cohort, copy):
