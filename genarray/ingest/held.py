@@ -97,7 +97,9 @@ def with_held(plan: Plan, state: State, agree: Agree) -> Plan:
     forerunners = agreeing({new: each.near for new, each in arrivals.items()})
     covers = cache(lambda pieces, gates: whole(pieces).contain(np.array(gates, np.int64)).all())
     doubted = [n for n, olds in forerunners.items() if not covers(_scopes(olds), arrivals[n].gates)]
-    forerunners |= agreeing({new: lineups[new.name].first(arrivals[new].count) for new in doubted})
+    forerunners |= agreeing(
+        {new: lineups[new.name].first(arrivals[new].earlier) for new in doubted}
+    )
     differing = [pair for pair, agrees in verdicts.items() if not agrees]
 
     contigs, spent = plan.loader.vid.contigs, []
@@ -120,7 +122,7 @@ def with_held(plan: Plan, state: State, agree: Agree) -> Plan:
 class _Arrival(NamedTuple):
     """What a new piece finds of its sample."""
 
-    count: int  # of the earlier pieces
+    earlier: int  # how many pieces it has
     near: list[Piece]
     gates: tuple[int, ...]  # as `Neighbours.of` gives them
     beside: set[str]  # the intervals for which its file is loaded
