@@ -1,22 +1,23 @@
 """Which of a family's calls can be believed, and what they then say."""
 
 import enum
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import product
 from numbers import Real
 
 import numpy as np
-import pyarrow.compute as pc
 
 from genarray.catalog.own_calls import OwnCalls
 from genarray.catalog.reader import Catalog
-from genarray.catalog.zygosity import Calls, Genotyper, Zygosity
-from genarray.core.arrow import in_one_piece, number_keys
+from genarray.catalog.zygosity import Genotyper, Zygosity
 from genarray.core.errors import QueryError
 from genarray.core.intervals import Int64s, Intervals
-from genarray.core.ragged import Array, first_appearances
+from genarray.core.ragged import Array
 from genarray.core.sex_chromosomes import Sex
 from genarray.families.members import Family
+from genarray.families.overlaps import Reading
 from genarray.scan.thresholds import NO_MINIMUMS
 
 # At a mitochondrion's depth, errors alone give some reads of any base.
@@ -48,24 +49,6 @@ class Limits:
             raise QueryError(f"min_ab is a fraction of at most 0.5, not {self.min_ab!r}")
 
 
-def family_zygosities(calls: Calls) -> Array:
-    """The catalog keeps an MNP apart from its SNPs, but who has either does not lack the other."""
-    rows, zygosities = calls.variants.rows, calls.zygosities
-    lengths = np.asarray(pc.binary_length(rows["alt"]))
-    chosen = np.flatnonzero(lengths == np.asarray(pc.binary_length(rows["ref"])))
-    if not (lengths[chosen] > 1).any():
-        return zygosities
-    bases = number_keys(in_one_piece(pc.utf8_slice_codeunits(rows["alt"].take(chosen), 0, 1)))[0]
-    change, firsts, _ = first_appearances([calls.variants.columns[chosen], bases])
-    own, has_change = zygosities[chosen], np.zeros((len(firsts), zygosities.shape[1]), bool)
-    variant, sample = np.nonzero((own == Zygosity.HET) | (own == Zygosity.HOM_ALT))
-    has_change[change[variant], sample] = True
-    own[has_change[change] & (own == Zygosity.OTHER_ALT)] = Zygosity.NO_CALL
-    zygosities = zygosities.copy()
-    zygosities[chosen] = own
-    return zygosities
-
-
 def lacks_reads(catalog: Catalog, sample: str, columns: Int64s, spans: Int64s) -> Array:
     """For each stretch of the genome: whether the sample has a block without reads in it."""
     homes = catalog.in_store(columns)
@@ -86,20 +69,31 @@ class Genotypes:
     locus: Array
     zygosity: Array
     is_deleted: Array  # the call is that of a deletion over the variant
+    may_carry: Array  # within some other allele over its bases
     is_trusted: Array
     proves_absence: Array  # so well that a child's variant is de novo
 
     @classmethod
     def as_called(
-        cls, family: Family, locus: Array, zygosity: Array, is_deleted: Array
+        cls, family: Family, locus: Array, reading: Reading, is_deleted: Array
     ) -> "Genotypes":
         """Believing every call, they let through all that the parents' reads could."""
-        always = np.ones(zygosity.shape, bool)
-        return cls(family, locus[:, None], zygosity, is_deleted, always, always)
+        called = locus[:, None], reading.zygosity, is_deleted, reading.may_carry
+        return cls(family, *called, np.ones(is_deleted.shape, bool), ~reading.is_covered)
 
     def take(self, rows: Array) -> "Genotypes":
-        arrays = self.locus, self.zygosity, self.is_deleted, self.is_trusted, self.proves_absence
+        arrays = (getattr(self, field.name) for field in fields(self)[1:])
         return Genotypes(self.family, *(each[rows] for each in arrays))
+
+    def guesses(self, is_open: Array) -> Iterator["Genotypes"]:
+        """Each way in which the proband's and the parents' open calls could be settled."""
+        parents = [(Zygosity.HET, Zygosity.HOM_REF)] * len(self.family.parents)
+        for guess in product((Zygosity.HET, Zygosity.HOM_ALT), *parents):
+            zygosity = self.zygosity.copy()
+            for member, each in zip([0, *self.family.parents], guess, strict=True):
+                zygosity[is_open[:, member], member] = each
+            may_carry, proves = self.may_carry & ~is_open, self.proves_absence | is_open
+            yield replace(self, zygosity=zygosity, may_carry=may_carry, proves_absence=proves)
 
     def on(self, locus: Locus) -> Array:
         return np.asarray(self.locus[:, 0] == locus)
@@ -135,6 +129,10 @@ class Genotypes:
 
     @cached_property
     def lacks(self) -> Array:
+        return np.asarray(self.is_called_without & ~self.may_carry)
+
+    @cached_property
+    def is_called_without(self) -> Array:
         is_other = self.zygosity == Zygosity.OTHER_ALT
         return np.asarray((is_other | (self.zygosity == Zygosity.HOM_REF)) & self._counts)
 
@@ -156,8 +154,8 @@ class Genotypes:
         has_alt = (alt > np.fmax(limits.max_parent_alt, errors)) & (calls.block_bases <= 1)
         # Only where the child's record has no depths either is there nothing more to ask.
         has_reads = (depth > 0) | (~calls.has_depth & ~calls.has_depth[:, :1])
-        called = self.family, self.locus, self.zygosity, self.is_deleted
-        return Genotypes(*called, is_trusted, has_reads & ~has_alt)
+        proves = self.proves_absence & has_reads & ~has_alt
+        return replace(self, is_trusted=is_trusted, proves_absence=proves)
 
     def _is_unbalanced(
         self, calls: OwnCalls, alt: Array, least: float, allows_mosaic: bool

@@ -59,7 +59,7 @@ def _de_novo(g: Genotypes) -> tuple[Array, Array]:
 
 def _can_pass_on(g: Genotypes) -> Array:
     """A recessive allele. Opposite a deletion, a child's one copy is called homozygous."""
-    return np.asarray(_is_healthy_carrier(g) | (g.lacks & g.is_deleted))
+    return np.asarray(_is_healthy_carrier(g) | (g.is_called_without & g.is_deleted))
 
 
 def _recessive(g: Genotypes) -> tuple[Array, Array]:

@@ -1,11 +1,13 @@
 """Warnings of what a search could not test, so that no answer is empty or lax without a word."""
 
+import warnings
 from collections import defaultdict
 
 import numpy as np
 
 from genarray.catalog.own_calls import OwnCalls
 from genarray.catalog.zygosity import Zygosity
+from genarray.core.errors import GenarrayWarning, abridged
 from genarray.core.ragged import Array
 from genarray.core.sex_chromosomes import Sex
 from genarray.families.evidence import Genotypes, Limits, Locus
@@ -23,6 +25,11 @@ _NO_RECORD = (
     "some structural variants of {} are left out, since only a parent's own record of one proves "
     "it de novo; variants --carrier lists them"
 )
+_UNCERTAIN = (
+    "some variants of {} are uncertain and left out, since they might fit but for another allele "
+    "over their bases; genarray view shows the calls at {}"
+)
+_MOST_UNCERTAIN = 50
 _NO_SEX = "the sex of {} is unknown, so either was allowed on X and Y"
 _OVERRULED = (
     "all that fits {} and the parents is ruled out by other relatives; --parents-only lists it"
@@ -56,9 +63,11 @@ class Notes:
         self._model, self._limits, self._knows_pars = model, limits, knows_pars
         self._names = defaultdict[str, dict[str, None]](dict)
         self._cleared = defaultdict[str, set[str]](set)
+        self._uncertain = defaultdict[str, list[str]](list)
 
-    def on_called(self, g: Genotypes) -> None:
-        self._note(_NO_GT, g.family, g.zygosity == Zygosity.NO_GT)
+    def on_called(self, g: Genotypes, zygosities: Array) -> None:
+        """The `zygosities` are also of the variants that the proband does not carry."""
+        self._note(_NO_GT, g.family, zygosities == Zygosity.NO_GT)
         if ((g.on(Locus.X) | g.on(Locus.Y)) & g.is_called_carrier[:, 0]).any():
             if g.family.sex[0] == Sex.UNKNOWN:
                 self._names[_NO_SEX][g.family.proband] = None
@@ -86,6 +95,9 @@ class Notes:
     def on_structural(self, family: Family, are_unproven: Array) -> None:
         self._note(_NO_RECORD, family, are_unproven[:, None])
 
+    def on_uncertain(self, family: Family, variants: list[str]) -> None:
+        self._uncertain[family.proband] += variants
+
     def on_relatives(self, fitting: list[str], kept: list[str]) -> None:
         """Those probands had rows before the relatives were asked, and after."""
         self._names[_OVERRULED].update(dict.fromkeys(fitting))
@@ -94,6 +106,9 @@ class Notes:
     def tell(self) -> None:
         for text, names in self._names.items():
             warn_of((name for name in names if name not in self._cleared[text]), text)
+        for proband, variants in self._uncertain.items():
+            note = _UNCERTAIN.format(proband, abridged(variants, _MOST_UNCERTAIN))
+            warnings.warn(note, GenarrayWarning, stacklevel=2)
 
     def _note(self, text: str, family: Family, marks: Array) -> None:
         self._names[text].update(dict.fromkeys(_marked(family, marks)))

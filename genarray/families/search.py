@@ -12,16 +12,17 @@ from genarray.catalog.listing import Variants
 from genarray.catalog.own_calls import OwnCalls, call_schema, own_fields
 from genarray.catalog.reader import Catalog, Found
 from genarray.catalog.variants import row_filter, scan_variants
-from genarray.catalog.zygosity import Calls, Genotyper
+from genarray.catalog.zygosity import Calls, Genotyper, Zygosity
 from genarray.core.arrow import as_lists
 from genarray.core.contigs import plain_name
 from genarray.core.errors import GenarrayWarning, QueryError
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array
-from genarray.families.evidence import Genotypes, Limits, Locus, family_zygosities, lacks_reads
+from genarray.families.evidence import Genotypes, Limits, Locus, lacks_reads
 from genarray.families.members import Family, find_families
 from genarray.families.models import COMPOUND_HET, DE_NOVO, ORIGINS, X_LINKED, find_model
 from genarray.families.notes import Notes, check_parents
+from genarray.families.overlaps import Overlaps
 from genarray.families.pairs import (
     DOUBTERS,
     GENE,
@@ -132,7 +133,7 @@ class Search:
         """A large store's calls come in many pieces, whose few rows are counted together."""
         parts, done = list[pa.Table](), 0
         for calls in genotyper.warning_of_repeats([step]):
-            parts += self._fitting(calls, done)
+            parts += self._fitting(calls, done, genotyper)
             done += len(calls.variants)
             if parts and (
                 done == len(step) or sum(map(len, parts)) > self._catalog.tuning.page_rows
@@ -148,12 +149,12 @@ class Search:
         names = [*rows.column_names, *counted.column_names]
         return pa.table([*rows.columns, *counted.columns], names)
 
-    def _fitting(self, calls: Calls, first: int) -> Iterator[pa.Table]:
+    def _fitting(self, calls: Calls, first: int, genotyper: Genotyper) -> Iterator[pa.Table]:
         """For each family, the rows that fit the proband and the parents."""
         variants, listing = calls.variants, self._catalog.listing
         genes = gene_keys(listing, variants.rows, self._genes) if self._genes else None
         is_wanted = np.ones(len(variants), bool) if genes is None else np.asarray(genes.is_valid())
-        for variant, genotypes, own in self._judged(calls, is_wanted):
+        for variant, genotypes, own in self._judged(calls, is_wanted, genotyper):
             fits, origin = self._model.fits(genotypes)
             against, relatives = self._model.contradicts(genotypes), genotypes.family.relatives
             if len(rows := np.flatnonzero(fits & ~against[:, : relatives.start].any(axis=1))):
@@ -169,23 +170,28 @@ class Search:
                 yield pa.table(columns)
 
     def _judged(
-        self, calls: Calls, is_wanted: Array
+        self, calls: Calls, is_wanted: Array, genotyper: Genotyper
     ) -> Iterator[tuple[Int64s, Genotypes, OwnCalls]]:
         """For each family, the variants that fit as called. Only their depths are looked at."""
-        locus, zygosities = self._loci(calls.variants.columns), family_zygosities(calls)
+        locus = self._loci(calls.variants.columns)
+        overlaps = Overlaps(self._catalog, genotyper, calls, self._columns)
         is_deleted = calls.batch.record_evidence == Evidence.DELETION
-        candidates, variants, samples = [], [], []
+        candidates, asked = [], []
         for family, places in zip(self._families, self._places, strict=True):
-            own = zygosities[:, places], is_deleted[:, places]
-            self._notes.on_called(called := Genotypes.as_called(family, locus, *own))
-            if len(variant := np.flatnonzero(self._model.fits(called)[0] & is_wanted)):
-                candidates.append((variant, called.take(variant)))
-                variants.append(variant.repeat(len(places)))
-                samples.append(np.tile(places, len(variant)))
+            carried, reading = overlaps.read(places, family.relatives.start)
+            called = Genotypes.as_called(
+                family, locus[carried], reading, is_deleted[np.ix_(carried, places)]
+            )
+            self._notes.on_called(called, calls.zygosities[:, places])
+            fits = self._model.fits(called)[0]
+            self._note_uncertain(called, ~fits & is_wanted[carried], calls.variants, carried)
+            if len(rows := np.flatnonzero(fits & is_wanted[carried])):
+                candidates.append((carried[rows], called.take(rows)))
+                sources = reading.source[rows].ravel(), reading.second[rows].ravel()
+                asked.append(np.array([*sources, np.tile(places, len(rows))]))
         if not candidates:
             return
-        first = 0
-        read = OwnCalls.read(self._catalog, calls, *map(np.concatenate, (variants, samples)))
+        first, read = 0, overlaps.own_calls(*np.concatenate(asked, axis=1))
         for variant, called in candidates:
             grid = first + np.arange(called.zygosity.size).reshape(called.zygosity.shape)
             own_calls, first = read.take(grid), first + grid.size
@@ -194,6 +200,21 @@ class Search:
             if self._model is DE_NOVO:
                 judged = self._over_whole_variants(judged, own_calls, calls, variant)
             yield variant, judged, own_calls
+
+    def _note_uncertain(
+        self, g: Genotypes, is_left_out: Array, variants: Variants, variant: Int64s
+    ) -> None:
+        """Of those that might fit, but for another allele over their bases."""
+        is_unknown = (g.zygosity == Zygosity.NO_CALL) | (self._model is DE_NOVO)
+        is_open = g.may_carry | (~g.proves_absence & ~g.is_called_carrier & is_unknown)
+        if len(rows := np.flatnonzero(is_left_out & is_open.any(axis=1))):
+            guesses = g.take(rows).guesses(is_open[rows])
+            rows = rows[np.any([self._model.fits(each)[0] for each in guesses], axis=0)]
+        if len(rows):
+            identity = self._catalog.identity(variants)
+            parts = (identity[key].take(variant[rows]).to_pylist() for key in _PLACE)
+            names = [":".join(map(str, each)) for each in zip(*parts, strict=True)]
+            self._notes.on_uncertain(g.family, names)
 
     def _over_whole_variants(
         self, g: Genotypes, own: OwnCalls, calls: Calls, variant: Int64s

@@ -1,6 +1,8 @@
 """What proves a de novo, what is said of calls that cannot be tested, and the real trio."""
 
+import re
 import warnings
+from itertools import product
 
 import pysam
 import pytest
@@ -24,9 +26,9 @@ FATHERS = {
     "no record": (None, False),
     "an ALT read": ("0 A C . GT:AD:DP:GQ 0/0:29,1:30:80", False),
     "reads of another ALT": ("0 A G,C . GT:AD:DP:GQ 0/0:28,2,0:30:80", True),
-    "another ALT": (f"0 A G . {HET}", True),
+    "another ALT": (f"0 A G . {HET}", False),
     "an MNP with the same change": (f"0 AA CG . {HET}", False),
-    "an MNP with another": (f"0 AA GC . {HET}", True),
+    "an MNP with another": (f"0 AA GC . {HET}", False),
     "half a call": ("0 A C . GT:AD:DP:GQ 0/.:30,0:30:99", False),
     "no reads": ("0 A C . GT:AD:DP:GQ 0/0:0,0:0:99", False),
     "no reads of any allele": ("0 A C . GT:AD:DP:GQ 0/0:0,0:30:99", False),
@@ -40,6 +42,7 @@ FATHERS = {
     "a block without depths": ("-1 A <*> END={end} GT:GQ 0/0:60", False),
     "a block with an error": ("-1 A <NON_REF> END={end} GT:AD:DP:GQ 0/0:29,1:30:60", True),
     "one base with other reads": ("0 A <NON_REF> END={pos} GT:AD:DP:GQ 0/0:27,3:30:60", False),
+    "a complex allele": (f"-2 AAAA GTC . {HET}", False),
     "a filtered carrier": ("0 A C . GT:AD:DP:GQ 0/1:3,1:4:5", False),
 }
 
@@ -87,9 +90,9 @@ def test_the_command_s_options(fathers, tmp_path):
     assert places("-r", "chr1:1-35") == [10]
     assert places("-r", "chr1:1-35", "--max-parent-alt", "1") == [10, 30]
     assert places("--min-dp", "23") == places("--min-gq", "61") == []
-    assert places("-i", 'father_gt="0/2" && af<0.2 && genes.name="G40"') == [50, 70]
+    assert places("-i", 'father_gt="0/0" && af<0.2 && genes.name="G0"') == [10, 40]
     assert places("-e", "father_dp>10 || proband!='kid'") == [150]
-    assert places("-r", "G0", "--proband", "kid,mum") == [10, 40, 50]
+    assert places("-r", "G0", "--proband", "kid,mum") == [10, 40]
 
 
 @pytest.mark.parametrize(
@@ -253,6 +256,61 @@ def test_a_de_novo_needs_proof_beyond_its_first_base(tmp_path):
     assert "some structural variants of kid are left out" in said
 
 
+BOTH = "GT:AD:DP:GQ 1/2:0,14,16:30:99"
+# The records of the father, the mother and the child, and what each model makes of the child's.
+OVERLAPS = {
+    "within an MNP": (["-1 AA GC het"], ["0 A C het"], ["0 A C hom"], "recessive"),
+    "at its start": (["0 AA CG het"], ["-1 AA TC het"], ["0 A C hom"], "recessive"),
+    "as two SNPs": (["0 A C het", "1 A G het"], ["0 AA CG het"], ["0 AA CG hom"], "recessive"),
+    "in both alleles": (["0 AA CG het"], ["0 A C het"], ["0 AA CA,CG both"], "recessive"),
+    "a homozygous parent": (["-1 AA GC hom"], ["0 A C het"], ["0 A C hom"], ""),
+    "only a part": (["1 A G het"], ["0 AA CG het"], ["0 AA CG hom"], "recessive?"),
+    "a complex allele": (["0 AAA CG het"], ["0 A C het"], ["0 A C hom"], "recessive?"),
+    "a child's complex one": (["0 A C het"], ["0 AAA CG het"], ["0 AAA CG hom"], "recessive?"),
+    "inherited in an MNP": (["-1 AA GC het"], ["0 A C ref"], ["0 A C het"], ""),
+    "under a complex allele": (["-2 AAAA GTC het"], ["0 A C ref"], ["0 A C het"], "de-novo?"),
+    "a SNP under the end": (
+        ["0 A C ref", "2 A T het"],
+        ["0 A C ref"],
+        ["0 AAA CGG het"],
+        "de-novo?",
+    ),
+    "a SNP beside it": (["0 A C ref", "2 A T het"], ["0 A C ref"], ["0 AA CG het"], "de-novo"),
+}
+
+
+def records(pos, texts, contig="chr1"):
+    calls = {"het": HET, "hom": HOM, "ref": REF, "both": BOTH}
+    return [line(pos, f"{t[:-4].strip()} . {calls[t.split()[-1]]}", contig) for t in texts]
+
+
+def test_alleles_over_a_variant_s_bases(tmp_path):
+    places = dict(zip(range(20, 900, 20), OVERLAPS.values(), strict=False))
+    lines = {
+        who.name: [each for pos, case in places.items() for each in records(pos, case[n])]
+        for n, who in enumerate(TRIO)
+    }
+    path = store_of(tmp_path, TRIO, lines)
+    for model, region in product(("recessive", "de-novo"), (None, [f"chr1:{n}" for n in places])):
+        rows, said = asked(path, model, region=region)
+        assert [r["pos"] for r in rows] == [n for n, case in places.items() if case[3] == model]
+        uncertain = [*map(int, re.findall(r"chr1:(\d+):", said))]
+        assert uncertain == [n for n, case in places.items() if case[3] == f"{model}?"]
+        assert {(r["father_gt"], r["father_dp"]) for r in rows} == {
+            ("0/1" if model == "recessive" else "0/0", 30)
+        }
+
+
+def test_a_compound_het_of_a_snp_and_an_mnp_that_the_parents_have_otherwise(tmp_path):
+    lines = {
+        "dad": records(10, ["-1 AA GC het", "10 A C ref"]),
+        "mum": records(10, ["0 A C ref", "10 A C het", "11 A G het"]),
+        "kid": records(10, ["0 A C het", "10 AA CG het"]),
+    }
+    rows, _ = asked(store_of(tmp_path, TRIO, lines), "compound-het")
+    assert [(r["pos"], r["inherited_from"]) for r in rows] == [(10, "father"), (20, "mother")]
+
+
 def test_depths_of_local_alleles_are_tested(tmp_path):
     header = HEADER + "".join(
         f'##FORMAT=<ID={key},Number=.,Type=Integer,Description="">\n' for key in ("LAA", "LAD")
@@ -324,11 +382,7 @@ def test_the_ceu_trio_in_a_joint_file(shared, tmp_path):
     with pysam.VariantFile(shared / "joint/cases/cohort_65_multiallelic/expected.vcf.gz") as file:
         text = "".join([str(file.header), *(str(each) for each in file if each.pos < 12_000_000)])
     path = real_store(tmp_path, [write_vcf(tmp_path / "joint.vcf", text)], CEU)
-    found = {model: asked(path, model)[0] for model in MODELS}
-    # At chr1:11944422 she is 0/1, and both parents are 0/2 without a read of her ALT.
-    [row] = found.pop("de-novo")
-    calls = [
-        (row[f"{role}_gt"], row[f"{role}_alt_depth"]) for role in ("proband", "father", "mother")
-    ]
-    assert calls == [("0/1", 4), ("0/2", 0), ("0/2", 0)]
-    assert not any(found.values())
+    found = {model: asked(path, model) for model in MODELS}
+    assert not any(rows for rows, _ in found.values())
+    # There she is 0/1, and both parents are 0/2.
+    assert re.search("uncertain.*chr1:11944422:", found["de-novo"][1])

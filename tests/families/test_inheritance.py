@@ -61,6 +61,24 @@ def test_a_model_agrees_with_its_twin(simulated, model):
     assert loci["chrX"] and loci.total() > 20
 
 
+def test_a_relative_s_snp_counts_alike_within_an_mnp(tmp_path):
+    (people, calls), draw = random_families(0), random.Random("MNPs")
+    probands = ["son", "only", "duo"]
+    for own in calls.values():
+        for name, call in own.items():
+            if name not in probands and call and 1 in call.gt:
+                own[name] = call._replace(mnp_at=draw.choice([None, 0, 1]))
+    ill = {*probands, "father"}
+    people = [p._replace(phenotype="affected" if p.name in ill else "unaffected") for p in people]
+    store = genarray.open(store_of_calls(tmp_path, people, calls), _tuning=SMALL)
+    for model in "de-novo", "recessive", "x-linked", "dominant":
+        found = by_proband(store.family(model, probands, where='alt="C"'))
+        twins = {name: Family(people, name, model).found(calls) for name in probands}
+        expected = {(name, key) for name, own in twins.items() for key in own if key[2] == "C"}
+        assert expected
+        assert {(name, key) for name, own in found.items() for key in own} == expected
+
+
 def test_the_filter_comes_before_pairing(simulated):
     path, people, calls = simulated
     set_people(path, people)

@@ -3,6 +3,7 @@
 import subprocess
 from urllib.parse import unquote
 
+import pyarrow as pa
 import pysam
 import pytest
 from support.examples import output_of, rows_of
@@ -117,15 +118,12 @@ def test_sites_alone_and_no_sites(path, tmp_path, query):
 def test_a_family_s_variant_has_one_line_for_all_its_probands(path, tmp_path, query):
     output_of(tmp_path, "family", path, "--model", "de-novo", "--vcf")
     form = "%POS %PROBAND %AC[ %SAMPLE=%GT]"
-    expected = [
-        "10 kid,a%3Bb 2 kid=0|1 dad=0/0 mum=0/0 a;b=0/1",
-        "20 kid 1 kid=./1 dad=0/0 mum=0/. a;b=0/0",
-    ]
+    expected = ["10 kid,a%3Bb 2 kid=0|1 dad=0/0 mum=0/0 a;b=0/1"]
     assert query(tmp_path / "output", form) == expected
     store = genarray.open(path)
-    rows = store.family("de-novo").sort_by([("pos", "descending")])
+    rows = pa.concat_tables(map(store.family, ["x-linked", "de-novo"]))
     store.write_variants(rows, tmp_path / "x.bcf", calls=["kid", "dad", "mum", "a;b"])
-    assert query(tmp_path / "x.bcf", form) == expected
+    assert query(tmp_path / "x.bcf", form) == [*expected, "200 kid 3 kid=1 dad=./. mum=0/1 a;b=0/1"]
     store.write_variants(store.family("x-linked", "kid", parents_only=True), tmp_path / "x.vcf")
     assert query(tmp_path / "x.vcf", "%INHERITED_FROM[ %SAMPLE]") == ["mother kid dad mum a;b"]
 

@@ -66,6 +66,8 @@ class Site:
     def proves_absence(self, parent):
         if not parent or self.state(parent) != "lacks" or not self.depth(parent):
             return False
+        if any(self.calls[parent.name].gt):
+            return False
         errors = self.depth(parent) / 100 if self.locus == "M" else 0
         return self.calls[parent.name].ad[self.allele] <= max(self.family.max_parent_alt, errors)
 

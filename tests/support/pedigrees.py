@@ -32,6 +32,7 @@ class Call(NamedTuple):
     gq: int | None = 99
     passes: bool = True
     is_block: bool = False
+    mnp_at: int | None = None  # written as this base of an MNP of two
 
 
 def locus_of(contig, pos):
@@ -120,7 +121,9 @@ def _line(contig, pos, call):
         return (
             f"{contig} {pos - 1} . A <NON_REF> . . END={pos + 1} GT:DP:MIN_DP:GQ {gt}:40:{values}"
         )
-    fixed = f"{contig} {pos} . A C,G . {'PASS' if call.passes else 'LowQual'} ."
+    alleles = {None: "A C,G", 0: "AA CT,GT", 1: "AA TC,TG"}[call.mnp_at]
+    pos -= call.mnp_at or 0
+    fixed = f"{contig} {pos} . {alleles} . {'PASS' if call.passes else 'LowQual'} ."
     return f"{fixed} GT:AD:DP:GQ {gt}:{','.join(map(str, call.ad))}:{values}"
 
 
