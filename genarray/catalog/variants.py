@@ -61,15 +61,16 @@ def scan_variants(
             *[("zygosities", pa.string())] * with_zygosities,
         ]
     )
-    of_groups = dict(_COUNTS)
+    of_groups, group, column = dict(_COUNTS), None, by
     if by and counter.values is not None:
         by, kind = f"sample_{by}" if by in schema.names else by, counter.values.type
         schema = schema.insert(len(IDENTITY), pa.field(by, kind))
         of_groups[by] = Field(by, next(key for key in ITEM_TYPES if ITEM_TYPES[key] == kind), "1")
+        group = of_groups[by], column or by
     steps = catalog.warning_of_gaps(found.steps)
     expression = None
     if (where := selection.where) is not None:
-        expression = _expression(catalog, schema, of_groups, where, selection.excludes)
+        expression = _expression(catalog, schema, of_groups, where, selection.excludes, group)
     # Whatever can be decided without counting every sample is decided first.
     if expression and not any(field.key in of_groups for field in expression.fields):
         early, expression = expression, None
@@ -151,8 +152,14 @@ def _letters(calls: Calls) -> pa.Array:
 
 
 def _expression(
-    catalog: Catalog, schema: pa.Schema, counts: Mapping[str, Field], text: str, excludes: bool
+    catalog: Catalog,
+    schema: pa.Schema,
+    counts: Mapping[str, Field],
+    text: str,
+    excludes: bool,
+    group: tuple[Field, str] | None = None,
 ) -> Expression:
+    """`group` is the field of `by`, and the sample table's column."""
     own = {"variant_id": FieldType.INTEGER64, "contig": FieldType.STRING}
     own |= {field.name: FieldType.INTEGER64 for field in catalog.svlen}
     aliases = {name: Field(name, kind, "1") for name, kind in own.items()}
@@ -164,6 +171,10 @@ def _expression(
 
     spellings = dict.fromkeys(["CHROM", "contig"], in_reference)
     names = FieldNames(as_info, spellings, aliases | dict(counts) | catalog.listing.fields)
+    if group:
+        from genarray.samples.where import GroupNames  # slow to import
+
+        names = GroupNames(names, group[0], catalog.snapshot.sample_table, group[1])
     expression = Expression(text, names, excludes=excludes)
     # So that a name that only calls have is refused at once.
     expression.matches(_Rows({field.name: pa.array([], field.type) for field in schema}))

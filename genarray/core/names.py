@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import count
 
-_LONG_NAME = 6
+LONG_NAME = 6
 # A name does not begin or end within a number, nor a short one within a word.
 _EDGES = {
     True: re.compile(r"(?!(?<=\d)\d)"),
@@ -40,7 +40,7 @@ class NameFinder:
         """Folded to one case."""
         text, found = text.casefold(), set[str]()
         for is_long, edge in _EDGES.items():
-            if lengths := [n for n in self._lengths if (n >= _LONG_NAME) == is_long]:
+            if lengths := [n for n in self._lengths if (n >= LONG_NAME) == is_long]:
                 edges = {each.start() for each in edge.finditer(text)}
                 parts = (text[at : at + n] for at in edges for n in lengths if at + n in edges)
                 found |= self._names.intersection(parts)

@@ -1,8 +1,9 @@
 """`remove` and `rename`."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 
-from genarray.core.errors import ConflictError, QueryError, nearest_hint
+from genarray.core.errors import ConflictError, QueryError, StoreError, nearest_hint
 from genarray.core.ragged import Ragged
 from genarray.formats.name_maps import is_sample_name, read_renames
 from genarray.fs.locations import LocationLike
@@ -33,8 +34,10 @@ def remove_samples(
         found = {name: rows[name] for name in names if name in rows}
         return [Remove(found)] if found else []
 
-    _commit_in_each(targets, propose)
-    return [name for name in names if name in present]
+    removed = [name for name in names if name in present]
+    with _telling_of_table(targets, dict.fromkeys(removed, "")):
+        _commit_in_each(targets, propose)
+    return removed
 
 
 def rename_sample(store: LocationLike, old: str, new: str, *, rank: int | None = None) -> bool:
@@ -88,9 +91,27 @@ def rename_samples(
         propose(state)
     if made and any(state.sample_table.page for state in states):
         _check_pedigree(targets, made)
-    made.clear()
-    _commit_in_each(targets, propose)
+    with _telling_of_table(targets, dict(made)):
+        made.clear()
+        _commit_in_each(targets, propose)
     return made
+
+
+@contextmanager
+def _telling_of_table(targets: list[Target], moves: Mapping[str, str]) -> Iterator[None]:
+    """Warns of the texts that the sample table loses with those names."""
+    logs, before = [target.log for target in targets], None
+    if moves and any(log.state.sample_table.page for log in logs):
+        from genarray.samples import stored, subsets  # slow to import
+
+        with suppress(StoreError):  # a damaged table must not keep a sample in the store
+            before = stored.read_table(logs)
+    yield
+    if before is not None:
+        left = [name for name in before.samples if moves.get(name, name)]
+        after = stored.read_table(logs).of([moves.get(name, name) for name in left])
+        subsets.tell_of_cleared(before.of(left), after)
+        subsets.tell_of_labels(after, moves, before)
 
 
 def _check_pedigree(targets: list[Target], names: Mapping[str, str]) -> None:

@@ -9,7 +9,7 @@ from genarray.core.errors import GenarrayWarning, abridged
 from genarray.core.sex_chromosomes import Pars
 from genarray.samples.checks import pedigree_faults
 from genarray.samples.stored import Change, change_table
-from genarray.samples.subsets import subset
+from genarray.samples.subsets import after_moves, subset
 from genarray.samples.table import SampleTable
 from genarray.scan.snapshot import Snapshot
 from genarray.storage.log.commits import Log
@@ -29,7 +29,7 @@ def copy_rows(source: Snapshot, taken: Collection[str], log: Log) -> None:
     }
     others = {*source.names}.difference(taken, present)
     names = [name for name in source.names if name in taken]
-    rows = subset(source.sample_table, names, others).moved(moves)
+    rows = after_moves(subset(source.sample_table, names, others), moves)
     rows = rows.of([name for name in rows.samples if name in present])
     notes, brought = list[str](), {*rows.samples}
 

@@ -15,6 +15,7 @@ from genarray.core.errors import GenarrayWarning, InputError, abridged, nearest_
 from genarray.core.sex_chromosomes import Sex
 from genarray.samples.checks import pedigree_faults
 from genarray.samples.sheets import ABSENT, Sheet
+from genarray.samples.subsets import tell_of_cleared, without_names
 from genarray.samples.table import SampleTable
 from genarray.samples.values import (
     FAMILY,
@@ -68,7 +69,12 @@ class Changes:
 
         if self._is_pedigree or SEX in self._columns:
             _refuse(pedigree_faults(table.updated(self.table), place_of))
-        return table.updated(self.table.of(self.samples))
+        # The lab's sheet may still have names that the store has lost.
+        given = self.table.of(self.samples)
+        whole = table.updated(self.table)
+        cleared = without_names(given, self._fates, whole)
+        tell_of_cleared(given, cleared)
+        return table.updated(cleared)
 
     def _cells(self, column: str) -> Cells:
         written = self._sheet.columns[column]

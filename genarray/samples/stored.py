@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from genarray.core.arrow import as_arrow_strings, in_one_piece
 from genarray.core.sex_chromosomes import Pars
+from genarray.samples.subsets import after_moves
 from genarray.samples.table import SampleTable
 from genarray.samples.values import SAMPLE
 from genarray.storage.log.catalog_entries import PageRef
@@ -87,7 +88,7 @@ def _read(log: Log, stored: TableState) -> SampleTable:
         return SampleTable.blank()
     rows = read_table_page(log.workspace, stored.page)
     texts = {name: in_one_piece(rows[name]) for name in rows.column_names}
-    return SampleTable(texts).moved(stored.moves)
+    return after_moves(SampleTable(texts), stored.moves)
 
 
 def _are_equal(one: SampleTable, other: SampleTable) -> bool:

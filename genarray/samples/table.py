@@ -97,13 +97,14 @@ class SampleTable:
             places = np.asarray(own.places(own.text(column)).fill_null(-1), np.int64)
             return np.where(places == np.arange(len(own)), -1, places)
 
-        def are(status: bool) -> Array:
-            words = _strings([word for word, each in IS_AFFECTED.items() if each is status])
-            marks = pc.is_in(pc.utf8_lower(own.text(PHENOTYPE)), words)
-            return np.asarray(np.asarray(marks) & (not self.is_quantitative))
-
         father, mother = map(parents, PARENTS)
-        return Pedigree([*samples], self.sexes(samples), father, mother, are(True), are(False))
+        ill, well = (self.have_status(own.text(PHENOTYPE), each) for each in (True, False))
+        return Pedigree([*samples], self.sexes(samples), father, mother, ill, well)
+
+    def have_status(self, phenotypes: pa.Array, is_affected: bool) -> Array:
+        words = _strings([word for word, each in IS_AFFECTED.items() if each is is_affected])
+        marks = pc.is_in(pc.utf8_lower(phenotypes), words)
+        return np.asarray(np.asarray(marks) & (not self.is_quantitative))
 
     @property
     def is_quantitative(self) -> bool:

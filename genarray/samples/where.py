@@ -3,17 +3,19 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 
 import pyarrow as pa
 
 from genarray.core.arrow import numbers_in
 from genarray.core.errors import GenarrayWarning, QueryError
+from genarray.core.fields import Field
 from genarray.expression.evaluate import Expression
 from genarray.expression.names import BlankTable, FieldNames, Table
-from genarray.expression.values import Values
+from genarray.expression.values import Truth, Values
 from genarray.samples.table import SampleTable
-from genarray.samples.values import IS_AFFECTED, PHENOTYPE, SEX, SEX_WORDS, SEXES
+from genarray.samples.values import IS_AFFECTED, PEDIGREE, PHENOTYPE, SEX, SEX_WORDS, SEXES
 
 _FLAGS = "affected", "unaffected"
 
@@ -40,22 +42,47 @@ class _Columns(FieldNames):
             whole.find_column(PHENOTYPE)
             return Values.of_flags(getattr(whole.pedigree(samples), f"is_{name}"))
         column = whole.find_column(name)
-        values = Values.single(whole.of(samples).texts[column])
-        if column == SEX:
-            return replace(values, style="CODED", spelling=_sex)
-        if column == PHENOTYPE and not whole.is_quantitative:
-            return replace(values, style="CODED", spelling=self._phenotype)
-        # A column of numbers may have a word such as "unknown", and one of names a few numbers.
-        texts = whole.texts[column] if whole.columns else pa.array(self._samples, pa.string())
-        has_numbers = numbers_in(texts).null_count < len(texts) or texts.null_count == len(texts)
-        return replace(values, style="NUMERIC" * has_numbers)
+        return comparable(whole, column, whole.of(samples).texts[column])
 
-    def _phenotype(self, text: str) -> str:
-        """Whichever word or code the table has for that status."""
-        stored = self._table.texts[PHENOTYPE].unique().drop_null().to_pylist()
-        if text in stored or (status := IS_AFFECTED.get(text.lower())) is None:
-            return text
-        return next((each for each in stored if IS_AFFECTED.get(each.lower()) is status), text)
+
+def comparable(whole: SampleTable, column: str, texts: pa.Array) -> Values:
+    """Some of a column's values, which then equal their other words and codes too."""
+    values = Values.single(texts)
+    if column == SEX:
+        return replace(values, style="CODED", spelling=_sex)
+    if column == PHENOTYPE and not whole.is_quantitative:
+        return replace(values, style="CODED", spelling=partial(_phenotype, whole))
+    # A column of numbers may have a word such as "unknown", and one of names a few numbers.
+    every = whole.texts[column] if whole.columns else texts
+    has_numbers = numbers_in(every).null_count < len(every) or every.null_count == len(every)
+    return replace(values, style="NUMERIC" * has_numbers)
+
+
+class GroupNames(FieldNames):
+    """Other names, and the column of `variants --by`, which compares as it does here."""
+
+    def __init__(self, names: FieldNames, field: Field, whole: SampleTable, column: str) -> None:
+        self._names, self._group, self._whole, self._column = names, field, whole, column
+
+    def look_up(self, name: str, table: Table) -> Values | Truth:
+        whole, column = self._whole, self._column
+        is_flag = column == PHENOTYPE and name in _FLAGS
+        # In another letter case, `AF` or `POS` is still the variant's.
+        is_own = name == self._group.key or (column in PEDIGREE and name.lower() == column)
+        if not (is_flag or is_own):
+            return self._names.look_up(name, table)
+        texts = table.field(self._group).items.cast(pa.string())
+        if is_flag:
+            return Values.of_flags(whole.have_status(texts, name == "affected"))
+        return comparable(whole, column, texts)
+
+
+def _phenotype(whole: SampleTable, text: str) -> str:
+    """Whichever word or code the table has for that status."""
+    stored = whole.texts[PHENOTYPE].unique().drop_null().to_pylist()
+    if text in stored or (status := IS_AFFECTED.get(text.lower())) is None:
+        return text
+    return next((each for each in stored if IS_AFFECTED.get(each.lower()) is status), text)
 
 
 def _sex(text: str) -> str:

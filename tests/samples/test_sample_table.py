@@ -96,14 +96,17 @@ def test_only_those_who_need_it_read_its_page(store, tmp_path):
 
 @pytest.mark.parametrize("is_compacted", [False, True])
 def test_it_follows_renaming(store, tmp_path, is_compacted):
-    genarray.rename_samples(store, {"dad": "mum", "mum": "dad", "kid": "x"})
+    with pytest.warns(genarray.GenarrayWarning, match="has lost: code of dad$"):
+        genarray.rename_samples(store, {"dad": "mum", "mum": "dad", "kid": "x"})
     if is_compacted:
         genarray.compact(store)
     genarray.rename_samples(store, {"x": "P1", "dad": "P2"})
     with pytest.warns(genarray.GenarrayWarning, match="added as a new sample"):
         genarray.add_files(store, small_cohort.write_gvcfs(tmp_path, ["x"]))
     renamed = {"family": ["P1"] * 4, "father": ["mum", None, None, "mum"]}
-    expected = TABLE | renamed | {"mother": ["P2", None, None, "P2"]}
+    expected = (
+        TABLE | renamed | {"mother": ["P2", None, None, "P2"], "code": ["007", "12", None, "=7"]}
+    )
     expected = {key: [*values, None] for key, values in expected.items()}
     assert table_of(store) == expected | {"sample": ["P1", "mum", "P2", "sib", "x"]}
     with pytest.raises(genarray.InputError, match="the parent 'dad' was renamed"):
@@ -136,6 +139,58 @@ def test_withdrawn_consent_erases_the_row(store):
     genarray.set_samples(store, {"sample": ["kid", "mum"], "mother": ["mum", None]})
     assert table_of(store) == expected
     assert genarray.verify(store).problems == []
+
+
+@pytest.mark.parametrize("new", [None, "P1"])
+def test_no_text_keeps_a_lost_name(store, tmp_path, new):
+    notes = {"sample": NAMES, "family": ["dad_fam"] * 4}
+    notes["note"] = ["son of Dad", "tall", "dad", "son of Dad"]
+    genarray.set_samples(store, notes)
+    with pytest.warns(genarray.GenarrayWarning, match="has lost: note of kid, mum, sib$"):
+        genarray.rename_sample(store, "dad", new) if new else genarray.remove_samples(store, "dad")
+    after = table_of(store)
+    assert "dad" not in str(after).lower()
+    assert ({*after["family"]}, "tall" in after["note"]) == ({"kid"}, bool(new))
+    [folder] = genarray.open(store).export("zarr", tmp_path / "out.vcz")
+    assert {*zarr.open(folder, mode="r")["sample_note"][:].tolist()} <= {".", "tall"}
+    genarray.compact(store)
+    genarray.vacuum(store, keep=NOW)
+    assert b"dad" not in stored_text(store / "sample-table").lower()
+    with pytest.warns(genarray.GenarrayWarning, match="has lost: note of kid$"):
+        genarray.set_samples(store, {"sample": ["kid"], "note": ["son of dad"]})
+    assert table_of(store) == after
+
+
+def test_a_group_s_label_outlasts_a_namesake(store):
+    genarray.rename_sample(store, "sib", "EUR")
+    labels = {
+        "population": ["EUR", "EUR", "AFR", "AFR"],
+        "origin": ["AFR", "EUR", "AFR", "AFR"],
+        "site": ["EUR north", "EUR north", "AFR north", None],
+        "cohort": ["EUR-1"] * 4,
+        "text": ["EUROPE", None, None, None],
+    }
+    genarray.set_samples(store, {"sample": [*NAMES[:3], "EUR"], **labels})
+    with pytest.warns(genarray.GenarrayWarning, match="label.*'EUR' in population"):
+        genarray.remove_samples(store, "EUR")
+    genarray.compact(store)
+    assert {key: each[:3] for key, each in labels.items()}.items() <= table_of(store).items()
+
+
+def test_a_group_is_compared_as_samples_are(tmp_path):
+    example = Example(tmp_path, ABC=["8 A T . GT 0/1 1/1 0/0"]).with_catalog()
+    table = {"sample": [*"ABC"], "sex": [1, 2, None], "phenotype": [2, 1, None]}
+    genarray.set_samples(example.path, table | {"code": ["5", "20", "x"], "age": [1.5, 30, None]})
+    for by, tests in {
+        "sex": ["sex=2", 'SEX="M"', "sex!=1", 'sex="unknown"'],
+        "phenotype": ['phenotype="case"', "phenotype=1", "affected", "unaffected"],
+        "code": ["code>9", 'code="x"'],
+        "age": ["age>2", "age/3=10", 'age="."'],
+    }.items():
+        for where in tests:
+            expected = example.store.variants(by=by, samples_where=where)
+            assert len(expected)
+            assert example.store.variants(by=by, where=where) == expected
 
 
 def test_a_namesake_does_not_get_a_removed_sample_s_row(store, tmp_path):
