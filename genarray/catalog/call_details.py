@@ -8,9 +8,8 @@ import pyarrow.compute as pc
 
 from genarray.catalog.reader import Catalog
 from genarray.catalog.zygosity import Calls
-from genarray.core.arrow import distinct_texts, genotype_texts
+from genarray.core.arrow import as_arrow_strings, distinct_texts, genotype_texts
 from genarray.core.batch import ALLELES, FILTER, Records
-from genarray.core.callsets import Source
 from genarray.core.field_numbers import ALT_DEPTH
 from genarray.core.fields import DP, GQ, LAA, Field, FieldType
 from genarray.core.intervals import Int64s
@@ -18,7 +17,6 @@ from genarray.core.ragged import Array, decode, expand, first_appearances
 from genarray.scan.call_table import CallTable
 from genarray.scan.calls import arrow_column
 from genarray.scan.conform import as_numbers
-from genarray.scan.reader import Scan
 from genarray.sites.alleles import Alleles, parse_alleles
 from genarray.storage.log.tables import joined
 
@@ -147,9 +145,10 @@ class CallNumbers:
     def depths(self) -> Array:
         """Of REF, of the ALT and of all alleles, from the first fields that the call has."""
         allele = self.allele
-        used, place = np.unique(self._callsets, return_inverse=True)
-        callers = (source.caller.lower() for source in _sources(self._scan, used))
-        is_freebayes = np.array(["freebayes" in caller for caller in callers], bool)[place]
+        callsets = joined(load.table for load in self._scan.loads)
+        *_, form_of, forms = callsets.sources.columns
+        is_freebayes = np.array(["freebayes" in each.caller.lower() for each in forms], bool)
+        is_freebayes = is_freebayes[form_of[callsets.source_of[self._callsets]]]
         first, alt = np.zeros_like(allele), np.where(allele > 0, allele, -1)
         total = self.total("FORMAT/RO") + self.total("FORMAT/AO")
         observed = np.array([self.at("FORMAT/RO", first), self.at("FORMAT/AO", allele - 1), total])
@@ -180,13 +179,6 @@ class CallNumbers:
         return places
 
 
-def _sources(scan: Scan, callsets: Array) -> list[Source]:
-    table = joined(load.table for load in scan.loads)
-    numbers = table.source_of[callsets].tolist()
-    sources = {number: table.sources[number] for number in {*numbers}}
-    return [sources[number] for number in numbers]
-
-
 def original_forms(
     catalog: Catalog, calls: Calls, records: Records, cell: Int64s, variant: Int64s, allele: Int64s
 ) -> dict[str, pa.Array]:
@@ -215,9 +207,10 @@ def original_forms(
         places[rows] = group
         return pa.array([*spelled, None], pa.string()).take(places)
 
-    sources = _sources(calls.batch.step.scan, records.cells["callset"][cell])
+    callsets = joined(load.table for load in calls.batch.step.scan.loads)
+    paths = callsets.sources.texts("path").take(callsets.source_of[records.cells["callset"][cell]])
     return {
         "old_multiallelic": forms(is_split, lambda record, _: record.alts),
         "old_variant": forms(is_moved, lambda record, number: [record.alts[number - 1]]),
-        "file": pa.array([source.path for source in sources], pa.string()),
+        "file": as_arrow_strings(paths).cast(pa.string()),
     }

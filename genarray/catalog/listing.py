@@ -173,6 +173,8 @@ class Listing:
 
 
 def _cuts(pages: list[PageRef], rows: int) -> Int64s:
+    if sum(page.rows for page in pages) <= rows:
+        return np.empty(0, np.int64)
     bounds = np.array([(p.start, p.last, p.rows) for p in pages], np.int64).reshape(-1, 3)
     steps = np.arange(_MARKS) * ((bounds[:, 1:2] - bounds[:, :1]) // _MARKS)
     marks, weights = (bounds[:, :1] + steps).ravel(), np.repeat(bounds[:, 2] / _MARKS, _MARKS)

@@ -241,7 +241,8 @@ class Genotyper:
         for variants in filter(len, steps):
             homes = catalog.in_store(variants.columns)
             scan = self.scan(self._columns(variants, homes))
-            bounds = [step.start for step in scan.steps(step_bytes)][1:]
+            cuts = scan.steps(step_bytes) if len(variants) > 1 else ()
+            bounds = [step.start for step in cuts][1:]
             for piece in self._pieces(variants, homes, np.array(bounds, np.int64)):
                 yield self._read(scan, *piece)
 

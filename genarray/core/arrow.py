@@ -24,6 +24,13 @@ def distinct_texts(text: Ragged) -> tuple[list[str], Int64s]:
 
 def number_keys(keys: pa.Array) -> tuple[Int64s, Int64s]:
     """Number the distinct keys as they come. Returns each row's number, and each's first row."""
+    if keys.type == pa.binary() and len(keys):  # Arrow's own table is slow to grow
+        _, offsets, content = keys.buffers()
+        bounds = np.frombuffer(offsets, np.int32, len(keys) + 1, 4 * keys.offset).astype(np.int64)
+        cells = Ragged(bounds, np.frombuffer(content or b"", np.uint8))
+        firsts = cells.find_in(cells)
+        is_first = firsts == np.arange(len(keys))
+        return (is_first.cumsum() - 1)[firsts], np.flatnonzero(is_first)
     numbers = keys.dictionary_encode().indices.to_numpy()
     is_first = np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0
     return numbers.astype(np.int64), np.flatnonzero(is_first)

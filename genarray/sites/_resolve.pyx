@@ -272,6 +272,7 @@ cdef class Resolver:
         cdef bint tests_genotype = policy == AS_CALLED and not cell.is_block
         cdef CallRef ref = CallRef(0, number, 0, 1, kind, -1, alleles.count, alleles.any_allele, 0)
         cdef Deletion deletion
+        cdef int64_t judged, verdict = 0  # most of a band's samples have the call of the one before
         if kind == DELETION and cell.is_block:
             return 0
         if kind == REFERENCE and tests_genotype:
@@ -280,12 +281,15 @@ cdef class Resolver:
             ref.site, distance = at.sites[point], at.positions[point] - cell.column - cell.shift
             if at.columns[point] >= cell.column + cell.span or distance >= reach:
                 break
+            judged = -1
             for slot in range(cell.size if distance >= (not cell.is_block) else 0):
                 sample = self.sample_of[cell.callset + slot]
                 if sample < 0 or self.evidence[ref.site, sample] == RECORD:
                     continue
                 if kind == DELETION:
-                    ref.allele = self.first_deleted(number, slot, distance)
+                    if not self.have_one_call(number, slot, judged):
+                        judged, verdict = slot, self.first_deleted(number, slot, distance)
+                    ref.allele = verdict
                     if not ref.allele:
                         continue
                     deletion = Deletion(ref.site, sample, number, slot, distance)
@@ -294,10 +298,20 @@ cdef class Resolver:
                         ref.allele_map = self.add_map(alleles, distance)
                         self.take(ref, slot, sample)
                 elif not (self.evidence[ref.site, sample] or self.has_later_block(ref, sample)):
-                    if not tests_genotype or self.is_hom_ref(number, slot):
+                    if tests_genotype and not self.have_one_call(number, slot, judged):
+                        judged, verdict = slot, self.is_hom_ref(number, slot)
+                    if verdict or not tests_genotype:
                         if ref.allele_map < 0:
                             ref.allele_map = self.add_map(alleles, -1)
                         self.take(ref, slot, sample)
+
+    cdef inline bint have_one_call(self, int64_t cell, int64_t slot, int64_t other) noexcept nogil:
+        """Whether two of a cell's samples are known to have the same diploid genotype."""
+        cdef int64_t size = self.cells[cell].size, start = self.written.offsets[cell]
+        cdef const char* codes = self.written.values + start
+        if other < 0 or self.written.itemsize != 1 or self.written.offsets[cell + 1] - start != 2 * size:
+            return False
+        return codes[slot] == codes[other] and codes[size + slot] == codes[size + other]
 
     cdef inline bint has_later_block(self, CallRef ref, int64_t sample) noexcept nogil:
         cdef int32_t block = self.block_of[sample, ref.site] if self.blocks.shape[0] else -1

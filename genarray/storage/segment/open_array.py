@@ -44,7 +44,7 @@ _ATTRIBUTE_TILE_BYTES = 2**18
 _BANDED_TILE_BYTES = 2**21
 _SUBMIT_BYTES = 2**23
 # A look-up decodes the places of a whole tile's cells, but TileDB sets zstd up for each tile.
-_TILE_CELLS = 2**13
+_TILE_CELLS = 2**12
 # Cells share an array if their tiles come within this factor of the right size.
 _TILE_LEEWAY = 4
 
