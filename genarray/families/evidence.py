@@ -13,6 +13,7 @@ from genarray.catalog.own_calls import OwnCalls
 from genarray.catalog.reader import Catalog
 from genarray.catalog.zygosity import Genotyper, Zygosity
 from genarray.core.errors import QueryError
+from genarray.core.fields import DP
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array
 from genarray.core.sex_chromosomes import Sex
@@ -50,13 +51,15 @@ class Limits:
 
 
 def lacks_reads(catalog: Catalog, sample: str, columns: Int64s, spans: Int64s) -> Array:
-    """For each stretch of the genome: whether the sample has a block without reads in it."""
+    """For each stretch of the genome: whether the sample has a block there that dips to no reads."""
     homes = catalog.in_store(columns)
     home, stretch = np.nonzero(homes >= 0)
     starts, stops = homes[home, stretch], homes[home, stretch] + spans[stretch]
     scan = Genotyper(catalog, [sample]).scan(Intervals.covering(starts, stops))
     blocks = scan.blocks(scan.columns).over(scan.columns)
-    unread = blocks.rows[NO_MINIMUMS.failures(blocks.band(), blocks.columns)]
+    lowest = {key: each for key, each in blocks.columns.items() if key != DP}  # so MIN_DP counts
+    fails = (NO_MINIMUMS.failures(blocks.band(), each) for each in (blocks.columns, lowest))
+    unread = blocks.rows[np.logical_or(*fails)]
     is_unread = Intervals.covering(unread["column"], unread["stop"]).overlap(starts, stops)
     return np.isin(np.arange(len(columns)), stretch[is_unread])
 

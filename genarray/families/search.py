@@ -224,15 +224,25 @@ class Search:
         is_symbolic = np.asarray(pc.starts_with(variants.rows["alt"], "<"))[variant]
         # Neither a block nor a deletion with other ends shows that a structural variant is absent.
         proves = g.proves_absence & (own.is_of_site | ~is_symbolic[:, None])
-        are_long = fits & ~is_symbolic & (variants.spans[variant] > 1)
+        spans = self._spelled_spans(variants)
+        are_long = fits & ~is_symbolic & (spans[variant] > 1)
         for parent in g.family.parents:
             if len(rows := np.flatnonzero(are_long & (own.block_bases[:, parent] > 0))):
                 name, chosen = g.family.members[parent], variant[rows]
-                stretches = variants.columns[chosen], variants.spans[chosen]
+                stretches = variants.columns[chosen], spans[chosen]
                 proves[rows, parent] &= ~lacks_reads(self._catalog, name, *stretches)
         stricter = replace(g, proves_absence=proves)
         self._notes.on_structural(g.family, fits & is_symbolic & ~DE_NOVO.fits(stricter)[0])
         return stricter
+
+    def _spelled_spans(self, variants: Variants) -> Int64s:
+        """Up to the end of each one's last spelling, which in a repeat lies further right."""
+        is_own, spans = variants.spelled >= 0, variants.spans.copy()
+        spellings = variants.spellings.filter(is_own)
+        normalised = self._catalog.genome.locate(spellings["column"].to_numpy())[1]
+        stops = spellings["at_pos"].to_numpy() + np.asarray(pc.binary_length(spellings["at_ref"]))
+        np.maximum.at(spans, variants.spelled[is_own], stops - normalised)
+        return spans
 
     def _loci(self, columns: Int64s) -> Array:
         genome = self._catalog.genome

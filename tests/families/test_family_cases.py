@@ -279,6 +279,19 @@ OVERLAPS = {
 }
 
 
+@pytest.mark.parametrize(("depth", "count"), [(30, 1), (0, 0)])
+def test_a_de_novo_in_a_repeat_needs_reads_where_it_was_written(tmp_path, depth, count):
+    """The reference is all A, so the insertion belongs at position 1."""
+    block = "chr1 {} . A <NON_REF> . . END={} GT:DP:MIN_DP:GQ 0/0:30:{}:60".format
+    lines = {
+        "dad": [block(1, 3, 30), block(4, 10, depth)],
+        "mum": [block(1, 10, 30)],
+        "kid": [line(5, f"0 A AA . {HET}")],
+    }
+    rows, _ = asked(store_of(tmp_path, TRIO, lines), "de-novo")
+    assert [row["pos"] for row in rows] == [1] * count
+
+
 def records(pos, texts, contig="chr1"):
     calls = {"het": HET, "hom": HOM, "ref": REF, "both": BOTH}
     return [line(pos, f"{t[:-4].strip()} . {calls[t.split()[-1]]}", contig) for t in texts]
