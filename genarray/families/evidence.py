@@ -19,7 +19,7 @@ from genarray.core.ragged import Array
 from genarray.core.sex_chromosomes import Sex
 from genarray.families.members import Family
 from genarray.families.overlaps import Reading
-from genarray.scan.thresholds import NO_MINIMUMS
+from genarray.scan.thresholds import NO_MINIMUMS, evidence_fields
 
 # At a mitochondrion's depth, errors alone give some reads of any base.
 _MITOCHONDRIAL_ERRORS = 0.01
@@ -51,11 +51,12 @@ class Limits:
 
 
 def lacks_reads(catalog: Catalog, sample: str, columns: Int64s, spans: Int64s) -> Array:
-    """For each stretch of the genome: whether the sample has a block there that dips to no reads."""
+    """For each stretch of the genome: whether a block of the sample dips to no reads there."""
     homes = catalog.in_store(columns)
     home, stretch = np.nonzero(homes >= 0)
     starts, stops = homes[home, stretch], homes[home, stretch] + spans[stretch]
-    scan = Genotyper(catalog, [sample]).scan(Intervals.covering(starts, stops))
+    genotyper = Genotyper(catalog, [sample], evidence_fields(catalog.snapshot.fields))
+    scan = genotyper.scan(Intervals.covering(starts, stops))
     blocks = scan.blocks(scan.columns).over(scan.columns)
     lowest = {key: each for key, each in blocks.columns.items() if key != DP}  # so MIN_DP counts
     fails = (NO_MINIMUMS.failures(blocks.band(), each) for each in (blocks.columns, lowest))
