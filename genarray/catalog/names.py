@@ -59,8 +59,8 @@ class Names:
         """Of the variants to which a source gives it."""
         self.has_any = self._is_slow = False
         """Whether anything in the store has a name."""
-        hashes = hashes_of(self._names)
         if names:
+            hashes = hashes_of(self._names)
             self._search_records(IN_RECORDS + hashes)
             self._search_sources(IN_SOURCES + hashes)
         if self._is_slow:

@@ -241,10 +241,12 @@ class Genotyper:
         for variants in filter(len, steps):
             homes = catalog.in_store(variants.columns)
             scan = self.scan(self._columns(variants, homes))
-            cuts = scan.steps(step_bytes) if len(variants) > 1 else ()
-            bounds = [step.start for step in cuts][1:]
+            if len(variants) == 1:  # a look-up, with nothing to cut
+                yield self._read(scan, variants, homes)
+                continue
+            bounds = [step.start for step in scan.steps(step_bytes)][1:]
             for piece in self._pieces(variants, homes, np.array(bounds, np.int64)):
-                yield self._read(scan, *piece)
+                yield self._read(scan.within(self._columns(*piece)), *piece)
 
     def calls_in(
         self, step: StepRecords, cursor: BlockCursor, variants: Variants
@@ -343,8 +345,7 @@ class Genotyper:
         sides = (seams.searchsorted(each, "right") for each in (spelled_at, spelled_at - shifts))
         return np.asarray(columns[np.not_equal(*sides)])
 
-    def _read(self, whole: Scan, variants: Variants, homes: Int64s) -> Calls:
-        scan = whole.within(self._columns(variants, homes))
+    def _read(self, scan: Scan, variants: Variants, homes: Int64s) -> Calls:
         step = step_records(scan, scan.records())
         spellers = self.spellers(step, variants)
         if lack_gt(step, spellers.own).any():
@@ -353,7 +354,7 @@ class Genotyper:
                 k: f for k, f in known.items() if is_per_call(k) and k != GT
             } | self._fields
             if self._fields.keys() != scan.request.fields.keys():
-                return self._read(self.scan(scan.columns), variants, homes)
+                return self._read(self.scan(scan.request.columns), variants, homes)
         needs_blocks = self._infers and (homes >= 0).any()
         cursor = scan.blocks(scan.columns if needs_blocks else Intervals.of([]))
         return self._resolved(step, cursor, variants, homes, spellers)
