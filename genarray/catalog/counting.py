@@ -27,7 +27,7 @@ from genarray.catalog.edges import Ranges, block_ranges, contested, edges_of
 from genarray.catalog.listing import Variants, distinct_variants
 from genarray.catalog.reader import Catalog
 from genarray.catalog.spellings import whole_parts
-from genarray.catalog.zygosity import Genotyper
+from genarray.catalog.zygosity import TOTALLED_SLICES, Genotyper
 from genarray.core.batch import VARIANT
 from genarray.core.errors import StoreError
 from genarray.core.intervals import Int64s, Intervals, distinct
@@ -139,7 +139,11 @@ class _Counter:
         sources[samples] = snapshot.origins(load)["source"][extent.callsets]
         groups = np.unique(sources, return_inverse=True)[1] // catalog.tuning.counted_sources
         self._genotypers = [
-            Genotyper(catalog, [snapshot.names[n] for n in np.flatnonzero(groups == group)])
+            Genotyper(
+                catalog,
+                [snapshot.names[n] for n in np.flatnonzero(groups == group)],
+                slices=TOTALLED_SLICES,
+            )
             for group in range(groups.max() + 1)
         ]
 

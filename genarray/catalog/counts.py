@@ -12,14 +12,21 @@ from genarray.catalog.hardy_weinberg import HardyWeinberg
 from genarray.catalog.listing import Variants
 from genarray.catalog.reader import Catalog
 from genarray.catalog.sums import Sums
-from genarray.catalog.zygosity import CALLED, SUMMED, Calls, Genotyper, Groups, copies_by_group
+from genarray.catalog.zygosity import (
+    CALLED,
+    SUMMED,
+    TOTALLED_SLICES,
+    Calls,
+    Genotyper,
+    Groups,
+    copies_by_group,
+)
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array
 from genarray.core.sex_chromosomes import Sex
 from genarray.scan.thresholds import Thresholds
 
 _MOST_ROWS = 2**18
-_SLICES_BY_GROUP = 16  # no zygosities are kept, and larger pieces take a sixth less time
 
 
 class Counted(NamedTuple):
@@ -35,7 +42,7 @@ class Counter:
         """`by` is a column of the sample table."""
         snapshot = catalog.snapshot
         self._catalog, self._samples, self._thresholds = catalog, samples, thresholds
-        pieces = {} if by is None else {"slices": _SLICES_BY_GROUP}
+        pieces = {} if by is None else {"slices": TOTALLED_SLICES}
         self._genotyper = Genotyper(catalog, samples, None, thresholds, True, **pieces)
         self._ploidies = snapshot.ploidies(catalog.genome, samples)
         # The type goes by the store, so that the answers for any two choices of samples agree.

@@ -43,6 +43,7 @@ from genarray.sites.resolve import Offers, Points, SiteBatch, StepRecords, new_s
 from genarray.sites.svlen import site_svlens
 
 _CALLS_IN_SLICE = 4  # times those of a genotype slice, which has many fields
+TOTALLED_SLICES = 16  # where no zygosities are kept: larger pieces take a sixth less time
 _LEAST_CROWD = 16  # variants of one column that are always read together
 _MOST_GAIN = 8  # in the size of a step, for a few samples of many
 _THE_VARIANT, _OTHER = 1, 2

@@ -281,6 +281,8 @@ cdef class Resolver:
             ref.site, distance = at.sites[point], at.positions[point] - cell.column - cell.shift
             if at.columns[point] >= cell.column + cell.span or distance >= reach:
                 break
+            if kind == DELETION and not self.removes_any(alleles, distance):
+                continue
             judged = -1
             for slot in range(cell.size if distance >= (not cell.is_block) else 0):
                 sample = self.sample_of[cell.callset + slot]
@@ -329,6 +331,13 @@ cdef class Resolver:
             elif self.removes(alleles, k, distance):
                 mapped[k] = STAR_ALLELE
         return start
+
+    cdef inline bint removes_any(self, const AlleleList* alleles, int64_t distance) noexcept nogil:
+        cdef int64_t allele
+        for allele in range(1, alleles.count):
+            if self.removes(alleles, allele, distance):
+                return True
+        return False
 
     cdef inline bint removes(
         self, const AlleleList* alleles, int64_t allele, int64_t distance
