@@ -7,6 +7,10 @@ summed only until the rest no longer counts. A test then takes about the root of
 
 from libc.math cimport M_LN2, NAN, exp, lgamma, log
 from libc.stdint cimport int64_t
+from libc.string cimport memcmp
+
+cdef enum:
+    REMEMBERED = 4096
 
 cdef double TIE = 1e-7  # of a logarithm, above its rounding error at millions of samples
 cdef double NEGLIGIBLE = 1e-13
@@ -116,7 +120,16 @@ cdef double p_value(const double* factorials, const int64_t* table) noexcept nog
 
 
 def exact_tests(const int64_t[:, ::1] tables, const double[::1] log_factorials, double[::1] out):
-    cdef Py_ssize_t row
+    cdef Py_ssize_t row, slot
+    cdef const int64_t* table
+    cdef Py_ssize_t latest[REMEMBERED]  # rare variants, and small groups, repeat a few tables
+    for slot in range(REMEMBERED):
+        latest[slot] = -1
     with nogil:
         for row in range(tables.shape[0]):
-            out[row] = p_value(&log_factorials[0], &tables[row, 0])
+            table = &tables[row, 0]
+            slot = (table[0] * 613 + table[1] * 37 + table[2]) & (REMEMBERED - 1)
+            if latest[slot] >= 0 and memcmp(table, &tables[latest[slot], 0], 8 * tables.shape[1]) == 0:
+                out[row] = out[latest[slot]]
+            else:
+                out[row], latest[slot] = p_value(&log_factorials[0], table), row

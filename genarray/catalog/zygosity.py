@@ -119,6 +119,8 @@ class Calls:
             return _totals(self.genotypes, self._marks, groups)
         refs, is_left = batch.refs[~is_summed], np.asarray((batch.block_of >= 0).any(axis=0))
         is_left[refs["site"]] = True
+        if not is_left.any():
+            return totals
         rest = Remapper(batch, refs).genotypes(is_left)
         rest = Ragged.from_lengths(rest.lengths[is_left], rest.values)
         totals[is_left] += _totals(rest, _marks_of(rest, batch.sample_count), groups)
