@@ -9,7 +9,7 @@ BIN := .venv/bin
 KERNELS := $(shell find genarray -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi' -o -name '*.h')
 SOURCES := $(KERNELS) $(shell find genarray -name '*.py')
 
-.PHONY: demo test lint bench fuzz clean
+.PHONY: demo test lint docs reference bench fuzz clean
 
 demo: .venv/built
 	rm -rf demo
@@ -28,6 +28,14 @@ lint: .venv/built
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+# The manual as a site, in build/site. A broken link, or a page that is not in the menu, fails.
+docs: .venv/extra-docs
+	$(BIN)/mkdocs build --strict
+
+# Writes docs/commands.md from the help texts.
+reference: .venv/built
+	PYTHONPATH=tests $(BIN)/python -m support.command_reference
 
 bench: .venv/built .venv/extra-bench
 	$(BIN)/python -m benchmarks $(BENCH)

@@ -11,8 +11,8 @@ from genarray.runtime.tuning import DEFAULT_PATIENCE
 Argument = Callable[[argparse._ActionsContainer], object]
 """Adds itself to a parser, or to a group of its arguments."""
 
-STORE_HELP = "the store's folder or URL, or a loader JSON"
-SHARED_OUT = "all, shared out among the ranks under mpirun"
+STORE_HELP = "the store's folder or URL, or its loader JSON"
+SHARED_OUT = "all; under mpirun, the ranks divide them"
 
 _MAX_COUNT = 100_000
 
@@ -22,7 +22,7 @@ class StandardInput(str):
 
 
 class Command(NamedTuple):
-    run: Callable[[argparse.Namespace], None]  # its docstring is the command's description
+    run: Callable[[argparse.Namespace], None]  # its docstring is the command's help
     example: str
     arguments: tuple[Argument, ...]
 
@@ -47,7 +47,7 @@ def option(usage: str, help: str, **settings: Any) -> Argument:
 
 
 def list_option(usage: str, help: str) -> Argument:
-    return option(usage, f"{help}; - is standard input", type=_list_path)
+    return option(usage, f"{help} (- reads standard input)", type=_list_path)
 
 
 def _list_path(text: str) -> str:
@@ -65,7 +65,7 @@ def reads_store(parser: argparse._ActionsContainer) -> None:
 
 
 def repeated(usage: str, help: str) -> Argument:
-    return option(usage, help, action="append", default=[])
+    return option(usage, f"{help}; may be repeated", action="append", default=[])
 
 
 def shorthand(name: str, help: str, dest: str, value: object) -> Argument:
@@ -118,44 +118,48 @@ def memory_size(text: str) -> int:
 
 
 QUIET = flag("-q --quiet", "show only warnings and errors")
-JSON = flag("--json", "show everything in full, as JSON")
+JSON = flag("--json", "print every detail, as JSON")
 SNAPSHOT = option(
     "--snapshot N",
-    "read the store as it was then; genarray log lists the snapshots",
+    "read the store as it was at snapshot N; genarray log lists the snapshots",
     type=whole_number,
 )
 PATIENCE = option(
     "--patience SECONDS",
-    "a worker that is silent for so long counts as crashed (default: %(default)g)",
+    "treat a worker as crashed after this long without a heartbeat (default: %(default)g)",
     type=count,
     default=DEFAULT_PATIENCE,
 )
 STORE = (
     argument("store", STORE_HELP, metavar="STORE"),
-    option("--array NAME", "keep to the partitions whose array has this name"),
+    option("--array NAME", "read only the partitions with this array name in the loader JSON"),
     SNAPSHOT,
     reads_store,
 )
-WRITE_INDEX = flag("-W --write-index", "also index FILE, which must be bgzipped or BCF")
-VCF_OUTPUT = (
-    option("-o --output FILE", "where to write (default: standard output)"),
+WRITE_INDEX = flag(
+    "-W --write-index", "also index the output file, which must be bgzipped VCF or BCF"
+)
+VCF_TYPES = "v is plain VCF, z bgzipped VCF, b BCF and u uncompressed BCF"
+VCF_OUTPUT = section(
+    "output",
+    option("-o --output FILE", "the file to write (default: standard output)"),
     argument(
         "-O --output-type",
-        "text, bgzipped, BCF or uncompressed BCF (default: by FILE's suffix, else v)",
+        f"{VCF_TYPES} (default: from the output file's suffix, else v)",
         choices=["v", "z", "b", "u"],
     ),
     WRITE_INDEX,
 )
 UPKEEP_STORE = (
     argument("store", STORE_HELP, metavar="STORE"),
-    option("--rank R", f"keep to partition R (default: {SHARED_OUT})", type=whole_number),
+    option("--rank R", f"work only on partition R (default: {SHARED_OUT})", type=whole_number),
     shares_work(),
 )
 LOAD_LIMITS = (
     option("--threads N", "threads for this process (default: its share of the cores)", type=count),
     option(
         "--memory SIZE",
-        "memory for this process, such as 2G (default: 512M for each partition in hand)",
+        "memory for this process, such as 2G (default: 512M for each partition that it works on)",
         type=memory_size,
     ),
     QUIET,

@@ -25,16 +25,16 @@ if TYPE_CHECKING:
 _SECONDS_BETWEEN_LINES = 10
 _COUNTS = "het", "hom_alt", "hom_ref", "other_alt", "no_call", "ac", "an", "af"
 _ZYGOSITIES = {
-    "het": "het",
-    "hom-alt": "hom-alt",
-    "hom-ref": "hom-ref",
-    "other-alt": "called with another ALT, and without this one",
+    "het": "heterozygous",
+    "hom-alt": "homozygous for the ALT",
+    "hom-ref": "homozygous for REF",
+    "other-alt": "called with another ALT, but not this one",
     "no-call": "not called",
-    "carrier": "het, hom-alt, or with a record of it that has no GT",
+    "carrier": "het or hom-alt, or have a record of the variant without GT",
     "non-carrier": "hom-ref or other-alt",
 }
 _ZYGOSITY_LISTS = [
-    repeated(f"--{kind} LIST", f"keep the variants for which these samples are {meaning}")
+    repeated(f"--{kind} LIST", f"keep the variants at which these samples are {meaning}")
     for kind, meaning in _ZYGOSITIES.items()
 ]
 
@@ -42,18 +42,23 @@ _ZYGOSITY_LISTS = [
 @command(
     "mpirun -n 8 genarray catalog cohort --reference GRCh38.fa",
     *arguments.UPKEEP_STORE,
-    option("-f --reference REF", "the genome as FASTA, plain or bgzipped; needed the first time"),
+    option("-f --reference REF", "the reference FASTA, plain or bgzipped; required the first time"),
     arguments.list_option(
-        "--aliases FILE", "other names for the reference's contigs: a line of names for each"
+        "--aliases FILE", "a file of other names for contigs, with one contig's names on each line"
     ),
     one_of(
-        flag("--prune", "forget the variants that only removed samples had"),
-        flag("--drop", "delete the catalog, its ids and its annotations"),
+        flag("--prune", "delete the variants that only removed samples had"),
+        flag("--drop", "delete the whole catalog, with its variant ids and annotations"),
     ),
     arguments.QUIET,
 )
 def catalog(options: argparse.Namespace) -> None:
-    """Make or update the catalog, which has each of a store's variants once, normalised."""
+    """Build the catalog: each variant once, with its counts.
+
+    The catalog splits, trims and left-aligns every ALT, so that a variant is found however its
+    caller wrote it. The commands variants, lookup, annotate, family, stats and report need a
+    catalog. Build it once; later loads keep it up to date.
+    """
     if options.drop:
         if options.reference or options.aliases:
             options.parser.error("--drop takes no reference; make the new catalog afterwards")
@@ -102,24 +107,36 @@ def _summarise(options: argparse.Namespace, report: "CatalogReport") -> None:
 @command(
     "genarray variants cohort --het child --hom-ref mother,father --min-gq 20 -i 'af<0.01'",
     *arguments.STORE,
-    selection.REGIONS,
-    selection.SAMPLES,
+    *selection.OF_VARIANTS,
     one_of(
         *selection.filters("variants"),
-        flag("--modified", "instead, list the records that were split, left-aligned or trimmed"),
-        flag("--tallies", "instead, count what was skipped or changed in each file"),
+        flag(
+            "--modified",
+            "list the records that were split, left-aligned or trimmed, not the variants",
+        ),
+        flag("--tallies", "count the alleles that the catalog skipped or changed in each file"),
     ),
-    option("--by COLUMN", "count each group of samples with one value of this column apart"),
+    option(
+        "--by COLUMN",
+        "count separately for each value of this sample table column, such as population",
+    ),
     section(
-        "zygosities", *_ZYGOSITY_LISTS, description="A sample in several lists may be any of them."
+        "genotypes of particular samples",
+        *_ZYGOSITY_LISTS,
+        description="A sample that is named in several lists may match any of them.",
     ),
-    repeated("--calls LIST", "add these samples' GT, depths and GQ, as --carrier does"),
-    *selection.THRESHOLDS,
-    *table_output.arguments("tsv", has_vcf=True),
+    repeated(
+        "--calls LIST", "add columns with these samples' GT, depths and GQ; --carrier adds them too"
+    ),
+    table_output.arguments("tsv", has_vcf=True),
     selection.RANK,
 )
 def variants(options: argparse.Namespace) -> None:
-    """List the catalog's variants, with their counts and annotations."""
+    """List variants with their frequencies and annotations.
+
+    Prints one row for each variant in the catalog, with its genotype counts, AC, AN and AF among
+    the chosen samples. Run genarray catalog first.
+    """
     from genarray.catalog.tallies import tallies
 
     form = table_output.format_of(options)
@@ -158,18 +175,22 @@ def variants(options: argparse.Namespace) -> None:
     *arguments.STORE,
     argument(
         "variants",
-        "CHROM:POS:REF:ALT in any spelling, a variant_id, an rsID, a gene, or a list, table, "
-        "VCF or BCF of them; - is standard input",
+        "CHROM:POS:REF:ALT (it need not be normalised), a variant_id, an rsID or a gene; or a "
+        "list, table, VCF or BCF of variants (- reads standard input)",
         metavar="VARIANT",
         nargs="+",
     ),
-    selection.SAMPLES,
+    section("samples", selection.SAMPLES),
     flag("--all", "also list the samples that are not carriers"),
-    *selection.THRESHOLDS,
-    *table_output.arguments("table"),
+    selection.THRESHOLDS,
+    table_output.arguments("table"),
 )
 def lookup(options: argparse.Namespace) -> None:
-    """Look a variant up in the catalog: has it been seen, and in whom?"""
+    """Show who carries a variant, and with what evidence.
+
+    Prints each variant's counts and annotations, and then each carrier's genotype, depths and GQ.
+    Run genarray catalog first.
+    """
     from genarray.catalog.lookup import find_variants
     from genarray.catalog.reader import IDENTITY
     from genarray.catalog.variants import EVERY_KIND
@@ -235,34 +256,41 @@ def _shown(variant: dict[str, Any], calls: "pa.Table") -> Iterator[bytes]:
     *arguments.UPKEEP_STORE,
     argument(
         "files",
-        "a VCF or TSV with a tabix index, or a BED, GFF3 or GTF; without any, "
-        "new variants are looked up in the earlier files",
+        "a bgzipped, indexed VCF or TSV of variants, or a BED, GFF3 or GTF of genes",
         metavar="FILE",
         nargs="*",
     ),
     argument(
-        "--name", "the source's name, as in NAME.COLUMN (default: FILE's, up to its first dot)"
+        "--name",
+        "a name for the source; its columns are called NAME.COLUMN (default: the file's name "
+        "up to the first dot)",
     ),
     argument(
-        "--version", "the source's version; under a new one, every variant is looked up again"
+        "--version", "a label for the source's release; a new label annotates every variant again"
     ),
     option(
         "-c --columns LIST",
-        "the columns to attach, such as AF,CSQ.IMPACT; COLUMN:String states a type",
+        "the columns to attach, such as AF,CSQ.IMPACT; write COLUMN:String to set a type",
     ),
     one_of(
         option(
             "--write-sites VCF",
-            "instead, write the variants that the source lacks, for an outside annotator",
+            "write the variants that are not yet annotated to this file, as input for a tool "
+            "such as VEP",
         ),
-        flag("--drop", "instead, delete the source that --name gives"),
+        flag("--drop", "delete the source named by --name"),
     ),
     arguments.QUIET,
     arguments.shares_work(unless="write_sites"),
     arguments.reads_store,
 )
 def annotate(options: argparse.Namespace) -> None:
-    """Attach columns of a VCF or TSV, such as ClinVar, or genes to the catalog's variants."""
+    """Attach ClinVar, gnomAD or VEP columns, or genes, to variants.
+
+    The columns then appear in variants and lookup and can be used in filters, and a gene's name can
+    be used as a region. Loading samples does not annotate their new variants: run annotate without
+    FILE to catch up. Run genarray catalog first.
+    """
     if (options.write_sites or options.drop) and (options.files or options.columns):
         options.parser.error("--write-sites and --drop take no FILE and no columns")
     if options.drop:

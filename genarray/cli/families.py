@@ -15,40 +15,59 @@ def _limit(usage: str, help: str, default: float) -> arguments.Argument:
 @command(
     "genarray family cohort --model recessive --proband child -i 'af<0.01'",
     *arguments.STORE,
-    argument("--model", "of inheritance", type=str.lower, choices=defaults.MODELS, required=True),
-    repeated("--proband LIST", "these samples, as if affected (default: every affected child)"),
-    selection.REGIONS,
+    argument(
+        "--model",
+        "the model of inheritance",
+        type=str.lower,
+        choices=defaults.MODELS,
+        required=True,
+    ),
+    repeated(
+        "--proband LIST",
+        "search for these samples, as if affected, in place of every affected child",
+    ),
+    section("regions", selection.REGIONS),
     one_of(*selection.filters("rows")),
     option(
         "--genes NAME",
-        "for compound-het: a source of genes, or a column such as vep.CSQ.SYMBOL "
-        "(default: the source named genes, or the first GTF or GFF3)",
+        "for compound-het: the annotation source that has the genes, or a column such as "
+        "vep.CSQ.SYMBOL (default: the source named genes, or the first GTF or GFF3)",
     ),
-    flag("--parents-only", "let no relative besides the parents rule a variant out"),
+    flag(
+        "--parents-only", "do not rule variants out by the genotypes of siblings or other relatives"
+    ),
     section(
-        "what a call must meet",
-        _limit("--min-gq N", "least GQ", defaults.MIN_GQ),
+        "quality that a call needs",
+        _limit("--min-gq N", "minimum GQ", defaults.MIN_GQ),
         _limit(
             "--min-dp N",
-            "least depth, which is a block's MIN_DP; half as much for a male's X and Y",
+            "minimum depth (MIN_DP in a reference block); halved on a male's X and Y",
             defaults.MIN_DP,
         ),
         _limit(
             "--min-ab X",
-            "least share of the reads for each allele of a het, and most for one that a call lacks",
+            "allele balance: the minimum fraction of reads for each allele of a het, and the "
+            "maximum for an allele that was not called",
             defaults.MIN_AB,
         ),
         _limit(
-            "--max-parent-alt N", "most ALT reads in a parent of a de novo", defaults.MAX_PARENT_ALT
+            "--max-parent-alt N",
+            "for de-novo: maximum ALT reads in a parent",
+            defaults.MAX_PARENT_ALT,
         ),
-        flag("--any-filter", "also take a proband's calls that fail FILTER or FT"),
-        description="A minimum of 0 turns its test off.",
+        flag("--any-filter", "also accept a proband's calls that fail FILTER or FT"),
+        description="Set a minimum to 0 to turn its test off.",
     ),
-    section("the cohort for ac, an and af", selection.SAMPLES),
-    *table_output.arguments("table", has_vcf=True),
+    section("samples to count in ac, an and af", selection.SAMPLES),
+    table_output.arguments("table", has_vcf=True),
 )
 def family(options: argparse.Namespace) -> None:
-    """List the variants that fit a model of inheritance, in each affected child's family."""
+    """Find de novo, recessive and other variants in families.
+
+    Lists the variants that fit a model of inheritance in each affected child's family. It needs a
+    catalog (genarray catalog) and a pedigree (genarray samples --set). The model compound-het also
+    needs genes (genarray annotate).
+    """
     from genarray.export.variant_vcf import variant_vcf_texts
     from genarray.families.evidence import Limits
     from genarray.families.search import Question

@@ -16,28 +16,28 @@ if TYPE_CHECKING:
 _GATK = (
     option(
         "-stand-call-conf --standard-min-confidence-threshold-for-calling QUAL",
-        "the least QUAL of a site "
+        "the minimum QUAL for a site to be written "
         f"(default: {GatkOptions.standard_min_confidence_threshold_for_calling:g})",
         type=float,
     ),
     option(
         "--max-alternate-alleles N",
-        f"genotype only a site's N likeliest ALTs (default: {GatkOptions.max_alternate_alleles})",
+        f"keep at most the N likeliest ALTs (default: {GatkOptions.max_alternate_alleles})",
         type=whole_number,
     ),
     option(
         "--max-genotype-count N",
-        f"the most genotypes at a site (default: {GatkOptions.max_genotype_count})",
+        f"the limit on possible genotypes at a site (default: {GatkOptions.max_genotype_count})",
         type=whole_number,
     ),
     option(
         "--heterozygosity P",
-        f"the prior of a SNP (default: {GatkOptions.heterozygosity})",
+        f"the prior probability of a SNP (default: {GatkOptions.heterozygosity})",
         type=float,
     ),
     option(
         "--indel-heterozygosity P",
-        f"the prior of an indel (default: {GatkOptions.indel_heterozygosity})",
+        f"the prior probability of an indel (default: {GatkOptions.indel_heterozygosity})",
         type=float,
     ),
     option(
@@ -48,10 +48,10 @@ _GATK = (
     flag("-all-sites --include-non-variant-sites", "write every covered position; needs -f"),
     option(
         "--force-output-intervals X",
-        "the same, but only there; takes what -L takes",
+        "write every covered position in these intervals (as for -L); needs -f; may be repeated",
         action="append",
     ),
-    flag("--annotate-with-num-discovered-alleles", "add NDA, the number of ALTs that were seen"),
+    flag("--annotate-with-num-discovered-alleles", "add NDA, the number of ALTs seen at the site"),
     option(
         "-G --annotation-group NAME",
         "AS_StandardAnnotation adds the allele-specific annotations; may be repeated",
@@ -60,35 +60,58 @@ _GATK = (
     flag("--hard-filters", "set FILTER by GATK's recommended thresholds for SNPs and indels"),
     flag(
         "--allow-old-rms-mapping-quality-annotation-data",
-        "does nothing: gVCFs with RAW_MQ are always read",
+        "accepted for GATK scripts, but not needed: gVCFs with RAW_MQ are always read",
     ),
 )
 _GLNEXUS = (
     option("--config NAME", f"use GLnexus's method, with a preset: {', '.join(PRESETS)}"),
-    option("--min-AQ1 N", "keep an allele that one sample has at this quality", type=whole_number),
-    option("--min-AQ2 N", "or that two samples have at this quality", type=whole_number),
-    option("--min-GQ N", "the least GQ at which a copy of an allele counts", type=whole_number),
-    option("--snv-prior-calibration X", "the weight of the prior in revising a SNV", type=float),
-    option("--indel-prior-calibration X", "the same for an indel", type=float),
-    flag("--no-trim-uncalled-alleles", "keep the ALTs that no genotype has"),
+    option(
+        "--min-AQ1 N",
+        "keep an allele if one sample supports it with this quality",
+        type=whole_number,
+    ),
+    option(
+        "--min-AQ2 N",
+        "keep an allele if two samples support it with this quality",
+        type=whole_number,
+    ),
+    option("--min-GQ N", "the minimum GQ for a copy of an allele to be counted", type=whole_number),
+    option(
+        "--snv-prior-calibration X",
+        "the weight of the prior when a SNV genotype is revised",
+        type=float,
+    ),
+    option(
+        "--indel-prior-calibration X",
+        "the weight of the prior when an indel genotype is revised",
+        type=float,
+    ),
+    flag("--no-trim-uncalled-alleles", "keep ALTs even if no sample is called with them"),
 )
 
 
 @command(
     "mpirun -n 8 genarray genotype cohort -o joint.vcf.gz -W --hard-filters",
     *arguments.STORE,
-    *arguments.VCF_OUTPUT,
-    option("--into STORE", "load the result into this store, with or without -o"),
-    option("-f --fasta-ref --reference REF", "a FASTA, for non-variant sites", dest="reference"),
-    option("-D --dbsnp FILE", "an indexed VCF or BCF, from which to set ID and DB"),
-    selection.REGIONS,
-    selection.INTERVALS,
-    selection.OVERLAP,
-    flag("--only-output-calls-starting-in-intervals", "the same as --regions-overlap pos"),
-    selection.SAMPLES,
+    arguments.VCF_OUTPUT,
+    option("--into STORE", "load the joint calls into another store; works with or without -o"),
+    option(
+        "-f --fasta-ref --reference REF",
+        "the reference FASTA; needed only to write non-variant sites",
+        dest="reference",
+    ),
+    option("-D --dbsnp FILE", "set ID and the DB flag from this indexed VCF or BCF"),
+    section(
+        "regions",
+        selection.REGIONS,
+        selection.INTERVALS,
+        selection.OVERLAP,
+        flag("--only-output-calls-starting-in-intervals", "the same as --regions-overlap pos"),
+    ),
+    section("samples", selection.SAMPLES),
     option(
         "--rank R",
-        "write only partition R's shard (default: one output, also under mpirun)",
+        "write only partition R's sites (default: all sites in one output, even under mpirun)",
         type=whole_number,
     ),
     arguments.QUIET,
@@ -97,7 +120,12 @@ _GLNEXUS = (
     arguments.shares_work(),
 )
 def genotype(options: argparse.Namespace) -> None:
-    """Joint-call a store's gVCFs, as GATK's GenotypeGVCFs or GLnexus does."""
+    """Joint-call the gVCFs, as GenotypeGVCFs or GLnexus does.
+
+    Writes one multi-sample VCF or BCF. The default is GATK's method, for HaplotypeCaller's gVCFs.
+    For DeepVariant's gVCFs, give --config. Under mpirun the ranks share the work, and an
+    interrupted run with -o continues where it stopped.
+    """
     from genarray.genotyping.run import joint_genotype
     from genarray.genotyping.settings import Settings
     from genarray.reader import Reader

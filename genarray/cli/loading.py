@@ -18,26 +18,31 @@ if TYPE_CHECKING:
     from genarray.ingest.run import LoadReport
 
 _LOADER = argument(
-    "loader", "a loader JSON, from genarray init or written for GenomicsDB", metavar="LOADER"
+    "loader",
+    "the loader JSON that genarray init wrote, or one written for GenomicsDB",
+    metavar="LOADER",
 )
 _INPUTS = (
-    argument("store", "the store's folder or URL", metavar="STORE"),
+    argument(
+        "store", "the store's folder or URL; it is created if it does not exist", metavar="STORE"
+    ),
     argument(
         "files",
-        "a VCF (plain, gzipped or bgzipped), a BCF, another store or a GenomicsDB workspace",
+        "a gVCF or VCF (plain, gzipped or bgzipped), a BCF, a store or a GenomicsDB workspace",
         metavar="FILE",
         nargs="*",
     ),
-    arguments.list_option("--file-list F", "a text file with an input's path on each line"),
+    arguments.list_option("--file-list F", "read the input paths from a file, one on each line"),
     arguments.list_option(
         "--sample-name-map F",
-        "GATK's map: on each line a sample's name, its file and perhaps that file's index",
+        "read the inputs from a GATK sample map: each line has a sample name, its file and "
+        "optionally the file's index",
     ),
     selection.FOLDER_SAMPLES,
     selection.INTERVALS,
     option(
         "--partitions N",
-        "cut the genome into N ranges with equal data, which can be loaded side by side",
+        "split the genome into N ranges with equal amounts of data, which can load in parallel",
         type=arguments.count,
     ),
 )
@@ -47,10 +52,15 @@ _CHOICES = "sample_name_map", "samples_where", "intervals", "interval_padding"
 @command(
     "genarray init cohort --file-list files.txt --partitions 8",
     *_INPUTS,
-    flag("--append", "prepare further samples for a store that exists"),
+    flag("--append", "prepare to add samples to an existing store"),
 )
 def init(options: argparse.Namespace) -> None:
-    """Prepare a load: write loader.json, vid.json and callsets.json from the VCFs' headers."""
+    """Plan a load, to be run later by genarray load.
+
+    Reads the files' headers, and writes loader.json, vid.json and callsets.json into STORE. No
+    calls are loaded. Use init and load in place of add when the partitions should load as separate
+    jobs, or to edit the configuration first.
+    """
     from genarray.workflows.init import init_workspace
 
     files = _input_files(options)
@@ -68,15 +78,26 @@ def init(options: argparse.Namespace) -> None:
     "mpirun -n 8 genarray load cohort/loader.json",
     _LOADER,
     option("-r --rank R", f"load only partition R (default: {SHARED_OUT})", type=whole_number),
-    flag("--claim", "take whichever partitions no live worker has, until all are loaded"),
+    flag("--claim", "keep taking partitions that no running worker has, until all are loaded"),
     arguments.PATIENCE,
-    option("--lb-row-idx A", "the first sample to load, by its row_idx", type=whole_number),
-    option("--ub-row-idx B", "the last sample to load, by its row_idx", type=whole_number),
+    option(
+        "--lb-row-idx A",
+        "the first sample to load, by its row_idx in the callset file",
+        type=whole_number,
+    ),
+    option(
+        "--ub-row-idx B",
+        "the last sample to load, by its row_idx in the callset file",
+        type=whole_number,
+    ),
     *arguments.LOAD_LIMITS,
     arguments.shares_work(),
 )
 def load(options: argparse.Namespace) -> None:
-    """Load the files that a loader JSON names."""
+    """Run a load that init planned, or a GenomicsDB loader file.
+
+    If a load was interrupted, run the same command again: it keeps the work that was finished.
+    """
     given = named(options, "rank", "lb_row_idx", "ub_row_idx", "claim", "patience")
     _summarise(options, genarray.load_files(options.loader, **given, **_limits(options)))
 
@@ -84,15 +105,22 @@ def load(options: argparse.Namespace) -> None:
 @command(
     "genarray add cohort A.g.vcf.gz B.g.vcf.gz",
     *_INPUTS,
-    flag("--replace", "replace all that the store has of the files' samples"),
-    flag("--force", "with --replace: load even files that have not changed, as a repair"),
-    flag("--drop-others", "with --replace: also hide a sample's files that get no new version"),
-    flag("--resume", "take no FILE, but finish the adds that were interrupted"),
+    flag("--replace", "replace the stored calls of these files' samples"),
+    flag("--force", "with --replace: reload even unchanged files, to repair a damaged store"),
+    flag(
+        "--drop-others",
+        "with --replace: also drop a sample's stored files for which you give no new version",
+    ),
+    flag("--resume", "finish any interrupted add; give no FILE"),
     *arguments.LOAD_LIMITS,
     arguments.shares_work(),
 )
 def add(options: argparse.Namespace) -> None:
-    """Load VCFs into a store, new or not: init and load in one step."""
+    """Load gVCFs, VCFs or BCFs into a new or existing store.
+
+    This is init and load in one step. Files that the store already has are skipped, so it is safe
+    to run the command again. Under mpirun, each rank loads its own range of the genome.
+    """
     if options.resume:
         inputs = options.files or options.file_list or options.sample_name_map
         choices = selection.chooser(options) or options.intervals or options.interval_padding
@@ -119,15 +147,21 @@ def add(options: argparse.Namespace) -> None:
     _LOADER,
     option(
         "-o --output DIR",
-        "the folder in which to make partition_0, partition_1, ...",
+        "where to create the folders partition_0, partition_1, ...",
         required=True,
     ),
-    option("-r --rank R", f"make only folder R (default: {SHARED_OUT})", type=whole_number),
+    option(
+        "-r --rank R", f"write only partition R's folder (default: {SHARED_OUT})", type=whole_number
+    ),
     arguments.QUIET,
     arguments.shares_work(),
 )
 def split(options: argparse.Namespace) -> None:
-    """Cut a loader's inputs into a folder for each rank, for hosts that share no disk."""
+    """Cut the inputs by partition, for hosts that share no disk.
+
+    Each partition gets a folder with its configuration and only the records that it needs. Copy
+    each folder to its host, and run genarray load there.
+    """
     folders = genarray.split_files(options.loader, options.output, rank=options.rank)
     inform(
         options,

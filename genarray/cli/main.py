@@ -16,7 +16,8 @@ from contextlib import nullcontext, redirect_stdout, suppress
 from functools import partial
 from typing import Any
 
-from genarray.cli.arguments import add_all, argument, flag
+from genarray.cli import help_texts
+from genarray.cli.arguments import Command, add_all, argument, flag
 from genarray.cli.messages import say
 from genarray.cli.ranks import run_command
 from genarray.core.errors import GenarrayError, GenarrayWarning
@@ -24,30 +25,40 @@ from genarray.core.version import VERSION
 from genarray.runtime.launcher import all_ranks_run, launched_rank
 from genarray.runtime.signals import Terminated, unwinding_on_signals
 
-# The module in which each is a function.
-_COMMANDS = {
-    **dict.fromkeys(["init", "load", "add", "split"], "loading"),
-    **dict.fromkeys(["info", "view", "query", "export"], "reading"),
-    "samples": "samples",
-    "genotype": "genotyping",
-    **dict.fromkeys(["catalog", "variants", "lookup", "annotate"], "catalog"),
-    "family": "families",
-    **dict.fromkeys(["stats", "kinship", "report"], "quality"),
-    **dict.fromkeys(["batch", "server"], "server"),
-    **dict.fromkeys(["status", "log", "remove", "rename"], "maintenance"),
-    **dict.fromkeys(["compact", "vacuum", "verify"], "maintenance"),
+# The commands as --help groups them, each with the module in which it is a function.
+COMMAND_GROUPS = {
+    "load samples": dict.fromkeys(["add", "init", "load", "split"], "loading"),
+    "call and read genotypes": {
+        "genotype": "genotyping",
+        **dict.fromkeys(["view", "export", "query"], "reading"),
+    },
+    "find variants": {
+        **dict.fromkeys(["catalog", "annotate", "variants", "lookup"], "catalog"),
+        "family": "families",
+    },
+    "describe and check samples": {
+        "samples": "samples",
+        **dict.fromkeys(["stats", "kinship", "report"], "quality"),
+    },
+    "browse and join": dict.fromkeys(["server", "batch"], "server"),
+    "look after a store": {
+        "info": "reading",
+        **dict.fromkeys(["status", "log", "remove", "rename"], "maintenance"),
+        **dict.fromkeys(["compact", "vacuum", "verify"], "maintenance"),
+    },
 }
+_MODULES = {name: module for group in COMMAND_GROUPS.values() for name, module in group.items()}
+_DESCRIPTION = "Store a cohort's gVCFs or VCFs, joint-call them, and query the genotypes."
 _EXAMPLE = """\
   genarray add cohort A.g.vcf.gz B.g.vcf.gz
-  genarray view cohort -r chr20:100000-101000
-  genarray catalog cohort --reference GRCh38.fa
-  genarray lookup cohort chr20:100123:G:T"""
+  genarray genotype cohort -o joint.vcf.gz
+  genarray view cohort -r chr20:100000-101000"""
 # An abbreviation in a script would stop working once a later flag began the same way.
 _STYLE: dict[str, Any] = {
     "allow_abbrev": False,
     "formatter_class": argparse.RawDescriptionHelpFormatter,
 }
-_ALONE = flag("--alone", "under mpirun or srun, do all the work in this process")
+_ALONE = flag("--alone", "ignore mpirun or srun, and do all the work in this process")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
@@ -68,39 +79,51 @@ class _StoreOnce(argparse.Action):
         setattr(namespace, self.dest, values)
 
 
-def build_parser(names: Iterable[str] = _COMMANDS) -> argparse.ArgumentParser:
+def command_named(name: str) -> Command:
+    command: Command = getattr(importlib.import_module(f"genarray.cli.{_MODULES[name]}"), name)
+    return command
+
+
+def build_parser(names: Iterable[str] = _MODULES) -> argparse.ArgumentParser:
+    commands = {name: command_named(name) for name in names}
     parser = argparse.ArgumentParser(
         prog="genarray",
-        description="A columnar store for the variant calls of a cohort.",
-        epilog=f"example:\n{_EXAMPLE}\n\nEach command has its own --help.",
+        usage="genarray COMMAND [options]",
+        description=f"{_DESCRIPTION}\n{help_texts.overview(COMMAND_GROUPS, commands)}",
+        epilog=f"example:\n{_EXAMPLE}\n\nFor a command's options, run: genarray COMMAND --help",
         **_STYLE,
     )
     parser.add_argument("--version", action="version", version=f"genarray {VERSION}")
-    debug = partial(argument, "--debug", "show a traceback on an error", action="store_true")
+    debug = partial(
+        argument, "--debug", "show a Python traceback if the command fails", action="store_true"
+    )
     add_all(parser, debug())
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in names:
-        module = importlib.import_module(f"genarray.cli.{_COMMANDS[name]}")
-        run, example, arguments = getattr(module, name)
-        command = commands.add_parser(
+    subparsers = parser.add_subparsers(
+        prog="genarray", metavar="COMMAND", required=True, help=argparse.SUPPRESS
+    )
+    for name, command in commands.items():
+        subparser = subparsers.add_parser(
             name,
-            help=run.__doc__,
-            description=run.__doc__,
-            epilog=f"example:\n  {example}",
+            description=help_texts.description(command),
+            epilog=f"example:\n  {command.example}",
             **_STYLE,
         )
-        command.register("action", None, _StoreOnce)
-        command.set_defaults(run=run, parser=command)
-        command.set_defaults(shares_work=lambda _: False, reads_store=False)
+        subparser.register("action", None, _StoreOnce)
+        subparser.set_defaults(run=command.run, parser=subparser)
+        subparser.set_defaults(shares_work=lambda _: False, reads_store=False)
         # A default here would undo a --debug before the command.
-        add_all(command, *arguments, _ALONE, debug(default=argparse.SUPPRESS))
+        add_all(subparser, *command.arguments, _ALONE, debug(default=argparse.SUPPRESS))
+        subparser.usage = help_texts.usage(subparser)
     return parser
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     # Setting up every command would add a twentieth to a small query.
-    names = [name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS
-    options, rest = build_parser(names).parse_known_args(arguments)
+    names = [name for name in arguments[:1] if name in _MODULES] or _MODULES
+    parser = build_parser(names)
+    if not arguments:  # a first try, which should show what there is
+        parser.exit(2, parser.format_help())
+    options, rest = parser.parse_known_args(arguments)
     if rest and ("files" not in options or any(each.startswith("-") for each in rest)):
         options.parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if rest:  # argparse ends a list of files at the first option

@@ -25,7 +25,11 @@ _LONGEST = timedelta(days=36500)
 
 @command("genarray status cohort", *UPKEEP_STORE, arguments.PATIENCE, arguments.JSON)
 def status(options: argparse.Namespace) -> None:
-    """Show which partitions are pending, running, crashed or done, and what finishes the rest."""
+    """Show how far loading has got, and how to finish it.
+
+    Each partition is pending, running, crashed or done. The exit status is 0 in every case, so a
+    script should read --json.
+    """
     entries = genarray.status(options.store, rank=options.rank, patience=options.patience)
     if options.json:
         print(json.dumps([dataclasses.asdict(entry) for entry in entries], indent=2))
@@ -63,7 +67,10 @@ def _details(entry: "PartitionStatus") -> str:
     arguments.JSON,
 )
 def log(options: argparse.Namespace) -> None:
-    """Show who did what to a store, and when."""
+    """Show the store's history: who changed what, and when.
+
+    Each change has a snapshot number, which the commands that read a store take as --snapshot.
+    """
     headers = options.headers or options.json
     events = genarray.history(options.store, headers=headers, rank=options.rank)
     if options.json:
@@ -135,7 +142,11 @@ def _event_lines(event: dict[str, Any]) -> Iterator[str]:
     selection.SAMPLES_FILE,
 )
 def remove(options: argparse.Namespace) -> None:
-    """Remove samples from a store; compact and vacuum then erase their calls from the disk."""
+    """Remove samples from a store.
+
+    Queries leave the samples out at once. To erase their calls from the disk too, run genarray
+    compact and then genarray vacuum --now.
+    """
     names = [*options.samples]
     if options.samples_file:
         names += [line.strip() for line in read_lines(options.samples_file)]
@@ -155,14 +166,19 @@ def remove(options: argparse.Namespace) -> None:
 @command(
     "genarray rename cohort NA12878 daughter",
     *UPKEEP_STORE,
-    argument("old", "the sample's present name, or a file of names", metavar="OLD", nargs="?"),
-    argument("new", "a name that no other sample has", metavar="NEW", nargs="?"),
+    argument(
+        "old", "the sample's current name, or a file of old and new names", metavar="OLD", nargs="?"
+    ),
+    argument("new", "the new name, which no other sample may have", metavar="NEW", nargs="?"),
     arguments.list_option(
-        "--sample-name-map F", "a file with an old name and a new one on each line"
+        "--sample-name-map F", "a file with an old name and a new name on each line"
     ),
 )
 def rename(options: argparse.Namespace) -> None:
-    """Give samples other names. They keep their calls and their ids."""
+    """Rename one sample, or many from a file.
+
+    The samples keep their calls, and their places in the order of samples.
+    """
     old, new, names = options.old, options.new, options.sample_name_map
     is_file = old is not None and new is None and (old == "-" or os.path.exists(old))
     if (names is not None) + is_file + (new is not None) != 1 or (names and old):
@@ -179,7 +195,11 @@ def rename(options: argparse.Namespace) -> None:
 
 @command("mpirun -n 8 genarray compact cohort", *UPKEEP_STORE, *arguments.LOAD_LIMITS)
 def compact(options: argparse.Namespace) -> None:
-    """Merge small segments, and drop the calls of removed and replaced samples from them."""
+    """Merge many small loads, so that queries stay fast.
+
+    Also rewrites the segments that hold removed or replaced samples, without those samples' calls.
+    The old segments stay on the disk until genarray vacuum deletes them.
+    """
     from genarray.maintenance.compact import CompactReport
 
     def tell(report: CompactReport) -> None:
@@ -209,20 +229,25 @@ def period(text: str) -> timedelta:
     one_of(
         option(
             "--keep TIME",
-            "keep the snapshots and crashed loads' work of the last TIME (default: 7d)",
+            "keep the snapshots, and the work of crashed loads, from this period, such as 12h or "
+            "30d (default: 7d)",
             type=period,
         ),
         arguments.shorthand(
             "--now",
-            "keep only the latest snapshot; a query that began on an earlier one may fail",
+            "keep only the latest snapshot; a query still running on an earlier one may fail",
             "keep",
             timedelta(0),
         ),
     ),
-    flag("-n --dry-run", "only say what would go"),
+    flag("-n --dry-run", "report what would be deleted, and delete nothing"),
 )
 def vacuum(options: argparse.Namespace) -> None:
-    """Delete the files that no kept snapshot and no running load needs."""
+    """Free disk space by deleting old snapshots' files.
+
+    Deletes only files that no kept snapshot and no running load needs. Afterwards the older
+    snapshots cannot be read.
+    """
     from genarray.maintenance.vacuum import DEFAULT_KEEP
 
     keep = DEFAULT_KEEP if options.keep is None else options.keep
@@ -245,7 +270,11 @@ def vacuum(options: argparse.Namespace) -> None:
 
 @command("mpirun -n 8 genarray verify cohort", *UPKEEP_STORE)
 def verify(options: argparse.Namespace) -> None:
-    """Check the log and every stored byte against their checksums."""
+    """Check a store for damage.
+
+    Compares the log and every stored byte with their checksums. Lists each problem, and exits with
+    status 1 if there is any.
+    """
     report = genarray.verify(options.store, rank=options.rank)
     for problem in report.problems:
         say(options, problem)

@@ -10,12 +10,16 @@ from genarray.cli.arguments import command, flag, list_option, one_of, option
     "genarray stats cohort -s A,B --by clinvar.CLNSIG",
     *arguments.STORE,
     *selection.OF_VARIANTS,
-    option("--by COLUMN", "instead, count the variants by their values of this annotation column"),
-    *table_output.arguments("table"),
+    option("--by COLUMN", "count each sample's variants by the values of this annotation column"),
+    table_output.arguments("table"),
     selection.RANK,
 )
 def stats(options: argparse.Namespace) -> None:
-    """Show each sample's quality: variants, Ti/Tv, call rate, depth, sex and Mendel errors."""
+    """Show each sample's Ti/Tv, call rate, depth, sex and more.
+
+    Each sample has one row for all its calls, and one for those that pass FILTER. The sex check and
+    the Mendel errors use the sample table. Run genarray catalog first.
+    """
     form = table_output.format_of(options)
     reader, chosen = selection.opened(options, in_catalog=True)
     table = reader.stats(chosen, options.by, options.rank)
@@ -26,10 +30,14 @@ def stats(options: argparse.Namespace) -> None:
     "genarray report cohort -o report.html",
     *arguments.STORE,
     *selection.OF_VARIANTS,
-    option("-o --output FILE", "the HTML file, or - for standard output", required=True),
+    option("-o --output FILE", "the HTML file to write, or - for standard output", required=True),
 )
 def report(options: argparse.Namespace) -> None:
-    """Write one HTML page on the cohort's quality, frequencies, skipped records and loading."""
+    """Write a quality report as one HTML page.
+
+    The page shows outlying samples, duplicates and relatives, allele frequencies, skipped records
+    and the history of loading. Run genarray catalog first.
+    """
     from genarray.quality.report.page import write_report
 
     reader, chosen = selection.opened(options, in_catalog=True)
@@ -43,18 +51,23 @@ def report(options: argparse.Namespace) -> None:
     one_of(*selection.filters("sites")),
     option(
         "--min K",
-        "list the pairs with this kinship or more; --min=-inf is all (default: 0.0442)",
+        "list pairs with at least this kinship; --min=-inf lists all (default: 0.0442, which is "
+        "third-degree relatives)",
         type=float,
     ),
     one_of(
-        option("--new LIST", "compare only these samples, with each other and with the rest"),
-        list_option("--new-file FILE", "the same, from a file with a sample on each line"),
+        option("--new LIST", "check only the pairs that include one of these samples"),
+        list_option("--new-file FILE", "read the samples for --new from a file, one on each line"),
     ),
-    flag("--missing-to-ref", "count a sample as 0/0 where it has no record and no block"),
-    *table_output.arguments("table"),
+    flag("--missing-to-ref", "count a sample as 0/0 where it has no record and no reference block"),
+    table_output.arguments("table"),
 )
 def kinship(options: argparse.Namespace) -> None:
-    """List duplicates and relatives, by KING-robust kinship on the autosomes."""
+    """Find duplicate samples and relatives.
+
+    Estimates KING-robust kinship on the autosomes. It is about 0.5 for a duplicate, 0.25 for a
+    parent or sibling, and 0 or less for unrelated people.
+    """
     from genarray.quality.kinship import Pairs
 
     form = table_output.format_of(options)

@@ -13,33 +13,35 @@ from genarray.export.formats import FORMATS
 
 _MOST_ARRAYS = 8
 _OUTPUTS = one_of(
-    arguments.shorthand("--print-calls", "the calls, as JSON", "kind", "calls"),
-    arguments.shorthand("--print-csv", "the calls, as CSV", "kind", "csv"),
-    arguments.shorthand("--produce-Broad-GVCF", "the combined gVCF", "kind", "gvcf"),
+    arguments.shorthand("--print-calls", "print the calls as JSON", "kind", "calls"),
+    arguments.shorthand("--print-csv", "print the calls as CSV", "kind", "csv"),
+    arguments.shorthand("--produce-Broad-GVCF", "write the combined gVCF", "kind", "gvcf"),
 )
 _TABLE = argument(
     "--table",
-    "the records, or the catalog's variants (default: calls)",
+    "calls has a row for each sample's record, and variants a row for each variant in the "
+    "catalog (default: calls)",
     choices=["calls", "variants"],
 )
 _BIGQUERY = (
     argument(
         "--no-split-alt-info",
-        "keep Number=A fields out of alternate_bases",
+        "write Number=A fields as lists in the row, not inside alternate_bases",
         dest="split_alternate_allele_info_fields",
         action="store_false",
     ),
     option(
         "--null-numeric-value-replacement N",
-        "what stands for . in a list of numbers (default: -2147483648)",
+        "the number to write for a missing value in a list (default: -2147483648)",
         type=int,
     ),
     flag(
-        "--allow-malformed-records", "only warn of a Number=A field with too few or too many values"
+        "--allow-malformed-records",
+        "warn, instead of failing, if a Number=A field has the wrong number of values",
     ),
     option(
         "--max-row-bytes N",
-        "a site whose row would be longer gets several (default: 10000000)",
+        "split a site over several rows if its row would be longer than this (default: 10000000)",
         type=whole_number,
     ),
 )
@@ -55,7 +57,10 @@ _FORMAT_OF = {
 
 @command("genarray info cohort --json", *arguments.STORE, arguments.JSON)
 def info(options: argparse.Namespace) -> None:
-    """Show a store's samples, contigs, fields, partitions, size and TileDB arrays."""
+    """Show a store's samples, contigs, fields and size.
+
+    Also lists the partitions, the catalog with its annotations, and the TileDB arrays.
+    """
     from genarray.scan.loaded_for import summary_text
 
     facts = genarray.Store(selection.reader_of(options)).info()
@@ -100,18 +105,25 @@ def info(options: argparse.Namespace) -> None:
     "genarray view cohort -r chr20:100000-101000 -s A,B,C",
     *arguments.STORE,
     *selection.OF_SITES,
-    option("--fields LIST", "FORMAT fields besides GT (default: all)"),
-    one_of(*selection.filters("sites"), flag("--gvcf", "add the reference blocks; needs -f")),
-    option("-f --fasta-ref REF", "the reference for --gvcf: a FASTA, plain or bgzipped"),
+    option("--fields LIST", "the FORMAT fields to write besides GT, such as DP,GQ (default: all)"),
     one_of(
-        flag("-H --no-header", "leave the header out"),
-        flag("--header-only", "leave the records out"),
+        *selection.filters("sites"),
+        flag("--gvcf", "write a combined gVCF, with reference blocks; needs -f"),
     ),
-    *arguments.VCF_OUTPUT,
+    option("-f --fasta-ref REF", "the reference FASTA for --gvcf, plain or bgzipped"),
+    one_of(
+        flag("-H --no-header", "write the records without the header"),
+        flag("--header-only", "write only the header"),
+    ),
+    arguments.VCF_OUTPUT,
     selection.RANK,
 )
 def view(options: argparse.Namespace) -> None:
-    """Write a genotype slice as a multi-sample VCF."""
+    """Write genotypes as a multi-sample VCF or BCF.
+
+    Each sample has the call that its own file gave; a reference block counts as 0/0 if it has
+    reads. Nothing is called anew: for joint calling, use genarray genotype.
+    """
     from genarray.export.output import format_of, write_vcf
 
     if options.gvcf != (options.fasta_ref is not None):
@@ -128,17 +140,21 @@ def view(options: argparse.Namespace) -> None:
 @command(
     "mpirun -n 8 genarray query -j query.json -l loader.json --produce-Broad-GVCF",
     option("-j --json-config QUERY", "the query JSON", required=True),
-    option("-l --loader-json-config LOADER", "the loader JSON, for its partitions and its vid"),
-    option("-r --rank R", "answer for partition R alone (default: for all)", type=whole_number),
+    option(
+        "-l --loader-json-config LOADER", "the loader JSON, which gives the partitions and the vid"
+    ),
+    option("-r --rank R", "query only partition R (default: all)", type=whole_number),
     arguments.SNAPSHOT,
-    section("outputs (default: variants, as JSON)", _OUTPUTS),
+    section("what to write (default: the variants, as JSON)", _OUTPUTS),
     argument(
         "-O --output-format",
-        "of a gVCF: text, bgzipped, BCF or uncompressed BCF (default: vcf_output_format)",
+        f"the gVCF's format: {arguments.VCF_TYPES}; bu is the same as u "
+        "(default: the query's vcf_output_format)",
         choices=["v", "z", "b", "u", "bu"],
     ),
     option(
-        "-o --output FILE", "where to write (default: vcf_output_filename, else standard output)"
+        "-o --output FILE",
+        "the file to write (default: the query's vcf_output_filename, else standard output)",
     ),
     arguments.WRITE_INDEX,
     # GenomicsDB's tuning, which never changes an answer.
@@ -147,7 +163,11 @@ def view(options: argparse.Namespace) -> None:
     arguments.shares_work(),
 )
 def query(options: argparse.Namespace) -> None:
-    """Answer a GenomicsDB query file, as gt_mpi_gather does."""
+    """Run a GenomicsDB query file, as gt_mpi_gather does.
+
+    This is for pipelines that were built on GenomicsDB. To read a region without a query file, use
+    genarray view.
+    """
     given = arguments.named(options, "rank", "snapshot")
     query = genarray.Query(options.json_config, options.loader_json_config, **given)
     output_format = "u" if options.output_format == "bu" else options.output_format
@@ -160,14 +180,15 @@ def query(options: argparse.Namespace) -> None:
     *arguments.STORE,
     argument(
         "--format",
-        "samples is each sample's own VCF",
+        "the format to write; samples writes a separate VCF for each sample",
         required=True,
         type=str.lower,
         choices=FORMATS,
     ),
     option(
         "-o --output OUT",
-        "a file; for plink a prefix; for zarr, postgres and samples a new folder",
+        "a file for parquet and bigquery, a prefix for plink, or a new folder for zarr, postgres "
+        "and samples",
         required=True,
     ),
     *selection.OF_SITES,
@@ -175,16 +196,20 @@ def query(options: argparse.Namespace) -> None:
     option("--fields LIST", "the fields to write, such as DP,INFO/MQ (default: all)"),
     option(
         "--rank R",
-        "write only partition R's shard (default: one output, or under mpirun every shard)",
+        "write only partition R's shard (default: one output, or under mpirun a shard for "
+        "each partition)",
         type=whole_number,
     ),
     arguments.QUIET,
-    section("parquet", _TABLE, argument_default=argparse.SUPPRESS),
-    section("bigquery", *_BIGQUERY, argument_default=argparse.SUPPRESS),
+    section("with --format parquet", _TABLE, argument_default=argparse.SUPPRESS),
+    section("with --format bigquery", *_BIGQUERY, argument_default=argparse.SUPPRESS),
     arguments.shares_work(),
 )
 def export(options: argparse.Namespace) -> None:
-    """Write a store as Parquet, PLINK, VCF Zarr or VCFs, or for BigQuery or PostgreSQL."""
+    """Write PLINK, Parquet, Zarr, BigQuery or PostgreSQL files.
+
+    It can also give each sample its own VCF back. For one multi-sample VCF, use genarray view.
+    """
     given = {name: value for name, value in vars(options).items() if name in _FORMAT_OF}
     if others := {_FORMAT_OF[name] for name in given} - {options.format}:
         options.parser.error(f"an option of {min(others)} does not go with {options.format}")

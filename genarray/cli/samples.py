@@ -18,26 +18,31 @@ def _is_change(options: argparse.Namespace) -> bool:
 @command(
     "genarray samples cohort --set cohort.ped",
     *arguments.STORE,
-    selection.SAMPLES,
-    *table_output.arguments("table"),
+    section("samples", selection.SAMPLES),
+    table_output.arguments("table"),
     section(
         "changing the table",
         list_option(
-            "--set FILE", "add or update columns from a PED or FAM file, or a table with a heading"
+            "--set FILE",
+            "add or update columns from a PED or FAM file, or from a CSV or TSV with column names",
         ),
-        flag("--ignore-unknown", "leave out FILE's lines for samples that the store lacks"),
+        flag("--ignore-unknown", "with --set: skip lines for samples that are not in the store"),
         option("--drop LIST", "delete these columns"),
         option(
             "--par X",
-            "the pseudo-autosomal regions: GRCh37, GRCh38, none, a list of regions or a BED file "
-            "(at first: auto, by the lengths of X and Y)",
+            "set the pseudo-autosomal regions: GRCh37, GRCh38, none, a list of regions or a BED "
+            "file (a new store has auto, which goes by the lengths of X and Y)",
         ),
         option("--rank R", "change only the workspace of partition R", type=whole_number),
     ),
     lambda parser: parser.set_defaults(shares_work=_is_change),
 )
 def samples(options: argparse.Namespace) -> None:
-    """Show or set each sample's sex, parents, phenotype and any other columns."""
+    """Show or set samples' sex, parents, phenotype and groups.
+
+    Without --set, --drop or --par, it prints the sample table. Other commands can choose samples by
+    any column of the table, with --samples-where.
+    """
     if _is_change(options):
         return _change(options)
     if options.ignore_unknown or options.rank is not None:

@@ -11,6 +11,7 @@ from genarray.cli.arguments import (
     list_option,
     one_of,
     option,
+    section,
     together,
     whole_number,
 )
@@ -25,23 +26,25 @@ if TYPE_CHECKING:
 
 T = TypeVar("T", bound=Sized)
 
-_MINIMUM = "count a call or a reference block below this {} as not called"
+_MINIMUM = "treat a call or reference block as missing (./.) if its {} is below N"
 
 REGIONS = together(
     one_of(
         option(
             "-r --regions LIST",
-            "such as chr1,chr2:100-200,BRCA1; 1-based and inclusive (default: everything)",
+            "regions or genes, such as chr1,chr2:100-200,BRCA1; positions are 1-based and "
+            "inclusive (default: the whole genome)",
         ),
         list_option(
             "-R --regions-file FILE",
-            "a BED, VCF, BCF or interval_list, or lines of regions, of genes or of CHROM POS [END]",
+            "read the regions from a BED, VCF, BCF or interval_list, or from a file with a region, "
+            "a gene or CHROM POS [END] on each line",
         ),
     ),
     argument(
         "--regions-base",
-        "whether -R's table counts from 0, as BED does, or from 1 (default: 0 if it is named "
-        ".bed, else 1; a pipe needs this)",
+        "whether positions in the -R file count from 0, as in BED, or from 1 (default: 0 for a BED "
+        "file, else 1; required when starts and ends come from a pipe)",
         type=int,
         choices=[0, 1],
     ),
@@ -49,65 +52,72 @@ REGIONS = together(
 INTERVALS = together(
     option(
         "-L --intervals X",
-        "a list of regions, or a file in any form that -R takes; may be repeated",
+        "use only these intervals: a list such as chr1,chr2:100-200, or a BED, interval_list, VCF "
+        "or text file of regions; may be repeated",
         action="append",
     ),
     option(
         "-ip --interval-padding N",
-        "widen each region by N bases on both sides",
+        "widen each interval by N bases on both sides",
         type=whole_number,
         default=0,
     ),
 )
 OVERLAP = argument(
     "--regions-overlap",
-    "a site is in a region if its REF or END reaches it, or only if its POS is there "
+    "record selects the sites that overlap a region, and pos only those whose POS is in it "
     "(default: record)",
     type=str.lower,
     choices=["record", "pos"],
     default="record",
 )
-SAMPLES_FILE = list_option("-S --samples-file FILE", "a file with a sample on each line")
+SAMPLES_FILE = list_option(
+    "-S --samples-file FILE", "read the sample names from a file, one on each line"
+)
 SAMPLES_WHERE = option(
     "--samples-where EXPR",
-    "keep to the samples that match in the sample table, as in 'sex=\"female\" && age>50'",
+    "use only the samples whose row in the sample table matches, as in 'sex=\"female\" && age>50'",
 )
 SAMPLES = together(
     one_of(
         option(
             "-s --samples LIST",
-            "such as A,B,C, in that order; ^A,B is all but those (default: all)",
+            "sample names, such as A,B,C, in output order; ^A,B means all except A and B "
+            "(default: all)",
         ),
         SAMPLES_FILE,
     ),
     SAMPLES_WHERE,
 )
-FOLDER_SAMPLES = together(
+FOLDER_SAMPLES = section(
+    "samples, when FILE is another store or a GenomicsDB workspace",
     one_of(
         option(
-            "-s --samples LIST", "of a store or a workspace, take only A,B,C; ^A,B is all but those"
+            "-s --samples LIST",
+            "copy only these samples, such as A,B,C; ^A,B means all except A and B (default: all)",
         ),
         SAMPLES_FILE,
     ),
     SAMPLES_WHERE,
 )
-THRESHOLDS = (
+THRESHOLDS = section(
+    "weak calls",
     option("--min-gq N", _MINIMUM.format("GQ"), type=float),
     option("--min-dp N", _MINIMUM.format("depth (DP, else MIN_DP)"), type=float),
 )
 RANK = option(
     "--rank R",
-    "keep to partition R's sites (default: all, in one answer also under mpirun)",
+    "use only partition R's sites (default: all sites in one output, even under mpirun)",
     type=whole_number,
 )
-OF_VARIANTS = REGIONS, SAMPLES, *THRESHOLDS
-OF_SITES = REGIONS, OVERLAP, SAMPLES, *THRESHOLDS
+OF_VARIANTS = section("regions", REGIONS), section("samples", SAMPLES), THRESHOLDS
+OF_SITES = section("regions", REGIONS, OVERLAP), section("samples", SAMPLES), THRESHOLDS
 
 
 def filters(noun: str) -> tuple[Argument, Argument]:
     return (
-        option("-i --include EXPR", f"keep the {noun} that match, in bcftools' syntax"),
-        option("-e --exclude EXPR", f"leave out the {noun} that match"),
+        option("-i --include EXPR", f"keep only the {noun} that match a bcftools-style expression"),
+        option("-e --exclude EXPR", f"leave out the {noun} that match the expression"),
     )
 
 

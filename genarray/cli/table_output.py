@@ -5,7 +5,16 @@ from collections.abc import Iterable
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-from genarray.cli.arguments import WRITE_INDEX, Argument, argument, one_of, option, shorthand
+from genarray.cli.arguments import (
+    VCF_TYPES,
+    WRITE_INDEX,
+    Argument,
+    argument,
+    one_of,
+    option,
+    section,
+    shorthand,
+)
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -17,22 +26,27 @@ _OTHER_FORMATS = (
 )
 _VCF_TYPE = argument(
     "-O --output-type",
-    "write VCF as text, bgzipped, as BCF or as uncompressed BCF",
+    f"write VCF or BCF: {VCF_TYPES}",
     choices=["v", "z", "b", "u"],
 )
 
 
-def arguments(default: str, has_vcf: bool = False) -> tuple[Argument, ...]:
+def arguments(default: str, has_vcf: bool = False) -> Argument:
     forms = "tsv", "json", *["vcf"] * has_vcf
     shorthands = (shorthand(f"--{f}", f"the same as --format {f}", "format", f) for f in forms)
     stated = argument(
         "--format",
-        f"of the output (default: by FILE's suffix, else {default})",
+        f"the output format; table is aligned text (default: from the output file's suffix, else "
+        f"{default})",
         type=str.lower,
         choices=["table", *forms],
     )
-    return (
-        option("-o --output FILE", "where to write; a .gz is bgzipped (default: standard output)"),
+    return section(
+        "output",
+        option(
+            "-o --output FILE",
+            "the file to write, bgzipped if named .gz (default: standard output)",
+        ),
         one_of(stated, *shorthands),
         *((_VCF_TYPE, WRITE_INDEX) if has_vcf else ()),
         lambda parser: parser.set_defaults(default_format=default, has_vcf=has_vcf),

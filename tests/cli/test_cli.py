@@ -502,7 +502,7 @@ def test_a_failure_is_one_message_and_status_1(cli, store, command, message):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("", "COMMAND"),
+        ("--debug", "COMMAND"),
         ("lode x", "'lode'"),
         ("view", "STORE"),
         ("view cohort --nonsense", "--nonsense"),

@@ -12,6 +12,7 @@ import typing
 from pathlib import Path
 
 import genarray
+from genarray.cli.help_texts import value_of
 from genarray.cli.main import build_parser
 from genarray.export.formats import FORMATS
 from genarray.server.app import routes
@@ -112,12 +113,7 @@ def command_lines():
         for action in parser._actions:
             if isinstance(action, argparse._HelpAction | argparse._SubParsersAction):
                 continue
-            value = (
-                f"{{{','.join(map(str, action.choices))}}}" if action.choices else action.metavar
-            )
-            value = value or action.dest.upper()
-            forms = {0: "", "?": f"[{value}]", "*": f"[{value}...]", "+": f"{value}..."}
-            words = [", ".join(action.option_strings), forms.get(action.nargs, value)]
+            words = [", ".join(action.option_strings), value_of(action)]
             words.append("(required)" if action.required and action.option_strings else "")
             yield "    " + " ".join(filter(None, words))
 
