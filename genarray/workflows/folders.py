@@ -51,7 +51,10 @@ def _open(path: str, edition: str) -> Folder | None:
     if LogFiles(location).path(1).is_file():
         return _open_store(path, edition)
     if not (workspace := _open_workspace(location)) and isinstance(location, Path):
-        raise InputError(f"{path} is a folder, but neither a genarray store nor a workspace")
+        raise InputError(
+            f"{path} is a folder, but neither a genarray store nor a workspace; to load VCFs "
+            "that are in it, give the files themselves"
+        )
     return workspace
 
 

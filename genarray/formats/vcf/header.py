@@ -27,6 +27,7 @@ _VERSION = re.compile(rb"\s*##fileformat=VCFv([0-9]\.[0-9])")
 _REFERENCE = re.compile(rb"\n##reference=([^\r\n]{1,1000})\r?\n")
 _CALLER = re.compile(rb"\n##source=([^\r\n]*)")
 _SUFFIX = re.compile(r"(\.g)?(\.g?vcf|\.bcf)?(\.b?gz)?$", re.I)
+_LISTED_FILE = re.compile(rb"\.(g?vcf|bcf)(\.b?gz)?(\s|$)", re.I)
 BCF_MAGIC = b"BCF\2\2"
 _MAX_BCF_NAMES = 2**20
 
@@ -79,7 +80,8 @@ def parse_header(
     line_count = meta.count(b"\n") + 1
     where = f"{origin}:{line_count}"
     if columns[:6].upper() != b"#CHROM":
-        raise InputError(f"{where}: not a VCF: expected ## or #CHROM, found {columns[:40]!r}")
+        found, hint = columns[:40].decode(errors="replace"), "" if meta else _list_hint(columns)
+        raise InputError(f"{where}: not a VCF: expected ## or #CHROM, found {found!r}{hint}")
     samples = parse_samples(where, columns)
     before, contigs, after = parts = list(_declarations(origin, meta))
     fields = merge_fields(field for part in parts for field in part.fields)
@@ -137,6 +139,15 @@ def parse_samples(where: str, line: bytes) -> tuple[str, ...]:
             problem = f"the sample {name} appears twice" if name else "a sample has no name"
             raise InputError(f"{where}: {problem}")
     return tuple(columns[9:])
+
+
+def _list_hint(line: bytes) -> str:
+    """For a list of files that was given as if it were one of them."""
+    if not _LISTED_FILE.search(line):
+        return ""
+    if b"\t" in line.strip():
+        return "; give a sample map with --sample-name-map"
+    return "; give a list of files with --file-list"
 
 
 def _split_off(origin: str, texts: Iterable[bytes | bytearray]) -> tuple[bytes, bytes, int]:
