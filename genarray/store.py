@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from genarray.core.errors import QueryError
 from genarray.core.regions import Regions
 from genarray.families import defaults
 from genarray.fs.locations import LocationLike
@@ -386,8 +385,6 @@ class Store:
         from genarray.export.output import write_vcf
         from genarray.export.variant_vcf import table_vcf_texts
 
-        if output_type not in (None, *"vzbu"):
-            raise QueryError(f"output_type is v, z, b or u, not {output_type!r}")
         texts = table_vcf_texts(self._reader.catalog, rows, calls)
         write_vcf(texts, os.fspath(output), output_type, write_index)
 

@@ -22,6 +22,7 @@ from genarray.cli.messages import say
 from genarray.cli.ranks import run_command
 from genarray.core.errors import GenarrayError, GenarrayWarning
 from genarray.core.version import VERSION
+from genarray.flags import UsageError
 from genarray.runtime.launcher import all_ranks_run, launched_rank
 from genarray.runtime.signals import Terminated, unwinding_on_signals
 
@@ -150,6 +151,8 @@ def _run(options: argparse.Namespace, is_same: bool) -> int:
             warnings.showwarning = lambda message, *_: say(options, f"warning: {message}")
             run_command(options, is_same)
         sys.stdout.flush()
+    except UsageError as error:
+        options.parser.error(str(error))
     except BrokenPipeError:
         _drop_output()  # the reader has what it wants
     except Terminated as error:

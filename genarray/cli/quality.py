@@ -4,6 +4,7 @@ import argparse
 
 from genarray.cli import arguments, selection, table_output
 from genarray.cli.arguments import command, flag, list_option, one_of, option
+from genarray.flags import names_in
 
 
 @command(
@@ -74,7 +75,7 @@ def kinship(options: argparse.Namespace) -> None:
     reader, chosen = selection.opened(options)
     new = options.new_file if options.new is None else options.new
     if new is not None:
-        new = selection.names_in(new, options.new is None, reader.snapshot.numbers)
+        new = names_in(new, options.new is None, reader.snapshot.numbers)
     given = {} if options.min is None else {"least": options.min}
     pairs = Pairs(new=new, missing_to_ref=options.missing_to_ref, **given)
     table_output.write_rows(options, form, reader.kinship(chosen, pairs))

@@ -1,8 +1,8 @@
 """The commands that read a store's calls."""
 
 import argparse
-import itertools
 import json
+from dataclasses import fields
 
 import genarray
 from genarray.cli import arguments, selection
@@ -10,6 +10,7 @@ from genarray.cli.arguments import argument, command, flag, one_of, option, sect
 from genarray.cli.messages import counted, inform, shown_progress, size_text
 from genarray.core.errors import abridged
 from genarray.export.formats import FORMATS
+from genarray.flags import ViewFlags
 
 _MOST_ARRAYS = 8
 _OUTPUTS = one_of(
@@ -124,17 +125,8 @@ def view(options: argparse.Namespace) -> None:
     Each sample has the call that its own file gave; a reference block counts as 0/0 if it has
     reads. Nothing is called anew: for joint calling, use genarray genotype.
     """
-    from genarray.export.output import format_of, write_vcf
-
-    if options.gvcf != (options.fasta_ref is not None):
-        options.parser.error("--gvcf and -f REF go together")
-    needs_header = options.write_index or format_of(options.output, options.output_type) in "bu"
-    if options.no_header and needs_header:
-        options.parser.error("BCF and an index need the header; leave out -H")
-    reader, chosen = selection.opened(options, rank=options.rank)
-    texts = reader.vcf(chosen, "--fields", options.fasta_ref, options.rank)
-    texts = itertools.islice(texts, options.no_header, 1 if options.header_only else None)
-    write_vcf(texts, options.output, options.output_type, options.write_index)
+    given = {f.name: getattr(options, f.name) for f in fields(ViewFlags) if f.name != "chosen"}
+    ViewFlags(selection.flags_of(options), **given).write(selection.reader_of(options))
 
 
 @command(

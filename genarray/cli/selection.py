@@ -1,9 +1,9 @@
 """The regions, samples, filter and minimums that a command is asked for, with bcftools' flags."""
 
 import argparse
-import warnings
-from collections.abc import Callable, Container, Iterable, Sized
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable
+from dataclasses import fields
+from typing import TYPE_CHECKING
 
 from genarray.cli.arguments import (
     Argument,
@@ -15,16 +15,11 @@ from genarray.cli.arguments import (
     together,
     whole_number,
 )
-from genarray.core.errors import GenarrayWarning
-from genarray.core.lines import read_lines
-from genarray.core.lists import split_at_commas, split_regions
+from genarray.flags import SelectionFlags, listed_names
 
 if TYPE_CHECKING:
     from genarray.reader import Reader
     from genarray.scan.request import Selection
-    from genarray.scan.snapshot import Snapshot
-
-T = TypeVar("T", bound=Sized)
 
 _MINIMUM = "treat a call or reference block as missing (./.) if its {} is below N"
 
@@ -147,62 +142,15 @@ def chosen(
     rank: int | None = None,
 ) -> "Selection":
     """With `is_strict`, all the other samples include those whose load is incomplete."""
-    from genarray.scan.request import Selection, make_request
-    from genarray.scan.shards import shard_of
+    return flags_of(options).selection(reader, in_catalog, is_strict, rank)
 
-    given, snapshot = vars(options), reader.snapshot
-    contigs = reader.catalog.genome if in_catalog else snapshot.contigs
-    genes = snapshot.genes
-    regions: Iterable[str] | None = None
-    if given.get("regions_base") is not None and options.regions_file is None:
-        options.parser.error("--regions-base goes with -R; -r always counts from 1")
-    if (listed := given.get("regions")) is not None:
-        regions = split_regions(listed, lambda name: contigs.get(name) or genes.has(name))
-    elif (path := given.get("regions_file")) is not None:
-        from genarray.formats.region_files import read_regions
 
-        def knows(name: str) -> object:
-            """One that only the store has is kept, for the catalog to refuse."""
-            return contigs.get(name) or snapshot.contigs.get(name)
-
-        found = read_regions(path, knows, options.regions_base, genes=genes.has if genes else None)
-        regions = _noting_none(found, f"{path} selects no region")
-
-    def everyone() -> list[str]:
-        if in_catalog:
-            return reader.catalog.ready(reader.catalog.columns(regions), None)
-        if is_strict:
-            return snapshot.names
-        needed = shard_of(snapshot, rank)[:2]
-        return make_request(snapshot, Selection(regions), needed, is_read=False).samples
-
-    fields, excluded = given.get("fields"), given.get("exclude")
-    return Selection(
-        regions,
-        _samples(options, snapshot, everyone),
-        None if fields is None else filter(None, fields.split(",")),
-        given.get("include") if excluded is None else excluded,
-        given.get("min_gq"),
-        given.get("min_dp"),
-        given.get("regions_overlap", "record"),
-        excludes=excluded is not None,
-        samples_where=given.get("samples_where"),
+def flags_of(options: argparse.Namespace) -> SelectionFlags:
+    """Of those that the command has."""
+    given = vars(options)
+    return SelectionFlags(
+        **{f.name: given[f.name] for f in fields(SelectionFlags) if f.name in given}
     )
-
-
-def _samples(
-    options: argparse.Namespace, snapshot: "Snapshot", everyone: Callable[[], list[str]]
-) -> list[str] | None:
-    from genarray.scan.request import Selection, make_request
-
-    listed = options.samples_file if options.samples is None else options.samples
-    if listed is None:
-        return None
-    names, is_inverted = _listed_names(options, listed, snapshot.numbers)
-    if is_inverted:
-        left_out = {*make_request(snapshot, Selection([], names)).samples}
-        names = [name for name in everyone() if name not in left_out]
-    return _noting_none(names, f"{listed} selects no sample")
 
 
 def chooser(options: argparse.Namespace) -> Callable[[list[str]], list[str]] | None:
@@ -210,7 +158,7 @@ def chooser(options: argparse.Namespace) -> Callable[[list[str]], list[str]] | N
     listed = options.samples_file if options.samples is None else options.samples
 
     def choose(samples: list[str]) -> list[str]:
-        names, is_inverted = _listed_names(options, listed, known := {*samples})
+        names, is_inverted = listed_names(listed, options.samples is None, known := {*samples})
         if not is_inverted:
             return names
         # One that is misspelt would otherwise be taken, so it is passed on to be refused.
@@ -218,23 +166,3 @@ def chooser(options: argparse.Namespace) -> Callable[[list[str]], list[str]] | N
         return [*(name for name in samples if name not in left_out), *left_out - known]
 
     return None if listed is None else choose
-
-
-def _listed_names(
-    options: argparse.Namespace, listed: str, known: Container[str]
-) -> tuple[list[str], bool]:
-    """As in bcftools, a ^ before the list or the file's name asks for all the other samples."""
-    is_inverted = listed.startswith("^") and listed not in known
-    return names_in(listed[is_inverted:], options.samples is None, known), is_inverted
-
-
-def names_in(text: str, is_file: bool, known: Container[str]) -> list[str]:
-    if is_file:
-        return [line if line in known else line.strip() for line in read_lines(text)]
-    return split_at_commas(text, known.__contains__)
-
-
-def _noting_none(items: T, note: str) -> T:
-    if not items:
-        warnings.warn(note, GenarrayWarning, stacklevel=2)
-    return items

@@ -1,11 +1,13 @@
 """Output files that appear whole or not at all."""
 
+import codecs
+import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from genarray.core.errors import GenarrayError, QueryError
 from genarray.formats.bgzf import bgzipped
@@ -28,6 +30,8 @@ def write_by_suffix(texts: Iterable[bytes], path: str | None) -> None:
 
 def format_of(path: str | None, stated: str | None) -> str:
     """`v`, `z`, `b` or `u`, as in bcftools; by default, that of the path's suffix."""
+    if stated not in (None, *"vzbu"):
+        raise QueryError(f"output_type is v, z, b or u, not {stated!r}")
     return stated or _FORMATS.get(Path(path or "").suffix.lower(), "v")
 
 
@@ -52,6 +56,8 @@ def vcf_file(
 ) -> Iterator[BinaryIO]:
     """For bytes that are already in that format."""
     check_index(path, output_format, writes_index)
+    if output_format != "v" and path in (None, "-") and not hasattr(sys.stdout, "buffer"):
+        raise QueryError("only a plain VCF can be printed here; give an output file")
     with opened(path, scratch) as file:
         yield file
         file.flush()
@@ -75,7 +81,7 @@ def local_output(path: str) -> Path:
 def opened(path: str | None, scratch: Path | None = None) -> Iterator[BinaryIO]:
     if path is None or path == "-":
         sys.stdout.flush()
-        yield sys.stdout.buffer
+        yield getattr(sys.stdout, "buffer", None) or _Printer()
         sys.stdout.flush()
     elif (target := local_output(path)).is_dir() or is_stream(path) or not target.parent.is_dir():
         with open(path, "wb") as file:  # a bad path should be named in the error
@@ -83,6 +89,21 @@ def opened(path: str | None, scratch: Path | None = None) -> Iterator[BinaryIO]:
     else:
         with published(target, path, scratch) as draft, draft.open("wb") as file:
             yield file
+
+
+class _Printer(io.BytesIO):
+    """For a notebook's standard output, which takes only text."""
+
+    def __init__(self) -> None:
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def write(self, data: Any) -> int:
+        sys.stdout.write(self._decoder.decode(bytes(data)))
+        return len(data)
+
+    def writelines(self, pieces: Iterable[Any]) -> None:
+        for piece in pieces:
+            self.write(piece)
 
 
 def is_stream(path: str | None) -> bool:

@@ -44,8 +44,30 @@ _WHOLE_FLOAT = re.compile(r"[0-9]+[.,]0+|[0-9][.,][0-9]+e\+[0-9]+")
 _BCF_START = struct.Struct("<2I3i4x2xH4x")  # two sizes, contig, POS, length and number of alleles
 
 
-class ListFile:
+class Rows:
     """`first_rows` are for finding the layout, and `rows` begins with them."""
+
+    kind = ""  # VCF, BED or interval_list, if the content says so
+
+    def __init__(self, origin: str, rows: Iterator[Row]) -> None:
+        self.origin = origin
+        self.last_comment: list[str] = []  # above the rows, where it may be their heading
+        self.first_rows = list(islice(rows, SAMPLED_ROWS + 1))
+        self._rest = rows
+
+    def rows(self) -> Iterator[Row]:
+        return chain(self.first_rows, self._rest)
+
+    def place(self, row: Row) -> str:
+        return f"row {row[0]} of {self.origin}"
+
+    def error(self, row: Row, expected: str) -> InputError:
+        found = " ".join(row[1])[:60]
+        return InputError(f"{self.place(row)}: expected {expected}, but found {found!r}")
+
+
+class ListFile(Rows):
+    """The rows of a file."""
 
     def __init__(
         self,
@@ -57,9 +79,7 @@ class ListFile:
     ) -> None:
         self.origin, self.is_named, self._is_item = file.path, is_named, is_item
         self._has_names = has_names
-        self.kind = ""  # VCF, BED or interval_list, if the content says so
         self.lengths: dict[str, int] = {}  # of the contigs, as an interval_list states them
-        self.last_comment: list[str] = []  # above the rows, where it may be their heading
         self.separator = ""  # of a sheet
         self._separator = ""  # a comma or a semicolon, if the first row has it between cells
         file.check_whole()
@@ -75,15 +95,10 @@ class ListFile:
             lines = _lines(file.path, chain([start], texts), encoding)
             self._lines = enumerate(lines, 1)
             rows = self._sheet_rows(lines) if is_sheet else self._text_rows(self._lines)
-        self.first_rows = list(islice(rows, SAMPLED_ROWS + 1))
-        self._rest = rows
+        super().__init__(file.path, rows)
 
-    def rows(self) -> Iterator[Row]:
-        return chain(self.first_rows, self._rest)
-
-    def error(self, row: Row, expected: str) -> InputError:
-        found = " ".join(row[1])[:60]
-        return InputError(f"{self.origin}:{row[0]}: expected {expected}, but found {found!r}")
+    def place(self, row: Row) -> str:
+        return f"{self.origin}:{row[0]}"
 
     def take_in_bulk(self, read: Callable[[list[str]], bool]) -> None:
         """Offers the lines below `first_rows`, many at a time. Those that it refuses stay rows."""

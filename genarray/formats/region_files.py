@@ -4,8 +4,9 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,18 +28,21 @@ from genarray.formats.list_files import (
     SAMPLED_ROWS,
     START_NAME,
     ListFile,
+    Rows,
     column_named,
     contig_name,
     list_file,
 )
+from genarray.formats.region_tables import ORIGIN, Table, is_table, table_rows
 
 Knows = Callable[[str], object]
-IntervalsLike = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+RegionSource = str | os.PathLike[str] | Table
+IntervalsLike = RegionSource | Iterable[RegionSource]
 
 GENE_NAME = re.compile(r"(hgnc|gene|approved)?[-_. ]?symbols?|genes?([-_. ]?names?)?|name2", re.I)
 
 _BED_SUFFIX = re.compile(r"\.(bed[0-9]*|bedgraph|(narrow|broad)peak)(\.b?gz)?(\?|\Z)", re.I)
-_PATH = re.compile(r"\A-\Z|/|\.(bed|vcf|bcf|b?gz|list|intervals|interval_list|txt|tsv)\Z", re.I)
+_SUFFIX = re.compile(r"\.(bed|vcf|bcf|b?gz|list|intervals|interval_list|txt|tsv|csv)\Z", re.I)
 _UCSC_START = re.compile(r"(chrom|tx)Start")
 _REGION_NAME = re.compile(r"x|V1|regions?|intervals?|locus|loci", re.I)
 _ALLELES = re.compile(r"[ACGTN]+\t[ACGTN*.,]+", re.I)
@@ -67,12 +71,17 @@ class _Layout(NamedTuple):
 class RegionRows:
     """Iterates as each row's contig, its first and last positions from 1, and all its cells."""
 
-    def __init__(self, file: ListFile, knows: Knows, base: int | None = None) -> None:
+    def __init__(self, file: Rows, knows: Knows, base: int | None = None) -> None:
         self._file, self._knows, self.is_bed = file, knows, is_bed(file)
         layout = _layout(file, knows, self.is_bed)
         if base is None:
             base = 0 if self.is_bed else layout.base
-        if file.kind in ("VCF", "interval_list") or (base is None and file.is_named):
+        if base is None and not isinstance(file, ListFile):
+            raise QueryError(
+                "the table's starts could count from 0, as BED's do, or from 1, as a VCF's do; "
+                "pass store.regions(table, base=0) or base=1, or name the column chromStart or pos"
+            )
+        if file.kind in ("VCF", "interval_list") or (base is None and _is_named(file)):
             base = 1
         self.layout = layout._replace(base=base)
 
@@ -80,13 +89,21 @@ class RegionRows:
         return _regions(self._file, self.layout, self._knows, self.is_bed)
 
 
-def is_bed(file: ListFile, by_name: bool = False) -> bool:
+def is_bed(file: Rows, by_name: bool = False) -> bool:
     """A track line says so too, though a GTF may have one."""
     return (file.kind == "BED" and not by_name) or bool(_BED_SUFFIX.search(file.origin))
 
 
+def has_file_suffix(text: str) -> bool:
+    return bool(_SUFFIX.search(text) or _BED_SUFFIX.search(text))
+
+
+def origin_of(source: RegionSource) -> str:
+    return str(source) if isinstance(source, str | os.PathLike) else ORIGIN
+
+
 def read_regions(
-    path: str,
+    source: RegionSource,
     has: Knows,
     base: int | None = None,
     is_for_load: bool = False,
@@ -96,22 +113,26 @@ def read_regions(
 
     If the store has `genes`, their names are kept as if they were whole contigs.
     """
+    if base not in (None, 0, 1):
+        raise QueryError(f"positions count from 0 or from 1, so the base cannot be {base!r}")
     is_gene = cache(lambda cell: genes and not has(cell) and genes(cell))
     named = cache(lambda cell: cell if has(cell) else contig_name(cell))
     knows = cache(lambda cell: has(named(cell)) or is_gene(cell))
-    with list_file(path, knows) as file:
+    with _opened(source, knows, base) as file:
         if genes and (names := _gene_list(file, is_gene)):
             return as_regions(names, knows)
         found, parts = RegionRows(file, knows, base), list[Regions]()
         layout = found.layout
         # The first rows settle what the columns are, and most long files only repeat them.
         is_plain = all(_PLAIN_ROW.match("\t".join(cells)) for _, cells in file.first_rows[:1])
-        if is_plain and layout[:3] == (0, 1, 2) and layout.base is not None:
+        is_plain &= layout[:3] == (0, 1, 2) and layout.base is not None
+        if is_plain and isinstance(file, ListFile):
             file.take_in_bulk(partial(_read_plain_rows, parts, named, int(layout.base == 0)))
         rest = Regions.of((named(cell), first, last) for cell, first, last, _ in found)
         regions = Regions.joined([rest, *parts])
-    for name in regions.contigs if is_for_load else ():
-        _check_length(file, name, knows(name))
+    if is_for_load and isinstance(file, ListFile):
+        for name in regions.contigs:
+            _check_length(file, name, knows(name))
     unknown = [name for name in regions.contigs if not knows(name)]
     # A gene that is misspelt must not drop out of a panel, so it is left for the query to refuse.
     if genes and (any(map(is_gene, regions.contigs)) or unknown == regions.contigs):
@@ -122,6 +143,18 @@ def read_regions(
         note = f"{holder} no contig {abridged(unknown, 4)}, so those regions are skipped"
         warnings.warn(f"{file.origin}: {note}", GenarrayWarning, stacklevel=2)
     return regions.without({*unknown})
+
+
+def _opened(source: RegionSource, knows: Knows, base: int | None) -> AbstractContextManager[Rows]:
+    if isinstance(source, str | os.PathLike):
+        return list_file(os.fspath(source), knows)
+    if not is_table(source):
+        raise QueryError(f"expected a file or a table of regions, not a {type(source).__name__}")
+    return nullcontext(table_rows(source, base is not None))
+
+
+def _is_named(file: Rows) -> bool:
+    return isinstance(file, ListFile) and file.is_named
 
 
 def _read_plain_rows(
@@ -151,7 +184,7 @@ def _check_length(file: ListFile, name: str, contig: object) -> None:
         )
 
 
-def _gene_list(file: ListFile, is_gene: Knows) -> list[str]:
+def _gene_list(file: Rows, is_gene: Knows) -> list[str]:
     """Of a table that has genes and no positions: its column of them, or lines full of them."""
     top = file.first_rows[0][1] if file.first_rows else []
     if file.kind or not top or column_named(top, START_NAME, POS_NAME) is not None:
@@ -171,6 +204,15 @@ def _gene_list(file: ListFile, is_gene: Knows) -> list[str]:
     return [name for _, cells in file.rows() for name in cells[:stop] if name]
 
 
+def sources_in(given: Any) -> list[RegionSource]:
+    """One, or each of several. What is neither a path nor a table is taken as text."""
+
+    def is_source(item: object) -> bool:
+        return isinstance(item, str | os.PathLike) or is_table(item)
+
+    return [given] if is_source(given) else [x if is_source(x) else str(x) for x in given]
+
+
 def read_intervals(
     intervals: IntervalsLike, has: Knows, is_for_load: bool = False, genes: Knows | None = None
 ) -> Regions:
@@ -181,25 +223,27 @@ def read_intervals(
     def knows(name: str) -> object:
         return has(name) or (genes and genes(name))
 
+    def is_file(text: str) -> bool:
+        if knows(text) or knows(text.rpartition(":")[0]):
+            return False
+        return text == "-" or "/" in text or has_file_suffix(text) or os.path.exists(text)
+
     parts = []
-    for item in [intervals] if isinstance(intervals, str | os.PathLike) else intervals:
-        if not (text := os.fspath(item)).strip():
+    for item in sources_in(intervals):
+        if isinstance(item, str) and not item.strip():
             raise QueryError("an empty text names no intervals; give regions, or a file of them")
-        is_region = knows(text) or knows(text.rpartition(":")[0])
-        if not isinstance(item, str) or (
-            not is_region and (_PATH.search(text) or os.path.exists(text))
-        ):
-            found = read_regions(text, has, is_for_load=is_for_load, genes=genes)
+        if not isinstance(item, str) or is_file(item):
+            found = read_regions(item, has, is_for_load=is_for_load, genes=genes)
             if not found:
-                warnings.warn(f"{text} selects no region", GenarrayWarning, stacklevel=2)
+                warnings.warn(f"{origin_of(item)} selects no region", GenarrayWarning, stacklevel=2)
         else:
-            found = as_regions(split_regions(text, knows), knows)
+            found = as_regions(split_regions(item, knows), knows)
         parts.append(found)
     return Regions.joined(parts)
 
 
 def _regions(
-    file: ListFile, layout: _Layout, knows: Knows, is_bed: bool
+    file: Rows, layout: _Layout, knows: Knows, is_bed: bool
 ) -> Iterator[tuple[str, int, int, list[str]]]:
     contig, start, end, base, is_stated, _ = layout
     width, has_ends = 1 + max(contig, start, end or 0), None
@@ -210,7 +254,7 @@ def _regions(
             try:
                 yield *split_region(cells[contig], knows), cells
             except QueryError as error:
-                raise InputError(f"{file.origin}:{row[0]}: {error}") from None
+                raise InputError(f"{file.place(row)}: {error}") from None
             continue
         if (first := as_position(cells[start])) is None or not cells[contig]:
             raise file.error(row, "a contig and a position")
@@ -226,7 +270,7 @@ def _regions(
             has_ends = is_end
         if base is None and (last is not None or is_stated):
             raise InputError(
-                f"{file.origin}:{row[0]}: a piped table could count from 0, as BED does, or "
+                f"{file.place(row)}: a piped table could count from 0, as BED does, or "
                 "from 1; give --regions-base 0 or 1"
             )
         if last is None and is_bed and shift:
@@ -238,7 +282,7 @@ def _regions(
             raise file.error(row, "an end that is not before the start")
 
 
-def _layout(file: ListFile, knows: Knows, is_bed: bool) -> _Layout:
+def _layout(file: Rows, knows: Knows, is_bed: bool) -> _Layout:
     """Also takes any heading out of the file's rows."""
     if file.kind in ("VCF", "interval_list"):
         return _Layout(end=None if file.kind == "VCF" else 2, is_stated=True)
@@ -276,7 +320,7 @@ def _is_heading(cells: list[str], knows: Knows) -> bool:
     return len(names) > 1 or not cells[0] or column_named(names, CONTIG_NAME, _REGION_NAME) == 0
 
 
-def _named_layout(file: ListFile, heading: list[str]) -> _Layout | None:
+def _named_layout(file: Rows, heading: list[str]) -> _Layout | None:
     contig, end = column_named(heading, CONTIG_NAME), column_named(heading, END_NAME)
     order = (POS_NAME, START_NAME) if end is None else (START_NAME, POS_NAME)
     if contig is None or (start := column_named(heading, *order)) is None:
@@ -293,7 +337,7 @@ def _named_layout(file: ListFile, heading: list[str]) -> _Layout | None:
     return _Layout(contig, start, end, base, is_stated=True, heading=heading)
 
 
-def _have_row_names(file: ListFile, rows: list[list[str]], knows: Knows, is_bed: bool) -> bool:
+def _have_row_names(file: Rows, rows: list[list[str]], knows: Knows, is_bed: bool) -> bool:
     """Where no heading tells. Contigs such as 1 and 2 look much like the numbers of rows."""
     if not rows or min(map(len, rows)) < 2:
         return False
