@@ -121,7 +121,7 @@ def check_no_overlap(
             + (
                 "one is a copy of the other, so leave it out"
                 if is_copy
-                else "leave one out, or if it is of another sample, name that in the callset file"
+                else "leave one out, or rename one with --sample-name-map or in the callset file"
             )
         )
         # Two of this load's own files will overlap whatever becomes of the store.

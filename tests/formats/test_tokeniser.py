@@ -309,6 +309,13 @@ def test_damaged_files(tmp_path, form, damage, message):
     assert str(path) in str(error.value)
 
 
+@pytest.mark.parametrize("form", ["tbi", "csi"])
+def test_an_index_that_a_wildcard_brought_along(tmp_path, form):
+    write_vcf(tmp_path / "in.vcf", HEADER + block(1, 9), form)
+    with pytest.raises(genarray.InputError, match=rf"\.{form} is an index; give only the VCF"):
+        genarray.add_files(tmp_path / "store", sorted(tmp_path.glob("in.*")))
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_a_line_past_the_limit(tmp_path, form, monkeypatch):
     monkeypatch.setattr(files, "MAX_LINE_BYTES", 200_000)

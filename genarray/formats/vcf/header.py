@@ -28,6 +28,7 @@ _REFERENCE = re.compile(rb"\n##reference=([^\r\n]{1,1000})\r?\n")
 _CALLER = re.compile(rb"\n##source=([^\r\n]*)")
 _SUFFIX = re.compile(r"(\.g)?(\.g?vcf|\.bcf)?(\.b?gz)?$", re.I)
 _LISTED_FILE = re.compile(rb"\.(g?vcf|bcf)(\.b?gz)?(\s|$)", re.I)
+_INDEX_MAGIC = b"TBI\1", b"CSI\1"
 BCF_MAGIC = b"BCF\2\2"
 _MAX_BCF_NAMES = 2**20
 
@@ -79,6 +80,8 @@ def parse_header(
     meta, columns, byte_count = _split_off(origin, texts)
     line_count = meta.count(b"\n") + 1
     where = f"{origin}:{line_count}"
+    if not meta and columns.startswith(_INDEX_MAGIC):
+        raise InputError(f"{origin} is an index; give only the VCF or BCF, and its index is found")
     if columns[:6].upper() != b"#CHROM":
         found, hint = columns[:40].decode(errors="replace"), "" if meta else _list_hint(columns)
         raise InputError(f"{where}: not a VCF: expected ## or #CHROM, found {found!r}{hint}")
