@@ -20,6 +20,7 @@ from .core.errors import RecipeError as RecipeError
 from .core.errors import StoreError as StoreError
 from .core.errors import UnsortedError as UnsortedError
 from .core.version import __version__ as __version__
+from .example.files import write_example as write_example
 from .formats.vcf.record import Record as Record
 from .genomicsdb.query.query import Query as Query
 from .ingest.split import split_files as split_files

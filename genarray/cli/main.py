@@ -28,6 +28,7 @@ from genarray.runtime.signals import Terminated, unwinding_on_signals
 
 # The commands as --help groups them, each with the module in which it is a function.
 COMMAND_GROUPS = {
+    "try it": {"example": "example"},
     "load samples": dict.fromkeys(["add", "init", "load", "split"], "loading"),
     "call and read genotypes": {
         "genotype": "genotyping",

@@ -26,6 +26,7 @@ RANKS = 4  # one more than the partitions
 LEFT = "left to rank 0"
 # Each runs in a copy of `folder`. With it is what must be said once, if it says anything.
 COMMANDS = {
+    "example data": None,
     "init new A.g.vcf.gz B.g.vcf.gz": "load them with",
     "load more/loader.json": "every partition|partitions 0, 1, 2 in",
     "add workspace D.g.vcf.gz --partitions 3": "every partition|partitions 0, 1, 2 in",

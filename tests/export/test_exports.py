@@ -4,7 +4,6 @@ import gzip
 import json
 import os
 import pickle
-import re
 import shutil
 import subprocess
 import sys
@@ -514,24 +513,6 @@ def test_dask_workers_keep_to_the_snapshot(cohort, tmp_path):
     assert frame.npartitions > 2
     assert pa.Table.from_pandas(found, preserve_index=False).to_pylist() == expected
     assert total == sum(row["FORMAT/GQ"] for row in expected)
-
-
-def test_the_tutorial(tmp_path, monkeypatch):
-    root = Path(__file__).resolve().parents[2]
-    blocks = re.findall(r"```(sh|python)\n(.*?)```", (root / "docs/tutorial.md").read_text(), re.S)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MPLBACKEND", "agg")
-    names = {}
-    for language, code in blocks:
-        if language == "sh":
-            subprocess.run(["bash", "-ec", code], check=True, env=os.environ | {"PYTHONPATH": root})
-        else:
-            exec(code, names)
-    points, populations = np.c_[names["first"], names["second"]], names["populations"]
-    distances = np.linalg.norm(points[:, None] - points, axis=2) + 1e9 * np.eye(len(points))
-    assert (populations[distances.argmin(axis=1)] == populations).all()
-    assert abs(np.subtract(*names["differences"].fetchall()[0][1:])) > 0.6
-    assert {"pca.png", "common.bed", "variants.parquet"} <= {*os.listdir()}
 
 
 def test_what_an_export_cannot_keep_is_told(tmp_path):

@@ -1,0 +1,1 @@
+"""The small simulated cohort that the manual uses."""
