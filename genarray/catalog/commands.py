@@ -15,7 +15,7 @@ from genarray.catalog.listing import WORKSPACE_IDS
 from genarray.catalog.outcomes import CatalogReport, doubts_about
 from genarray.catalog.reader import no_catalog
 from genarray.catalog.update import update_catalog
-from genarray.core.errors import ConflictError, GenarrayWarning, QueryError, abridged
+from genarray.core.errors import ConflictError, GenarrayWarning, QueryError, abridged, refuse_url
 from genarray.core.lines import read_lines
 from genarray.formats.fasta import Fasta
 from genarray.fs.locations import Location, LocationLike
@@ -44,6 +44,7 @@ def build_catalog(
 
     With `prune`, it also forgets the variants that no present sample has a record of.
     """
+    refuse_url(reference, "a reference")
     report, lines = CatalogReport(), read_lines(aliases) if aliases else []
     for target in find_targets(store, rank, unit="workspace" if prune else "partition"):
         log = target.log

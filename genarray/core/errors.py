@@ -64,6 +64,12 @@ class GenarrayWarning(UserWarning):
     """Something was left out or ignored, and the work went on."""
 
 
+def refuse_url(path: object, what: str) -> None:
+    """A URL would otherwise pass for the relative path of a file that does not exist."""
+    if "://" in str(path):
+        raise QueryError(f"{path}: {what} must be a local file; download it first")
+
+
 def nearest_hint(name: str, known: Iterable[str]) -> str:
     """Return "; did you mean 'x'?" for the known name nearest to `name`, or ""."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}

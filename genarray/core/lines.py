@@ -5,12 +5,13 @@ import os
 import sys
 from typing import BinaryIO
 
-from genarray.core.errors import GenarrayError
+from genarray.core.errors import GenarrayError, refuse_url
 
 
 def open_list(path: str | os.PathLike[str]) -> BinaryIO:
     """`-` is standard input. Close it, so that a second list cannot pass for empty."""
     if path not in ("-", "/dev/stdin"):
+        refuse_url(path, "this list")
         return open(path, "rb")
     if not sys.stdin or sys.stdin.closed:
         raise GenarrayError("standard input can give only one list; put the other in a file")

@@ -10,7 +10,7 @@ import deflate
 import numpy as np
 import pysam
 
-from genarray.core.errors import InputError, QueryError
+from genarray.core.errors import InputError, QueryError, refuse_url
 from genarray.core.intervals import Int64s
 from genarray.formats.files import InputFile
 from genarray.fs.local import LocalPath
@@ -24,6 +24,7 @@ class Fasta:
 
     def __init__(self, path: str) -> None:
         self.path = path
+        refuse_url(path, "a reference")
         if not os.path.isfile(path):
             raise QueryError(f"the reference {path} does not exist")
         try:

@@ -206,6 +206,16 @@ def test_every_list_may_be_standard_input(cli, store):
     assert genarray.open("new").variants("NC_2")["pos"].to_pylist() == [7, 8]
 
 
+@pytest.mark.parametrize(
+    "words", ["add --file-list", "view -S", "catalog --reference", "view --gvcf -f"]
+)
+def test_a_url_is_not_taken_for_a_missing_local_file(cli, store, words):
+    command, *flags = words.split()
+    status, _, err = cli(command, store, *flags, "http://127.0.0.1:1/file")
+    assert status == 1
+    assert "error: http://127.0.0.1:1/file: " in err and "must be a local file" in err
+
+
 def test_a_rank_without_standard_input_does_not_export_nothing(cli, store, monkeypatch):
     monkeypatch.setenv("PMI_RANK", "1")
     monkeypatch.setenv("PMI_SIZE", "2")
