@@ -10,7 +10,7 @@ import genarray
 from support.files import write_loader
 
 # Starting MPI is most of a small import's time, unless it need not look for a network.
-_QUICK_START = {
+QUICK_START = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self",
     "OMPI_MCA_ess_singleton_isolated": "1",
@@ -23,7 +23,7 @@ class GenomicsDb:
 
     def run(self, name, *arguments, env=None):
         command = [self._program(name), *map(str, arguments)]
-        env = os.environ | _QUICK_START | (env or {})
+        env = os.environ | QUICK_START | (env or {})
         done = subprocess.run(command, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
 
