@@ -1,4 +1,4 @@
-"""The slow twins against small cases worked out from docs/queries.md."""
+"""The slow twins against small cases worked out from docs/genotypes.md."""
 
 import subprocess
 from collections import Counter
