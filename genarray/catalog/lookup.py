@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -160,6 +160,19 @@ def find_variants(
 def is_variant(text: str) -> bool:
     """Whether it has the form of an id, of an rsID or of a spelling."""
     return text.isdecimal() or _is_name(text) or bool(_SPELLING.fullmatch(text))
+
+
+def spelled_position(text: str) -> tuple[str, int] | None:
+    """The contig and POS of a spelling. The contig may be unknown."""
+    match = _SPELLING.fullmatch(text)
+    return (match["contig"], int(match["pos"].replace(",", ""))) if match else None
+
+
+def spelling_of(row: Mapping[str, Any]) -> str:
+    """Of a row of `variants`. No other variant has the same."""
+    end = f"-{row['end']}" if row["alt"].startswith("<") else ""
+    svlen = f":{row['svlen']}" if row.get("svlen") else ""
+    return f"{row['contig']}:{row['pos']}{end}:{row['ref']}:{row['alt']}{svlen}"
 
 
 def is_listed_variant(catalog: Catalog, text: str) -> bool:

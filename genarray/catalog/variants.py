@@ -8,7 +8,7 @@ import pyarrow as pa
 from genarray.catalog.counts import Counter
 from genarray.catalog.listing import ITEM_TYPES, Variants, annotation_type
 from genarray.catalog.reader import IDENTITY, Catalog, Found
-from genarray.catalog.zygosity import Calls, Genotyper, Zygosity
+from genarray.catalog.zygosity import Genotyper, Zygosity
 from genarray.core.arrow import as_arrow_strings, in_one_piece
 from genarray.core.errors import QueryError, nearest_hint
 from genarray.core.fields import Field, FieldType
@@ -31,6 +31,8 @@ _KINDS["carrier"] = [Zygosity.HET, Zygosity.HOM_ALT, Zygosity.NO_GT]
 _KINDS["no_call"] = [Zygosity.NO_CALL, Zygosity.NO_GT]
 _KINDS["non_carrier"] = [Zygosity.HOM_REF, Zygosity.OTHER_ALT]
 EVERY_KIND = "carrier", "non_carrier", "no_call"
+LETTERS = dict(zip("UREOAC", (each.name.lower() for each in Zygosity), strict=True))
+"""The zygosity that each letter of `zygosities` stands for."""
 
 
 def scan_variants(
@@ -85,7 +87,9 @@ def scan_variants(
                 variant, group = np.divmod(np.arange(len(counts["ac"])), len(counter.values))
                 table = {name: column.take(variant) for name, column in table.items()}
                 table[by] = counter.values.take(group)
-            table |= counts | ({"zygosities": _letters(calls)} if calls and with_zygosities else {})
+            table |= counts
+            if calls and with_zygosities:
+                table["zygosities"] = zygosity_letters(calls.zygosities)
             batch = pa.record_batch(table, schema=schema)
             yield batch.filter(expression.matches(_Rows(table))) if expression else batch
 
@@ -145,8 +149,9 @@ def _described(catalog: Catalog, variants: Variants) -> dict[str, pa.Array]:
     return catalog.identity(variants) | annotations
 
 
-def _letters(calls: Calls) -> pa.Array:
-    letters = np.frombuffer(b"UREOAC", np.uint8)[calls.zygosities]
+def zygosity_letters(zygosities: Array) -> pa.Array:
+    """A text for each variant, with a letter for each sample."""
+    letters = np.frombuffer("".join(LETTERS).encode(), np.uint8)[zygosities]
     offsets = np.arange(len(letters) + 1) * letters.shape[1]
     return as_arrow_strings(Ragged(offsets, letters.ravel())).cast(pa.string())
 

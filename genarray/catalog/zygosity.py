@@ -28,7 +28,15 @@ from genarray.core.errors import GenarrayWarning, abridged
 from genarray.core.fields import GT, SVLEN, Field, is_per_call
 from genarray.core.genotypes import allele_of, code_of, count_alleles
 from genarray.core.intervals import Int64s, Intervals
-from genarray.core.ragged import PADDING, Array, Ragged, expand, first_appearances, offsets_of
+from genarray.core.ragged import (
+    MISSING,
+    PADDING,
+    Array,
+    Ragged,
+    expand,
+    first_appearances,
+    offsets_of,
+)
 from genarray.scan.blocks import BlockCursor
 from genarray.scan.loaded_for import LoadedFor
 from genarray.scan.reader import Scan
@@ -72,6 +80,13 @@ def _zygosity_of(marks: int) -> Zygosity:
 
 
 _BY_MARKS = bytes(map(_zygosity_of, range(256)))
+
+
+def zygosities_of(gt: Array, alleles: Int64s) -> Array:
+    """Variants by samples, from a genotype slice's rows and each variant's allele in its row."""
+    cases = [gt == alleles[:, None, None], gt > 0, gt == 0, gt == MISSING]
+    marks = np.select(cases, np.array([_VARIANT_MARK, _OTHER_MARK, _REF_MARK, _MISSING_MARK], "B"))
+    return np.asarray(np.frombuffer(_BY_MARKS, np.uint8)[np.bitwise_or.reduce(marks, axis=2)])
 
 
 @dataclass(frozen=True)

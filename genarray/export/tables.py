@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ _TELLING = b"=+@\"'-\t\r\n"  # a text without any of these is written as it is
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _NUMBER = r"0\d+|\d{12,}|[\d.]+e[+-]?\d+|\d+([-/:.,%]\d*)+"
 _ALTERED = rf"(?i)^({_NUMBER}|{_MONTH}-?\d+|\d+-?{_MONTH}|true|false)$"
+_GUARDED_NUMBER = r"^'([-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)$"
 _SAMPLE_COLUMNS = "sample", "proband"
 
 
@@ -34,9 +35,15 @@ def row_texts(form: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -
 
 def tsv_texts(names: list[str], batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
     """Null is an empty cell, and a list is joined by commas."""
-    yield "\t".join(_as_text(pa.array(names, pa.string())).tolist()).encode() + b"\n"
+    yield tsv_heading(names)
     for batch in batches:
-        yield tsv_lines([*map(_cells, names, batch.columns)], len(batch))
+        yield tsv_lines([*map(tsv_cells, names, batch.columns)], len(batch))
+
+
+def tsv_heading(names: Sequence[str], samples: Sequence[str] = ()) -> bytes:
+    """The `samples` head further columns."""
+    texts = _as_text(pa.array(names, pa.string())), _unaltered(pa.array(samples, pa.string()))
+    return "\t".join(pa.concat_arrays(texts).tolist()).encode() + b"\n"
 
 
 def json_texts(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
@@ -69,8 +76,11 @@ def shown(value: object) -> str:
     return text if text.isprintable() else repr(text)[1:-1]
 
 
-def _cells(name: str, column: pa.Array) -> tuple[Array, Ragged | None]:
-    """As `tsv_lines` takes them. Each different value is spelled once."""
+def tsv_cells(name: str, column: pa.Array, is_untyped: bool = False) -> tuple[Array, Ragged | None]:
+    """As `tsv_lines` takes them. Each different value is spelled once.
+
+    In a column that `is_untyped`, text such as `-0.3` is a number, and so needs no `'`.
+    """
     is_whole = pa.types.is_signed_integer(column.type) and not column.null_count
     if is_whole and (numbers := column.to_numpy()).min(initial=0) >= 0:
         return numbers, None
@@ -83,10 +93,14 @@ def _cells(name: str, column: pa.Array) -> tuple[Array, Ragged | None]:
     if is_text or pa.types.is_floating(column.type):
         encoded = pc.dictionary_encode(column, null_encoding="encode")
         places, column = encoded.indices.to_numpy(), encoded.dictionary
-    texts = _as_text(column).fill_null("")
-    if name in _SAMPLE_COLUMNS:
-        texts = pc.replace_substring_regex(texts, _ALTERED, r"'\0")
-    return places, as_ragged(texts)
+    texts = _unaltered(column) if name in _SAMPLE_COLUMNS else _as_text(column)
+    if is_untyped and name not in _SAMPLE_COLUMNS:
+        texts = pc.replace_substring_regex(texts, _GUARDED_NUMBER, r"\1")
+    return places, as_ragged(texts.fill_null(""))
+
+
+def _unaltered(samples: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(_as_text(samples), _ALTERED, r"'\0")
 
 
 def _as_text(column: pa.Array) -> pa.Array:

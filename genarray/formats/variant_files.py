@@ -40,7 +40,7 @@ def read_variants(path: str, is_variant: Callable[[str], object]) -> list[str]:
             cells = row[1] if named is None else row[1][named : named + 1]
             if named is not None and "".join(cells) in _ABSENT:
                 continue
-            texts = list(_spellings(cells, columns))
+            texts = list(row_spellings(cells, columns))
             # A line, or a record's ID, may have several.
             if not all(map(is_variant, texts)) and _RSIDS.fullmatch(" ".join(cells)):
                 texts = re.findall(r"\w+", " ".join(cells))
@@ -89,7 +89,8 @@ def _column_of_names(file: ListFile) -> int | None:
     return None
 
 
-def _spellings(cells: list[str], columns: list[int] | None) -> Iterator[str]:
+def row_spellings(cells: list[str], columns: list[int] | None = None) -> Iterator[str]:
+    """One for each ALT of a record or of a table's row. Any other row is given as its text."""
     if columns:
         contig, pos, ref, alts, end, svlen = ("".join(cells[n : n + 1]) for n in columns)
     elif len(cells) > 4 and as_position(cells[1]) is not None:  # a VCF's record

@@ -6,28 +6,34 @@ import socket
 import warnings
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import anyio
 import uvicorn
 from starlette.applications import Starlette
+from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import FileResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
-from genarray.core.errors import GenarrayError, GenarrayWarning, RecipeError
-from genarray.lunaris.plan import plan
-from genarray.lunaris.request import decode_request
-from genarray.lunaris.step import Access
-from genarray.server import cohort, examples, htsget
-from genarray.server.guard import PUBLIC, guarded, refusal
+from genarray.core.errors import GenarrayError, GenarrayWarning
+from genarray.server import (
+    cohort,
+    examples,
+    genotype_map,
+    htsget,
+    page_files,
+    recipes,
+    samples,
+    search,
+    site_rows,
+)
+from genarray.server.guard import guarded, refusal
 from genarray.server.params import Asked
-from genarray.server.settings import MAX_BODY, MAX_TABLE, Settings
+from genarray.server.settings import MAX_BODY, Settings
 from genarray.server.streaming import NOTES, Answer, Streamed
 
-_PAGE = Path(__file__).with_name("page")
 _WORKERS, _MOST_CONNECTIONS = 4, 128
 
 
@@ -67,46 +73,51 @@ def _listening(host: str, port: int) -> socket.socket:
 def routes(settings: Settings) -> list[Route]:
     workers = anyio.CapacityLimiter(_WORKERS)
 
-    def route(path: str, answer: Callable[..., Answer]) -> Route:
-        async def endpoint(request: Request) -> Response:
-            asked = Asked(settings, request.query_params)
-            return Streamed(partial(answer, **request.path_params), asked, workers)
+    def route(path: str, answer: Callable[..., Answer], *methods: str) -> Route:
+        """A POST has further parameters as a form, since a URL cannot hold thousands of names."""
 
-        return Route(path, endpoint)
+        async def endpoint(request: Request) -> Response:
+            form = QueryParams(await _body(request) if request.method == "POST" else b"")
+            given = QueryParams([*request.query_params.multi_items(), *form.multi_items()])
+            return Streamed(partial(answer, **request.path_params), Asked(settings, given), workers)
+
+        return Route(path, endpoint, methods=["GET", *methods])
 
     async def query(request: Request) -> Response:
-        body = bytearray()
-        async for piece in request.stream():
-            body += piece
-            if len(body) > MAX_BODY:
-                return refusal(413, f"a request may have at most {MAX_BODY:,} bytes")
-        return Streamed(partial(_run, bytes(body)), Asked(settings, request.query_params), workers)
-
-    async def page(request: Request) -> Response:
-        name = request.url.path.removeprefix("/")
-        return FileResponse(_PAGE / (name if name.startswith("page.") else "page.html"))
+        run = partial(recipes.run, await _body(request))
+        return Streamed(run, Asked(settings, request.query_params), workers)
 
     return [
-        *(Route(path, page) for path in PUBLIC),
+        Route("/", page_files.file),
+        Route(page_files.LUNARIS_PATH, page_files.redirect),
+        Route("/{name}.js", page_files.file),
+        Route("/page.css", page_files.file),
         Route("/lunaris/query", query, methods=["POST"]),
         route("/lunaris/requests/{name}.json", examples.request),
         route("/api/info", cohort.info),
-        route("/api/samples", cohort.samples),
-        route("/api/variants", cohort.variants),
-        route("/api/carriers", cohort.carriers),
-        route("/api/genotypes", cohort.genotypes),
+        route("/api/samples", samples.names),
+        route("/api/groups", samples.groups),
+        route("/api/sample_table", samples.table, "POST"),
+        route("/api/variants", cohort.variants, "POST"),
+        route("/api/carriers", cohort.carriers, "POST"),
+        route("/api/stats", cohort.stats, "POST"),
+        route("/api/genotypes", cohort.genotypes, "POST"),
+        route("/api/search", search.search, "POST"),
+        route("/api/map", genotype_map.rows, "POST"),
+        route("/api/site_carriers", site_rows.carriers, "POST"),
         Route("/variants/service-info", htsget.service_info),
         Route("/variants/{id:path}", partial(htsget.ticket, settings)),
     ]
 
 
+async def _body(request: Request) -> bytes:
+    body = bytearray()
+    async for piece in request.stream():
+        body += piece
+        if len(body) > MAX_BODY:
+            raise HTTPException(413, f"a request may have at most {MAX_BODY:,} bytes")
+    return bytes(body)
+
+
 def _refuse(request: Request, error: Any) -> Response:
     return refusal(error.status_code, error.detail, error.headers)
-
-
-def _run(body: bytes, asked: Asked) -> Answer:
-    access = Access(asked.settings.locate, asked.settings.open_store, MAX_TABLE, asked.check)
-    writer, *others = plan(decode_request(body), access)
-    if others:
-        raise RecipeError("a request to the server must have exactly one writer")
-    return Answer(writer.media_type, writer.texts())

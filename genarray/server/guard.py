@@ -9,13 +9,14 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from genarray.server import htsget
+from genarray.server.page_files import PUBLIC
 from genarray.server.settings import Settings, is_loopback
 
-PUBLIC = "/", "/lunaris/lunaris.html", "/page.js", "/page.css"
-"""They hold no data, and the page must load before it can ask for the token."""
-
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
+        "frame-ancestors 'none'"
+    ),
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -53,7 +54,7 @@ def _refusal(scope: Scope, settings: Settings) -> Response | None:
     if is_checked and ("@" in host or not (is_loopback(name) or name in settings.hosts)):
         return refuse(403, "the Host header does not name this server; see --allow-host")
     if "origin" in headers and headers["origin"].partition("://")[2] != host:
-        return refuse(403, "pages of other sites may not use this server")
+        return refuse(403, "pages of other sites may not use this server; a proxy must keep Host")
     if scope["http_version"] == "1.0":
         return refusal(505, "HTTP/1.0 cannot show that a response was cut short; use HTTP/1.1")
     given = headers.get("authorization", "").partition(" ")

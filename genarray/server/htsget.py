@@ -64,7 +64,8 @@ def ticket(settings: Settings, request: Request) -> JSONResponse:
         chosen.append(("region", f"{{{contig}}}:{start + 1}-{end}" if start < end else ""))
     query = urlencode([("format", "vcf.gz"), *chosen])
     headers = {"Authorization": request.headers["authorization"]} if settings.token else {}
-    urls = [{"url": f"{request.base_url}api/genotypes?{query}", "headers": headers}]
+    base = f"{request.base_url}{request.headers.get('x-forwarded-prefix', '').strip('/')}"
+    urls = [{"url": f"{base.rstrip('/')}/api/genotypes?{query}", "headers": headers}]
     return JSONResponse({"htsget": {"format": "VCF", "urls": urls}}, media_type=_MEDIA_TYPE)
 
 

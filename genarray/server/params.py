@@ -1,4 +1,4 @@
-"""A request's query string, and whether its client still waits."""
+"""A request's parameters, and whether its client still waits."""
 
 import threading
 from collections.abc import Iterable, Iterator
@@ -9,13 +9,20 @@ from starlette.datastructures import QueryParams
 
 from genarray.core.errors import QueryError
 from genarray.core.validation import Fail, Kind, choose, names_hint
-from genarray.server.settings import MAX_EXPRESSION, Settings
+from genarray.scan.request import REGION_OVERLAPS, Selection
+from genarray.server.settings import MAX_EXPRESSION, MAX_VALUE, Settings
 
 T = TypeVar("T")
 
-_TEXT = Kind[str](
-    Annotated[str, Meta(max_length=MAX_EXPRESSION)], f"at most {MAX_EXPRESSION:,} characters"
-)
+SELECTING = "region", "sample", "samples_where", "min_gq", "min_dp"
+"""The parameters that every route of calls takes."""
+
+
+def text_of_at_most(length: int) -> Kind[str]:
+    return Kind[str](Annotated[str, Meta(max_length=length)], f"at most {length:,} characters")
+
+
+_TEXT, LONG_TEXT = text_of_at_most(MAX_EXPRESSION), text_of_at_most(MAX_VALUE)
 _DIGITS = Kind[str](Annotated[str, Meta(pattern=r"\A\d{1,18}\Z")], "a whole number")
 
 
@@ -35,7 +42,8 @@ class Asked:
             raise QueryError(f"the route has no parameter {name!r}{names_hint(name, names)}")
 
     def many(self, name: str) -> list[str] | None:
-        return self._parameters.getlist(name) or None
+        values = self._parameters.getlist(name)
+        return [LONG_TEXT.check(value, _fail_in(name)) for value in values] or None
 
     def text(self, name: str, kind: Kind[str] = _TEXT) -> str | None:
         if len(values := self._parameters.getlist(name)) > 1:
@@ -48,6 +56,25 @@ class Asked:
     def choice(self, name: str, *words: str) -> str:
         """By default, the first word."""
         return choose(self.text(name) or words[0], {word: word for word in words}, _fail_in(name))
+
+    def limit(self, form: str) -> int | None:
+        """A file that is saved must be whole."""
+        if (limit := self.number("limit")) is not None and form != "json":
+            raise QueryError("limit goes only with JSON")
+        return limit
+
+    def selection(self) -> Selection:
+        regions = self.many("region")
+        return Selection(
+            regions and filter(None, regions),
+            self.many("sample"),
+            self.many("field"),
+            self.text("where"),
+            self.number("min_gq"),
+            self.number("min_dp"),
+            self.choice("regions_overlap", *REGION_OVERLAPS),
+            samples_where=self.text("samples_where"),
+        )
 
     def check(self) -> None:
         if self.is_abandoned.is_set():

@@ -12,7 +12,7 @@ from genarray.fs.locations import location_of
 from genarray.runtime.tuning import MIB
 from genarray.scan.snapshot import Snapshot
 
-MAX_BODY, MAX_TABLE, MAX_EXPRESSION = MIB, 32 * MIB, 2000
+MAX_BODY, MAX_TABLE, MAX_EXPRESSION, MAX_VALUE = MIB, 32 * MIB, 2000, 2**16
 EXAMPLE = "example:"
 """Starts the name of a file that comes with the server."""
 

@@ -1,18 +1,14 @@
-"""The web service, on loopback: its answers, its guards, htsget, and the page in a browser."""
+"""The web service, on loopback: its answers, its guards and htsget."""
 
 import gzip
 import io
 import json
 import os
 import re
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from contextlib import closing
 from http.client import HTTPConnection, IncompleteRead
-from pathlib import Path
 from socket import create_connection, create_server
-from urllib.parse import urlencode
 
 import pyarrow as pa
 import pysam
@@ -20,9 +16,10 @@ import pytest
 from support import genes
 from support.files import bgzf
 from support.repeats import Repeats, write_fasta
+from support.served import TOKEN, serving
 from support.servers import HOST, web_server
 from support.small_cohort import tree
-from support.stores import GENARRAY, wait_until
+from support.stores import wait_until
 
 import genarray
 from genarray.cli.main import main
@@ -33,46 +30,8 @@ pytestmark = [
 ]
 
 NAMES = ["A", "<img src=x onerror=alert(1)>", "C,é"]
-TOKEN = "0123456789abcdef"
 ROWS = 60_000
 OPEN = "--no-token", "--data-root", "."
-
-
-@dataclass
-class Server:
-    port: int
-    log: Path
-
-    @property
-    def url(self):
-        return f"http://{HOST}:{self.port}"
-
-    def ask(self, path, body=None, headers=(), **parameters):
-        with closing(HTTPConnection(HOST, self.port, timeout=60)) as connection:
-            target = f"{path}?{urlencode(parameters, doseq=True)}"
-            connection.request("GET" if body is None else "POST", target, body, dict(headers))
-            response = connection.getresponse()
-            return response.status, response.read(), response.headers
-
-    def json(self, path, **parameters):
-        status, body, _ = self.ask(path, **parameters)
-        assert status == 200, body
-        return json.loads(body)
-
-
-@contextmanager
-def serving(folder, *options, env=()):
-    log = folder.parent / f"log{len(options)}"
-    command = [GENARRAY, "server", "--port", "0", *options]
-    with (
-        log.open("w") as file,
-        subprocess.Popen(command, cwd=folder, stderr=file, env=os.environ | dict(env)) as process,
-    ):
-        try:
-            ready = wait_until(lambda: process.poll() or re.search(r":(\d+)/", log.read_text()))
-            yield Server(int(ready[1]), log)
-        finally:
-            process.terminate()
 
 
 @pytest.fixture(scope="module")
@@ -312,12 +271,10 @@ def test_another_address_needs_a_token(monkeypatch, capfd):
     assert "needs a token" in capfd.readouterr().err
 
 
-def test_by_default_a_new_token_is_needed_and_recipes_read_no_file(root, browser, monkeypatch):
-    from playwright.sync_api import expect
-
+def test_by_default_a_new_token_is_needed_and_recipes_read_no_file(root, monkeypatch):
     monkeypatch.delenv("GENARRAY_TOKEN", raising=False)
     with serving(root, root.parent / "store") as server:
-        link, token = re.search(r"(http://\S+token=(\w+))", server.log.read_text()).groups()
+        token = re.search(r"http://\S+/\?token=(\w+)", server.log.read_text())[1]
         assert server.ask("/api/samples")[0] == 401
         status, body, headers = server.ask("/variants/cohort")
         assert (status, headers["WWW-Authenticate"]) == (401, "Bearer")
@@ -328,10 +285,6 @@ def test_by_default_a_new_token_is_needed_and_recipes_read_no_file(root, browser
             assert status == 400 and b"--data-root" in body
         example = server.ask("/lunaris/requests/join.json", headers=bearer)[1]
         assert server.ask("/lunaris/query", example, bearer)[0] == 200
-        page = browser.new_page()
-        page.goto(link)
-        expect(page.locator("#summary")).to_have_text("store: 3 samples")
-        assert page.url == f"{server.url}/"
     with serving(root, root.parent / "store") as server:
         assert token not in server.log.read_text()
 
@@ -343,19 +296,7 @@ def test_a_port_in_use_is_named(capfd):
     assert f"port {port} is in use; choose another with --port" in capfd.readouterr().err
 
 
-@pytest.fixture(scope="module")
-def browser(program):
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        # It may look no name up, and so reaches nothing but the server.
-        rules = f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}"
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=[rules])
-
-
-def test_a_token_and_an_allowed_url(root, browser):
-    from playwright.sync_api import expect
-
+def test_a_token_and_an_allowed_url(root):
     with web_server(root.parent) as web:
         options = root.parent / "store", "--allow", f"{web.url}/root"
         with serving(root, *options, env={"GENARRAY_TOKEN": TOKEN}) as server:
@@ -374,77 +315,9 @@ def test_a_token_and_an_allowed_url(root, browser):
                     server.ask("/lunaris/query", body, {"Authorization": f"Bearer {TOKEN}"})[0]
                     == status
                 )
-            page = browser.new_page()
-            page.goto(server.url)
-            expect(page.locator("#token")).to_be_focused()
-            page.keyboard.type(f"{TOKEN}\n")
-            expect(page.locator("#summary")).to_have_text("store: 3 samples")
 
 
-def test_the_page_from_the_keyboard(server, store, browser):
-    from playwright.sync_api import expect
-
-    page, faults, targets = browser.new_page(), [], []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: faults.append(dialog))
-    page.on("request", lambda request: targets.append(request.url))
-    page.goto(f"{server.url}/lunaris/lunaris.html")
-    status, matrix = page.locator("#browse-status"), store.genotypes("chr1:1-200")
-    expect(status).to_contain_text("Type a region")
-
-    def search(text):
-        page.locator("#query").focus()
-        page.keyboard.press("Control+A")
-        page.keyboard.type(f"{text}\n")
-
-    held = []
-    page.route("**/api/genotypes*", lambda route: held.append(route), times=1)
-    search("chr1:1-200")
-    expect(status).to_have_text("Loading…")
-    wait_until(lambda: page.wait_for_timeout(1) or held)[0].continue_()
-    expect(status).to_contain_text(f"{len(matrix)} sites and 3 samples")
-    for key in ["Tab"] * 6 + ["ArrowDown", "ArrowRight"]:
-        page.keyboard.press(key)
-    call = "[/|]".join(re.escape((*matrix.alleles[1], ".")[allele]) for allele in matrix.gt[1, 1])
-    expect(page.locator("#cell")).to_have_text(
-        re.compile(rf"chr1:{matrix.pos[1]} .* in {re.escape(NAMES[1])}: {call},")
-    )
-    pixels = "c.getContext('2d').getImageData(0, 0, c.width, c.height).data.buffer"
-    colours = page.locator("#map").evaluate(f"c => [...new Set(new Uint32Array({pixels}))]")
-    assert {0xFFF3EBE4, 0xFFDCA769, 0xFF4F3217} <= {*colours}
-    for _ in range(3):
-        page.keyboard.press("Shift+Tab")
-    with page.expect_download() as download:
-        page.keyboard.press("Enter")
-    assert (
-        download.value.path().read_bytes()
-        == server.ask("/api/genotypes", region="chr1:1-200", format="vcf")[1]
-    )
-
-    [row, *_] = store.variants(zygosity={NAMES[1]: "het"}).to_pylist()
-    search("1-{pos}-{ref}-{alt}".format(**row))
-    expect(page.locator("#variant")).to_contain_text(f"{row['het']} het")
-    expect(page.locator("#variant td").get_by_text(NAMES[1])).to_be_visible()
-    search("chr9:1-5")
-    expect(status).to_have_class(re.compile("error"))
-    expect(page.locator("#slice")).to_be_hidden()
-    search(next(each for pos in range(1, 200) if not len(store.genotypes(each := f"chr1:{pos}"))))
-    expect(status).to_contain_text("have no variant")
-
-    page.locator("#example").select_option("join")
-    expect(page.locator("#request")).to_have_value(re.compile("JoinWithTable"))
-    page.locator("#request").press("Control+Enter")
-    expect(page.locator("#response")).to_contain_text("a made-up receptor")
-    page.locator("#request").fill(recipe(idField="nope"))
-    page.locator("#request").press("Control+Enter")
-    expect(page.locator("#recipe-status")).to_contain_text("step 'in', argument 'idField'")
-    assert not faults
-    assert all(url.startswith((server.url, "blob:")) for url in targets)
-
-
-def test_genes_and_rsids(tmp_path, browser):
-    from playwright.sync_api import expect
-
+def test_genes_and_rsids(tmp_path):
     records = [each.replace(" . ", f" rs{n} ", 1) for n, each in enumerate(genes.random_records(1))]
     store = genes.make_store(tmp_path, records)
     genarray.annotate(store, genes.write_genes(tmp_path, [genes.Gene("chrX", 9, 99, "CDKN2B-AS1")]))
@@ -454,10 +327,3 @@ def test_genes_and_rsids(tmp_path, browser):
         assert server.ask("/api/variants", region="CDKN2B")[0] == 400
         [row] = server.json("/api/carriers", variant="rs35")
         assert row["contig"] == "chrX"
-        page = browser.new_page()
-        page.goto(server.url)
-        expect(page.locator("#browse-status")).to_contain_text("Type a region")
-        for text, shown in ("CDKN2B-AS1", "sample in CDKN2B-AS1"), ("rs35", "sample in chrX:"):
-            page.locator("#query").fill(text)
-            page.keyboard.press("Enter")
-            expect(page.locator("#browse-status")).to_contain_text(shown)

@@ -1,0 +1,19 @@
+// The zygosities, by their letters in a row of the map.
+import { element } from "./dom.js";
+
+export const ZYGOSITIES = {
+  R: { key: "hom_ref", label: "hom-ref", colour: "#e4ebf3" },
+  E: { key: "het", label: "het", colour: "#69a7dc", carries: true },
+  O: { key: "hom_alt", label: "hom-alt", colour: "#17324f", carries: true },
+  A: { key: "other_alt", label: "other ALT", colour: "#b9a6d3" },
+  C: { key: "no_gt", label: "carrier without GT", colour: "#3f9b7a", carries: true },
+  U: { key: "no_call", label: "no call", colour: "#f3d9a4" },
+};
+
+export const zygosityNamed = (key) => Object.values(ZYGOSITIES).find((each) => each.key === key);
+
+export function swatched({ colour, label }, count = "") {
+  const swatch = element("i", { className: "swatch" });
+  swatch.style.background = colour;
+  return element("span", {}, swatch, `${count} ${label}`.trim());
+}
