@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from genarray.quality.report.markup import figure, tag
+from genarray.core.markup import tag
+from genarray.quality.report.markup import figure
 
 _MOST_LABELS, _LONGEST_LABEL = 5, 18
 _LANE = 14

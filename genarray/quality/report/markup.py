@@ -1,27 +1,12 @@
-"""Builds HTML and SVG as a tree, so that no text can become markup."""
+"""The report's tables and numbers."""
 
 import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
+from genarray.core.markup import tag
 from genarray.export.tables import shown
-
-
-def tag(name: str, /, *children: Element | str, **attributes: object) -> Element:
-    """An attribute's `_` is a hyphen, or at its end nothing."""
-    element = Element(name)
-    for key, value in attributes.items():
-        text = f"{value:.1f}" if isinstance(value, float) else str(value)
-        element.set(key.rstrip("_").replace("_", "-"), text)
-    for child in children:
-        if not isinstance(child, str):
-            element.append(child)
-        elif len(element):
-            element[-1].tail = (element[-1].tail or "") + child
-        else:
-            element.text = (element.text or "") + child
-    return element
 
 
 class Marked(NamedTuple):

@@ -19,10 +19,11 @@ from genarray.catalog.tallies import tallies
 from genarray.catalog.variants import scan_variants
 from genarray.core.errors import abridged
 from genarray.core.intervals import Int64s
+from genarray.core.markup import tag
 from genarray.core.version import VERSION
 from genarray.export.output import opened
 from genarray.quality.report.charts import stacked_bars
-from genarray.quality.report.markup import table, tag
+from genarray.quality.report.markup import table
 from genarray.quality.report.relatives import Relatives
 from genarray.quality.report.samples import quality_section
 from genarray.quality.report.tasks import tasks_section

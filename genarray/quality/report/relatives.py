@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.core.errors import GenarrayWarning
+from genarray.core.markup import tag
 from genarray.quality.kinship import SCHEMA, Pairs, autosomal, scan_kinship
 from genarray.quality.relations import DEGREES, UNCERTAIN
-from genarray.quality.report.markup import Marked, table, tag
+from genarray.quality.report.markup import Marked, table
 from genarray.runtime.tuning import Tuning
 from genarray.samples.values import FAMILY, PARENTS
 from genarray.scan.request import Request

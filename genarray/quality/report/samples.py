@@ -7,8 +7,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import pyarrow as pa
 
+from genarray.core.markup import tag
 from genarray.quality.report.charts import Point, scatter
-from genarray.quality.report.markup import Marked, table, tag
+from genarray.quality.report.markup import Marked, table
 from genarray.quality.report.measures import (
     FEWEST_MENDEL_ERRORS,
     FEWEST_SAMPLES,

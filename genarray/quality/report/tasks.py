@@ -7,8 +7,9 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from genarray.catalog.outcomes import RECORDS
+from genarray.core.markup import tag
 from genarray.quality.report.charts import Bar, timeline
-from genarray.quality.report.markup import table, tag
+from genarray.quality.report.markup import table
 from genarray.storage.log.catalog_entries import Catalogued
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Abort, Commit, Stage
