@@ -35,7 +35,7 @@ from .maintenance.status import status as status
 from .maintenance.vacuum import vacuum as vacuum
 from .maintenance.verify import verify as verify
 from .sites._resolve import Evidence as Evidence
-from .sites.matrix import GenotypeSlice as GenotypeSlice
+from .sites.genotype_slice import GenotypeSlice as GenotypeSlice
 from .store import Store as Store
 from .store import open as open
 from .workflows.add import add_files as add_files

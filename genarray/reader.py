@@ -4,11 +4,14 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import starmap
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from genarray.core.errors import QueryError
 from genarray.core.fields import GT, Field, is_per_call
 from genarray.core.intervals import Int64s
 from genarray.runtime.progress import Progress
@@ -33,7 +36,7 @@ if TYPE_CHECKING:
     from genarray.expression.evaluate import Expression
     from genarray.families.search import Question, Search
     from genarray.quality.kinship import Pairs
-    from genarray.sites.matrix import GenotypeSlice
+    from genarray.sites.genotype_slice import GenotypeSlice
 
 
 @dataclass(frozen=True)
@@ -77,21 +80,22 @@ class Reader:
         return scan_calls(self.snapshot, request, self.tuning, expression)
 
     def genotypes(self, selection: Selection, rank: int | None = None) -> "GenotypeSlice":
-        from genarray.sites.matrix import SliceBuilder
+        from genarray.sites.matrix import SiteRun, SliceBuilder
 
         request, tables = self._dense_tables(selection, rank, is_streamed=False)
-        builder = SliceBuilder(request, self.snapshot.contigs)
-        for table, sites in tables:
-            builder.add(table, sites)
-        return builder.build()
+        return SliceBuilder(request, self.snapshot.contigs, starmap(SiteRun.of, tables)).build()
 
     def genotype_slices(
-        self, selection: Selection, rank: int | None = None
+        self, selection: Selection, rank: int | None = None, batch_size: int | None = None
     ) -> Iterator["GenotypeSlice"]:
-        from genarray.sites.matrix import SliceBuilder
+        from genarray.sites.matrix import SiteRun, SliceBuilder, batches
 
+        if batch_size is not None and not (isinstance(batch_size, Integral) and batch_size > 0):
+            raise QueryError(f"batch_size is a number of sites, 1 or more, not {batch_size!r}")
         request, tables = self._dense_tables(selection, rank, is_streamed=True)
-        return (SliceBuilder(request, self.snapshot.contigs).add(*each).build() for each in tables)
+        runs = starmap(SiteRun.of, tables)
+        groups = ([run] for run in runs) if batch_size is None else batches(runs, batch_size)
+        return (SliceBuilder(request, self.snapshot.contigs, each).build() for each in groups)
 
     def site_request(self, selection: Selection, option: str, rank: int | None = None) -> Request:
         """With all FORMAT fields, unless that option chose some."""

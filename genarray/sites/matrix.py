@@ -1,22 +1,20 @@
-"""The cohort matrix, as numpy arrays."""
+"""Makes genotype slices of the merged sites."""
 
 import math
 import mmap
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from genarray.core.contigs import ContigMap
-from genarray.core.errors import QueryError
 from genarray.core.fields import GT, Field, FieldType
 from genarray.core.intervals import Int64s
 from genarray.core.packed import PackedGenotypes
 from genarray.core.ragged import MISSING, Array, Ragged, decode, narrowest_type
 from genarray.scan.request import Request
-from genarray.sites import _dense, matrix_forms
+from genarray.sites import _dense
+from genarray.sites.genotype_slice import GenotypeSlice
 from genarray.sites.remap import fits_in_memory, too_wide
 from genarray.sites.table import SiteTable
 
@@ -24,89 +22,66 @@ _USUAL_WIDTH = 64  # below it, a matrix is large only because much was asked for
 _LEAST_MAPPED = 2**23
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class GenotypeSlice:
-    """Genotypes and fields by site and sample."""
+class SiteRun(NamedTuple):
+    """All that a slice keeps of some of a table's sites."""
 
-    samples: list[str]
-    contig: Array
+    columns: dict[str, Ragged]
+    contig: Int64s
     pos: Int64s
-    """1-based."""
     alleles: Array
-    """`alleles[i]` is a tuple of the site's alleles, REF first."""
-    gt: Array
-    """Sites by samples by ploidy. -1 is a missing allele, and -2 pads a lower ploidy."""
-    phased: Array
-    fields: dict[str, Array]
-    """Missing values and padding are -1, NaN or None."""
-    _coded: dict[str, tuple[Field, list[Ragged]]]
-    """The fields as they were merged, from which `to_arrow` tells a real -1."""
-    _evidence: list[Array]
-    """In parts, after an empty one, until it is asked for. A joint file's take no memory."""
+    allele_counts: Array
+    evidence: Array
 
-    @property
-    def evidence(self) -> Array:
-        """Sites by samples, as `Evidence`."""
-        if len(parts := self._evidence[:]) > 1:
-            self._evidence[:] = [np.concatenate(parts, out=np.empty(self.phased.shape, np.uint8))]
-        return self._evidence[0]
+    @classmethod
+    def of(cls, table: SiteTable, sites: Int64s) -> "SiteRun":
+        batch = table.batch
+        layouts = np.fromiter(batch.layouts, object, len(batch.layouts))
+        evidence = batch.evidence if batch.blocks else batch.claims
+        return cls(
+            {key: column.take_unless_all(sites) for key, column in table.columns.items()},
+            table.contig[sites],
+            table.pos[sites],
+            layouts[batch.sites["layout"][sites]],
+            batch.sites["allele_count"][sites],
+            evidence if len(sites) == len(batch) else evidence[sites],
+        )
 
-    def __len__(self) -> int:
-        return len(self.pos)
+    def between(self, first: int, stop: int) -> "SiteRun":
+        sites = np.arange(first, stop)
+        columns = {key: column.take_unless_all(sites) for key, column in self.columns.items()}
+        return SiteRun(columns, *(each[first:stop] for each in self[1:]))
 
-    def __repr__(self) -> str:
-        size = f"{len(self)} sites, {len(self.samples)} samples"
-        return f"<GenotypeSlice: {size}, fields {list(self.fields)}>"
 
-    def dosage(self, allele: int | None = None) -> Array:
-        """Sites by samples: the copies of an allele, or of any but REF. NaN if one is missing.
-
-        `allele` is an index into each site's `alleles`: 0 for REF, 1 for the first ALT.
-        """
-        is_index = isinstance(allele, int | np.integer) and not isinstance(allele, bool)
-        if allele is not None and not (is_index and allele >= 0):
-            raise QueryError(
-                f"dosage takes an allele's index, 0 for REF and 1 for the first ALT, not {allele!r}"
-            )
-        copies = self.gt > 0 if allele is None else self.gt == allele
-        is_missing = (self.gt == MISSING).any(axis=2)
-        return np.where(is_missing, np.float32(np.nan), copies.sum(axis=2, dtype=np.float32))
-
-    def to_arrow(self) -> pa.Table:
-        """A row for each site and sample, with nulls for what is missing."""
-        return matrix_forms.to_arrow(self)
-
-    def to_xarray(self) -> Any:
-        """A Dataset with sgkit's names."""
-        return matrix_forms.to_xarray(self)
+def batches(runs: Iterable[SiteRun], size: int) -> Iterator[list[SiteRun]]:
+    """Each of `size` sites, but for the last."""
+    batch, room = [], size
+    for run in runs:
+        first = 0
+        while count := min(room, len(run.pos) - first):
+            batch.append(run.between(first, first + count))
+            first, room = first + count, room - count
+            if not room:
+                yield batch
+                batch, room = [], size
+    if batch:
+        yield batch
 
 
 class SliceBuilder:
-    """Keeps only the matrices of the sites that it is given."""
+    """Joins runs of sites into one slice."""
 
-    def __init__(self, request: Request, contigs: ContigMap) -> None:
-        self._request, self._contigs = request, contigs
-        self._columns: list[dict[str, Ragged]] = []
-        self._contig, self._pos = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-        self._alleles, self._most_alleles = [np.empty(0, object)], 1
-        self._evidence = [np.empty((0, len(request.samples)), np.uint8)]
+    def __init__(self, request: Request, contigs: ContigMap, runs: Iterable[SiteRun] = ()) -> None:
+        self._request, self._contigs, self._runs = request, contigs, list(runs)
 
     def add(self, table: SiteTable, sites: Int64s) -> "SliceBuilder":
-        batch = table.batch
-        self._columns.append({key: c.take_unless_all(sites) for key, c in table.columns.items()})
-        self._contig.append(table.contig[sites])
-        self._pos.append(table.pos[sites])
-        layouts = np.fromiter(batch.layouts, object, len(batch.layouts))
-        self._alleles.append(layouts[batch.sites["layout"][sites]])
-        self._most_alleles = int(batch.sites["allele_count"][sites].max(initial=self._most_alleles))
-        evidence = batch.evidence if batch.blocks else batch.claims
-        self._evidence.append(evidence if len(sites) == len(batch) else evidence[sites])
+        self._runs.append(SiteRun.of(table, sites))
         return self
 
     def build(self) -> GenotypeSlice:
-        alleles, most_alleles = np.concatenate(self._alleles), self._most_alleles
+        runs, alleles = self._runs, self._joined("alleles", object)
+        most_alleles = int(self._joined("allele_counts").max(initial=1))
         shape = len(alleles), len(self._request.samples)
-        parts = [columns[GT] for columns in self._columns]
+        parts = self._parts(GT)
         ploidy = self._width(parts) or 2
         gt = np.empty((*shape, ploidy), narrowest_type(-2, most_alleles))
         phased = _untouched_zeros(shape)
@@ -116,11 +91,11 @@ class SliceBuilder:
                 _dense.spread_packed(part, gt[sites], phased[sites].view(np.uint8))
             else:
                 _dense.spread_genotypes(part, gt[sites], phased[sites].view(np.uint8))
-        used, contig = np.unique(np.concatenate(self._contig), return_inverse=True)
+        used, contig = np.unique(self._joined("contig"), return_inverse=True)
         return GenotypeSlice(
             samples=list(self._request.samples),
             contig=np.array([self._contigs.names[number] for number in used], object)[contig],
-            pos=np.concatenate(self._pos),
+            pos=self._joined("pos"),
             alleles=alleles,
             gt=gt,
             phased=phased,
@@ -128,19 +103,25 @@ class SliceBuilder:
                 name: gt if field.key == GT else self._matrix(field, shape, most_alleles)
                 for name, field in self._request.fields.items()
             },
-            _evidence=self._evidence,
+            _evidence=[np.empty((0, shape[1]), np.uint8), *(run.evidence for run in runs)],
             _coded={
-                name: (field, [columns[field.key] for columns in self._columns])
+                name: (field, self._parts(field.key))
                 for name, field in self._request.fields.items()
             },
         )
+
+    def _joined(self, name: str, dtype: type = np.int64) -> Array:
+        return np.concatenate([np.empty(0, dtype), *(getattr(run, name) for run in self._runs)])
+
+    def _parts(self, key: str) -> list[Ragged]:
+        return [run.columns[key] for run in self._runs]
 
     def _width(self, parts: Sequence[Ragged]) -> int:
         most = max((int(part.lengths.max(initial=0)) for part in parts), default=0)
         return most // max(len(self._request.samples), 1)
 
     def _matrix(self, field: Field, shape: tuple[int, ...], most_alleles: int) -> Array:
-        parts = [columns[field.key] for columns in self._columns]
+        parts = self._parts(field.key)
         declared = {"A": most_alleles - 1, "R": most_alleles}.get(field.number, 1)
         width = max(self._width(parts), declared, 1)
         types = {
@@ -152,28 +133,36 @@ class SliceBuilder:
         dtype = np.dtype(types.get(field.type, np.int32))
         if width > _USUAL_WIDTH and not fits_in_memory(math.prod(shape) * width * dtype.itemsize):
             site = np.concatenate([part.lengths for part in parts]).argmax()
-            contig, pos, alleles = (
-                np.concatenate(each)[site] for each in (self._contig, self._pos, self._alleles)
-            )
-            raise too_wide(field.key, self._contigs.names[contig], pos, len(alleles))
+            contig, pos, count = (self._joined(n)[site] for n in ("contig", "pos", "allele_counts"))
+            raise too_wide(field.key, self._contigs.names[contig], pos, count)
         matrix = np.empty((*shape, width), dtype)
+        is_missing = _untouched_zeros(matrix.shape)
         for part, sites in zip(parts, _slices(parts), strict=True):
             if part.tokens is not None:
                 codes = np.empty(matrix[sites].shape, np.int32)
                 _dense.spread_values(part, codes)
                 # Padding and `.` are -2 and -1, and so find the two at the end.
                 matrix[sites] = np.array([*part.tokens.texts(), None, None], object)[codes]
+                is_missing[sites] = codes < 0
             else:
                 _dense.spread_values(part, matrix[sites].view(f"i{matrix.itemsize}"))
                 numbers, absent = decode(matrix[sites])
                 matrix[sites] = numbers
-                matrix[sites][absent] = np.nan if dtype.kind == "f" else MISSING
+                if absent.any():
+                    matrix[sites][absent] = np.nan if dtype.kind == "f" else MISSING
+                    is_missing[sites] = absent
         if field.type is FieldType.FLAG:
             matrix = matrix > 0
-        return matrix if field.is_list else matrix[:, :, 0]
+        if not field.is_list:
+            matrix, is_missing = matrix[:, :, 0], is_missing[:, :, 0]
+        if field.type.is_text:
+            return matrix
+        from genarray.sites.field_array import FieldArray  # numpy.ma is slow to import
+
+        return FieldArray.of(matrix, is_missing)
 
 
-def _untouched_zeros(shape: tuple[int, int]) -> Array:
+def _untouched_zeros(shape: tuple[int, ...]) -> Array:
     """Pages that stay False take no memory, where the allocator would often clear them all."""
     if (size := math.prod(shape)) < _LEAST_MAPPED:
         return np.zeros(shape, bool)

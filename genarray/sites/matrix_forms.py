@@ -1,11 +1,13 @@
 """A genotype slice in the forms of other libraries."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
-from genarray.core.arrow import as_lists, names_at
+from genarray.core.arrow import as_lists, compute, names_at
+from genarray.core.errors import abridged
 from genarray.core.extras import require
 from genarray.core.fields import GT, is_per_call
 from genarray.core.names import distinct_names
@@ -15,14 +17,64 @@ from genarray.scan.calls import arrow_column
 from genarray.sites._resolve import Evidence
 
 if TYPE_CHECKING:
-    from genarray.sites.matrix import GenotypeSlice
+    from genarray.sites.genotype_slice import GenotypeSlice
 
 _DIMENSIONS = {"R": "alleles", "A": "alt_alleles", "G": "genotypes"}
+_SHOWN_SITES, _SHOWN_SAMPLES = 8, 10
 
 
 def dimension_of(key: str, number: str, name: str) -> str:
     """Of a field's values, as VCF Zarr calls it."""
     return _DIMENSIONS.get(number) or f"{key.partition('/')[0]}_{name}_dim"
+
+
+def site_columns(matrix: "GenotypeSlice") -> dict[str, pa.Array]:
+    """As a VCF has them."""
+    return {
+        "contig": pa.array(matrix.contig.tolist(), pa.string()),
+        "pos": pa.array(matrix.pos),
+        "ref": pa.array([each[0] for each in matrix.alleles], pa.string()),
+        "alt": pa.array([",".join(each[1:]) or "." for each in matrix.alleles], pa.string()),
+    }
+
+
+def gt_texts(matrix: "GenotypeSlice") -> pa.Array:
+    """Such as `0/1`, for each site and sample."""
+    gt = matrix.gt.reshape(matrix.phased.size, matrix.gt.shape[2])
+    texts = pa.array([*map(str, range(int(gt.max(initial=0)) + 1)), "."])
+    alleles = gt[gt != PADDING].astype(np.int32) % len(texts)
+    separators = pa.array(["/", "|"]).take(matrix.phased.ravel().astype(np.int8))
+    lists = as_lists(texts.take(alleles), (gt != PADDING).sum(axis=1))
+    return compute("binary_join", lists, separators)
+
+
+def to_html(matrix: "GenotypeSlice") -> str:
+    from genarray.core.markup import grid, notebook_html, tag
+
+    # Built anew, as indexing would also copy the evidence and the fields.
+    sites, samples = slice(_SHOWN_SITES), slice(_SHOWN_SAMPLES)
+    corner = replace(
+        matrix,
+        samples=matrix.samples[samples],
+        **{name: getattr(matrix, name)[sites] for name in ("contig", "pos", "alleles")},
+        **{name: getattr(matrix, name)[sites, samples] for name in ("gt", "phased")},
+    )
+    calls = gt_texts(corner).to_numpy(zero_copy_only=False).reshape(corner.shape)
+    places = zip(*(each.to_pylist() for each in site_columns(corner).values()), strict=True)
+    more = ["…"] * (corner.shape[1] < matrix.shape[1])
+    rows = [
+        [f"{contig}:{pos}", _shortened(ref), _shortened(alt), *genotypes, *more]
+        for (contig, pos, ref, alt), genotypes in zip(places, calls, strict=True)
+    ]
+    heading = ["Site", "REF", "ALT", *corner.samples, *more]
+    rows += [["…"] * len(heading)] * (len(corner) < len(matrix))
+    title = "GenotypeSlice: {:,} sites by {:,} samples".format(*matrix.shape)
+    fields = abridged(matrix.fields, 30) or "none; ask for them with fields=[...]"
+    return notebook_html(title, grid(rows, heading), tag("p", f"Fields: {fields}"))
+
+
+def _shortened(alleles: str) -> str:
+    return alleles if len(alleles) <= 20 else f"{alleles[:19]}…"
 
 
 def to_arrow(matrix: "GenotypeSlice") -> pa.Table:
@@ -73,7 +125,8 @@ def to_xarray(matrix: "GenotypeSlice") -> Any:
     for (asked, field), name in zip(
         fields.items(), distinct_names(wished, variables, str), strict=True
     ):
-        values, dimension = matrix.fields[asked], dimension_of(field.key, field.number, field.name)
+        values = np.asarray(matrix.fields[asked])  # sgkit's integers are -1 where missing
+        dimension = dimension_of(field.key, field.number, field.name)
         # A field with more values than its Number gives cannot share the dimension.
         if values.ndim == 3 and sizes.setdefault(dimension, values.shape[2]) != values.shape[2]:
             dimension = dimension_of(field.key, ".", field.name)

@@ -10,9 +10,10 @@ import shutil
 import warnings
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from itertools import zip_longest
+from itertools import compress, zip_longest
 from pathlib import Path
 
+import numpy as np
 import pytest
 from oracles import naive, naive_catalog, naive_matrix
 from support import routes
@@ -77,6 +78,10 @@ def case(request, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("genarray.scan.reader.usable_cores", lambda on_node: (1, 2, 4)[seed % 3])
         yield case
+
+
+few_cases = pytest.mark.parametrize("case", [*map(grouped, CASES[: SEEDS // 2])], indirect=True)
+"""For what does not depend on how a cohort was loaded."""
 
 
 def choose_interval(rng, case):
@@ -240,6 +245,113 @@ def check_genotypes(case, method, arguments, twin_arguments):
         ploidy, gt = len(got["gt"]), wanted["gt"]
         wanted["gt"] = [-1] * ploidy if gt is None else gt + [-2] * (ploidy - len(gt))
     assert_same(case, method, arguments, actual, expected)
+
+
+def naive_mask(value, like):
+    """Where the twin has no value, in the shape of the matrix's cell."""
+    if not isinstance(like, list):
+        return value is None
+    return [each is None for each in value or []] + [True] * (len(like) - len(value or []))
+
+
+@few_cases
+def test_fields_are_masked_where_the_text_has_no_value(case):
+    names = [n for n, field in case.twin.fields.items() if field.type in ("Integer", "Float")]
+    matrix = case.store.genotypes(fields=names)
+    sites = naive_matrix.genotypes(case.twin, fields=names)
+    for name in names:
+        found = matrix.fields[name].mask.tolist()
+        assert found == [
+            [
+                naive_mask(cell.fields[name], like)
+                for cell, like in zip(site.cells, row, strict=True)
+            ]
+            for site, row in zip(sites, found, strict=True)
+        ], name
+
+
+def choose_index(rng, count, names=None):
+    """An index of some kind, and the places that it stands for."""
+    places = list(range(count))
+    some, mask = rng.choices(places, k=min(count, 5)), [rng.random() < 0.5 for _ in places]
+    cut = slice(rng.choice([None, 1, -3]), rng.choice([None, 4, -1]), rng.choice([None, 2, -1]))
+    kinds = [(cut, places[cut]), (some, some), ([n - count for n in some], some), ([], [])]
+    kinds += [(np.array(mask, bool), list(compress(places, mask))), *((n, [n]) for n in some[:1])]
+    if names:
+        kinds += [([names[n] for n in some], some), (names[some[0]], some[:1])]
+    return rng.choice(kinds)
+
+
+def rows_as_text(matrix):
+    return [*map(repr, matrix.to_arrow().to_pylist())]
+
+
+@few_cases
+def test_every_array_follows_an_index(case):
+    rng, fields = (
+        random.Random(case.seed),
+        {n: case.twin.fields[n] for n in plain_fields(case.twin)},
+    )
+    whole = case.store.genotypes(fields=fields)
+    entries, rows, width = slice_entries(whole, fields), rows_as_text(whole), len(whole.samples)
+    for _ in range(8):
+        site_key, sites = choose_index(rng, len(whole))
+        sample_key, samples = choose_index(rng, width, whole.samples)
+        part, cells = whole[site_key, sample_key], [a * width + b for a in sites for b in samples]
+        assert part.shape == (len(sites), len(samples))
+        assert slice_entries(part, fields) == [entries[cell] for cell in cells]
+        assert rows_as_text(part) == [rows[cell] for cell in cells]
+        assert rows_as_text(part[::-1][:, ::-1]) == [rows[cell] for cell in reversed(cells)]
+        for name in fields:
+            masks = np.ma.getmaskarray(whole.fields[name])[sites][:, samples]
+            assert np.array_equal(np.ma.getmaskarray(part.fields[name]), masks)
+
+
+@few_cases
+def test_batches_have_the_size_asked_for(case):
+    size = (7, 1, 10**6, 2)[case.seed % 4]
+    arguments = {"fields": plain_fields(case.twin)[:3]}
+    check_genotypes(case, "iter_genotypes", arguments | {"batch_size": size}, arguments)
+    *full, last = [len(each) for each in case.store.iter_genotypes(batch_size=size)] or [1]
+    assert (full, 0 < last <= size) == ([size] * len(full), True)
+
+
+@few_cases
+def test_dosages_and_frames_say_what_the_genotypes_do(case, monkeypatch):
+    monkeypatch.setattr("genarray.sites.dosage.BLOCK_CALLS", 3 * len(case.twin.samples))
+    matrix = case.store.genotypes(fields=plain_fields(case.twin))
+    entries = slice_entries(matrix, {n: case.twin.fields[n] for n in matrix.fields})
+    calls = [[allele for allele in each["gt"] if allele != -2] for each in entries]
+    for allele in 0, 1, 2, None:
+        copies = [
+            math.nan if -1 in gt else sum(a > 0 if allele is None else a == allele for a in gt)
+            for gt in calls
+        ]
+        sparse = matrix.sparse_dosage(allele)
+        assert (sparse.shape, sparse.nnz) == (matrix.shape, sum(each != 0 for each in copies))
+        np.testing.assert_array_equal(sparse.toarray().ravel(), copies)
+        np.testing.assert_array_equal(matrix.dosage(allele).ravel(), copies)
+    filled = matrix.sparse_dosage(missing=0)
+    assert filled.data.all() and filled.toarray().ravel().tolist() == np.nan_to_num(copies).tolist()
+
+    texts = [
+        "/|"[each["phased"]].join("." if allele < 0 else str(allele) for allele in gt)
+        for each, gt in zip(entries, calls, strict=True)
+    ]
+    frame = matrix.to_pandas()
+    assert frame[["contig", "pos", "ref", "sample", "GT"]].values.tolist() == [
+        [each["contig"], each["pos"], each["alleles"][0], each["sample"], text]
+        for each, text in zip(entries, texts, strict=True)
+    ]
+    np.testing.assert_array_equal(frame["dosage"], copies)
+    assert matrix.to_pandas("GT").values.ravel().tolist() == texts
+    sites = naive_matrix.genotypes(case.twin, fields=list(matrix.fields))
+    for name in matrix.fields:
+        if (case.twin.fields[name].type, case.twin.fields[name].number) == ("Integer", "1"):
+            expected = [cell.fields[name] for site in sites for cell in site.cells]
+            assert frame[name].to_numpy(object, na_value=None).tolist() == expected
+            wide = matrix.to_pandas(name).values.ravel().tolist()
+            assert [None if math.isnan(each) else each for each in wide] == expected
 
 
 def test_samples_are_in_row_order(case):
