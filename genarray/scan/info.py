@@ -57,15 +57,19 @@ def describe(
             {"name": contig.name, "length": contig.known_length, "offset": contig.offset}
             for contig in snapshot.contigs
         ],
-        "fields": [
-            {"key": f.key, "number": f.number, "type": f.type.value, "description": f.description}
-            for f in snapshot.fields.values()
-        ],
+        "fields": [{"key": key, **each} for key, each in declarations(snapshot).items()],
         "intervals": snapshot.loaded_for.summaries(snapshot.names, snapshot.contigs),
         "partitions": [partitions[key] for key in sorted(partitions)],
         "bytes": sum(sizes.values()),
         "arrays": list(arrays),
         "catalog": _catalog(snapshot, is_behind),
+    }
+
+
+def declarations(snapshot: Snapshot) -> dict[str, dict[str, str]]:
+    return {
+        key: {"number": field.number, "type": field.type.value, "description": field.description}
+        for key, field in snapshot.fields.items()
     }
 
 

@@ -39,9 +39,10 @@ def members_of(kind):
     """Also the attributes that only instances have, which is why it reads the source."""
     if issubclass(kind, enum.Enum):
         return dict(sorted(kind.__members__.items()))
-    [definition] = ast.parse(inspect.getsource(kind)).body
-    names = [node.name for node in definition.body if isinstance(node, ast.FunctionDef)]
-    for node in definition.body:
+    own = (each for each in kind.__mro__ if each.__module__.startswith("genarray."))
+    body = [node for each in own for node in ast.parse(inspect.getsource(each)).body[0].body]
+    names = [node.name for node in body if isinstance(node, ast.FunctionDef)]
+    for node in body:
         for each in ast.walk(node):
             if isinstance(getattr(each, "ctx", None), ast.Store):
                 if isinstance(each, ast.Attribute) and ast.unparse(each.value) == "self":
