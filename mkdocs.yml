@@ -64,6 +64,7 @@ nav:
   - Reference:
       - Commands: commands.md
       - Python API: api.md
+      - Sites and genotypes: genotypes.md
       - Expressions: expressions.md
       - Input files: inputs.md
       - Configuration files: configuration.md
