@@ -16,6 +16,11 @@ def records(path):
     return [line.split("\t") for line in text_of(path).splitlines() if not line.startswith("##")]
 
 
+def test_the_manual_shows_the_example_s_snakefile():
+    manual = (EXAMPLE.parents[1] / "docs/workflows.md").read_text()
+    assert f"```snakemake\n{(EXAMPLE / 'Snakefile').read_text()}```" in manual
+
+
 def test_a_cohort_is_called_and_then_grows_by_five(tmp_path, program):
     SHAPES["gvcf"].write(tmp_path / "gvcfs", 8, 5000, 1)
     files = {f"NA{n}": path for n, path in enumerate(sorted(tmp_path.glob("gvcfs/*.g.vcf.gz")))}
