@@ -30,7 +30,7 @@ lint: .venv/built
 	$(BIN)/mypy
 
 # The manual as a site, in build/site. A broken link, or a page that is not in the menu, fails.
-docs: .venv/extra-docs
+docs: .venv/built
 	$(BIN)/mkdocs build --strict
 
 # Writes docs/commands.md from the help texts.
@@ -56,7 +56,7 @@ clean:
 	touch $@
 
 .venv/built: .venv/created pyproject.toml setup.py $(KERNELS)
-	$(BIN)/python -m pip install --quiet --editable '.[lint,mpich,test]'
+	$(BIN)/python -m pip install --quiet --editable '.[docs,lint,mpich,test]'
 	touch $@
 
 # From a copy, so that no object file is shared with the ordinary build.
