@@ -62,8 +62,15 @@ class FieldArray(np.ma.MaskedArray[Any, Any]):
         """For `np.save`."""
         return self.data.tofile(*arguments, **options)
 
+    def __matmul__(self, other: Any) -> Any:
+        """On numpy's own masked array, `@` fails unless the result has the mask's shape."""
+        return self.filled(0) @ other
+
+    def __rmatmul__(self, other: Any) -> Any:
+        return other @ self.filled(0)
+
     def __array_wrap__(self, result: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        if result.dtype == bool:
+        if result.dtype == bool or (context and context[0] is np.matmul):
             return np.asarray(result)[()]
         return super().__array_wrap__(result, context, return_scalar)
 
