@@ -34,14 +34,27 @@ _USUAL_FRACTION = 0.02  # of unusable alleles, or of variants on contigs that th
 
 @dataclass
 class AnnotationReport:
+    """What `annotate` did for one source.
+
+    Attributes:
+        name, version: The source's name, and the label of its release.
+        looked_up: The number of variants that were looked up in the source.
+        found: The number of those that the source has.
+        is_behind: Whether newer variants are still to be looked up.
+        features: The number of genes or intervals of a BED, GFF3 or GTF that lie on the reference.
+
+    Example:
+        >>> [report] = genarray.annotate("cohort", "data/clinical.vcf.gz", name="new", columns="AF")
+        >>> report.looked_up, report.found
+        (1078, 559)
+    """
+
     name: str
     version: str = ""
     looked_up: int = 0
     found: int = 0
     is_behind: bool = False
-    """Whether newer variants are still to be looked up."""
     features: int = 0
-    """The genes or intervals of a BED, GFF3 or GTF that lie on the reference."""
 
 
 @dataclass(frozen=True)

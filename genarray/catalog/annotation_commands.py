@@ -27,9 +27,24 @@ def annotate(
     rank: int | None = None,
     _tuning: Tuning = DEFAULT_TUNING,
 ) -> list[AnnotationReport]:
-    """Attach columns of indexed VCFs or TSVs by allele, or of BED, GFF3 or GTF by overlap.
+    """Attach a source's columns to the catalog's variants. Returns a list of `AnnotationReport`.
 
-    Without files, catch up from the earlier ones.
+    Args:
+        store: The store's folder or URL, or its loader JSON.
+        files: Bgzipped and indexed VCFs or TSVs, which are matched by allele, or a BED, GFF3 or
+            GTF, which is matched by overlap. Without files, the new variants are annotated from the
+            earlier sources.
+        name: The source's name. Its columns are called NAME.COLUMN. By default it is the file's
+            name up to the first dot.
+        version: A label for the source's release. A new label annotates every variant again.
+        columns: The columns to attach, such as "AF" or "CSQ.IMPACT". Write "COLUMN:String" to set a
+            type.
+        rank: Work only on this partition. By default, on all.
+
+    Example:
+        >>> _ = genarray.annotate("cohort", "data/clinical.vcf.gz", name="known", columns=["AF"])
+        >>> genarray.open("cohort").variants("chr21", where="known.AF > 0.5").num_rows
+        11
     """
     paths = [str(place) for place in listed_locations(files)]
     if paths and name is None:
@@ -56,7 +71,16 @@ def annotate(
 
 
 def drop_annotation(store: LocationLike, name: str, *, rank: int | None = None) -> None:
-    """Delete the source of that name, with its columns."""
+    """Delete an annotation source, with its columns.
+
+    Args:
+        store: The store's folder or URL, or its loader JSON.
+        name: The source's name.
+        rank: Work only on this partition. By default, on all.
+
+    Example:
+        >>> genarray.drop_annotation("cohort", "clinical")
+    """
     for log in (target.log for target in find_targets(store, rank, unit="once")):
         _check_has_source(log, name)
         log.commit(lambda state: [Annotate(name, None)] * (name in state.catalog.annotations))

@@ -40,9 +40,19 @@ def build_catalog(
     _on_step: Callable[[int, float], None] = lambda rank, fraction: None,
     _on_counting: Callable[[int, float], None] = lambda rank, fraction: None,
 ) -> CatalogReport:
-    """Make the catalog, or bring it up to date. Only the first call needs the reference FASTA.
+    """Make the catalog of variants, or bring it up to date. Returns a `CatalogReport`.
 
-    With `prune`, it also forgets the variants that no present sample has a record of.
+    Args:
+        store: The store's folder or URL, or its loader JSON.
+        reference: The reference FASTA, plain or bgzipped. Only the first call needs it.
+        aliases: A file of other names for contigs, with one contig's names on each line.
+        prune: Also delete the variants of which no present sample has a record.
+        rank: Work only on this partition. By default, on all.
+
+    Example:
+        >>> _ = genarray.add_files("late", "data/new/late1.g.vcf.gz")
+        >>> genarray.build_catalog("late", "data/ref.fa").new_variants
+        433
     """
     refuse_url(reference, "a reference")
     report, lines = CatalogReport(), read_lines(aliases) if aliases else []
@@ -69,7 +79,15 @@ def build_catalog(
 
 
 def drop_catalog(store: LocationLike, *, rank: int | None = None) -> None:
-    """Delete the catalog and its annotations. Its ids are never given again."""
+    """Delete the catalog and its annotations. Its variant ids are never given again.
+
+    Args:
+        store: The store's folder or URL, or its loader JSON.
+        rank: Work only on this partition's workspace. By default, on all.
+
+    Example:
+        >>> genarray.drop_catalog("cohort")
+    """
     for target in find_targets(store, rank, unit="workspace"):
         target.log.commit(lambda state: [DropCatalog()] if state.catalog.reference else [])
 

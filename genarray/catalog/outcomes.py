@@ -39,18 +39,37 @@ def skipped_unit(reason: str) -> str:
 
 @dataclass
 class CatalogReport:
-    """What one process did."""
+    """What `build_catalog` did in this process. A part is one load's data in one partition.
+
+    Attributes:
+        parts: The number of parts that were added to the catalog.
+        new_variants: The number of variants that the catalog gained.
+        counts: How often each outcome occurred, by contig and outcome.
+        counted_parts: The number of parts whose counts were stored.
+        indexed_parts: The number of older parts whose IDs were indexed.
+
+    Example:
+        >>> genarray.build_catalog("cohort").new_variants  # it is up to date
+        0
+    """
 
     parts: int = 0
-    """A part is one load's data in one partition."""
     new_variants: int = 0
     counts: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """By contig and outcome."""
     counted_parts: int = 0
     indexed_parts: int = 0
-    """Those whose counts it stored."""
 
     def total(self, outcome: str) -> int:
+        """The count of one outcome, over all contigs.
+
+        Args:
+            outcome: One of the outcomes that `Store.tallies` lists, such as "records split".
+
+        Example:
+            >>> _ = genarray.add_files("late", "data/new/late1.g.vcf.gz")
+            >>> genarray.build_catalog("late", "data/ref.fa").total("variant records")
+            432
+        """
         return sum(count for (_, each), count in self.counts.items() if each == outcome)
 
 

@@ -16,18 +16,37 @@ _TRANSITIONS = {"AG", "GA", "CT", "TC"}
 
 @dataclass(frozen=True)
 class JointReport:
-    """A site with both a SNP and an indel counts as each."""
+    """What `Store.joint_genotype` wrote.
+
+    Attributes:
+        sites: The number of sites.
+        snps, indels: The numbers of sites with a SNP and with an indel. A site may count as both.
+        filtered: The number of sites that fail a filter.
+        transitions, transversions: The numbers of such ALTs.
+        lost: The number of sites that were left out, by the reason.
+
+    Example:
+        >>> report = genarray.open("cohort").joint_genotype("joint.vcf", "chr21")
+        >>> report.sites, report.snps, report.indels
+        (175, 154, 21)
+    """
 
     sites: int = 0
     snps: int = 0
     indels: int = 0
     filtered: int = 0
-    transitions: int = 0  # ALTs, not sites
+    transitions: int = 0
     transversions: int = 0
-    lost: dict[str, int] = field(default_factory=dict)  # sites that were left out, by the reason
+    lost: dict[str, int] = field(default_factory=dict)
 
     @property
     def ti_tv(self) -> float | None:
+        """The ratio of transitions to transversions, or None if there is no transversion.
+
+        Example:
+            >>> round(genarray.open("cohort").joint_genotype("joint.vcf", "chr21").ti_tv, 2)
+            1.94
+        """
         return self.transitions / self.transversions if self.transversions else None
 
 

@@ -33,17 +33,33 @@ Settle = Callable[[Plan, Location, State], Plan]
 
 @dataclass(frozen=True)
 class LoadReport:
-    """What one process did."""
+    """What a load did in this process. A rank is a partition's number.
 
-    partitions: int  # in the whole load
-    samples: int = 0  # of the ranks that it loaded, but for those that they already had
-    loaded: list[int] = field(default_factory=list)  # ranks
-    skipped: list[int] = field(default_factory=list)  # ranks that the store already held
-    unfinished: list[int] = field(default_factory=list)  # ranks still pending in its workspaces
-    records: int = 0  # read by this run, for the ranks that it loaded
+    Attributes:
+        partitions: The number of partitions in the whole load.
+        samples: The number of samples that the loaded ranks gained.
+        loaded: The ranks that this process loaded.
+        skipped: The ranks that the store already held.
+        unfinished: The ranks that are still pending in this process's workspaces.
+        records: The number of records that this run read for the loaded ranks.
+        stored_bytes, seconds: The size of what it stored, and the time that it took.
+        created: Whether an add made a new store.
+
+    Example:
+        >>> report = genarray.add_files("late", "data/new/late1.g.vcf.gz")
+        >>> report.created, report.samples, report.loaded
+        (True, 1, [0])
+    """
+
+    partitions: int
+    samples: int = 0
+    loaded: list[int] = field(default_factory=list)
+    skipped: list[int] = field(default_factory=list)
+    unfinished: list[int] = field(default_factory=list)
+    records: int = 0
     stored_bytes: int = 0
     seconds: float = 0.0
-    created: bool = False  # whether an add made a new store
+    created: bool = False
 
 
 def run_plans(

@@ -42,7 +42,17 @@ def split_files(
     rank: int | None = None,
     _tuning: Tuning = DEFAULT_TUNING,
 ) -> list[Path]:
-    """Make `output/partition_<rank>`, as `genarray split` does. Returns the folders."""
+    """Cut a load's inputs by partition, as `genarray split` does. Returns the folders.
+
+    Args:
+        loader: The loader JSON that `genarray init` wrote, or one written for GenomicsDB.
+        output: Where to make the folders partition_0, partition_1 and so on.
+        rank: Work only on this partition. By default, on all.
+
+    Example:
+        >>> [folder.name for folder in genarray.split_files("planned/loader.json", "parts")]
+        ['partition_0']
+    """
     count = len(read_layout(loader))
     ranks = own_ranks(count, rank, str(loader))
     folders = {number: Path(output, f"partition_{number}").absolute() for number in ranks}

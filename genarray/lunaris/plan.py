@@ -47,7 +47,20 @@ _TOOLS: dict[str, Callable[[Step], Stream | Table | Writer]] = {
 def run_recipe(
     request: Mapping[str, Any] | LocationLike, *, _tuning: Tuning = DEFAULT_TUNING
 ) -> None:
-    """Run a request, or that in a JSON file, as `genarray batch` does."""
+    """Run a Lunaris request, as `genarray batch` does.
+
+    Args:
+        request: A JSON file, or its content as a dict.
+
+    Example:
+        >>> recipe = {
+        ...     "read": {"tool": "StoreVariantsReader", "store": "cohort", "fields": ["ac"]},
+        ...     "write": {"tool": "TSVWriter", "from": "read", "file": "counts.tsv"},
+        ... }
+        >>> genarray.run_recipe({"id": "counts", "regions": ["chr20:1200"], "recipe": recipe})
+        >>> open("counts.tsv").read().split()
+        ['#id', 'chrom', 'pos', 'ac', 'chr20:1200:T:C', 'chr20', '1200', '1']
+    """
     if not isinstance(request, Mapping):
         request = decode_request(location_of(request).read_bytes())
     taken: set[str] = set()

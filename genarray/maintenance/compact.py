@@ -27,7 +27,16 @@ from genarray.storage.targets import Target, find_targets
 
 @dataclass
 class CompactReport:
-    """What one process did."""
+    """What `compact` did in this process.
+
+    Attributes:
+        old_segments, old_bytes: The number and size of the segments that were rewritten.
+        new_segments, new_bytes: The number and size of the segments that replace them.
+
+    Example:
+        >>> genarray.compact("cohort").old_segments  # one load leaves nothing to merge
+        0
+    """
 
     old_segments: int = 0
     old_bytes: int = 0
@@ -44,9 +53,21 @@ def compact(
     _tuning: Tuning = DEFAULT_TUNING,
     _on_commit: Callable[[CompactReport], None] | None = None,
 ) -> CompactReport:
-    """Merge small segments, and drop removed samples' calls from them. `memory` is in bytes.
+    """Merge small segments, and drop removed samples' calls. Returns a `CompactReport`.
 
     No answer changes, and nothing is deleted until `vacuum`.
+
+    Args:
+        store: The store's folder or URL, or its loader JSON.
+        rank: Work only on this partition. By default, on all.
+        threads: Threads for this process. By default, its share of the cores.
+        memory: Bytes of memory for this process. By default, 512 MiB for each partition that it
+            works on.
+
+    Example:
+        >>> _ = genarray.remove_samples("cohort", "east1")
+        >>> genarray.compact("cohort").new_segments > 0
+        True
     """
     report = CompactReport()
     resources = budget_for(1, ranks_on_node(), threads, memory)

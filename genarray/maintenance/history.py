@@ -17,7 +17,17 @@ Event = dict[str, Any]
 
 
 def history(store: LocationLike, *, headers: bool = False, rank: int | None = None) -> list[Event]:
-    """Who did what, oldest first. With `headers`, each input file has its header's text."""
+    """Who changed the store and when, oldest first, as the dicts of `genarray log --json`.
+
+    Args:
+        store: The store's folder or URL, or its loader JSON.
+        headers: Also give the text of each input file's header.
+        rank: Work only on this partition's workspace. By default, on all.
+
+    Example:
+        >>> [event["action"] for event in genarray.history("cohort")][:2]
+        ['load', 'publish']
+    """
     unit: Unit = "once" if is_same_on_every_rank() else "workspace"
     targets = find_targets(store, rank, may_be_empty=True, unit=unit)
     return [event for target in targets for event in _Reader(target.log, headers).events()]

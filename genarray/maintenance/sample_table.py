@@ -31,8 +31,20 @@ _NAMED_PARS: dict[str, Pars | None] = {
 
 @dataclass
 class SamplesReport:
-    samples: list[str]  # whose rows were given
-    columns: list[str]  # that were given
+    """What `set_samples` did.
+
+    Attributes:
+        samples, columns: The samples and the columns that were given.
+        has_changed: Whether the sample table is now different.
+
+    Example:
+        >>> report = genarray.set_samples("cohort", {"sample": ["child"], "age": [7]})
+        >>> report.samples, report.columns, report.has_changed
+        (['child'], ['age'], True)
+    """
+
+    samples: list[str]
+    columns: list[str]
     has_changed: bool
 
 
@@ -45,10 +57,22 @@ def set_samples(
     ignore_unknown: bool = False,
     rank: int | None = None,
 ) -> SamplesReport:
-    """Add or update columns of the sample table, in one commit.
+    """Add or update columns of the sample table, in one commit. Returns a `SamplesReport`.
 
-    `table` is a PED or FAM file, a file with a heading, a dict of columns, or an Arrow table or a
-    dataframe. The columns in `drop` go first. `par` gives the pseudo-autosomal regions.
+    Args:
+        store: The store's folder or URL, or its loader JSON.
+        table: A PED or FAM file, a CSV or TSV with column names, a dict of columns, an Arrow table
+            or a dataframe.
+        drop: Columns to delete, before `table` is applied.
+        par: The pseudo-autosomal regions: "GRCh37", "GRCh38", "none", "auto", a list of regions or
+            a BED file.
+        ignore_unknown: Skip the rows of samples that the store lacks, which are otherwise an error.
+        rank: Work only on this partition's workspace. By default, on all.
+
+    Example:
+        >>> _ = genarray.set_samples("cohort", {"sample": ["east1", "east2"], "batch": [1, 2]})
+        >>> genarray.open("cohort").genotypes("chr21", samples_where="batch = 2").samples
+        ['east2']
     """
     logs = [target.log for target in find_targets(store, rank, unit="workspace")]
     if not logs:

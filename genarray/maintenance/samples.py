@@ -17,9 +17,19 @@ from genarray.storage.targets import Target, find_targets
 def remove_samples(
     store: LocationLike, samples: str | Iterable[str], *, rank: int | None = None
 ) -> list[str]:
-    """Hide the samples in one commit, and retire their rows. Returns those not removed before.
+    """Remove samples in one commit. Returns the names that had not been removed before.
 
-    Their calls stay on the disk until `compact` and `vacuum` have run.
+    Their rows are never used again. Their calls stay on the disk until `compact` and `vacuum` have
+    run.
+
+    Args:
+        store: The store's folder or URL, or its loader JSON.
+        samples: A name, or a list of names.
+        rank: Work only on this partition's workspace. By default, on all.
+
+    Example:
+        >>> genarray.remove_samples("cohort", ["east1", "east2"])
+        ['east1', 'east2']
     """
     names = list(dict.fromkeys([samples] if isinstance(samples, str) else samples))
     targets = find_targets(store, rank, unit="workspace")
@@ -41,7 +51,18 @@ def remove_samples(
 
 
 def rename_sample(store: LocationLike, old: str, new: str, *, rank: int | None = None) -> bool:
-    """Rename a sample, which keeps its row. Returns False if it had been so renamed already."""
+    """Rename a sample, which keeps its row. Returns False if this rename was done before.
+
+    Args:
+        store: The store's folder or URL, or its loader JSON.
+        old: The sample's current name.
+        new: The new name, which no other sample may have.
+        rank: Work only on this partition's workspace. By default, on all.
+
+    Example:
+        >>> genarray.rename_sample("cohort", "child", "proband")
+        True
+    """
     return bool(rename_samples(store, {old: new}, rank=rank))
 
 
@@ -51,10 +72,19 @@ def rename_samples(
     *,
     rank: int | None = None,
 ) -> dict[str, str]:
-    """Rename samples in one commit, in which they may swap names or pass them on.
+    """Rename many samples in one commit, in which they may also swap names.
 
-    It takes the new names by the old, or a file of two such columns. Returns those of them that
-    had not been so renamed already.
+    It returns the new names by the old, leaving out the renames that were done before.
+
+    Args:
+        store: The store's folder or URL, or its loader JSON.
+        sample_name_map: The new names by the old, or a file with an old and a new name on each
+            line.
+        rank: Work only on this partition's workspace. By default, on all.
+
+    Example:
+        >>> genarray.rename_samples("cohort", {"east1": "east3", "east3": "east1"})
+        {'east1': 'east3', 'east3': 'east1'}
     """
     given = sample_name_map
     names = dict(given) if isinstance(given, Mapping) else read_renames(given)

@@ -43,25 +43,52 @@ if TYPE_CHECKING:
 
 @dataclass
 class PartitionStatus:
+    """How far one partition's load has got, as `status` gives it.
+
+    Attributes:
+        workspace, array, rank: Which partition it is.
+        state: "pending", "running", "crashed" or "done".
+        samples_left: The samples that are still to be loaded.
+        host, progress, heartbeat: The worker's host, its progress from 0 to 1, and the time of its
+            last heartbeat.
+        reason: Why the load crashed or was refused, if that is known.
+        command: The command that finishes the load.
+        intervals: A line for each group of samples that was loaded only for some intervals.
+
+    Example:
+        >>> [partition] = genarray.status("cohort")
+        >>> partition.rank, partition.state, partition.samples_left
+        (0, 'done', [])
+    """
+
     workspace: str
     array: str
     rank: int
     state: Literal["pending", "running", "crashed", "done"]
     samples_left: list[str] = field(default_factory=list)
     host: str | None = None
-    progress: float | None = None  # 0 to 1
-    heartbeat: str | None = None  # the time of the last
-    reason: str | None = None  # for a crash or a refusal, if it is known
-    command: str | None = None  # that finishes it
-    intervals: list[str] = field(default_factory=list)  # what samples were loaded for, if not all
+    progress: float | None = None
+    heartbeat: str | None = None
+    reason: str | None = None
+    command: str | None = None
+    intervals: list[str] = field(default_factory=list)
 
 
 def status(
     store: LocationLike, *, rank: int | None = None, patience: float = DEFAULT_PATIENCE
 ) -> list[PartitionStatus]:
-    """An entry for each partition and unfinished load, or else one that says it is done.
+    """How far loading has got, as a list of `PartitionStatus`.
 
-    A worker that has been silent for `patience` seconds counts as crashed.
+    A partition has an entry for each unfinished load, or else one that says it is done.
+
+    Args:
+        store: The store's folder or URL, or its loader JSON.
+        rank: Work only on this partition. By default, on all.
+        patience: A worker counts as crashed after this many seconds without a heartbeat.
+
+    Example:
+        >>> [each.state for each in genarray.status("cohort")]
+        ['done']
     """
     location, found = store_location(store), []
     unit: Unit = "workspace" if is_same_on_every_rank() else "partition"

@@ -39,12 +39,24 @@ _DRAFT_FILE_SECONDS = 3600
 
 @dataclass
 class VacuumReport:
-    segments: int = 0  # deleted
+    """What `vacuum` deleted and kept.
+
+    Attributes:
+        segments, bytes: The number of segments, and of bytes, that were deleted.
+        kept_bytes: The size of what is kept only for earlier snapshots.
+        uncompacted: Removed samples that are still stored beside others, in segments or in the
+            sample table. `compact` drops them.
+
+    Example:
+        >>> _ = genarray.remove_samples("cohort", "east1")
+        >>> genarray.vacuum("cohort").uncompacted
+        ['east1']
+    """
+
+    segments: int = 0
     bytes: int = 0
-    kept_bytes: int = 0  # for earlier snapshots alone
+    kept_bytes: int = 0
     uncompacted: list[str] = field(default_factory=list)
-    """Removed samples that are stored beside others, in segments or in the sample table, until
-    `compact` has run."""
 
 
 def vacuum(
@@ -54,7 +66,19 @@ def vacuum(
     dry_run: bool = False,
     rank: int | None = None,
 ) -> VacuumReport:
-    """Delete what neither a snapshot nor a crashed load of the last `keep` needs."""
+    """Free disk space by deleting old snapshots' files. Returns a `VacuumReport`.
+
+    Args:
+        store: The store's folder or URL, or its loader JSON.
+        keep: Keep the snapshots, and the work of crashed loads, from this last period.
+        dry_run: Report what would be deleted, and delete nothing.
+        rank: Work only on this partition's workspace. By default, on all.
+
+    Example:
+        >>> from datetime import timedelta
+        >>> genarray.vacuum("cohort", keep=timedelta(days=30), dry_run=True).segments
+        0
+    """
     if keep < timedelta(0):
         raise ValueError(f"keep cannot be negative: {keep}")
     report = VacuumReport()

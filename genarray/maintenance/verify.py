@@ -25,14 +25,37 @@ from genarray.storage.targets import Target, find_targets
 
 @dataclass
 class VerifyReport:
+    """What `verify` found.
+
+    Attributes:
+        commits, segments, bytes: How much was checked.
+        problems: A message for each problem. It is empty if all is well.
+
+    Example:
+        >>> report = genarray.verify("cohort")
+        >>> report.segments > 0, report.problems
+        (True, [])
+    """
+
     commits: int = 0
     segments: int = 0
     bytes: int = 0
-    problems: list[str] = field(default_factory=list)  # empty if all is well
+    problems: list[str] = field(default_factory=list)
 
 
 def verify(store: LocationLike, *, rank: int | None = None) -> VerifyReport:
-    """Check the log, and the segments of every kept snapshot and of every unfinished load."""
+    """Check a store for damage. Returns a `VerifyReport`.
+
+    It checks the log, and the segments of every kept snapshot and of every unfinished load.
+
+    Args:
+        store: The store's folder or URL, or its loader JSON.
+        rank: Work only on this partition. By default, on all.
+
+    Example:
+        >>> genarray.verify("cohort").problems
+        []
+    """
     report = VerifyReport()
     try:
         targets = find_targets(store, rank)

@@ -10,7 +10,19 @@ _SPENT = "this reader is spent; make another, or use lazy_calls or lazy_variants
 
 
 class LazyTable:
-    """Speaks Arrow's stream protocol. Unlike a reader, it starts afresh for each query."""
+    """A table that is read only when DuckDB, Polars or pyarrow asks for its rows.
+
+    It follows Arrow's stream protocol. Unlike a reader, it starts afresh for each query.
+
+    Attributes:
+        schema: Its columns, as a `pyarrow.Schema`.
+
+    Example:
+        >>> import pyarrow
+        >>> variants = genarray.open("cohort").lazy_variants("chr21")
+        >>> pyarrow.table(variants).num_rows, pyarrow.table(variants).num_rows
+        (177, 177)
+    """
 
     def __init__(self, scan: Callable[[], pa.RecordBatchReader]) -> None:
         self._scan = scan

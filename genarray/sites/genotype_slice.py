@@ -34,8 +34,11 @@ class GenotypeSlice:
     Example:
         >>> matrix = genarray.open("cohort").genotypes("chr20:1-2000", fields=["DP"])
         >>> matrix
+        <GenotypeSlice: 71 sites, 27 samples, fields ['DP']>
         >>> print(matrix.pos[0], matrix.alleles[0], matrix.gt[0, 0])
+        13 ('T', 'C') [0 0]
         >>> print(matrix.fields["DP"].mean().round(1))
+        31.7
     """
 
     samples: list[str]
@@ -59,6 +62,7 @@ class GenotypeSlice:
         Example:
             >>> matrix = genarray.open("cohort").genotypes("chr20:1-2000")
             >>> genarray.Evidence(matrix.evidence[0, 0]).name
+            'REFERENCE'
         """
         if len(parts := self._evidence[:]) > 1:
             self._evidence[:] = [np.concatenate(parts, out=np.empty(self.phased.shape, np.uint8))]
@@ -70,6 +74,7 @@ class GenotypeSlice:
 
         Example:
             >>> genarray.open("cohort").genotypes("chr20:1-2000").shape
+            (71, 27)
         """
         return len(self.pos), len(self.samples)
 
@@ -89,7 +94,9 @@ class GenotypeSlice:
         Example:
             >>> matrix = genarray.open("cohort").genotypes("chr20:1-2000")
             >>> matrix[:3, ["mother", "child"]].shape
+            (3, 2)
             >>> matrix[matrix.pos > 1000].shape
+            (35, 27)
         """
         from genarray.sites.matrix_index import subset
 
@@ -116,6 +123,9 @@ class GenotypeSlice:
         Example:
             >>> matrix = genarray.open("cohort").genotypes("chr20:1-2000", ["mother", "child"])
             >>> matrix.dosage()[:3]
+            array([[2., 1.],
+                   [1., 0.],
+                   [2., 1.]], dtype=float32)
         """
         return dense_dosage(self.gt, allele)
 
@@ -130,6 +140,7 @@ class GenotypeSlice:
         Example:
             >>> sparse = genarray.open("cohort").genotypes("chr20:1-2000").sparse_dosage()
             >>> sparse.shape, sparse.nnz
+            ((71, 27), 812)
         """
         return sparse_dosage(self.gt, allele, missing)
 
@@ -139,6 +150,7 @@ class GenotypeSlice:
         Example:
             >>> matrix = genarray.open("cohort").genotypes("chr20:1-2000", fields=["DP"])
             >>> matrix.to_arrow().column_names
+            ['contig', 'pos', 'alleles', 'sample', 'gt', 'phased', 'evidence', 'FORMAT/DP']
         """
         return matrix_forms.to_arrow(self)
 
@@ -153,7 +165,16 @@ class GenotypeSlice:
             >>> store = genarray.open("cohort")
             >>> matrix = store.genotypes("chr20:1-2000", ["mother", "child"], ["DP"])[:2]
             >>> matrix.to_pandas()
+              contig  pos ref alt  sample   GT  dosage   evidence  DP
+            0  chr20   13   T   C  mother  1/1     2.0     record  24
+            1  chr20   13   T   C   child  0/1     1.0     record  34
+            2  chr20   30   C  CA  mother  0/1     1.0     record  27
+            3  chr20   30   C  CA   child  0/0     0.0  reference  30
             >>> matrix.to_pandas("GT")
+            sample             mother child
+            contig pos ref alt
+            chr20  13  T   C      1/1   0/1
+                   30  C   CA     0/1   0/0
         """
         from genarray.sites.matrix_pandas import long_frame, wide_frame
 
@@ -165,6 +186,7 @@ class GenotypeSlice:
         Example:
             >>> dataset = genarray.open("cohort").genotypes("chr20:1-2000").to_xarray()
             >>> dataset.call_genotype.dims
+            ('variants', 'samples', 'ploidy')
         """
         return matrix_forms.to_xarray(self)
 

@@ -21,7 +21,22 @@ class CallMethods(StoreBase):
         samples_where: str | None = None,
         where: str | None = None,
     ) -> pa.Table:
-        """A row for each record and sample that overlaps the region; all fields by default."""
+        """The records as they were loaded: a `pyarrow.Table` with a row for each record and sample.
+
+        Args:
+            region: Text such as "chr20:100-200" (1-based, inclusive), a gene, a file or table of
+                regions, or a list of these. By default, everything.
+            samples: Names, in the order that you want them. By default, all.
+            fields: Such as "DP" or "INFO/MQ". A bare name means FORMAT if there is one. By default,
+                all.
+            samples_where: An expression on the sample table, such as 'sex="female"'.
+            where: An expression in bcftools' syntax, which each call must meet.
+
+        Example:
+            >>> calls = genarray.open("cohort").calls("chr20:1200", "child", ["DP"])
+            >>> calls.select(["pos", "ref", "gt"]).to_pylist()
+            [{'pos': 1200, 'ref': 'T', 'gt': [0, 1]}]
+        """
         request = self._reader.call_request(
             Selection(self._regions(region), samples, fields, samples_where=samples_where)
         )
@@ -36,7 +51,22 @@ class CallMethods(StoreBase):
         samples_where: str | None = None,
         where: str | None = None,
     ) -> pa.RecordBatchReader:
-        """`calls`, streamed in bounded memory."""
+        """The rows of `calls` as a `pyarrow.RecordBatchReader`, which streams in bounded memory.
+
+        Args:
+            region: Text such as "chr20:100-200" (1-based, inclusive), a gene, a file or table of
+                regions, or a list of these. By default, everything.
+            samples: Names, in the order that you want them. By default, all.
+            fields: Such as "DP" or "INFO/MQ". A bare name means FORMAT if there is one. By default,
+                all.
+            samples_where: An expression on the sample table, such as 'sex="female"'.
+            where: An expression in bcftools' syntax, which each call must meet.
+
+        Example:
+            >>> batches = genarray.open("cohort").scan_calls("chr21", fields=["DP"])
+            >>> sum(batch.num_rows for batch in batches)
+            5023
+        """
         request = self._reader.call_request(
             Selection(self._regions(region), samples, fields, samples_where=samples_where)
         )
@@ -51,7 +81,23 @@ class CallMethods(StoreBase):
         samples_where: str | None = None,
         where: str | None = None,
     ) -> LazyTable:
-        """`calls`, for DuckDB or Polars to query any number of times."""
+        """The rows of `calls` as a `LazyTable`, which DuckDB or Polars can query many times.
+
+        Args:
+            region: Text such as "chr20:100-200" (1-based, inclusive), a gene, a file or table of
+                regions, or a list of these. By default, everything.
+            samples: Names, in the order that you want them. By default, all.
+            fields: Such as "DP" or "INFO/MQ". A bare name means FORMAT if there is one. By default,
+                all.
+            samples_where: An expression on the sample table, such as 'sex="female"'.
+            where: An expression in bcftools' syntax, which each call must meet.
+
+        Example:
+            >>> import duckdb
+            >>> calls = genarray.open("cohort").lazy_calls("chr21", fields=["DP"])
+            >>> duckdb.sql("SELECT count(DISTINCT sample) FROM calls").fetchall()
+            [(27,)]
+        """
         request = self._reader.call_request(
             Selection(self._regions(region), samples, fields, samples_where=samples_where)
         )
@@ -71,7 +117,22 @@ class CallMethods(StoreBase):
         where: str | None = None,
         partition_bytes: int = 8 * MIB,
     ) -> Any:
-        """`calls` as a lazy Dask dataframe, cut by region into pieces of so much stored data."""
+        """The rows of `calls` as a lazy Dask dataframe, which is cut by region. Needs Dask.
+
+        Args:
+            region: Text such as "chr20:100-200" (1-based, inclusive), a gene, a file or table of
+                regions, or a list of these. By default, everything.
+            samples: Names, in the order that you want them. By default, all.
+            fields: Such as "DP" or "INFO/MQ". A bare name means FORMAT if there is one. By default,
+                all.
+            samples_where: An expression on the sample table, such as 'sex="female"'.
+            where: An expression in bcftools' syntax, which each call must meet.
+            partition_bytes: The stored bytes that each of the dataframe's partitions should cover.
+
+        Example:
+            >>> len(genarray.open("cohort").to_dask("chr21", fields=["DP"]))
+            5023
+        """
         from genarray.export.dask import to_dask
 
         request = self._reader.call_request(

@@ -32,12 +32,31 @@ class VariantMethods(StoreBase):
         min_dp: float | None = None,
         rank: int | None = None,
     ) -> pa.Table:
-        """The catalog's variants that overlap the region, counted among the samples.
+        """A `pyarrow.Table` of the catalog's variants, with their counts and annotations.
 
-        `zygosity` keeps those for which each sample that it names is `het`, `hom_alt`, `hom_ref`,
-        `other_alt`, `no_call`, a `carrier` or a `non_carrier`, or one of a list of these.
-        With `by`, a column of the sample table, a variant has a row for each value of that.
-        The last columns have the own calls of each `carrier`, and of the samples in `calls`.
+        Args:
+            region: Text such as "chr20:100-200" (1-based, inclusive), a gene, a file or table of
+                regions, or a list of these. By default, everything.
+            samples: The samples to count among. By default, all.
+            samples_where: An expression on the sample table, such as 'sex="female"'.
+            by: A column of the sample table. Each variant then has a row for each value of that
+                column.
+            where: An expression on the table's columns, which each variant must meet.
+            zygosity: What each named sample must be, as in {"child": "het"}: "het", "hom_alt",
+                "hom_ref", "other_alt", "no_call", "carrier" or "non_carrier", or any of a list of
+                these.
+            calls: Samples whose own calls are added as the last columns. Those that `zygosity`
+                names as a "carrier" are added too.
+            min_gq: A call or reference block with a lower GQ counts as not called.
+            min_dp: A call or reference block with a lower depth counts as not called.
+            rank: Give only this partition's variants, so that all the ranks together give each
+                once.
+
+        Example:
+            >>> trio = {"child": "het", "father": "hom_ref", "mother": "hom_ref"}
+            >>> found = genarray.open("cohort").variants("GENE1", zygosity=trio)
+            >>> found.select(["pos", "ref", "alt", "clinical.CLNSIG"]).to_pylist()
+            [{'pos': 1200, 'ref': 'T', 'alt': 'C', 'clinical.CLNSIG': 'Pathogenic'}]
         """
         selection = Selection(
             self._regions(region, in_catalog=True),
@@ -63,7 +82,31 @@ class VariantMethods(StoreBase):
         min_dp: float | None = None,
         rank: int | None = None,
     ) -> pa.RecordBatchReader:
-        """`variants`, streamed in bounded memory."""
+        """The rows of `variants` as a `pyarrow.RecordBatchReader`, in bounded memory.
+
+        Args:
+            region: Text such as "chr20:100-200" (1-based, inclusive), a gene, a file or table of
+                regions, or a list of these. By default, everything.
+            samples: The samples to count among. By default, all.
+            samples_where: An expression on the sample table, such as 'sex="female"'.
+            by: A column of the sample table. Each variant then has a row for each value of that
+                column.
+            where: An expression on the table's columns, which each variant must meet.
+            zygosity: What each named sample must be, as in {"child": "het"}: "het", "hom_alt",
+                "hom_ref", "other_alt", "no_call", "carrier" or "non_carrier", or any of a list of
+                these.
+            calls: Samples whose own calls are added as the last columns. Those that `zygosity`
+                names as a "carrier" are added too.
+            min_gq: A call or reference block with a lower GQ counts as not called.
+            min_dp: A call or reference block with a lower depth counts as not called.
+            rank: Give only this partition's variants, so that all the ranks together give each
+                once.
+
+        Example:
+            >>> batches = genarray.open("cohort").scan_variants("chr21", where="af < 0.05")
+            >>> sum(batch.num_rows for batch in batches)
+            24
+        """
         selection = Selection(
             self._regions(region, in_catalog=True),
             samples,
@@ -88,7 +131,32 @@ class VariantMethods(StoreBase):
         min_dp: float | None = None,
         rank: int | None = None,
     ) -> LazyTable:
-        """`variants`, for DuckDB or Polars to query any number of times."""
+        """The rows of `variants` as a `LazyTable`, which DuckDB or Polars can query many times.
+
+        Args:
+            region: Text such as "chr20:100-200" (1-based, inclusive), a gene, a file or table of
+                regions, or a list of these. By default, everything.
+            samples: The samples to count among. By default, all.
+            samples_where: An expression on the sample table, such as 'sex="female"'.
+            by: A column of the sample table. Each variant then has a row for each value of that
+                column.
+            where: An expression on the table's columns, which each variant must meet.
+            zygosity: What each named sample must be, as in {"child": "het"}: "het", "hom_alt",
+                "hom_ref", "other_alt", "no_call", "carrier" or "non_carrier", or any of a list of
+                these.
+            calls: Samples whose own calls are added as the last columns. Those that `zygosity`
+                names as a "carrier" are added too.
+            min_gq: A call or reference block with a lower GQ counts as not called.
+            min_dp: A call or reference block with a lower depth counts as not called.
+            rank: Give only this partition's variants, so that all the ranks together give each
+                once.
+
+        Example:
+            >>> import duckdb
+            >>> variants = genarray.open("cohort").lazy_variants("chr21")
+            >>> duckdb.sql("SELECT count(*) FROM variants WHERE af < 0.05").fetchall()
+            [(24,)]
+        """
         selection = Selection(
             self._regions(region, in_catalog=True),
             samples,
@@ -118,10 +186,34 @@ class VariantMethods(StoreBase):
         samples: Names = None,
         samples_where: str | None = None,
     ) -> pa.Table:
-        """The variants that fit the model in the family of each proband, or affected child.
+        """A `pyarrow.Table` of the variants that fit a model of inheritance in each family.
 
-        It is `de-novo`, `recessive`, `compound-het`, `x-linked` or `dominant`. `samples` are the
-        cohort in which `ac`, `an` and `af` are counted.
+        It needs a catalog, and a pedigree from `set_samples`. Set a minimum to 0 to turn its test
+        off.
+
+        Args:
+            model: "de-novo", "recessive", "compound-het", "x-linked" or "dominant".
+            proband: Search for these samples, as if they were affected. By default, for every
+                affected child.
+            region: Text such as "chr20:100-200" (1-based, inclusive), a gene, a file or table of
+                regions, or a list of these. By default, everything.
+            where: An expression on the table's columns, which each row must meet.
+            genes: For compound-het, the annotation source or column that has the genes. By default
+                it is the source named genes, or the first GTF or GFF3.
+            parents_only: Do not rule variants out by the genotypes of siblings or other relatives.
+            min_gq: The least GQ that a call needs.
+            min_dp: The least depth that a call needs. It is halved on a male's X and Y.
+            min_ab: The least fraction of reads for each allele of a het, and the most for an allele
+                that was not called.
+            max_parent_alt: For de-novo, the most ALT reads that a parent may have.
+            any_filter: Also accept a proband's calls that fail FILTER or FT.
+            samples: The samples among which `ac`, `an` and `af` are counted. By default, all.
+            samples_where: An expression on the sample table, such as 'sex="female"'.
+
+        Example:
+            >>> found = genarray.open("cohort").family("de-novo")
+            >>> found.select(["contig", "pos", "ref", "alt"]).to_pylist()
+            [{'contig': 'chr20', 'pos': 1200, 'ref': 'T', 'alt': 'C'}]
         """
         from genarray.families.evidence import Limits
         from genarray.families.search import Question
@@ -145,7 +237,21 @@ class VariantMethods(StoreBase):
         output_type: str | None = None,
         write_index: bool = False,
     ) -> None:
-        """Rows of `variants` or `family` as VCF, with the samples of `calls`, or else their own."""
+        """Write rows of `variants` or `family` as a VCF or BCF.
+
+        Args:
+            rows: The table, or some of its rows.
+            output: The file to write.
+            calls: The samples whose genotypes are written. By default, those whose calls the rows
+                have.
+            output_type: "v" is plain VCF, "z" bgzipped VCF, "b" BCF and "u" uncompressed BCF. By
+                default the suffix of `output` decides.
+            write_index: Also index the output, which must be bgzipped VCF or BCF.
+
+        Example:
+            >>> store = genarray.open("cohort")
+            >>> store.write_variants(store.family("de-novo"), "de-novo.vcf")
+        """
         from genarray.export.output import write_vcf
         from genarray.export.variant_vcf import table_vcf_texts
 
@@ -162,10 +268,23 @@ class VariantMethods(StoreBase):
         min_gq: float | None = None,
         min_dp: float | None = None,
     ) -> pa.Table:
-        """A row for each sample that has the variant, or any of a list of them.
+        """A `pyarrow.Table` with a row for each sample that has a variant. Needs a catalog.
 
-        A variant is an id, an rsID, `"chr7:100:G:T"` or `("chr7", 100, "G", "T")`, in any
-        spelling. A gene's name stands for all its variants.
+        Args:
+            variant: A variant's id, an rsID, "chr7:100:G:T" or ("chr7", 100, "G", "T"), or a list
+                of these. It need not be normalised. A gene's name stands for all its variants.
+            samples: Names, in the order that you want them. By default, all.
+            samples_where: An expression on the sample table, such as 'sex="female"'.
+            zygosity: Which samples to list: "carrier", "het", "hom_alt", "hom_ref", "other_alt",
+                "no_call" or "non_carrier", or a list of these.
+            min_gq: A call or reference block with a lower GQ counts as not called.
+            min_dp: A call or reference block with a lower depth counts as not called.
+
+        Example:
+            >>> store = genarray.open("cohort")
+            >>> variant = store.variants("chr20:6200")["variant_id"][0].as_py()
+            >>> store.carriers(variant).select(["sample", "zygosity"]).to_pydict()
+            {'sample': ['father', 'mother', 'child'], 'zygosity': ['het', 'het', 'hom_alt']}
         """
         from genarray.catalog.lookup import find_variants
 
@@ -183,14 +302,36 @@ class VariantMethods(StoreBase):
         samples_where: str | None = None,
         rank: int | None = None,
     ) -> pa.Table:
-        """A row for each ALT of a record that the catalog split, left-aligned or trimmed."""
+        """A `pyarrow.Table` of each ALT that the catalog split off, left-aligned or trimmed.
+
+        Args:
+            region: Text such as "chr20:100-200" (1-based, inclusive), a gene, a file or table of
+                regions, or a list of these. By default, everything.
+            samples: Names, in the order that you want them. By default, all.
+            samples_where: An expression on the sample table, such as 'sex="female"'.
+            rank: Give only this partition's variants, so that all the ranks together give each
+                once.
+
+        Example:
+            >>> genarray.open("cohort").modified("chr20", "child").num_rows
+            4
+        """
         return self._reader.modified(
             Selection(self._regions(region, in_catalog=True), samples, samples_where=samples_where),
             rank,
         ).read_all()
 
     def tallies(self, samples: Names = None, *, samples_where: str | None = None) -> pa.Table:
-        """What the catalog kept, changed and skipped: by file, contig and outcome."""
+        """A `pyarrow.Table` of what the catalog kept, changed and skipped, by file and contig.
+
+        Args:
+            samples: Names, in the order that you want them. By default, all.
+            samples_where: An expression on the sample table, such as 'sex="female"'.
+
+        Example:
+            >>> genarray.open("cohort").tallies("child").column_names
+            ['file', 'contig', 'outcome', 'is_skipped', 'count']
+        """
         from genarray.catalog.tallies import tallies
 
         return tallies(
@@ -200,7 +341,18 @@ class VariantMethods(StoreBase):
     def write_sites(
         self, output: str | os.PathLike[str], *, name: str | None = None, version: str | None = None
     ) -> None:
-        """A VCF of the variants that the annotation source `name` lacks; for a new one, all."""
+        """Write a VCF of the variants that are still to be annotated, for a tool such as VEP.
+
+        Args:
+            output: The file to write.
+            name: The annotation source. Without it, or for a new source, all the variants are
+                written.
+            version: The source's release. If the store has another release, all the variants are
+                written.
+
+        Example:
+            >>> genarray.open("cohort").write_sites("sites.vcf", name="vep")
+        """
         from genarray.export.output import write_vcf
         from genarray.export.sites import sites_texts
 

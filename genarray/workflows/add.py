@@ -68,19 +68,33 @@ def add_files(
     _progress: Progress | None = None,
     _chosen: Mapping[str, KnownInput] | None = None,
 ) -> LoadReport:
-    """Infer the configuration and load the files, as `genarray add` does.
+    """Load files into a new or existing store, as `genarray add` does. Returns a `LoadReport`.
 
-    With `replace`, the files take the place of all that the store has of their samples; with
-    `force` as well, even if that came from the very same files. A sample's file of which no new
-    version is given is hidden only with `drop_others`.
+    Files that the store already has are skipped, so it is safe to call it again.
 
-    Among the files may be other stores and GenomicsDB workspaces. If there is nothing else,
-    `samples` chooses some of theirs, and so does `samples_where`, by their sample tables.
+    Args:
+        store: The store's folder or URL.
+        files: Paths or URLs of gVCFs, VCFs, BCFs, other stores or GenomicsDB workspaces.
+        sample_name_map: Further files, with names for their samples: GATK's sample map, a dict of
+            paths by name, or rows of a name, a path and perhaps an index.
+        samples: If all the files are stores or workspaces, copy only these of their samples.
+        samples_where: Choose those samples by an expression on their sample tables.
+        intervals: Regions, or files of them. Only the records that overlap them are loaded.
+        interval_padding: Widen each of `intervals` by this many bases on both sides.
+        replace: Replace all the stored calls of these files' samples.
+        force: With `replace`, load even unchanged files again, to repair a damaged store.
+        drop_others: With `replace`, also drop a sample's stored files for which you give no new
+            version.
+        partitions: Split the genome into this many ranges, which can load in parallel.
+        threads: Threads for this process. By default, its share of the cores.
+        memory: Bytes of memory for this process. By default, 512 MiB for each partition that it
+            works on.
 
-    `sample_name_map` gives further files, and names their samples. It is GATK's file, or paths by
-    name, or rows of a name, a path and perhaps an index.
-
-    With `intervals`, which are regions or files of them, only the records that overlap are loaded.
+    Example:
+        >>> genarray.add_files("cohort", ["data/new/late1.g.vcf.gz"]).samples
+        1
+        >>> genarray.open("cohort").samples[-1]
+        'late1'
     """
     if (force or drop_others) and not replace:
         raise ConfigError(f"{'force' if force else 'drop_others'} only goes with replace")
@@ -158,7 +172,20 @@ def resume_adds(
     memory: int | None = None,
     _progress: Progress | None = None,
 ) -> list[LoadReport]:
-    """Finish each `add` that is unfinished, from the files that the log has for its samples."""
+    """Finish each interrupted add, from the files that the store's log names.
+
+    It returns a `LoadReport` for each add that it finished.
+
+    Args:
+        store: The store's folder or URL.
+        threads: Threads for this process. By default, its share of the cores.
+        memory: Bytes of memory for this process. By default, 512 MiB for each partition that it
+            works on.
+
+    Example:
+        >>> genarray.resume_adds("cohort")  # nothing was interrupted
+        []
+    """
     workspace = workspace_folder(store)
     if not (state := (log := Log(workspace)).state).commit:
         raise StoreError(f"{store} has no add to resume")

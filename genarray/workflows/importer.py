@@ -51,15 +51,24 @@ _LEAST_TURN_BYTES = 2**13
 
 @dataclass(frozen=True)
 class PartitionInfo:
-    """Iterating over it gives its `regions`."""
+    """The part of the store that an `Importer` loads. Iterating over it gives its `regions`.
+
+    Attributes:
+        rank: The partition's number.
+        regions: Its regions in column order, as bcftools, cyvcf2 and pysam take them: "chr1",
+            "chr1:9-" or "chr1:1-8".
+        intervals: The same as contig, first and last position, which are 1-based and inclusive.
+        rows: For a row partition, the rows that it stores.
+
+    Example:
+        >>> genarray.Importer("planned/loader.json").partition.intervals[0]
+        ('chr20', 1, 20000)
+    """
 
     rank: int
     regions: list[str]
-    """In column order, as bcftools, cyvcf2 and pysam take them: `chr1`, `chr1:9-` or `chr1:1-8`."""
     intervals: list[tuple[str, int, int]]
-    """The same as contig, first and last position: 1-based and inclusive."""
     rows: range | None
-    """For a row partition, the rows that it stores."""
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.regions)
@@ -80,9 +89,16 @@ def _describe_partition(partition: Partition, contigs: Iterable[Contig]) -> Part
 
 
 class SampleInfo(NamedTuple):
-    """The name and the row under which a stream's sample is stored.
+    """The name and the row under which an `Importer` stores a stream's sample.
 
-    Without a row, it gets the one that the store has for that name, or else a new one.
+    Args:
+        name: The sample's name in the store.
+        row_idx: Its row. By default it is the row that the store has for that name, or else a new
+            one.
+
+    Example:
+        >>> genarray.SampleInfo("proband", 40)
+        SampleInfo(name='proband', row_idx=40)
     """
 
     name: str
@@ -92,7 +108,21 @@ class SampleInfo(NamedTuple):
 def fill_sample_map(
     sample_index_to_info: MutableMapping[int, SampleInfo], header: object, row_idx: int = 0
 ) -> int:
-    """Give the header's samples the rows from `row_idx` on. Returns the next free row."""
+    """Give a header's samples consecutive rows. Returns the next free row.
+
+    Args:
+        sample_index_to_info: The dict to fill, for `Importer.add_sorted_iterator`.
+        header: A VCF's header, as text or from cyvcf2 or pysam.
+        row_idx: The first sample's row.
+
+    Example:
+        >>> import pysam
+        >>> rows = {}
+        >>> genarray.fill_sample_map(rows, pysam.VariantFile("data/new/late1.g.vcf.gz"), 40)
+        41
+        >>> rows
+        {0: SampleInfo(name='late1', row_idx=40)}
+    """
     samples = header_of("the header", "", header).samples
     for index, name in enumerate(samples):
         sample_index_to_info[index] = SampleInfo(name, row_idx + index)
@@ -112,7 +142,26 @@ def _default_rank(partitions: int) -> int:
 
 
 class Importer:
-    """Loads one partition of a loader JSON. The rank defaults to the launcher's, else 0."""
+    """Loads one partition of a store, from your program's records or from a loader's files.
+
+    Args:
+        loader: The loader JSON that `genarray init` wrote, or one written for GenomicsDB.
+        rank: The partition to load. By default it is the launcher's rank, or else 0.
+        lb_row_idx: The first row to load.
+        ub_row_idx: The last row to load.
+        threads: Threads for this process. By default, its share of the cores.
+        memory: Bytes of memory for this process. By default, 512 MiB for each partition that it
+            works on.
+
+    Example:
+        >>> import pysam
+        >>> vcf = pysam.VariantFile("data/new/late1.g.vcf.gz")
+        >>> with genarray.Importer("planned/loader.json") as importer:
+        ...     importer.add_sorted_iterator("late1", vcf.header, vcf)
+        ...     report = importer.import_batch()
+        >>> genarray.open("planned").samples
+        ['late1']
+    """
 
     def __init__(
         self,
@@ -151,13 +200,28 @@ class Importer:
 
     @property
     def partition(self) -> PartitionInfo:
-        """The regions to iterate over."""
+        """A `PartitionInfo`, with the regions whose records the importer should be given.
+
+        Example:
+            >>> list(genarray.Importer("planned/loader.json").partition)
+            ['chr20', 'chr21', 'chrX', 'chrY']
+        """
         self._check_open()
         self._gave_vid_names = True
         return _describe_partition(self._loader.partitions[self.rank], self._loader.vid.contigs)
 
     def partition_for(self, header: object) -> PartitionInfo:
-        """The same, with the contigs as that header names them: `1`, say, for the vid's `chr1`."""
+        """`partition`, with the contigs named as a header names them, such as `1` for `chr1`.
+
+        Args:
+            header: A VCF's header, as text or from cyvcf2 or pysam.
+
+        Example:
+            >>> import pysam
+            >>> vcf = pysam.VariantFile("data/new/late1.g.vcf.gz")
+            >>> list(genarray.Importer("planned/loader.json").partition_for(vcf))
+            ['chr20', 'chr21', 'chrX', 'chrY']
+        """
         self._check_open()
         contigs, named = self._loader.vid.contigs, header_of("the header", "", header).contigs
         self._gave_vid_names = False
@@ -174,13 +238,27 @@ class Importer:
         stream_format: str = "vcf",
         sample_index_to_info: Mapping[int, SampleInfo | str] | None = None,
     ) -> None:
-        """Add records that are in column order. None is pulled before `import_batch`.
+        """Add a stream of records. None of them is pulled before `import_batch`.
 
-        Records are cyvcf2 Variants, pysam VariantRecords, VCF lines or `Record`s, and the header is
-        text or either library's. Samples that `sample_index_to_info` leaves out are not loaded;
-        without it, the callset file's entries with this `stream_name` apply, or if that lists no
-        streams, the header's samples get their rows by name. `buffer_capacity` is a hint, in bytes.
-        `stream_format` changes nothing.
+        Args:
+            stream_name: A name that no other stream of this importer has.
+            header: The records' header, as text or from cyvcf2 or pysam.
+            iterator: cyvcf2 Variants, pysam VariantRecords, VCF lines or `Record`s. They must be
+                sorted by position, with the contigs in the vid's order.
+            buffer_capacity: A hint of how many bytes to take from the stream in one turn.
+            stream_format: "vcf" or "bcf", for code that was ported from Java. It changes nothing.
+            sample_index_to_info: A name or a `SampleInfo` for each sample to load, by its index in
+                the header. By default the callset file's entries with this `stream_name` apply. If
+                that file lists no streams, all the header's samples are loaded, and get their rows
+                by name.
+
+        Example:
+            >>> import pysam
+            >>> vcf = pysam.VariantFile("data/new/late2.g.vcf.gz")
+            >>> importer = genarray.Importer("planned/loader.json")
+            >>> importer.add_sorted_iterator("one", vcf.header, vcf, sample_index_to_info={0: "Z"})
+            >>> importer.import_batch().samples
+            1
         """
         self._check_open()
         origin = f"stream {stream_name}"
@@ -201,7 +279,12 @@ class Importer:
         self._is_done = False
 
     def write(self) -> LoadReport:
-        """Load the partition from the files of the callset mapping, as `genarray load` does."""
+        """Load the partition from the callset file's inputs. Returns a `LoadReport`.
+
+        Example:
+            >>> genarray.Importer("planned/loader.json").write().samples
+            1
+        """
         self._check_open()
         with self._combining() as loaders:
             plan = plan_files(loaders[self.rank], self.rank).finished_by(self._command)
@@ -213,7 +296,18 @@ class Importer:
         return self._told(report)
 
     def import_batch(self) -> LoadReport:
-        """Pull every iterator to its end and commit all the records, or on an error none."""
+        """Pull every stream to its end, and commit all the records. Returns a `LoadReport`.
+
+        After an error, none of the records is in the store.
+
+        Example:
+            >>> import pysam
+            >>> vcf = pysam.VariantFile("data/new/late1.g.vcf.gz")
+            >>> importer = genarray.Importer("planned/loader.json")
+            >>> importer.add_sorted_iterator("late1", vcf.header, vcf.fetch("chr21"))
+            >>> importer.import_batch().records
+            190
+        """
         self._check_open()
         if not self._streams:
             raise ImporterStateError("no iterator has been added; write() loads a loader's files")
@@ -273,10 +367,22 @@ class Importer:
                 )
 
     def is_done(self) -> bool:
-        """Whether all that it was given is in the store."""
+        """Whether all that the importer was given is in the store.
+
+        Example:
+            >>> importer = genarray.Importer("planned/loader.json")
+            >>> _ = importer.write()
+            >>> importer.is_done()
+            True
+        """
         return self._is_done
 
     def close(self) -> None:
+        """End the importer, as leaving its `with` block does. It warns of streams left unloaded.
+
+        Example:
+            >>> genarray.Importer("planned/loader.json").close()
+        """
         names, self._streams = list(self._streams), {}
         self._ended = self._ended or "it is closed"
         if names:

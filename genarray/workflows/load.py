@@ -41,10 +41,23 @@ def load_files(
     _tuning: Tuning = DEFAULT_TUNING,
     _progress: Progress | None = None,
 ) -> LoadReport:
-    """Load the files that a loader JSON names, as `genarray load` does. `memory` is in bytes.
+    """Load the files that a loader JSON names, as `genarray load` does. Returns a `LoadReport`.
 
-    With `claim`, it takes whichever partitions no live worker has, until all are loaded. A worker
-    is live until it has been silent for `patience` seconds.
+    Args:
+        loader: The loader JSON that `genarray init` wrote, or one written for GenomicsDB.
+        rank: Load only this partition. By default it loads all, and under mpirun the ranks divide
+            them.
+        lb_row_idx: The first row to load.
+        ub_row_idx: The last row to load.
+        claim: Keep taking partitions that no running worker has, until all are loaded.
+        patience: A worker counts as crashed after this many seconds without a heartbeat.
+        threads: Threads for this process. By default, its share of the cores.
+        memory: Bytes of memory for this process. By default, 512 MiB for each partition that it
+            works on.
+
+    Example:
+        >>> genarray.load_files("planned/loader.json").samples
+        1
     """
     layout = read_layout(loader)
     partitions = len(layout)

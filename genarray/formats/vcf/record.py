@@ -20,14 +20,27 @@ _RESERVED = {
 
 @dataclass(slots=True)
 class Record:
-    """One line of a VCF. `pos` and `end` are 1-based.
+    """One line of a VCF, for an `Importer`. `str` gives its text.
 
-    `samples` has the FORMAT values of each of the header's samples. A value is a number, a string,
-    None for `.`, or a sequence of those; an INFO flag is True. GT is text such as `0|1`, or a
-    sequence of allele indexes, which is unphased.
+    A value of a field is a number, a string, None for `.`, or a sequence of those.
 
-    >>> str(Record("chr1", 7, "A", ["C"], info={"DP": 9}, samples=[{"GT": (0, 1)}])).split()
-    ['chr1', '7', '.', 'A', 'C', '.', '.', 'DP=9', 'GT', '0/1']
+    Args:
+        contig: The contig's name.
+        pos: The 1-based position.
+        ref: The REF allele.
+        alt: One ALT, or a sequence of them.
+        samples: A mapping of FORMAT values for each of the header's samples. GT is text such as
+            "0|1", or a sequence of allele indexes, which is unphased.
+        id: The ID column.
+        qual: The QUAL column.
+        filter: One filter's name, or a sequence of them.
+        info: The INFO values by name. A flag is True.
+        end: INFO/END, which is 1-based, for a reference block or a structural variant.
+
+    Example:
+        >>> record = genarray.Record("chr1", 7, "A", ["C"], [{"GT": (0, 1)}], info={"DP": 9})
+        >>> str(record).split()
+        ['chr1', '7', '.', 'A', 'C', '.', '.', 'DP=9', 'GT', '0/1']
     """
 
     contig: str

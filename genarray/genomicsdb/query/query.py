@@ -25,11 +25,21 @@ from genarray.scan.snapshot import Snapshot
 
 
 class Query:
-    """`query` is a query file or its content. `loader` supplies the partitions and the vid.
+    """A GenomicsDB query, as `genarray query` runs it.
 
-    With `rank`, it answers for that partition alone. Otherwise it answers for all; under a launcher
-    the ranks share them out, every rank must make the same calls, and only rank 0 gets the results.
-    A `kind` of output is `calls`, `variants`, `csv` or `gvcf`.
+    Args:
+        query: A query file, or its content as a dict.
+        loader: The loader JSON, which gives the partitions and the vid.
+        rank: Answer for this partition alone. By default it answers for all. Under a launcher the
+            ranks then divide them: every rank must make the same calls, and only rank 0 gets the
+            results.
+        snapshot: Read the store as it was at this commit, which `history` lists. By default, the
+            latest.
+
+    Example:
+        >>> asked = {"query_contig_intervals": [{"contig": "chr20", "begin": 1200, "end": 1200}]}
+        >>> len(list(genarray.Query(asked, "cohort/loader.json").calls()))
+        27
     """
 
     def __init__(
@@ -55,14 +65,38 @@ class Query:
         self._read_vid = cache(read_loader_vid)
 
     def calls(self) -> Iterator[dict[str, Any]]:
-        """Each call, as `--print-calls` has it."""
+        """Yield a dict for each call, as `genarray query --print-calls` prints it.
+
+        Example:
+            >>> asked = {"query_contig_intervals": [{"contig": "chr21"}], "attributes": ["GQ"]}
+            >>> call = next(genarray.Query(asked, "cohort/loader.json").calls())
+            >>> call["row"], call["fields"]["GQ"]
+            (0, 84)
+        """
         return self._objects("calls")
 
     def variants(self) -> Iterator[dict[str, Any]]:
+        """Yield a dict for each variant with its calls, as `genarray query` prints it.
+
+        Example:
+            >>> asked = {"query_contig_intervals": [{"contig": "chrY"}], "attributes": ["GT"]}
+            >>> list(next(genarray.Query(asked, "cohort/loader.json").variants()))
+            ['interval', 'genomic_interval', 'common_fields', 'variant_calls']
+        """
         return self._objects("variants")
 
     def texts(self, kind: OutputKind) -> Iterator[bytes]:
-        """The output in pieces, so that it is never held whole."""
+        """Yield the output as pieces of bytes, so that it is never held whole.
+
+        Args:
+            kind: "calls", "variants", "csv" or "gvcf".
+
+        Example:
+            >>> asked = {"query_contig_intervals": [{"contig": "chrY"}], "attributes": ["GT"]}
+            >>> pieces = genarray.Query(asked, "cohort/loader.json").texts("csv")
+            >>> b"".join(pieces).splitlines()[0]
+            b'0,29000,29079,3,0,0,0'
+        """
         with self._all_or_none():
             if answer := self._answer(kind):
                 yield from answer.texts()
@@ -75,10 +109,19 @@ class Query:
         output_format: str | None = None,
         write_index: bool = False,
     ) -> None:
-        """To `output`, else a gVCF's `vcf_output_filename`, else standard output.
+        """Write the query's output.
 
-        A gVCF's `output_format` is `v`, `z`, `b` or `u`, as in bcftools. `write_index` indexes
-        it, as `index_output_VCF` does.
+        Args:
+            kind: "calls", "variants", "csv" or "gvcf".
+            output: The file to write. By default a gVCF goes to the query's `vcf_output_filename`
+                if it has one, and anything else to standard output.
+            output_format: For a gVCF, "v", "z", "b" or "u", as in bcftools.
+            write_index: Also index a gVCF, as the query's `index_output_VCF` does.
+
+        Example:
+            >>> asked = {"query_contig_intervals": [{"contig": "chrY"}]}
+            >>> asked["reference_genome"] = "data/ref.fa"
+            >>> genarray.Query(asked, "cohort/loader.json").write("gvcf", "combined.g.vcf")
         """
         if output_format not in (None, *"vzbu"):
             raise QueryError(f"an output_format is v, z, b or u, not {output_format!r}")
