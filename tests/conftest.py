@@ -6,15 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.outside import absent
 
 BIN = Path(sys.executable).parent
-
-
-def absent(what):
-    """Skips the test, except in CI, where a missing judge must not pass unnoticed."""
-    if os.environ.get("CI") == "true":
-        pytest.fail(f"{what} is missing")
-    pytest.skip(f"{what} is missing")
 
 
 @pytest.fixture(scope="session", autouse=True)

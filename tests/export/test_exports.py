@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pysam
 import pytest
-from conftest import absent
 from oracles import naive, naive_catalog, naive_matrix, naive_plink
 from support.files import write_loader, write_vcf
+from support.outside import absent
 from support.repeats import DECLARATIONS, Repeats, vcf_text, write_fasta
 from support.servers import HOST, postgres_server
 from support.stores import GENARRAY, launcher_command
