@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -18,6 +19,7 @@ from genarray.server.streaming import Answer
 _ALL = "all"
 _MOST_GROUPS, _MOST_NUMBERED_GROUPS = 100, 10  # in a column; with more numbers it is a measure
 _EXPRESSION = re.compile(r"[=<>~!&|]|\A(un)?affected\Z")
+_LABEL = re.compile(r"(\w+)=([^\W\d][\w-]*)")
 _STRAIGHT_QUOTES = str.maketrans("\u201c\u201d\u201e\u2018\u2019", '"""\'\'')
 
 
@@ -81,6 +83,8 @@ def choice_of(snapshot: Snapshot, text: str) -> Choice:
         # A column that is pasted from a spreadsheet arrives with spaces between its cells.
         items += [item if item in known else item.strip()] if is_item(item) else item.split()
     unknown = [item for item in items if not is_item(item)]
+    if len(unknown) == 1:
+        _check_not_a_mistyped_group(unknown[0], by_name, snapshot.sample_table.columns)
     if unknown and _EXPRESSION.search(text):
         return Choice(text, where=text.translate(_STRAIGHT_QUOTES))
     if unknown and (hint := nearest_hint(unknown[0], by_name.keys() | known.keys())):
@@ -96,6 +100,15 @@ def choice_of(snapshot: Snapshot, text: str) -> Choice:
     if not kept:
         raise QueryError(f"{text[:200]} selects no sample")
     return Choice("^" * is_inverted + ", ".join(labels), kept)
+
+
+def _check_not_a_mistyped_group(item: str, labels: Iterable[str], columns: Container[str]) -> None:
+    """Read as an expression, population=west would fail for want of a column named west."""
+    match = _LABEL.fullmatch(item)
+    if not match or match[2] in columns:
+        return
+    if others := [each for each in labels if each.startswith(f"{match[1]}=")]:
+        raise QueryError(f"no sample has {item[:200]}; the groups are {abridged(others)}")
 
 
 def _loaded(snapshot: Snapshot, asked: Asked) -> list[str]:

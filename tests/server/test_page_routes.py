@@ -185,6 +185,7 @@ def test_what_the_samples_box_takes(cohort_server, cohort):
     assert chosen("sex=\u201cmale\u201d && age>32")["where"] == 'sex="male" && age>32'
     for text, message in [
         ("eats", "did you mean 'east'"),
+        ("001, population=west", "the groups are population=east, population=far north"),
         ("001, nobody", "no sample 'nobody'"),
         ("height>2", "no column 'height'"),
         (f"^{','.join(names)}", "selects no sample"),
