@@ -9,8 +9,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from pyarrow import feather
 from support.repeats import vcf_text, write_fasta
-from support.served import PREFIX, TOKEN, proxying, served
+from support.served import PREFIX, TOKEN, proxying, served, serving
 from support.servers import HOST
+from support.stores import wait_until
 
 import genarray
 from genarray.catalog.lookup import spelling_of
@@ -53,11 +54,12 @@ class Tab:
 
     def open(self, url, view=""):
         self.page.goto(f"{url}/?token={TOKEN}#{view}")
-        expect(self["summary"]).to_contain_text("sample")
+        wait_until(lambda: "sample" in self["summary"].inner_text())
         self.settle()
 
     def settle(self):
-        expect(self.page.locator(".loading")).to_have_count(0)
+        # Playwright's own waits look only once a second, after the first few times.
+        wait_until(lambda: not self.page.locator(".loading").count())
 
     def search(self, text=None, samples=None):
         for box, value in ("query", text), ("samples", samples):
@@ -269,6 +271,8 @@ def test_the_samples_box_completes_names_and_groups(tab, cohort):
         *cohort.samples[3:7],
         cohort.samples[1],
     ]
+    tab.search("ENSG2.7, X:1-20")
+    expect(tab["status"]).to_contain_text("in chr1:50-120, chrX:1-20, in 5 samples")
     for text, told in ("all", "in 8 samples"), ("age>35", "in 2 samples"), ("age>99", "No sample"):
         tab.search(samples=text)
         expect(tab["status"]).to_contain_text(told)
@@ -379,6 +383,15 @@ def test_without_a_catalog(blank, bare_server):
     expect(tab["variant"]).to_be_hidden()
 
 
+def test_without_a_store(blank, tmp_path):
+    with serving(tmp_path, "--no-token") as server:
+        blank.page.goto(f"{server.url}/#q=chr1")
+        expect(blank["request"]).to_have_value(re.compile("JoinWithTable"))
+        blank.keys.press("Control+Enter")
+        expect(blank["response"]).to_contain_text("a made-up receptor")
+        expect(blank["tabs"]).to_be_hidden()
+
+
 def joint_store(folder, names, codes):
     """A SNP at each position of chr1. `codes` are its copies of ALT, sites by samples."""
     texts = np.array([b"\t0/0", b"\t0/1", b"\t1/1"])[codes].view(f"S{4 * len(names)}").ravel()
@@ -393,7 +406,7 @@ def joint_store(folder, names, codes):
 def test_five_thousand_samples(blank, tmp_path):
     tab, names = blank, [f"LAB-2026-WGS-{n:04}" for n in range(1, 5001)]
     codes = np.random.default_rng(1).integers(0, 3, (520, len(names)))
-    with served(joint_store(tmp_path, names, codes)) as server:
+    with served(joint_store(tmp_path, names, codes), "--max-result", "8000000") as server:
         tab.open(server.url, "q=chr1")
         expect(tab["status"]).to_have_text("The first 500 variants in chr1, in 5,000 samples.")
         tab["map"].press("Control+End")
@@ -410,6 +423,11 @@ def test_five_thousand_samples(blank, tmp_path):
         carriers = np.count_nonzero(codes[499])
         expect(tab["carriers-title"]).to_have_text(f"The first 200 of {carriers:,} carriers")
         assert len(tab.table("save-carriers")) == carriers
+        saved = []
+        tab.page.on("download", lambda download: saved.append(download))
+        tab.click("save-map")  # the server breaks off halfway, at its limit
+        expect(tab["saving .error"]).to_contain_text("Nothing was saved")
+        assert saved == []
         tab.search(samples=" ".join(names[1:]))
         tab["cut a"].click()
         expect(tab["status"]).to_have_text("20 variants in chr1:501-520, in 4,999 samples.")
