@@ -76,8 +76,11 @@ def _match_pattern(values: Values, text: str) -> tuple[Array, Array | bool]:
 def _match_any(values: Values, text: str) -> tuple[Array, Array | bool]:
     """As in bcftools, commas part the alternatives."""
     wanted = {each.replace("\\,", ",") for each in _OR.split(text)}
-    if values.spelling:
-        return values.marks({*map(values.spelling, wanted)}.__contains__), False
+    if spelling := values.spelling:
+        meant = {*map(spelling, wanted)}
+        if values.style == "CODED":  # one column may have several words for the same thing
+            return values.marks(lambda each: spelling(each) in meant), False
+        return values.marks(meant.__contains__), False
     marks = values.marks({text, *wanted}.__contains__)
     if "," not in text:
         return marks, False

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import compress
 
 import pyarrow as pa
@@ -51,7 +50,7 @@ def comparable(whole: SampleTable, column: str, texts: pa.Array) -> Values:
     if column == SEX:
         return replace(values, style="CODED", spelling=_sex)
     if column == PHENOTYPE and not whole.is_quantitative:
-        return replace(values, style="CODED", spelling=partial(_phenotype, whole))
+        return replace(values, style="CODED", spelling=_phenotype)
     # A column of numbers may have a word such as "unknown", and one of names a few numbers.
     every = whole.texts[column] if whole.columns else texts
     has_numbers = numbers_in(every).null_count < len(every) or every.null_count == len(every)
@@ -77,12 +76,10 @@ class GroupNames(FieldNames):
         return comparable(whole, column, texts)
 
 
-def _phenotype(whole: SampleTable, text: str) -> str:
-    """Whichever word or code the table has for that status."""
-    stored = whole.texts[PHENOTYPE].unique().drop_null().to_pylist()
-    if text in stored or (status := IS_AFFECTED.get(text.lower())) is None:
-        return text
-    return next((each for each in stored if IS_AFFECTED.get(each.lower()) is status), text)
+def _phenotype(text: str) -> str:
+    """One word for all the words and codes of a status."""
+    is_affected = IS_AFFECTED.get(text.lower())
+    return text if is_affected is None else "affected" if is_affected else "unaffected"
 
 
 def _sex(text: str) -> str:

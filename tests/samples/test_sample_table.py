@@ -287,6 +287,19 @@ def test_expressions(source, where, expected):
     assert table["sample"].to_pylist() == expected.split()
 
 
+def test_a_phenotype_equals_every_word_for_it_in_one_table(store):
+    genarray.set_samples(store, {"sample": ["mum", "sib"], "phenotype": ["Control", "case"]})
+    for where, expected in [
+        ('phenotype="affected"', "kid sib"),
+        ('phenotype="case"', "kid sib"),
+        ("phenotype=1", "dad mum"),
+        ("phenotype!=2", "dad mum"),
+        ('phenotype~"^ca"', "sib"),
+    ]:
+        table = genarray.open(store).sample_table(samples_where=where)
+        assert table["sample"].to_pylist() == expected.split()
+
+
 def test_wrong_expressions(source):
     store = genarray.open(source)
     for where, message in [
