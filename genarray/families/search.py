@@ -14,9 +14,9 @@ from genarray.catalog.reader import Catalog, Found
 from genarray.catalog.variants import row_filter, scan_variants
 from genarray.catalog.zygosity import Calls, Genotyper, Zygosity
 from genarray.core.arrow import as_lists
-from genarray.core.contigs import plain_name
 from genarray.core.errors import GenarrayWarning, QueryError
 from genarray.core.intervals import Int64s, Intervals
+from genarray.core.mitochondrion import mitochondrial
 from genarray.core.ragged import Array
 from genarray.families.evidence import Genotypes, Limits, Locus, lacks_reads
 from genarray.families.members import Family, find_families
@@ -40,7 +40,6 @@ from genarray.sites._resolve import Evidence
 
 _PLACE = "contig", "pos", "ref", "alt"
 _OVERRULED = "overruled"
-_MITOCHONDRIAL_BASES = 16_569  # of the human one, under whichever accession
 _NO_X = "no contig is known to be X; if one is, genarray catalog --aliases can name it"
 _TEXTS = pa.list_(pa.string())
 _MEMBERS = pa.schema(
@@ -75,6 +74,7 @@ class Search:
             raise QueryError("genes are only for the model compound-het")
         self._genes = gene_column(catalog, question.genes) if model is COMPOUND_HET else None
         self._linked = snapshot.sex_chromosomes.linked(catalog.genome)
+        self._mitochondrial = mitochondrial(catalog.genome)
         self._columns = columns = catalog.columns(selection.region)
         if model is X_LINKED:
             if not self._linked.x:
@@ -245,11 +245,8 @@ class Search:
         return spans
 
     def _loci(self, columns: Int64s) -> Array:
-        genome = self._catalog.genome
-        contigs, place = np.unique(genome.locate(columns)[0], return_inverse=True)
-        is_mitochondrial = np.array([plain_name(genome.names[n]) == "mt" for n in contigs])
-        is_mitochondrial |= (genome.stops - genome.offsets)[contigs] == _MITOCHONDRIAL_BASES
-        return np.where(is_mitochondrial[place], Locus.MITOCHONDRIAL, self._linked.linkage(columns))
+        is_mitochondrial = self._mitochondrial.contain(columns)
+        return np.where(is_mitochondrial, Locus.MITOCHONDRIAL, self._linked.linkage(columns))
 
 
 def _member_columns(family: Family, calls: OwnCalls) -> dict[str, pa.Array]:

@@ -108,3 +108,17 @@ def test_an_expression_takes_it_in_double_precision(tmp_path):
     store = genarray.open(catalogued(tmp_path, text, {"1": 9}))
     for where, kept in ("hwe<1e-100 && hwe>0", [1]), ("hwe<1e-6", [1, 2]), ("hwe>=1", [3]):
         assert store.variants(where=where)["pos"].to_pylist() == kept
+
+
+@pytest.mark.parametrize(
+    ("lengths", "untested"),
+    [
+        ({"1": 9, "J01415.2": 16_569}, "J01415.2"),
+        ({"scaffold": 16_569, "chrM": 9}, "chrM"),
+    ],
+)
+def test_the_mitochondrion_is_known_by_its_name_or_else_its_length(tmp_path, lengths, untested):
+    lines = [f"{contig} 1 . A C . . . GT 0/1 0/0" for contig in lengths]
+    store = genarray.open(catalogued(tmp_path, vcf_text(lengths, ["a", "b"], lines), lengths))
+    rows = store.variants().to_pylist()
+    assert [row["contig"] for row in rows if row["hwe"] is None] == [untested]
