@@ -205,7 +205,9 @@ def export(options: argparse.Namespace) -> None:
     given = {name: value for name, value in vars(options).items() if name in _FORMAT_OF}
     if others := {_FORMAT_OF[name] for name in given} - {options.format}:
         options.parser.error(f"an option of {min(others)} does not go with {options.format}")
-    reader, chosen = selection.opened(options)
+    # The catalog's tables count only samples that are complete in every partition.
+    is_of_catalog = options.format == "postgres" or given.get("table") == "variants"
+    reader, chosen = selection.opened(options, rank=None if is_of_catalog else options.rank)
     progress = shown_progress(options, "exporting")
     made = reader.export(chosen, options.format, options.output, given, options.rank, progress)
     inform(options, f"wrote {abridged(made)}" if made else "nothing to do: no partition is left")

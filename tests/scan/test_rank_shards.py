@@ -6,7 +6,8 @@ from collections import Counter
 
 import pyarrow as pa
 import pytest
-from support.files import write_vcf
+from support import small_cohort
+from support.files import write_loader, write_vcf
 from support.joint_runs import loaded, rows_of
 from support.repeats import write_fasta
 from support.tangles import Tangle
@@ -92,3 +93,16 @@ def test_the_commands_take_a_rank_that_the_store_has(cohort, capfd):
     for command in "view", "variants", "stats":
         assert main([command, str(cohort[0]), "--rank", "3"]) == 1
         assert "there is no rank 3; the store's are 0 to 2" in capfd.readouterr().err
+
+
+def test_all_but_some_samples_of_a_rank_need_only_its_partition(tmp_path):
+    files = small_cohort.write_gvcfs(tmp_path, "ABC")
+    loader = write_loader(tmp_path, files, small_cohort.CONTIGS, small_cohort.BEGINS)
+    genarray.load_files(loader, ub_row_idx=1)
+    genarray.load_files(loader, lb_row_idx=2, rank=0)
+    words = [str(loader), "-s", "^A", "--rank", "0", "-o", str(tmp_path / "out")]
+    assert main(["view", *words]) == 0
+    assert "\tFORMAT\tB\tC\n" in (tmp_path / "out").read_text()
+    assert main(["export", "--format", "plink", *words]) == 0
+    lines = (tmp_path / "out.0000.fam").read_text().splitlines()
+    assert [line.split("\t")[1] for line in lines] == ["B", "C"]
