@@ -1,4 +1,4 @@
-"""Sites and genotypes as the samples' own calls have them: the rules of docs/queries.md."""
+"""Sites and genotypes as the samples' own calls have them: the rules of docs/genotypes.md."""
 
 import enum
 import warnings
