@@ -8,6 +8,7 @@ import msgspec
 
 from fuzz.bcf_writer import BcfWriter, bcf_header, framed
 from fuzz.bgzf_writer import blocks_of, misframed
+from fuzz.callsets import make_callsets
 from fuzz.case import CONTIGS, Case, Reading
 from fuzz.csv_seeds import make_csv
 from fuzz.index_writer import entries_of, index_words, joined, mutate_words
@@ -31,6 +32,7 @@ TARGETS = {
     "packed": 2,
     "tiles": 2,
     "workspace": 1,
+    "callsets": 1,
 }
 """Each one's share of the cases."""
 
@@ -70,6 +72,8 @@ class Generator:
                 data = make_packed(rng, self._mutates)
             case "tiles":
                 data = make_tiles(rng, self._mutates)
+            case "callsets":
+                data = make_callsets(rng, self._mutates)
             case "workspace":
                 data = msgspec.msgpack.encode(make_workspace(rng, self._mutates))
             case _:

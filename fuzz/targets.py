@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from fuzz.callsets import read_callsets
 from fuzz.case import CONTIGS, Case, Reading
 from fuzz.csv_seeds import ROWS, layout_of
 from fuzz.invariants import check_blocks, check_records, check_survey, require
@@ -34,6 +35,8 @@ def read_case(case: Case, folder: Path) -> bool:
         return read_packed(case.data)
     if case.target == "tiles":
         return read_tiles(case.data)
+    if case.target == "callsets":
+        return read_callsets(case.data)
     if case.target == "workspace":
         return read_workspace(case.data, case.reading, folder)
     index_path = folder / "input.csi"
