@@ -14,15 +14,17 @@ import numpy as np
 import pytest
 from support import gvcf_cohort
 from support.failures import files_of
-from support.files import run_genarray, write_vcf
+from support.files import run_genarray, write_loader, write_vcf
 from support.gvcf_cohort import CONTIGS, FIELDS
 from support.joint_runs import genotyped, rows_of
 from support.stores import contents, launcher_command, segments_in_use
 from support.workspaces import GenomicsDb, added, fragments_of
 
 import genarray
+from genarray.core.callsets import Callset, Callsets, Source
 from genarray.core.intervals import Intervals
 from genarray.fs.locations import location_of
+from genarray.genomicsdb.config.callsets import callsets_text
 from genarray.genomicsdb.workspace.folder import Workspace, open_workspace
 from genarray.genomicsdb.workspace.fragment import FragmentReader
 from genarray.ingest.partition import PartitionLoader
@@ -308,6 +310,28 @@ def test_a_joint_file_gets_its_sums_back(tmp_path, genomicsdb):
     rest = added(tmp_path / "one", workspace, samples=["A", "C"], partitions=2)
     shown = (run_genarray("view", "-H", "-s", "A,B,C", e).stdout for e in (rest, direct))
     assert re.findall(r"\tGT.*", next(shown)) == re.findall(r"\tGT.*", next(shown)) != []
+
+
+def test_a_joint_file_whose_rows_lie_apart_in_genarrays_callset_file(tmp_path, genomicsdb):
+    joint = vcf(tmp_path / "ABC.vcf", "A B C", JOINT)
+    single = vcf(tmp_path / "D.vcf", "D", "10 . A C 1 . DP=7 GT 0/1")
+    loader = write_loader(
+        tmp_path,
+        [joint, single],
+        {"1": 1000},
+        fields=ODD_FIELDS,
+        size_per_column_partition=2**16,
+        segment_size=2**16,
+    )
+    places = ("A", 0, 0, 0), ("D", 1, 1, 0), ("B", 2, 0, 1), ("C", 3, 0, 2)
+    callsets = Callsets.of([Callset(*e) for e in places], [Source(str(joint)), Source(str(single))])
+    (tmp_path / "callsets.json").write_bytes(callsets_text(callsets))
+    (tmp_path / "workspace").mkdir()
+    (tmp_path / "workspace" / "__tiledb_workspace.tdb").touch()
+    genomicsdb.run("vcf2genomicsdb", loader)
+    stores = added(tmp_path / "imported", loader), added(tmp_path / "direct", joint, single)
+    ours, theirs = ({(c["sample"], c["pos"]): c["INFO/DP"] for c in contents(e)} for e in stores)
+    assert ours == theirs
 
 
 def test_a_sum_is_left_out_if_some_of_its_shares_are_elsewhere(tmp_path, genomicsdb):

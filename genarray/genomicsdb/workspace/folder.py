@@ -113,9 +113,10 @@ class Workspace(Folder):
     def _find_files(self) -> list[_File]:
         callsets, found = self._callsets, dict[object, list[tuple[int, int, str]]]()
         is_csv = (callsets.are("sorted_csv") | callsets.are("unsorted_csv")).tolist()
-        columns = callsets.source_of.tolist(), callsets.indexes.tolist(), callsets.rows.tolist()
-        for name, alone, source, index, row in zip(self.samples, is_csv, *columns, strict=True):
-            found.setdefault(name if alone else source, []).append((index * (not alone), row, name))
+        firsts = callsets.find_in(callsets, "path")  # one file may be several of the sources
+        columns = firsts.tolist(), callsets.indexes.tolist(), callsets.rows.tolist()
+        for name, alone, first, index, row in zip(self.samples, is_csv, *columns, strict=True):
+            found.setdefault(name if alone else first, []).append((index * (not alone), row, name))
         files = []
         for members in map(sorted, found.values()):
             _, rows, names = map(list, zip(*members, strict=True))
