@@ -4,9 +4,12 @@ import json
 import random
 
 import pytest
+from support.files import run_genarray, write_vcf
 
+import genarray
 from genarray.core.callsets import Callset, Callsets, Source
 from genarray.core.errors import ConfigError
+from genarray.formats.vcf.output_header import heading_line
 from genarray.genomicsdb.config.callsets import callsets_text, parse_callsets, parse_own_callsets
 from genarray.genomicsdb.config.document import Document, Node, read_json
 from genarray.genomicsdb.config.keys import MAPPING_KEYS
@@ -89,3 +92,21 @@ def test_names_rows_and_columns_must_be_sound(second):
     assert parse_own_callsets(content, Document("c.json")) is None
     with pytest.raises(ConfigError):
         general(content)
+
+
+def test_a_rewritten_file_keeps_the_kinds_of_its_sources(tmp_path):
+    text = "##fileformat=VCFv4.2\n##contig=<ID=1,length=9>\n" + heading_line(["A"]) + "\n"
+    store = tmp_path / "store"
+    genarray.add_files(store, [write_vcf(tmp_path / "a.vcf", text)])
+    mapping = json.loads((store / "callsets.json").read_text())
+    mapping["callsets"] += [
+        {"sample_name": "B", "row_idx": 1, "stream_name": "calls"},
+        {"sample_name": "C", "row_idx": 2, "filename": "/c.csv"},
+        {"sample_name": "D", "row_idx": 3, "filename": "/d.csv"},
+    ]
+    mapping |= {"sorted_csv_files": ["/c.csv"], "unsorted_csv_files": ["/d.csv"]}
+    (store / "callsets.json").write_text(json.dumps(mapping))
+    _, *others = general((store / "callsets.json").read_bytes())
+    run_genarray("rename", store, "A", "Z")
+    renamed, *kept = general((store / "callsets.json").read_bytes())
+    assert (renamed[0], kept) == ("Z", others)

@@ -1,7 +1,7 @@
 """The callset mapping: which sample is on which row, and where its records come from."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 
 import deflate
 import numpy as np
@@ -17,10 +17,13 @@ from genarray.genomicsdb.config.settings import merge_callsets
 _BEFORE, _AFTER = OPENING + b'  "callsets": [\n', b"\n  ]\n}\n"
 _SOURCE_KEYS = ("filename", "filenames", "stream_name")
 _CALLSET_KEYS = Keys("idx_in_file", "row_idx", *_SOURCE_KEYS, name=("callset_name", "sample_name"))
+_LIST_KEYS: dict[SourceKind, str] = {
+    "sorted_csv": "sorted_csv_files",
+    "unsorted_csv": "unsorted_csv_files",
+    "stream": "vcf_buffer_streams",
+}
 _KIND_LISTS: dict[str, SourceKind] = {
-    "sorted_csv_files": "sorted_csv",
-    "unsorted_csv_files": "unsorted_csv",
-    "vcf_buffer_streams": "stream",
+    **{key: kind for kind, key in _LIST_KEYS.items()},
     "bcf_buffer_streams": "stream",
 }
 _latest: dict[tuple[str, str, int, int], Callsets] = {}
@@ -73,14 +76,18 @@ def _parse_lines(content: bytes, document: Document) -> Callsets | None:
     return merge_callsets(found) if is_sound else None
 
 
-def callsets_text(callsets: Callsets, lists: Mapping[str, list[str]] | None = None) -> bytes:
-    """A callset file with a line for each row and index. `lists` follow the callsets."""
+def callsets_text(callsets: Callsets) -> bytes:
+    """A callset file with a line for each row and index, and lists of what is not a VCF file."""
 
     def escaped(text: str) -> str:
         return json.dumps(text)[1:-1]
 
     names, paths = (_changed(e, escaped) for e in (callsets.names, callsets.sources.texts("path")))
-    more = "".join(f',\n  "{key}": {json.dumps(value)}' for key, value in (lists or {}).items())
+    more = ""
+    for kind, key in _LIST_KEYS.items():
+        if (is_listed := callsets.are(kind)).any():
+            listed = sorted(callsets.where(is_listed).source_texts("path"))
+            more += f',\n  "{key}": {json.dumps(listed)}'
     after = _AFTER.replace(b"]", b"]" + more.encode())
     numbers = callsets.rows, callsets.source_of, callsets.indexes
     return _callset_lines.joined_lines(_BEFORE, names, *numbers, paths, after)

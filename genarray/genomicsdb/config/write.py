@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from genarray.core.callsets import Source, SourceKind, Sources
+from genarray.core.callsets import Source, Sources
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.fields import Field
 from genarray.fs.locations import Location, backend, location_of
@@ -19,8 +19,6 @@ from genarray.genomicsdb.config.keys import CALLSET_SOURCES, LOADER_KEYS
 from genarray.genomicsdb.config.own_files import AUTHOR, CALLSETS, LOADER, VID
 from genarray.genomicsdb.config.partitions import partitions_key
 from genarray.genomicsdb.config.settings import Loader
-
-_CSV_KINDS: tuple[SourceKind, ...] = "sorted_csv", "unsorted_csv"
 
 
 def write_config(
@@ -78,12 +76,7 @@ def write_rank_config(folder: Path, loader: Loader, rank: int, names: Mapping[st
     listed = listed.where(~listed.among(listed.where(~is_here[listed.source_of]), "row", "index"))
     moved = [Source(names.get(each.path, each.path), kind=each.kind) for each in sources]
     listed = replace(listed, sources=Sources.of(moved))
-    lists = {
-        f"{kind}_files": sorted(listed.where(listed.are(kind)).source_texts("path"))
-        for kind in _CSV_KINDS
-        if listed.are(kind).any()
-    }
-    _write(folder / mappings[rank], callsets_text(listed, lists))
+    _write(folder / mappings[rank], callsets_text(listed))
 
 
 def _write_json(path: Location, content: dict[str, object]) -> None:
