@@ -82,6 +82,12 @@ def call_details(
     return columns | original_forms(catalog, calls, records, cell, variant, allele)
 
 
+def passes_filters(records: Records) -> Array:
+    """By cell. `.` passes too."""
+    filters = as_arrow_strings(records.columns[FILTER])
+    return np.asarray(pc.is_in(filters, pa.array(["", "PASS"], filters.type)))
+
+
 def whole_numbers(values: Array) -> pa.Array:
     """Null for NaN."""
     is_there = np.abs(values) < 2**62

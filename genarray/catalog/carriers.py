@@ -13,9 +13,10 @@ from genarray.catalog.call_details import (
     detail_fields,
     original_forms,
 )
+from genarray.catalog.genotyper import Genotyper
 from genarray.catalog.reader import IDENTITY, Catalog, Found
 from genarray.catalog.variants import zygosity_mask
-from genarray.catalog.zygosity import Genotyper, Zygosity
+from genarray.catalog.zygosity import Zygosity
 from genarray.core.arrow import names_at
 from genarray.core.fields import Field
 from genarray.core.ragged import first_appearances

@@ -24,10 +24,10 @@ from genarray.catalog.count_rows import (
 from genarray.catalog.doubtful_records import unlisted_cells, vouched_bases
 from genarray.catalog.drafts import OutdatedError, drafting
 from genarray.catalog.edges import Ranges, block_ranges, contested, edges_of
+from genarray.catalog.genotyper import TOTALLED_SLICES, Genotyper
 from genarray.catalog.listing import Variants, distinct_variants
 from genarray.catalog.reader import Catalog
 from genarray.catalog.spellings import whole_parts
-from genarray.catalog.zygosity import TOTALLED_SLICES, Genotyper
 from genarray.core.batch import VARIANT
 from genarray.core.errors import StoreError
 from genarray.core.intervals import Int64s, Intervals, distinct

@@ -8,19 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genarray.catalog.genotyper import TOTALLED_SLICES, Genotyper
 from genarray.catalog.hardy_weinberg import HardyWeinberg
 from genarray.catalog.listing import Variants
 from genarray.catalog.reader import Catalog
 from genarray.catalog.sums import Sums
-from genarray.catalog.zygosity import (
-    CALLED,
-    SUMMED,
-    TOTALLED_SLICES,
-    Calls,
-    Genotyper,
-    Groups,
-    copies_by_group,
-)
+from genarray.catalog.zygosity import CALLED, SUMMED, Calls, Groups, copies_by_group
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array
 from genarray.core.sex_chromosomes import Sex

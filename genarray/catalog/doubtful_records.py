@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from genarray.catalog.listing import Variants
 from genarray.catalog.normalise import Outcome, Split, screen
 from genarray.catalog.reader import Catalog
+from genarray.catalog.zygosity import are_own
 from genarray.core.arrow import as_ragged
 from genarray.core.batch import VARIANT
 from genarray.core.genotypes import allele_of
@@ -25,7 +26,7 @@ _N, _NO_VARIANT = ord("N"), ((), (SPANNING_DELETION,))
 def mask_doubtful(catalog: Catalog, variants: Variants, batch: SiteBatch) -> None:
     """Their hom-ref calls become missing. A wrong REF also says nothing of any other variant."""
     refs, records = batch.refs, batch.records
-    is_own = (refs["evidence"] == Evidence.RECORD) & (refs["allele"] > 0)
+    is_own = are_own(refs)
     cells = distinct(refs["cell"][~is_own | catalog.has_wrong_refs].astype(np.int64))
     if not len(cells := cells[records.cells["is_block"][cells] == VARIANT]):
         return

@@ -7,10 +7,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.catalog.call_details import ALLELE_DEPTHS, CallNumbers, detail_fields, whole_numbers
+from genarray.catalog.call_details import (
+    ALLELE_DEPTHS,
+    CallNumbers,
+    detail_fields,
+    passes_filters,
+    whole_numbers,
+)
+from genarray.catalog.genotyper import Genotyper
 from genarray.catalog.reader import Catalog, Found
 from genarray.catalog.variants import Zygosities
-from genarray.catalog.zygosity import Calls, Genotyper, passes_filters
+from genarray.catalog.zygosity import Calls
 from genarray.core.arrow import genotype_texts
 from genarray.core.batch import VARIANT
 from genarray.core.errors import QueryError
@@ -27,7 +34,6 @@ CALL_COLUMNS = {
     **dict.fromkeys(["ref_depth", "alt_depth", "dp"], pa.int64()),
     "gq": pa.float32(),
 }
-OTHER_ALLELE = 2
 
 
 def own_fields(catalog: Catalog) -> dict[str, Field]:

@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from genarray.catalog.count_rows import Kind, of_kind, ranges_of, totals_at
 from genarray.catalog.edges import Ranges
+from genarray.catalog.genotyper import Genotyper
 from genarray.catalog.listing import Variants
 from genarray.catalog.reader import Catalog
-from genarray.catalog.zygosity import SUMMED, Genotyper
+from genarray.catalog.zygosity import SUMMED
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array, expand
 from genarray.scan.snapshot import Snapshot

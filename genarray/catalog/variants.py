@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from genarray.catalog.counts import Counter
+from genarray.catalog.genotyper import Genotyper
 from genarray.catalog.listing import ITEM_TYPES, Variants, annotation_type
 from genarray.catalog.reader import IDENTITY, Catalog, Found
-from genarray.catalog.zygosity import Genotyper, Zygosity
+from genarray.catalog.zygosity import Zygosity
 from genarray.core.arrow import as_arrow_strings, in_one_piece
 from genarray.core.errors import QueryError, nearest_hint
 from genarray.core.fields import Field, FieldType

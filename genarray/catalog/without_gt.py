@@ -7,7 +7,6 @@ from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, decode, expand, offsets_of
 from genarray.scan.call_table import CallTable
 from genarray.scan.conform import as_numbers
-from genarray.sites._resolve import Evidence
 from genarray.sites.resolve import SiteBatch, StepRecords
 
 _AD = "FORMAT/AD"
@@ -17,10 +16,12 @@ def lack_gt(step: StepRecords, refs: Array) -> Array:
     return np.asarray(step.genotypes.lengths[refs["cell"]] == 0)
 
 
-def ungenotyped_carriers(batch: SiteBatch) -> tuple[Int64s, Int64s]:
-    """The variants and samples of such records, which must have been read with all of FORMAT."""
+def ungenotyped_carriers(batch: SiteBatch, is_own: Array) -> tuple[Int64s, Int64s]:
+    """The variants and samples of such records, which must have been read with all of FORMAT.
+
+    `is_own` marks the refs whose records have the variant itself.
+    """
     step, refs = batch.step, batch.refs
-    is_own = (refs["evidence"] == Evidence.RECORD) & (refs["allele"] > 0)
     if not (are_chosen := is_own & lack_gt(step, refs)).any():
         return np.empty(0, np.int64), np.empty(0, np.int64)
     numbers, cells = batch.ref_numbers(), step.records.cells

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.catalog.own_calls import OTHER_ALLELE, OwnCalls, calls_beside
+from genarray.catalog.own_calls import OwnCalls, calls_beside
 from genarray.catalog.reader import IDENTITY, Catalog
+from genarray.catalog.zygosity import OTHER_ALLELE
 from genarray.core.arrow import as_lists, as_ragged, first_seen, lengths_of, mapped, number_keys
 from genarray.core.errors import QueryError, abridged
 from genarray.core.fields import DP, END_FIELD, GQ, GT_FIELD, SVLEN_FIELD, Field, FieldType

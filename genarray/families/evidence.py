@@ -9,9 +9,10 @@ from numbers import Real
 
 import numpy as np
 
+from genarray.catalog.genotyper import Genotyper
 from genarray.catalog.own_calls import OwnCalls
 from genarray.catalog.reader import Catalog
-from genarray.catalog.zygosity import Genotyper, Zygosity
+from genarray.catalog.zygosity import Zygosity
 from genarray.core.errors import QueryError
 from genarray.core.fields import DP
 from genarray.core.intervals import Int64s, Intervals

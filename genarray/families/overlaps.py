@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genarray.catalog.genotyper import Genotyper
 from genarray.catalog.own_calls import OwnCalls
 from genarray.catalog.reader import Catalog
-from genarray.catalog.zygosity import Calls, Genotyper, Zygosity
+from genarray.catalog.zygosity import Calls, Zygosity
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import PADDING, Array, expand, offsets_of
 

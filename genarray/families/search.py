@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from genarray.catalog.genotyper import Genotyper
 from genarray.catalog.listing import Variants
 from genarray.catalog.own_calls import OwnCalls, call_schema, own_fields
 from genarray.catalog.reader import Catalog, Found
 from genarray.catalog.variants import row_filter, scan_variants
-from genarray.catalog.zygosity import Calls, Genotyper, Zygosity
+from genarray.catalog.zygosity import Calls, Zygosity
 from genarray.core.arrow import as_lists
 from genarray.core.errors import GenarrayWarning, QueryError
 from genarray.core.intervals import Int64s, Intervals

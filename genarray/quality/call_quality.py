@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from genarray.catalog.zygosity import passes_filters
+from genarray.catalog.call_details import passes_filters
 from genarray.core.fields import GQ, Field
 from genarray.core.ragged import Array, decode
 from genarray.scan.blocks import BlockCalls

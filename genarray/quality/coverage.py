@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from genarray.catalog.zygosity import passes_filters
+from genarray.catalog.call_details import passes_filters
 from genarray.core.batch import BLOCK, FILTER
 from genarray.core.fields import GQ, FieldType
 from genarray.core.intervals import Int64s, Intervals, distinct

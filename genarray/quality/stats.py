@@ -3,8 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from genarray.catalog.genotyper import Genotyper
 from genarray.catalog.reader import Catalog, Found
-from genarray.catalog.zygosity import Genotyper, Zygosity
+from genarray.catalog.zygosity import Zygosity
 from genarray.core.errors import QueryError, abridged, nearest_hint
 from genarray.core.intervals import Int64s
 from genarray.expression.values import Values

@@ -8,12 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.catalog.reader import Catalog
-from genarray.catalog.zygosity import Calls, Zygosity
+from genarray.catalog.zygosity import Calls, Zygosity, are_own
 from genarray.core.arrow import concatenated
 from genarray.core.ragged import Array
 from genarray.core.sex_chromosomes import Linkage, Sex
 from genarray.quality.call_quality import depth_fields, depths, filtered, of_records
-from genarray.sites._resolve import Evidence
 
 SCOPES = "all", "pass"
 
@@ -107,8 +106,7 @@ class SampleTotals:
 
 def own_by_scope(calls: Calls, fails: Array) -> tuple[Array, Array]:
     """Variants by samples: which have a record of that very variant, and which one that passes."""
-    refs = calls.batch.refs
-    is_own = of_records(calls.batch, (refs["evidence"] == Evidence.RECORD) & (refs["allele"] > 0))
+    is_own = of_records(calls.batch, are_own(calls.batch.refs))
     return is_own, is_own & ~fails
 
 
