@@ -114,7 +114,7 @@ def _count(
 
     log.look(check)
     alone = Snapshot.of_callsets({log.workspace: log}, log.workspace, extent, callsets)
-    counter = _Counter(Catalog(alone, tuning))
+    counter = _PartCounter(Catalog(alone, tuning))
     with drafting(log, tuning.page_rows, extent.rank) as drafts:
         pages = drafts.write_counts(counter.steps(on_step), tuning.count_page_bytes)
 
@@ -125,7 +125,7 @@ def _count(
         drafts.commit(propose)
 
 
-class _Counter:
+class _PartCounter:
     """Of a catalog whose snapshot has one extent."""
 
     def __init__(self, catalog: Catalog) -> None:

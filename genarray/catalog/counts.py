@@ -22,13 +22,13 @@ from genarray.scan.thresholds import Thresholds
 _MOST_ROWS = 2**18
 
 
-class Counted(NamedTuple):
+class CountedVariants(NamedTuple):
     variants: Variants
     columns: dict[str, pa.Array]  # a row for each variant and group
     calls: Calls | None  # unless the stored counts served
 
 
-class Counter:
+class VariantCounter:
     def __init__(
         self, catalog: Catalog, samples: list[str], thresholds: Thresholds, by: str | None
     ) -> None:
@@ -50,7 +50,7 @@ class Counter:
         self._sizes = np.bincount(self._groups.of_sample, minlength=self._groups.count)
         self._hwe = HardyWeinberg(catalog, samples, self._groups)
 
-    def count(self, steps: Iterable[Variants], needs_calls: bool) -> Iterator[Counted]:
+    def count(self, steps: Iterable[Variants], needs_calls: bool) -> Iterator[CountedVariants]:
         """The stored counts know nothing of sexes, which can therefore change at any time."""
         is_read = needs_calls or self._thresholds or self._groups.count != 1
         sums = None if is_read else Sums(self._catalog, self._samples)
@@ -58,13 +58,13 @@ class Counter:
             if sums and not is_linked:
                 for variants, totals in sums.of([run]):
                     hwe = {"hwe": self._hwe.of(variants, totals[:, None])}
-                    yield Counted(variants, self._columns(totals[:, None]) | hwe, None)
+                    yield CountedVariants(variants, self._columns(totals[:, None]) | hwe, None)
                 continue
             for calls in self._genotyper.warning_of_repeats([run]):
                 totals = calls.totals_by(self._groups)
                 halves = self._halves(calls) if is_linked else None
                 hwe = {"hwe": self._hwe.of(calls.variants, totals, calls)}
-                yield Counted(calls.variants, self._columns(totals, halves) | hwe, calls)
+                yield CountedVariants(calls.variants, self._columns(totals, halves) | hwe, calls)
 
     def _runs(self, steps: Iterable[Variants]) -> Iterator[tuple[Variants, bool]]:
         """Each with whether sex matters there."""

@@ -26,7 +26,7 @@ _REPEATS = SUMMED.index("repeats")
 
 
 @dataclass(eq=False)
-class _Counted:
+class _CountedPart:
     """An extent that is all of its part's columns, and so has its counts."""
 
     extent: PartitionExtent
@@ -55,7 +55,7 @@ class Sums:
         for extent in snapshot.committed:
             members = snapshot.roster(extent.load).samples[extent.callsets]
             if counts := catalog.counts_of(extent):
-                counted.append(_Counted(extent, counts, members))
+                counted.append(_CountedPart(extent, counts, members))
             else:
                 is_read[members] = True
         self._plan = _Plan(catalog, counted, is_wanted, is_read)
@@ -143,7 +143,7 @@ class _Plan:
     """Which parts' counts are added, which of their callsets taken off, and which samples read."""
 
     def __init__(
-        self, catalog: Catalog, counted: list[_Counted], is_wanted: Array, is_read: Array
+        self, catalog: Catalog, counted: list[_CountedPart], is_wanted: Array, is_read: Array
     ) -> None:
         self._catalog, is_read = catalog, is_read.copy()
         self.summed, before = counted, -1
@@ -158,16 +158,16 @@ class _Plan:
                 else:
                     is_read[part.samples] = True
             self.summed = kept
-        self.unwanted: dict[_Counted, Int64s] = {}
+        self.unwanted: dict[_CountedPart, Int64s] = {}
         for part in self.summed:
             wanted = part.extent.callsets[is_wanted[part.samples] & ~is_read[part.samples]]
             if len(wanted) < len(part.callsets):
                 self.unwanted[part] = np.setdiff1d(part.callsets, wanted, assume_unique=True)
         names = [catalog.snapshot.names[n] for n in np.flatnonzero(is_wanted & is_read)]
         self.reader = Genotyper(catalog, names) if names else None
-        self._subtracters: dict[_Counted, Genotyper] = {}
+        self._subtracters: dict[_CountedPart, Genotyper] = {}
 
-    def subtracter(self, part: _Counted) -> Genotyper:
+    def subtracter(self, part: _CountedPart) -> Genotyper:
         if part not in self._subtracters:
             whole = self._catalog.snapshot
             alone = Snapshot.of_callsets(
@@ -183,7 +183,7 @@ def _totals(genotyper: Genotyper | None, variants: Variants) -> Int64s:
     return np.concatenate([calls.totals() for calls in genotyper.calls([variants])])
 
 
-def _shared(counted: list[_Counted], sample_count: int) -> Ranges:
+def _shared(counted: list[_CountedPart], sample_count: int) -> Ranges:
     """The columns that two parts occupy for one sample."""
     counted = sorted((each for each in counted if each.occupied), key=lambda e: e.occupied.start)
     reached, is_suspect = np.zeros(sample_count, np.int64), np.zeros(sample_count, bool)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 import numpy as np
 import pyarrow as pa
 
-from genarray.catalog.counts import Counter
+from genarray.catalog.counts import VariantCounter
 from genarray.catalog.genotyper import Genotyper
 from genarray.catalog.listing import ITEM_TYPES, Variants, annotation_type
 from genarray.catalog.reader import IDENTITY, Catalog, Found
@@ -50,7 +50,7 @@ def scan_variants(
     """
     names = catalog.samples(found.columns, selection.samples, found.is_share)
     by = None if by is None else catalog.snapshot.sample_table.find_column(by)
-    counter = Counter(catalog, names, selection.thresholds, by)
+    counter = VariantCounter(catalog, names, selection.thresholds, by)
     schema = pa.schema(
         [
             *IDENTITY,

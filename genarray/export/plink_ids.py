@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from genarray.core.arrow import compute, lines_of, mapped
 from genarray.core.errors import GenarrayWarning
 from genarray.export.job import Job
-from genarray.export.plink_variants import Variants, plink_variants
+from genarray.export.plink_variants import PlinkVariants, plink_variants
 from genarray.runtime.progress import Progress
 from genarray.scan.request import ready_samples
 
@@ -28,7 +28,7 @@ class Claims:
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._has_ids = file, False
 
-    def add(self, found: Variants, is_written: bool) -> pa.Array:
+    def add(self, found: PlinkVariants, is_written: bool) -> pa.Array:
         """Returns the ids that they wish for."""
         stated, names = found.ids, as_words(found.names)
         ids = pc.coalesce(as_words(stated), names)
@@ -77,7 +77,7 @@ def as_words(texts: pa.Array) -> pa.Array:
     return pc.replace_substring(texts, " ", "%20")
 
 
-def _of_earlier_samples(job: Job) -> Iterator[Variants]:
+def _of_earlier_samples(job: Job) -> Iterator[PlinkVariants]:
     """Of those that are not exported, so that the choice of samples decides no dispute."""
     snapshot, chosen = job.snapshot, {*job.request.samples}
     last = max(snapshot.rows[name] for name in chosen)

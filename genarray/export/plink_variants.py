@@ -34,7 +34,7 @@ _SHIFTS = np.arange(0, 8, 2, dtype=np.uint8)
 
 
 @dataclass(frozen=True)
-class Variants:
+class PlinkVariants:
     rows: pa.RecordBatch  # `id` is null if it has none, and `row` is that of the call that gave it
     samples: int
     bed: Array
@@ -43,9 +43,9 @@ class Variants:
     def __getitem__(self, name: str) -> Array:
         return np.asarray(self.rows[name])
 
-    def __add__(self, other: "Variants") -> "Variants":
+    def __add__(self, other: "PlinkVariants") -> "PlinkVariants":
         bed, bits = np.vstack([self.bed, other.bed]), np.vstack([self.bits, other.bits])
-        return Variants(pa.concat_batches([self.rows, other.rows]), self.samples, bed, bits)
+        return PlinkVariants(pa.concat_batches([self.rows, other.rows]), self.samples, bed, bits)
 
     @property
     def names(self) -> pa.Array:
@@ -61,12 +61,14 @@ class Variants:
             return stated
         return pc.if_else(is_shared, concatenated(stated, ":", self.names), stated)
 
-    def with_columns(self, **columns: pa.Array) -> "Variants":
+    def with_columns(self, **columns: pa.Array) -> "PlinkVariants":
         known = dict(zip(self.rows.column_names, self.rows.columns, strict=True))
         return replace(self, rows=pa.record_batch(known | columns))
 
-    def take(self, places: Int64s) -> "Variants":
-        return Variants(self.rows.take(places), self.samples, self.bed[places], self.bits[places])
+    def take(self, places: Int64s) -> "PlinkVariants":
+        return PlinkVariants(
+            self.rows.take(places), self.samples, self.bed[places], self.bits[places]
+        )
 
     def ranks(self, places: Int64s) -> Array:
         codes = self.bed[places, :, None] >> _SHIFTS & 3
@@ -86,7 +88,7 @@ class Variants:
         return np.unpackbits(self.bits[places, kind], axis=1, count=4 * self.bed.shape[1])
 
 
-def plink_variants(job: Job) -> Iterator[Variants]:
+def plink_variants(job: Job) -> Iterator[PlinkVariants]:
     """By position, and whether or not they match.
 
     Trimming moves a variant to the right, where a later site may have it too.
@@ -104,7 +106,7 @@ def plink_variants(job: Job) -> Iterator[Variants]:
         yield _finished(held)
 
 
-def _of_sites(job: Job, table: SiteTable, kept: Int64s) -> Variants:
+def _of_sites(job: Job, table: SiteTable, kept: Int64s) -> PlinkVariants:
     """Those that are in the job's region and shard, wherever their sites start."""
     batch, request, contigs = table.batch, job.request, job.snapshot.contigs
     lists, layout = [*map(_trimmed, batch.layouts)], batch.sites["layout"]
@@ -136,7 +138,7 @@ def _of_sites(job: Job, table: SiteTable, kept: Int64s) -> Variants:
     has_call = np.packbits(evidence, axis=1)[site]
     has_record = np.packbits(evidence == Evidence.RECORD.value, axis=1)[site]
     has_record[shift[own] > 0] = 0
-    return Variants(rows, table.samples, bed, np.stack([has_call, has_record], axis=1))
+    return PlinkVariants(rows, table.samples, bed, np.stack([has_call, has_record], axis=1))
 
 
 @lru_cache(maxsize=2**12)
@@ -212,7 +214,7 @@ def _lowest(groups: Int64s, ranks: Array, rows: Array) -> Int64s:
     return order[np.diff(groups[order], prepend=-1) > 0]
 
 
-def _filled_in(found: Variants) -> Variants:
+def _filled_in(found: PlinkVariants) -> PlinkVariants:
     """An N in REF becomes the base that another variant of that position has there."""
     if not len(vague := np.flatnonzero(pc.match_substring(found.rows["ref"], "N"))):
         return found
@@ -236,7 +238,7 @@ def _filled_in(found: Variants) -> Variants:
     return found.with_columns(pos=pa.array(pos), ref=ref, alt=alt)
 
 
-def _joined(found: Variants) -> Variants:
+def _joined(found: PlinkVariants) -> PlinkVariants:
     """Each variant once."""
     variant, firsts = number_keys(found.names)
     if len(firsts) == len(variant):
@@ -250,7 +252,7 @@ def _joined(found: Variants) -> Variants:
     return joined.with_columns(matches=pa.array(np.bincount(variant, found["matches"]) > 0))
 
 
-def _finished(found: Variants) -> Variants:
+def _finished(found: PlinkVariants) -> PlinkVariants:
     """A record of other bases at its position tells that a sample lacks one."""
     alt = found.rows["alt"]
     plain = np.flatnonzero(np.asarray(pc.ascii_is_alpha(alt)) | np.asarray(pc.equal(alt, _NO_ALT)))
