@@ -39,10 +39,7 @@ def scan_carriers(
     stored: Iterable[Field] = (),
 ) -> pa.RecordBatchReader:
     """`stored` are further fields, as the calls' records have them."""
-    wanted, names = (
-        zygosity_mask(zygosity),
-        catalog.samples(found.columns, selection.samples, found.is_share),
-    )
+    wanted, names = zygosity_mask(zygosity), catalog.samples_for(found, selection.samples)
     fields, extra = detail_fields(catalog.snapshot.fields), {field.key: field for field in stored}
     infers = bool((wanted & ~zygosity_mask("carrier")).any())
     genotyper = Genotyper(catalog, names, (fields | extra).values(), selection.thresholds, infers)
@@ -64,9 +61,7 @@ def scan_carriers(
 
 
 def scan_modified(catalog: Catalog, found: Found, samples: Samples) -> pa.RecordBatchReader:
-    genotyper = Genotyper(
-        catalog, catalog.samples(found.columns, samples, found.is_share), infers=False
-    )
+    genotyper = Genotyper(catalog, catalog.samples_for(found, samples), infers=False)
 
     def batches() -> Iterator[pa.RecordBatch]:
         for calls in genotyper.calls(found.steps):

@@ -54,17 +54,18 @@ def block_ranges(scan: Scan, cursor: BlockCursor) -> Ranges:
         rows, has_alt = blocks.rows, np.array([bool(each.alt) for each in blocks.shapes])
         ranges = Ranges(scan.sample_of[rows["callset"]], rows["column"], rows["stop"])
         kind = [has_alt[rows["shape"]], *masked(scan, blocks).planes(GT)]
-        ranges, firsts = _coalesced(ranges, kind)
+        ranges, firsts = coalesced(ranges, kind)
         parts.append(ranges)
         kinds.append(np.stack([each[firsts] for each in kind]))
     ranges = Ranges.joined(parts)
     if not parts:
         return ranges
     order = np.lexsort((ranges.starts, ranges.samples))
-    return _coalesced(ranges.take(order), [*np.concatenate(kinds, axis=1)[:, order]])[0]
+    return coalesced(ranges.take(order), [*np.concatenate(kinds, axis=1)[:, order]])[0]
 
 
-def _coalesced(ranges: Ranges, kinds: list[Array]) -> tuple[Ranges, Int64s]:
+def coalesced(ranges: Ranges, kinds: list[Array]) -> tuple[Ranges, Int64s]:
+    """Joins a sample's ranges that adjoin and agree in all `kinds`. Also gives each one's first."""
     is_new = np.ones(len(ranges.starts) + 1, bool)
     is_new[1:-1] = ranges.starts[1:] != ranges.stops[:-1]
     for each in ranges.samples, *kinds:

@@ -58,6 +58,8 @@ def hashes_of(names: pa.Array) -> Int64s:
 
 def _split(texts: pa.Array) -> tuple[Int64s, pa.Array]:
     """Each of their names, in lower case, and the row that has it."""
+    # Some tools separate names with commas, and VEP with `&`.
+    texts = pc.replace_substring(pc.replace_substring(texts, ",", ";"), "&", ";")
     lists = pc.split_pattern(pc.ascii_lower(texts), ";")
     rows, names = pc.list_parent_indices(lists).to_numpy(), pc.ascii_trim(lists.flatten(), " ")
     kept = ~np.asarray(pc.is_in(names, pa.array(["", "."], names.type)))
@@ -68,13 +70,8 @@ def names_of_records(records: Batch) -> tuple[Int64s, pa.Array]:
     """Each name in their ID column, and its record."""
     texts = as_arrow_strings(records.column_or_blank(ID, np.uint8))
     rows = np.flatnonzero(pc.binary_length(texts).to_numpy())
-    places, names = _split(_with_semicolons(texts.take(rows)))
+    places, names = _split(texts.take(rows))
     return rows[places], names
-
-
-def _with_semicolons(texts: pa.Array) -> pa.Array:
-    """Some tools part names by commas, and VEP by `&`."""
-    return pc.replace_substring(pc.replace_substring(texts, ",", ";"), "&", ";")
 
 
 def name_columns(source: Annotation) -> list[Field]:
@@ -90,7 +87,7 @@ def names_of_rows(source: Annotation, rows: pa.Table) -> Iterator[tuple[Int64s, 
             values, owners = values.flatten(), pc.list_parent_indices(values).to_numpy()
         if pa.types.is_floating(values.type):
             values = values.cast(pa.int64(), safe=False)
-        places, names = _split(_with_semicolons(values.cast(pa.string())))
+        places, names = _split(values.cast(pa.string()))
         if _NUMBER_COLUMN.search(field.key):  # ClinVar's RS has only the number
             names = pc.replace_substring_regex(names, "^([0-9]+)$", r"rs\1")
         yield owners[places], names

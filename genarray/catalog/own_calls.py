@@ -156,7 +156,7 @@ def shown_samples(
     kinds = {name: map(str.lower, listed(each)) for name, each in (zygosity or {}).items()}
     carriers = (name for name, each in kinds.items() if "carrier" in each)
     names = [*dict.fromkeys([*carriers, *listed(() if asked is None else asked)])]
-    return names and catalog.samples(found.columns, names, found.is_share)
+    return names and catalog.samples_for(found, names)
 
 
 def with_own_calls(

@@ -269,6 +269,9 @@ class Catalog:
             warn_of_unloaded(snapshot, self.store_columns(columns), names, is_asked)
         return names
 
+    def samples_for(self, found: Found, asked: Samples) -> list[str]:
+        return self.samples(found.columns, asked, found.is_share)
+
     def identity(self, variants: Variants) -> dict[str, pa.Array]:
         """The columns of IDENTITY, `end` and `svlen`."""
         contig, pos = self.genome.locate(variants.columns)

@@ -48,7 +48,7 @@ def scan_variants(
 
     With `by`, a variant has a row for each value that the samples have in that column.
     """
-    names = catalog.samples(found.columns, selection.samples, found.is_share)
+    names = catalog.samples_for(found, selection.samples)
     by = None if by is None else catalog.snapshot.sample_table.find_column(by)
     counter = VariantCounter(catalog, names, selection.thresholds, by)
     schema = pa.schema(
@@ -137,7 +137,7 @@ def _with_zygosities(
     if not isinstance(zygosity, Mapping):
         raise QueryError('zygosity goes by sample, as in {"child": "het"}')
     masks = np.array([zygosity_mask(kinds) for kinds in zygosity.values()])
-    names = catalog.samples(found.columns, list(zygosity), found.is_share)
+    names = catalog.samples_for(found, list(zygosity))
     genotyper = Genotyper(catalog, names, thresholds=thresholds)
     return (
         calls.variants.where(np.asarray(masks[np.arange(len(masks)), calls.zygosities].all(axis=1)))

@@ -14,7 +14,6 @@ from genarray.cli import arguments, selection, table_output
 from genarray.cli.arguments import argument, command, flag, named, one_of, option, repeated, section
 from genarray.cli.messages import counted, inform, say
 from genarray.core.errors import GenarrayWarning, abridged
-from genarray.core.lists import split_at_commas
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -143,9 +142,8 @@ def variants(options: argparse.Namespace) -> None:
     reader, chosen = selection.opened(options, in_catalog=True)
     zygosity: dict[str, list[str]] = {}
     for kind in _ZYGOSITIES:
-        for listed in getattr(options, kind.replace("-", "_")):
-            for name in split_at_commas(listed, reader.snapshot.numbers.__contains__):
-                zygosity.setdefault(name, []).append(kind)
+        for name in selection.samples_in(getattr(options, kind.replace("-", "_")), reader):
+            zygosity.setdefault(name, []).append(kind)
     if (options.modified or options.tallies) and (zygosity or chosen.thresholds or options.by):
         options.parser.error(
             "--modified and --tallies take no zygosities, --by, --min-gq or --min-dp"
@@ -154,8 +152,7 @@ def variants(options: argparse.Namespace) -> None:
         options.parser.error("--tallies are of whole files, and take no regions or --rank")
     if (options.modified or options.tallies) and (options.calls or form == "vcf"):
         options.parser.error("--modified and --tallies take no --calls, and are not written as VCF")
-    knows = reader.snapshot.numbers.__contains__
-    calls = [name for listed in options.calls for name in split_at_commas(listed, knows)]
+    calls = selection.samples_in(options.calls, reader)
     if form == "vcf":
         if options.by:
             options.parser.error("a VCF has one line for a variant, so it cannot have --by")
@@ -238,11 +235,10 @@ def _asked_for(catalog: "Catalog", arguments: list[str]) -> tuple[list[str], lis
 
 
 def _shown(variant: dict[str, Any], calls: "pa.Table") -> Iterator[bytes]:
+    from genarray.catalog.lookup import spelling_of
     from genarray.export.tables import aligned_text, shown
 
-    end = f"-{variant['end']}" if variant["alt"].startswith("<") else ""
-    svlen = f":{variant['svlen']}" if variant.get("svlen") else ""
-    lines = ["{contig}:{pos}{0}:{ref}:{alt}{1}  id {variant_id}".format(end, svlen, **variant)]
+    lines = [f"{spelling_of(variant)}  id {variant['variant_id']}"]
     lines.append("  ".join(f"{name} {shown(variant[name])}" for name in _COUNTS))
     lines += [f"{key} {shown(value)}" for key, value in variant.items() if "." in key]
     yield "".join(f"{line}\n" for line in lines).encode()

@@ -4,7 +4,6 @@ import argparse
 
 from genarray.cli import arguments, selection, table_output
 from genarray.cli.arguments import argument, command, flag, named, one_of, option, repeated, section
-from genarray.core.lists import split_at_commas
 from genarray.families import defaults
 
 
@@ -74,11 +73,10 @@ def family(options: argparse.Namespace) -> None:
 
     form = table_output.format_of(options)
     reader, chosen = selection.opened(options, in_catalog=True)
-    knows = reader.snapshot.numbers.__contains__
-    probands = [name for each in options.proband for name in split_at_commas(each, knows)]
+    probands = selection.samples_in(options.proband, reader) if options.proband else None
     limits = Limits(**named(options, "min_gq", "min_dp", "min_ab", "max_parent_alt", "any_filter"))
     given = named(options, "model", "genes", "parents_only")
-    question = Question(proband=probands if options.proband else None, limits=limits, **given)
+    question = Question(proband=probands, limits=limits, **given)
     search = reader.family(chosen, question)
     if form != "vcf":
         return table_output.write_rows(options, form, search.rows())

@@ -137,7 +137,7 @@ def genotype(options: argparse.Namespace) -> None:
     report = joint_genotype(
         lambda: Snapshot(options.store, options.array, options.snapshot),
         DEFAULT_TUNING,
-        lambda snapshot: selection.chosen(options, Reader(snapshot), is_strict=True),
+        lambda snapshot: selection.flags_of(options).selection(Reader(snapshot), is_strict=True),
         Settings(**arguments.named(options, *names), options=own),
         partial(shown_progress, options),
         partial(inform, options),

@@ -15,7 +15,7 @@ from genarray.cli.arguments import (
     together,
     whole_number,
 )
-from genarray.flags import SelectionFlags, listed_names
+from genarray.flags import SelectionFlags, listed_names, names_in
 
 if TYPE_CHECKING:
     from genarray.reader import Reader
@@ -131,18 +131,7 @@ def opened(
 ) -> "tuple[Reader, Selection]":
     """The store, and what those options that the command has select. A catalog knows aliases."""
     reader = reader_of(options)
-    return reader, chosen(options, reader, in_catalog, rank=rank)
-
-
-def chosen(
-    options: argparse.Namespace,
-    reader: "Reader",
-    in_catalog: bool = False,
-    is_strict: bool = False,
-    rank: int | None = None,
-) -> "Selection":
-    """With `is_strict`, all the other samples include those whose load is incomplete."""
-    return flags_of(options).selection(reader, in_catalog, is_strict, rank)
+    return reader, flags_of(options).selection(reader, in_catalog, rank=rank)
 
 
 def flags_of(options: argparse.Namespace) -> SelectionFlags:
@@ -151,6 +140,11 @@ def flags_of(options: argparse.Namespace) -> SelectionFlags:
     return SelectionFlags(
         **{f.name: given[f.name] for f in fields(SelectionFlags) if f.name in given}
     )
+
+
+def samples_in(lists: list[str], reader: "Reader") -> list[str]:
+    """The names in the lists of a repeated option."""
+    return [name for each in lists for name in names_in(each, False, reader.snapshot.numbers)]
 
 
 def chooser(options: argparse.Namespace) -> Callable[[list[str]], list[str]] | None:

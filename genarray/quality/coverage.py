@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 
 from genarray.catalog.call_details import passes_filters
+from genarray.catalog.edges import Ranges, coalesced
 from genarray.core.batch import BLOCK, FILTER
 from genarray.core.fields import GQ, FieldType
 from genarray.core.intervals import Int64s, Intervals, distinct
@@ -85,11 +86,8 @@ def _of_records(scan: Scan) -> _Stretches:
 def _of_blocks(scan: Scan, blocks: BlockCalls) -> _Stretches:
     """Neighbouring blocks come as one stretch."""
     rows, fails = blocks.rows, scan.request.thresholds.failures(blocks.band(), blocks.columns)
-    callset, start, stop, shape = rows["callset"], rows["column"], rows["stop"], rows["shape"]
-    breaks = np.ones(len(rows) + 1, bool)
-    breaks[1:-1] = start[1:] != stop[:-1]
-    for each in callset, shape, fails:
-        breaks[1:-1] |= each[1:] != each[:-1]
-    firsts, lasts = np.flatnonzero(breaks[:-1] & ~fails), np.flatnonzero(breaks[1:] & ~fails)
-    sample = scan.sample_of[callset[firsts]].astype(np.int64)
-    return sample, start[firsts], stop[lasts], passing_shapes(blocks)[shape[firsts]]
+    ranges = Ranges(rows["callset"], rows["column"], rows["stop"])
+    ranges, firsts = coalesced(ranges, [rows["shape"], fails])
+    (callset, start, stop), firsts = ranges.take(kept := ~fails[firsts]), firsts[kept]
+    passes = passing_shapes(blocks)[rows["shape"][firsts]]
+    return scan.sample_of[callset].astype(np.int64), start, stop, passes

@@ -29,10 +29,7 @@ def stats(catalog: Catalog, found: Found, selection: Selection, by: str | None =
 
 
 def _by_sample(catalog: Catalog, found: Found, selection: Selection) -> pa.Table:
-    snapshot, names = (
-        catalog.snapshot,
-        catalog.samples(found.columns, selection.samples, found.is_share),
-    )
+    snapshot, names = catalog.snapshot, catalog.samples_for(found, selection.samples)
     declared = snapshot.sample_table.sexes(names)
     totals = SampleTotals(catalog, declared)
     for calls in Genotyper(catalog, names, totals.fields, selection.thresholds).calls(found.steps):
@@ -88,10 +85,7 @@ def _by_annotation(catalog: Catalog, found: Found, selection: Selection, key: st
     if key not in known:
         hint = nearest_hint(key, known) or f"; it has {abridged(known) or 'none'}"
         raise QueryError(f"the catalog has no annotation column {key!r}{hint}")
-    names, keys = (
-        catalog.samples(found.columns, selection.samples, found.is_share),
-        ["sample", "calls", key],
-    )
+    names, keys = catalog.samples_for(found, selection.samples), ["sample", "calls", key]
     steps = catalog.warning_of_gaps(found.steps)
     counts = {name: pa.array([], pa.int64()) for name in ("het", "hom_alt", "no_gt")}
     total = pa.table({"sample": counts["het"], "calls": counts["het"], **counts})

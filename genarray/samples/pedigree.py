@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array
 
@@ -16,8 +14,3 @@ class Pedigree:
     mother: Int64s
     is_affected: Array
     is_unaffected: Array  # neither holds where the phenotype is unknown, or is a quantity
-
-    def trios(self) -> Int64s:
-        """A row of child, father and mother for each sample that has both among the samples."""
-        child = np.flatnonzero((self.father >= 0) & (self.mother >= 0))
-        return np.column_stack([child, self.father[child], self.mother[child]])

@@ -119,7 +119,7 @@ def test_a_parent_who_comes_later_is_linked(store, tmp_path):
     genarray.add_files(store, small_cohort.write_gvcfs(tmp_path, ["gran"]))
     pedigree = Snapshot(store, None, None).sample_table.pedigree(["gran", *NAMES[::-1]])
     assert pedigree.mother.tolist() == [-1, 2, 0, -1, 2]
-    assert pedigree.trios().tolist() == [[1, 3, 2], [4, 3, 2]]
+    assert pedigree.father.tolist() == [-1, 3, -1, -1, 3]
     assert pedigree.is_affected.tolist() == [False] * 4 + [True]
 
 
