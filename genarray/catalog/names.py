@@ -57,8 +57,9 @@ class Names:
         """Of the ALTs of the records that have the name."""
         self.ids = defaultdict[str, set[int]](set)
         """Of the variants to which a source gives it."""
-        self.has_any = self._is_slow = False
+        self.has_any = False
         """Whether anything in the store has a name."""
+        self._is_slow = False
         if names:
             hashes = hashes_of(self._names)
             self._search_records(IN_RECORDS + hashes)
@@ -91,10 +92,8 @@ class Names:
             return
         contigs, names = self._catalog.snapshot.contigs, names.filter(kept)
         split, (contig, pos) = Split.of_records(records), contigs.locate(records.starts)
-        pos, lengths = (
-            pos + records.cells["shift"],
-            records.cells["span"] + records.cells["overhang"],
-        )
+        pos = pos + records.cells["shift"]
+        lengths = records.cells["span"] + records.cells["overhang"]
         columns = [each[split.record] for each in (contig, pos, pos + lengths - 1)]
         columns += [split.svlen, split.ref, split.alt, names.take(split.record)]
         alleles = zip(*(each.tolist() for each in columns), strict=True)

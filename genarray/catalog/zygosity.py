@@ -17,14 +17,7 @@ from genarray.core.batch import Records
 from genarray.core.fields import GT
 from genarray.core.genotypes import allele_of, code_of, count_alleles
 from genarray.core.intervals import Int64s
-from genarray.core.ragged import (
-    MISSING,
-    PADDING,
-    Array,
-    Ragged,
-    expand,
-    offsets_of,
-)
+from genarray.core.ragged import MISSING, PADDING, Array, Ragged, expand, offsets_of
 from genarray.sites import _dense
 from genarray.sites._resolve import Evidence
 from genarray.sites.remap import Remapper

@@ -168,10 +168,8 @@ def _spellers(table: SiteTable, refs: Array, site: Int64s, allele: Int64s) -> tu
     ref, place = expand(refs["allele_count"].astype(np.int64) - 1)
     width, refs = int(table.batch.sites["allele_count"].max()) + 1, refs.take(ref)
     alleles = table.batch.allele_maps[refs["allele_map"] + place + 1].clip(0)
-    keys, wanted = (
-        np.append(site * width + allele, -1),
-        refs["site"].astype(np.int64) * width + alleles,
-    )
+    keys = np.append(site * width + allele, -1)
+    wanted = refs["site"].astype(np.int64) * width + alleles
     variant = keys[:-1].searchsorted(wanted)
     is_found = keys[variant] == wanted
     return variant[is_found], refs["cell"][is_found], place[is_found]

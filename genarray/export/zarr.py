@@ -218,10 +218,8 @@ class _Writer:
         dimensions = ["variants", "samples"] if per_call else ["variants"]
         if field.key in self._recoded:
             wide = FieldType.STRING if field.type is FieldType.INTEGER64 else FieldType.DOUBLE
-            field, column = (
-                Field(field.key, wide, field.number, field.description),
-                _spelled(column),
-            )
+            field = Field(field.key, wide, field.number, field.description)
+            column = _spelled(column)
         elif field.type.is_integer:
             values, absent = decode(column.values)
             if values is not column.values and np.isin(values[~absent], (MISSING, PADDING)).any():

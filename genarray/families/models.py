@@ -71,10 +71,8 @@ def _recessive(g: Genotypes) -> tuple[Array, Array]:
 
 def _x_linked(g: Genotypes) -> tuple[Array, Array]:
     is_daughter = g.family.sex[0] == Sex.FEMALE
-    father, mother = (
-        _of_parents(g, g.carries, True)[0],
-        _of_parents(g, _is_healthy_carrier(g), True)[1],
-    )
+    father, _ = _of_parents(g, g.carries, True)
+    _, mother = _of_parents(g, _is_healthy_carrier(g), True)
     fits = g.on(Locus.X) & g.hom[:, 0] & mother & (father | (not is_daughter))
     return fits, np.full(len(fits), BOTH if is_daughter else MATERNAL)
 

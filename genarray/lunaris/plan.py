@@ -19,7 +19,7 @@ from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
 
 
 def _store_reader(step: Step) -> Stream:
-    from genarray.lunaris import cohort  # a recipe on files alone need not wait for TileDB
+    from genarray.lunaris import cohort  # slow to import, and of no use to a recipe on files
 
     if step.text("tool") == "StoreCallsReader":
         return cohort.store_calls_reader(step)

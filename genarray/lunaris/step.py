@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from genarray.core.errors import GenarrayError, GenarrayWarning, RecipeError, nearest_hint
 from genarray.core.intervals import Intervals
 from genarray.core.validation import STRING, STRINGS, Kind, names_hint
-from genarray.lunaris.stream import Stream, Table
+from genarray.lunaris.stream import OPEN, Stream, Table
 from genarray.runtime.tuning import DEFAULT_TUNING, MIB, Tuning
 
 if TYPE_CHECKING:
@@ -98,9 +98,9 @@ class Step:
         return keys
 
     def field(self, argument: str, known: Collection[str], name: str | None = None) -> str:
-        """By default, the argument's value. The empty name among the known ones stands for any."""
+        """By default, the argument's value. OPEN among the known ones stands for any."""
         name = self.text(argument) if name is None else name
-        if not name or not (name in known or "" in known):
+        if not name or not (name in known or OPEN in known):
             raise self.error(argument, f"there is no field {name!r}{names_hint(name, known)}")
         return name
 
@@ -113,5 +113,5 @@ class Step:
 
     def doubt_field(self, argument: str, name: str, known: Collection[str]) -> None:
         """A filter may name a field that no record has, but hardly on purpose."""
-        if not (name in known or "" in known):
+        if not (name in known or OPEN in known):
             self.warn(argument, f"no record has a field {name!r}{nearest_hint(name, known)}")

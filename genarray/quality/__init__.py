@@ -1,1 +1,1 @@
-"""Sample statistics and the HTML report."""
+"""Sample statistics, Mendel errors, kinship and the HTML report."""

@@ -88,6 +88,7 @@ def _of_blocks(scan: Scan, blocks: BlockCalls) -> _Stretches:
     rows, fails = blocks.rows, scan.request.thresholds.failures(blocks.band(), blocks.columns)
     ranges = Ranges(rows["callset"], rows["column"], rows["stop"])
     ranges, firsts = coalesced(ranges, [rows["shape"], fails])
-    (callset, start, stop), firsts = ranges.take(kept := ~fails[firsts]), firsts[kept]
+    callset, start, stop = ranges.take(~fails[firsts])
+    firsts = firsts[~fails[firsts]]
     passes = passing_shapes(blocks)[rows["shape"][firsts]]
     return scan.sample_of[callset].astype(np.int64), start, stop, passes

@@ -85,11 +85,8 @@ class SampleTotals:
         return np.append(True, ~is_same)
 
     def _add_loci(self, calls: Calls, own: tuple[Array, Array], starts: Array) -> None:
-        carried, has_ref, loci = (
-            are_carriers(calls.zygosities),
-            calls.has_ref,
-            np.flatnonzero(starts),
-        )
+        carried, has_ref = are_carriers(calls.zygosities), calls.has_ref
+        loci = np.flatnonzero(starts)
         for scope, counted in enumerate(own):
             alts, refs = (carried & counted).astype(np.int16), has_ref & counted
             if len(loci) < len(starts):
