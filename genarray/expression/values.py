@@ -103,7 +103,7 @@ class Values:
     def taken(self, lists: Int64s, per_sample: bool) -> "Values":
         owner, element = expand(self.counts[lists])
         items = self.items.take(self.offsets[lists[owner]] + element)
-        return Values(offsets_of(self.counts[lists]), items, per_sample)
+        return Values(offsets_of(self.counts[lists]), items, per_sample, self.style)
 
     def stretched(self, counts: Int64s) -> pa.Array:
         """Its items, as lists of these lengths: a single one is repeated, and others padded."""

@@ -5,6 +5,7 @@ import subprocess
 import time
 
 import pytest
+from support.examples import vcf
 from support.files import write_vcf
 from support.repeats import write_fasta
 
@@ -178,6 +179,20 @@ def test_a_comparison_across_samples_without_one_meaning_is_refused(store, where
 def test_a_call_has_no_other_sample(store, where):
     with pytest.raises(genarray.QueryError, match="tests single calls"):
         store.scan_calls(where=where)
+
+
+def test_samples_compare_as_numbers_where_one_file_has_them_as_text(tmp_path):
+    files = [
+        write_vcf(tmp_path / f"{name}.vcf", vcf(name, [record], {"FORMAT": f"GT:1:String {kind}"}))
+        for name, kind, record in [
+            ("A", "X:1:Integer", "8 A T . GT:X 0/1:10"),
+            ("B", "X:1:String", "8 A T . GT:X 0/1:9"),
+        ]
+    ]
+    genarray.add_files(tmp_path / "store", files)
+    store = genarray.open(tmp_path / "store")
+    for where, sites in ("X[0]>X[1]", 1), ("X[0]<X[1]", 0), ("X[0]-X[1]=1", 1):
+        assert len(store.genotypes(where=where)) == sites
 
 
 def test_the_size_limit(path, store):
