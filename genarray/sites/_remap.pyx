@@ -262,6 +262,7 @@ cdef class Filler:
         cdef Call call = Call(-1, 0, 1, self.blocks.shape[0], NULL, &BLOCK_MAP[0], 0, 0, 0, 0)
         cdef int64_t site, sample
         cdef bint keeps_width = not self.has_modes and (self.mode == COPY or self.mode == GENOTYPES)
+        cdef bint are_alike = self.are_blocks_alike(keeps_width)
         for site in range(self.block_of.shape[1]):
             call.site = site
             for sample in range(self.block_of.shape[0] if wanted[site] else 0):
@@ -273,7 +274,61 @@ cdef class Filler:
                     call.any_allele = 1 if call.allele_count == 2 else -1
                     if self.has_modes:
                         self.take_mode(self.blocks[call.slot].callset)
-                    self.visit(&call)
+                    if are_alike and self.writes:
+                        self.put_blocks(&call, keeps_width)
+                    else:
+                        self.visit(&call)
+                    if are_alike:
+                        break
+
+    cdef bint are_blocks_alike(self, bint keeps_width) noexcept nogil:
+        """Whether all of a site's blocks have their values moved in one way, as most files' do."""
+        cdef View view = self.column.blocks
+        cdef int64_t at, count = self.blocks.shape[0], width = self.column.block_width
+        cdef bint differ = False
+        if keeps_width:
+            for at in range(count * width if self.writes and self.mode == GENOTYPES else 0):
+                differ |= allele_of(load(view, at)) > 0
+            return self.writes and not differ
+        if self.has_modes or self.is_local or self.localises or self.mode == LOCAL_ALLELES:
+            return False
+        if width < 2 or (self.mode == PER_GENOTYPE and not implied_ploidy(2, width)):
+            return False
+        for at in range(self.shape_has_any.shape[0]):
+            differ |= not self.shape_has_any[at]
+        for at in range(count * (width - 1), count * width):
+            differ |= load(view, at) == PADDING
+        return not differ
+
+    cdef int put_blocks(self, const Call* call, bint keeps_width) except -1 nogil:
+        """Write all the blocks of the call's site, as `visit` would write this one."""
+        cdef int64_t count = self.column.block_width, alleles = self.sites[call.site].allele_count
+        cdef int64_t element, source, skipped = self.mode == PER_ALT
+        if keeps_width or (count <= self.max_genotypes and self.keeps_order(call)):
+            for element in range(min(count, self.widths[call.site])):
+                self.put_plane(call.site, element, element)
+            return 0
+        cdef int64_t ploidy = implied_ploidy(2, count) if self.mode == PER_GENOTYPE else 1
+        cdef int64_t width = genotype_count(alleles, ploidy)
+        if width <= self.max_genotypes:
+            self.plan(call, alleles, ploidy)
+            if width == skipped:
+                self.put_plane(call.site, 0, -1)
+            for element in range(skipped, width):
+                source = (<int64_t*>self.sources.data)[element] - skipped
+                self.put_plane(call.site, element - skipped, source if source < count else -1)
+
+    cdef void put_plane(self, int64_t site, int64_t element, int64_t source) noexcept nogil:
+        """Each block's value number `source`, or `.` if that is negative."""
+        cdef View read = self.column.blocks, write = self.out
+        cdef int64_t sample, block, stride = self.block_of.shape[1]
+        cdef int64_t first = source * self.blocks.shape[0]
+        cdef const int32_t* block_of = &self.block_of[0, site]
+        write.values += (write.offsets[site] + element * self.sample_count) * write.itemsize
+        for sample in range(self.block_of.shape[0]):
+            block = block_of[sample * stride]
+            if block >= 0:
+                store(write, sample, load(read, first + block) if source >= 0 else MISSING)
 
     cdef inline void take_mode(self, int64_t callset) noexcept nogil:
         self.mode = <Mode>self.modes[callset]
