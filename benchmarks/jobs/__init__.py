@@ -60,6 +60,7 @@ JOBS = {
     "lookup": Job(catalog.measure_lookup, ["G"]),
     "family": Job(family.measure, ["J", "G-wide"]),
     "plink": Job(formats.measure_plink, ["J"]),
+    "parquet": Job(formats.measure_parquet, ["J"]),
     "kinship": Job(kinship.measure, ["J"]),
     "zarr": Job(formats.measure_zarr, ["J"]),
     "join": Job(recipes.measure_join, ["G"]),

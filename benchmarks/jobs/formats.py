@@ -1,17 +1,24 @@
-"""Exports, against the tools that convert a VCF: PLINK and VCF Zarr."""
+"""Exports, against the tools that convert a VCF: PLINK, Parquet and VCF Zarr."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import pyarrow.parquet as pq
+
 from benchmarks import loaders
+from benchmarks.jobs.extremes import loaded
 from benchmarks.report import Absent, Figure, Row
-from benchmarks.tools import Bench, ToolError, Usage, python_output, timed
+from benchmarks.simulate.genome import CONTIG
+from benchmarks.tools import Bench, ToolError, Usage, output_of, python_output, timed
 from benchmarks.turns import Loader, take_turns
 from benchmarks.workloads import Cohort
 
-PLINK_TARGET, ZARR_TARGET, MATRIX_TARGET = 1, 8, 1.5
+PLINK_TARGET, PARQUET_TARGET, ZARR_TARGET, MATRIX_TARGET = 1, 2, 8, 1.5
+
+FIELDS = "INFO/AC", "INFO/AN", "INFO/DP", "FORMAT/AD", "FORMAT/DP", "FORMAT/GQ", "FORMAT/PL"
+FIXED = "SAMPLE", "CHROM", "POS", "END", "ID", "REF", "ALT", "QUAL", "FILTER", "GT"
 
 READ_GT = """
 import sys, time, genarray, zarr
@@ -34,11 +41,9 @@ for name in "variant_position", "call_genotype", "call_DP", "call_GQ":
 
 
 def measure_plink(bench: Bench, cohort: Cohort) -> Iterator[Row]:
-    store, beds = bench.scratch / "loaded", list[bytes]()
+    store, beds = loaded(bench, cohort), list[bytes]()
 
     def ours(cohort: Cohort, folder: Path) -> Usage:
-        if isinstance(loaded, Absent):
-            raise ToolError(loaded.reason)
         folder.mkdir()
         return timed("genarray", "export", store, "--format", "plink", "-o", folder / "out")
 
@@ -52,7 +57,6 @@ def measure_plink(bench: Bench, cohort: Cohort) -> Iterator[Row]:
         if beds[0] != beds[-1]:
             raise ToolError("its .bed is not genarray's")
 
-    loaded = bench.attempt("genarray", partial(loaders.genarray, cohort, store))
     own, other = take_turns(
         bench,
         [Loader("genarray", ours, cohort, 5, check), Loader("plink2", theirs, cohort, 5, check)],
@@ -60,6 +64,38 @@ def measure_plink(bench: Bench, cohort: Cohort) -> Iterator[Row]:
     name, peer = cohort.workload.name, "`plink2 --vcf --make-bed`"
     yield Row(name, "Export to PLINK", "seconds", own.seconds, peer, other.seconds, PLINK_TARGET)
     yield own.memory_row(name, "Peak memory of that")
+
+
+def measure_parquet(bench: Bench, cohort: Cohort) -> Iterator[Row]:
+    store = loaded(bench, cohort)
+
+    def ours(cohort: Cohort, folder: Path) -> Usage:
+        folder.mkdir()
+        options = "--format", "parquet", "--fields", ",".join(FIELDS), "-o", folder / "out"
+        return timed("genarray", "export", store, *options)
+
+    def theirs(cohort: Cohort, folder: Path) -> Usage:
+        folder.mkdir()
+        columns = "\t".join(f"%{name.removeprefix('FORMAT/')}" for name in (*FIXED, *FIELDS))
+        return timed("bcftools", "query", "-f", f"[{columns}\n]", cohort.files[0])
+
+    def check(cohort: Cohort, folder: Path) -> None:
+        """The start of it, since the whole as text would take more memory than the rest."""
+        last = cohort.workload.length // 100
+        query = "-f", "[%POS %SAMPLE %DP\n]", "-r", f"{CONTIG}:1-{last}", cohort.files[0]
+        names = ["pos", "sample", "FORMAT/DP"]
+        table = pq.read_table(folder / "out", columns=names, filters=[("pos", "<=", last)])
+        rows = zip(*table.to_pydict().values(), strict=True)
+        lines = [f"{pos} {sample} {'.' if depth is None else depth}" for pos, sample, depth in rows]
+        if not lines or lines != output_of("bcftools", "query", *query).splitlines():
+            raise ToolError("its calls or depths are not bcftools'")
+
+    own, other = take_turns(
+        bench, [Loader("genarray", ours, cohort, 3, check), Loader("bcftools", theirs, cohort, 3)]
+    )
+    row = partial(Row, cohort.workload.name, "Export to Parquet", "seconds", own.seconds)
+    yield row("`bcftools query`", other.seconds, PARQUET_TARGET)
+    yield own.memory_row(cohort.workload.name, "Peak memory of that")
 
 
 def measure_zarr(bench: Bench, cohort: Cohort) -> Iterator[Row]:

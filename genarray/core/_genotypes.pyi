@@ -1,6 +1,6 @@
 import enum
 
-from genarray.core.ragged import Ragged
+from genarray.core.ragged import Array, Ragged
 
 class Separator(enum.IntEnum):
     FIRST = ...
@@ -9,3 +9,6 @@ class Separator(enum.IntEnum):
 
 def count_alleles(column: Ragged, counts: Ragged) -> None:
     """Add to `counts`, which has an int64 for each allele of each site."""
+
+def mark_phased(column: Ragged, are_phased: Array) -> None:
+    """For each cell, which is one call without padding: whether it has a `|` and no `/`."""

@@ -1,6 +1,6 @@
 """Loops over coded genotypes."""
 
-from libc.stdint cimport int8_t, int32_t, int64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
 
 from genarray.core._layout cimport View, length_of, load, view_of
 
@@ -33,3 +33,14 @@ def count_alleles(column, counts):
                 allele = allele_of(load(view, at))
                 if 0 <= allele < length_of(totals, site):
                     total[allele] += 1
+
+
+def mark_phased(column, uint8_t[::1] are_phased):
+    cdef View view = view_of(column)
+    cdef int64_t call, at, separators
+    with nogil:
+        for call in range(are_phased.shape[0]):
+            separators = 0
+            for at in range(view.offsets[call], view.offsets[call + 1]):
+                separators |= separator_of(load(view, at))
+            are_phased[call] = separators == PIPE

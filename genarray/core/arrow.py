@@ -63,8 +63,10 @@ def in_one_piece(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def names_at(names: Sequence[str], places: Array) -> pa.Array:
     """For a list of which few may be used."""
-    used, places = np.unique(places, return_inverse=True)
-    return pa.array([names[number] for number in used.tolist()], pa.string()).take(places)
+    if len(names) > len(places):
+        used, places = np.unique(places, return_inverse=True)
+        names = [names[number] for number in used.tolist()]
+    return pa.array(names, pa.string()).take(places)
 
 
 def lines_of(strings: pa.Array) -> bytes:
@@ -79,8 +81,14 @@ def text_of(strings: pa.Array) -> bytes:
 
 def as_lists(items: pa.Array, counts: Array) -> pa.Array:
     """A list without items is null."""
-    offsets = pa.array(offsets_of(counts), pa.int32())
-    return pa.ListArray.from_arrays(offsets, items, mask=pa.array(counts == 0))
+    return lists_at(items, offsets_of(counts))
+
+
+def lists_at(items: pa.Array, offsets: Int64s) -> pa.Array:
+    """The same, for lists that start at those offsets."""
+    are_empty = offsets[1:] == offsets[:-1]
+    mask = pa.array(are_empty) if are_empty.any() else None
+    return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), items, mask=mask)
 
 
 def whole_lists(items: pa.Array, counts: Array) -> pa.Array:
@@ -109,7 +117,7 @@ def mapped(items: pa.Array, spell: Callable[[Any], str | None]) -> pa.Array:
 def arrow_values(column: Ragged) -> pa.Array:
     """All its coded values, as numbers or as text; null for `.`."""
     numbers, absent = decode(column.values)
-    items = pa.array(numbers, mask=absent)
+    items = pa.array(numbers, mask=absent if absent.any() else None)
     if column.tokens is None:
         return items
     return as_arrow_strings(column.tokens).take(items).cast(pa.string())

@@ -19,14 +19,19 @@ from genarray.scan import _unband
 def calls_in_order(records: Records, sample_of: Array) -> tuple[Int64s, Int64s, Array]:
     """Each chosen call's cell, its place in the cell's band, and its sample."""
     cells = records.cells
-    cell, slot = expand(cells["size"])
-    sample = sample_of[cells["callset"][cell] + slot]
-    chosen = np.flatnonzero(sample >= 0)
-    cell, slot, sample = cell[chosen], slot[chosen], sample[chosen]
-    order = np.lexsort(
-        (cells["ordinal"][cell], sample, cells["shift"][cell], cells["column"][cell])
-    )
-    return cell[order], slot[order], sample[order]
+    # The cells are sorted first: they may be far fewer, and mostly leave their calls in order.
+    order = np.lexsort((cells["ordinal"], cells["shift"], cells["column"]))
+    columns, shifts, sizes = (cells[name][order] for name in ("column", "shift", "size"))
+    places = np.zeros(len(order), np.int64)
+    places[1:] = np.cumsum((columns[1:] != columns[:-1]) | (shifts[1:] != shifts[:-1]))
+    cell, slot = order.repeat(sizes), expand(sizes)[1]
+    sample = sample_of[cells["callset"][order].repeat(sizes) + slot]
+    keys = (places << 31).repeat(sizes) + sample
+    if sample.min(initial=0) < 0 or (keys[1:] < keys[:-1]).any():
+        chosen = np.flatnonzero(sample >= 0)
+        chosen = chosen[keys[chosen].argsort(kind="stable")]
+        return cell[chosen], slot[chosen], sample[chosen]
+    return cell, slot, sample
 
 
 def unbanded(records: Records, sample_of: Array) -> Records:
@@ -64,8 +69,18 @@ class CallTable:
     @classmethod
     def of(cls, records: Records, cell: Int64s, slot: Int64s, contigs: ContigMap) -> "CallTable":
         """For a few of many records."""
-        used, place = np.unique(cell, return_inverse=True)
+        firsts = np.flatnonzero(np.diff(cell, prepend=-1))  # a band's calls mostly come together
+        used, place = np.unique(cell[firsts], return_inverse=True)
+        place = place.repeat(np.diff(firsts, append=len(cell)))
         return cls(records.take(used), place, slot, contigs)
+
+    def by_cell(self) -> "CallTable":
+        """With a row for each cell, for what all its calls share."""
+        cells = np.arange(len(self._records))
+        return CallTable(self._records, cells, np.zeros_like(cells), self._contigs)
+
+    def spread(self, by_cell: pa.Array) -> pa.Array:
+        return by_cell.take(self._cell)
 
     @property
     def columns(self) -> Int64s:
@@ -83,9 +98,7 @@ class CallTable:
     def values(self, key: str) -> Ragged:
         if key == "QUAL":
             return Ragged(np.arange(self.count + 1), self._records.cells["qual"][self._cell])
-        slots, sizes = self._slot, self._sizes
-        if not is_per_call(key):
-            slots, sizes = np.zeros_like(slots), np.ones_like(sizes)
+        slots, sizes = (self._slot, self._sizes) if is_per_call(key) else self._whole_cells
         return _unband.call_values(self._records.columns[key], self._cell, slots, sizes)
 
     def are_listed(self, key: str) -> Array:
@@ -127,6 +140,10 @@ class CallTable:
 
     def genotypes(self) -> Ragged:
         return self.values(GT)
+
+    @cached_property
+    def _whole_cells(self) -> tuple[Int64s, Int64s]:
+        return np.zeros_like(self._slot), np.ones_like(self._sizes)
 
     @cached_property
     def _places(self) -> tuple[Int64s, Int64s]:

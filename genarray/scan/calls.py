@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from genarray.core._genotypes import Separator
-from genarray.core.arrow import arrow_values, as_lists, genotype_texts, names_at
+from genarray.core._genotypes import mark_phased
+from genarray.core.arrow import arrow_values, as_lists, genotype_texts, lists_at, names_at
 from genarray.core.batch import FILTER, ID, Records
 from genarray.core.fields import GT, GT_FIELD, Field, FieldType
-from genarray.core.genotypes import allele_of, separator_of
+from genarray.core.genotypes import allele_of
 from genarray.core.ragged import Array, Ragged
 from genarray.expression.evaluate import Expression
 from genarray.expression.values import Values
@@ -22,6 +22,7 @@ from genarray.scan.thresholds import uncalled
 
 # A row of the table takes about this many times the room that its call takes in the store.
 _EXPANSION = 16
+_ROW_COST = 4  # in calls of a genotype slice
 _ARROW_TYPES = {
     FieldType.FLAG: pa.bool_(),
     FieldType.INTEGER: pa.int32(),
@@ -76,7 +77,7 @@ def call_tables(
         records.columns[GT] = uncalled(records.cells, records.columns[GT], fails)
         records = recount(records, scan, fails) if recount else records
         cell, slot, sample = calls_in_order(records, scan.sample_of)
-        rows = max(tuning.slice_calls // _EXPANSION, 1)
+        rows = max(tuning.slice_calls // _ROW_COST, 1)
         for first in range(0, len(cell), rows):
             part = np.arange(first, min(first + rows, len(cell)))
             table = CallTable.of(records, cell[part], slot[part], snapshot.contigs)
@@ -94,11 +95,12 @@ def call_schema(fields: Iterable[Field]) -> pa.Schema:
 def call_batch(
     table: CallTable, sample: Array, names: list[str], fields: Iterable[Field], schema: pa.Schema
 ) -> pa.RecordBatch:
+    records = table.by_cell()
     columns = [
         names_at(names, sample),
         *(table.fixed(name).items for name in ("CHROM", "POS", "END")),
-        Values.of_lists(table.lists(ID)).items,
-        table.lists("REF").flatten(),
+        table.spread(Values.of_lists(records.lists(ID)).items),
+        table.spread(records.lists("REF").flatten()),
         table.lists("ALT"),
         table.fixed("QUAL").items,
         table.lists(FILTER),
@@ -110,14 +112,10 @@ def call_batch(
 
 def genotype_columns(genotypes: Ragged) -> tuple[pa.Array, pa.Array]:
     """Each call's alleles, and whether they are all phased."""
-    codes, counts = genotypes.values, genotypes.lengths
-    owners = np.repeat(np.arange(len(counts)), counts)
-    slashes, pipes = (
-        np.bincount(owners[separator_of(codes) == each], minlength=len(counts))
-        for each in (Separator.SLASH, Separator.PIPE)
-    )
-    alleles = as_lists(pa.array(allele_of(codes).astype(np.int32)), counts)
-    return alleles, pa.array((pipes > 0) & (slashes == 0))
+    are_phased = np.empty(len(genotypes), bool)
+    mark_phased(genotypes, are_phased.view(np.uint8))
+    alleles = pa.array(allele_of(genotypes.values).astype(np.int32))
+    return lists_at(alleles, genotypes.offsets), pa.array(are_phased)
 
 
 def arrow_items(column: Ragged, field: Field) -> pa.Array:
@@ -126,14 +124,16 @@ def arrow_items(column: Ragged, field: Field) -> pa.Array:
 
 
 def arrow_column(column: Ragged, field: Field) -> pa.Array:
-    counts = column.lengths
     if field.type is FieldType.FLAG:
-        return pa.array(counts > 0)
+        return pa.array(column.lengths > 0)
     if not len(column.values):
-        return pa.nulls(len(counts), arrow_type(field))
+        return pa.nulls(len(column), arrow_type(field))
     if field.key == GT:
         return genotype_texts(column)
     values, firsts = arrow_items(column, field), column.offsets[:-1]
+    if field.is_list and not values.null_count:
+        return lists_at(values, column.offsets)
+    counts = column.lengths
     if not field.is_list:
         is_one_each = len(values) == len(counts) and counts.all()
         return values if is_one_each else values.take(pa.array(firsts, mask=counts == 0))
