@@ -33,7 +33,14 @@ class LocalPath:
 
     def sizes(self) -> dict[str, int]:
         paths = (f"{parent}/{name}" for parent, _, names in os.walk(self.path) for name in names)
-        return {path[len(str(self.path)) + 1 :]: os.path.getsize(path) for path in paths}
+        found = {}
+        for path in paths:
+            try:
+                found[path[len(str(self.path)) + 1 :]] = os.path.getsize(path)
+            except FileNotFoundError:  # another process may be removing the folder
+                if os.path.islink(path):
+                    raise
+        return found
 
     def read_ranges(self, name: str, ranges: Sequence[tuple[int, int]]) -> Iterator[bytes]:
         # A query reads many small files, and joining paths would take as long as reading them.

@@ -175,8 +175,10 @@ class Url:
     def sizes(self) -> dict[str, int]:
         with self._client() as client:
             found = client.list(self._path).collect()
-        paths = ((each["path"], each["size"]) for each in found)
-        return {path.removeprefix(f"{self._path}/"): size for path, size in paths}
+        # Some tools make an empty object `name/` for each folder, which obstore lists as `name`.
+        folders = {self._path, *(each["path"].rpartition("/")[0] for each in found)}
+        files = (each for each in found if each["size"] or each["path"] not in folders)
+        return {each["path"].removeprefix(f"{self._path}/"): each["size"] for each in files}
 
     @contextmanager
     def new_folder(self) -> Iterator[Path]:
@@ -202,9 +204,13 @@ class Url:
             self.parent.delete([self.name])
 
     def remove_tree(self) -> None:
-        while names := list(self.sizes()):
-            with suppress(FileNotFoundError):  # S3 deletes what is gone; the others refuse
-                return self.delete(names)
+        if not (names := list(self.sizes())):
+            return
+        try:
+            self.delete(names)
+        except FileNotFoundError:  # S3 deletes what is gone; the others refuse, and stop there
+            for name in names:
+                (self / name).remove_file()
 
     def delete(self, names: Sequence[str]) -> None:
         """The objects of those paths from here."""

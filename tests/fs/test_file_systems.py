@@ -13,6 +13,7 @@ from support.small_cohort import assert_answers, gvcf, twin_of, write_gvcfs
 import genarray
 from genarray.export.output import write_text, write_vcf
 from genarray.fs.drafts import published
+from genarray.fs.local import LocalPath
 from genarray.storage.log import files as log_files
 from genarray.storage.log.commits import Log
 from genarray.workflows.init import init_workspace
@@ -142,3 +143,12 @@ def test_a_full_disk_is_named_by_init_and_export(tmp_path, files, monkeypatch):
     monkeypatch.setattr(os, "fsync", refusal(errno.ENOSPC))
     with pytest.raises(OSError, match=r"No space left on device: '.*/new/.*json'"):
         init_workspace(tmp_path / "new", files)
+
+
+def test_a_file_that_another_vacuum_deletes_meanwhile_has_no_size(tmp_path, monkeypatch):
+    (tmp_path / "kept").write_text("abc")
+    monkeypatch.setattr(os, "walk", lambda path: [(str(path), [], ["gone", "kept"])])
+    assert LocalPath(tmp_path).sizes() == {"kept": 3}
+    (tmp_path / "gone").symlink_to("nowhere")  # an input must not seem to lack that file
+    with pytest.raises(FileNotFoundError):
+        LocalPath(tmp_path).sizes()

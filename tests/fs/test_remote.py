@@ -2,18 +2,21 @@
 
 import json
 import multiprocessing
+import os
 import random
 import subprocess
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from pathlib import PurePosixPath
+from urllib.parse import urlsplit
 
 import pytest
 from support import genes
 from support.files import run_genarray, write_bcf, write_loader, write_vcf
 from support.repeats import vcf_text, write_fasta
-from support.servers import MoodyBucket, s3_environment, use_cloud, web_server
+from support.servers import MoodyBucket, azure_creates, s3_environment, use_cloud, web_server
 from support.small_cohort import BEGINS, CONTIGS, assert_answers, gvcf, header, twin_of, write_gvcfs
 from support.stores import GENARRAY, NOW, contents, launcher_command, states
 
@@ -333,3 +336,20 @@ def test_genes_and_rsids_in_a_bucket(store, web, tmp_path):
     assert opened.calls("SHOX").equals(opened.calls("chrX:9-99"))
     assert opened.variants("SHOX")["genes.name"][0].as_py() == ["SHOX"]
     assert opened.carriers("rs35")["contig"].to_pylist() == ["chrX"]
+
+
+@only_on("az")
+def test_objects_that_stand_for_folders_are_no_files_of_a_store(bucket, tmp_path):
+    """gcsfuse, s3fs and the clouds' consoles make an empty object `name/` for each folder."""
+    store = location_of(f"{bucket}/{uuid.uuid4().hex}")
+    genarray.add_files(store, write_gvcfs(tmp_path, "A"))
+    port = urlsplit(os.environ["AZURE_STORAGE_ENDPOINT"]).port
+    for folder in {each for name in store.sizes() for each in PurePosixPath(name).parents[:-1]}:
+        assert azure_creates(port, f"{str(store).removeprefix('az://')}/{folder}/")
+    assert genarray.verify(store).problems == []
+    assert_answers(store, twin_of("A"))
+
+    genarray.remove_samples(store, "A")
+    assert genarray.vacuum(store, keep=NOW).segments
+    assert not [name for name in store.sizes() if name.endswith((".tdb", "manifest.json"))]
+    genarray.vacuum(store, keep=NOW)  # it finds only those objects, which it cannot delete

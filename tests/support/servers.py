@@ -62,6 +62,22 @@ def use_cloud(patch, settings):
         patch.setenv(key, value)
 
 
+def azure_creates(port, path):
+    """A container, or an empty blob of any name, for neither of which obstore has a call."""
+    is_blob, path = "/" in path, f"/{AZURE_ACCOUNT}/{path}"
+    headers = {"x-ms-blob-type": "BlockBlob"} if is_blob else {}
+    headers |= {"x-ms-date": formatdate(usegmt=True), "x-ms-version": "2023-11-03"}
+    # Shared Key signs the verb, eleven standard headers, Azure's own, and the resource.
+    lines = ["PUT", *[""] * 11, *(f"{key}:{value}" for key, value in headers.items())]
+    lines += [f"/{AZURE_ACCOUNT}{path}", *([] if is_blob else ["restype:container"])]
+    signature = hmac.digest(base64.b64decode(AZURE_KEY), "\n".join(lines).encode(), "sha256")
+    headers["Authorization"] = f"SharedKey {AZURE_ACCOUNT}:{base64.b64encode(signature).decode()}"
+    with suppress(OSError):
+        connection = HTTPConnection(HOST, port, timeout=20)
+        connection.request("PUT", path if is_blob else f"{path}?restype=container", b"", headers)
+        return connection.getresponse().status == 201
+
+
 @contextmanager
 def azure_server(program, folder, container):
     """`program` is Azurite's `azurite-blob`. Gives the port."""
@@ -69,27 +85,12 @@ def azure_server(program, folder, container):
     command = [program, "--blobHost", HOST, "--blobPort", str(port), "--disableTelemetry"]
     command += ["--inMemoryPersistence", "--silent"]
 
-    def makes_container():
-        path = f"/{AZURE_ACCOUNT}/{container}"
-        headers = {"x-ms-date": formatdate(usegmt=True), "x-ms-version": "2023-11-03"}
-        # Shared Key signs the verb, eleven standard headers, Azure's own, and the resource.
-        lines = ["PUT", *[""] * 11, *(f"{key}:{value}" for key, value in headers.items())]
-        text = "\n".join([*lines, f"/{AZURE_ACCOUNT}{path}", "restype:container"])
-        signature = hmac.digest(base64.b64decode(AZURE_KEY), text.encode(), "sha256")
-        key = f"SharedKey {AZURE_ACCOUNT}:{base64.b64encode(signature).decode()}"
-        with suppress(OSError):
-            connection = HTTPConnection(HOST, port, timeout=20)
-            connection.request(
-                "PUT", f"{path}?restype=container", b"", headers | {"Authorization": key}
-            )
-            return connection.getresponse().status == 201
-
     with (
         (folder / "server.log").open("w") as log,
         subprocess.Popen(command, stdout=log, stderr=log, cwd=folder) as server,
     ):
         try:
-            wait_until(makes_container)
+            wait_until(lambda: azure_creates(port, container))
             yield port
         finally:
             server.kill()
