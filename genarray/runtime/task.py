@@ -29,6 +29,11 @@ def is_launched_with(arguments: Sequence[str], variables: Collection[str]) -> bo
     return task.command[-len(arguments) :] == [*arguments] and not _has_replaced_bash(task, parent)
 
 
+def status_fields(process: int) -> list[str]:
+    """Those of /proc/N/stat after the name, which may be any bytes: the state, the parent, ..."""
+    return (_PROCESSES / str(process) / "stat").read_bytes().rpartition(b")")[2].decode().split()
+
+
 def _has_replaced_bash(task: _Process, launcher: _Process | None) -> bool:
     """`bash -c` becomes its last command, after naming that in the variable `_`."""
     named = task.environment.get("_", "")
@@ -42,7 +47,7 @@ def _process(number: int) -> _Process | None:
     """None if it cannot be seen, as Slurm's daemon cannot."""
     folder = _PROCESSES / str(number)
     try:
-        parent = int((folder / "stat").read_bytes().rpartition(b")")[2].split()[1])
+        parent = int(status_fields(number)[1])
         command, settings = (
             os.fsdecode((folder / name).read_bytes()).split("\0")[:-1]
             for name in ("cmdline", "environ")

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from support.files import run_genarray, write_loader, write_vcf
@@ -263,3 +264,14 @@ def test_a_mistyped_url_or_rank_is_refused(interrupted):
         genarray.add_files("s3:/lab/cohort", [])
     with pytest.raises(genarray.ConfigError, match="no rank 9"):
         genarray.compact(interrupted, rank=9)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_a_program_whose_name_the_kernel_cuts_within_a_letter_loads(tmp_path, workspace):
+    name, own = Path("/proc/self/comm"), Path("/proc/self/comm").read_bytes().rstrip()
+    name.write_bytes("загрузка.py".encode())
+    try:
+        genarray.add_files(workspace, write_gvcfs(tmp_path, "A"))
+    finally:
+        name.write_bytes(own)
+    assert_answers(workspace, twin_of("A"))

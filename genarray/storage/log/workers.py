@@ -20,6 +20,7 @@ import msgspec
 
 from genarray.fs.local import naming_failures
 from genarray.fs.locations import Location, backend
+from genarray.runtime.task import status_fields
 from genarray.runtime.tuning import DEFAULT_PATIENCE
 
 STREAM = "stream"
@@ -175,7 +176,7 @@ def _process_space() -> str:
 def _start_of(process: int) -> str:
     """Tells a process from a later one with its number. Empty if it has ended, or off Linux."""
     try:
-        state, *fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+        state, *fields = status_fields(process)
     except OSError:
         return ""
     return "" if state in "ZX" else fields[18]
