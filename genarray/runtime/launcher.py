@@ -217,7 +217,8 @@ def _slurm_tasks_on_node(size: int) -> int | None:
 
 def _world_from_mpi(variable: str) -> World:
     advice = "give each process its own --rank"
-    if importlib.util.find_spec("mpi4py"):
+    is_started = "mpi4py.MPI" in sys.modules  # by the program, which will go on using it
+    if not is_started and importlib.util.find_spec("mpi4py"):
         # Said beforehand, because a library that does not know the launcher kills the process.
         warnings.warn(
             f"the launcher sets {variable} but not the number of ranks, so mpi4py is asked; if its "
@@ -232,6 +233,11 @@ def _world_from_mpi(variable: str) -> World:
             f"the launcher sets {variable} but not the number of ranks, and mpi4py, which could "
             f"tell, does not load ({error}); install mpi4py, or {advice}"
         ) from None
+    if MPI.Is_finalized() or not MPI.Is_initialized():
+        raise GenarrayError(
+            f"the launcher sets {variable} but not the number of ranks, and MPI, which could "
+            f"tell, is not running in this program; {advice}"
+        )
     world = MPI.COMM_WORLD
     if world.rank != int(os.environ[variable]):
         raise GenarrayError(
@@ -239,9 +245,13 @@ def _world_from_mpi(variable: str) -> World:
             f"calls it rank {world.rank} of {world.size}: they do not match; use the library's "
             f"own mpirun, or {advice}"
         )
-    found = World(world.rank, world.size, world.Split_type(MPI.COMM_TYPE_SHARED).size, variable)
-    # Now, while every rank is here: at exit, a failed rank would wait in it for all the others.
-    MPI.Finalize()
+    if is_started:  # the other ranks may be elsewhere, so no collective call can be made
+        here = os.getenv("MPI_LOCALNRANKS") or os.getenv("PALS_LOCAL_SIZE") or world.size
+        found = World(world.rank, world.size, int(here), variable)
+    else:
+        found = World(world.rank, world.size, world.Split_type(MPI.COMM_TYPE_SHARED).size, variable)
+        # Now, while every rank is here: at exit, a failed rank would wait in it for all the others.
+        MPI.Finalize()
     os.environ.update(PMI_RANK=str(found.rank), PMI_SIZE=str(found.size))
     os.environ.update(MPI_LOCALNRANKS=str(found.on_node))
     return found

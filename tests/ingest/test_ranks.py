@@ -222,6 +222,8 @@ def test_a_launcher_that_the_mpi_library_does_not_know(loader, workspace):
 
 def test_an_mpi_library_that_calls_every_process_rank_0(loader, workspace, monkeypatch):
     library = SimpleNamespace(COMM_WORLD=SimpleNamespace(rank=0, size=1))
+    library.Is_initialized, library.Is_finalized = lambda: True, lambda: False
+    monkeypatch.delitem(sys.modules, "mpi4py.MPI", raising=False)
     monkeypatch.setitem(sys.modules, "mpi4py", SimpleNamespace(MPI=library, __spec__=object()))
     monkeypatch.setenv("PMIX_RANK", "1")
     with (
@@ -230,6 +232,23 @@ def test_an_mpi_library_that_calls_every_process_rank_0(loader, workspace, monke
     ):
         genarray.load_files(loader)
     assert not workspace.exists()
+
+
+# As under Cray's PALS, only MPI knows the number of ranks. Rank 1 never calls genarray.
+OWN_MPI = """
+import os, sys
+from mpi4py import MPI
+import genarray
+
+del os.environ["PMI_SIZE"]
+loaded = [] if MPI.COMM_WORLD.rank else genarray.load_files(sys.argv[1]).loaded
+assert MPI.COMM_WORLD.allgather(loaded) == [[0, 2], []]
+"""
+
+
+def test_a_program_s_own_mpi_is_left_running(program, loader):
+    command = [*launcher_command(program("mpirun")), "-n", "2", sys.executable, "-c", OWN_MPI]
+    subprocess.run([*command, loader], stdin=subprocess.DEVNULL, timeout=60, check=True)
 
 
 def test_a_launcher_that_needs_the_missing_mpi_library(loader, workspace, monkeypatch, capfd):
