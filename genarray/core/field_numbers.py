@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 
-from genarray.core.fields import Field
+from genarray.core.fields import Field, widest_number
 
 Numbers = Mapping[str, str]
 """By key: a Number as VCF spells it, or ALT_DEPTH."""
@@ -34,5 +34,4 @@ def common_number(key: str, numbers: Set[str]) -> str:
     """What the field is declared as, among sources that give it these."""
     if key in REF_DEPTHS and "R" in numbers and numbers <= {"R", "A", ALT_DEPTH}:
         return "R"
-    spelled = {"1" if each == ALT_DEPTH else each for each in numbers}
-    return max(spelled) if len(spelled) == 1 or spelled == {"0", "1"} else "."
+    return widest_number({"1" if each == ALT_DEPTH else each for each in numbers})

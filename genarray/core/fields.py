@@ -1,7 +1,7 @@
 """INFO and FORMAT fields: what a header declares, and how declarations combine."""
 
 import enum
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from math import comb
 
 import msgspec
@@ -75,8 +75,7 @@ class Field(msgspec.Struct, frozen=True, array_like=True):
 
     def widened(self, other: "Field") -> "Field":
         """The declaration that covers the values of both."""
-        numbers = {self.number, other.number}
-        number = max(numbers) if len(numbers) == 1 or numbers == {"0", "1"} else "."
+        number = widest_number({self.number, other.number})
         description = self.description or other.description
         return Field(self.key, self.type.widened(other.type), number, description)
 
@@ -93,6 +92,11 @@ COUNT_FIELDS = {
     AN: Field(AN, FieldType.INTEGER, "1", "Count of all called alleles"),
     AF: Field(AF, FieldType.FLOAT, "A", "Frequency of each ALT allele"),
 }
+
+
+def widest_number(numbers: Set[str]) -> str:
+    """The Number that covers them all."""
+    return max(numbers) if len(numbers) == 1 or numbers == {"0", "1"} else "."
 
 
 def is_per_call(key: str) -> bool:
