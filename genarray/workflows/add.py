@@ -44,9 +44,9 @@ from genarray.storage.log.extents import (
 from genarray.storage.log.interval_sets import IntervalSets
 from genarray.storage.log.state import State
 from genarray.workflows.copies import find_copies
-from genarray.workflows.folders import copy_sample_rows, folder_opener
+from genarray.workflows.folders import folder_opener
 from genarray.workflows.further_intervals import without_repeats
-from genarray.workflows.load import keep_catalog_current, told
+from genarray.workflows.hooks import copy_sample_rows, keep_catalog_current, told
 
 
 def add_files(
@@ -190,11 +190,15 @@ def resume_adds(
     if not (state := (log := Log(workspace)).state).commit:
         raise StoreError(f"{store} has no add to resume")
     loads = [*loads_of(pending_extents(state)), *filter(None, [last_abandoned(state)])]
-    return [
-        add_files(
+    reports = []
+    for load in (each for each in loads if each.command[:1] == ["add"]):
+        [begin] = log.files.begins(state.began[load.id])
+        paths = load.callsets.live.source_texts("path")  # without those of removed samples
+        live = {*paths}
+        report = add_files(
             workspace,
-            load.callsets.live.source_texts("path"),
-            sample_name_map=_map_of(log, load),
+            paths,
+            sample_name_map=[line for line in begin.sample_map if line[1] in live],
             intervals=_regions_of(load, state),
             replace=bool(load.replaces),
             force=bool(load.replaces),
@@ -202,11 +206,10 @@ def resume_adds(
             threads=threads,
             memory=memory,
             _progress=_progress,
-            _chosen=_folders_of(log, load),
+            _chosen={path: KnownInput(choices=(each,)) for path, each in begin.folders.items()},
         )
-        for load in loads
-        if load.command[:1] == ["add"]
-    ]
+        reports.append(report)
+    return reports
 
 
 def _with_map(entries: list[Entry], cohort: Cohort) -> list[Entry]:
@@ -219,20 +222,6 @@ def _with_map(entries: list[Entry], cohort: Cohort) -> list[Entry]:
         else each
         for each in entries
     ]
-
-
-def _folders_of(log: Log, load: Load) -> dict[str, KnownInput]:
-    entries = log.files.commit(log.state.began[load.id]).entries
-    pairs = (pair for each in entries if isinstance(each, Begin) for pair in each.folders.items())
-    return {path: KnownInput(choices=(choice,)) for path, choice in pairs}
-
-
-def _map_of(log: Log, load: Load) -> list[tuple[str, str, str]]:
-    """Without the files whose samples have been removed."""
-    entries = log.files.commit(log.state.began[load.id]).entries
-    lines = (line for each in entries if isinstance(each, Begin) for line in each.sample_map)
-    paths = {*load.callsets.live.source_texts("path")}
-    return [line for line in lines if line[1] in paths]
 
 
 def _regions_of(load: Load, state: State) -> Regions | None:

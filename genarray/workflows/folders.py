@@ -1,13 +1,11 @@
-"""Tells which kind of folder an input is, and brings a store's sample table along."""
+"""Tells which kind of folder an input is, and opens it."""
 
 import re
 from pathlib import Path
 
 from genarray.core.errors import InputError
-from genarray.formats.folders import Folder, FolderOpener, FolderSource
+from genarray.formats.folders import Folder, FolderOpener
 from genarray.fs.locations import Location, location_of
-from genarray.ingest.plan import Plan
-from genarray.storage.log.commits import Log
 from genarray.storage.log.files import LogFiles
 
 _FILE_SUFFIX = re.compile(r"\.(g?vcf|bcf|b?gz)\Z", re.I)
@@ -23,20 +21,6 @@ def folder_opener() -> FolderOpener:
         return folder
 
     return open_folder
-
-
-def copy_sample_rows(plan: Plan, log: Log) -> None:
-    """Before the calls, so that no answer lacks the sexes, and a rerun makes up for a kill."""
-    taken: dict[Folder, dict[str, None]] = {}
-    for source in (each for each in plan.sources.values() if isinstance(each, FolderSource)):
-        taken.setdefault(source.folder, {}).update(dict.fromkeys(source.header.callset_names))
-    if taken and plan.load.id in log.state.loads and not log.state.is_published(plan.load):
-        from genarray.merging.folder import StoreFolder
-        from genarray.merging.sample_rows import copy_rows
-
-        for folder, names in taken.items():
-            if isinstance(folder, StoreFolder):
-                copy_rows(folder.snapshot, names, log)
 
 
 def _open(path: str, edition: str) -> Folder | None:

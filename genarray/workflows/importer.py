@@ -36,13 +36,8 @@ from genarray.ingest.streams import load_streams
 from genarray.runtime.budget import budget_for
 from genarray.runtime.launcher import launched_world, own_ranks, ranks_on_node
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
-from genarray.workflows.load import (
-    combining,
-    keep_catalog_current,
-    load_command,
-    read_settings,
-    run_files,
-)
+from genarray.workflows.hooks import keep_catalog_current
+from genarray.workflows.load import combining, load_command, read_settings, run_files
 
 # Text taken from one stream in a turn. Less would spend the time on changing streams.
 _TURN_BYTES = 2**18

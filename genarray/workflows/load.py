@@ -1,12 +1,11 @@
-"""`load`, of the files that a loader JSON names, and what follows a load of any kind."""
+"""`load`, of the files that a loader JSON names."""
 
 import warnings
-from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 
-from genarray.core.errors import ConfigError, GenarrayError, GenarrayWarning
+from genarray.core.errors import ConfigError, GenarrayWarning
 from genarray.fs.locations import Location, LocationLike, location_of
 from genarray.genomicsdb.config.document import read_document
 from genarray.genomicsdb.config.keys import LOADER_KEYS
@@ -16,15 +15,16 @@ from genarray.ingest.file_plan import plan_files, streams_note
 from genarray.ingest.plan import Plan
 from genarray.ingest.run import LoadReport, run_plans
 from genarray.ingest.staged_inputs import as_staged
-from genarray.runtime.launcher import World, launched_world, own_ranks
+from genarray.runtime.launcher import launched_world, own_ranks
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import DEFAULT_PATIENCE, DEFAULT_TUNING, Tuning
 from genarray.storage.log.commits import Log
 from genarray.storage.log.extents import all_extents, surviving
 from genarray.storage.log.state import State
 from genarray.workflows.copies import find_copies
-from genarray.workflows.folders import copy_sample_rows, folder_opener
+from genarray.workflows.folders import folder_opener
 from genarray.workflows.further_intervals import without_repeats
+from genarray.workflows.hooks import copy_sample_rows, keep_catalog_current, told
 from genarray.workflows.joining import Joiner
 
 
@@ -130,15 +130,6 @@ def run_files(
     )
 
 
-def told(report: LoadReport, world: World | None, unseen: Iterable[int] = ()) -> LoadReport:
-    """Under a launcher, says what is left. Of the `unseen` partitions the report knows nothing."""
-    if world:
-        own = sorted([*report.loaded, *report.skipped])
-        left = [*report.unfinished, *unseen] if own else range(report.partitions)
-        world.tell_share("did", own, left)
-    return report
-
-
 def load_command(
     loader: LocationLike, lb_row_idx: int | None, ub_row_idx: int | None
 ) -> list[object]:
@@ -172,29 +163,3 @@ def read_settings(
     if not (settings.produce_tiledb_array or settings.produce_combined_vcf):
         raise ConfigError(f"{loader}: produce_tiledb_array is false, so there is nothing to do")
     return settings
-
-
-def keep_catalog_current(log: Log, ranks: Collection[int], tuning: Tuning) -> None:
-    """The load stands if this fails, and queries of the catalog then say that it is behind."""
-    if not log.look(lambda state: state.catalog.reference):
-        return
-    # Slow to import.
-    from genarray.catalog.counting import count_parts
-    from genarray.catalog.outcomes import CatalogReport, doubts_about
-    from genarray.catalog.update import update_catalog
-
-    report, began = CatalogReport(), log.state.commit
-    try:
-        update_catalog(log, ranks.__contains__, tuning, report)
-        notes = doubts_about(report)
-    except (GenarrayError, OSError) as error:
-        notes = [f"the samples are loaded, but the catalog is now behind the store: {error}"]
-    else:
-        try:
-            # A load must not take long over earlier parts that have no counts.
-            count_parts(log, ranks.__contains__, tuning, catalogued_after=began)
-        except (GenarrayError, OSError) as error:
-            slower = "so variants reads their calls until genarray catalog has run"
-            notes.append(f"the samples are loaded, but not counted, {slower}: {error}")
-    for note in notes:
-        warnings.warn(note, GenarrayWarning, stacklevel=4)

@@ -12,6 +12,7 @@ from genarray.core.errors import StoreError
 from genarray.fs.locations import Location, backend
 from genarray.storage.log.entries import (
     FORMAT_VERSION,
+    Begin,
     Commit,
     DefineIntervals,
     Listing,
@@ -79,6 +80,9 @@ class LogFiles:
 
     def commit(self, number: int) -> Commit:
         return self.read(number, Commit)[0]
+
+    def begins(self, number: int) -> list[Begin]:
+        return [each for each in self.commit(number).entries if isinstance(each, Begin)]
 
     def read(self, number: int, body: type[_Body]) -> tuple[_Body, int]:
         """A commit or a checkpoint, and its size."""

@@ -98,7 +98,7 @@ class HeaderFinder:
     def _locate(self, fingerprint: str) -> tuple[Log, int, str]:
         while fingerprint not in self._locations:
             log, number = self._unread.pop()
-            for begin in self._begins(log, number):
+            for begin in log.files.begins(number):
                 paths, fingerprints, *_ = begin.load.sources.columns
                 for each, path in zip(fingerprints.texts(), paths.texts(), strict=True):
                     self._locations.setdefault(each, (log, number, path))
@@ -115,7 +115,7 @@ class HeaderFinder:
         self, fingerprints: Iterable[str], kept: Callable[[bytes], bytes] = bytes
     ) -> Iterator[bytes]:
         """One at a time, since each may have thousands of lines."""
-        readers = cache(lambda *commit: [_header_reader(e, kept) for e in self._begins(*commit)])
+        readers = cache(lambda log, n: [_header_reader(e, kept) for e in log.files.begins(n)])
         for log, number, path in map(self._locate, fingerprints):
             found = (text_of(path) for listed, text_of in readers(log, number) if path in listed)
             yield next(found, b"")
@@ -123,10 +123,6 @@ class HeaderFinder:
     def contig_blocks(self, fingerprints: Iterable[str]) -> set[bytes]:
         """The distinct blocks of contig lines that the loads of those sources have."""
         commits = {self._locate(each)[:2] for each in fingerprints}
-        packed = (begin.headers for commit in commits for begin in self._begins(*commit))
+        packed = (begin.headers for log, number in commits for begin in log.files.begins(number))
         pieces = (piece for each in packed if each for piece in _unpacked(each)[0])
         return {piece for piece in pieces if piece.startswith(b"##contig=")}
-
-    @staticmethod
-    def _begins(log: Log, number: int) -> list[Begin]:
-        return [each for each in log.files.commit(number).entries if isinstance(each, Begin)]
