@@ -156,7 +156,7 @@ class _PartCounter:
         contigs = distinct(genome.locate(touched)[0])
         # With the spare columns, so that neighbouring contigs are one range.
         whole = Intervals.covering(genome.offsets[contigs], genome.stops[contigs] + 1)
-        foreign = Intervals.covering(genome.offsets, genome.stops) - self._own
+        foreign = genome.columns - self._own
         return (whole - foreign).clip(touched.min(), touched.max() + 1)
 
     def steps(self, on_step: Callable[[float], None]) -> Iterator[pa.Table]:

@@ -171,7 +171,7 @@ class Catalog:
 
     def store_columns(self, columns: Intervals) -> Intervals:
         """Those that stand for the catalog's columns."""
-        inside = columns & Intervals.covering(self.genome.offsets, self.genome.stops)
+        inside = columns & self.genome.columns
         (offsets, lengths), (contig, pos) = self._homes, self.genome.locate(inside.starts)
         stops = np.minimum(pos - 1 + inside.stops - inside.starts, lengths[:, contig])
         return Intervals.covering(

@@ -61,6 +61,16 @@ class ContigMap:
         """The first column after every contig."""
         return self._contigs[-1].stop if self._contigs else 0
 
+    @cached_property
+    def columns(self) -> Intervals:
+        """Those that lie on a contig."""
+        return Intervals.covering(self.offsets, self.stops)
+
+    def whole(self, columns: Intervals) -> Intervals:
+        """All of each contig that the columns touch."""
+        touched = columns.overlap(self.offsets, self.stops)
+        return Intervals.covering(self.offsets[touched], self.stops[touched])
+
     def has(self, name: str) -> bool:
         """Under that very name."""
         return name in self._by_name

@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 
 from genarray.core.callsets import Callsets, Sources
-from genarray.core.contigs import EVERYWHERE, ContigMap
+from genarray.core.contigs import EVERYWHERE
 from genarray.core.errors import ConflictError, abridged
 from genarray.core.intervals import Int64s, Intervals
 from genarray.ingest.neighbours import EMPTY_SERIES, Neighbours
@@ -103,7 +103,8 @@ def with_held(plan: Plan, state: State, agree: Agree) -> Plan:
     differing = [pair for pair, agrees in verdicts.items() if not agrees]
 
     contigs, spent = plan.loader.vid.contigs, []
-    reach = cache(lambda name: whole_contigs(sets[name], contigs) if name else EVERYWHERE)
+    # No record reaches from one contig into the next.
+    reach = cache(lambda name: contigs.whole(sets[name]) if name else EVERYWHERE)
     union = cache(lambda name, pieces: whole(pieces) & reach(name))
     name_of = cache(lambda columns: sets.add(columns) if columns else "")
     for new, olds in forerunners.items():
@@ -176,12 +177,6 @@ def loaded_columns(sets: IntervalSets) -> Callable[[Iterable[Piece]], Intervals]
     """A function that gives the columns for which some pieces were loaded."""
     union = cache(lambda scopes: _union(sets, scopes))
     return lambda pieces: union(_scopes(pieces))
-
-
-def whole_contigs(columns: Intervals, contigs: ContigMap) -> Intervals:
-    """Those that the columns touch, since no record reaches from one contig into the next."""
-    touched = columns.overlap(contigs.offsets, contigs.stops)
-    return Intervals.covering(contigs.offsets[touched], contigs.stops[touched])
 
 
 def _pieces(callsets: Callsets, numbers: Int64s, load: str) -> Iterator[Piece]:

@@ -240,7 +240,7 @@ def _notes(loader: Loader, headers: HeaderUnion, load: Load, dropped: list[str])
         notes.append(f"{loader.origin}: not loaded, being in no row partition: {names}")
     contigs = loader.vid.contigs
     covered = Intervals.of((p.begin, p.stop) for p in loader.partitions)
-    if gaps := (loader.intervals or Intervals.covering(contigs.offsets, contigs.stops)) - covered:
+    if gaps := (loader.intervals or contigs.columns) - covered:
         places = (
             f"{contigs.describe(start)} to {contigs.describe(stop - 1)}" for start, stop in gaps
         )

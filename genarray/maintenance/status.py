@@ -256,7 +256,7 @@ def _lack_intervals(
     from genarray.ingest.folders import folder_of  # slow to import
 
     contigs, loaded_for = loader.vid.contigs, snapshot.loaded_for
-    columns = loader.intervals or Intervals.covering(contigs.offsets, contigs.stops)
+    columns = loader.intervals or contigs.columns
     columns = columns.clip(partition.begin, partition.stop)
     lacks = np.array([bool(columns - each) for each in loaded_for.columns])[loaded_for.group_of]
     are_files = [folder_of(each.path, loader.known_inputs) is None for each in wanted.sources]

@@ -30,7 +30,7 @@ class StoreFolder(Folder):
         self.edition = json.dumps(commits if self.snapshot.layout else max(commits.values()))
         self.contigs, self.samples = self.snapshot.contigs, self.snapshot.names
         self.fields = self.snapshot.declared.fields
-        self._columns = Intervals.covering(self.contigs.offsets, self.contigs.stops)
+        self._columns = self.contigs.columns
         self._selection = cache(self._select)
 
     def members(self, chosen: Sequence[str] | None) -> Iterator[tuple[FolderSource, Header]]:

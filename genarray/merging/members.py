@@ -177,7 +177,7 @@ class Selection:
     def _regions(self, columns: Intervals, dropped: frozenset[str]) -> tuple[Regions | None, str]:
         """What a file was loaded for, and a digest of that."""
         contigs = self._folder.contigs
-        lacks_columns = Intervals.covering(contigs.offsets, contigs.stops) - columns
+        lacks_columns = contigs.columns - columns
         if not (lacks_columns or any(key.startswith("contig/") for key in dropped)):
             return None, ""
         regions = Regions.at(columns, contigs)

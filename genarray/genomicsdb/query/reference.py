@@ -28,9 +28,7 @@ class Reference:
 
     def check_bases(self, snapshot: Snapshot, columns: Intervals, samples: list[str]) -> None:
         """On the columns' whole contigs, since a region may have few records."""
-        bounds = self._contigs.offsets, self._contigs.stops
-        whole = Intervals.covering(*(each[columns.overlap(*bounds)] for each in bounds))
-        check_reference(snapshot, whole, samples, self._fasta, self._genome)
+        check_reference(snapshot, self._contigs.whole(columns), samples, self._fasta, self._genome)
 
     def check_lengths(self, contigs: Int64s) -> None:
         """Those are places in the store's contigs, of records that are about to be written."""

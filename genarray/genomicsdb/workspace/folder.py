@@ -202,7 +202,7 @@ class Workspace(Folder):
             rows, loaded = Intervals.points(self._callsets.rows[places]), self._loaded
             _, _, firsts, lasts = loaded[rows.overlap(loaded[:, 0], loaded[:, 1] + 1)].T
             columns, contigs = Intervals.covering(firsts, lasts + 1), self.contigs
-            is_partial = Intervals.covering(contigs.offsets, contigs.stops) - columns
+            is_partial = contigs.columns - columns
             has_others = len(self._context.header.contigs) > len(contigs)
             self._regions[key] = Regions.at(columns, contigs) if is_partial or has_others else None
         return self._regions[key]
@@ -219,7 +219,7 @@ class Workspace(Folder):
         columns = np.concatenate([np.empty(0, np.int64), *(each.marks for each in fragments)])
         counts = [len(each.marks) for each in fragments]
         weights = np.repeat([each.size // len(each.marks) + 1 for each in fragments], counts)
-        is_placed = Intervals.covering(self.contigs.offsets, self.contigs.stops).contain(columns)
+        is_placed = self.contigs.columns.contain(columns)
         return columns[is_placed], weights[is_placed].astype(np.int64)
 
     def _holding(self, rows: Int64s) -> list[int]:
