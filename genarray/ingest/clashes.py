@@ -16,7 +16,7 @@ from genarray.fs.locations import Location
 from genarray.ingest.overlaps import Footprint, clash, file_footprint, stored_footprints
 from genarray.ingest.plan import Plan
 from genarray.ingest.sources.survey import Density, survey
-from genarray.storage.log.extents import live_callsets, visible_extents
+from genarray.storage.log.extents import committed_extents, live_callsets
 from genarray.storage.log.state import State
 
 _ADVICE = (
@@ -27,7 +27,7 @@ _ADVICE = (
 
 def check_no_clash(plan: Plan, workspace: Location, state: State) -> None:
     """A file is read only where its index says that it meets another of the same sample."""
-    committed = [extent for extent in visible_extents(state) if extent.part]
+    committed = committed_extents(state)
     held, given = live_callsets(committed), plan.as_of(state).load.callsets.live
     given = given.where(~given.among(held, *SAME_FILE))
     # Those that go on from other intervals of the same records are left to the load.

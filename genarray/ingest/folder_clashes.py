@@ -15,7 +15,11 @@ from genarray.fs.locations import Location
 from genarray.ingest.overlaps import clash, file_footprint, stored_footprints
 from genarray.ingest.plan import Plan
 from genarray.runtime.tuning import MIB, Tuning
-from genarray.storage.log.extents import PartitionExtent, live_callsets, visible_extents
+from genarray.storage.log.extents import (
+    PartitionExtent,
+    committed_extents,
+    live_callsets,
+)
 from genarray.storage.log.state import State
 
 # Only the beginnings of a few samples are tried. The load itself checks everything.
@@ -28,7 +32,7 @@ def check_folders(plan: Plan, workspace: Location, state: State) -> None:
         return
     if os.path.realpath(str(workspace)) in map(os.path.realpath, {*folders.values()}):
         raise ConfigError(f"{workspace} cannot be added to itself; the store to fill comes first")
-    stored = [each for each in visible_extents(state) if each.part and not plan.load.replaces]
+    stored = [] if plan.load.replaces else committed_extents(state)
     held, given = live_callsets(stored), plan.as_of(state).load.callsets.live
     given = given.where(~given.among(held, *SAME_FILE))
     # One that goes on from other intervals is known to be of the same records.

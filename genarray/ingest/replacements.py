@@ -10,7 +10,11 @@ from genarray.fs.locations import Location
 from genarray.ingest.held import loaded_columns, stored_pieces
 from genarray.ingest.overlaps import Footprint, clash, file_footprint, stored_footprints
 from genarray.ingest.plan import Plan
-from genarray.storage.log.extents import PartitionExtent, live_callsets, visible_extents
+from genarray.storage.log.extents import (
+    PartitionExtent,
+    committed_extents,
+    live_callsets,
+)
 from genarray.storage.log.interval_sets import IntervalSets
 from genarray.storage.log.state import State
 
@@ -19,7 +23,7 @@ _Key = tuple[str, int, str]  # as `Callsets.data_keys` gives it
 
 def check_all_are_replaced(plan: Plan, workspace: Location, state: State) -> None:
     """A file's new version has its path, or the same kind of record over some of its range."""
-    committed = [extent for extent in visible_extents(state) if extent.part]
+    committed = committed_extents(state)
     new, old = plan.as_of(state).load.callsets.live, live_callsets(committed)
     if plan.intervals:
         _check_intervals(plan, new, committed, state)

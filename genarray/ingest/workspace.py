@@ -24,6 +24,7 @@ from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Publish, Remove, Rename
 from genarray.storage.log.extents import (
     PartitionExtent,
+    committed_extents,
     live_callsets,
     pending_extents,
     visible_extents,
@@ -110,7 +111,7 @@ def write_merged(
     workspace: Location, loader: Loader, earlier: Loader | None, headers: HeaderUnion, state: State
 ) -> Loader:
     """The files list every callset, but load only from the first row that has work left."""
-    committed = [extent for extent in visible_extents(state) if extent.part]
+    committed = committed_extents(state)
     pending = _pending(state)
     listed = earlier.callsets if earlier else Callsets.of()
     # A callset file cannot give one path to two samples, so it lists the latest.
@@ -150,7 +151,7 @@ def write_merged(
 
 def unfinished_callsets(listed: Callsets, state: State) -> Callsets:
     """Those that are not stored, or not in every partition."""
-    return _unfinished(listed, _pending(state), [e for e in visible_extents(state) if e.part])
+    return _unfinished(listed, _pending(state), committed_extents(state))
 
 
 def _unfinished(listed: Callsets, pending: Callsets, committed: list[PartitionExtent]) -> Callsets:

@@ -28,6 +28,7 @@ from genarray.storage.log.entries import WORKSPACE, Load
 from genarray.storage.log.extents import (
     Holdings,
     all_extents,
+    committed_extents,
     last_abandoned,
     live_callsets,
     loads_of,
@@ -226,7 +227,7 @@ def _not_begun(
     """The loader's samples of which the log has not heard, or not for its intervals."""
     wanted, found = loader.wanted, []
     wanted = wanted.where(~wanted.on_rows(log.state.removed))
-    held = Holdings(wanted, [extent for extent in visible_extents(log.state) if extent.part], "row")
+    held = Holdings(wanted, committed_extents(log.state), "row")
 
     @cache
     def are_named(array: str) -> Mask:

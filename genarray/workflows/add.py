@@ -35,6 +35,7 @@ from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Begin, Entry, Load
 from genarray.storage.log.extents import (
     all_extents,
+    committed_extents,
     last_abandoned,
     live_callsets,
     loads_of,
@@ -270,7 +271,7 @@ def _other_name_notes(loader: Loader, cohort: Cohort, state: State) -> list[str]
 
 def _fewer_files_notes(loader: Loader, state: State) -> list[str]:
     """One new file can overlap several old ones, and so take the place of all of them."""
-    given, held = loader.callsets, live_callsets(e for e in visible_extents(state) if e.part)
+    given, held = loader.callsets, live_callsets(committed_extents(state))
     held = held.where(held.among(given, "row"))
     held = held.where(held.is_first("row", "path"))
     old = np.bincount(held.find_in(given, "row"), minlength=len(given))

@@ -33,7 +33,12 @@ from genarray.ingest.workspace import (
     write_merged,
 )
 from genarray.storage.log.commits import Log
-from genarray.storage.log.extents import all_extents, live_callsets, loads_of, visible_extents
+from genarray.storage.log.extents import (
+    all_extents,
+    committed_extents,
+    live_callsets,
+    loads_of,
+)
 from genarray.workflows.copies import find_copies
 from genarray.workflows.folders import folder_opener
 from genarray.workflows.further_intervals import without_repeats
@@ -142,7 +147,7 @@ def _waiting_namesakes(log: Log, earlier: Loader | None, given: Callsets) -> Cal
     """The other files of those samples that an earlier `init` listed, and that are not stored."""
     listed = earlier.callsets if earlier else Callsets.of()
     listed = listed.where(listed.among(given, "name") & ~listed.among(given, "name", "path"))
-    stored = live_callsets(extent for extent in visible_extents(log.state) if extent.part)
+    stored = live_callsets(committed_extents(log.state))
     listed = listed.where(listed.are("vcf") & ~listed.among(stored, "name", "path"))
     is_there = [location_of(source.path).exists() for _, source in listed.with_sources()]
     return listed.where(np.array(is_there, bool))

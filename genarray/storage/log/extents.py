@@ -112,6 +112,11 @@ def visible_extents(state: State, viewer: str = "") -> list[PartitionExtent]:
     return [extent for extent in all_extents(state) if extent.load.id not in hidden]
 
 
+def committed_extents(state: State) -> list[PartitionExtent]:
+    """The visible ones that have been published."""
+    return [extent for extent in visible_extents(state) if extent.part]
+
+
 class Holdings:
     """What some extents have of the wanted callsets, which are known by `keys`."""
 
