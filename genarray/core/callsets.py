@@ -21,6 +21,8 @@ SAME_FILE: tuple[Key, ...] = "name", "index", "fingerprint"
 """Equal, in any two loads, for the same sample of the same file under the same name."""
 SAME_DATA: tuple[Key, ...] = *SAME_FILE, "scope"
 """And for the same records of it."""
+DataKey = tuple[str, int, str]
+"""A callset's fingerprint, its index in that file, and its name."""
 _FEW = 1000
 
 
@@ -194,8 +196,7 @@ class Callsets:
                 seen[each.source] = self.sources[each.source]
             yield each, seen[each.source]
 
-    def data_keys(self) -> list[tuple[str, int, str]]:
-        """Each one's fingerprint, index and name."""
+    def data_keys(self) -> list[DataKey]:
         fingerprints = self.sources.columns.fingerprints.take(self.source_of).texts()
         return list(zip(fingerprints, self.indexes.tolist(), self.names.texts(), strict=True))
 

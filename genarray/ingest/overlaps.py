@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from genarray.core.batch import ALLELES, ANY_ALLELES, BLOCK, Batch
-from genarray.core.callsets import SAME_FILE, Callsets
+from genarray.core.callsets import SAME_FILE, Callsets, DataKey
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
 from genarray.core.errors import ConflictError, InputError
 from genarray.core.intervals import Int64s, Intervals
@@ -28,8 +28,6 @@ from genarray.storage.segment.reader import Segment, cut_by_size
 
 _STEP_BYTES = 2**24
 
-_Key = tuple[str, int, str]  # as `Callsets.data_keys` gives it
-
 
 class Kind(enum.IntFlag):
     SNV = 1
@@ -45,7 +43,7 @@ class _Hull(NamedTuple):
     start: int
     stop: int
     contig: int
-    key: _Key
+    key: DataKey
 
 
 Footprint = dict[int, tuple[int, int, int]]
@@ -59,10 +57,10 @@ def clash(left: Footprint, right: Footprint) -> bool:
 
 def stored_footprints(
     workspace: Location, holders: list[PartitionExtent], names: set[str], contigs: ContigMap
-) -> defaultdict[_Key, Footprint]:
+) -> defaultdict[DataKey, Footprint]:
     hulls = _hulls(workspace, holders, names, contigs)
     kinds = _kinds(workspace, holders, hulls, contigs)
-    found: defaultdict[_Key, Footprint] = defaultdict(dict)
+    found: defaultdict[DataKey, Footprint] = defaultdict(dict)
     for start, stop, contig, key in hulls:
         found[key][contig] = start, stop, kinds[key, contig]
     return found
@@ -135,7 +133,7 @@ def check_no_overlap(
 def _hulls(
     workspace: Location, holders: list[PartitionExtent], names: set[str], contigs: ContigMap
 ) -> list[_Hull]:
-    spans: defaultdict[_Key, list[tuple[int, int]]] = defaultdict(list)
+    spans: defaultdict[DataKey, list[tuple[int, int]]] = defaultdict(list)
     wanted = Ragged.from_texts(names)
     for extent in holders:
         assert extent.part
@@ -149,7 +147,7 @@ def _hulls(
                 start, stop = max(start, extent.begin), min(stop, extent.stop)
                 for key in by_source[source] if start < stop else ():
                     spans[key].append((start, stop))
-    hulls: dict[tuple[int, _Key], tuple[int, int]] = {}
+    hulls: dict[tuple[int, DataKey], tuple[int, int]] = {}
     for key, pairs in spans.items():
         starts = np.array([start for start, _ in pairs], np.int64)
         for contig, (start, stop) in zip(contigs.locate(starts)[0].tolist(), pairs, strict=True):
@@ -195,11 +193,11 @@ def _overlapping(
 
 def _kinds(
     workspace: Location, holders: list[PartitionExtent], hulls: list[_Hull], contigs: ContigMap
-) -> defaultdict[tuple[_Key, int], int]:
+) -> defaultdict[tuple[DataKey, int], int]:
     """The kinds of record that the segments have in each hull, by its key and contig."""
     keys, spanned = {hull.key for hull in hulls}, Intervals.of(hull[:2] for hull in hulls)
     names = Ragged.from_texts(name for _, _, name in keys)
-    kinds: defaultdict[tuple[_Key, int], int] = defaultdict(int)
+    kinds: defaultdict[tuple[DataKey, int], int] = defaultdict(int)
     for extent in holders:
         assert extent.part
         if not (columns := spanned.clip(extent.begin, extent.stop)):

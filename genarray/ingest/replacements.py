@@ -3,7 +3,7 @@
 from collections import defaultdict
 from functools import cache
 
-from genarray.core.callsets import Callsets, Source
+from genarray.core.callsets import Callsets, DataKey, Source
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.errors import ConflictError, abridged
 from genarray.fs.locations import Location
@@ -18,8 +18,6 @@ from genarray.storage.log.extents import (
 from genarray.storage.log.interval_sets import IntervalSets
 from genarray.storage.log.state import State
 
-_Key = tuple[str, int, str]  # as `Callsets.data_keys` gives it
-
 
 def check_all_are_replaced(plan: Plan, workspace: Location, state: State) -> None:
     """A file's new version has its path, or the same kind of record over some of its range."""
@@ -32,7 +30,7 @@ def check_all_are_replaced(plan: Plan, workspace: Location, state: State) -> Non
     given: defaultdict[str, dict[int, Source]] = defaultdict(dict)
     for callset, source in new.where(new.among(several, "name")).with_sources():
         given[callset.name][callset.source] = source
-    held: defaultdict[str, dict[_Key, Source]] = defaultdict(dict)
+    held: defaultdict[str, dict[DataKey, Source]] = defaultdict(dict)
     for callset, source in old.where(old.among(several, "name")).with_sources():
         held[callset.name][source.fingerprint, callset.index_in_file, callset.name] = source
     doubted = {

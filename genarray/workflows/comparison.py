@@ -8,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 
 from genarray.core.batch import ALLELES
-from genarray.core.callsets import Source
+from genarray.core.callsets import DataKey, Source
 from genarray.core.contigs import ContigMap
 from genarray.core.errors import InputError
 from genarray.core.intervals import Intervals
@@ -18,8 +18,6 @@ from genarray.ingest.duplicates import file_of
 from genarray.scan.snapshot import Snapshot
 from genarray.storage.log.commits import Log
 from genarray.workflows.call_sums import CallSums, Coverage, file_sums, stored_sums
-
-_Key = tuple[str, int, str]  # as `Callsets.data_keys` gives it
 
 
 def same_records(
@@ -80,8 +78,8 @@ class _Stored:
 
     def __init__(self, snapshot: Snapshot, sources: Mapping[str, Source]) -> None:
         self._snapshot = snapshot
-        ranges: defaultdict[_Key, list[tuple[int, int]]] = defaultdict(list)
-        dropped: defaultdict[_Key, set[str]] = defaultdict(set)
+        ranges: defaultdict[DataKey, list[tuple[int, int]]] = defaultdict(list)
+        dropped: defaultdict[DataKey, set[str]] = defaultdict(set)
         for extent in snapshot.committed:
             assert extent.part
             for key in extent.members().data_keys():
@@ -89,7 +87,7 @@ class _Stored:
                     ranges[key].append((extent.begin, extent.stop))
                     dropped[key].update(extent.part.dropped)
         self._columns = Intervals.of([(0, snapshot.contigs.stop)])
-        self.keys: defaultdict[Coverage, list[_Key]] = defaultdict(list)
+        self.keys: defaultdict[Coverage, list[DataKey]] = defaultdict(list)
         alike, loaded_for = defaultdict(list), snapshot.loaded_for
         for key, pairs in ranges.items():
             group = loaded_for.group_of[snapshot.numbers[key[2]]]
@@ -127,7 +125,7 @@ class _Stored:
                 return False
         return True
 
-    def _keys_of(self, fingerprint: str) -> Iterator[tuple[Coverage, tuple[_Key, ...]]]:
+    def _keys_of(self, fingerprint: str) -> Iterator[tuple[Coverage, tuple[DataKey, ...]]]:
         for coverage, all_keys in self.keys.items():
             if keys := tuple(key for key in all_keys if key[0] == fingerprint):
                 yield coverage, keys
@@ -135,11 +133,11 @@ class _Stored:
     def _read_file(self, path: str, coverage: Coverage, only_opening: bool) -> CallSums:
         return file_sums(input_file(path), self._snapshot.contigs, coverage, only_opening)
 
-    def _read_store(self, keys: tuple[_Key, ...], coverage: Coverage) -> CallSums:
+    def _read_store(self, keys: tuple[DataKey, ...], coverage: Coverage) -> CallSums:
         columns = self._columns - Intervals.of(coverage.gaps)
         return stored_sums(self._snapshot, keys, columns, only_opening=False)
 
 
-def _equal(own: CallSums, stored: CallSums, keys: list[_Key], coverage: Coverage) -> list[bool]:
+def _equal(own: CallSums, stored: CallSums, keys: list[DataKey], coverage: Coverage) -> list[bool]:
     fields = own.comparable(stored) - coverage.dropped
     return [own.of(key[1], fields) == stored.of(n, fields) for n, key in enumerate(keys)]
