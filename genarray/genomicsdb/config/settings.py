@@ -15,6 +15,9 @@ from genarray.formats.folders import FolderOpener
 from genarray.fs.locations import Location, location_of
 from genarray.genomicsdb.config.known_inputs import KnownInput, read_known_inputs
 
+SUMS = "sum", "element_wise_sum", "histogram_sum"
+"""The operations under which GenomicsDB divides a joint file's INFO among its samples."""
+
 
 @dataclass(frozen=True)
 class VidField:
@@ -29,6 +32,11 @@ class VidField:
     combine_operation: str | None = None
     delimiters: tuple[str, ...] = ()
     remap_missing_with_non_ref: bool = True
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether it has tuples or several dimensions, so that a VCF has it as text."""
+        return len(self.types) > 1 or len(self.lengths) > 1
 
     @property
     def numbered_names(self) -> list[str]:

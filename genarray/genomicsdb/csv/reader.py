@@ -64,7 +64,7 @@ def _cells(kind: str, entry: VidField) -> tuple[Kind, int]:
         return Kind.PHASED_ALLELES if length == "PP" else Kind.ALLELES, count
     if entry.types == ("flag",) and kind == "INFO":
         return Kind.FLAG, 1
-    if entry.types[0] in ("string", "flag") or len(entry.types) > 1 or len(entry.lengths) > 1:
+    if entry.types[0] in ("string", "flag") or entry.is_nested:
         return Kind.TEXT, 1
     return Kind.NUMBERS, count
 

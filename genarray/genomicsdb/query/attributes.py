@@ -7,7 +7,7 @@ from genarray.core.batch import FILTER, ID, QUAL
 from genarray.core.errors import QueryError, nearest_hint
 from genarray.core.fields import GT, Field, FieldType
 from genarray.genomicsdb.config.inferred_vid import inferred_fields
-from genarray.genomicsdb.config.settings import Vid, VidField
+from genarray.genomicsdb.config.settings import SUMS, Vid, VidField
 
 END, REF, ALT = "END", "REF", "ALT"
 DEPTH = "depth"  # the operation of INFO/DP
@@ -31,13 +31,12 @@ class Attribute:
 
     @property
     def is_nested(self) -> bool:
-        return bool(self.entry and max(len(self.entry.types), len(self.entry.lengths)) > 1)
+        return bool(self.entry and self.entry.is_nested)
 
     @property
     def is_shared(self) -> bool:
         """Whether each sample of a joint file gets a share of it, so that sums come out whole."""
-        sums = ("sum", "element_wise_sum", "histogram_sum", DEPTH)
-        return self.field is not None and self.operation in sums
+        return self.field is not None and self.operation in (*SUMS, DEPTH)
 
 
 def known_attributes(vid: Vid | None, stored: Mapping[str, Field]) -> dict[str, Attribute]:
@@ -97,7 +96,7 @@ def _attribute(name: str, entry: VidField, field: Field) -> Attribute:
         operation = entry.combine_operation or _DEFAULT_OPERATIONS.get(entry.vcf_name)
         # GenomicsDB's own tools declare DP as a sum, and then still apply its special rule.
         operation = DEPTH if (entry.vcf_name, operation) == ("DP", "sum") else operation
-    if max(len(entry.types), len(entry.lengths)) > 1:
+    if entry.is_nested:
         field = Field(field.key, FieldType.STRING, "1", field.description)
     elif field.is_list and length == "1":
         length = "VAR"

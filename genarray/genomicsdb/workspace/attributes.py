@@ -9,7 +9,7 @@ import numpy as np
 from genarray.core.errors import InputError, abridged
 from genarray.core.fields import GT, Field
 from genarray.core.intervals import Int64s
-from genarray.genomicsdb.config.settings import Vid, VidField
+from genarray.genomicsdb.config.settings import SUMS, Vid, VidField
 from genarray.genomicsdb.workspace.schema import Attribute, Schema
 
 Kind = Literal["integers", "floats", "text", "flag", "alleles", "phased alleles", "spelled"]
@@ -21,7 +21,6 @@ _FIXED = {"ID": "u1", "REF": "u1", "ALT": "u1", "QUAL": "<f4", "FILTER": "<i4", 
 _SINGLE = "QUAL", "END"
 _STORED_AS = {"int": "<i4", "int64": "<i8", "float": "<f4", "string": "u1", "flag": "u1"}
 _KINDS: dict[str, Kind] = {"float": "floats", "string": "text", "flag": "flag"}
-_SUMS = "sum", "element_wise_sum", "histogram_sum"
 _SUMMED_BY_DEFAULT = "DP", "RAW_MQ"
 # As GATK writes them.
 _DECIMALS = {"AS_RAW_MQ": 2} | {f"AS_RAW_{each}RankSum": 1 for each in ("BaseQ", "MQ", "ReadPos")}
@@ -117,7 +116,7 @@ def _readings(
         )
     operation = entry.combine_operation or "sum" * (entry.vcf_name in _SUMMED_BY_DEFAULT)
     per_call = field.key.startswith("FORMAT/")
-    is_shared = operation in _SUMS and not (per_call or has_text)
+    is_shared = operation in SUMS and not (per_call or has_text)
     for number, (type_name, attribute) in enumerate(zip(entry.types, parts, strict=True)):
         stored = np.dtype("u1" if is_nested else _STORED_AS[type_name])
         kind = "spelled" if is_spelled else _KINDS.get(type_name, "integers")
