@@ -14,7 +14,7 @@ import numpy as np
 
 from genarray.core.errors import InputError
 from genarray.core.intervals import Int64s
-from genarray.formats import _tabix as _index
+from genarray.formats import _tabix
 from genarray.formats.files import InputFile, input_file
 
 _VCF_PRESET, _ZERO_BASED = 2, 0x10000
@@ -166,7 +166,7 @@ def _parse(path: str, data: bytes, bcf_contigs: Mapping[int, str] | None) -> Ind
 
     contigs = []
     for name in names:
-        bins, start, stop, at = _index.read_bins(data, at, is_csi, (8 ** (depth + 1) - 1) // 7)
+        bins, start, stop, at = _tabix.read_bins(data, at, is_csi, (8 ** (depth + 1) - 1) // 7)
         linear = None
         if not is_csi:
             (count,) = struct.unpack_from("<I", data, at)

@@ -10,7 +10,7 @@ from functools import partial
 from genarray.core.errors import ConflictError, GenarrayError, InputError
 from genarray.core.intervals import Int64s
 from genarray.formats.reader import Chunk
-from genarray.ingest import conflicts as rules
+from genarray.ingest import conflicts
 from genarray.ingest.overlaps import check_no_overlap
 from genarray.ingest.plan import Plan
 from genarray.ingest.staging import Stager, as_ranges
@@ -101,9 +101,9 @@ class PartitionLoader:
 
     def _take_up(self, state: State) -> bool:
         """Find what is left to do, and how far an earlier run got with it."""
-        rules.check_not_aborted(self.plan, state)
+        conflicts.check_not_aborted(self.plan, state)
         plan, found = self.plan.as_of(state), visible_extents(state, self.plan.load.id)
-        if not rules.has_work(plan, self.rank, found):
+        if not conflicts.has_work(plan, self.rank, found):
             return False
         if plan.load.id not in state.loads:
             raise GenarrayError("another rank abandoned this load; run it again")
@@ -112,7 +112,7 @@ class PartitionLoader:
             beats = workers.heartbeats(self.log.workspace, (plan.load.id, self.rank))
             if any(heartbeat.why_dead(self.patience) is None for heartbeat in beats):
                 raise BusyError
-        self.callsets = rules.missing_callsets(plan, self.rank, found)
+        self.callsets = conflicts.missing_callsets(plan, self.rank, found)
         draft = state.draft(plan.load.id, self.rank)
         self._seen_draft = draft.commit if draft else None
         self._seen_standing = self._standing(state)
@@ -173,7 +173,7 @@ class PartitionLoader:
         self._seen_draft = self.log.commit(propose)
 
     def _check_still_ours(self, state: State) -> Part | None:
-        rules.check_not_aborted(self.plan, state)
+        conflicts.check_not_aborted(self.plan, state)
         if self.plan.load.id not in state.loads or self._worker.id in self.log.given_up:
             raise _OvertakenError
         draft = state.draft(self.plan.load.id, self.rank)
@@ -192,7 +192,7 @@ class PartitionLoader:
             found = visible_extents(state, plan.load.id)
             assert draft
             try:
-                rules.check_may_update(plan, self.rank, found)
+                conflicts.check_may_update(plan, self.rank, found)
                 check_no_overlap(plan, self.log.workspace, draft, found, state)
             except ConflictError as error:
                 outcome[:] = [error]

@@ -69,12 +69,12 @@ def reserve_rows(
 
     log.look(propose)
     # Warnings may be set to raise, and must then leave nothing committed.
-    warn_of(namesake_notes(_table(found), log.state))
+    warn_of(reused_name_notes(_table(found), log.state))
     log.commit(propose)
     return found
 
 
-def namesake_notes(given: Callsets, state: State) -> list[str]:
+def reused_name_notes(given: Callsets, state: State) -> list[str]:
     histories = state.histories.values()
     former = (name for history in histories for name in (history.name, *history.former_names))
     new = given.where(given.named(former) & (given.rows >= state.free_row)).names.text_set()
@@ -131,7 +131,7 @@ def _lapsed_rows(given: Callsets, held: Callsets, listed: Callsets, state: State
     tables = [joined(load.table for load in state.loads.values()).live, listed]
     rows = np.concatenate([each.rows[each.among(given, "name")] for each in tables])
     if not len(rows):
-        return np.full(len(given), -1, np.int64)
+        return np.full(len(given), NO_ROW, np.int64)
     taken = [*state.removed, *state.reserved.values()]
     rows = rows[~np.isin(rows, held.rows) & ~np.isin(rows, taken)]
     known = Callsets.concatenate([each.where(np.isin(each.rows, rows)) for each in tables])

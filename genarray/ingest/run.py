@@ -11,7 +11,7 @@ import numpy as np
 
 from genarray.core.callsets import Callsets
 from genarray.fs.locations import Location
-from genarray.ingest import conflicts as rules
+from genarray.ingest import conflicts
 from genarray.ingest.diagnostics import absence_notes, surprise_notes, warn_of
 from genarray.ingest.partition import PartitionLoader, run_loaders
 from genarray.ingest.plan import Plan
@@ -93,7 +93,7 @@ def run_plans(
 
     def begin(plan: Plan, log: Log, ranks: list[int], state: State) -> list[Entry]:
         plans.update(dict.fromkeys(ranks, settle(plan, log.workspace, state)))
-        return rules.begin(plans[ranks[0]], log.workspace, ranks, state)
+        return conflicts.begin(plans[ranks[0]], log.workspace, ranks, state)
 
     for (plan, log), ranks in groups.items():
         speaks = world is None or world.rank == 0 or plan.loader.only_rank is not None
@@ -145,4 +145,4 @@ def _unfinished_ranks(plan: Plan, log: Log) -> list[int]:
         pending = {*plan.load_in(log.workspace).own_ranks}
     # A rank with mapping files of its own does not know the others' work; the log does.
     others = {e.rank for e in pending_extents(state) if e.load.id == plan.load.id and not e.own}
-    return [*(rank for rank in pending if rules.has_work(plan, rank, found)), *others]
+    return [*(rank for rank in pending if conflicts.has_work(plan, rank, found)), *others]

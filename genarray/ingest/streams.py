@@ -14,7 +14,7 @@ from genarray.core.errors import StoreError
 from genarray.formats.reader import Chunk
 from genarray.formats.source import Scope
 from genarray.genomicsdb.config.settings import Loader
-from genarray.ingest import conflicts as rules
+from genarray.ingest import conflicts
 from genarray.ingest.diagnostics import absence_notes, surprise_notes, warn_of
 from genarray.ingest.overlaps import check_no_overlap
 from genarray.ingest.plan import Plan
@@ -37,7 +37,7 @@ def load_streams(
     partition, callsets = plan.loader.partitions[rank], plan.callsets_in(rank)
     log = Log(partition.workspace)
     # What the store would refuse in the end is refused before any record is pulled.
-    log.look(partial(rules.begin, plan, log.workspace, [rank]))
+    log.look(partial(conflicts.begin, plan, log.workspace, [rank]))
     warn_of(plan.notes)
     if plan.loader.intervals:  # which an earlier `add` may have left there
         warn_of([f"{plan.loader.origin} has intervals, so the records outside them are left out"])
@@ -51,15 +51,17 @@ def load_streams(
     def propose(state: State) -> list[Entry]:
         current, found = plan.as_of(state), visible_extents(state)
         parts.clear()
-        entries = rules.begin(plan, log.workspace, [rank], state)
-        if not rules.has_work(current, rank, found):
+        entries = conflicts.begin(plan, log.workspace, [rank], state)
+        if not conflicts.has_work(current, rank, found):
             return []
         if worker.id in log.given_up:
             raise StoreError(
                 "this import was silent so long that a vacuum deleted its segments; run it again"
             )
         # Samples that the store has from the very same records are left out of the extent.
-        draft = Part(plan.load.id, rank, as_ranges(rules.missing_callsets(current, rank, found)))
+        draft = Part(
+            plan.load.id, rank, as_ranges(conflicts.missing_callsets(current, rank, found))
+        )
         for stage in stages:
             entries.append(replace(stage, load=plan.load.id, callsets=draft.callsets))
             draft.add(stage)

@@ -24,7 +24,7 @@ from genarray.ingest.folders import SamplesLike
 from genarray.ingest.infer import Cohort, infer_loader, restrict_cohort, survey_cohort
 from genarray.ingest.plan import Plan
 from genarray.ingest.replacements import check_all_are_replaced
-from genarray.ingest.rows import namesake_notes
+from genarray.ingest.rows import reused_name_notes
 from genarray.ingest.run import LoadReport, run_plans
 from genarray.ingest.workspace import earlier_loader, refresh_config, workspace_folder
 from genarray.runtime.budget import budget_for
@@ -121,7 +121,7 @@ def add_files(
         plans[:] = [plan_files(loader, 0, replaces).finished_by(["add", workspace, "--resume"])]
         plans[0] = without_repeats(plans[0], workspace, state)
         plans[0].copies.update(cohort.copies)
-        plans[0].notes.extend(namesake_notes(loader.callsets, state))
+        plans[0].notes.extend(reused_name_notes(loader.callsets, state))
         plans[0].notes.extend(_other_name_notes(loader, cohort, state))
         if replaces and not drop_others and plans[0].load.id not in state.loads:
             check_all_are_replaced(plans[0], workspace, state)

@@ -34,7 +34,7 @@ class Filter(IntEnum):
     BIT_SHUFFLE = 32
 
 
-class Layout(NamedTuple):
+class ValueLayout(NamedTuple):
     """What a codec must know of a file's values."""
 
     item_bytes: int
@@ -61,7 +61,7 @@ class Codec(NamedTuple):
         return cls(compression, filter_ if compression else Filter.NONE)
 
     def decode(
-        self, data: bytes, bounds: list[int], sizes: list[int], layout: Layout
+        self, data: bytes, bounds: list[int], sizes: list[int], layout: ValueLayout
     ) -> list[bytes]:
         """The tiles between those bounds, as far as each holds exactly its size."""
         tiles: list[bytes] = []
@@ -80,7 +80,7 @@ class Codec(NamedTuple):
             return each_once(running_sums, tiles, layout.item_bytes, layout.lanes)
         return each_once(_unshuffled, tiles, layout.item_bytes)
 
-    def _decompressed(self, data: bytes, size: int, layout: Layout) -> bytes:
+    def _decompressed(self, data: bytes, size: int, layout: ValueLayout) -> bytes:
         match self.compression:
             case Compression.ZSTANDARD:
                 is_right = zstandard.frame_content_size(data) in (size, -1)

@@ -109,6 +109,7 @@ class Workspace(Folder):
         ]
         joint_rows = np.array(sorted(joint), np.int64).reshape(-1, 3)
         self._context = Context(path, self.contigs, header, dictionary, joint_rows)
+        self._regions: dict[frozenset[int], Regions | None] = {}
 
     def _find_files(self) -> list[_File]:
         callsets, found = self._callsets, dict[object, list[tuple[int, int, str]]]()
@@ -192,10 +193,6 @@ class Workspace(Folder):
         np.add.at(steps, rows.searchsorted(areas[:, 0]), values)
         np.subtract.at(steps, rows.searchsorted(areas[:, 1], "right"), values)
         return steps.cumsum()[:-1]
-
-    @cached_property
-    def _regions(self) -> dict[frozenset[int], Regions | None]:
-        return {}
 
     def _loaded_for(self, places: Int64s) -> Regions | None:
         if (key := frozenset(self._scopes[places].tolist())) not in self._regions:

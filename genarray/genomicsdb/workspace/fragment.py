@@ -17,7 +17,7 @@ from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.errors import InputError
 from genarray.core.intervals import Int64s
 from genarray.fs.locations import Location, backend
-from genarray.genomicsdb.workspace.codecs import Codec, Layout
+from genarray.genomicsdb.workspace.codecs import Codec, ValueLayout
 from genarray.genomicsdb.workspace.schema import Attribute, Schema
 
 MARKER, BOOK_KEEPING = "__tiledb_fragment.tdb", "__book_keeping.tdb.gz"
@@ -153,7 +153,7 @@ class _List(NamedTuple):
 
 
 class _TileFile:
-    def __init__(self, file: _File, codec: Codec, layout: Layout, starts: _List) -> None:
+    def __init__(self, file: _File, codec: Codec, layout: ValueLayout, starts: _List) -> None:
         self.file, self.codec, self._layout, self._starts = file, codec, layout, starts
 
     def tiles(self, first: int, sizes: list[int], plain_start: int) -> list[bytes]:
@@ -199,9 +199,9 @@ class FragmentReader:
         self._first_files, self._value_files = {}, {}
         for each, own in zip(everything, starts, strict=False):
             item = each.dtype.itemsize
-            layout = Layout(8, 1, item)
+            layout = ValueLayout(8, 1, item)
             if each.count:
-                layout = Layout(item, each.count, each.cell_bytes, each is schema.coordinates)
+                layout = ValueLayout(item, each.count, each.cell_bytes, each is schema.coordinates)
             codec = each.codec if each.count else each.offset_codec
             file = self._first_files[each.name] = self._open(each.name, codec, layout, own)
             cells = (self.tile_count - 1) * schema.capacity + self._last_cells
@@ -209,7 +209,7 @@ class FragmentReader:
                 raise file.file.fault("the file is cut off")
         for each, own in zip(attributes, starts[len(everything) :], strict=True):
             if not each.count:
-                layout = Layout(each.dtype.itemsize, 1, each.dtype.itemsize)
+                layout = ValueLayout(each.dtype.itemsize, 1, each.dtype.itemsize)
                 file = self._open(f"{each.name}_var", each.codec, layout, own)
                 self._value_files[each.name] = file
                 is_listed = self._value_sizes[each.name].length == own.length
@@ -249,7 +249,7 @@ class FragmentReader:
             length, total = length + portion.size, total + int(portion.sum(dtype=float))
         return _List(self._spool, start, length, total)
 
-    def _open(self, name: str, codec: Codec, layout: Layout, starts: _List) -> _TileFile:
+    def _open(self, name: str, codec: Codec, layout: ValueLayout, starts: _List) -> _TileFile:
         file = _File(self.fragment, f"{name}.tdb", self._ahead)
         if codec.compression and self.tile_count:
             self._book.check(starts.length, "it does not fit the array's schema")
