@@ -21,7 +21,8 @@ from genarray.formats.list_files import (
     contig_name,
     list_file,
 )
-from genarray.formats.region_files import GENE_NAME, Knows, RegionRows, is_bed
+from genarray.formats.region_files import GENE_NAME
+from genarray.formats.region_rows import Knows, RegionRows, is_bed
 
 _GFF_SUFFIX = re.compile(r"\.(gff[23]?|gtf)(\.b?gz)?(\?|\Z)", re.I)
 _BED_COLUMNS = ["name", "score", "strand", "thickStart", "thickEnd", "itemRgb", "blockCount"]
