@@ -13,13 +13,7 @@ import numpy as np
 from genarray.core.contigs import COLUMN_LIMIT, Contig
 from genarray.core.errors import GenarrayWarning, InputError, QueryError, abridged
 from genarray.core.lists import split_regions
-from genarray.core.regions import (
-    THE_FILES,
-    THE_STORE,
-    Regions,
-    as_position,
-    as_regions,
-)
+from genarray.core.regions import THE_FILES, THE_STORE, Regions, as_position, as_regions
 from genarray.formats.list_files import (
     POS_NAME,
     START_NAME,

@@ -5,10 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from genarray.core.errors import InputError, QueryError
-from genarray.core.regions import (
-    as_position,
-    split_region,
-)
+from genarray.core.regions import as_position, split_region
 from genarray.formats.list_files import (
     CONTIG_NAME,
     END_NAME,

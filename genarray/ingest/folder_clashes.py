@@ -15,11 +15,7 @@ from genarray.fs.locations import Location
 from genarray.ingest.overlaps import clash, file_footprint, stored_footprints
 from genarray.ingest.plan import Plan
 from genarray.runtime.tuning import MIB, Tuning
-from genarray.storage.log.extents import (
-    PartitionExtent,
-    committed_extents,
-    live_callsets,
-)
+from genarray.storage.log.extents import PartitionExtent, committed_extents, live_callsets
 from genarray.storage.log.state import State
 
 # Only the beginnings of a few samples are tried. The load itself checks everything.

@@ -26,12 +26,7 @@ from genarray.ingest.contigs import namesake_notes, other_lengths, stated_detail
 from genarray.ingest.duplicates import Copies
 from genarray.ingest.headers import HeaderUnion, Lengths, Sums
 from genarray.ingest.load_fields import LoadFields
-from genarray.storage.log.entries import (
-    WORKSPACE,
-    Load,
-    LoadPartition,
-    Schema,
-)
+from genarray.storage.log.entries import WORKSPACE, Load, LoadPartition, Schema
 from genarray.storage.log.extents import PartitionExtent
 from genarray.storage.log.headers import HeaderBook
 from genarray.storage.log.interval_sets import IntervalSets

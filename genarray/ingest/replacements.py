@@ -10,11 +10,7 @@ from genarray.fs.locations import Location
 from genarray.ingest.held import loaded_columns, stored_pieces
 from genarray.ingest.overlaps import Footprint, clash, file_footprint, stored_footprints
 from genarray.ingest.plan import Plan
-from genarray.storage.log.extents import (
-    PartitionExtent,
-    committed_extents,
-    live_callsets,
-)
+from genarray.storage.log.extents import PartitionExtent, committed_extents, live_callsets
 from genarray.storage.log.interval_sets import IntervalSets
 from genarray.storage.log.state import State
 

@@ -33,12 +33,7 @@ from genarray.ingest.workspace import (
     write_merged,
 )
 from genarray.storage.log.commits import Log
-from genarray.storage.log.extents import (
-    all_extents,
-    committed_extents,
-    live_callsets,
-    loads_of,
-)
+from genarray.storage.log.extents import all_extents, committed_extents, live_callsets, loads_of
 from genarray.workflows.copies import find_copies
 from genarray.workflows.folders import folder_opener
 from genarray.workflows.further_intervals import without_repeats
