@@ -9,13 +9,7 @@ from typing import TYPE_CHECKING
 from genarray.cli.arguments import StandardInput
 from genarray.cli.messages import say
 from genarray.core.errors import GenarrayError, GenarrayWarning
-from genarray.runtime.launcher import (
-    NoShareError,
-    alone,
-    launched_rank,
-    same_on_every_rank,
-    stated_world,
-)
+from genarray.runtime.launcher import NoShareError, alone, launched_rank, same_on_every_rank
 
 if TYPE_CHECKING:
     from genarray.runtime.team import Team
@@ -42,9 +36,13 @@ def _check_standard_input(options: argparse.Namespace) -> None:
 
 def _run_once(options: argparse.Namespace) -> None:
     if options.reads_store and (own := _part_of_store(options)):
-        from genarray.runtime.team import team_of
+        from genarray.runtime.team import team_of, world_with_mpi
 
-        if (team := team_of(stated_world())).size > 1:
+        try:
+            world = world_with_mpi()
+        except GenarrayError:  # rank 0 can still answer for its own host
+            world = None
+        if (team := team_of(world)).size > 1:
             return _run_across_hosts(options, own, team)
         if not launched_rank():
             note = "rank 0 reads only its own host's partitions, for want of a working mpi4py"

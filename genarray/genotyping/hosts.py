@@ -37,7 +37,7 @@ def cohort_of(own: Snapshot, team: Team) -> Cohort:
         for name, log in logs.items()
     }
     offers: dict[str, list[_Offer]] = {}
-    for offered in team.share(mine):
+    for offered in team.allgather(mine):
         for name, offer in offered.items():
             offers.setdefault(name, []).append(offer)
     # On a shared disk too, a rank may have opened the store a commit sooner than another.
@@ -49,7 +49,7 @@ def cohort_of(own: Snapshot, team: Team) -> Cohort:
             offer.commit < g.state.commit and _id(g, offer.commit) == name for g in logs.values()
         )
     ]
-    for name in {name for names in team.share(passed) for name in names}:
+    for name in {name for names in team.allgather(passed) for name in names}:
         del offers[name]
     views = {
         name: View(logs[name], logs[name].workspace, own.layout)

@@ -74,7 +74,7 @@ def cut_job(
             Piece(*pair, 1 + int(weight * share), ranks)
             for pair, share in zip(pairwise(bounds), shares.tolist(), strict=True)
         ]
-    return sorted(piece for each in team.share(pieces) for piece in each)
+    return sorted(piece for each in team.allgather(pieces) for piece in each)
 
 
 def _tapering(weight: int, most: int, takers: float) -> list[int]:

@@ -19,9 +19,9 @@ from genarray.genotyping.pieces import Piece, claimed, cut_job, shares_of
 from genarray.genotyping.settings import Settings
 from genarray.genotyping.summary import JointReport, total_of
 from genarray.genotyping.writer import Writer
-from genarray.runtime.launcher import World, launched_world
+from genarray.runtime.launcher import World
 from genarray.runtime.progress import Progress
-from genarray.runtime.team import team_of
+from genarray.runtime.team import team_of, world_with_mpi
 from genarray.runtime.tuning import MIB, Tuning
 from genarray.scan.request import Selection
 from genarray.scan.shards import piece_of
@@ -40,7 +40,7 @@ def joint_genotype(
     tell: Callable[[str], object] = lambda message: None,
 ) -> JointReport | None:
     """The report goes to the process that writes the output."""
-    world = (launched_world() if settings.rank is None else None) or _ALONE
+    world = (world_with_mpi() if settings.rank is None else None) or _ALONE
     team, report = team_of(world), None
     # The pieces are cleared up after the block, when no rank is using them.
     with ExitStack() as stack, team.together():
@@ -59,7 +59,7 @@ def joint_genotype(
         if team.rank == 0:
             destination.check(job.snapshot, job.request.samples)
             job.check_inputs()
-        if len({*team.share(job.digest(destination.format))}) > 1:
+        if len({*team.allgather(job.digest(destination.format))}) > 1:
             raise QueryError("the ranks were given different stores, options or lists")
         writer = Writer(job, destination.format, team, progress)
         if destination.is_stream and team.size == 1:
@@ -116,13 +116,13 @@ class _Run:
         """Rank 0 joins the pieces, fetching those that are not on its own disk."""
         team, keep = self._team, self._keep
         # Rank 0 looks first, since on a shared disk it finds them all.
-        finished = self._shared({} if team.rank else keep.finished(self._names))
-        finished |= self._shared(keep.finished(self._names - finished.keys()))
+        finished = self._gathered({} if team.rank else keep.finished(self._names))
+        finished |= self._gathered(keep.finished(self._names - finished.keys()))
         if team.rank == 0:
             self._tell_kept(len(finished), len(self._pieces))
         left = (piece for piece in self._pieces if piece.name not in finished)
         shares = shares_of(left, team.size)
-        finished |= self._shared(self._make(shares[team.rank], claimed(shares, team)))
+        finished |= self._gathered(self._make(shares[team.rank], claimed(shares, team)))
         if team.rank:
             return None
         return self._join({name: each for name, each in finished.items() if each[0].rank})
@@ -156,11 +156,11 @@ class _Run:
         writer.progress.close()
         return made
 
-    def _shared(self, own: dict[str, KeptPiece]) -> dict[str, tuple[PeerPath, KeptPiece]]:
+    def _gathered(self, own: dict[str, KeptPiece]) -> dict[str, tuple[PeerPath, KeptPiece]]:
         """Every rank's pieces, each with its folder on that rank's host."""
         return {
             name: (PeerPath.of(folder, self._team, rank), kept)
-            for rank, (folder, pieces) in enumerate(self._team.share((self._keep.folder, own)))
+            for rank, (folder, pieces) in enumerate(self._team.allgather((self._keep.folder, own)))
             for name, kept in pieces.items()
         }
 

@@ -126,11 +126,19 @@ def ranks_on_node() -> int:
     return world.on_node if world else 1
 
 
-def launched_world() -> World | None:
-    """As `stated_world`, but asking MPI if the launcher states only the rank."""
+def launched_world(keeps_mpi: bool = False) -> World | None:
+    """As `stated_world`, but asking MPI if the launcher states only the rank.
+
+    Unless it `keeps_mpi`, an MPI that was started to ask is then ended, and cannot start again.
+    """
     if (variable := _variable_without_size()) is None:
         return stated_world()
-    return stated_world() or _world_from_mpi(variable)
+    return stated_world() or _world_from_mpi(variable, keeps_mpi)
+
+
+def is_size_unstated() -> bool:
+    """Whether only MPI can tell the number of ranks, and has not been asked yet."""
+    return _variable_without_size() is not None and stated_world() is None
 
 
 def own_ranks(partitions: int, rank: int | None, origin: str) -> list[int]:
@@ -215,7 +223,7 @@ def _slurm_tasks_on_node(size: int) -> int | None:
     return counts[node] if sum(counts) == size and node < len(counts) else None
 
 
-def _world_from_mpi(variable: str) -> World:
+def _world_from_mpi(variable: str, keeps_mpi: bool) -> World:
     advice = "give each process its own --rank"
     is_started = "mpi4py.MPI" in sys.modules  # by the program, which will go on using it
     if not is_started and importlib.util.find_spec("mpi4py"):
@@ -250,6 +258,7 @@ def _world_from_mpi(variable: str) -> World:
         found = World(world.rank, world.size, int(here), variable)
     else:
         found = World(world.rank, world.size, world.Split_type(MPI.COMM_TYPE_SHARED).size, variable)
+    if not (is_started or keeps_mpi):
         # Now, while every rank is here: at exit, a failed rank would wait in it for all the others.
         MPI.Finalize()
     os.environ.update(PMI_RANK=str(found.rank), PMI_SIZE=str(found.size))

@@ -1,18 +1,20 @@
-"""The ranks of one MPI job, which share values, answer each other's requests and fail together."""
+"""The ranks of one MPI job, which pool values, answer each other's requests and fail together."""
 
 import itertools
 import os
 import queue
 import signal
+import sys
 import threading
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, TypeVar
 
-from genarray.core.errors import GenarrayError
-from genarray.runtime.launcher import World
+from genarray.core.errors import GenarrayError, GenarrayWarning
+from genarray.runtime.launcher import World, is_size_unstated, launched_world
 
 T = TypeVar("T")
 
@@ -26,22 +28,54 @@ class RankFailedError(GenarrayError):
     """Another rank has failed, and reports why."""
 
 
+def world_with_mpi() -> World | None:
+    """As `launched_world`, for ranks that will exchange messages: MPI is left running."""
+    with _join_deadline() if is_size_unstated() else nullcontext():
+        return launched_world(keeps_mpi=True)
+
+
 def joined_mpi(size: int) -> Any:
     """The launcher's communicator; None without an mpi4py whose library is the launcher's."""
     is_open_mpi = "OMPI_COMM_WORLD_RANK" in os.environ
     if is_open_mpi:  # another library would abort under this launcher
         os.environ.setdefault("MPI4PY_MPIABI", "openmpi")
-    # MPI waits for ever for a rank that never starts it, and only a signal can end that.
-    earlier = signal.alarm(_JOIN_SECONDS)
     try:
-        from mpi4py import MPI
+        with _join_deadline():
+            from mpi4py import MPI
     except (ImportError, RuntimeError):
         return None
+    if MPI.Is_finalized():
+        warnings.warn(
+            "MPI has ended in this program, and mpi4py cannot start it again; to keep it running, "
+            "import mpi4py.MPI before the first call of genarray",
+            GenarrayWarning,
+            stacklevel=2,
+        )
+        return None
+    return MPI.COMM_WORLD if MPI.Is_initialized() and MPI.COMM_WORLD.size == size else None
+
+
+@contextmanager
+def _join_deadline() -> Iterator[None]:
+    """MPI waits for ever for a rank that never starts it, and only a signal can end that."""
+    earlier = signal.alarm(_JOIN_SECONDS)
+    try:
+        yield
     finally:
         signal.alarm(earlier)
-    if MPI.Is_finalized() or not MPI.Is_initialized() or MPI.COMM_WORLD.size != size:
-        return None
-    return MPI.COMM_WORLD
+
+
+@contextmanager
+def aborting_on_failure() -> Iterator[None]:
+    """After a failure this process ends the MPI job as it exits, so that no rank waits for it."""
+    try:
+        yield
+    except BaseException:
+        if "mpi4py.MPI" in sys.modules:
+            from mpi4py.run import set_abort_status
+
+            set_abort_status(1)
+        raise
 
 
 class Team:
@@ -53,12 +87,12 @@ class Team:
         self._outbox: queue.SimpleQueue[tuple[int, tuple[Any, ...]]] = queue.SimpleQueue()
         self._changed = threading.Condition()
         self._rounds, self._requests = itertools.count(), itertools.count()
-        self._shared: defaultdict[int, dict[int, Any]] = defaultdict(dict)  # by round and rank
+        self._gathered: defaultdict[int, dict[int, Any]] = defaultdict(dict)  # by round and rank
         self._asked: dict[int, Future[Any]] = {}
         self._failures: list[tuple[int, bool]] = []
         self._gone: set[int] = set()
         self._claimed: set[str] = set()
-        self._is_sharing = self._is_leaving = False
+        self._is_gathering = self._is_leaving = False
 
     @property
     def was_refused(self) -> bool:
@@ -69,16 +103,18 @@ class Team:
         if self._failures:
             raise RankFailedError(f"stopped, because rank {self._failures[0][0]} failed")
 
-    def share(self, value: T) -> list[T]:
+    def allgather(self, value: T) -> list[T]:
         """Every rank's value. All ranks must call this equally often."""
         number = next(self._rounds)
         with self._changed:
-            self._shared[number][self.rank], self._is_sharing = value, True
+            self._gathered[number][self.rank], self._is_gathering = value, True
             self._tell_others("value", number, value)
-            self._changed.wait_for(lambda: self._failures or len(self._shared[number]) == self.size)
-            self._is_sharing = False
+            self._changed.wait_for(
+                lambda: self._failures or len(self._gathered[number]) == self.size
+            )
+            self._is_gathering = False
             self.check()
-            values = self._shared.pop(number)
+            values = self._gathered.pop(number)
         return [values[rank] for rank in range(self.size)]
 
     def ask(self, rank: int, function: Callable[..., T], *arguments: object) -> T:
@@ -134,7 +170,7 @@ class Team:
                     self._handle(status.source, *found.recv())
                     pause = 0
                 sending = [each for each in sending if not each.Test()]
-                is_waiting = self._is_sharing or self._is_leaving
+                is_waiting = self._is_gathering or self._is_leaving
                 longest = _WAITING_PAUSE if is_waiting else _WORKING_PAUSE
                 longest = _SHORTEST_PAUSE if self._asked or sending else longest
                 pause = min(max(pause * 1.25, _SHORTEST_PAUSE), longest)
@@ -159,7 +195,7 @@ class Team:
             elif kind == "error":
                 self._asked.pop(content[0]).set_exception(content[1])
             elif kind == "value":
-                self._shared[content[0]][sender] = content[1]
+                self._gathered[content[0]][sender] = content[1]
             elif kind == "failure":
                 self._failures.append((sender, content[0]))
             else:
@@ -173,7 +209,8 @@ class Team:
         if self._mpi:
             server.start()
         failure = None
-        try:
+        # After a signal, which is no Exception, no rank can be waited for.
+        with aborting_on_failure() if self._mpi else nullcontext():
             try:
                 yield
             except Exception as error:
@@ -182,12 +219,6 @@ class Team:
             if self._mpi:
                 server.join()
                 self._mpi.Free()
-        except BaseException:  # a signal, after which no rank can be waited for
-            if self._mpi:
-                from mpi4py.run import set_abort_status
-
-                set_abort_status(1)
-            raise
         if failure:
             raise failure
         self.check()

@@ -15,6 +15,7 @@ from genarray.genomicsdb.query.communicator import Communicator
 from genarray.genomicsdb.query.parts import QueryPart
 from genarray.genomicsdb.query.reference import Reference
 from genarray.runtime.launcher import World
+from genarray.runtime.team import aborting_on_failure
 from genarray.runtime.tuning import Tuning
 from genarray.scan.snapshot import Snapshot
 
@@ -50,7 +51,7 @@ def combined_vcf(
             "vcf_output_filename, or load them all with one command"
         )
 
-    guard = communicator.all_or_none() if communicator else nullcontext()
+    guard = aborting_on_failure() if communicator else nullcontext()
     with guard, TemporaryDirectory() as scratch:
         for loader in loaders.values():
             Reference(loader.gvcf.reference or "", loader.vid.contigs)

@@ -1,6 +1,7 @@
 """`load`, of the files that a loader JSON names."""
 
 import warnings
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -10,12 +11,12 @@ from genarray.fs.locations import Location, LocationLike, location_of
 from genarray.genomicsdb.config.document import read_document
 from genarray.genomicsdb.config.keys import LOADER_KEYS
 from genarray.genomicsdb.config.loader import read_layout, read_loader
-from genarray.genomicsdb.config.settings import Loader
+from genarray.genomicsdb.config.settings import Loader, Partition
 from genarray.ingest.file_plan import plan_files, streams_note
 from genarray.ingest.plan import Plan
 from genarray.ingest.run import LoadReport, run_plans
 from genarray.ingest.staged_inputs import as_staged
-from genarray.runtime.launcher import launched_world, own_ranks
+from genarray.runtime.launcher import is_size_unstated, launched_world, own_ranks
 from genarray.runtime.progress import Progress
 from genarray.runtime.tuning import DEFAULT_PATIENCE, DEFAULT_TUNING, Tuning
 from genarray.storage.log.commits import Log
@@ -61,38 +62,54 @@ def load_files(
     """
     layout = read_layout(loader)
     partitions = len(layout)
-    ranks = own_ranks(partitions, rank, str(loader))
-    if claim and rank is None:
-        ranks = list(range(partitions))
-    world = None if claim or rank is not None else launched_world()
+    with _keeping_mpi(loader, layout) if rank is None and not claim else nullcontext():
+        ranks = own_ranks(partitions, rank, str(loader))
+        if claim and rank is None:
+            ranks = list(range(partitions))
+        world = None if claim or rank is not None else launched_world()
 
-    if not ranks:
-        # A spare rank has nothing to load, but the others may be waiting for it to join them.
-        if read_document(loader, quiet=True).as_section(LOADER_KEYS).flag("produce_combined_vcf"):
-            with combining(read_settings(loader, 0, None, None), {}, True, _tuning):
-                pass
-        return told(LoadReport(partitions), world)
-    settings_of = partial(read_settings, loader, lb_row_idx=lb_row_idx, ub_row_idx=ub_row_idx)
-    first = settings_of(ranks[0])
-    if claim and first.produce_combined_vcf:
-        raise ConfigError(f"{loader}: produce_combined_vcf needs fixed ranks, not claimed ones")
-    loaders = {n: first if first.only_rank in (None, n) else settings_of(n) for n in ranks}
-    with combining(first, loaders, rank is None, _tuning) as loaders:
-        words = load_command(loader, lb_row_idx, ub_row_idx)
-        plan = plan_files(loaders[ranks[0]], ranks[0]).finished_by(words)
-        if note := streams_note(first):
-            warnings.warn(f"{note}, which are left out", GenarrayWarning, stacklevel=2)
-        plans = {
-            n: plan
-            if plan.loader.only_rank in (None, n)
-            else plan_files(loaders[n], n).finished_by(words)
-            for n in ranks
-        }
-        claiming = patience if claim else None
-        limits = threads, memory, _tuning
-        report = run_files(plans, *limits, _progress, claiming)
+        if not ranks:
+            # A spare rank has nothing to load, but the others may be waiting for it to join them.
+            if _is_combined(loader):
+                with combining(read_settings(loader, 0, None, None), {}, True, _tuning):
+                    pass
+            return told(LoadReport(partitions), world)
+        settings_of = partial(read_settings, loader, lb_row_idx=lb_row_idx, ub_row_idx=ub_row_idx)
+        first = settings_of(ranks[0])
+        if claim and first.produce_combined_vcf:
+            raise ConfigError(f"{loader}: produce_combined_vcf needs fixed ranks, not claimed ones")
+        loaders = {n: first if first.only_rank in (None, n) else settings_of(n) for n in ranks}
+        with combining(first, loaders, rank is None, _tuning) as loaders:
+            words = load_command(loader, lb_row_idx, ub_row_idx)
+            plan = plan_files(loaders[ranks[0]], ranks[0]).finished_by(words)
+            if note := streams_note(first):
+                warnings.warn(f"{note}, which are left out", GenarrayWarning, stacklevel=2)
+            plans = {
+                n: plan
+                if plan.loader.only_rank in (None, n)
+                else plan_files(loaders[n], n).finished_by(words)
+                for n in ranks
+            }
+            claiming = patience if claim else None
+            limits = threads, memory, _tuning
+            report = run_files(plans, *limits, _progress, claiming)
     homes = {layout[n].workspace for n in ranks}
     return told(report, world, [each.rank for each in layout if each.workspace not in homes])
+
+
+def _is_combined(loader: LocationLike) -> bool:
+    return read_document(loader, quiet=True).as_section(LOADER_KEYS).flag("produce_combined_vcf")
+
+
+def _keeping_mpi(loader: LocationLike, layout: Sequence[Partition]) -> AbstractContextManager[None]:
+    """An MPI that must tell the number of ranks is kept, if they are to write one combined VCF."""
+    is_one_file = len({each.vcf_output_filename for each in layout}) == 1
+    if not (is_size_unstated() and is_one_file and _is_combined(loader)):
+        return nullcontext()
+    from genarray.runtime.team import aborting_on_failure, world_with_mpi
+
+    world_with_mpi()
+    return aborting_on_failure()
 
 
 def run_files(

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import subprocess
+import sys
 
 import pysam
 import pytest
@@ -105,6 +106,54 @@ def test_a_failing_rank_ends_the_job(whole, per_host, program, tmp_path):
     assert done.returncode != 0
     assert b"has no contig '2'" in done.stderr
     assert not (tmp_path / "out.vcf").exists()
+
+
+# Rank 1's own message is under way while the query is answered.
+OWN_MESSAGE = """
+import sys
+from mpi4py import MPI
+import genarray
+
+world = MPI.COMM_WORLD
+sending = world.isend("mine", 0, tag=7) if world.rank else None
+genarray.Query(*sys.argv[1:]).write("csv")
+assert sending.wait() is None if world.rank else world.recv(source=1, tag=7) == "mine"
+"""
+
+
+def test_a_query_takes_no_message_of_the_program_s(whole, per_host, program):
+    query = write_query(whole)
+    command = [program("mpirun"), "-n", "2", sys.executable, "-c", OWN_MESSAGE, query, per_host]
+    assert subprocess.check_output(command, text=True, timeout=60) == answer(query, per_host, "csv")
+
+
+def without_size(program, *arguments):
+    """With `-pmi-port`, MPICH's launcher states only each process's rank, as Cray's PALS does."""
+    command = [program("mpirun"), "-pmi-port", "-n", "2", program("genarray"), *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=100)
+
+
+def test_ranks_share_a_query_under_a_launcher_that_states_no_size(whole, per_host, program):
+    query = write_query(whole)
+    done = without_size(program, "query", "-j", query, "-l", per_host, "--print-csv")
+    assert (done.returncode, done.stdout) == (0, answer(query, per_host, "csv")), done.stderr
+    assert "rank 1: as one of 2 ranks (by PMI" in done.stderr
+    assert "answers alone" not in done.stderr
+
+
+def test_one_combined_gvcf_under_a_launcher_that_states_no_size(whole, program, tmp_path):
+    keys = {"produce_combined_vcf": True, "reference_genome": str(whole / "ref.fa")}
+    loader = write_cohort(tmp_path, 1, BEGINS, **keys)
+    done = without_size(program, "load", loader)
+    assert done.stdout == answer(write_query(whole), whole / "loader.json"), done.stderr
+
+    # Rank 1 fails before it has joined rank 0, which must not wait for it.
+    settings = json.loads(loader.read_text())
+    callsets = settings["callset_mapping_file"]
+    settings["callset_mapping_file"] = [callsets, "absent.json"] * 2
+    loader.write_text(json.dumps(settings))
+    done = without_size(program, "load", loader)
+    assert (done.returncode != 0, "absent.json" in done.stderr) == (True, True), done.stderr
 
 
 def test_each_rank_s_own_file(whole, per_host, tmp_path):

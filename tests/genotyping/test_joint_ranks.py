@@ -158,6 +158,13 @@ def hosts(tmp_path_factory, chain):
     return make_hosts(tmp_path_factory.mktemp("hosts"), chain, "one name")
 
 
+@pytest.mark.parametrize("command", ["genotype", "view"])
+def test_hosts_under_a_launcher_that_states_no_size(hosts, whole, mpirun, command):
+    """With `-pmi-port`, MPICH's launcher states only each process's rank."""
+    done = on_hosts([*mpirun, "-pmi-port"], hosts, "genarray", command, "loader.json")
+    assert (done.returncode, done.stdout) == (0, run_genarray(command, whole).stdout), done.stderr
+
+
 @pytest.mark.parametrize(
     ("how", "method"),
     [("one name", "glnexus"), ("split", "gatk"), ("own workspaces", "gatk"), ("rows", "gatk")],
@@ -281,7 +288,7 @@ def test_a_small_job_ends_with_small_pieces(cohort, size):
     piece_bytes = sum(each.raw_bytes for each in segments) // (3 * size)
     job = SimpleNamespace(snapshot=snapshot, request=make_request(snapshot, Selection()))
     job.tuning = replace(FINE, piece_bytes=piece_bytes)
-    team = SimpleNamespace(size=size, rank=0, share=lambda value: [value])
+    team = SimpleNamespace(size=size, rank=0, allgather=lambda value: [value])
     pieces = cut_job(job, team, dict.fromkeys(snapshot.logs, range(size)), size)
     assert all(piece.stop == after.begin for piece, after in pairwise(pieces))
     shares = [[piece.weight for piece in share] for share in shares_of(pieces, size)]

@@ -25,7 +25,7 @@ class Answer:
         self._parts = {part.rank: part for part in parts}
         self._kind, self._communicator = kind, communicator
         own = [part.outline() for part in parts]
-        by_process = communicator.exchange(own) if communicator else [own]
+        by_process = communicator.allgather(own) if communicator else [own]
         self._homes = {each.rank: n for n, outlines in enumerate(by_process) for each in outlines}
         self._outlines = sorted((o for each in by_process for o in each), key=lambda o: o[:2])
         if kind == "gvcf" and (samples := _common_samples(self._outlines)) is not None:

@@ -3,7 +3,7 @@
 import pickle
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from functools import cache
 from tempfile import TemporaryFile
 from typing import IO, Any, TypeVar
 
@@ -18,31 +18,18 @@ _PAUSE_SECONDS = 0.002
 
 
 class Communicator:
-    def __init__(self, communicator: Any) -> None:
-        self._mpi, self.rank = communicator, int(communicator.rank)
+    def __init__(self, rank: int) -> None:
+        self.rank = rank
 
     @classmethod
     def join(cls, size: int) -> "Communicator | None":
         """None without an mpi4py whose library is the launcher's."""
         mpi = joined_mpi(size)
-        return cls(mpi) if mpi else None
+        return cls(int(mpi.rank)) if mpi else None
 
-    @contextmanager
-    def all_or_none(self) -> Iterator[None]:
-        """After a failure this process ends the job as it exits, so that no rank waits for it."""
-        from mpi4py.run import set_abort_status
-
-        try:
-            yield
-        except BaseException:
-            set_abort_status(1)
-            raise
-
-    def exchange(self, value: T) -> list[T]:
-        """Every rank's value."""
-        request = self._mpi.Ibarrier()
-        while not request.Test():
-            time.sleep(_PAUSE_SECONDS)
+    def allgather(self, value: T) -> list[T]:
+        """Every rank's value. All ranks must call this before they serve or fetch."""
+        _wait_for(self._mpi.Ibarrier())
         return list(self._mpi.allgather(value))
 
     def serve(self, answers: Iterable[Iterable[Fragment]]) -> None:
@@ -63,11 +50,33 @@ class Communicator:
             size, fragment = message
             yield fragment._replace(text=pa.decompress(fragment.text, size, "zstd", asbytes=True))
 
+    @property
+    def _mpi(self) -> Any:
+        return _private_world()
+
     def _receive(self, rank: int) -> Any:
         # MPI would wait by spinning, on a core that another rank may need.
         while not self._mpi.iprobe(rank):
             time.sleep(_PAUSE_SECONDS / 10)
         return self._mpi.recv(source=rank)
+
+
+@cache
+def _private_world() -> Any:
+    """On COMM_WORLD itself, a message of the calling program could pass for a rank's answer.
+
+    All queries use one copy, since a library allows only a few thousand.
+    """
+    from mpi4py import MPI
+
+    world, request = MPI.COMM_WORLD.Idup()
+    _wait_for(request)
+    return world
+
+
+def _wait_for(request: Any) -> None:
+    while not request.Test():
+        time.sleep(_PAUSE_SECONDS)
 
 
 def _save(spool: IO[bytes], fragment: Fragment) -> int:

@@ -4,7 +4,7 @@ import json
 import os
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any, get_args
 
@@ -18,7 +18,7 @@ from genarray.genomicsdb.config.settings import Partition
 from genarray.genomicsdb.query.answer import Answer
 from genarray.genomicsdb.query.communicator import Communicator
 from genarray.genomicsdb.query.parts import OutputKind, QueryPart
-from genarray.runtime.launcher import launched_world
+from genarray.runtime.team import aborting_on_failure, world_with_mpi
 from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
 from genarray.scan.request import elsewhere_note
 from genarray.scan.snapshot import Snapshot
@@ -54,7 +54,7 @@ class Query:
         if rank is not None and rank < 0:
             raise ConfigError(f"there is no rank {rank}")
         self._loader, self._rank, self._tuning = loader, rank, _tuning
-        self._launched = launched_world() if rank is None else None
+        self._launched = world_with_mpi() if rank is None else None
         self._communicator = None
         if self._launched and self._launched.size > 1:
             self._communicator = Communicator.join(self._launched.size)
@@ -135,10 +135,8 @@ class Query:
                 path = None if output is None else os.fspath(output)
                 answer.write(path, output_format, write_index)
 
-    @contextmanager
-    def _all_or_none(self) -> Iterator[None]:
-        with self._communicator.all_or_none() if self._communicator else nullcontext():
-            yield
+    def _all_or_none(self) -> AbstractContextManager[None]:
+        return aborting_on_failure() if self._communicator else nullcontext()
 
     def _objects(self, kind: OutputKind) -> Iterator[dict[str, Any]]:
         with self._all_or_none():
