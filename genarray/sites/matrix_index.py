@@ -8,6 +8,7 @@ import numpy as np
 from genarray.core.errors import QueryError, nearest_hint
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, Ragged
+from genarray.sites.matrix_pandas import site_index
 
 if TYPE_CHECKING:
     from genarray.sites.genotype_slice import GenotypeSlice
@@ -22,7 +23,7 @@ def subset(matrix: "GenotypeSlice", key: Any) -> "GenotypeSlice":
             f"a slice is indexed as [sites] or [sites, samples], not by {len(keys)} keys"
         )
     sites, samples = (
-        _places(keys[0], len(matrix), None),
+        _places(_in_site_order(keys[0], matrix), len(matrix), None),
         _places(keys[1], matrix.shape[1], matrix.samples),
     )
     site_numbers, sample_numbers = _numbers(sites, len(matrix)), _numbers(samples, matrix.shape[1])
@@ -71,7 +72,7 @@ def _places(key: Any, count: int, names: list[str] | None) -> Places:
         if any(isinstance(bound, str) for bound in (key.start, key.stop)):
             raise IndexError("a range takes numbers; give names as a list")
         return key
-    if names is not None and _is_mask_by_name(key):
+    if names is not None and _is_pandas_mask(key) and key.index.inferred_type == "string":
         if lacking := [name for name in names if name not in key.index]:
             raise IndexError(f"the mask has no value for the sample {lacking[0]!r}")
         key = key.loc[names]
@@ -95,10 +96,25 @@ def _places(key: Any, count: int, names: list[str] | None) -> Places:
     raise IndexError(f"{noun} are chosen by a number, a range, a list or a mask, not by {found}")
 
 
-def _is_mask_by_name(key: Any) -> bool:
-    """A pandas Series of that kind may have the samples in another order."""
-    is_series = hasattr(key, "iloc") and key.ndim == 1
-    return is_series and key.dtype.kind == "b" and key.index.inferred_type == "string"
+def _is_pandas_mask(key: Any) -> bool:
+    """Such a mask has labels, and may be in another order than the slice."""
+    return hasattr(key, "iloc") and key.ndim == 1 and key.dtype.kind == "b"
+
+
+def _in_site_order(key: Any, matrix: "GenotypeSlice") -> Any:
+    """A mask that is indexed as the rows of `to_pandas(name)` are is matched by site."""
+    if not _is_pandas_mask(key) or key.index.nlevels == 1:
+        return key
+    own = site_index(matrix)
+    if key.index.equals(own):
+        return key
+    if key.index.names != own.names or not key.index.is_unique:
+        raise IndexError("the mask's index must give each site's contig, pos, ref and alt once")
+    places = key.index.get_indexer(own)
+    if (places < 0).any():
+        contig, pos, *_ = own[places.argmin()]
+        raise IndexError(f"the mask has no value for the site at {contig}:{pos}")
+    return key.iloc[places]
 
 
 def _places_of(asked: list[str], names: list[str]) -> Int64s:

@@ -41,5 +41,9 @@ def wide_frame(matrix: "GenotypeSlice", name: str) -> Any:
         # Floats would round integers of 64 bits.
         kind = {"int32": float, "int64": object}.get(values.dtype.name, values.dtype)
         values = np.where(values.mask, np.nan, values.data.astype(kind))
-    index = pandas.MultiIndex.from_frame(pa.table(site_columns(matrix)).to_pandas())
-    return pandas.DataFrame(values, index, pandas.Index(matrix.samples, name="sample"))
+    return pandas.DataFrame(values, site_index(matrix), pandas.Index(matrix.samples, name="sample"))
+
+
+def site_index(matrix: "GenotypeSlice") -> Any:
+    frame = pa.table(site_columns(matrix)).to_pandas()
+    return require("pandas", "notebook").MultiIndex.from_frame(frame)

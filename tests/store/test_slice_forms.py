@@ -45,6 +45,16 @@ def test_a_mask_with_names_goes_by_them(matrix):
         matrix[:, mask[:3]]
 
 
+def test_a_mask_with_sites_goes_by_them(matrix):
+    mask = pd.Series([True, False, False], matrix.to_pandas("GT").index)
+    assert matrix[mask[::-1]].pos.tolist() == matrix[:2][mask].pos.tolist() == [3]
+    assert matrix[[0, 0]][mask.iloc[[0, 0]]].pos.tolist() == [3, 3]
+    with pytest.raises(IndexError, match=r"no value for the site at .*:12"):
+        matrix[mask[:2]]
+    with pytest.raises(IndexError, match="each site's contig, pos, ref and alt once"):
+        matrix[mask.iloc[[0, 0, 1]]]
+
+
 def test_a_test_of_a_missing_mean_is_not_met(matrix):
     assert matrix[:, matrix.fields["DP"].mean(axis=0) < 30].samples == ["A"]
 
