@@ -1,7 +1,10 @@
 """What all the methods of `Store` share."""
 
+from collections.abc import Mapping
+from numbers import Number
 from typing import TYPE_CHECKING, TypeAlias
 
+from genarray.core.errors import QueryError
 from genarray.core.regions import Regions
 from genarray.flags import regions_from
 from genarray.reader import Reader
@@ -34,6 +37,7 @@ class StoreBase:
 
         if region is None or (isinstance(region, str) and is_known(region)):
             return region
+        _check_form(region)
         from genarray.formats.region_files import has_file_suffix, sources_in  # slow to import
 
         texts, sources = [], []
@@ -47,3 +51,15 @@ class StoreBase:
         contigs = self._reader.catalog.genome if in_catalog else snapshot.contigs
         found = [regions_from(each, snapshot, contigs, base) for each in sources]
         return Regions.joined([snapshot.genes.resolved(texts, contigs), *found])
+
+
+def _check_form(region: object) -> None:
+    """Read as lists of contigs, these forms would give a puzzling error or the wrong sites."""
+    # `Store.contigs`, which maps names to lengths, does name contigs.
+    if isinstance(region, Mapping) and not all(isinstance(n, Number) for n in region.values()):
+        raise QueryError("a dict is not a table of regions; give pyarrow.table(the_dict)")
+    # A list of numbers, such as [21, 22], names contigs.
+    is_range = isinstance(region, tuple) and any(isinstance(each, Number) for each in region[1:])
+    has_ranges = isinstance(region, list) and any(isinstance(each, tuple | list) for each in region)
+    if isinstance(region, Number) or is_range or has_ranges:
+        raise QueryError(f"write a region as text, such as 'chr1:100-200', not as {region!r:.60}")

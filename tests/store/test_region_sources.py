@@ -80,6 +80,12 @@ def test_a_bad_table_is_explained(example, columns, message):
             example.store.calls(make(columns))
 
 
+@pytest.mark.parametrize("region", [1, ("1", 1, 1), [("1", 1, 9)], {"1": [3]}], ids=repr)
+def test_a_region_in_another_librarys_form_is_explained(example, region):
+    with pytest.raises(genarray.QueryError, match=r"'chr1:100-200'|pyarrow\.table"):
+        example.store.genotypes(region)
+
+
 def test_files(example, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     store = example.store
