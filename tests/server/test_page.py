@@ -157,7 +157,7 @@ def test_the_address_holds_the_view_and_never_the_token(tab, cohort, proxy):
     wanted = {"q": "1:101-200", "samples": "population=east", "variant": spelling_of(variants[2])}
     assert tab.view == wanted | {"at": cohort.samples[1]}
     tab.page.reload()
-    expect(tab["cell"]).to_contain_text(re.compile(f"0002 is .* at {label(variants[2])}"))
+    expect(tab["cell"]).to_contain_text(re.compile(f"0002 (is|has) .* at {label(variants[2])}"))
     tab.search("TP53")
     expect(tab["status"]).to_contain_text("in chr1:50-120")
     tab.page.go_back()
@@ -307,6 +307,17 @@ def test_a_sample_s_page(tab, cohort):
     tab["tab-genotypes"].click()
     tab.search(cohort.samples[4])
     expect(tab["sample-name"]).to_have_text(cohort.samples[4])
+
+
+def test_a_sample_s_page_answers_for_a_sought_variant(tab, cohort):
+    name = cohort.samples[1]
+    tab.search(name)
+    for zygosity, words in {"hom_ref": "is hom-ref", "no_call": "has no call"}.items():
+        row = cohort.variants(zygosity={name: zygosity}).to_pylist()[0]
+        tab.search(spelling_of(row))
+        expect(tab["status"]).to_contain_text(f"{name} {words} at {label(row)}. {name} carries")
+    tab.search("{contig}:{pos}:{ref}:{ref}ACGTTGCAAC".format(**row))
+    expect(tab["status"]).to_contain_text("has not been seen in this cohort")
 
 
 def test_a_token_as_people_paste_it(blank, proxy):

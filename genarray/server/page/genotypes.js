@@ -8,10 +8,10 @@ import { offerMoves } from "./moves.js";
 import { drawRuler } from "./ruler.js";
 import { searched } from "./search.js";
 import { hideVariant, showVariant } from "./variant.js";
-import { counted, locus, regionsLabel, shown, variantLabel } from "./words.js";
-import { ZYGOSITIES, swatched } from "./zygosities.js";
+import { counted, locus, regionsLabel, shown, unseenText, variantLabel } from "./words.js";
+import { ZYGOSITIES, phraseOf, swatched } from "./zygosities.js";
 
-const MOST_CELLS = 2500000, MOST_ROWS = 2000, LEAST_ROWS = 50, MOST_UNSEEN = 5;
+const MOST_CELLS = 2500000, MOST_ROWS = 2000, LEAST_ROWS = 50;
 
 export async function showGenotypes(cohort, given, job) {
   const { q, samples, carried } = view();
@@ -28,11 +28,6 @@ export async function showGenotypes(cohort, given, job) {
   offerDownloads(found, asked);
   showAnswer(cohort, found, map);
   return `${unseenText(found)} ${summary(found, map)}`.trim();
-}
-
-function unseenText({ unseen }) {
-  const others = unseen.length > MOST_UNSEEN ? ` and ${counted(unseen.length - MOST_UNSEEN, "other")}` : "";
-  return unseen.length ? `${unseen.slice(0, MOST_UNSEEN).join(", ")}${others} ${unseen.length > 1 ? "have" : "has"} not been seen in this cohort.` : "";
 }
 
 function summary({ regions, source }, { rows, samples, rest }) {
@@ -89,7 +84,7 @@ function describeCell(map, { row, column }, calls) {
   const details = Object.entries({ GT: call.gt, DP: call.dp, GQ: call.gq }).filter(([, value]) => shown(value));
   $("cell").replaceChildren(
     sampleLink(sample),
-    ` is ${ZYGOSITIES[variant.zygosities[column]].label} at ${variantLabel(variant)}`,
+    ` ${phraseOf(ZYGOSITIES[variant.zygosities[column]])} at ${variantLabel(variant)}`,
     element("small", {}, details.map(([name, value]) => ` · ${name} ${shown(value)}`).join("")),
   );
 }

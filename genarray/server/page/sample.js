@@ -6,10 +6,10 @@ import { download } from "./download.js";
 import { sampleCell } from "./sample_table.js";
 import { searched } from "./search.js";
 import { stop, task } from "./task.js";
-import { counted, locus, number, percent, regionsLabel, variantLabel } from "./words.js";
-import { ZYGOSITIES, swatched } from "./zygosities.js";
+import { counted, locus, number, percent, regionsLabel, unseenText, variantLabel } from "./words.js";
+import { EVERY_ZYGOSITY, ZYGOSITIES, phraseOf, swatched, zygosityNamed } from "./zygosities.js";
 
-const MOST_ROWS = 500, FLANK = 100;
+const MOST_ROWS = 500, MOST_SOUGHT = 5, FLANK = 100;
 const rounded = (value) => value.toFixed(2);
 const MEASURES = {
   variants: ["Variants", number],
@@ -34,7 +34,7 @@ export async function showSample(cohort, given, job) {
   if (q && !found.regions.length) throw new Error("Nothing in this cohort matches that search.");
   const region = found.regions, place = q ? regionsLabel(region) : "the whole genome", isCatalogued = found.source === "catalog";
   const [route, asked] = isCatalogued ? ["api/variants", { region, carrier: sample }] : ["api/map", { region, sample, source: "sites", carried: "yes" }];
-  const answer = await askJson(route, { ...asked, limit: MOST_ROWS + 1 }, job);
+  const [answer, sought] = await Promise.all([askJson(route, { ...asked, limit: MOST_ROWS + 1 }, job), soughtText(found, sample, job)]);
   const rows = answer.rows ?? answer, listed = rows.slice(0, MOST_ROWS);
 
   $("sample-name").textContent = sample;
@@ -49,8 +49,16 @@ export async function showSample(cohort, given, job) {
   // Mendel errors are counted only if the parents are read too.
   const family = [sample, facts.father, facts.mother].filter((name) => cohort.names.has(name) || name === sample);
   if (isCatalogued) task("stats-status", (own) => showStats(region, family, own));
-  if (rows.length <= MOST_ROWS) return `${sample} carries ${counted(rows.length, "variant")} in ${place}.`;
-  return `The list stops at ${locus(listed.at(-1))}, after ${counted(MOST_ROWS, "variant")}. Search for a region, or download them all.`;
+  if (rows.length <= MOST_ROWS) return `${sought} ${sample} carries ${counted(rows.length, "variant")} in ${place}.`.trim();
+  return `${sought} The list stops at ${locus(listed.at(-1))}, after ${counted(MOST_ROWS, "variant")}. Search for a region, or download them all.`.trim();
+}
+
+// The list also has the variants around a sought one, so alone it could be taken for a yes.
+async function soughtText(found, sample, job) {
+  const variant = found.variants.slice(0, MOST_SOUGHT).map((row) => row.variant_id);
+  const calls = variant.length ? await askJson("api/carriers", { variant, sample, zygosity: EVERY_ZYGOSITY }, job) : [];
+  const sentences = calls.map((call) => `${sample} ${phraseOf(zygosityNamed(call.zygosity))} at ${variantLabel(call)}.`);
+  return [...sentences, unseenText(found)].join(" ").trim();
 }
 
 // By its id, the catalog's variant is found whatever its contig and alleles are called.

@@ -5,10 +5,9 @@ import { $, definitions, element, table } from "./dom.js";
 import { download } from "./download.js";
 import { pause, stop, task } from "./task.js";
 import { counted, locus, number, percent, shown, variantLabel } from "./words.js";
-import { ZYGOSITIES, swatched, zygosityNamed } from "./zygosities.js";
+import { EVERY_ZYGOSITY, ZYGOSITIES, swatched, zygosityNamed } from "./zygosities.js";
 
 const MOST_CARRIERS = 200, DELAY = 120;
-const EVERY_ZYGOSITY = ["carrier", "non_carrier", "no_call"];
 
 export function hideVariant() {
   stop("variant-status");

@@ -1,5 +1,5 @@
 // Numbers and variants as a person reads them.
-const LONGEST_ALLELE = 24;
+const LONGEST_ALLELE = 24, MOST_UNSEEN = 5;
 
 export const number = (value) => value.toLocaleString("en");
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
@@ -25,3 +25,8 @@ export function variantLabel({ contig, pos, end, ref, alt, svlen }) {
 }
 
 export const regionsLabel = (regions) => (regions.length > 3 ? counted(regions.length, "region") : regions.join(", "));
+
+export function unseenText({ unseen }) {
+  const others = unseen.length > MOST_UNSEEN ? ` and ${counted(unseen.length - MOST_UNSEEN, "other")}` : "";
+  return unseen.length ? `${unseen.slice(0, MOST_UNSEEN).join(", ")}${others} ${unseen.length > 1 ? "have" : "has"} not been seen in this cohort.` : "";
+}
