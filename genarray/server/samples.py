@@ -20,6 +20,10 @@ _ALL = "all"
 _MOST_GROUPS, _MOST_NUMBERED_GROUPS = 100, 10  # in a column; with more numbers it is a measure
 _EXPRESSION = re.compile(r"[=<>~!&|]|\A(un)?affected\Z")
 _LABEL = re.compile(r"(\w+)=([^\W\d][\w-]*)")
+_BARE_TEST = re.compile(
+    "\"[^\"]*\"|'[^']*'"  # text in quotes is passed over
+    r"|\b(?P<column>\w+) *(?P<operator>[!=]?=) *(?P<value>[^\W\d](?:[\w -]*\w)?)"
+)
 _STRAIGHT_QUOTES = str.maketrans("\u201c\u201d\u201e\u2018\u2019", '"""\'\'')
 
 
@@ -75,18 +79,30 @@ def choice_of(snapshot: Snapshot, text: str) -> Choice:
         if isinstance(group.value, str):  # a bare number is more likely a mistyped name
             by_name[group.value].append(group)
 
+    def tidied(item: str) -> str:
+        """A column's name may have any letter case, as in an expression."""
+        column, is_label, value = map(str.strip, item.partition("="))
+        if item in known or item.strip() in known or item.strip() in by_name or not is_label:
+            return item if item in known else item.strip()
+        return f"{snapshot.sample_table.named_like(column)}={value}"
+
     def is_item(item: str) -> bool:
-        return item in known or item.strip() in known or item.strip() in by_name
+        return tidied(item) in known or tidied(item) in by_name
+
+    def quoted(test: re.Match[str]) -> str:
+        """The box teaches population=east, so that must also work inside an expression."""
+        is_group = test["column"] and is_item(f"{test['column']}={test['value']}")
+        return f'{test["column"]}{test["operator"]}"{test["value"]}"' if is_group else test[0]
 
     items: list[str] = []
     for item in split_at_commas(text[is_inverted:], is_item):
         # A column that is pasted from a spreadsheet arrives with spaces between its cells.
-        items += [item if item in known else item.strip()] if is_item(item) else item.split()
+        items += map(tidied, [item] if is_item(item) else item.split())
     unknown = [item for item in items if not is_item(item)]
     if len(unknown) == 1:
         _check_not_a_mistyped_group(unknown[0], by_name, snapshot.sample_table.columns)
     if unknown and _EXPRESSION.search(text):
-        return Choice(text, where=text.translate(_STRAIGHT_QUOTES))
+        return Choice(text, where=_BARE_TEST.sub(quoted, text.translate(_STRAIGHT_QUOTES)))
     if unknown and (hint := nearest_hint(unknown[0], by_name.keys() | known.keys())):
         raise QueryError(f"the store has no sample or group {unknown[0][:200]!r}{hint}")
     labels, chosen = [], dict[str, None]()

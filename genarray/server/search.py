@@ -37,14 +37,24 @@ def search(asked: Asked) -> Answer:
     choice = choice_of(snapshot, asked.text("samples", _PASTED) or "")
     catalog = reader.catalog if has_catalog(snapshot) else None
     terms = TermParser(snapshot, catalog.genome if catalog else snapshot.contigs).parse(text)
-    if text in snapshot.numbers and (terms.others or not (terms.regions or terms.variants)):
-        return json_answer({"sample": text})
+    may_be_sample = terms.others or not (terms.regions or terms.variants)
+    if may_be_sample and (sample := _sample_named(snapshot, text)):
+        return json_answer({"sample": sample})
     found = _in_catalog(catalog, terms, choice) if catalog else None
     return json_answer(
         {"q": "\n".join(terms.lines), "samples": choice._asdict()}
         | {"has_variants": bool(terms.variants or terms.others)}
         | (found or _in_store(snapshot, terms))
     )
+
+
+def _sample_named(snapshot: Snapshot, text: str) -> str | None:
+    """As with genes, letter case matters only between names that differ in nothing else."""
+    if text in snapshot.numbers:
+        return text
+    folded = text.casefold()
+    alike = [name for name in snapshot.numbers if name.casefold() == folded]
+    return alike[0] if len(alike) == 1 else None
 
 
 def _in_catalog(catalog: Catalog, terms: Terms, choice: Choice) -> dict[str, Any] | None:

@@ -126,6 +126,11 @@ def test_a_search_for_regions(cohort_server, cohort, text, regions):
     assert bool(found["window"]) == (len(regions) == 1)
 
 
+def test_a_search_for_a_sample_ignores_letter_case(cohort_server, bare_server, cohort):
+    for server in cohort_server, bare_server:
+        assert server.json("/api/search", q="lab-2026-wgs-0002") == {"sample": cohort.samples[1]}
+
+
 def test_a_search_for_variants(cohort_server, cohort):
     row = next(each for each in cohort.modified("chr1").to_pylist() if each["old_variant"])
     last = cohort.variants("chrX").to_pylist()[-1]
@@ -183,7 +188,14 @@ def test_what_the_samples_box_takes(cohort_server, cohort):
     assert chosen("001, east")["names"] == ["001", *names[:3]]
     assert chosen("population=far north")["names"] == names[3:7]
     assert chosen("sex=\u201cmale\u201d && age>32")["where"] == 'sex="male" && age>32'
+    assert chosen("Population = east") == chosen("population=east")
+    for text, where in [
+        ("population=far north && SEX != male", 'population="far north" && SEX!="male"'),
+        ('sample="sex=male" || age=31', 'sample="sex=male" || age=31'),
+    ]:
+        assert chosen(text)["where"] == where
     for text, message in [
+        ("POPULATION=west", "the groups are population=east"),
         ("eats", "did you mean 'east'"),
         ("001, population=west", "the groups are population=east, population=far north"),
         ("001, nobody", "no sample 'nobody'"),
