@@ -17,7 +17,7 @@ from genarray.core.ragged import Array, expand, offsets_of
 from genarray.export import _bed
 from genarray.export.job import Job
 from genarray.sites._resolve import Evidence
-from genarray.sites.alleles import SPANNING_DELETION, shared_length
+from genarray.sites.alleles import SPANNING_DELETION, minimised
 from genarray.sites.svlen import svlens_of
 from genarray.sites.table import SiteTable
 
@@ -147,10 +147,7 @@ def _trimmed(alleles: tuple[str, ...]) -> list[tuple[int, int, int, str, str]]:
     found, whole = [], alleles[0]
     for number, alt in enumerate(alleles[1:] or ["."], 1):
         if alt.isalpha():
-            room = min(len(whole), len(alt)) - 1
-            suffix = shared_length(whole[::-1], alt[::-1][:room])
-            prefix = shared_length(whole, alt[: room - suffix])
-            ref, alt = (each[prefix : len(each) - suffix] for each in (whole, alt))
+            prefix, ref, alt = minimised(whole, alt)
             found.append((number, prefix, len(ref), ref, alt))
         elif alt not in (SPANNING_DELETION, *ANY_ALLELES):
             found.append(

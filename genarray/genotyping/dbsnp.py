@@ -19,7 +19,7 @@ from genarray.formats.vcf.header import read_header
 from genarray.fs.locations import location_of
 from genarray.fs.urls import Url
 from genarray.genotyping.records import JointRecords
-from genarray.sites.alleles import shared_length
+from genarray.sites.alleles import minimised
 
 # An index finds nothing finer, so a shorter gap is read through.
 _GAP = 2**14
@@ -107,11 +107,4 @@ def _name_in(theirs: ContigMap, contig: Contig, contigs: ContigMap, path: str) -
 
 def _changes(alleles: Sequence[str]) -> set[tuple[int, str, str]]:
     """Each ALT's distance from POS, with the bases that differ, and at least one on each side."""
-    found = set()
-    for alt in (each.upper() for each in alleles[1:] if each.isalpha()):
-        ref = alleles[0].upper()
-        most = min(len(ref), len(alt)) - 1
-        suffix = shared_length(ref[::-1], alt[::-1][:most])
-        prefix = shared_length(ref, alt[: most - suffix])
-        found.add((prefix, ref[prefix : len(ref) - suffix], alt[prefix : len(alt) - suffix]))
-    return found
+    return {minimised(alleles[0].upper(), alt.upper()) for alt in alleles[1:] if alt.isalpha()}

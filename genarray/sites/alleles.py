@@ -120,5 +120,17 @@ def _deleted(ref: str, alt: str) -> tuple[int, int]:
     return shared_length(ref, alt[: len(alt) - suffix]), len(ref) - suffix
 
 
+def minimised(ref: str, alt: str) -> tuple[int, str, str]:
+    """Without the suffix and then the prefix that they share, after the length of that prefix.
+
+    Each keeps at least one base.
+    """
+    if (spare := min(len(ref), len(alt)) - 1) <= 0:
+        return 0, ref, alt
+    suffix = shared_length(ref[::-1], alt[::-1][:spare])
+    prefix = shared_length(ref, alt[: spare - suffix])
+    return prefix, ref[prefix : len(ref) - suffix], alt[prefix : len(alt) - suffix]
+
+
 def shared_length(longer: str, shorter: str) -> int:
     return next((n for n, base in enumerate(shorter) if base != longer[n]), len(shorter))

@@ -10,6 +10,7 @@ from genarray.core.errors import QueryError
 from genarray.genotyping.glnexus._links import MAX_ALLELES
 from genarray.genotyping.glnexus.evidence import Form, Found
 from genarray.genotyping.options import GlnexusOptions
+from genarray.sites.alleles import minimised
 
 _START, _STOP = attrgetter("start"), attrgetter("stop")
 
@@ -81,14 +82,10 @@ def _regions(found: list[Found], contig_starts: set[int]) -> Iterator[list[Found
 def _minimised(found: Found) -> Allele:
     start, stop, alt, ref, copies, best, second = found
     forms = [(start, stop, alt)]
-    if (spare := min(len(ref), len(alt)) - 1) > 0:
-        suffix = prefix = 0
-        while suffix < spare and ref[-1 - suffix] == alt[-1 - suffix]:
-            suffix += 1
-        while prefix + suffix < spare and ref[prefix] == alt[prefix]:
-            prefix += 1
-        ref, alt = ref[prefix : len(ref) - suffix], alt[prefix : len(alt) - suffix]
-        start, stop = start + prefix, stop - suffix
+    if len(ref) > 1:
+        prefix, ref, alt = minimised(ref, alt)
+        start += prefix
+        stop = start + len(ref)
     return Allele(start, stop, alt, ref, copies, best, second, forms)
 
 
