@@ -11,7 +11,7 @@ END = "INFO/END"
 LEN = "FORMAT/LEN"
 SVLEN = "INFO/SVLEN"
 LAA = "FORMAT/LAA"
-GQ, DP, MIN_DP, PL = "FORMAT/GQ", "FORMAT/DP", "FORMAT/MIN_DP", "FORMAT/PL"
+AD, GQ, DP, MIN_DP, PL = "FORMAT/AD", "FORMAT/GQ", "FORMAT/DP", "FORMAT/MIN_DP", "FORMAT/PL"
 AC, AN, AF = "INFO/AC", "INFO/AN", "INFO/AF"
 # VCF 4.5's local fields. A store keeps their Numbers, LA, LR and LG, as `.`.
 LOCAL_NUMBERS = {"LEC": "A", "LAF": "A", "LAD": "R", "LADF": "R", "LADR": "R"}

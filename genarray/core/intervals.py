@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,12 @@ def distinct(columns: Int64s) -> Int64s:
 def quantiles(marks: Int64s, count: int) -> list[int]:
     """The columns that cut the marks into so many runs, or into fewer if they are too few."""
     return weighted_cuts(marks, [1] * max(count, 1))
+
+
+def runs_costing(costs: Int64s, size: int) -> list[tuple[int, int]]:
+    """Half-open runs of the items, each of which costs about `size`. No items make one run."""
+    numbers = (costs.cumsum() - 1) // size
+    return [*pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(numbers)])]
 
 
 def weighted_cuts(marks: Int64s, weights: list[int]) -> list[int]:

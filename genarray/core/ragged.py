@@ -192,6 +192,11 @@ def narrowed(integers: Array) -> Array:
     )
 
 
+def encode(integers: Array) -> Array:
+    """As coded values, in which the negative numbers make room for `.` and padding."""
+    return np.asarray(integers + PADDING * (integers < 0))
+
+
 def decode(values: Array) -> tuple[Array, NDArray[np.bool_]]:
     """The numbers that coded values stand for, and which of them are `.` or padding."""
     codes = values.view(np.int32) if values.dtype.kind == "f" else values

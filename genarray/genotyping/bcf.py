@@ -11,7 +11,7 @@ from genarray.core.arrow import as_ragged, distinct_texts, lengths_of
 from genarray.core.contigs import ContigMap
 from genarray.core.errors import GenarrayError
 from genarray.core.fields import END_FIELD, GT, GT_FIELD, Field, FieldType
-from genarray.core.ragged import MISSING, PADDING, Array, Ragged, offsets_of
+from genarray.core.ragged import MISSING, Array, Ragged, encode, offsets_of
 from genarray.formats.bcf._bcf_writer import encode_records
 from genarray.formats.vcf.header import BCF_MAGIC
 from genarray.genotyping.records import JointRecords
@@ -114,7 +114,7 @@ def _coded(column: pa.Array, field: Field) -> Ragged:
 def _codes(items: pa.Array, kind: FieldType) -> Array:
     numbers = (items.fill_null(0) if items.null_count else items).to_numpy()
     if kind.is_integer:
-        codes = numbers.astype(np.int64) + PADDING * (numbers < 0)
+        codes = encode(numbers.astype(np.int64))
     else:
         with np.errstate(over="ignore"):
             codes = np.where(np.isnan(numbers), np.nan, numbers).astype(np.float32).view(np.int32)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from genarray.core.arrow import as_arrow_strings, numbers_in
 from genarray.core.batch import Records
 from genarray.core.fields import GT, Field, FieldType, is_per_call
-from genarray.core.ragged import MISSING, PADDING, Array, Ragged, as_floats, decode
+from genarray.core.ragged import MISSING, PADDING, Array, Ragged, as_floats, decode, encode
 from genarray.scan import _tokens
 
 _MOST = 2**31 - 128  # which a 32-bit float holds exactly
@@ -49,7 +49,7 @@ def as_numbers(column: Ragged) -> Ragged:
     found = numbers_in(as_arrow_strings(column.tokens))
     numbers = found.fill_null(0).to_numpy()
     if are_whole := bool(((numbers % 1 == 0) & (np.abs(numbers) < 2**53)).all()):
-        codes = numbers.astype(np.int64) + PADDING * (numbers < 0)
+        codes = encode(numbers.astype(np.int64))
     else:
         codes = found.fill_null(0).cast(pa.float32(), safe=False).to_numpy().view(np.int32)
     codes = np.append(np.where(found.is_valid(), codes, MISSING), [PADDING, MISSING])[column.values]
@@ -64,7 +64,7 @@ def as_integers(column: Ragged) -> Ragged:
         return column if is_narrow else Ragged(column.offsets, column.values.clip(-_MOST, _MOST))
     numbers, absent = decode(column.values)
     whole = np.nan_to_num(np.rint(numbers), nan=0).clip(-_MOST, _MOST).astype(np.int32)
-    whole = np.where(np.isnan(numbers), MISSING, whole + PADDING * (whole < 0))
+    whole = np.where(np.isnan(numbers), MISSING, encode(whole))
     return Ragged(column.offsets, np.where(absent, column.values.view(np.int32), whole))
 
 

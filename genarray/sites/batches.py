@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Protocol, TypeVar
 
 import numpy as np
 
-from genarray.core.intervals import Int64s, Intervals, distinct
+from genarray.core.intervals import Int64s, Intervals, distinct, runs_costing
 from genarray.core.ragged import Array
 from genarray.runtime.threads import map_ahead
 from genarray.runtime.tuning import Tuning
@@ -86,9 +86,8 @@ def site_batches(
         return [part for each in (*plan.earlier, plan) for part in slices_of(each)]
 
     def slices_of(plan: SitePlan) -> list[tuple[SitePlan, int, int]]:
-        numbers = (plan.costs.clip(_LEAST_COST).cumsum() - 1) // tuning.slice_calls
-        bounds = [0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(numbers)]
-        return [(plan, first, stop) for first, stop in pairwise(bounds) if first < stop]
+        runs = runs_costing(plan.costs.clip(_LEAST_COST), tuning.slice_calls)
+        return [(plan, first, stop) for first, stop in runs if first < stop]
 
     def resolved(part: tuple[SitePlan, int, int]) -> T:
         return sink(policy.resolve(part[0].between(*part[1:])))

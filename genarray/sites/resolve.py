@@ -107,6 +107,11 @@ class SiteBatch:
     def sample_count(self) -> int:
         return len(self.step.scan.request.samples)
 
+    @property
+    def known_allele_counts(self) -> Array:
+        """By site: the number of its alleles, with REF but without <NON_REF> or <*>."""
+        return np.asarray(self.sites["allele_count"] - (self.sites["any_allele"] >= 0))
+
     @cached_property
     def record_evidence(self) -> Array:
         """Sites by samples, as Evidence, without the blocks."""

@@ -32,10 +32,10 @@ from genarray.core.genotypes import count_fields
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import (
     MISSING,
-    PADDING,
     Array,
     Ragged,
     decode,
+    encode,
     first_appearances,
     offsets_of,
 )
@@ -312,9 +312,7 @@ class SiteTable:
                 # Before VCF 4.4, a deletion's is negative.
                 values.append(-length if is_signed[cell] and alt.startswith("<DEL") else length)
         lengths = np.array(values, np.int64)
-        return Ragged.from_lengths(
-            counts, np.where(lengths == 0, MISSING, lengths + PADDING * (lengths < 0))
-        )
+        return Ragged.from_lengths(counts, np.where(lengths == 0, MISSING, encode(lengths)))
 
     def _highest_frequencies(self, wanted: Array) -> Ragged:
         """The callers' own AF, which for a tumour is a share of the reads."""
@@ -326,8 +324,7 @@ class SiteTable:
         return combine(filled, self.samples, Reduction.ELEMENT_MAXIMA)
 
     def _has_too_many_alleles(self, numbers: set[str]) -> Array:
-        sites = self.batch.sites
-        alleles = sites["allele_count"] - (sites["any_allele"] >= 0)
+        alleles = self.batch.known_allele_counts
         is_local: Array = (alleles - 1 > _MOST_ALTS) & bool(numbers & {"A", "R", "G"})
         ploidies = self.columns[GT].lengths // max(self.samples, 1)
         for site in np.flatnonzero(ploidies > 2) if "G" in numbers else ():

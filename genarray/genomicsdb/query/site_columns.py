@@ -46,7 +46,7 @@ class SiteColumns:
         self._batch, self._roles, self._spell = batch, roles, spell
         self._refs = batch.refs[has_info]
         self._all, self._counting = Remapper(batch), Remapper(batch, self._refs)
-        self.is_block = (batch.sites["allele_count"] - (batch.sites["any_allele"] >= 0) == 1) & (
+        self.is_block = (batch.known_allele_counts == 1) & (
             np.array([len(each[0]) == 1 for each in batch.layouts])[batch.sites["layout"]]
         )
         self._is_narrow = np.ones(len(batch), bool)

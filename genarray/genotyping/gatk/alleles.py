@@ -40,7 +40,7 @@ class Chooser:
             lengths = [len(alt) for alt in alts if alt.isalpha() or alt == SPANNING_DELETION]
             if (deleted := len(ref) - min(lengths, default=len(ref))) > 0:
                 self._reach = max(self._reach, min(column + deleted, stop - 1))
-        counts = (sites["allele_count"] - (sites["any_allele"] >= 0)).clip(max=MAX_ALLELES)
+        counts = batch.known_allele_counts.clip(max=MAX_ALLELES)
         kept = np.where(is_fitted, kept, (_ONE << counts.astype(np.uint64)) - _ONE)
         chosen = np.zeros(goes_on.sum(), CHOSEN)
         chosen["site"], chosen["kept"] = np.flatnonzero(goes_on), kept[goes_on]

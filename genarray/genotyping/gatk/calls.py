@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from genarray.core.errors import QueryError
-from genarray.core.fields import DP, GQ, GT, MIN_DP, PL
+from genarray.core.fields import AD, DP, GQ, GT, MIN_DP, PL
 from genarray.core.ragged import MISSING, PADDING, Array, Ragged, decode, first_appearances
 from genarray.scan.conform import as_integers, as_numbers
 from genarray.sites._remap import Mode
@@ -14,7 +14,7 @@ from genarray.sites._resolve import Evidence
 from genarray.sites.remap import Remapper, Source
 from genarray.sites.resolve import SiteBatch
 
-AD, SB, INFO_DP = "FORMAT/AD", "FORMAT/SB", "INFO/DP"
+SB, INFO_DP = "FORMAT/SB", "INFO/DP"
 MODEL_KEYS = GT, PL, AD, GQ, DP, MIN_DP, SB
 
 _MODES = {PL: Mode.PER_GENOTYPE, AD: Mode.PER_ALLELE}

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from genarray.core.fields import GT_FIELD, LAA, LEN, Field, FieldType, is_per_call
+from genarray.core.fields import AD, DP, GQ, GT_FIELD, LAA, LEN, PL, Field, FieldType, is_per_call
 from genarray.core.ragged import Array, Ragged
 from genarray.genotyping.gatk._genotypes import State, cut_field
 from genarray.genotyping.gatk.calls import MODEL_KEYS, CombinedSites
@@ -16,10 +16,10 @@ RGQ = Field(
 )
 MADE = [
     GT_FIELD,
-    Field("FORMAT/AD", FieldType.INTEGER, "R", "Reads of each allele"),
-    Field("FORMAT/DP", FieldType.INTEGER, "1", "Depth; of a reference block, its lowest"),
-    Field("FORMAT/GQ", FieldType.INTEGER, "1", "Genotype quality"),
-    Field("FORMAT/PL", FieldType.INTEGER, "G", "Phred-scaled genotype likelihoods"),
+    Field(AD, FieldType.INTEGER, "R", "Reads of each allele"),
+    Field(DP, FieldType.INTEGER, "1", "Depth; of a reference block, its lowest"),
+    Field(GQ, FieldType.INTEGER, "1", "Genotype quality"),
+    Field(PL, FieldType.INTEGER, "G", "Phred-scaled genotype likelihoods"),
 ]
 # Posteriors and priors were of one sample alone.
 _DROPPED = {*MODEL_KEYS, RGQ.key, LAA, LEN, "FORMAT/GP", "FORMAT/PG", "FORMAT/PP"}

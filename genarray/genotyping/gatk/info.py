@@ -57,8 +57,7 @@ def standard_info(called: Called, counts_alleles: bool) -> dict[str, pa.Array]:
     info |= _mapping_quality(called, depths, info["MQ"])
     info |= _counts(called) | _read_evidence(called) | _heterozygosity(called, info["ExcessHet"])
     if counts_alleles:
-        sites = called.fitted.combined.batch.sites.take(called.chosen["site"])
-        alts = sites["allele_count"] - 1 - (sites["any_allele"] >= 0)
+        alts = called.fitted.combined.batch.known_allele_counts[called.chosen["site"]] - 1
         info["NDA"] = pa.array(alts, mask=~called.is_fitted)
     return info
 

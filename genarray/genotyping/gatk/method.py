@@ -102,8 +102,7 @@ class Gatk:
         return map_ahead(finish, map(choose, batches), reading_threads())
 
     def _fitted(self, batch: SiteBatch) -> Fitted:
-        sites = batch.sites
-        alleles = sites["allele_count"] - (sites["any_allele"] >= 0)
+        sites, alleles = batch.sites, batch.known_allele_counts
         is_narrow = alleles <= MAX_ALLELES
         combined = CombinedSites(batch, is_narrow, self._options.max_genotype_count)
         snps = np.array([*map(snp_bits, batch.layouts)], np.uint64)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from genarray.core.arrow import distinct_texts, first_seen
 from genarray.core.batch import ALLELES, Records
 from genarray.core.errors import QueryError
-from genarray.core.fields import DP, GQ, GT, GT_FIELD, PL, Field, FieldType
+from genarray.core.fields import AD, DP, GQ, GT, GT_FIELD, PL, Field, FieldType
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import PADDING, Array, Ragged, expand, offsets_of
 from genarray.genotyping.glnexus._discover import SPELLING, TALLY, tally_alleles
@@ -20,8 +20,6 @@ from genarray.scan.call_table import record_numbers
 from genarray.scan.conform import as_integers
 from genarray.scan.reader import Scan
 from genarray.sites.alleles import parse_alleles
-
-AD = "FORMAT/AD"
 
 Form = tuple[int, int, str]
 """One way to spell an allele: the half-open columns that it replaces, and its bases."""

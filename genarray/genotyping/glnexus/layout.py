@@ -1,14 +1,14 @@
 """A step's sites as arrays, and the joint records that their calls make."""
 
 from collections import Counter
-from itertools import pairwise, product
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
 
 from genarray.core.arrow import as_lists, compute, concatenated, names_at, whole_lists
 from genarray.core.fields import GT
-from genarray.core.intervals import Int64s, Intervals
+from genarray.core.intervals import Int64s, Intervals, runs_costing
 from genarray.core.ragged import Array, Ragged, offsets_of
 from genarray.genotyping.glnexus._calls import ALT, REASONS, Caller
 from genarray.genotyping.glnexus._links import SITE, Links
@@ -75,8 +75,7 @@ class Layout:
         """Runs of sites with about that many calls."""
         widths = self.sites["stop"] - self.sites["column"]
         costs = 1 + _genotypes(self.sites["count"]) // _PLS_IN_CALL + widths // _BASES_IN_CALL
-        numbers = (costs.cumsum() * self._samples - 1) // calls
-        return [*pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(numbers)])]
+        return runs_costing(costs * self._samples, calls)
 
     def records(self, first: int, stop: int, reached: int, lost: Counter[str]) -> JointRecords:
         sites, alts = self.sites[first:stop], slice(self._offsets[first], self._offsets[stop])

@@ -8,11 +8,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from genarray.core.fields import AF, DP, GQ, GT_FIELD, PL, Field, FieldType
+from genarray.core.fields import AD, AF, DP, GQ, GT_FIELD, PL, Field, FieldType
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array
 from genarray.genotyping.glnexus._links import MAX_LENGTH
-from genarray.genotyping.glnexus.evidence import AD, Evidence, check_ploidy, input_fields
+from genarray.genotyping.glnexus.evidence import Evidence, check_ploidy, input_fields
 from genarray.genotyping.glnexus.layout import MONOALLELIC, Layout
 from genarray.genotyping.glnexus.regions import deciding_columns, widened
 from genarray.genotyping.glnexus.unify import unified_sites
