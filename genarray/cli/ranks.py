@@ -71,7 +71,7 @@ def _part_of_store(options: argparse.Namespace) -> "Snapshot | None":
 
 def _run_across_hosts(options: argparse.Namespace, own: "Snapshot", team: "Team") -> None:
     """The other ranks stay, to read their hosts' files for rank 0."""
-    from genarray.genotyping.hosts import cohort_of
+    from genarray.scan.hosts import cohort_of
 
     ending: BaseException | None = None
     with team.together():

@@ -12,7 +12,6 @@ from genarray.export.output import vcf_file
 from genarray.fs.locations import Location, backend
 from genarray.fs.peers import PeerPath
 from genarray.genotyping.destination import Destination
-from genarray.genotyping.hosts import Cohort, cohort_of
 from genarray.genotyping.job import Job
 from genarray.genotyping.kept import Keep, KeptPiece
 from genarray.genotyping.pieces import Piece, claimed, cut_job, shares_of
@@ -23,6 +22,7 @@ from genarray.runtime.launcher import World
 from genarray.runtime.progress import Progress
 from genarray.runtime.team import team_of, world_with_mpi
 from genarray.runtime.tuning import MIB, Tuning
+from genarray.scan.hosts import Cohort, cohort_of
 from genarray.scan.request import Selection
 from genarray.scan.shards import piece_of
 from genarray.scan.snapshot import Snapshot

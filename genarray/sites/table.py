@@ -1,7 +1,7 @@
 """A batch of sites, with the columns that a VCF line, an export or an expression needs."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain, repeat
 from math import comb
@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.core.arrow import as_arrow_strings, as_lists, first_seen, mapped, names_at
+from genarray.core.arrow import as_lists, names_at
 from genarray.core.batch import ANY_ALLELES, FILTER, ID
 from genarray.core.errors import GenarrayWarning
 from genarray.core.fields import (
@@ -55,6 +55,7 @@ from genarray.sites.recount import ESTIMATED_COUNTS
 from genarray.sites.remap import Remapper, Source, with_local_fields
 from genarray.sites.resolve import SiteBatch
 from genarray.sites.svlen import needs_svlen, svlens_of
+from genarray.sites.unions import union_of, united
 
 if TYPE_CHECKING:
     from genarray.expression.evaluate import Expression
@@ -337,35 +338,3 @@ def by_call(column: Ragged, sites: Int64s, samples: int) -> Ragged:
     """Of a filled column: a cell for each sample of each of those sites."""
     site, sample = np.repeat(sites, samples), np.tile(np.arange(samples), len(sites))
     return call_values(column, site, sample, np.full(len(site), samples))
-
-
-def united(
-    sites: Array, column: Ragged, count: int, unite: Callable[[str], str], least: int = 2
-) -> pa.Array:
-    """For each site, its distinct texts joined by `;`; null if it has none.
-
-    `sites` rise, and say whose each cell is. What has `least` texts or more goes through `unite`.
-    """
-    filled = np.flatnonzero(column.lengths)
-    if not len(filled):
-        return pa.nulls(count, pa.string())
-    sites = sites[filled].astype(np.int64)
-    texts = as_arrow_strings(column).take(filled).cast(pa.string())
-    firsts = first_seen(sites, texts)[1]
-    counts = np.bincount(sites[firsts], minlength=count)
-    joined = pc.binary_join(as_lists(texts.take(firsts), counts), ";")
-    if counts.max() < least:
-        return joined
-    is_mixed = counts >= least
-    return pc.replace_with_mask(joined, is_mixed, mapped(joined.filter(is_mixed), unite))
-
-
-def sorted_union(text: str) -> str:
-    """Each item once, in GenomicsDB's order."""
-    return ";".join(sorted({*text.split(";")}))
-
-
-def union_of(name: str, text: str) -> str:
-    """Each item of ID or FILTER once. PASS gives way to any other filter."""
-    items = [item for item in dict.fromkeys(text.split(";")) if name == ID or item != "PASS"]
-    return ";".join(items) or "PASS"

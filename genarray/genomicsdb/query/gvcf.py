@@ -31,7 +31,7 @@ from genarray.sites.batches import site_batches
 from genarray.sites.genomicsdb import GenomicsDb
 from genarray.sites.remap import Remapper
 from genarray.sites.resolve import SiteBatch
-from genarray.sites.table import sorted_union
+from genarray.sites.unions import sorted_union
 
 _MOST_GENOTYPES = 2**24
 

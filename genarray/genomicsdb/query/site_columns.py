@@ -21,7 +21,8 @@ from genarray.sites._remap import Mode
 from genarray.sites._resolve import ANY_ALLELE, STAR_ALLELE
 from genarray.sites.remap import Remapper, Source
 from genarray.sites.resolve import SiteBatch
-from genarray.sites.table import by_call, united
+from genarray.sites.table import by_call
+from genarray.sites.unions import united
 
 _REDUCTIONS = {
     Use.SUM: Reduction.SUM,

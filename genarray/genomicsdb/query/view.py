@@ -26,7 +26,8 @@ from genarray.scan.snapshot import Snapshot
 from genarray.sites._resolve import Evidence
 from genarray.sites.as_called import AsCalled, Coverage
 from genarray.sites.remap import Remapper
-from genarray.sites.table import SiteTable, format_fields, info_fields, site_tables, union_of
+from genarray.sites.table import SiteTable, format_fields, info_fields, site_tables
+from genarray.sites.unions import union_of
 
 
 def gvcf_texts(snapshot: Snapshot, request: Request, fasta: str, tuning: Tuning) -> Iterator[bytes]:

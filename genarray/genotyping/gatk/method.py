@@ -33,7 +33,7 @@ from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
 from genarray.sites.batches import site_batches
 from genarray.sites.resolve import SiteBatch
-from genarray.sites.table import sorted_union, united
+from genarray.sites.unions import sorted_union, united
 
 T = TypeVar("T")
 
