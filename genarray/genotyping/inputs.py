@@ -53,8 +53,9 @@ def check_inputs(
             f"would drop good calls from it; give --config with one of {', '.join(PRESETS)}"
         )
     # GenomicsDB leaves PL out at a site with many alleles, so one such record proves nothing.
-    lacking = (seen["carried"] > ~seen["is_alone"]) | (seen["is_alone"] & ~seen["has_gq"])
-    lacking = lacking & ~seen["has_pl"] | (seen["variants"] > 0) & (PL not in snapshot.fields)
+    excused = np.where(seen["is_alone"], 0, 1)
+    needs_pl = (seen["carried"] > excused) | (seen["is_alone"] & ~seen["has_gq"])
+    lacking = (needs_pl & ~seen["has_pl"]) | ((seen["variants"] > 0) & (PL not in snapshot.fields))
     if lacking.any() and (isinstance(options, GatkOptions) or options.min_AQ1):
         raise QueryError(
             f"{named(lacking)} no genotype likelihoods (FORMAT/PL), which joint genotyping needs; "

@@ -27,7 +27,7 @@ _FINER = 12  # times, for the last pieces of a job that has few for each rank
 class Piece(NamedTuple):
     begin: int
     stop: int
-    weight: int  # for its share of the work
+    weight: int  # about the bytes that are stored under it
     ranks: Sequence[int]  # those that hold its partition
 
     @property
@@ -69,10 +69,10 @@ def cut_job(
                 count += -count % (len(ranks) // math.gcd(len(ranks), rivals[ranks]))
             weights = [1] * count
         bounds = [shard.begin, *weighted_cuts(marks, weights), shard.stop]
-        shares = np.diff(marks.searchsorted(bounds)) / max(len(marks), 1)
+        fractions = np.diff(marks.searchsorted(bounds)) / max(len(marks), 1)
         pieces += [
-            Piece(*pair, 1 + int(weight * share), ranks)
-            for pair, share in zip(pairwise(bounds), shares.tolist(), strict=True)
+            Piece(*pair, 1 + int(weight * fraction), ranks)
+            for pair, fraction in zip(pairwise(bounds), fractions.tolist(), strict=True)
         ]
     return sorted(piece for each in team.allgather(pieces) for piece in each)
 

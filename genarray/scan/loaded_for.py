@@ -42,25 +42,25 @@ class LoadedFor:
         ranges: dict[int, list[tuple[int, int]]] = {}
         for extent in extents:
             ranges.setdefault(id(extent.callsets), []).append((extent.begin, extent.stop))
-        shares: dict[tuple[str, str, tuple[tuple[int, int], ...]], list[Int64s]] = {}
+        by_scope: dict[tuple[str, str, tuple[tuple[int, int], ...]], list[Int64s]] = {}
         for extent in with_other_callsets(extents):
             *_, form_of, forms = extent.load.sources.columns
             form_of = form_of[extent.load.callsets.source_of[extent.callsets]]
             stored, members = tuple(Intervals.of(ranges[id(extent.callsets)])), samples_of(extent)
             for scope in {(each.intervals, each.held) for each in forms}:
                 is_of = np.array([(each.intervals, each.held) == scope for each in forms])
-                shares.setdefault((*scope, stored), []).append(members[is_of[form_of]])
+                by_scope.setdefault((*scope, stored), []).append(members[is_of[form_of]])
 
         group_of, columns = np.zeros(samples, np.int64), [Intervals.of([])]
         is_partial = np.zeros(samples, bool)
-        for (name, held, stored), parts in shares.items():
+        for (name, held, stored), parts in by_scope.items():
             members, more = np.concatenate(parts), Intervals.of(stored)
             if name or held:
                 is_partial[members], more = True, sets.own(name, held) & more
             earlier = distinct(group_of[members])
             group_of[members] = len(columns) + earlier.searchsorted(group_of[members])
             columns += [columns[each] | more for each in earlier.tolist()]
-        # What no partition has of a sample that was never given intervals is told elsewhere.
+        # A sample without intervals is of group 0; request.py reports its missing partitions.
         numbers, groups = np.zeros(len(columns), np.int64), {EVERYWHERE.bounds().tobytes(): 0}
         kept = [EVERYWHERE]
         for group in distinct(group_of[is_partial]).tolist():
@@ -94,7 +94,7 @@ class LoadedFor:
         return np.column_stack(found)
 
     def edges(self, columns: Intervals) -> Int64s:
-        """Those at which some sample's begin or end, among those columns or just past them."""
+        """Where some sample's intervals begin or end, within those columns or just past them."""
         near = (each.clip(columns.start - 1, columns.stop + 1) for each in self.columns[1:])
         return np.concatenate([columns.starts[:0], *(each.bounds() for each in near)])
 

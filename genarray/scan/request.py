@@ -231,21 +231,21 @@ def ready_samples(
     return names
 
 
-def lacking_samples(snapshot: Snapshot, owed: PartitionExtent, needed: Intervals) -> np.ndarray:
-    """The samples that the extent still owes there; another load may have stored them already."""
-    roster = snapshot.roster(owed.load)
-    owed_samples, owed_keys = roster.samples[owed.callsets], roster.keys[owed.callsets]
+def lacking_samples(snapshot: Snapshot, pending: PartitionExtent, needed: Intervals) -> np.ndarray:
+    """Its samples that are still to come there. Another load may have stored some already."""
+    roster = snapshot.roster(pending.load)
+    its_samples, its_keys = roster.samples[pending.callsets], roster.keys[pending.callsets]
     near = [extent for extent in snapshot.committed if needed.clip(extent.begin, extent.stop)]
     bounds = {needed.start, needed.stop, *(b for each in near for b in (each.begin, each.stop))}
-    lacks = np.zeros(len(owed_keys), bool)
+    lacks = np.zeros(len(its_keys), bool)
     for start, stop in pairwise(sorted(bounds)):
         if needed.clip(start, stop):
             samples, keys = snapshot.held([e for e in near if e.begin <= start < e.stop])
             # Another rank may have been given another source for the same sample.
-            lacks |= ~(keys[owed_keys] if owed.own else samples[owed_samples])
+            lacks |= ~(keys[its_keys] if pending.own else samples[its_samples])
     # Until a further source of a sample has published something, the sample reads as it did.
     samples, keys = snapshot.loaded
-    return np.unique(owed_samples[lacks & (keys[owed_keys] | ~samples[owed_samples])])
+    return np.unique(its_samples[lacks & (keys[its_keys] | ~samples[its_samples])])
 
 
 def unloaded(
@@ -260,10 +260,12 @@ def unloaded(
 
 
 def _fate_of(name: str, snapshot: Snapshot) -> str:
-    for past in (past for log in snapshot.logs.values() for past in log.state.histories.values()):
-        if past.is_removed and name in (past.name, *past.former_names):
+    for history in (
+        each for log in snapshot.logs.values() for each in log.state.histories.values()
+    ):
+        if history.is_removed and name in (history.name, *history.former_names):
             return "; it was removed"
-        if name in past.former_names:
+        if name in history.former_names:
             return "; it was renamed, as genarray log shows"  # a server must not link the names
     return nearest_hint(name, snapshot.names)
 

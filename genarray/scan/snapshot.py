@@ -172,8 +172,8 @@ class Snapshot:
     @cached_property
     def former_names(self) -> list[str]:
         """With those of removed samples."""
-        pasts = (each for log in self.logs.values() for each in log.state.histories.values())
-        return [name for p in pasts for name in (*p.former_names, *[p.name] * p.is_removed)]
+        histories = (each for log in self.logs.values() for each in log.state.histories.values())
+        return [name for h in histories for name in (*h.former_names, *[h.name] * h.is_removed)]
 
     @cached_property
     def hidden(self) -> NameFinder:
@@ -321,7 +321,7 @@ class Snapshot:
         refs = {k: v for log in self.logs.values() for k, v in log.state.intervals.items()}
         if not refs or self._is_unbounded:
             return LoadedFor.everywhere(len(self._names))
-        # A partition that is still to come, or is elsewhere, is told of in other words.
+        # A partition that is pending or elsewhere counts as loaded: request.py reports those.
         shown = {extent.load.id for extent in self.committed}
         extents = [e for e in self.homes if e.load.id in shown and e.load.partitions[e.rank].own]
         sets = IntervalSets(refs=refs)

@@ -27,8 +27,8 @@ from genarray.scan.snapshot import Snapshot
 
 T = TypeVar("T")
 
-# A step is read with this share of `short_span` around it, so that few need a second reading.
-_MARGIN_SHARE = 16
+# A step's margin is `short_span` divided by this, so that few need a second reading.
+_MARGIN_DIVISOR = 16
 _TOO_LONG = f"GLnexus skips a record of {MAX_LENGTH:,} bases or more"
 _FIELDS = (
     Field(AF, FieldType.FLOAT, "A", "Frequency of each ALT allele in the gVCFs' own calls"),
@@ -92,7 +92,7 @@ class Glnexus:
 
     def _read(self, scan: Scan, step: Intervals) -> tuple[Evidence, Intervals]:
         """All the records that decide the step's sites, and the columns of their alleles."""
-        contigs, margin = self._snapshot.contigs, self._tuning.short_span // _MARGIN_SHARE
+        contigs, margin = self._snapshot.contigs, self._tuning.short_span // _MARGIN_DIVISOR
         columns = widened(step, margin, contigs)
         while True:
             evidence = Evidence(scan.around(step, columns), self._options)
