@@ -2,6 +2,8 @@
 
 import multiprocessing
 import os
+import subprocess
+import sys
 
 import pytest
 import tiledb
@@ -36,6 +38,14 @@ def test_a_group_may_change_all_of_a_store_if_the_umask_lets_it(store, files):
     finally:
         os.umask(earlier)
     assert {path.stat().st_mode & 0o777 for path in store.rglob("*")} == {0o664, 0o775}
+
+
+def test_an_ignored_interrupt_stays_ignored(store, files):
+    script = (
+        "import signal, sys, genarray; signal.signal(signal.SIGINT, signal.SIG_IGN); "
+        "genarray.add_files(sys.argv[1], sys.argv[2:]); signal.raise_signal(signal.SIGINT)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, store, *files]).returncode == 0
 
 
 def context_id():

@@ -38,6 +38,8 @@ def _process_context(process: int, threads: int) -> Any:
         "sm.mem.malloc_trim": "false",
         "sm.check_coord_dups": "false",
         "sm.check_global_order": "false",  # the writer has just sorted the cells
+        # Its handler crashes on Ctrl-C in a process that ignored it, as background jobs do.
+        "sm.enable_signal_handlers": "false",
         # Variables meant for other programs, such as TILEDB_SM_VAR_OFFSETS_BITSIZE, garble buffers.
         "config.env_var_prefix": "GENARRAY_TILEDB_",
         # The umask decides, so that a group that shares a store can vacuum it.
