@@ -13,7 +13,7 @@ FLAGS = ["-g0", "-fwrapv", "-fno-strict-aliasing", "-fsigned-char", "-ffp-contra
 
 def extension(source: Path, optimisation: str) -> Extension:
     name = ".".join(source.with_suffix("").parts)
-    return Extension(name, [str(source)], extra_compile_args=[optimisation, *FLAGS])
+    return Extension(name, [str(source)], ["."], extra_compile_args=[optimisation, *FLAGS])
 
 
 KERNELS = [extension(path, "-O3") for path in sorted(Path("genarray").rglob("*.pyx"))]

@@ -12,6 +12,20 @@ cdef enum:
     REMEMBERED = 16
 
 
+cdef inline void copy_cell(char* target, const char* source, size_t size) noexcept nogil:
+    """Most are so short that two overlapping moves beat a call."""
+    if size > 16:
+        memcpy(target, source, size)
+    elif size >= 8:
+        memcpy(target, source, 8)
+        memcpy(target + size - 8, source + size - 8, 8)
+    elif size >= 4:
+        memcpy(target, source, 4)
+        memcpy(target + size - 4, source + size - 4, 4)
+    elif size:
+        target[0], target[size >> 1], target[size - 1] = source[0], source[size >> 1], source[size - 1]
+
+
 def locate(const int64_t[::1] offsets, const int64_t[::1] cells):
     cdef Py_ssize_t i, count = cells.shape[0]
     cdef int64_t cell, total = 0
@@ -34,7 +48,7 @@ def gather(source, const int64_t[::1] starts, target):
     cdef Py_ssize_t i
     with nogil:
         for i in range(starts.shape[0]):
-            memcpy(
+            copy_cell(
                 write.values + write.offsets[i] * write.itemsize,
                 read.values + starts[i] * read.itemsize,
                 length_of(write, i) * write.itemsize,
@@ -59,7 +73,7 @@ def interleave(list parts, const int64_t[::1] part_of, const int64_t[::1] cells,
                 read = (<View*>found.data)[part_of[i]]
                 first, count = read.offsets[cells[i]], bounds[i + 1] - bounds[i]
                 if read.itemsize == write.itemsize:
-                    memcpy(
+                    copy_cell(
                         write.values + bounds[i] * write.itemsize,
                         read.values + first * write.itemsize,
                         count * write.itemsize,

@@ -219,6 +219,9 @@ cdef class RecordColumns:
                             planes[stride + slot] - planes[slot],
                         )
                 append_int64(&column.lengths, count_of(&column.values) - before)
+            elif size == stride:  # the only band, whose planes are end to end
+                append_narrow(&column.values, planes, column.width * size)
+                append_int64(&column.lengths, column.width * size)
             else:
                 for element in range(column.width):
                     append_narrow(&column.values, planes + element * stride, size)

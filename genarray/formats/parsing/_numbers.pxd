@@ -9,46 +9,13 @@ from libc.string cimport memchr, memcpy
 
 from genarray.core._layout cimport MISSING, PADDING, float_code, integer_code
 
-cdef extern from *:
-    """
-    #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
-    #error "genarray needs a little-endian machine"
-    #endif
-    #ifdef __SSE2__
-    #include <emmintrin.h>
-    #endif
-    static inline uint64_t non_digits_among(const char* p, int count) {
-        uint64_t digits = 0;
-    #ifdef __SSE2__
-        for (int at = 0; at < count; at += 16) {
-            __m128i text = _mm_loadu_si128((const __m128i*)(p + at));
-            __m128i lowered = _mm_add_epi8(text, _mm_set1_epi8(128 - '0'));
-            __m128i found = _mm_cmplt_epi8(lowered, _mm_set1_epi8(10 - 128));
-            digits |= (uint64_t)_mm_movemask_epi8(found) << at;
-        }
-    #else
-        for (int at = 0; at < count; at++)
-            digits |= (uint64_t)((unsigned char)(p[at] - '0') < 10) << at;
-    #endif
-        return ~digits;
-    }
-    static inline uint32_t tabs_among_32(const char* p) {
-        uint32_t tabs = 0;
-    #ifdef __SSE2__
-        for (int at = 0; at < 32; at += 16) {
-            __m128i text = _mm_loadu_si128((const __m128i*)(p + at));
-            tabs |= (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(text, _mm_set1_epi8(9))) << at;
-        }
-    #else
-        for (int at = 0; at < 32; at++)
-            tabs |= (uint32_t)(p[at] == 9) << at;
-    #endif
-        return tabs;
-    }
-    """
+cdef extern from "genarray/formats/parsing/vectors.h":
     # A bit for each of 16, 32, 48 or 64 bytes; the higher bits are set.
     uint64_t non_digits_among(const char* p, int count) noexcept nogil
-    uint32_t tabs_among_32(const char* p) noexcept nogil
+    # The same for the bytes that are `wanted`; the higher bits are clear.
+    uint64_t equals_among(const char* p, int count, char wanted) noexcept nogil
+
+cdef extern from *:
     int trailing_zeros "__builtin_ctzll"(uint64_t word) noexcept nogil
     bint likely(bint condition) noexcept nogil
 
@@ -114,6 +81,14 @@ cdef inline const char* find(const char* start, const char* end, char wanted) no
         return end
     cdef const char* found = <const char*>memchr(start, wanted, end - start)
     return end if found == NULL else found
+
+
+cdef inline const char* find_near(const char* start, const char* end, char wanted) noexcept nogil:
+    """The same, without a call if it is among the first few bytes. SLACK must follow `end`."""
+    if start >= end:
+        return end
+    cdef uint64_t found = equals_among(start, 32, wanted)
+    return min(start + trailing_zeros(found), end) if found else find(start + 32, end, wanted)
 
 
 cdef inline const char* read_digits(const char* p, int64_t* value) noexcept nogil:

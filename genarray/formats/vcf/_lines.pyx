@@ -11,8 +11,8 @@ from genarray.core._buffer cimport Buffer, append, release
 from genarray.formats.parsing._blocks cimport BlockBuilder, Form, place
 from genarray.formats.parsing._columns cimport shown
 from genarray.formats.parsing._numbers cimport (
-    find, four_digits, non_digits_among, read_digits, read_integer, tabs_among_32, trailing_zeros,
-    word_at,
+    equals_among, find, find_near, four_digits, non_digits_among, read_digits, read_integer,
+    trailing_zeros, word_at,
 )
 from genarray.formats.parsing._walker cimport ContigState, Line, Series, Walker
 
@@ -308,7 +308,7 @@ cdef class LineWalker(Walker):
         cdef uint32_t tabs
         # A load of intervals measures most blocks only to leave them out.
         if may_be_block(p):
-            tabs = tabs_among_32(p)
+            tabs = equals_among(p, 32, c'\t')
             for _ in range(4):
                 tabs &= tabs - 1
             stop = p + trailing_zeros(tabs | 1ULL << 32) + 1
@@ -316,14 +316,14 @@ cdef class LineWalker(Walker):
                 if read_integer(stop + 4, end) != stop + 4:
                     ref_length[0] = 1
                     return 0
-        p = find(p, line.end, c'\t') + 1
-        ref_length[0], end[0] = find(p, line.end, c'\t') - p, -1
+        p = find_near(p, line.end, c'\t') + 1
+        ref_length[0], end[0] = find_near(p, line.end, c'\t') - p, -1
         for _ in range(4):
-            p = find(p, line.end, c'\t') + 1
-        stop = find(p, line.end, c'\t')
+            p = find_near(p, line.end, c'\t') + 1
+        stop = find_near(p, line.end, c'\t')
         while p < stop:
             if stop - p > 4 and memcmp(p, b"END=", 4) == 0:
                 if read_integer(p + 4, end) == p + 4:
                     end[0] = -1
                 break
-            p = find(p, stop, c';') + 1
+            p = find_near(p, stop, c';') + 1

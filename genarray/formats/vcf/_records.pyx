@@ -11,7 +11,7 @@ from genarray.formats.parsing._columns cimport (
     Column, RecordColumns, append_text, is_text, refuse, shown,
 )
 from genarray.formats.parsing._narrow cimport append_narrow, count_of
-from genarray.formats.parsing._numbers cimport find, read_digits, read_float, read_integer
+from genarray.formats.parsing._numbers cimport find_near, read_digits, read_float, read_integer
 from genarray.formats.vcf._regular cimport (
     REACH, Pattern, is_simple, learn_pattern, put_simple, read_regular
 )
@@ -27,7 +27,7 @@ FLOATS = re.compile(
 
 
 cdef inline const char* column_end(const char* p, const char* end) except NULL nogil:
-    cdef const char* stop = find(p, end, c'\t')
+    cdef const char* stop = find_near(p, end, c'\t')
     if stop == end:
         refuse("the record has fewer than 8 tab-separated columns")
     return stop
@@ -48,7 +48,7 @@ cdef class TextRecords(RecordColumns):
         cdef const char* qual = column_end(alt, end) + 1
         cdef const char* filter = column_end(qual, end) + 1
         cdef const char* info = column_end(filter, end) + 1
-        cdef const char* info_end = find(info, end, c'\t')
+        cdef const char* info_end = find_near(info, end, c'\t')
         cdef const char* format_end
         cdef int64_t alts, bits
         self.serial += 1
@@ -61,7 +61,7 @@ cdef class TextRecords(RecordColumns):
         self.add_fixed(FILTER, filter, info - 1)
         self.add_info(info, info_end)
 
-        format_end = find(info_end + 1, end, c'\t')
+        format_end = find_near(info_end + 1, end, c'\t')
         if self.sample_count:
             if format_end == end:
                 refuse("the record has no sample columns, but the header names samples")
@@ -80,18 +80,18 @@ cdef class TextRecords(RecordColumns):
         cdef size_t before
         cdef bint repeated
         while item < end:
-            start, stop = item, find(item, end, c';')
+            start, stop = item, find_near(item, end, c';')
             item = stop + 1
             if start == stop or is_text(start, stop, ".", 1):
                 continue
-            p = find(start, stop, c'=')
+            p = find_near(start, stop, c'=')
             column = self.column_for(start, p - start, False)
             repeated = column.latest_record == self.serial
             if column.kind == DROPPED:
                 continue
             # A key given twice adds its values to the first's, unless it only says the same again.
             if repeated and is_text(
-                column.latest_text, find(column.latest_text, end, c';'), start, stop - start
+                column.latest_text, find_near(column.latest_text, end, c';'), start, stop - start
             ):
                 continue
             column.latest_record, column.latest_text = self.serial, start
@@ -132,7 +132,7 @@ cdef class TextRecords(RecordColumns):
         self.format_text.size = self.format_columns.size = 0
         append(&self.format_text, p, end - p)
         while p <= end:
-            stop = find(p, end, c':')
+            stop = find_near(p, end, c':')
             self.add_format_key(self.column_for(p, stop - p, True))
             p = stop + 1
 
@@ -154,7 +154,7 @@ cdef class TextRecords(RecordColumns):
                     f"but the header names {self.sample_count}"
                 )
             if slots[sample] < 0:
-                p = find(p, end, c'\t') + 1
+                p = find_near(p, end, c'\t') + 1
                 continue
             p = self.read_sample(p, end, sample, alts)
             if learnt != self.reshapes and end - p > REACH:
