@@ -14,29 +14,12 @@ from tempfile import TemporaryDirectory
 
 import pysam
 from support.files import write_loader, write_vcf
-from support.small_cohort import CONTIGS, bases, gvcf, header, twin_of, variant
+from support.small_cohort import CONTIGS, bases, gvcf, header, predictable_gvcf, twin_of, variant
 from support.stores import latest
 
 import genarray
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.entries import FORMAT_VERSION
-
-
-def predictable_gvcf(sample):
-    """With every attribute that can be recoded."""
-    declared = "".join(
-        f'##FORMAT=<ID={name},Number={number},Type=Integer,Description="">\n'
-        for name, number in (("MIN_DP", 1), ("PL", "G"))
-    )
-    lines = [header(sample).replace("##contig", declared + "##contig", 1)]
-    for pos in range(101, 400, 2):
-        depth, fixed = 20 + pos % 11, f"{bases(pos)}\t<NON_REF>\t.\t.\tEND={pos}"
-        values = f"0/0:{depth},0:{depth}:{3 * depth}:{depth - pos % 3}:0,{3 * depth},{pos}"
-        lines.append(f"chr1\t{pos}\t.\t{fixed}\tGT:AD:DP:GQ:MIN_DP:PL\t{values}\n")
-        fixed = f"{bases(pos + 1)}\t{bases(pos)}\t.\t.\t."
-        values = f"0/0:{depth},1:{depth + 1}:{depth}:0,{depth},{pos}" if pos % 5 else "./.:.:.:.:."
-        lines.append(f"chr1\t{pos + 1}\t.\t{fixed}\tGT:AD:DP:GQ:PL\t{values}\n")
-    return "".join(lines)
 
 
 def make(folder):

@@ -79,9 +79,16 @@ def genotype(codes):
 
 
 def run(cell, pos, recoded, shapes):
-    for name in recoded:
-        cell[name] = cell[name] + cell[BLOCK_BASES[name]].astype(cell[name].dtype)
     zeros = np.zeros_like(cell["LENGTH"])
+    for name in reversed(recoded):
+        stored = cell[name]
+        if name == "FORMAT/PL[2]":
+            capped = 15 * cell.get("FORMAT/PL[1]", zeros).astype(stored.dtype)
+            usual = 30 * cell.get("FORMAT/DP[0]", zeros).astype(stored.dtype)
+            others = np.where(stored + usual == capped, usual, stored + usual)
+            cell[name] = np.where(stored == 0, capped, others)
+        else:
+            cell[name] = stored + cell[BLOCK_BASES[name]].astype(stored.dtype)
     for block, length in enumerate(cell["LENGTH"].tolist()):
         pos += int(cell.get("GAP", zeros)[block])
         shape = shapes[cell.get("SHAPE", zeros)[block]]
@@ -160,6 +167,10 @@ def band(cell, pos, recoded):
     shared |= {name: bytes(cell.get(name, b"")).decode() for name in ("ID", "ALLELES", "FILTER")}
     shared["qual"] = values_of(np.array([cell["qual"]]))[0] if "qual" in cell else None
     calls = [dict(shared) for _ in range(size)]
+    if "FORMAT/GQ" in recoded and len(cell["FORMAT/GQ"]) == len(cell["FORMAT/DP"]) == size:
+        predicted = [min(3 * max(depth, 0), 99) for depth in cell["FORMAT/DP"].tolist()]
+        cell["FORMAT/GQ"] = cell["FORMAT/GQ"] + np.array(predicted, cell["FORMAT/GQ"].dtype)
+    recoded = {*recoded} - {"FORMAT/GQ"}
     for attribute in [name for name in cell if name.startswith("PACKED/")]:
         name, data = attribute.removeprefix("PACKED/"), bytes(cell.pop(attribute))
         if data:

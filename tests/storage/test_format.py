@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from oracles import naive, plain_reader
 from support.files import write_vcf
-from support.small_cohort import header, tree, twin_of, write_gvcfs
+from support.small_cohort import header, predictable_gvcf, tree, twin_of, write_gvcfs
 from support.stores import contents, fixture_store, segment_formats
 
 import genarray
@@ -21,7 +21,8 @@ from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import FORMAT_VERSION
 from genarray.storage.segment import recoding
 
-RECODED = {f"FORMAT/{name}" for name in ("GT", "AD", "PL", "AD[0]", "MIN_DP[0]", "PL[1]")}
+RECODED_IN_1 = {f"FORMAT/{name}" for name in ("GT", "AD", "PL", "AD[0]", "MIN_DP[0]", "PL[1]")}
+RECODED = RECODED_IN_1 | {"FORMAT/GQ", "FORMAT/PL[2]"}
 ODD_LINES = """\
 chr1\t0\t.\tN\t<DEL>\t.\tq10;s50\tEND=2000;SOMATIC\tGT:AD:DP:XX\t0|1:-7,300:2:a,b\t1:.:.:.
 chr1\t5\trs1\tAC\tA,C,G,T\t0.5\t.\tMQ=-1.5\tGT:AD:DP\t4/3/.:1,2,3,4,5:70000\t./.
@@ -70,6 +71,7 @@ def test_plain_tiledb_reads_every_value_by_the_documented_format(tmp_path):
         SHAPES["joint"].write(tmp_path / "joint", 260, 12, 1),
         SHAPES["joint"].write(tmp_path / "few", 12, 40, 1),
         SHAPES["vep"].write(tmp_path / "vep", 5, 40, 1),
+        [write_vcf(tmp_path / "R.vcf", predictable_gvcf("R"), "tbi")],
         [write_vcf(tmp_path / "odd.vcf", header("A\tB") + ODD_LINES, "tbi")],
     ]
     recoded = set()
@@ -106,7 +108,7 @@ def test_recoding_loses_nothing_whatever_the_values(seed, least_gain, monkeypatc
     widths = {"GT": [0, 1, 2, 3], "AD": [0, 1, 2, 4], "PL": [0, 1, 3], "DP": [0, 1, 1, 2]}
     widths |= {"GQ": [0, 1, 1, 2]}
     columns = {f"FORMAT/{name}": column(each) for name, each in widths.items()}
-    for name in "DP[0]", "GQ[0]", "AD[0]", "MIN_DP[0]", "PL[1]":
+    for name in "DP[0]", "GQ[0]", "AD[0]", "MIN_DP[0]", "PL[1]", "PL[2]":
         columns[f"FORMAT/{name}"] = column([1])
     before, batch = {name: c.values.tolist() for name, c in columns.items()}, Batch(cells, columns)
     recoded = recoding.recode(batch)
@@ -116,11 +118,11 @@ def test_recoding_loses_nothing_whatever_the_values(seed, least_gain, monkeypatc
     assert {name: c.values.tolist() for name, c in columns.items()} == before
 
 
-@pytest.mark.parametrize("field", ["AD", "MIN_DP", "PL"])
+@pytest.mark.parametrize("field", ["AD", "GQ", "MIN_DP", "PL"])
 def test_a_recoded_field_is_read_without_asking_for_its_base(tmp_path, field):
-    genarray.add_files(tmp_path / "store", SHAPES["gvcf"].write(tmp_path, 2, 6000, 1))
+    genarray.add_files(tmp_path / "store", [write_vcf(tmp_path / "R.vcf", predictable_gvcf("R"))])
+    assert recoded_in(tmp_path / "store") == RECODED
     store, key = genarray.open(tmp_path / "store"), f"FORMAT/{field}"
-    assert any(name.startswith(key) for name in recoded_in(tmp_path / "store"))
     assert store.calls(fields=[field])[key] == store.calls()[key]
 
 
@@ -130,7 +132,7 @@ def test_a_store_of_every_format_version(tmp_path, version):
     store = fixture_store(tmp_path, version)
     expected = json.loads((tmp_path / "calls.json").read_text())
     assert segment_formats(store) == {version}
-    assert recoded_in(store) == RECODED
+    assert recoded_in(store) == (RECODED if version > 1 else RECODED_IN_1)
     assert genarray.open(store).info()["format_version"] == version
     for snapshot, calls in expected.items():
         assert genarray.open(store, snapshot=int(snapshot)).calls().to_pylist() == calls

@@ -124,3 +124,23 @@ def tree(folder):
         path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes())
         for path in (Path(folder), *Path(folder).rglob("*"))
     }
+
+
+def predictable_gvcf(sample):
+    """With every attribute that can be recoded."""
+    declared = "".join(
+        f'##FORMAT=<ID={name},Number={number},Type=Integer,Description="">\n'
+        for name, number in (("MIN_DP", 1), ("PL", "G"))
+    )
+    lines = [header(sample).replace("##contig", declared + "##contig", 1)]
+    for pos in range(101, 400, 2):
+        depth, fixed = 20 + pos % 11, f"{bases(pos)}\t<NON_REF>\t.\t.\tEND={pos}"
+        last = (45 * depth, 30 * depth, pos)[pos % 3]
+        values = f"0/0:{depth},0:{depth}:{3 * depth}:{depth - pos % 3}:0,{3 * depth},{last}"
+        lines.append(f"chr1\t{pos}\t.\t{fixed}\tGT:AD:DP:GQ:MIN_DP:PL\t{values}\n")
+        fixed = f"{bases(pos + 1)}\t{bases(pos)}\t.\t.\t."
+        quality = 3 * depth + 3 if pos % 7 else depth
+        values = f"0/0:{depth},1:{depth + 1}:{quality}:0,{quality},{pos}"
+        values = values if pos % 5 else "./.:.:.:.:."
+        lines.append(f"chr1\t{pos + 1}\t.\t{fixed}\tGT:AD:DP:GQ:PL\t{values}\n")
+    return "".join(lines)

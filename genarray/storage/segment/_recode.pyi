@@ -1,5 +1,14 @@
+import enum
+
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array
+
+HIGHEST_GQ: int
+
+class Kind(enum.IntEnum):
+    LIKELIHOODS = ...
+    DEPTHS = ...
+    QUALITIES = ...
 
 def pair_alleles(sizes: Int64s, offsets: Int64s, codes: Array) -> None:
     """Swap bits 4 to 7 of each call's first code with bits 0 to 3 of its second."""
@@ -10,7 +19,7 @@ def shift_calls(
     values: Array,
     base_offsets: Int64s,
     bases: Array,
-    are_depths: bool,
+    kind: Kind,
     restores: bool,
 ) -> None:
-    """Subtract from AD or PL what DP or GQ predicts, as docs/format.md says; or add it again."""
+    """Subtract from AD, PL or GQ what its base predicts, or add it again."""

@@ -4,6 +4,14 @@ from libc.stdint cimport int8_t, int16_t, int32_t, int64_t
 
 from genarray.core._layout cimport MISSING, PADDING, item
 
+cpdef enum Kind:
+    LIKELIHOODS
+    DEPTHS
+    QUALITIES
+
+cpdef enum:
+    HIGHEST_GQ = 99
+
 ctypedef fused base_item:
     int8_t
     int16_t
@@ -35,21 +43,28 @@ def shift_calls(
     item[::1] values,
     const int64_t[::1] base_offsets,
     const base_item[::1] bases,
-    bint are_depths,
+    Kind kind,
     bint restores,
 ):
     cdef Py_ssize_t cell, j, size, element, width
     cdef item* first
     cdef item* plane
     cdef const base_item* base
+    cdef bint are_depths = kind == DEPTHS
     cdef item blank, negation = 0 if restores else -1
     with nogil:
         for cell in range(sizes.shape[0]):
             size = sizes[cell]
             width = (offsets[cell + 1] - offsets[cell]) // size
-            if width < 2 or base_offsets[cell + 1] - base_offsets[cell] != size:
+            if width == 0 or (width == 1) != (kind == QUALITIES):
+                continue
+            if base_offsets[cell + 1] - base_offsets[cell] != size:
                 continue
             first, base = &values[offsets[cell]], &bases[base_offsets[cell]]
+            if kind == QUALITIES:
+                for j in range(size):
+                    add(first + j, 3 * <item>min(base[j], HIGHEST_GQ // 3), base[j] >= 0, negation)
+                continue
             for element in range(width):
                 plane, blank = first + element * size, PADDING if element else MISSING
                 for j in range(size):
