@@ -10,6 +10,8 @@ from genarray.core.genotypes import SEPARATORS, allele_of, separator_of
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, Ragged, decode, offsets_of
 
+_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
+
 
 def as_arrow_strings(text: Ragged) -> pa.Array:
     buffers = pa.py_buffer(text.offsets), pa.py_buffer(text.values)
@@ -127,7 +129,8 @@ def numbers_in(texts: pa.Array) -> pa.Array:
     """As 64-bit floats; null for a text that is no number."""
     import pyarrow.compute as pc
 
-    is_number = pc.match_substring_regex(texts, r"^-?[0-9]{1,30}(\.[0-9]*)?(e[-+]?[0-9]{1,2})?$")
+    texts = pc.ascii_trim_whitespace(texts)
+    is_number = pc.match_substring_regex(texts, _NUMBER)
     return pc.if_else(is_number, texts, pa.scalar(None, texts.type)).cast(pa.float64())
 
 

@@ -8,12 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from genarray.core.arrow import compute, concatenated, first_seen, mapped, whole_lists
+from genarray.core.arrow import compute, concatenated, first_seen, mapped, numbers_in, whole_lists
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, expand, offsets_of
 from genarray.export.json_text import json_of
-
-_NUMBER = r"^\s*[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity))\s*$"
 
 
 @dataclass(frozen=True)
@@ -187,9 +185,7 @@ def numbers_of(column: Column) -> pa.Array:
     if isinstance(column, Plain) and not pa.types.is_string(kind := column.values.type):
         is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
         return column.values if is_number else pa.nulls(len(column), pa.float64())
-    texts = column.cells()
-    texts = compute("if_else", pc.match_substring_regex(texts, _NUMBER), texts, None)
-    return pc.ascii_trim_whitespace(texts).cast(pa.float64())
+    return numbers_in(column.cells())
 
 
 def _indices(rows: Int64s) -> pa.Array:

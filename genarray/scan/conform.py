@@ -48,7 +48,7 @@ def as_numbers(column: Ragged) -> Ragged:
         return column
     found = numbers_in(as_arrow_strings(column.tokens))
     numbers = found.fill_null(0).to_numpy()
-    if are_whole := bool(((numbers % 1 == 0) & (np.abs(numbers) < 2**53)).all()):
+    if are_whole := bool(((numbers == np.floor(numbers)) & (np.abs(numbers) < 2**53)).all()):
         codes = encode(numbers.astype(np.int64))
     else:
         codes = found.fill_null(0).cast(pa.float32(), safe=False).to_numpy().view(np.int32)

@@ -300,6 +300,14 @@ def test_a_phenotype_equals_every_word_for_it_in_one_table(store):
         assert table["sample"].to_pylist() == expected.split()
 
 
+@pytest.mark.parametrize("small", ["1E-03", "+0.001", ".001", "1e-300", "0.001"])
+def test_a_number_may_be_written_in_any_usual_way(store, small):
+    genarray.set_samples(store, {"sample": NAMES, "risk": [small, "0.5", "unknown", "1E+999"]})
+    for where, expected in ("risk<0.01", ["kid"]), ("risk>0.01", ["dad", "sib"]):
+        table = genarray.open(store).sample_table(samples_where=where)
+        assert table["sample"].to_pylist() == expected
+
+
 def test_wrong_expressions(source):
     store = genarray.open(source)
     for where, message in [
