@@ -11,7 +11,7 @@ from genarray.catalog.zygosity import Calls
 from genarray.core.arrow import as_arrow_strings, distinct_texts, genotype_texts
 from genarray.core.batch import ALLELES, FILTER, Records
 from genarray.core.field_numbers import ALT_DEPTH
-from genarray.core.fields import DP, GQ, LAA, Field, FieldType
+from genarray.core.fields import AD, DP, GQ, LAA, Field, FieldType
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, decode, expand, first_appearances
 from genarray.scan.call_table import CallTable
@@ -20,8 +20,8 @@ from genarray.scan.conform import as_numbers
 from genarray.sites.alleles import Alleles, parse_alleles
 from genarray.storage.log.tables import joined
 
-_AD, _LAD, _RD, _AF = "FORMAT/AD", "FORMAT/LAD", "FORMAT/RD", "FORMAT/AF"
-ALLELE_DEPTHS = _AD, _LAD, _RD, "FORMAT/CLCAD2", "FORMAT/RO", "FORMAT/AO"
+_LAD, _RD, _AF = "FORMAT/LAD", "FORMAT/RD", "FORMAT/AF"
+ALLELE_DEPTHS = AD, _LAD, _RD, "FORMAT/CLCAD2", "FORMAT/RO", "FORMAT/AO"
 _NUMERIC = *ALLELE_DEPTHS, LAA, _AF, DP, GQ, "FORMAT/PL", "FORMAT/GL"
 _FT = "FORMAT/FT"
 ORIGIN = [("old_multiallelic", pa.string()), ("old_variant", pa.string()), ("file", pa.string())]
@@ -160,14 +160,14 @@ class CallNumbers:
         observed = np.array([self.at("FORMAT/RO", first), self.at("FORMAT/AO", allele - 1), total])
         clc, ad = (
             np.array([self.at(key, first), self.at(key, alt), self.total(key)])
-            for key in ("FORMAT/CLCAD2", _AD)
+            for key in ("FORMAT/CLCAD2", AD)
         )
-        if _AD in self._columns:
-            number, is_single = self.declared(_AD), self._columns[_AD][1] == 1
+        if AD in self._columns:
+            number, is_single = self.declared(AD), self._columns[AD][1] == 1
             ref = np.where(number == ALT_DEPTH, self.at(_RD, first), np.nan)
-            total = np.where(np.isnan(ref), self.at(DP, first), ref + self.total(_AD))
+            total = np.where(np.isnan(ref), self.at(DP, first), ref + self.total(AD))
             lacks_ref = np.isin(number, ("A", ALT_DEPTH)) | ((number == "1") & is_single)
-            ad = np.where(lacks_ref, [ref, self.at(_AD, allele - 1), total], ad)
+            ad = np.where(lacks_ref, [ref, self.at(AD, allele - 1), total], ad)
         local = [self.at(_LAD, first), self.at(_LAD, self._local_places()), self.total(_LAD)]
         depths = np.where(is_freebayes, observed, np.nan)
         for other in (clc, ad, np.array(local), observed):

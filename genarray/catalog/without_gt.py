@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from genarray.core.fields import GT, is_per_call
+from genarray.core.fields import AD, GT, is_per_call
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, decode, expand, offsets_of
 from genarray.scan.call_table import CallTable
 from genarray.scan.conform import as_numbers
 from genarray.sites.resolve import SiteBatch, StepRecords
-
-_AD = "FORMAT/AD"
 
 
 def lack_gt(step: StepRecords, refs: Array) -> Array:
@@ -33,8 +31,8 @@ def ungenotyped_carriers(batch: SiteBatch, is_own: Array) -> tuple[Int64s, Int64
     has_it = step.scan.origins["samples"][cells["callset"][cell]] <= 1
     for column in (table.values(key) for key in step.scan.fields if is_per_call(key) and key != GT):
         has_it[expand(column.lengths)[0][~decode(column.values)[1]]] = True
-    if _AD in step.scan.fields:
-        depths = as_numbers(table.values(_AD))
+    if AD in step.scan.fields:
+        depths = as_numbers(table.values(AD))
         calls = np.flatnonzero(depths.lengths == refs["allele_count"])
         reads, absent = decode(depths.values[depths.offsets[calls] + refs["allele"][calls]])
         has_it[calls[(reads == 0) & ~absent]] = False

@@ -12,7 +12,7 @@ import numpy as np
 import zstandard
 
 from genarray.core.batch import SPAN, Batch
-from genarray.core.contigs import COLUMN_LIMIT
+from genarray.core.contigs import EVERYWHERE
 from genarray.core.errors import StoreError, abridged
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array
@@ -32,7 +32,6 @@ from genarray.storage.segment.manifest import (
 )
 from genarray.storage.segment.recoding import attributes_for, decode
 
-_ALL = Intervals.of([(0, COLUMN_LIMIT)])
 _PORTION_BYTES = 2**24
 _PAGES_AT_ONCE = 64
 _KEPT_INDEX_BYTES = 2048  # so small that its segment keeps it, as it does its manifest
@@ -43,7 +42,7 @@ class Segment:
 
     def __init__(self, workspace: Location, reference: SegmentRef) -> None:
         self.folder, self._reference = workspace / reference.path, reference
-        self.raw_bytes, self._callsets = reference.raw_bytes, _ALL
+        self.raw_bytes, self._callsets = reference.raw_bytes, EVERYWHERE
         self.callset_range = reference.first_callset, reference.stop_callset
         self._described = _Description(self.folder, reference)
 
@@ -109,7 +108,7 @@ class Segment:
                 for name, attribute in info.attributes.items()
                 if name.partition("[")[0] in keys and attribute.type in ("<i4", "<i8")
             }
-            if wide and (cells := self.read(info, _ALL, wide.__contains__)):
+            if wide and (cells := self.read(info, EVERYWHERE, wide.__contains__)):
                 yield from cells.large_integers().items()
 
     def verify(self) -> None:
@@ -134,7 +133,10 @@ class Segment:
                 raise DamageError(f"the size has changed of {abridged(resized, 3)}")
             for info in self.manifest.arrays:
                 _check_pages(self.folder / info.name, indexes[info.name])
-                batches = (self.read(info, _ALL, bool, each) for each in self.portions(info, _ALL))
+                batches = (
+                    self.read(info, EVERYWHERE, bool, each)
+                    for each in self.portions(info, EVERYWHERE)
+                )
                 if sum(len(batch or ()) for batch in batches) != info.cells:
                     raise DamageError(f"{info.name} does not have its {info.cells} cells")
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from genarray.core.batch import Batch, block_column
-from genarray.core.fields import GT
+from genarray.core.fields import AD, DP, GQ, GT, MIN_DP, PL
 from genarray.core.intervals import Intervals
 from genarray.core.ragged import Array, Ragged
 from genarray.storage.segment import _recode
@@ -18,8 +18,7 @@ from genarray.storage.segment.bands import BandParts
 from genarray.storage.segment.manifest import column_of
 from genarray.storage.segment.packing import unpacked
 
-_AD, _DP, _GQ, _PL = (f"FORMAT/{name}" for name in ("AD", "DP", "GQ", "PL"))
-_BLOCK_DP, _BLOCK_PL1 = block_column(_DP, 0), block_column(_PL, 1)
+_BLOCK_DP, _BLOCK_PL1 = block_column(DP, 0), block_column(PL, 1)
 _LEAST_GAIN = 0.05  # the share of an attribute's values that must become zeros
 # GATK's usual cost of a read against the other homozygote, and its cap on a block's PL[2] / PL[1].
 _READ_COST, _PL_RATIO = 30, 15
@@ -72,13 +71,13 @@ def _shift_last_pl(batch: Batch, name: str, bases: tuple[str, ...], restores: bo
 # A base that has a rule of its own comes later, so that it predicts as it was.
 RULES = {
     GT: Rule(_pair_alleles),
-    _AD: Rule(partial(_shift_calls, _recode.Kind.DEPTHS), (_DP,)),
-    _PL: Rule(partial(_shift_calls, _recode.Kind.LIKELIHOODS), (_GQ,)),
-    _GQ: Rule(partial(_shift_calls, _recode.Kind.QUALITIES), (_DP,), usual=_recode.HIGHEST_GQ),
-    block_column(_AD, 0): Rule(_shift_blocks, (_BLOCK_DP,)),
-    block_column("FORMAT/MIN_DP", 0): Rule(_shift_blocks, (_BLOCK_DP,)),
-    block_column(_PL, 2): Rule(_shift_last_pl, (_BLOCK_DP, _BLOCK_PL1)),
-    _BLOCK_PL1: Rule(_shift_blocks, (block_column(_GQ, 0),)),
+    AD: Rule(partial(_shift_calls, _recode.Kind.DEPTHS), (DP,)),
+    PL: Rule(partial(_shift_calls, _recode.Kind.LIKELIHOODS), (GQ,)),
+    GQ: Rule(partial(_shift_calls, _recode.Kind.QUALITIES), (DP,), usual=_recode.HIGHEST_GQ),
+    block_column(AD, 0): Rule(_shift_blocks, (_BLOCK_DP,)),
+    block_column(MIN_DP, 0): Rule(_shift_blocks, (_BLOCK_DP,)),
+    block_column(PL, 2): Rule(_shift_last_pl, (_BLOCK_DP, _BLOCK_PL1)),
+    _BLOCK_PL1: Rule(_shift_blocks, (block_column(GQ, 0),)),
 }
 
 
