@@ -13,7 +13,8 @@ from genarray.scan.snapshot import Snapshot
 from genarray.server.settings import MAX_VALUE
 
 _RECORD_CELLS = 8  # up to INFO; a pasted line's genotypes are left out of the address
-_ID = re.compile(r"id +([0-9]+)")  # as `lookup` prints it; a bare 20 may be a contig
+# As `lookup` prints it. A bare 20 may be a contig.
+_ID = re.compile(r"(?<![^\s,;])id +([0-9]+)(?![^\s,;])")
 _DASHES = str.maketrans("\u2013\u2212", "--")  # as in papers
 
 
@@ -51,12 +52,12 @@ class TermParser:
         if len(line) > MAX_VALUE:
             raise QueryError(f"a line of the search has over {MAX_VALUE:,} characters")
         terms.lines.append(line)
+        terms.variants += _ID.findall(line)
+        line = _ID.sub("", line).strip()
         words = [*self._words(line)]
         regions = [word for word in words if self._is_region(word)]
         rest = [word for word in words if not self._is_region(word)]
-        if match := _ID.fullmatch(line):
-            terms.variants.append(match[1])
-        elif len(words) > 1 and self._is_spelling(line):  # such as chr7:100 G>T
+        if len(words) > 1 and self._is_spelling(line):  # such as chr7:100 G>T
             terms.variants.append(line)
         elif regions and any(map(str.isdecimal, rest)):  # or chr7 100 200 would be two ids
             raise QueryError(f"cannot read {line[:200]!r}; write a region as chr1:100-200")

@@ -131,6 +131,12 @@ def test_a_search_for_a_sample_ignores_letter_case(cohort_server, bare_server, c
         assert server.json("/api/search", q="lab-2026-wgs-0002") == {"sample": cohort.samples[1]}
 
 
+@pytest.mark.parametrize("text", ["id 1, id 2", "rs2 id 1", "id 1;rs2", "id 1 id 2 chrX:7"])
+def test_an_id_may_be_in_a_list(cohort_server, text):
+    found = cohort_server.json("/api/search", q=text)
+    assert sorted(each["variant_id"] for each in found["variants"]) == [1, 2]
+
+
 def test_a_search_for_variants(cohort_server, cohort):
     row = next(each for each in cohort.modified("chr1").to_pylist() if each["old_variant"])
     last = cohort.variants("chrX").to_pylist()[-1]
