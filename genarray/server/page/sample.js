@@ -58,6 +58,7 @@ async function soughtText(found, sample, job) {
   const variant = found.variants.slice(0, MOST_SOUGHT).map((row) => row.variant_id);
   const calls = variant.length ? await askJson("api/carriers", { variant, sample, zygosity: EVERY_ZYGOSITY }, job) : [];
   const sentences = calls.map((call) => `${sample} ${phraseOf(zygosityNamed(call.zygosity))} at ${variantLabel(call)}.`);
+  if (found.variants.length > MOST_SOUGHT) sentences.push(`Those are the first ${MOST_SOUGHT} of the ${number(found.variants.length)} sought variants.`);
   return [...sentences, unseenText(found)].join(" ").trim();
 }
 
