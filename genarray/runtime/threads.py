@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Self, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -39,3 +39,31 @@ def map_ahead(function: Callable[[T], R], items: Iterable[T], threads: int) -> I
             yield pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+class Follower:
+    """Runs one task after another, on a thread of its own if it `is_apart`."""
+
+    def __init__(self, is_apart: bool) -> None:
+        self._pool = ThreadPoolExecutor(1) if is_apart else None
+        self._running: Future[None] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """No task outlives this, since the caller may go on to delete what it writes."""
+        if self._pool:
+            self._pool.shutdown()
+
+    def run(self, task: Callable[[], None]) -> None:
+        """Once the one before has ended, whose failure is raised here."""
+        self.wait()
+        if self._pool:
+            self._running = self._pool.submit(task)
+        else:
+            task()
+
+    def wait(self) -> None:
+        if self._running:
+            self._running.result()

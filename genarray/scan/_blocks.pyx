@@ -98,11 +98,12 @@ cdef class Walker:
 cdef spans_of(const Block[::1] blocks):
     cdef Buffer spans = Buffer(NULL, 0, 0)
     cdef int64_t number, first = 0, count = blocks.shape[0]
-    for number in range(1, count + 1):
-        if number == count or blocks[number].place != blocks[number - 1].place + 1:
-            append_int64(&spans, blocks[first].place)
-            append_int64(&spans, number - first)
-            first = number
+    with nogil:
+        for number in range(1, count + 1):
+            if number == count or blocks[number].place != blocks[number - 1].place + 1:
+                append_int64(&spans, blocks[first].place)
+                append_int64(&spans, number - first)
+                first = number
     return drain(&spans, np.int64).reshape(-1, 2)
 
 

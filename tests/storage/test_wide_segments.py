@@ -13,6 +13,7 @@ from support.small_cohort import assert_answers, block, gvcf, header, twin_of, v
 from support.stores import segments_in_use
 
 import genarray
+from genarray.runtime.budget import MIN_MEMORY
 from genarray.runtime.tuning import Tuning
 from genarray.storage.segment import open_array
 
@@ -57,6 +58,34 @@ def test_a_sample_s_read_skips_the_tiles_of_other_groups(tmp_path, monkeypatch, 
     assert counts["one"] < counts["all"] * 0.35
     assert counts["ends"] < counts["all"] * 0.65
     assert counts["position"] < counts["all"] * 0.35
+
+
+@pytest.mark.parametrize("share", [0, 0.5, 1])
+def test_a_batch_that_fails_behind_the_reading_fails_the_load(tmp_path, monkeypatch, share):
+    paths, store, written = write_gvcfs(tmp_path, SAMPLES), tmp_path / "store", []
+    append, failing = open_array.OpenArray.append, None
+
+    def counted(array, cells):
+        written.append(array)
+        if len(written) == failing:
+            raise OSError("the disk is full")
+        append(array, cells)
+
+    def add(store):
+        written.clear()
+        genarray.add_files(store, paths, threads=2, memory=MIN_MEMORY, _tuning=tuning)
+
+    tuning = replace(GROUPS, batch_sources=1)  # so that every run has the same batches
+    monkeypatch.setattr(open_array.OpenArray, "append", counted)
+    add(tmp_path / "whole")
+    assert len(written) > 4
+    failing = max(round(share * len(written)), 1)
+    with pytest.raises(OSError, match="the disk is full"):
+        add(store)
+    assert not [*store.rglob("*.tdb")]
+    failing = None
+    add(store)
+    assert_answers(store, twin_of(SAMPLES))
 
 
 @pytest.mark.parametrize(("open_bytes", "widest"), [(2**30, 8), (1, 2)])

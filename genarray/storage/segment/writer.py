@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import zstandard
 from genarray.core.batch import Batch, Blocks, BlockShape, Records
 from genarray.core.ragged import Array
 from genarray.fs.locations import whole_folder
+from genarray.runtime.threads import Follower
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.entries import SegmentRef
 from genarray.storage.log.workers import Worker
@@ -56,8 +58,8 @@ def write_segment(
     if not (first := next(contents, None)):
         return None
     name = new_segment_name(worker.array, worker.id)
-    with whole_folder(worker.workspace / name) as folder:
-        segment = _OpenSegment(folder, tuning, threads)
+    with whole_folder(worker.workspace / name) as folder, Follower(threads > 1) as follower:
+        segment = _OpenSegment(folder, tuning, threads, follower)
         for content in chain([first], contents):
             segment.append(content)
             if segment.raw_bytes >= tuning.segment_bytes:
@@ -66,8 +68,10 @@ def write_segment(
 
 
 class _OpenSegment:
-    def __init__(self, folder: Path, tuning: Tuning, threads: int) -> None:
-        self._folder, self._tuning, self._threads = folder, tuning, threads
+    def __init__(self, folder: Path, tuning: Tuning, threads: int, follower: Follower) -> None:
+        """The `follower` writes each content, while the next is read and sorted."""
+        self._folder, self._tuning, self._follower = folder, tuning, follower
+        self._threads = max(threads // 2, 1)  # the rest go on reading
         self._arrays: list[OpenArray] = []
         self._large: dict[str, int] = {}
         self._spans_sum = self.raw_bytes = 0
@@ -80,14 +84,19 @@ class _OpenSegment:
         kinds: list[list[Batch]] = [[*each] for each in _of_like_kinds(content.records)]
         kinds += [[*content.blocks]] * bool(content.blocks)
         content.records, content.blocks = [], []
-        while kinds:
-            cells = SortedCells(kinds.pop(0), self._tuning)
+        sorted_kinds = [SortedCells(kinds.pop(0), self._tuning) for _ in range(len(kinds))]
+        for cells in sorted_kinds:
             for key, bits in (pair for b in cells.batches for pair in b.large_integers().items()):
                 self._large[key] = max(self._large.get(key, 0), bits)
             self.raw_bytes += cells.size
+        self._follower.run(partial(self._write, sorted_kinds))
+
+    def _write(self, sorted_kinds: list[SortedCells]) -> None:
+        for cells in sorted_kinds:
             self._array_for(cells).append(cells)
 
     def close(self, name: str, shapes: list[BlockShape]) -> SegmentRef:
+        self._follower.wait()
         infos: list[ArrayInfo] = []
         packed, size = bytearray(), 0
         for array in self._arrays:
