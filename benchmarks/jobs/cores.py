@@ -1,4 +1,4 @@
-"""Two cores against one: ranks that load, and threads that answer one query."""
+"""Two cores against one: ranks that load, and threads that load or answer one query."""
 
 import json
 import os
@@ -31,17 +31,18 @@ def on_cores(cores: list[int]) -> Iterator[None]:
 
 def measure(bench: Bench, cohort: Cohort) -> Iterator[Row]:
     loading = partial(Row, cohort.workload.name, "`load` by two ranks", "seconds")
+    threaded = partial(Row, cohort.workload.name, "`load` by two threads", "seconds")
     querying = partial(Row, cohort.workload.name, "All `genotypes` on two cores", "seconds")
     if len(bench.cores) < 2 or not find("mpirun"):
         absent = Absent.skipped("it needs two cores and mpirun")
-        yield from (row(absent, "one", absent, TARGET) for row in (loading, querying))
+        yield from (row(absent, "one", absent, TARGET) for row in (loading, threaded, querying))
         return
     store, answers = bench.scratch / "loaded", set[str]()
 
-    def load(ranks: int, cohort: Cohort, folder: Path) -> Usage:
+    def load(ranks: int, threads: int, cohort: Cohort, folder: Path) -> Usage:
         loaders.genarray_init(cohort, folder, ranks)
-        with on_cores(bench.cores[-ranks:]):
-            command = locate("genarray"), "load", folder / "loader.json", "--threads", "1"
+        with on_cores(bench.cores[-ranks * threads :]):
+            command = locate("genarray"), "load", folder / "loader.json", f"--threads={threads}"
             return timed("mpirun", "-n", str(ranks), *command)
 
     def query(cores: int, cohort: Cohort, folder: Path) -> Usage:
@@ -54,9 +55,11 @@ def measure(bench: Bench, cohort: Cohort) -> Iterator[Row]:
             raise ToolError("one core and two give different genotypes")
         return Usage(seconds, 0)
 
-    two, one = take_turns(
-        bench, [Loader("genarray", partial(load, n), cohort, 5, holds_every_call) for n in (2, 1)]
+    loads = partial(load, 2, 1), partial(load, 1, 2), partial(load, 1, 1)
+    ranks, threads, one = take_turns(
+        bench, [Loader("genarray", each, cohort, 3, holds_every_call) for each in loads]
     )
-    yield loading(two.seconds, "one rank", one.seconds, TARGET)
+    yield loading(ranks.seconds, "one rank", one.seconds, TARGET)
+    yield threaded(threads.seconds, "one thread", one.seconds, TARGET)
     two, one = take_turns(bench, [Loader("genarray", partial(query, n), cohort) for n in (2, 1)])
     yield querying(two.seconds, "one core", one.seconds, TARGET)

@@ -13,7 +13,7 @@ from benchmarks.tools import Argument, Bench, ToolError, Usage, locate, timed
 from benchmarks.turns import Load, Loader, take_turns
 from benchmarks.workloads import Cohort
 
-GVCF_TARGET = 10
+GVCF_TARGET = 20
 VIEW_TARGET = 1
 REGION = {"contig": "chr20", "begin": 100_001, "end": 200_000}
 

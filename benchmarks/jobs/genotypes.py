@@ -37,8 +37,8 @@ class Timing(NamedTuple):
 
 CHILD = Path(__file__).with_name("genotypes_child.py")
 QUERIES = [
-    Query(width=100_000, region_count=5, targets={"G": 100}),
-    Query(width=1000, region_count=25, targets={"G": 15}),
+    Query(width=100_000, region_count=5, targets={"G": 200}),
+    Query(width=1000, region_count=25, targets={"G": 20}),
 ]
 
 

@@ -21,7 +21,7 @@ from benchmarks.workloads import Cohort
 
 # On G, GLnexus 1.4.5 took this many times as long as bcftools took to parse the files.
 GLNEXUS_OVER_PARSING = 3.3
-GLNEXUS_TARGET, SAMPLES_TARGET = 6, 11
+GLNEXUS_TARGET, SAMPLES_TARGET = 10, 11
 SMALLER = {"G-wide": "G", "Many-wide": "Many"}
 _CARRIER = re.compile(rb"\t[0-9]+[/|][1-9][0-9]*:")
 _TOLERANCE = 0.05

@@ -12,13 +12,13 @@ from benchmarks.turns import Loader, bytes_in, take_turns
 from benchmarks.workloads import Cohort
 
 SPEED_TARGETS = {
-    ("G", "bcftools"): 3,
+    ("G", "bcftools"): 4,
     ("G", "genomicsdb"): 18,
-    ("J", "bcftools"): 1,
+    ("J", "bcftools"): 1.6,
     ("J", "genomicsdb"): 35,
     ("J", "bio2zarr"): 35,
 }
-SIZE_TARGETS = {"G": 0.4, "J": 1}
+SIZE_TARGETS = {"G": 0.3, "J": 0.85}
 REAL_SIZE_TARGET = 0.45
 
 

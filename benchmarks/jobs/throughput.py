@@ -9,7 +9,7 @@ from benchmarks.tools import Bench
 from benchmarks.turns import Load, Loader, take_turns
 from benchmarks.workloads import Cohort
 
-TARGET = 0.5
+TARGET = 0.7
 
 
 def measure(bench: Bench, cohort: Cohort) -> Iterator[Row]:
