@@ -40,6 +40,13 @@ def test_a_page(path, run, program, request):
     )
 
 
+def test_the_released_tutorial_still_works(run, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)  # it was run in a clone
+    text = Path(__file__).with_name("tutorial-0.1.0.md").read_text()
+    assert run(text) == (text, [])
+    assert all(Path(name).stat().st_size for name in ("pca.png", "common.bed", "variants.parquet"))
+
+
 def test_blocks_share_their_folder_variables_and_names(run):
     text = (
         "<!-- file: in/a.txt -->\n```text\none\n```\n<!-- setup: export B=two -->\n"
