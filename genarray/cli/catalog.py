@@ -97,7 +97,8 @@ def _summarise(options: argparse.Namespace, report: "CatalogReport") -> None:
         if outcome in SKIPPED:
             what = f"{counted(total, skipped_unit(outcome))} skipped, as {outcome}"
         else:
-            what = f"{total:,} {outcome}"
+            nouns, _, change = outcome.partition(" ")
+            what = f"{counted(total, nouns.removesuffix('s'))} {change}"
         say(options, f"  {what} ({contigs})")
     if options.prune:
         say(options, "pruned; genarray vacuum --now deletes the old pages")
