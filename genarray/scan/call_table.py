@@ -74,14 +74,6 @@ class CallTable:
         place = place.repeat(np.diff(firsts, append=len(cell)))
         return cls(records.take(used), place, slot, contigs)
 
-    def by_cell(self) -> "CallTable":
-        """With a row for each cell, for what all its calls share."""
-        cells = np.arange(len(self._records))
-        return CallTable(self._records, cells, np.zeros_like(cells), self._contigs)
-
-    def spread(self, by_cell: pa.Array) -> pa.Array:
-        return by_cell.take(self._cell)
-
     @property
     def columns(self) -> Int64s:
         return self._records.starts[self._cell]
@@ -112,12 +104,19 @@ class CallTable:
 
     def lists(self, name: str) -> pa.Array:
         """REF, ALT, FILTER, or the ID as one item; empty for `.`."""
+        return self._lists_by_cell(name).take(self._cell)
+
+    def text(self, name: str) -> pa.Array:
+        """REF or the ID; null for `.`."""
+        return Values.of_lists(self._lists_by_cell(name)).items.take(self._cell)
+
+    def _lists_by_cell(self, name: str) -> pa.Array:
         column = self._records.columns[ALLELES if name in ("REF", "ALT") else name]
         separator = {ID: "\t", FILTER: ";"}.get(name, ",")
         lists = pc.split_pattern(as_arrow_strings(column).cast(pa.string()), separator)
         if name in ("REF", "ALT"):
             lists = pc.list_slice(lists, 0, 1) if name == "REF" else pc.list_slice(lists, 1)
-        return pc.if_else(column.lengths > 0, lists, pa.scalar([], lists.type)).take(self._cell)
+        return pc.if_else(column.lengths > 0, lists, pa.scalar([], lists.type))
 
     def fixed(self, name: str) -> Values:
         cells, (contig, pos) = self._records.cells, self._places
@@ -130,7 +129,7 @@ class CallTable:
             qual, absent = decode(np.ascontiguousarray(cells["qual"]))
             items = pa.array(qual, mask=absent)
         elif name == ID:
-            return Values.of_lists(pc.split_pattern(Values.of_lists(self.lists(ID)).items, ";"))
+            return Values.of_lists(pc.split_pattern(self.text(ID), ";"))
         else:
             return Values.of_lists(self.lists(name))
         return Values.single(items.take(self._cell))

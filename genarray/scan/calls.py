@@ -12,7 +12,6 @@ from genarray.core.fields import GT, GT_FIELD, Field, FieldType
 from genarray.core.genotypes import allele_of
 from genarray.core.ragged import Array, Ragged
 from genarray.expression.evaluate import Expression
-from genarray.expression.values import Values
 from genarray.runtime.tuning import Tuning
 from genarray.scan.call_table import CallTable, calls_in_order
 from genarray.scan.reader import Scan
@@ -95,12 +94,11 @@ def call_schema(fields: Iterable[Field]) -> pa.Schema:
 def call_batch(
     table: CallTable, sample: Array, names: list[str], fields: Iterable[Field], schema: pa.Schema
 ) -> pa.RecordBatch:
-    records = table.by_cell()
     columns = [
         names_at(names, sample),
         *(table.fixed(name).items for name in ("CHROM", "POS", "END")),
-        table.spread(Values.of_lists(records.lists(ID)).items),
-        table.spread(records.lists("REF").flatten()),
+        table.text(ID),
+        table.text("REF"),
         table.lists("ALT"),
         table.fixed("QUAL").items,
         table.lists(FILTER),
