@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from genarray.runtime.tuning import MIB
 from genarray.scan.arrow_streams import LazyTable, OnceReader
-from genarray.scan.request import Names, Selection
+from genarray.scan.request import Names, Request, Selection
 from genarray.store.base import RegionLike, StoreBase
 
 
@@ -37,9 +37,7 @@ class CallMethods(StoreBase):
             >>> calls.select(["pos", "ref", "gt"]).to_pylist()
             [{'pos': 1200, 'ref': 'T', 'gt': [0, 1]}]
         """
-        request = self._reader.call_request(
-            Selection(self._regions(region), samples, fields, samples_where=samples_where)
-        )
+        request = self._call_request(region, samples, fields, samples_where)
         return self._reader.calls(request, where).read_all()
 
     def scan_calls(
@@ -67,9 +65,7 @@ class CallMethods(StoreBase):
             >>> sum(batch.num_rows for batch in batches)
             5023
         """
-        request = self._reader.call_request(
-            Selection(self._regions(region), samples, fields, samples_where=samples_where)
-        )
+        request = self._call_request(region, samples, fields, samples_where)
         return OnceReader(self._reader.calls(request, where))
 
     def lazy_calls(
@@ -98,9 +94,7 @@ class CallMethods(StoreBase):
             >>> duckdb.sql("SELECT count(DISTINCT sample) FROM calls").fetchall()
             [(27,)]
         """
-        request = self._reader.call_request(
-            Selection(self._regions(region), samples, fields, samples_where=samples_where)
-        )
+        request = self._call_request(region, samples, fields, samples_where)
         return LazyTable(partial(self._reader.calls, request, where))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
@@ -135,7 +129,11 @@ class CallMethods(StoreBase):
         """
         from genarray.export.dask import to_dask
 
-        request = self._reader.call_request(
-            Selection(self._regions(region), samples, fields, samples_where=samples_where)
-        )
+        request = self._call_request(region, samples, fields, samples_where)
         return to_dask(self._snapshot, request, self._reader.tuning, where, partition_bytes)
+
+    def _call_request(
+        self, region: RegionLike, samples: Names, fields: Names, samples_where: str | None
+    ) -> Request:
+        selection = Selection(self._regions(region), samples, fields, samples_where=samples_where)
+        return self._reader.call_request(selection)
