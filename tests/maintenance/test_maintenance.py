@@ -380,8 +380,7 @@ def test_a_withdrawn_sample_s_calls_leave_the_disk(tmp_path):
     genotypes = {
         tuple(gt) for gt, size in zip(bands["FORMAT/GT"], bands["size"], strict=True) if size > 1
     }
-    # Recoded, which moves a sample's second code into the high bits of its first.
-    assert genotypes == {(0x94 - 256, -1, 0x54, 0, -1, 0)}
+    assert genotypes == {(4, -1, 4, 9, -1, 5)}
     assert contents(workspace) == expected
 
 

@@ -78,6 +78,17 @@ def genotype(codes):
     return "".join(f"{before}{'.' if allele < 0 else allele}" for before, allele in alleles)
 
 
+def usual_gq(depths, dtype):
+    return np.array([min(3 * max(depth, 0), 99) for depth in depths.tolist()], dtype)
+
+
+def with_last_pl(table, depths):
+    for slot, depth in enumerate(depths.tolist() if len(depths) == table.shape[1] else []):
+        if len(table) > 2 and depth >= 0 and table[0, slot] == 0:
+            table[2, slot] = np.array(int(table[2, slot]) + 30 * depth).astype(table.dtype)
+    return table
+
+
 def run(cell, pos, recoded, shapes):
     zeros = np.zeros_like(cell["LENGTH"])
     for name in reversed(recoded):
@@ -87,6 +98,10 @@ def run(cell, pos, recoded, shapes):
             usual = 30 * cell.get("FORMAT/DP[0]", zeros).astype(stored.dtype)
             others = np.where(stored + usual == capped, usual, stored + usual)
             cell[name] = np.where(stored == 0, capped, others)
+        elif name == "FORMAT/DP[0]":
+            cell[name] = stored.cumsum(dtype=stored.dtype)
+        elif name == "FORMAT/GQ[0]":
+            cell[name] = stored + usual_gq(cell.get("FORMAT/DP[0]", zeros), stored.dtype)
         else:
             cell[name] = stored + cell[BLOCK_BASES[name]].astype(stored.dtype)
     for block, length in enumerate(cell["LENGTH"].tolist()):
@@ -168,8 +183,7 @@ def band(cell, pos, recoded):
     shared["qual"] = values_of(np.array([cell["qual"]]))[0] if "qual" in cell else None
     calls = [dict(shared) for _ in range(size)]
     if "FORMAT/GQ" in recoded and len(cell["FORMAT/GQ"]) == len(cell["FORMAT/DP"]) == size:
-        predicted = [min(3 * max(depth, 0), 99) for depth in cell["FORMAT/DP"].tolist()]
-        cell["FORMAT/GQ"] = cell["FORMAT/GQ"] + np.array(predicted, cell["FORMAT/GQ"].dtype)
+        cell["FORMAT/GQ"] = cell["FORMAT/GQ"] + usual_gq(cell["FORMAT/DP"], cell["FORMAT/GQ"].dtype)
     recoded = {*recoded} - {"FORMAT/GQ"}
     for attribute in [name for name in cell if name.startswith("PACKED/")]:
         name, data = attribute.removeprefix("PACKED/"), bytes(cell.pop(attribute))
@@ -183,6 +197,8 @@ def band(cell, pos, recoded):
             each = [values_of(stored)]
         else:
             table = restored(name, cell, size) if name in recoded else stored.reshape(-1, size)
+            if f"{name}#2" in recoded:
+                table = with_last_pl(table.copy(), cell["FORMAT/DP"])
             is_gt = name == "FORMAT/GT"
             each = [[genotype(own.tolist())] if is_gt else values_of(own.copy()) for own in table.T]
         for call, values in zip(calls, each * size if is_info else each, strict=True):

@@ -22,7 +22,7 @@ from genarray.storage.log.entries import FORMAT_VERSION
 from genarray.storage.segment import recoding
 
 RECODED_IN_1 = {f"FORMAT/{name}" for name in ("GT", "AD", "PL", "AD[0]", "MIN_DP[0]", "PL[1]")}
-RECODED = RECODED_IN_1 | {"FORMAT/GQ", "FORMAT/PL[2]"}
+RECODED = RECODED_IN_1 | {f"FORMAT/{name}" for name in ("GQ", "PL#2", "PL[2]", "GQ[0]", "DP[0]")}
 ODD_LINES = """\
 chr1\t0\t.\tN\t<DEL>\t.\tq10;s50\tEND=2000;SOMATIC\tGT:AD:DP:XX\t0|1:-7,300:2:a,b\t1:.:.:.
 chr1\t5\trs1\tAC\tA,C,G,T\t0.5\t.\tMQ=-1.5\tGT:AD:DP\t4/3/.:1,2,3,4,5:70000\t./.
@@ -91,9 +91,9 @@ def test_plain_tiledb_reads_every_value_by_the_documented_format(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(40))
-@pytest.mark.parametrize("least_gain", [-1, 2])
+@pytest.mark.parametrize("least_gain", [-9, 2])
 def test_recoding_loses_nothing_whatever_the_values(seed, least_gain, monkeypatch):
-    """A gain of -1 is always reached, and one of 2 never, so that the recoding is undone."""
+    """A gain of -9 is always reached, and one of 2 never."""
     monkeypatch.setattr(recoding, "_LEAST_GAIN", least_gain)
     rng, choice = np.random.default_rng(seed), random.Random(seed).choice
     cells = default_cells(30)
@@ -111,9 +111,10 @@ def test_recoding_loses_nothing_whatever_the_values(seed, least_gain, monkeypatc
     for name in "DP[0]", "GQ[0]", "AD[0]", "MIN_DP[0]", "PL[1]", "PL[2]":
         columns[f"FORMAT/{name}"] = column([1])
     before, batch = {name: c.values.tolist() for name, c in columns.items()}, Batch(cells, columns)
-    recoded = recoding.recode(batch)
+    recoding.recode(batch, recoded := recoding.rules_for(batch))
     changed = {name for name, c in columns.items() if c.values.tolist() != before[name]}
-    assert changed == set(recoded) == (RECODED if least_gain < 0 else set())
+    assert set(recoded) == (RECODED if least_gain < 0 else set())
+    assert changed == {*recoded} - {"FORMAT/PL#2"}
     recoding.restore(batch, recoded)
     assert {name: c.values.tolist() for name, c in columns.items()} == before
 

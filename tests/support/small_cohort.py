@@ -133,14 +133,17 @@ def predictable_gvcf(sample):
         for name, number in (("MIN_DP", 1), ("PL", "G"))
     )
     lines = [header(sample).replace("##contig", declared + "##contig", 1)]
+    rng, depth = random.Random(1), 20
     for pos in range(101, 400, 2):
-        depth, fixed = 20 + pos % 11, f"{bases(pos)}\t<NON_REF>\t.\t.\tEND={pos}"
-        last = (45 * depth, 30 * depth, pos)[pos % 3]
+        depth = depth + rng.choice([-1, 1] if 2 < depth < 32 else [1] if depth <= 2 else [-1])
+        fixed = f"{bases(pos)}\t<NON_REF>\t.\t.\tEND={pos}"
+        last = 30 * depth if pos % 7 else rng.choice([45 * depth, pos])
         values = f"0/0:{depth},0:{depth}:{3 * depth}:{depth - pos % 3}:0,{3 * depth},{last}"
         lines.append(f"chr1\t{pos}\t.\t{fixed}\tGT:AD:DP:GQ:MIN_DP:PL\t{values}\n")
         fixed = f"{bases(pos + 1)}\t{bases(pos)}\t.\t.\t."
         quality = 3 * depth + 3 if pos % 7 else depth
-        values = f"0/0:{depth},1:{depth + 1}:{quality}:0,{quality},{pos}"
+        call = rng.choice(["0/0", "0/1", "1/1"])
+        values = f"{call}:{depth},1:{depth + 1}:{quality}:0,{quality},{last + 30}"
         values = values if pos % 5 else "./.:.:.:.:."
         lines.append(f"chr1\t{pos + 1}\t.\t{fixed}\tGT:AD:DP:GQ:PL\t{values}\n")
     return "".join(lines)

@@ -206,9 +206,8 @@ cdef class RecordColumns:
             return 0
         pad_with_zeros(&column.lengths, self.count * self.band_sizes.shape[0] * sizeof(int64_t))
         for band in range(self.band_sizes.shape[0]):
-            size = self.band_sizes[band]
+            size, before = self.band_sizes[band], count_of(&column.values)
             if column.kind == TEXT:
-                before = count_of(&column.values)
                 for slot in range(size):
                     if slot:
                         append(&column.values.bytes, <const char*>"\t", 1)
@@ -218,14 +217,12 @@ cdef class RecordColumns:
                             <const char*><size_t>planes[slot],
                             planes[stride + slot] - planes[slot],
                         )
-                append_int64(&column.lengths, count_of(&column.values) - before)
             elif size == stride:  # the only band, whose planes are end to end
                 append_narrow(&column.values, planes, column.width * size)
-                append_int64(&column.lengths, column.width * size)
             else:
                 for element in range(column.width):
                     append_narrow(&column.values, planes + element * stride, size)
-                append_int64(&column.lengths, column.width * size)
+            append_int64(&column.lengths, count_of(&column.values) - before)
             planes += size
         column.width = column.planes.size = 0
         self.held_bytes += (count_of(&column.values) - initial) << column.values.shift

@@ -8,8 +8,12 @@ cpdef enum Kind:
     LIKELIHOODS
     DEPTHS
     QUALITIES
+    LAST_LIKELIHOODS
 
 cpdef enum:
+    READ_COST = 30  # what GATK usually charges the other homozygote for a read
+
+cdef enum:
     HIGHEST_GQ = 99
 
 ctypedef fused base_item:
@@ -65,6 +69,11 @@ def shift_calls(
                 for j in range(size):
                     add(first + j, 3 * <item>min(base[j], HIGHEST_GQ // 3), base[j] >= 0, negation)
                 continue
+            if kind == LAST_LIKELIHOODS:
+                plane = first + 2 * size
+                for j in range(size if width > 2 else 0):
+                    add(plane + j, READ_COST * <item>base[j], (base[j] >= 0) & (first[j] == 0), negation)
+                continue
             for element in range(width):
                 plane, blank = first + element * size, PADDING if element else MISSING
                 for j in range(size):
@@ -78,6 +87,22 @@ def shift_calls(
                 elif element == 1:
                     for j in range(size):
                         add(plane + j, <item>base[j], (base[j] >= 0) & (first[j] == 0), negation)
+
+
+def shift_steps(const int64_t[::1] offsets, item[::1] values, bint restores):
+    cdef Py_ssize_t cell, j, count
+    cdef item* first
+    cdef item previous
+    with nogil:
+        for cell in range(offsets.shape[0] - 1):
+            first, count, previous = &values[offsets[cell]], offsets[cell + 1] - offsets[cell], 0
+            if restores:
+                for j in range(count):
+                    previous += first[j]
+                    first[j] = previous
+            else:
+                for j in range(count):
+                    first[j], previous = first[j] - previous, first[j]
 
 
 cdef inline void add(item* target, item value, bint condition, item negation) noexcept nogil:

@@ -25,7 +25,7 @@ from genarray.storage.segment.manifest import (
     column_of,
 )
 from genarray.storage.segment.packing import pack
-from genarray.storage.segment.recoding import recode
+from genarray.storage.segment.recoding import recode, rules_for
 from genarray.storage.segment.sorting import sorted_classes
 
 Types = dict[str, np.dtype[Any]]
@@ -147,7 +147,9 @@ class OpenArray:
             self._note(batch, totals)
             # Recoding wraps in the attribute's type, so the values must have that first.
             batch = self._conformed(batch)
-            self._recoded = recode(batch, self._recoded)
+            if self._recoded is None:
+                self._recoded = rules_for(batch)
+            recode(batch, self._recoded)
             cuts = totals.searchsorted(np.arange(_SUBMIT_BYTES, totals[-1], _SUBMIT_BYTES))
             for first, stop in pairwise(distinct(np.r_[0, cuts, len(batch)]).tolist()):
                 self._submit(batch, first, stop)

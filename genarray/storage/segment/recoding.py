@@ -1,6 +1,6 @@
 """Turns attributes back into columns, and predicted values into zeros, which compress well.
 
-DP, which most queries read, stays as it is. docs/format.md has the rules.
+DP, which most queries read, needs no other attribute. docs/format.md has the rules.
 """
 
 from collections.abc import Callable, Sequence
@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import zstandard
 
 from genarray.core.batch import Batch, block_column
 from genarray.core.fields import AD, DP, GQ, GT, MIN_DP, PL
@@ -18,10 +19,11 @@ from genarray.storage.segment.bands import BandParts
 from genarray.storage.segment.manifest import column_of
 from genarray.storage.segment.packing import unpacked
 
-_BLOCK_DP, _BLOCK_PL1 = block_column(DP, 0), block_column(PL, 1)
-_LEAST_GAIN = 0.05  # the share of an attribute's values that must become zeros
-# GATK's usual cost of a read against the other homozygote, and its cap on a block's PL[2] / PL[1].
-_READ_COST, _PL_RATIO = 30, 15
+_BLOCK_DP, _BLOCK_GQ, _BLOCK_PL1 = block_column(DP, 0), block_column(GQ, 0), block_column(PL, 1)
+_PL_RATIO = 15  # GATK's cap on a block's PL[2] / PL[1]
+_LEAST_GAIN = 0.04  # the share of an attribute's stored bytes that a rule must save
+_TRIED_VALUES = 2**16
+_CACHED_VALUES = 2**16
 
 
 class Rule(NamedTuple):
@@ -29,7 +31,6 @@ class Rule(NamedTuple):
 
     shift: Callable[[Batch, str, tuple[str, ...], bool], None]
     bases: tuple[str, ...] = ()
-    usual: int = 0  # a value that compresses as well as a zero
 
 
 def _pair_alleles(batch: Batch, name: str, bases: tuple[str, ...], restores: bool) -> None:
@@ -52,33 +53,57 @@ def _shift_blocks(batch: Batch, name: str, bases: tuple[str, ...], restores: boo
         (np.add if restores else np.subtract)(values, base.values, out=values)
 
 
-def _shift_last_pl(batch: Batch, name: str, bases: tuple[str, ...], restores: bool) -> None:
+def _shift_block_gq(batch: Batch, name: str, bases: tuple[str, ...], restores: bool) -> None:
+    """The blocks are like one band, whose samples have a value each."""
     values = batch.columns[name].values
+    if base := _integers(batch, *bases):
+        whole, kind = np.array([0, len(values)]), _recode.Kind.QUALITIES
+        _recode.shift_calls(
+            whole[1:], whole, values, base.offsets[[0, -1]], base.values, kind, restores
+        )
 
-    def scaled(base: str, factor: int) -> Array:
-        column = _integers(batch, base)
-        return column.values.astype(values.dtype) * factor if column else np.zeros_like(values)
 
-    usual = scaled(_BLOCK_DP, _READ_COST)
-    capped = scaled(_BLOCK_PL1, _PL_RATIO) - usual
-    if not restores:
-        values -= usual
-    values ^= capped * ((values == capped) | (values == 0))
-    if restores:
-        values += usual
+def _shift_steps(batch: Batch, name: str, bases: tuple[str, ...], restores: bool) -> None:
+    _recode.shift_steps(batch.columns[name].offsets, batch.columns[name].values, restores)
+
+
+def _shift_last_pl(batch: Batch, name: str, bases: tuple[str, ...], restores: bool) -> None:
+    whole = batch.columns[name].values
+
+    def scaled(base: str, factor: int, part: slice) -> Array:
+        if column := _integers(batch, base):
+            return column.values[part].astype(whole.dtype) * factor
+        return np.zeros_like(whole[part])
+
+    for first in range(0, len(whole), _CACHED_VALUES):
+        part = slice(first, first + _CACHED_VALUES)
+        values, usual = whole[part], scaled(_BLOCK_DP, _recode.READ_COST, part)
+        capped = scaled(_BLOCK_PL1, _PL_RATIO, part) - usual
+        if not restores:
+            values -= usual
+        values ^= capped * ((values == capped) | (values == 0))
+        if restores:
+            values += usual
 
 
 # A base that has a rule of its own comes later, so that it predicts as it was.
 RULES = {
     GT: Rule(_pair_alleles),
     AD: Rule(partial(_shift_calls, _recode.Kind.DEPTHS), (DP,)),
+    f"{PL}#2": Rule(partial(_shift_calls, _recode.Kind.LAST_LIKELIHOODS), (DP,)),
     PL: Rule(partial(_shift_calls, _recode.Kind.LIKELIHOODS), (GQ,)),
-    GQ: Rule(partial(_shift_calls, _recode.Kind.QUALITIES), (DP,), usual=_recode.HIGHEST_GQ),
+    GQ: Rule(partial(_shift_calls, _recode.Kind.QUALITIES), (DP,)),
     block_column(AD, 0): Rule(_shift_blocks, (_BLOCK_DP,)),
     block_column(MIN_DP, 0): Rule(_shift_blocks, (_BLOCK_DP,)),
     block_column(PL, 2): Rule(_shift_last_pl, (_BLOCK_DP, _BLOCK_PL1)),
-    _BLOCK_PL1: Rule(_shift_blocks, (block_column(GQ, 0),)),
+    _BLOCK_PL1: Rule(_shift_blocks, (_BLOCK_GQ,)),
+    _BLOCK_GQ: Rule(_shift_block_gq, (_BLOCK_DP,)),
+    _BLOCK_DP: Rule(_shift_steps),
 }
+
+
+def _attribute_of(rule: str) -> str:
+    return rule.partition("#")[0]
 
 
 def attributes_for(
@@ -86,8 +111,8 @@ def attributes_for(
 ) -> list[str]:
     """Those of an array's attributes that must be read for the wanted columns."""
     needed = {name for name in attributes if wanted(column_of(name))}
-    for name in recoded:
-        needed.update(RULES[name].bases if name in needed else ())
+    for rule in recoded:
+        needed.update(RULES[rule].bases if _attribute_of(rule) in needed else ())
     return [name for name in attributes if name in needed]
 
 
@@ -115,34 +140,45 @@ def decode(
     return Batch(batch.cells, {name: c for name, c in batch.columns.items() if wanted(name)})
 
 
-def recode(batch: Batch, settled: list[str] | None = None) -> list[str]:
-    """In place. Returns the attributes for which that was worth it, unless those are `settled`."""
-    if settled is not None:
-        for name in settled:
-            _shift(batch, name, restores=False)
-        return settled
-    recoded = []
-    for name, rule in RULES.items():
-        if column := _integers(batch, name):
-            values = column.values
-            before = np.count_nonzero(values != rule.usual)
-            _shift(batch, name, restores=False)
-            if before - np.count_nonzero(values) >= _LEAST_GAIN * len(values):
-                recoded.append(name)
+def rules_for(batch: Batch) -> list[str]:
+    """Those that make a sample of its cells smaller."""
+    names = {name for rule in RULES for name in (_attribute_of(rule), *RULES[rule].bases)}
+    columns = {name: column for name in names if (column := _integers(batch, name))}
+    stride = max((len(each.values) for each in columns.values()), default=0) // _TRIED_VALUES + 1
+    cells = np.arange(0, len(batch), stride)
+    sample = Batch(batch.cells[cells], {name: each.take(cells) for name, each in columns.items()})
+    chosen = []
+    for rule in RULES:
+        if column := _integers(sample, _attribute_of(rule)):
+            before = _stored_size(column.values)
+            _shift(sample, rule, restores=False)
+            if _stored_size(column.values) <= (1 - _LEAST_GAIN) * before:
+                chosen.append(rule)
             else:
-                _shift(batch, name, restores=True)
-    return recoded
+                _shift(sample, rule, restores=True)
+    return chosen
 
 
-def restore(batch: Batch, recoded: Sequence[str]) -> None:
-    """In place, those that the batch has. It must have their bases."""
-    for name in reversed(recoded):
-        _shift(batch, name, restores=True)
+def _stored_size(values: Array) -> int:
+    shuffled = values.view(np.uint8).reshape(-1, values.itemsize).T
+    return len(zstandard.compress(shuffled.tobytes(), 1))
 
 
-def _shift(batch: Batch, name: str, restores: bool) -> None:
-    if _integers(batch, name):
-        RULES[name].shift(batch, name, RULES[name].bases, restores)
+def recode(batch: Batch, rules: Sequence[str]) -> None:
+    """In place."""
+    for rule in rules:
+        _shift(batch, rule, restores=False)
+
+
+def restore(batch: Batch, rules: Sequence[str]) -> None:
+    """In place, the attributes that the batch has. It must have their bases."""
+    for rule in reversed(rules):
+        _shift(batch, rule, restores=True)
+
+
+def _shift(batch: Batch, rule: str, restores: bool) -> None:
+    if _integers(batch, name := _attribute_of(rule)):
+        RULES[rule].shift(batch, name, RULES[rule].bases, restores)
 
 
 def _integers(batch: Batch, name: str) -> Ragged | None:
