@@ -18,6 +18,15 @@ def as_arrow_strings(text: Ragged) -> pa.Array:
     return pa.LargeStringArray.from_buffers(len(text), *buffers)
 
 
+def arrow_booleans(marks: Array) -> pa.Array:
+    return pa.Array.from_buffers(pa.bool_(), len(marks), [None, _bits(marks)])
+
+
+def _bits(marks: Array) -> pa.Buffer:
+    """Arrow's own packing takes many times as long."""
+    return pa.py_buffer(np.packbits(marks, bitorder="little"))
+
+
 def distinct_texts(text: Ragged) -> tuple[list[str], Int64s]:
     """Each different text, and which of them each cell has."""
     encoded = as_arrow_strings(text).dictionary_encode()
@@ -89,7 +98,7 @@ def as_lists(items: pa.Array, counts: Array) -> pa.Array:
 def lists_at(items: pa.Array, offsets: Int64s) -> pa.Array:
     """The same, for lists that start at those offsets."""
     are_empty = offsets[1:] == offsets[:-1]
-    mask = pa.array(are_empty) if are_empty.any() else None
+    mask = arrow_booleans(are_empty) if are_empty.any() else None
     return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), items, mask=mask)
 
 
@@ -119,7 +128,11 @@ def mapped(items: pa.Array, spell: Callable[[Any], str | None]) -> pa.Array:
 def arrow_values(column: Ragged) -> pa.Array:
     """All its coded values, as numbers or as text; null for `.`."""
     numbers, absent = decode(column.values)
-    items = pa.array(numbers, mask=absent if absent.any() else None)
+    buffers = [
+        _bits(~absent) if absent.any() else None,
+        pa.py_buffer(np.ascontiguousarray(numbers)),
+    ]
+    items = pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)
     if column.tokens is None:
         return items
     return as_arrow_strings(column.tokens).take(items).cast(pa.string())

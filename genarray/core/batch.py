@@ -80,6 +80,12 @@ class Batch:
         stops: Int64s = self.cells["column"] + self.cells["span"]
         return stops
 
+    @property
+    def bytes(self) -> int:
+        """In memory."""
+        columns = self.columns.values()
+        return self.cells.nbytes + sum(8 * len(each) + each.values.nbytes for each in columns)
+
     def take(self, cells: Int64s) -> Self:
         if len(cells) == len(self) and np.array_equal(cells, np.arange(len(self))):
             return self

@@ -1,27 +1,29 @@
 """The calls, or the catalog's variants, as Parquet."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from genarray.core.errors import QueryError
 from genarray.core.fields import is_per_call
 from genarray.export.job import Job
-from genarray.scan.calls import call_batch, call_schema
+from genarray.runtime.threads import Follower
+from genarray.scan.calls import call_batch, call_schema, coded_schema
+from genarray.scan.reader import reading_threads
 
 _GROUP_ROWS = 2**17
 
 
 def write(job: Job, path: Path, *, table: str = "calls") -> None:
-    options = {}
+    options: dict[str, object] = {}
     if table == "calls":
         fields, samples = list(job.request.fields.values()), job.request.samples
-        schema = call_schema(fields)
+        schema = coded_schema(call_schema(fields))
         batches = (call_batch(*each, samples, fields, schema) for each in job.calls())
         options = _options_for_calls(schema)
     elif table == "variants":
@@ -34,11 +36,20 @@ def write(job: Job, path: Path, *, table: str = "calls") -> None:
     write_parquet(path, schema, batches, "contig", 2 * job.tuning.step_bytes, **options)
 
 
-def _options_for_calls(schema: pa.Schema) -> dict[str, list[str]]:
-    """A record's own columns repeat in long runs, which zstd shrinks without a dictionary."""
-    varying = [each for each in schema if each.name in ("sample", "gt") or is_per_call(each.name)]
-    paths = [each.name + ".list.element" * pa.types.is_list(each.type) for each in varying]
-    return {"use_dictionary": paths, "write_statistics": ["contig", "pos", "end"]}
+def _options_for_calls(schema: pa.Schema) -> dict[str, object]:
+    """A record's numbers repeat in long runs, which zstd shrinks without a dictionary."""
+    paths = []
+    for each in schema:
+        is_list = pa.types.is_list(each.type)
+        is_coded = pa.types.is_dictionary(each.type.value_type if is_list else each.type)
+        if is_coded or each.name == "gt" or is_per_call(each.name):
+            paths.append(each.name + ".list.element" * is_list)
+    return {
+        "use_dictionary": paths,
+        "write_statistics": ["contig", "pos", "end"],
+        "write_batch_size": 2**14,
+        "store_schema": False,  # or Arrow would read the texts back as dictionaries
+    }
 
 
 def write_parquet(
@@ -51,9 +62,13 @@ def write_parquet(
 ) -> None:
     """A row group has one contig, so that its statistics let a reader skip by position."""
     options |= {"compression": "zstd", "write_page_index": True}
-    with pq.ParquetWriter(path, schema, **options) as writer:
+    with (
+        pq.ParquetWriter(path, schema, **options) as writer,
+        Follower(reading_threads() > 1) as follower,
+    ):
         for group in _groups(batches, contig, group_bytes):
-            writer.write_table(pa.Table.from_batches(group))
+            follower.run(partial(writer.write_table, pa.Table.from_batches(group)))
+        follower.wait()
 
 
 def _groups(
@@ -63,10 +78,11 @@ def _groups(
     rows = size = 0
     for batch in filter(len, batches):
         names = batch[contig]
-        cuts = np.flatnonzero(pc.not_equal(names[1:], names[:-1])) + 1
+        codes = names.dictionary_encode().indices.to_numpy()
+        cuts = np.flatnonzero(codes[1:] != codes[:-1]) + 1
         for first, stop in pairwise([0, *cuts.tolist(), len(batch)]):
             is_full = rows >= _GROUP_ROWS or size >= most_bytes
-            if group and (is_full or group[0][contig][0] != names[first]):
+            if group and (is_full or group[0][contig][0].as_py() != names[first].as_py()):
                 yield group
                 group, rows, size = [], 0, 0
             group.append(batch[first:stop])

@@ -63,7 +63,7 @@ class CallTable:
 
     def __init__(self, records: Records, cell: Int64s, slot: Int64s, contigs: ContigMap) -> None:
         self._records, self._cell, self._slot, self._contigs = records, cell, slot, contigs
-        self._sizes = records.cells["size"][cell].astype(np.int64)
+        self._sizes = records.cells["size"].astype(np.int64).take(cell)
         self.count = len(cell)
 
     @classmethod
@@ -73,6 +73,11 @@ class CallTable:
         used, place = np.unique(cell[firsts], return_inverse=True)
         place = place.repeat(np.diff(firsts, append=len(cell)))
         return cls(records.take(used), place, slot, contigs)
+
+    def by_record(self) -> tuple["CallTable", Int64s]:
+        """A table with the first call of each cell, and which of those each call has."""
+        cells = np.arange(len(self._records))
+        return CallTable(self._records, cells, np.zeros_like(cells), self._contigs), self._cell
 
     @property
     def columns(self) -> Int64s:

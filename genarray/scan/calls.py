@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from genarray.core._genotypes import mark_phased
-from genarray.core.arrow import arrow_values, as_lists, genotype_texts, lists_at, names_at
+from genarray.core.arrow import arrow_booleans, arrow_values, genotype_texts, lists_at
 from genarray.core.batch import FILTER, ID, Records
-from genarray.core.fields import GT, GT_FIELD, Field, FieldType
+from genarray.core.fields import GT, GT_FIELD, Field, FieldType, is_per_call
 from genarray.core.genotypes import allele_of
-from genarray.core.ragged import Array, Ragged
+from genarray.core.ragged import Array, Ragged, decode
 from genarray.expression.evaluate import Expression
 from genarray.runtime.tuning import Tuning
 from genarray.scan.call_table import CallTable, calls_in_order
@@ -19,8 +19,8 @@ from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
 from genarray.scan.thresholds import uncalled
 
-# A row of the table takes about this many times the room that its call takes in the store.
-_EXPANSION = 16
+# While its step is held, a call takes about this many times the room that it takes in the store.
+_EXPANSION, _BAND_EXPANSION = 16, 6
 _ROW_COST = 4  # in calls of a genotype slice
 _ARROW_TYPES = {
     FieldType.FLAG: pa.bool_(),
@@ -68,7 +68,8 @@ def call_tables(
     fields = [GT_FIELD, *request.thresholds.fields(snapshot.fields)]
     fields += [*(where.fields if where else ()), *request.fields.values()]
     scan = Scan(snapshot, request, fields, [ID, FILTER])
-    for step in scan.steps(max(tuning.step_bytes // _EXPANSION, 1)):
+    expansion = _BAND_EXPANSION if scan.has_bands else _EXPANSION
+    for step in scan.steps(max(tuning.step_bytes // expansion, 1)):
         records = scan.all_records(step)
         if request.starts_inside:
             records = records.take(np.flatnonzero(step.contain(records.starts)))
@@ -78,12 +79,12 @@ def call_tables(
         cell, slot, sample = calls_in_order(records, scan.sample_of)
         rows = max(tuning.slice_calls // _ROW_COST, 1)
         for first in range(0, len(cell), rows):
-            part = np.arange(first, min(first + rows, len(cell)))
+            part: slice | Array = slice(first, first + rows)
             table = CallTable.of(records, cell[part], slot[part], snapshot.contigs)
             if where:
-                part = part[where.matches(table)]
+                part = first + np.flatnonzero(where.matches(table))
                 table = CallTable.of(records, cell[part], slot[part], snapshot.contigs)
-            if len(part):
+            if table.count:
                 yield table, sample[part]
 
 
@@ -91,21 +92,61 @@ def call_schema(fields: Iterable[Field]) -> pa.Schema:
     return pa.schema(_FIXED_COLUMNS | {field.key: arrow_type(field) for field in fields})
 
 
+def coded_schema(schema: pa.Schema) -> pa.Schema:
+    """With dictionaries for the fixed texts, which repeat from call to call."""
+    coded = pa.dictionary(pa.int32(), pa.string())
+    types = {pa.string(): coded, pa.list_(pa.string()): pa.list_(coded)}
+    return pa.schema(
+        each.with_type(types.get(each.type, each.type)) if each.name in _FIXED_COLUMNS else each
+        for each in schema
+    )
+
+
 def call_batch(
     table: CallTable, sample: Array, names: list[str], fields: Iterable[Field], schema: pa.Schema
 ) -> pa.RecordBatch:
-    columns = [
-        names_at(names, sample),
-        *(table.fixed(name).items for name in ("CHROM", "POS", "END")),
-        table.text(ID),
-        table.text("REF"),
-        table.lists("ALT"),
-        table.fixed("QUAL").items,
-        table.lists(FILTER),
-        *genotype_columns(table.genotypes()),
-        *(arrow_column(table.values(field.key), field) for field in fields),
-    ]
-    return pa.RecordBatch.from_arrays(columns, schema=schema)
+    """What a record's calls share is made once, and then repeated."""
+    records, record = table.by_record()
+    shared = {
+        "contig": records.fixed("CHROM").items,
+        "pos": records.fixed("POS").items,
+        "end": records.fixed("END").items,
+        "id": records.text(ID),
+        "ref": records.text("REF"),
+        "alt": records.lists("ALT"),
+        "qual": records.fixed("QUAL").items,
+        "filter": records.lists(FILTER),
+    }
+    columns = dict(zip(("gt", "phased"), genotype_columns(table.genotypes()), strict=True))
+    for field in fields:
+        owner, into = (table, columns) if is_per_call(field.key) else (records, shared)
+        into[field.key] = arrow_column(owner.values(field.key), field)
+    for name, column in shared.items():
+        columns[name] = _repeated(_as_type(column, schema.field(name).type), record)
+    used, sample = _renumbered(sample)
+    texts = pa.array([names[number] for number in used.tolist()], pa.string())
+    columns["sample"] = _as_type(texts, schema.field("sample").type).take(sample)
+    return pa.RecordBatch.from_arrays([columns[name] for name in schema.names], schema=schema)
+
+
+def _renumbered(samples: Array) -> tuple[Array, Array]:
+    """Those that are there, and each one's place among them."""
+    is_used = np.bincount(samples) > 0
+    return np.flatnonzero(is_used), (is_used.cumsum() - 1)[samples]
+
+
+def _as_type(column: pa.Array, wanted: pa.DataType) -> pa.Array:
+    return column if column.type == wanted else column.cast(wanted)
+
+
+def _repeated(column: pa.Array, places: Array) -> pa.Array:
+    """As `take`, which is slow on lists."""
+    if not pa.types.is_list(column.type) or column.null_count:
+        return column.take(places)
+    offsets = column.offsets.to_numpy().astype(np.int64)
+    items = Ragged(offsets, np.arange(offsets[-1], dtype=np.int32)).take(places)
+    offsets = pa.array(items.offsets, pa.int32())
+    return pa.ListArray.from_arrays(offsets, column.values.take(items.values))
 
 
 def genotype_columns(genotypes: Ragged) -> tuple[pa.Array, pa.Array]:
@@ -113,7 +154,7 @@ def genotype_columns(genotypes: Ragged) -> tuple[pa.Array, pa.Array]:
     are_phased = np.empty(len(genotypes), bool)
     mark_phased(genotypes, are_phased.view(np.uint8))
     alleles = pa.array(allele_of(genotypes.values).astype(np.int32))
-    return lists_at(alleles, genotypes.offsets), pa.array(are_phased)
+    return lists_at(alleles, genotypes.offsets), arrow_booleans(are_phased)
 
 
 def arrow_items(column: Ragged, field: Field) -> pa.Array:
@@ -128,17 +169,24 @@ def arrow_column(column: Ragged, field: Field) -> pa.Array:
         return pa.nulls(len(column), arrow_type(field))
     if field.key == GT:
         return genotype_texts(column)
-    values, firsts = arrow_items(column, field), column.offsets[:-1]
-    if field.is_list and not values.null_count:
-        return lists_at(values, column.offsets)
-    counts = column.lengths
-    if not field.is_list:
-        is_one_each = len(values) == len(counts) and counts.all()
-        return values if is_one_each else values.take(pa.array(firsts, mask=counts == 0))
-    is_dot = (counts == 1) & np.append(np.asarray(values.is_null()), True)[firsts]
-    if is_dot.any():  # Parquet cannot write a null list that has items
-        values, counts = values.filter(~np.repeat(is_dot, counts)), counts - is_dot
-    return as_lists(values, counts)
+    if field.is_list:
+        column = _without_dots(column)
+        return lists_at(arrow_items(column, field), column.offsets)
+    values, counts = arrow_items(column, field), column.lengths
+    is_one_each = len(values) == len(counts) and counts.all()
+    return values if is_one_each else values.take(pa.array(column.offsets[:-1], mask=counts == 0))
+
+
+def _without_dots(column: Ragged) -> Ragged:
+    """A list that is only `.` becomes null, and Parquet cannot write a null list that has items."""
+    is_absent = decode(column.values)[1]
+    if not is_absent.any():
+        return column
+    singles = np.flatnonzero(column.lengths == 1)
+    dots = singles[is_absent[column.offsets[singles]]]
+    before = np.arange(len(dots) + 1).repeat(np.diff(dots, prepend=-1, append=len(column)))
+    values = np.delete(column.values, column.offsets[dots])
+    return Ragged(column.offsets - before, values, column.tokens)
 
 
 def arrow_type(field: Field) -> pa.DataType:

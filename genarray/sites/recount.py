@@ -26,6 +26,11 @@ def recounted(records: Records, scan: Scan, is_masked: Array, by_sample: bool = 
     keys = [key for key in FILE_COUNTS if len(records.column_or_blank(key, np.int8).values)]
     if not keys:
         return records
+    ploidies = scan.snapshot.ploidies(scan.snapshot.contigs, scan.request.samples)
+    if not (by_sample or ploidies or is_masked.any()):
+        in_file = scan.origins["samples"][records.cells["callset"]]
+        if (scan.chosen_counts(records.cells) == in_file).all():  # each cell is a whole record
+            return records
     cell, slot = expand(records.cells["size"])
     sample = scan.sample_of[records.cells["callset"][cell] + slot]
     is_chosen = sample >= 0
@@ -39,7 +44,6 @@ def recounted(records: Records, scan: Scan, is_masked: Array, by_sample: bool = 
     as_written = np.bincount(record[cell], is_chosen & ~is_masked, len(firsts))
     in_file = scan.origins["samples"][records.cells["callset"][firsts]]
     is_stale = (as_written < in_file)[record]
-    ploidies = scan.snapshot.ploidies(scan.snapshot.contigs, scan.request.samples)
     linkage = ploidies.linkage(records.starts) if ploidies else np.zeros(len(records), np.int8)
     is_linked = (linkage > 0) & (in_file > 1)[record] & (records.columns[GT].lengths > 0)
     if not (is_stale | is_linked).any():

@@ -62,19 +62,20 @@ def write_segment(
         segment = _OpenSegment(folder, tuning, threads, follower)
         for content in chain([first], contents):
             segment.append(content)
-            if segment.raw_bytes >= tuning.segment_bytes:
+            if segment.expected_bytes >= tuning.segment_bytes:
                 break
         return segment.close(name, shapes())
 
 
 class _OpenSegment:
     def __init__(self, folder: Path, tuning: Tuning, threads: int, follower: Follower) -> None:
-        """The `follower` writes each content, while the next is read and sorted."""
+        """The `follower` sorts and writes each content, while the next is read."""
         self._folder, self._tuning, self._follower = folder, tuning, follower
         self._threads = max(threads // 2, 1)  # the rest go on reading
         self._arrays: list[OpenArray] = []
         self._large: dict[str, int] = {}
-        self._spans_sum = self.raw_bytes = 0
+        self._spans_sum = self._raw_bytes = 0
+        self.expected_bytes = 0  # once the latest content is written
 
     def append(self, content: Content) -> None:
         spans = zstandard.compress(b"".join(each.tobytes() for each in content.spans))
@@ -84,15 +85,16 @@ class _OpenSegment:
         kinds: list[list[Batch]] = [[*each] for each in _of_like_kinds(content.records)]
         kinds += [[*content.blocks]] * bool(content.blocks)
         content.records, content.blocks = [], []
-        sorted_kinds = [SortedCells(kinds.pop(0), self._tuning) for _ in range(len(kinds))]
-        for cells in sorted_kinds:
+        self._follower.wait()
+        self.expected_bytes = self._raw_bytes + sum(each.bytes for kind in kinds for each in kind)
+        self._follower.run(partial(self._write, kinds))
+
+    def _write(self, kinds: list[list[Batch]]) -> None:
+        while kinds:
+            cells = SortedCells(kinds.pop(0), self._tuning)
             for key, bits in (pair for b in cells.batches for pair in b.large_integers().items()):
                 self._large[key] = max(self._large.get(key, 0), bits)
-            self.raw_bytes += cells.size
-        self._follower.run(partial(self._write, sorted_kinds))
-
-    def _write(self, sorted_kinds: list[SortedCells]) -> None:
-        for cells in sorted_kinds:
+            self._raw_bytes += cells.size
             self._array_for(cells).append(cells)
 
     def close(self, name: str, shapes: list[BlockShape]) -> SegmentRef:
@@ -120,7 +122,7 @@ class _OpenSegment:
             first_callset=int(callsets["first_callset"].min()),
             stop_callset=int(callsets["stop_callset"].max()),
             bytes=size + len(packed) + len(manifest) + (self._folder / SPANS).stat().st_size,
-            raw_bytes=self.raw_bytes,
+            raw_bytes=self._raw_bytes,
             manifest_sum=deflate.crc32(manifest),
             large_integers=tuple(sorted(self._large.items())),
             format=SEGMENT_FORMAT,
