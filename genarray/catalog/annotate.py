@@ -23,9 +23,10 @@ from genarray.core.fields import Field
 from genarray.core.intervals import Intervals
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.catalog_entries import Annotate, Annotation
+from genarray.storage.log.catalog_state import CatalogState
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry
-from genarray.storage.log.state import CatalogState, State
+from genarray.storage.log.state import State
 
 REACH = 1000
 """How far from a variant's own position the file may have spelled it."""

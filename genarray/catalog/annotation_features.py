@@ -19,9 +19,10 @@ from genarray.core.fields import Field, FieldType
 from genarray.formats.feature_files import FeatureFile, feature_file
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.catalog_entries import Annotate, Annotation
+from genarray.storage.log.catalog_state import CatalogState
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry
-from genarray.storage.log.state import CatalogState, State
+from genarray.storage.log.state import State
 
 _OVERLAPS = Field("overlaps", FieldType.FLAG, "0", "overlaps")
 _ALWAYS_TEXT = "name", "id"

@@ -23,9 +23,10 @@ from genarray.runtime.tuning import DEFAULT_TUNING, Tuning
 from genarray.scan.reference_check import check_reference
 from genarray.scan.snapshot import Snapshot
 from genarray.storage.log.catalog_entries import DropCatalog, SetReference
+from genarray.storage.log.catalog_state import CatalogState
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry
-from genarray.storage.log.state import CatalogState, State
+from genarray.storage.log.state import State
 from genarray.storage.targets import find_targets
 
 

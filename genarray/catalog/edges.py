@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from genarray.core.batch import true_lengths
 from genarray.core.fields import END, GT
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import Array, expand
@@ -80,7 +81,7 @@ def edges_of(step: StepRecords, blocks: Ranges) -> Int64s:
     chosen, starts, stops = step.long_cells
     cells, table = step.records.cells.take(chosen), step.alleles
     lists, origins = table.lists.take(table.of_cell[chosen]), starts + cells["shift"]
-    ends = np.minimum(stops, origins + cells["span"] + cells["overhang"])
+    ends = np.minimum(stops, origins + true_lengths(cells))
     cell, place = expand(lists["count"])
     alleles = table.alleles.take(lists["first"][cell] + place)
     deleted = (origins[cell] + alleles[bound] for bound in ("deleted_from", "deleted_to"))

@@ -16,15 +16,17 @@ from genarray.catalog.outcomes import FIRST_EDITION_REASONS, outcomes_in
 from genarray.catalog.rows import variant_keys, with_columns
 from genarray.catalog.spellings import RecordReader, whole_parts
 from genarray.core.arrow import concatenated, in_one_piece, number_keys
+from genarray.core.batch import true_lengths
 from genarray.core.errors import ConflictError
 from genarray.core.fields import SVLEN
 from genarray.core.intervals import Int64s
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.catalog_entries import Annotate, SetReference, SwapPages
+from genarray.storage.log.catalog_state import CatalogState
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry
 from genarray.storage.log.extents import PartitionExtent
-from genarray.storage.log.state import CatalogState, State
+from genarray.storage.log.state import State
 from genarray.storage.pages import WRONG_REF, read_page
 
 _KEPT = "^[ACGT]+,([ACGT]+|<(DEL|DUP|INS|CNV)>)$"
@@ -113,7 +115,7 @@ def _lacking(log: Log, extent: PartitionExtent, tuning: Tuning) -> Iterator[pa.T
         is_lacking &= screen(genome, contig, pos, split) == Outcome.UNCHANGED
         if is_lacking.any():
             column = (genome.offsets[contig] + pos - 1)[split.record]
-            stop = column + split.spans(batch.cells["span"] + batch.cells["overhang"])
+            stop = column + split.spans(true_lengths(batch.cells))
             names = ["column", "stop", "ref", "alt", "svlen"]
             rows = pa.table([column, stop, split.ref, split.alt, split.svlen], names)
             rows = rows.filter(is_lacking)

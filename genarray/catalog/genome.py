@@ -11,7 +11,7 @@ from genarray.core.contigs import Contig, ContigMap
 from genarray.core.errors import ConfigError, QueryError
 from genarray.core.intervals import Int64s
 from genarray.formats.fasta import Fasta
-from genarray.storage.log.state import CatalogState
+from genarray.storage.log.catalog_state import CatalogState
 
 T = TypeVar("T")
 

@@ -17,7 +17,7 @@ from genarray.catalog.reader import Catalog
 from genarray.catalog.rows import keys_of
 from genarray.catalog.without_gt import lack_gt
 from genarray.catalog.zygosity import OTHER_ALLELE, THE_VARIANT, Calls
-from genarray.core.batch import ALLELES, FILTER, VARIANT, Records
+from genarray.core.batch import ALLELES, FILTER, VARIANT, Records, true_lengths
 from genarray.core.errors import GenarrayWarning, abridged
 from genarray.core.fields import GT, SVLEN, Field, is_per_call
 from genarray.core.intervals import Int64s, Intervals
@@ -274,7 +274,7 @@ def _spellers(
     cells = records.cells.take(chosen)
     columns = records.columns.keys() & {ALLELES, SVLEN}
     split = Split.of_records(Records(cells, {k: records.columns[k].take(chosen) for k in columns}))
-    spans = split.spans(cells["span"] + cells["overhang"])
+    spans = split.spans(true_lengths(cells))
     spelled_spans = np.where(
         pc.starts_with(spellings["at_alt"], "<"),
         spellings["stop"].to_numpy() - spellings["column"].to_numpy(),

@@ -27,9 +27,10 @@ from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.fs.locations import Location
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.catalog_entries import Annotation, Indexed, PageRef
+from genarray.storage.log.catalog_state import CatalogState
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry
-from genarray.storage.log.state import CatalogState, State
+from genarray.storage.log.state import State
 from genarray.storage.pages import page_content, pages_under, read_page
 
 IN_RECORDS, IN_SOURCES = 2**60, 2**61

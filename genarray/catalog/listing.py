@@ -20,7 +20,7 @@ from genarray.core.fields import Field, FieldType
 from genarray.core.intervals import Int64s, Intervals
 from genarray.fs.locations import Location
 from genarray.storage.log.catalog_entries import PageRef
-from genarray.storage.log.state import CatalogState
+from genarray.storage.log.catalog_state import CatalogState
 from genarray.storage.pages import pages_under, read_page
 
 WORKSPACE_IDS = 2**40

@@ -20,7 +20,7 @@ from genarray.catalog.index import (
 )
 from genarray.catalog.normalise import Split
 from genarray.catalog.reader import Catalog
-from genarray.core.batch import ANY_ALLELES, ID, Batch
+from genarray.core.batch import ANY_ALLELES, ID, Batch, true_lengths
 from genarray.core.errors import GenarrayWarning
 from genarray.core.intervals import Int64s, Intervals
 from genarray.scan.reader import Scan
@@ -93,7 +93,7 @@ class Names:
         contigs, names = self._catalog.snapshot.contigs, names.filter(kept)
         split, (contig, pos) = Split.of_records(records), contigs.locate(records.starts)
         pos = pos + records.cells["shift"]
-        lengths = records.cells["span"] + records.cells["overhang"]
+        lengths = true_lengths(records.cells)
         columns = [each[split.record] for each in (contig, pos, pos + lengths - 1)]
         columns += [split.svlen, split.ref, split.alt, names.take(split.record)]
         alleles = zip(*(each.tolist() for each in columns), strict=True)

@@ -10,7 +10,7 @@ from genarray.catalog.genome import Genome, Reference
 from genarray.catalog.normalise import REASONS, Outcome, Split, normalise
 from genarray.catalog.outcomes import CHANGES, NO_ALT, RECORDS, SPLIT
 from genarray.catalog.rows import distinct_spellings
-from genarray.core.batch import ALLELES, ID, Batch
+from genarray.core.batch import ALLELES, ID, Batch, true_lengths
 from genarray.core.contigs import COLUMN_LIMIT, ContigMap
 from genarray.core.fields import SVLEN
 from genarray.core.intervals import Int64s, Intervals
@@ -112,7 +112,7 @@ class SpellingReader(RecordReader):
     def spellings(self, batch: Batch) -> pa.Table:
         """The distinct ones, as rows of a page without ids. It also adds to the tallies."""
         contig, (in_genome, pos) = self._contigs.locate(batch.starts)[0], self.places(batch)
-        split, lengths = Split.of_records(batch), batch.cells["span"] + batch.cells["overhang"]
+        split, lengths = Split.of_records(batch), true_lengths(batch.cells)
         found = normalise(self._genome, in_genome, pos, split, lengths)
         self._tally(batch, contig, split, found.outcome)
         rows = pa.table(

@@ -10,6 +10,7 @@ from itertools import product
 
 import numpy as np
 
+from genarray.catalog._band_sums import sum_bands
 from genarray.catalog._marks import count_marks, sum_by_group
 from genarray.catalog.listing import Variants
 from genarray.catalog.without_gt import ungenotyped_carriers
@@ -17,6 +18,7 @@ from genarray.core.batch import Records
 from genarray.core.fields import GT
 from genarray.core.genotypes import allele_of, code_of, count_alleles
 from genarray.core.intervals import Int64s
+from genarray.core.packed import PackedGenotypes
 from genarray.core.ragged import MISSING, PADDING, Array, Ragged, expand, offsets_of
 from genarray.sites import _dense
 from genarray.sites._resolve import Evidence
@@ -104,7 +106,10 @@ class Calls:
         """Variants by groups by SUMMED, but for the repeats."""
         batch = self.batch
         totals = np.zeros((len(self.variants), groups.count, len(SUMMED) - 1), np.int64)
-        is_summed = Remapper(batch).sum_packed(_totals_by_alleles(), groups.of_sample, totals)
+        stored, is_summed = batch.step.genotypes, np.zeros(len(batch.refs), bool)
+        if isinstance(stored, PackedGenotypes) and stored.sizes.shape[1] == 1:
+            terms = _totals_by_alleles()
+            is_summed = sum_bands(batch, batch.refs, stored.bands, terms, groups.of_sample, totals)
         if not is_summed.any():
             return _totals(self.genotypes, self._marks, groups)
         refs, is_left = batch.refs[~is_summed], np.asarray((batch.block_of >= 0).any(axis=0))

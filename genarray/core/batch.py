@@ -57,6 +57,12 @@ def default_cells(count: int) -> Array:
     return cells
 
 
+def true_lengths(cells: Array) -> Int64s:
+    """Of records, with what reaches past the contig's end."""
+    lengths: Int64s = cells["span"] + cells["overhang"]
+    return lengths
+
+
 def block_column(key: str, element: int) -> str:
     return f"{key}[{element}]"
 

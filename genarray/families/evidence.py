@@ -19,7 +19,7 @@ from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array
 from genarray.core.sex_chromosomes import Sex
 from genarray.families.members import Family
-from genarray.families.overlaps import Reading
+from genarray.families.overlaps import FamilyCalls
 from genarray.scan.thresholds import NO_MINIMUMS, evidence_fields
 
 # At a mitochondrion's depth, errors alone give some reads of any base.
@@ -80,11 +80,11 @@ class Genotypes:
 
     @classmethod
     def as_called(
-        cls, family: Family, locus: Array, reading: Reading, is_deleted: Array
+        cls, family: Family, locus: Array, family_calls: FamilyCalls, is_deleted: Array
     ) -> "Genotypes":
         """Believing every call, they let through all that the parents' reads could."""
-        called = locus[:, None], reading.zygosity, is_deleted, reading.may_carry
-        return cls(family, *called, np.ones(is_deleted.shape, bool), ~reading.is_covered)
+        called = locus[:, None], family_calls.zygosity, is_deleted, family_calls.may_carry
+        return cls(family, *called, np.ones(is_deleted.shape, bool), ~family_calls.is_covered)
 
     def take(self, rows: Array) -> "Genotypes":
         arrays = (getattr(self, field.name) for field in fields(self)[1:])

@@ -21,7 +21,7 @@ _COPIES = np.array([{Zygosity.HET: 1, Zygosity.HOM_ALT: 2}.get(z, 0) for z in Zy
 
 
 @dataclass(frozen=True)
-class Reading:
+class FamilyCalls:
     """The variants that a proband carries, by the family's members."""
 
     zygosity: Array  # also by what lies within other alleles
@@ -63,13 +63,13 @@ class Overlaps:
         # Small variants lie under any structural one, and say nothing of it.
         self._pairs = pairs[:, (pairs[0] < len(variants)) & self._is_bases[pairs[0]]]
 
-    def read(self, places: Int64s, first_relative: int) -> tuple[Int64s, Reading]:
+    def read(self, places: Int64s, first_relative: int) -> tuple[Int64s, FamilyCalls]:
         """For the members at those places, of whom the proband is the first."""
         count = len(self._parts[0].variants)
         carried = np.flatnonzero(self._copies[:count, places[0]])
         zygosity = self._zygosities[np.ix_(carried, places)]
         source = carried[:, None].repeat(len(places), axis=1)
-        reading = Reading(
+        family_calls = FamilyCalls(
             zygosity,
             zygosity == Zygosity.OTHER_ALT,
             np.zeros(zygosity.shape, bool),
@@ -80,12 +80,12 @@ class Overlaps:
         pair, member = np.nonzero(self._copies[np.ix_(pairs[1], places)])
         variant, other = pairs[:, pair]
         row = np.asarray(carried.searchsorted(variant))
-        reading.is_covered[row, member] = True
+        family_calls.is_covered[row, member] = True
         # An allele that the proband has beside the variant is not the variant in other words.
         may_be_it = self._copies[other, places[0]] == 0
         hides = may_be_it & self._is_bases[other]
         hides &= self._is_complex[variant] | self._is_complex[other]
-        reading.may_carry[row[hides], member[hides]] = True
+        family_calls.may_carry[row[hides], member[hides]] = True
 
         alike = self._is_substitution[variant] & self._is_substitution[other]
         alike &= self._is_long[variant] | self._is_long[other]
@@ -93,26 +93,26 @@ class Overlaps:
         for at_row, at_member, each in np.array([row, member, other])[:, alike].T.tolist():
             others[at_row, at_member].append(each)
         for at, found in others.items():
-            self._substitute(reading, at, found, places, at[1] >= first_relative)
-        reading.may_carry[:, 1:] &= _COPIES[zygosity[:, 1:]] == 0
-        return carried, reading
+            self._substitute(family_calls, at, found, places, at[1] >= first_relative)
+        family_calls.may_carry[:, 1:] &= _COPIES[zygosity[:, 1:]] == 0
+        return carried, family_calls
 
     def _substitute(
         self,
-        reading: Reading,
+        family_calls: FamilyCalls,
         at: tuple[int, int],
         others: list[int],
         places: Int64s,
         is_relative: bool,
     ) -> None:
         """Base by base, among a member's SNPs and MNPs. The change with fewest copies decides."""
-        variant, copies = int(reading.source[at]), self._copies[:, places[at[1]]]
+        variant, copies = int(family_calls.source[at]), self._copies[:, places[at[1]]]
         changes = {each: self._changes(each) for each in (variant, *others)}
         wanted = changes[variant]
         holders = [[n for n in changes if copies[n] and each in changes[n]] for each in wanted]
         if not (holders and all(holders)):
             sharing = [each for each in others if {*wanted} & {*changes[each]}]
-            reading.may_carry[at] |= not self._copies[sharing, places[0]].all()
+            family_calls.may_carry[at] |= not self._copies[sharing, places[0]].all()
             return
 
         def as_one_call(found: list[int]) -> tuple[int, int, int]:
@@ -129,11 +129,11 @@ class Overlaps:
 
         calls = [*map(as_one_call, holders)]
         if is_relative and len({source for count, source, _ in calls if count == 1}) > 1:
-            reading.may_carry[at] = True  # if they are in cis
+            family_calls.may_carry[at] = True  # if they are in cis
             return
-        count, reading.source[at], reading.second[at] = min(calls)
-        reading.zygosity[at] = Zygosity.HOM_ALT if count == 2 else Zygosity.HET
-        reading.may_carry[at] = count == 1 and min(map(len, holders)) > 1
+        count, family_calls.source[at], family_calls.second[at] = min(calls)
+        family_calls.zygosity[at] = Zygosity.HOM_ALT if count == 2 else Zygosity.HET
+        family_calls.may_carry[at] = count == 1 and min(map(len, holders)) > 1
 
     def _changes(self, variant: int) -> list[tuple[int, str]]:
         bases = zip(self._ref[variant].as_py(), self._alt[variant].as_py(), strict=True)

@@ -179,16 +179,16 @@ class Search:
         is_deleted = calls.batch.record_evidence == Evidence.DELETION
         candidates, asked = [], []
         for family, places in zip(self._families, self._places, strict=True):
-            carried, reading = overlaps.read(places, family.relatives.start)
+            carried, family_calls = overlaps.read(places, family.relatives.start)
             called = Genotypes.as_called(
-                family, locus[carried], reading, is_deleted[np.ix_(carried, places)]
+                family, locus[carried], family_calls, is_deleted[np.ix_(carried, places)]
             )
             self._notes.on_called(called, calls.zygosities[:, places])
             fits = self._model.fits(called)[0]
             self._note_uncertain(called, ~fits & is_wanted[carried], calls.variants, carried)
             if len(rows := np.flatnonzero(fits & is_wanted[carried])):
                 candidates.append((carried[rows], called.take(rows)))
-                sources = reading.source[rows].ravel(), reading.second[rows].ravel()
+                sources = family_calls.source[rows].ravel(), family_calls.second[rows].ravel()
                 asked.append(np.array([*sources, np.tile(places, len(rows))]))
         if not candidates:
             return

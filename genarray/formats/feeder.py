@@ -8,7 +8,7 @@ from dataclasses import replace
 from genarray.core.errors import InputError
 from genarray.core.fields import Field
 from genarray.formats.bcf._bcf_walker import BcfWalker
-from genarray.formats.files import Piece, check_line_length
+from genarray.formats.files import CACHED_BYTES, Piece, check_line_length
 from genarray.formats.parsing._blocks import BlockBuilder
 from genarray.formats.parsing._columns import RecordColumns
 from genarray.formats.parsing._walker import TRAILER
@@ -17,8 +17,6 @@ from genarray.formats.source import RecordRange, RecordSource, Scope
 from genarray.formats.vcf._lines import LineWalker
 from genarray.runtime.tuning import Tuning
 
-# Text is tokenised in portions that are still in the processor's cache from being inflated.
-_FEED_BYTES = 180_000
 _NO_CALL = re.compile(r"\.(?:[/|]\.)*")
 _FEWER_FIELDS = "fewer fields than FORMAT names"
 _MOST_CHECKED = 1024  # alleles or ploidy
@@ -40,7 +38,7 @@ class Feeder:
         self.walker = BcfWalker(*parts, bcf) if bcf else LineWalker(*parts)
         self._ranges, self._step = source.record_ranges(learner, scope, tuning), tuning.chunk_bytes
         self._stop = scope.stop
-        self._pending: list[bytes | bytearray] = []
+        self._pending: list[bytes] = []
         self._file_bytes = 0  # of the current range
         self._fresh = 0  # text since the walker was emptied
         self._unfinished = 0  # text since the latest line end
@@ -62,7 +60,7 @@ class Feeder:
         self.walker.range_stop = min(record_range.stop, self._stop)
         self._file_bytes = self._fresh = self._unfinished = 0
         step, parts = self._step, self._parts(record_range.pieces)
-        enough = min(step, _FEED_BYTES)
+        enough = min(step, CACHED_BYTES)
         while self._gather(parts, enough):
             while self._feed(final=False) or self._fresh >= step:
                 self._fresh = 0
@@ -70,7 +68,7 @@ class Feeder:
             if record_range.runs_on and self.walker.passed:
                 return
             # So that a long record is not copied once for every piece of it.
-            enough = max(min(step, _FEED_BYTES), len(self._pending[0]) * 3 // 2)
+            enough = max(min(step, CACHED_BYTES), len(self._pending[0]) * 3 // 2)
         lines = b"".join(self._pending).rsplit(b"\n", 2) if self._unfinished else []
         *_, earlier, last_line = b"", b"", *lines
         problem = _why_cut_off(last_line, earlier, self._fields)
@@ -82,10 +80,10 @@ class Feeder:
             error = InputError(problem or "the last record is cut off")
             raise self._located(error, bytes(self._pending[0]))
 
-    def _parts(self, pieces: Iterator[Piece]) -> Iterator[bytes | bytearray]:
+    def _parts(self, pieces: Iterator[Piece]) -> Iterator[bytes]:
         """Their texts, none longer than a step. A source that waits between chunks keeps none."""
 
-        def cut(piece: Piece) -> list[bytes | bytearray]:
+        def cut(piece: Piece) -> list[bytes]:
             self._file_bytes += piece.stop - piece.start
             if 0 < len(piece.text) <= self._step:
                 return [piece.text]
@@ -96,7 +94,7 @@ class Feeder:
             while parts:
                 yield parts.pop()
 
-    def _gather(self, parts: Iterator[bytes | bytearray], enough: int) -> bool:
+    def _gather(self, parts: Iterator[bytes], enough: int) -> bool:
         """Until that much is pending, with a new line end. False if the parts run out first."""
         held = sum(map(len, self._pending))
         for part in parts:

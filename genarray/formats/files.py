@@ -4,7 +4,6 @@ import gzip
 import hashlib
 import io
 import os
-import re
 import stat
 import threading
 import zlib
@@ -12,31 +11,29 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeVar
 
-import deflate
-
 from genarray.core.errors import GenarrayError, InputError
+from genarray.formats._bgzf import HEADER_BYTES, MAX_BLOCK_BYTES, block_size, inflate
 from genarray.fs.locations import location_of
 from genarray.fs.urls import ObjectStatus, Url
 
 T = TypeVar("T")
 
 MAX_LINE_BYTES = 2**28
+CACHED_BYTES = 180_000
+"""Text that is still in the processor's cache when all of it has been inflated."""
 
 _READ_BYTES = 2**17
 _SAMPLED_BYTES = 2**16
-_BGZF_HEADER_BYTES = 18
-_MAX_BLOCK_BYTES = 2**16
 _FIRSTS = 4
-_BGZF_HEADER = re.compile(rb"\x1f\x8b\x08\x04.{6}\x06\0BC\x02\0..", re.DOTALL)
 BGZF_EOF = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _HEAD_BYTES = 2**18
 _TAIL_BYTES = 2**16
 
 
 class Piece(NamedTuple):
-    """Some text, which must not be changed, and the bytes of the file that it came from."""
+    """Some text, and the bytes of the file that it came from."""
 
-    text: bytes | bytearray
+    text: bytes
     start: int
     stop: int
 
@@ -111,17 +108,20 @@ class InputFile:
 
     @cached_property
     def is_bgzf(self) -> bool:
-        return _block_size(self.read(0, _BGZF_HEADER_BYTES), 0) > 0
+        return block_size(self.read(0, HEADER_BYTES), 0) > 0
 
-    def pieces(self) -> Iterator[Piece]:
-        """All the file's text."""
+    def pieces(self, in_bulk: bool = False) -> Iterator[Piece]:
+        """All the file's text. A reader that means to go far takes it `in_bulk`."""
         if self.is_bgzf:
-            return self.bgzf_blocks(0)
+            return self.bgzf_blocks(0, self.size if in_bulk else 0)
         return self._gzip_pieces() if self.read(0, 2) == b"\x1f\x8b" else self._plain_pieces()
 
-    def bgzf_blocks(self, offset: int) -> Iterator[Piece]:
-        """The blocks from byte `offset` of the file on."""
-        return _Blocks(self, offset)
+    def bgzf_blocks(self, offset: int, joined_until: int = 0) -> Iterator[Piece]:
+        """The blocks from byte `offset` of the file on.
+
+        After the first, those that start before byte `joined_until` come several to a piece.
+        """
+        return _Blocks(self, offset, joined_until)
 
     def check_whole(self) -> None:
         """A bgzipped file that was cut between two blocks shows no other sign of it."""
@@ -148,8 +148,9 @@ class InputFile:
 class _Blocks(Iterator[Piece]):
     """Inflates one BGZF block after another, and keeps none."""
 
-    def __init__(self, file: InputFile, offset: int) -> None:
+    def __init__(self, file: InputFile, offset: int, joined_until: int) -> None:
         self._file, self._start, self._offset = file, offset, offset
+        self._joined_until = joined_until
         self._own_window = None if file.is_cheap_to_reread else _Window()
 
     def __next__(self) -> Piece:
@@ -167,27 +168,25 @@ class _Blocks(Iterator[Piece]):
 
     def _inflated(self, window: _Window, offset: int) -> Piece:
         file, data, at = self._file, window.data, offset - window.offset
+        span = max(self._joined_until - offset, 0) if offset > self._start else 0
         goes_on = 0 <= at <= len(data)
-        size = _block_size(data, at) if goes_on else 0
-        if not size or at + size > len(data):
+        text, size = inflate(data, at, at + span, CACHED_BYTES) if goes_on else (b"", 0)
+        if not size:
             # Little at first, since a check of the index wants only a block.
-            wanted = min(max(4 * len(data) * goes_on, _MAX_BLOCK_BYTES), file.read_ahead)
-            data, at = file.read(offset, wanted), 0
-            window.offset, window.data, size = offset, data, _block_size(data, at)
-        try:
-            if not 28 <= size <= len(data) - at:
-                raise deflate.DeflateError
-            text = deflate.gzip_decompress(memoryview(data)[at : at + size], _MAX_BLOCK_BYTES)
-        except deflate.DeflateError:
-            if _starts_other_gzip(data, at):
-                raise InputError(
-                    f"{file.path}: from byte {offset} on it is gzip, but not as bgzip writes "
-                    "it; compress the whole file again"
-                ) from None
+            wanted = min(max(4 * len(data) * goes_on, MAX_BLOCK_BYTES), file.read_ahead)
+            data = file.read(offset, wanted)
+            window.offset, window.data = offset, data
+            text, size = inflate(data, 0, span, CACHED_BYTES)
+        if size:
+            return Piece(text, offset, offset + size)
+        if _starts_other_gzip(data):
             raise InputError(
-                f"{file.path}: the compressed block at byte {offset} is corrupt or cut off"
-            ) from None
-        return Piece(text, offset, offset + size)
+                f"{file.path}: from byte {offset} on it is gzip, but not as bgzip writes "
+                "it; compress the whole file again"
+            )
+        raise InputError(
+            f"{file.path}: the compressed block at byte {offset} is corrupt or cut off"
+        )
 
 
 class _Stream(io.RawIOBase):
@@ -223,15 +222,10 @@ def check_line_length(origin: str, length: int) -> None:
         raise InputError(f"{origin}: a line is longer than {MAX_LINE_BYTES >> 20} MiB")
 
 
-def _block_size(data: bytes, at: int) -> int:
-    """0 unless a whole BGZF header is there."""
-    return data[at + 16] + (data[at + 17] << 8) + 1 if _BGZF_HEADER.match(data, at) else 0
-
-
-def _starts_other_gzip(data: bytes, at: int) -> bool:
+def _starts_other_gzip(data: bytes) -> bool:
     """Plain, or with extra subfields, as in a file that was joined from two programs' output."""
-    is_whole = at + _BGZF_HEADER_BYTES <= len(data)
-    return is_whole and data.startswith(b"\x1f\x8b\x08", at) and not _block_size(data, at)
+    is_whole = len(data) >= HEADER_BYTES
+    return is_whole and data.startswith(b"\x1f\x8b\x08") and not block_size(data, 0)
 
 
 def input_file(path: str) -> InputFile:

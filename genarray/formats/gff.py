@@ -190,7 +190,7 @@ class GffFile:
                 return
             yield text
 
-    def _pieces(self) -> Iterator[bytes | bytearray]:
+    def _pieces(self) -> Iterator[bytes]:
         start = b"".join(piece.text for piece in islice(self.file.pieces(), 2))
         start = start.removeprefix(codecs.BOM_UTF8)
         rows = (line.split(b"\t") for line in start.split(b"\n")[:-1] if line[:1] != b"#")

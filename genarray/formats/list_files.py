@@ -227,7 +227,7 @@ class _Copy(InputFile):
         return os.pread(self._copy.fileno(), size, offset)
 
 
-def _lines(origin: str, texts: Iterable[bytes | bytearray], encoding: str) -> Iterator[str]:
+def _lines(origin: str, texts: Iterable[bytes], encoding: str) -> Iterator[str]:
     decoder, begun, length = io.IncrementalNewlineDecoder(None, translate=True), [""], 0
     for text in chain(codecs.iterdecode(map(bytes, texts), encoding, "replace"), ["\n"]):
         *lines, rest = decoder.decode(text).split("\n")

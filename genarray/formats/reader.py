@@ -188,7 +188,7 @@ def _with_true_lengths(
 
 def vcf_excerpt(
     source: FileSource, learner: SchemaLearner, begin: int, stop: int, tuning: Tuning
-) -> Iterator[bytes | bytearray]:
+) -> Iterator[bytes]:
     """Of a VCF or a BCF: the header, the records that overlap, and the one after each of those."""
     left = source.header.byte_count
     for piece in source.file.pieces():

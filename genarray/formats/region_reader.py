@@ -39,8 +39,8 @@ class _Seek:
     stop_column: int = COLUMN_LIMIT
 
 
-def whole_body(file: InputFile, header: Header) -> RecordRange:
-    pieces = _after(file.pieces(), header.byte_count)
+def whole_body(file: InputFile, header: Header, in_bulk: bool = False) -> RecordRange:
+    pieces = _after(file.pieces(in_bulk), header.byte_count)
     if header.bcf:
         return RecordRange(pieces, file.size, lambda: 1, ", record {}")
     return RecordRange(pieces, file.size, lambda: header.line_count + 1)
@@ -82,7 +82,7 @@ class FileSource(RecordSource):
     ) -> list[RecordRange]:
         file, header = self.file, self.header
         if self.index is None:
-            return [whole_body(file, header)]
+            return [whole_body(file, header, in_bulk=True)]
         index = checked_index(file, header, self.index)
         # Whether an index counts LEN and SVLEN depends on the version of the program that made it.
         knows_ends = index.knows_ends and not header.length_keys
@@ -240,10 +240,15 @@ def _after(pieces: Iterator[Piece], skipped: int) -> Iterator[Piece]:
     return filter(attrgetter("text"), map(rest, pieces))
 
 
-def pieces_between(file: InputFile, start: int, stop: int = 2**63) -> Iterator[Piece]:
-    """The text between two virtual offsets; by default, to the file's end."""
+def pieces_between(
+    file: InputFile, start: int, stop: int = 2**63, bulk_stop: int = 0
+) -> Iterator[Piece]:
+    """The text between two virtual offsets; by default, to the file's end.
+
+    It comes in larger pieces up to `bulk_stop`, as far as which the caller expects to read.
+    """
     first, last, skipped = start >> 16, stop >> 16, start & 0xFFFF
-    blocks, offset = file.bgzf_blocks(first), first
+    blocks, offset = file.bgzf_blocks(first, min(bulk_stop >> 16, last)), first
 
     def next_piece() -> Piece:
         nonlocal offset
@@ -273,7 +278,7 @@ def _read_seek(file: InputFile, header: Header, index_path: str, seek: _Seek) ->
             raise _mismatch(file, index_path)
     if not header.bcf and _skips_a_record(file, seek):
         raise _mismatch(file, index_path)
-    pieces = pieces_between(file, seek.start, seek.stop)
+    pieces = pieces_between(file, seek.start, seek.stop, seek.estimated_stop)
     if header.bcf or seek.last_pos is None:
         yield from pieces
     else:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from genarray.core.batch import Blocks, Records
+from genarray.core.batch import Blocks, Records, true_lengths
 from genarray.core.contigs import ContigMap
 from genarray.core.errors import InputError
 from genarray.core.intervals import Int64s, Intervals
@@ -59,7 +59,7 @@ class Relocation:
         cells, contig = records.cells, self._contigs_of(records.starts)
         if self._is_resized[contig].any():
             places = cells["column"] - self._old.offsets[contig] + cells["shift"]
-            room, lengths = self._lengths[contig], cells["span"] + cells["overhang"]
+            room, lengths = self._lengths[contig], true_lengths(cells)
             self._check_room(contig, places, room + 1)  # a telomere is one past the end
             inside = places.clip(0, room - 1)
             cells["column"], cells["shift"] = inside + self._old.offsets[contig], places - inside

@@ -24,7 +24,7 @@ _BLANK = ' \t\r\n"'
 _QUOTED_WITH_TAB = re.compile(rb'"(?<![^\t\n]")(?:[^"\t\n]|"")*+\t(?:[^"\n]|"")*+"(?![^\t\r\n])')
 
 
-class Rows(NamedTuple):
+class TableRows(NamedTuple):
     """`begin` has the file's own numbers. An empty cell is null if no other follows it."""
 
     begin: Int64s
@@ -53,7 +53,7 @@ class IndexedTable:
 
     def rows(
         self, contig: str, ranges: Intervals, columns: Sequence[int], chunk_bytes: int
-    ) -> Iterator[Rows]:
+    ) -> Iterator[TableRows]:
         """In order: those that overlap the ranges, which have the file's numbers, and some others.
 
         A row whose position cannot be read is left out.
@@ -85,7 +85,7 @@ class IndexedTable:
                 raise self._mismatch()
             if len(begin):
                 previous = int(begin[-1])
-                yield Rows(begin, cells)
+                yield TableRows(begin, cells)
 
     def _lines(self, contig: IndexedContig, ranges: Intervals) -> Iterator[bytes]:
         pieces: Iterator[Piece] = iter(())

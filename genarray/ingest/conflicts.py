@@ -23,7 +23,8 @@ from genarray.storage.log.extents import (
     surviving,
     visible_extents,
 )
-from genarray.storage.log.state import Part, State
+from genarray.storage.log.parts import Part
+from genarray.storage.log.state import State
 
 _START_AFRESH = "set delete_and_create_tiledb_array to start afresh"
 

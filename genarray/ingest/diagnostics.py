@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable
 
 from genarray.core.errors import GenarrayWarning, abridged
 from genarray.ingest.plan import Plan, dropped_note
-from genarray.storage.log.state import Part, State
+from genarray.storage.log.parts import Part
+from genarray.storage.log.state import State
 
 
 def warn_of(notes: Iterable[str]) -> None:

@@ -1,7 +1,7 @@
 """Finds what a store has already of a load's samples, so that further intervals repeat nothing.
 
-A sample's records come in pieces, each from one source and for one set of intervals. A new piece
-leaves out the records that overlap the earlier pieces of the same records.
+A sample's records come in instalments, each from one source and for one set of intervals. A new
+one leaves out the records that overlap the earlier instalments of the same records.
 """
 
 from collections import defaultdict
@@ -28,7 +28,7 @@ from genarray.storage.log.tables import CallsetTable
 Ranges = tuple[tuple[int, int], ...]
 
 
-class Piece(NamedTuple):
+class Instalment(NamedTuple):
     """One callset of a load."""
 
     name: str
@@ -41,9 +41,9 @@ class Piece(NamedTuple):
     stored: Ranges = ()  # and those that this workspace has committed
 
 
-Pair = tuple[Piece, Piece]
+Pair = tuple[Instalment, Instalment]
 Agree = Callable[[Plan, IntervalSets, Sequence[Pair]], Sequence[bool]]
-"""For each new piece and earlier one: whether they have the same records where both reach."""
+"""For each new instalment and earlier one: whether they have the same records where both reach."""
 
 
 def with_held(plan: Plan, state: State, agree: Agree) -> Plan:
@@ -56,31 +56,35 @@ def with_held(plan: Plan, state: State, agree: Agree) -> Plan:
     load, sets = plan.load, IntervalSets(plan.intervals, state.intervals)
     given = plan.as_of(state).load.callsets
     extents = [] if load.erases or load.replaces else visible_extents(state)
-    earlier = stored_pieces(extents, given)
+    earlier = stored_instalments(extents, given)
     is_known = given.named(earlier) | ~given.is_first("name")
     is_known = given.among(given.where(is_known), "name") & ~given.gone
     is_known &= np.isin(given.source_of, [*plan.sources])
 
     held: dict[int, str] = {}  # by callset
-    arrivals: dict[Piece, _Arrival] = {}
+    arrivals: dict[Instalment, _Arrival] = {}
     unsettled, own = unsettled_loads(state), _own_columns(plan)
     lineups, neighbours = dict[str, _Lineup](), Neighbours(sets)
     # From left to right, since a workspace may lack a record that reaches in from its neighbour's.
-    pieces = _pieces(given, np.flatnonzero(is_known), "")
-    for piece in sorted(pieces, key=lambda each: _first_column(sets, each)):
-        if piece.name not in lineups:
-            lineups[piece.name] = _Lineup(earlier.get(piece.name, []), unsettled, neighbours)
-        lineup = lineups[piece.name]
-        if same := [e for e in lineup.of_file(piece) if e.intervals == piece.intervals]:
-            held[piece.callset] = same[0].held  # so that it is known as the same data
+    instalments = _instalments(given, np.flatnonzero(is_known), "")
+    for instalment in sorted(instalments, key=lambda each: _first_column(sets, each)):
+        if instalment.name not in lineups:
+            lineups[instalment.name] = _Lineup(
+                earlier.get(instalment.name, []), unsettled, neighbours
+            )
+        lineup = lineups[instalment.name]
+        if same := [e for e in lineup.of_file(instalment) if e.intervals == instalment.intervals]:
+            held[instalment.callset] = same[0].held  # so that it is known as the same data
         else:
-            arrivals[piece] = lineup.arrival(piece)
-        lineup.add(piece)
+            arrivals[instalment] = lineup.arrival(instalment)
+        lineup.add(instalment)
 
     verdicts: dict[Pair, bool] = {}
-    whole = cache(lambda pieces: _union(sets, pieces))
+    whole = cache(lambda instalments: _union(sets, instalments))
 
-    def agreeing(candidates: Mapping[Piece, Iterable[Piece]]) -> dict[Piece, list[Piece]]:
+    def agreeing(
+        candidates: Mapping[Instalment, Iterable[Instalment]],
+    ) -> dict[Instalment, list[Instalment]]:
         found = {
             new: [*_forerunners(new, olds, arrivals[new].beside, unsettled, own)]
             for new, olds in candidates.items()
@@ -93,9 +97,11 @@ def with_held(plan: Plan, state: State, agree: Agree) -> Plan:
             for new, olds in found.items()
         }
 
-    # There may be thousands of shards, and those beyond its neighbours add nothing to a piece.
+    # There may be thousands of shards, and those beyond an instalment's neighbours add nothing.
     forerunners = agreeing({new: each.near for new, each in arrivals.items()})
-    covers = cache(lambda pieces, gates: whole(pieces).contain(np.array(gates, np.int64)).all())
+    covers = cache(
+        lambda instalments, gates: whole(instalments).contain(np.array(gates, np.int64)).all()
+    )
     doubted = [n for n, olds in forerunners.items() if not covers(_scopes(olds), arrivals[n].gates)]
     forerunners |= agreeing(
         {new: lineups[new.name].first(arrivals[new].earlier) for new in doubted}
@@ -105,7 +111,7 @@ def with_held(plan: Plan, state: State, agree: Agree) -> Plan:
     contigs, spent = plan.loader.vid.contigs, []
     # No record reaches from one contig into the next.
     reach = cache(lambda name: contigs.whole(sets[name]) if name else EVERYWHERE)
-    union = cache(lambda name, pieces: whole(pieces) & reach(name))
+    union = cache(lambda name, instalments: whole(instalments) & reach(name))
     name_of = cache(lambda columns: sets.add(columns) if columns else "")
     for new, olds in forerunners.items():
         for old in (old for old in olds if old.load in unsettled):
@@ -121,43 +127,51 @@ def with_held(plan: Plan, state: State, agree: Agree) -> Plan:
 
 
 class _Arrival(NamedTuple):
-    """What a new piece finds of its sample."""
+    """What a new instalment finds of its sample."""
 
-    earlier: int  # how many pieces it has
-    near: list[Piece]
+    earlier: int  # how many instalments it has
+    near: list[Instalment]
     gates: tuple[int, ...]  # as `Neighbours.of` gives them
     beside: set[str]  # the intervals for which its file is loaded
 
 
 class _Lineup:
-    """A sample's pieces, in the order in which they come."""
+    """A sample's instalments, in the order in which they come."""
 
-    def __init__(self, stored: list[Piece], unsettled: set[str], neighbours: Neighbours) -> None:
-        self._pieces, self._neighbours, self._series = list[Piece](), neighbours, EMPTY_SERIES
-        self._by_file = defaultdict[tuple[str, int], list[Piece]](list)
-        self._unsettled = [n for n, piece in enumerate(stored) if piece.load in unsettled]
-        for piece in stored:
-            self.add(piece)
+    def __init__(
+        self, stored: list[Instalment], unsettled: set[str], neighbours: Neighbours
+    ) -> None:
+        self._instalments, self._neighbours, self._series = (
+            list[Instalment](),
+            neighbours,
+            EMPTY_SERIES,
+        )
+        self._by_file = defaultdict[tuple[str, int], list[Instalment]](list)
+        self._unsettled = [n for n, instalment in enumerate(stored) if instalment.load in unsettled]
+        for instalment in stored:
+            self.add(instalment)
 
-    def add(self, piece: Piece) -> None:
-        self._pieces.append(piece)
-        self._by_file[piece.file].append(piece)
-        self._series = self._neighbours.extended(self._series, piece.intervals)
+    def add(self, instalment: Instalment) -> None:
+        self._instalments.append(instalment)
+        self._by_file[instalment.file].append(instalment)
+        self._series = self._neighbours.extended(self._series, instalment.intervals)
 
-    def of_file(self, piece: Piece) -> list[Piece]:
-        return self._by_file[piece.file]
+    def of_file(self, instalment: Instalment) -> list[Instalment]:
+        return self._by_file[instalment.file]
 
-    def first(self, count: int) -> list[Piece]:
-        return self._pieces[:count]
+    def first(self, count: int) -> list[Instalment]:
+        return self._instalments[:count]
 
-    def arrival(self, piece: Piece) -> _Arrival:
-        places, gates = self._neighbours.of(self._series, piece.intervals)
-        beside = {piece.intervals, *(each.intervals for each in self.of_file(piece))}
-        near = [self._pieces[n] for n in sorted({*places, *self._unsettled})]
-        return _Arrival(len(self._pieces), near, gates, beside)
+    def arrival(self, instalment: Instalment) -> _Arrival:
+        places, gates = self._neighbours.of(self._series, instalment.intervals)
+        beside = {instalment.intervals, *(each.intervals for each in self.of_file(instalment))}
+        near = [self._instalments[n] for n in sorted({*places, *self._unsettled})]
+        return _Arrival(len(self._instalments), near, gates, beside)
 
 
-def stored_pieces(extents: Iterable[PartitionExtent], given: Callsets) -> dict[str, list[Piece]]:
+def stored_instalments(
+    extents: Iterable[PartitionExtent], given: Callsets
+) -> dict[str, list[Instalment]]:
     """Of the given samples, by name."""
     alike = defaultdict(list)
     for extent in extents:
@@ -168,28 +182,32 @@ def stored_pieces(extents: Iterable[PartitionExtent], given: Callsets) -> dict[s
         numbers = numbers[group[0].members().among(given, "name")]
         ranges = tuple(Intervals.of((each.begin, each.stop) for each in group))
         stored = tuple(Intervals.of((each.begin, each.stop) for each in group if each.part))
-        for piece in _pieces(load.callsets, numbers, load.id):
-            found[piece.name].append(piece._replace(ranges=ranges, stored=stored))
+        for instalment in _instalments(load.callsets, numbers, load.id):
+            found[instalment.name].append(instalment._replace(ranges=ranges, stored=stored))
     return dict(found)
 
 
-def loaded_columns(sets: IntervalSets) -> Callable[[Iterable[Piece]], Intervals]:
-    """A function that gives the columns for which some pieces were loaded."""
+def loaded_columns(sets: IntervalSets) -> Callable[[Iterable[Instalment]], Intervals]:
+    """A function that gives the columns for which some instalments were loaded."""
     union = cache(lambda scopes: _union(sets, scopes))
-    return lambda pieces: union(_scopes(pieces))
+    return lambda instalments: union(_scopes(instalments))
 
 
-def _pieces(callsets: Callsets, numbers: Int64s, load: str) -> Iterator[Piece]:
+def _instalments(callsets: Callsets, numbers: Int64s, load: str) -> Iterator[Instalment]:
     chosen = callsets.take(numbers)
     *_, form_of, forms = callsets.sources.columns
     columns = chosen.data_keys(), form_of[chosen.source_of].tolist(), numbers.tolist()
     for (fingerprint, index, name), form, number in zip(*columns, strict=True):
         scope = forms[form].intervals, forms[form].held
-        yield Piece(name, (fingerprint, index), *scope, load, number)
+        yield Instalment(name, (fingerprint, index), *scope, load, number)
 
 
-def _first_column(sets: IntervalSets, piece: Piece) -> int:
-    return sets[piece.intervals].start if piece.intervals and sets[piece.intervals] else 0
+def _first_column(sets: IntervalSets, instalment: Instalment) -> int:
+    return (
+        sets[instalment.intervals].start
+        if instalment.intervals and sets[instalment.intervals]
+        else 0
+    )
 
 
 def _own_columns(plan: Plan) -> tuple[int, int] | None:
@@ -200,12 +218,12 @@ def _own_columns(plan: Plan) -> tuple[int, int] | None:
 
 
 def _forerunners(
-    new: Piece,
-    others: Iterable[Piece],
+    new: Instalment,
+    others: Iterable[Instalment],
     beside: set[str],
     unsettled: set[str],
     own: tuple[int, int] | None,
-) -> Iterator[Piece]:
+) -> Iterator[Instalment]:
     """Those that may be of the same records.
 
     Files that are loaded for the same intervals, as by chromosome, are meant to stand side by side.
@@ -217,8 +235,8 @@ def _forerunners(
             yield old
 
 
-def _scopes(pieces: Iterable[Piece]) -> frozenset[tuple[str, str, Ranges]]:
-    return frozenset((each.intervals, each.held, each.ranges) for each in pieces)
+def _scopes(instalments: Iterable[Instalment]) -> frozenset[tuple[str, str, Ranges]]:
+    return frozenset((each.intervals, each.held, each.ranges) for each in instalments)
 
 
 def _union(sets: IntervalSets, scopes: Iterable[tuple[str, str, Ranges]]) -> Intervals:

@@ -23,7 +23,8 @@ from genarray.ingest.plan import Plan
 from genarray.runtime.tuning import DEFAULT_TUNING
 from genarray.storage.log.extents import PartitionExtent, live_callsets, surviving
 from genarray.storage.log.interval_sets import IntervalSets
-from genarray.storage.log.state import Part, State
+from genarray.storage.log.parts import Part
+from genarray.storage.log.state import State
 from genarray.storage.segment.reader import Segment, cut_by_size
 
 _STEP_BYTES = 2**24

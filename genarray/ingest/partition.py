@@ -20,7 +20,8 @@ from genarray.storage.log import workers
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Abort, Entry, Lease, Publish, Stage
 from genarray.storage.log.extents import unsettled_loads, visible_extents
-from genarray.storage.log.state import Part, State
+from genarray.storage.log.parts import Part
+from genarray.storage.log.state import State
 from genarray.storage.segment.folders import discard
 from genarray.storage.segment.reader import Segment
 

@@ -7,7 +7,7 @@ from genarray.core.callsets import Callsets, DataKey, Source
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.errors import ConflictError, abridged
 from genarray.fs.locations import Location
-from genarray.ingest.held import loaded_columns, stored_pieces
+from genarray.ingest.held import loaded_columns, stored_instalments
 from genarray.ingest.overlaps import Footprint, clash, file_footprint, stored_footprints
 from genarray.ingest.plan import Plan
 from genarray.storage.log.extents import PartitionExtent, committed_extents, live_callsets
@@ -61,9 +61,9 @@ def _check_intervals(
     plan: Plan, new: Callsets, committed: list[PartitionExtent], state: State
 ) -> None:
     columns_of = loaded_columns(IntervalSets(plan.intervals, state.intervals))
-    given = stored_pieces([PartitionExtent(plan.load, 0, 0, COLUMN_LIMIT, None)], new)
+    given = stored_instalments([PartitionExtent(plan.load, 0, 0, COLUMN_LIMIT, None)], new)
     is_wider = cache(lambda old, new: bool(old - new))
-    held = stored_pieces(committed, new).items()
+    held = stored_instalments(committed, new).items()
     if names := [name for name, old in held if is_wider(columns_of(old), columns_of(given[name]))]:
         raise ConflictError(
             f"the replacement would also hide what the store has of {abridged(names)} outside "

@@ -111,7 +111,7 @@ def _write(loader: Loader, rank: int, tuning: Tuning, listed: Listed, target: Pa
         return set()
     file = open_input(loader, listed)
     dropped: set[str] = set()
-    texts: Iterable[bytes | bytearray]
+    texts: Iterable[bytes]
     if listed.kind == "vcf":
         source = FileSource(file, current_index(file), read_header(file))
         fields = merge_fields(source.header.fields)

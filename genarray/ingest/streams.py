@@ -24,7 +24,8 @@ from genarray.runtime.tuning import Tuning
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import Entry, Publish, Stage
 from genarray.storage.log.extents import visible_extents
-from genarray.storage.log.state import Part, State
+from genarray.storage.log.parts import Part
+from genarray.storage.log.state import State
 from genarray.storage.log.workers import STREAM, Worker, forget_dead
 from genarray.storage.segment.folders import discard
 

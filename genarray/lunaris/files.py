@@ -17,7 +17,7 @@ from genarray.core.errors import InputError, abridged
 from genarray.core.validation import OBJECT, STRING
 from genarray.formats.files import input_file
 from genarray.formats.tabix import find_index
-from genarray.formats.tabix_table import IndexedTable, Rows, split_cells, whole_numbers
+from genarray.formats.tabix_table import IndexedTable, TableRows, split_cells, whole_numbers
 from genarray.lunaris.columns import Nested, Plain
 from genarray.lunaris.step import Step
 from genarray.lunaris.stream import Batch, Core, Stream, Table, locus_order
@@ -177,8 +177,10 @@ def _typed(step: Step, name: str, texts: pa.Array, types: dict[str, str]) -> Pla
         raise step.error("types", f"{name} is not all {types[name]}: {error}; {advice}") from None
 
 
-def _whole_positions(chunks: Iterable[Rows], on_read: Callable[[], None]) -> Iterator[Rows]:
-    held: Rows | None = None
+def _whole_positions(
+    chunks: Iterable[TableRows], on_read: Callable[[], None]
+) -> Iterator[TableRows]:
+    held: TableRows | None = None
     for begin, cells in chunks:
         on_read()
         if held:
@@ -188,7 +190,7 @@ def _whole_positions(chunks: Iterable[Rows], on_read: Callable[[], None]) -> Ite
         cut = int(begin.clip(1).searchsorted(max(begin[-1], 1)))
         if len(begin) - cut > MAX_ROWS_AT_POSITION:
             raise InputError(f"over {MAX_ROWS_AT_POSITION:,} rows begin at {begin[-1]}")
-        yield Rows(begin[:cut], [each[:cut] for each in cells])
-        held = Rows(begin[cut:], [each[cut:] for each in cells])
+        yield TableRows(begin[:cut], [each[:cut] for each in cells])
+        held = TableRows(begin[cut:], [each[cut:] for each in cells])
     if held:
         yield held

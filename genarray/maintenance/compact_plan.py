@@ -9,7 +9,8 @@ from genarray.maintenance.liveness import dead_callsets, live_callsets_by_part
 from genarray.runtime.tuning import Tuning
 from genarray.storage.log.entries import SegmentRef
 from genarray.storage.log.extents import unsettled_loads
-from genarray.storage.log.state import Part, State
+from genarray.storage.log.parts import Part
+from genarray.storage.log.state import State
 from genarray.storage.segment.manifest import SEGMENT_FORMAT
 
 # A load with a batch's worth of samples, and this share of a segment, is not worth copying.

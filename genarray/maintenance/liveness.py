@@ -24,7 +24,8 @@ from genarray.storage.log.entries import (
 )
 from genarray.storage.log.extents import all_extents, unsettled_loads
 from genarray.storage.log.files import DamagedLogError
-from genarray.storage.log.state import Part, State
+from genarray.storage.log.parts import Part
+from genarray.storage.log.state import State
 from genarray.storage.segment.folders import CATALOG, SAMPLE_TABLE
 
 

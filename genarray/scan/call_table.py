@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.core.arrow import as_arrow_strings, distinct_texts, names_at
-from genarray.core.batch import ALLELES, FILTER, ID, Records
+from genarray.core.batch import ALLELES, FILTER, ID, Records, true_lengths
 from genarray.core.contigs import ContigMap
 from genarray.core.fields import GT, Field, is_per_call
 from genarray.core.intervals import Int64s
@@ -128,7 +128,7 @@ class CallTable:
         if name == "CHROM":
             items = names_at(self._contigs.names, contig)
         elif name in ("POS", "END"):
-            lengths = cells["span"] + cells["overhang"] if name == "END" else 1
+            lengths = true_lengths(cells) if name == "END" else 1
             items = pa.array(pos + cells["shift"] + lengths - 1)
         elif name == "QUAL":
             qual, absent = decode(np.ascontiguousarray(cells["qual"]))

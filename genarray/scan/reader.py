@@ -221,8 +221,7 @@ class Scan:
 
     def floor_of(self, step: Intervals) -> int:
         """What starts before this column, and overlaps the step, belongs to an earlier one."""
-        passed = self.request.columns.clip(0, step.start)
-        return max(self.request.floor, passed.stop if passed else 0)
+        return self.request.floor_at(step.start)
 
     def marks(self) -> Int64s:
         """Rising columns of the request, between which about as much data is stored."""

@@ -79,6 +79,11 @@ class Request:
     starts_inside: bool = False  # a record or a site that only reaches into the columns is left out
     floor: int = 0  # records that start before this column belong to an earlier piece
 
+    def floor_at(self, column: int) -> int:
+        """The floor of a piece that begins there."""
+        passed = self.columns.clip(0, column)
+        return max(self.floor, passed.stop if passed else 0)
+
     def check_per_call(self, option: str) -> None:
         for name, field in self.fields.items():
             if not is_per_call(field.key):

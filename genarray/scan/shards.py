@@ -57,9 +57,9 @@ def site_range(snapshot: Snapshot, request: Request, rank: int) -> tuple[int, in
 
 
 def piece_of(request: Request, begin: int, stop: int) -> Request:
-    passed = request.columns.clip(0, begin)
-    floor = max(request.floor, passed.stop if passed else 0)
-    return replace(request, columns=request.columns.clip(begin, stop), floor=floor)
+    return replace(
+        request, columns=request.columns.clip(begin, stop), floor=request.floor_at(begin)
+    )
 
 
 def pieces_of(snapshot: Snapshot, request: Request, stored_bytes: int) -> Iterator[Request]:

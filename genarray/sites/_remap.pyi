@@ -29,8 +29,5 @@ class Filler:
     def has_whole_bands(self, packed: Ragged) -> bool:
         """Whether each site's genotypes are its refs' packed bands, side by side and unchanged."""
 
-    def sum_bands(self, packed: Ragged, terms: Int64s, group_of: Array, sums: Int64s) -> Array:
-        """As `Remapper.sum_packed`."""
-
     def run(self, source: Source, wanted: Array, widths: Int64s, out: Ragged | None) -> None:
         """Without `out`, raise each wanted site's width to what its calls need. With it, write."""

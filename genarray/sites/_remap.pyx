@@ -2,17 +2,17 @@
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t
-from libc.string cimport memcmp, memcpy, memmove, memset
+from libc.string cimport memcmp, memcpy, memmove
 
 from genarray.core._buffer cimport Buffer, extend, release
 from genarray.core._genotypes cimport MAX_PLOIDY, allele_of, code_of, separator_of
 from genarray.core._layout cimport (
     MISSING, PADDING, Cell, View, cells_of, length_of, load, store, view_of
 )
-from genarray.core._packed cimport LISTED, MAX_CALLS, PackedBand, count_calls, packed_band
+from genarray.core._packed cimport PackedBand, packed_band
 from genarray.scan._blocks cimport Block
 from genarray.sites._genotype_order cimport genotype_count, implied_ploidy, plan_sources
-from genarray.sites._resolve cimport ANY_ALLELE, DELETION, RECORD, CallRef, Site, site_allele
+from genarray.sites._resolve cimport ANY_ALLELE, DELETION, CallRef, Site, site_allele
 
 import numpy as np
 
@@ -71,35 +71,6 @@ cdef inline int64_t value_count(const Band* band, int64_t j) noexcept nogil:
     while count and value_at(band, j, count - 1) == PADDING:
         count -= 1
     return count
-
-
-cdef void count_by_group(
-    const PackedBand* band,
-    int64_t size,
-    const int32_t* group_of,
-    const int64_t[::1] sizes,
-    int64_t[:, ::1] counts,
-) noexcept nogil:
-    """As `count_calls`. Those who have the first call are the rest of each group."""
-    cdef const uint8_t* body = band.body
-    cdef int64_t at, group, kind, sample = 0, bits = band.bits, groups = sizes.shape[0]
-    cdef int64_t* count = &counts[0, 0]
-    cdef uint8_t byte
-    memset(count, 0, band.call_count * groups * sizeof(int64_t))
-    if bits == LISTED:
-        for at in range(0, band.body_size, 2):
-            sample += body[at] + 1
-            count[body[at + 1] * groups + group_of[sample - 1]] += 1
-    else:
-        for at in range(band.body_size):
-            byte, sample = body[at], at * 8 // bits
-            while byte and sample < size:
-                count[(byte & (1 << bits) - 1) * groups + group_of[sample]] += 1
-                byte, sample = byte >> bits, sample + 1
-    for group in range(groups):
-        count[group] = sizes[group]
-        for kind in range(1, band.call_count):
-            count[group] -= count[kind * groups + group]
 
 
 @cython.final
@@ -189,48 +160,6 @@ cdef class Filler:
                     return False
                 site, sample, needs_ploidy = site + 1, 0, False
         return site == self.sites.shape[0]
-
-    def sum_bands(
-        self, packed, const int64_t[:, :, ::1] terms, const int32_t[::1] group_of, int64_t[:, :, ::1] sums
-    ):
-        cdef View bands = view_of(packed)
-        cdef uint8_t[::1] is_summed = np.zeros(self.refs.shape[0], np.uint8)
-        cdef int64_t groups = sums.shape[1]
-        cdef int64_t[:, ::1] counts = np.empty((MAX_CALLS, groups), np.int64)
-        cdef int64_t[::1] sizes = np.empty(groups, np.int64)  # of the groups, in the band
-        cdef const int32_t* sized = NULL
-        cdef const int64_t* term
-        cdef int64_t pair[2]
-        cdef PackedBand band
-        cdef Call call
-        cdef int64_t number, kind, group, at, code, counted = -1, sized_count = 0
-        with nogil:
-            for number in range(self.refs.shape[0]):
-                call = self.call_of(&self.refs[number])
-                if self.refs[number].evidence != RECORD or call.count != call.size:
-                    continue
-                if not (length_of(bands, call.cell) and self.is_in_order(&call)):
-                    continue
-                band, is_summed[number] = packed_band(bands, call.cell), True
-                if call.cell != counted and groups == 1:
-                    count_calls(&band, call.size, &counts[0, 0])
-                elif call.cell != counted:
-                    if call.samples != sized or call.size != sized_count:
-                        sized, sized_count, sizes[:] = call.samples, call.size, 0
-                        for at in range(call.size):
-                            sizes[group_of[call.samples[at]]] += 1
-                    count_by_group(&band, call.size, &group_of[call.samples[0]], sizes, counts)
-                counted = call.cell
-                for kind in range(band.call_count):
-                    for at in range(2):
-                        code = band.calls[kind * band.ploidy + at] if at < band.ploidy else PADDING
-                        pair[at] = self.merged(&call, allele_of(code)) + 1
-                        pair[at] = 0 if code == PADDING else pair[at] + 1
-                    term = &terms[pair[0], pair[1], 0]
-                    for group in range(groups):
-                        for at in range(sums.shape[2] if counts[kind, group] else 0):
-                            sums[call.site, group, at] += counts[kind, group] * term[at]
-        return np.asarray(is_summed).view(bool)
 
     cdef inline Call call_of(self, const CallRef* ref) noexcept nogil:
         return Call(

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from genarray.core.batch import ANY_ALLELES, BLOCK, VARIANT, Records
+from genarray.core.batch import ANY_ALLELES, BLOCK, VARIANT, Records, true_lengths
 from genarray.core.contigs import COLUMN_LIMIT
 from genarray.core.errors import GenarrayWarning
 from genarray.core.fields import END, END_FIELD, GT, GT_FIELD, LAA, SVLEN, Field
@@ -236,7 +236,7 @@ def _variant_sites(
     table, layouts = calls.alleles, grouping.layouts
     cells, columns = calls.records.cells.take(grouping.cells), grouping.places >> 2
     lengths, reach = np.ones(len(columns), np.int64), columns + 1
-    np.maximum.at(lengths, grouping.site_of_cell, cells["span"] + cells["overhang"])
+    np.maximum.at(lengths, grouping.site_of_cell, true_lengths(cells))
     np.maximum.at(reach, grouping.site_of_cell, cells["column"] + cells["span"])
     sites = new_sites(columns, columns + lengths)
     for name in "position", "stop":

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from genarray.core.batch import Records
+from genarray.core.batch import Records, true_lengths
 from genarray.core.intervals import Int64s, distinct
 from genarray.core.ragged import Array, first_appearances
 from genarray.sites.alleles import SPANNING_DELETION, Alleles, AlleleTable
@@ -19,7 +19,7 @@ def places_of(cells: Array) -> Int64s:
 
 def fixed_lengths(records: Records, table: AlleleTable) -> Int64s:
     """By cell: the length that its site must have, or 0 if REF can be extended to any."""
-    lengths: Int64s = (records.cells["span"] + records.cells["overhang"]).astype(np.int64)
+    lengths = true_lengths(records.cells)
     is_fixed = table.cells_with(lambda each: each.is_symbolic)
     if table.has_star:
         is_star = table.cells_with(lambda each: each.variant.alts == (SPANNING_DELETION,))

@@ -10,7 +10,6 @@ from genarray.core.errors import QueryError
 from genarray.core.field_numbers import ALT_DEPTH
 from genarray.core.fields import GT, LAA, LOCAL_NUMBERS, Field, FieldType, is_per_call
 from genarray.core.genotypes import code_of, separator_of
-from genarray.core.intervals import Int64s
 from genarray.core.packed import PackedGenotypes
 from genarray.core.ragged import PADDING, Array, Ragged, narrowest_type, offsets_of
 from genarray.runtime.budget import MIN_MEMORY, node_memory
@@ -91,17 +90,6 @@ class Remapper:
         if len(self._batch.patches) or not (is_even and self._filler.has_whole_bands(stored.bands)):
             return None
         return stored.side_by_side(refs["cell"].astype(np.int64).reshape(count, -1))
-
-    def sum_packed(self, terms: Int64s, group_of: Array, sums: Int64s) -> Array:
-        """Add to `sums[site, group]` a row of `terms` for each call of a whole packed band.
-
-        `terms` go by a call's two alleles, each being none, `.`, REF, and so on for all that a
-        site has. Returns which of the refs were taken.
-        """
-        stored = self._gt[0]
-        if not (isinstance(stored, PackedGenotypes) and stored.sizes.shape[1] == 1):
-            return np.zeros(len(self._refs), bool)
-        return self._filler.sum_bands(stored.bands, terms, group_of, sums)
 
     def source(self, field: Field, number: str | None = None) -> Source:
         columns = self.stored(field.key)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genarray.core.batch import ANY_ALLELES, BLOCK, FILLER, Records
+from genarray.core.batch import ANY_ALLELES, BLOCK, FILLER, Records, true_lengths
 from genarray.core.genotypes import allele_of
 from genarray.core.intervals import Int64s, Intervals
 from genarray.core.ragged import Array, Ragged, expand
@@ -46,7 +46,7 @@ class StepRecords:
     def long_cells(self) -> tuple[Int64s, Int64s, Int64s]:
         """Those that can speak past their own site, latest first, with their starts and stops."""
         cells = self.records.cells
-        is_long = (cells["span"] + cells["overhang"] > 1) & (cells["is_block"] != FILLER)
+        is_long = (true_lengths(cells) > 1) & (cells["is_block"] != FILLER)
         chosen = np.flatnonzero(is_long | (cells["is_block"] == BLOCK))
         cells = cells.take(chosen)
         order = np.lexsort((cells["ordinal"], cells["shift"], cells["column"]))[::-1]

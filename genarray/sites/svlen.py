@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genarray.core.arrow import as_arrow_strings, as_ragged, compute, item_texts, whole_lists
-from genarray.core.batch import ALLELES, ANY_ALLELES, Batch
+from genarray.core.batch import ALLELES, ANY_ALLELES, Batch, true_lengths
 from genarray.core.fields import SVLEN
 from genarray.core.intervals import Int64s
 
@@ -30,7 +30,7 @@ def svlens_of(records: Batch) -> Svlens:
     if SVLEN not in records.columns or not len(records.columns[SVLEN].values):
         return [()], np.zeros(len(records), np.int64)
     texts = as_arrow_strings(with_svlen_as_text(records).columns[SVLEN])
-    lengths = records.cells["span"] + records.cells["overhang"]
+    lengths = true_lengths(records.cells)
     return parse_svlens(as_arrow_strings(records.columns[ALLELES]), texts, lengths)
 
 

@@ -15,7 +15,7 @@ from genarray.core.ragged import offsets_of
 from genarray.core.regions import THE_STORE, Regions, as_regions
 from genarray.fs.locations import Location
 from genarray.storage.log.catalog_entries import Annotation
-from genarray.storage.log.state import CatalogState
+from genarray.storage.log.catalog_state import CatalogState
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -13,14 +13,14 @@ from genarray.core.ragged import Array
 from genarray.formats.folders import Folder, FolderSource
 from genarray.formats.source import Scope
 from genarray.fs.locations import Location
-from genarray.ingest.held import Pair, Piece
+from genarray.ingest.held import Instalment, Pair
 from genarray.ingest.plan import Plan
 from genarray.scan.request import Request
 from genarray.scan.snapshot import Snapshot
 from genarray.storage.log.interval_sets import IntervalSets
 from genarray.workflows.call_sums import CallSums, Keeps, chosen_sums, source_sums
 
-_Sums = dict[Piece, tuple[CallSums, int]]  # and the piece's place in them
+_Sums = dict[Instalment, tuple[CallSums, int]]  # and the instalment's place in them
 
 
 def agreements(
@@ -88,77 +88,79 @@ class _Reaching:
         """The new sources' intervals, and the samples for which that may be so."""
         self._columns, self._names, self._noted = columns, names, set[tuple[str, int]]()
 
-    def noting(self, pieces: list[Piece]) -> Keeps | None:
+    def noting(self, instalments: list[Instalment]) -> Keeps | None:
         def keeps(owners: Int64s, starts: Int64s) -> Array:
-            self._noted.update(self._from_outside(pieces, owners, starts).values())
+            self._noted.update(self._from_outside(instalments, owners, starts).values())
             return np.ones(len(owners), bool)
 
         return keeps if self._names else None
 
-    def keeping(self, pieces: list[Piece]) -> Keeps | None:
+    def keeping(self, instalments: list[Instalment]) -> Keeps | None:
         def keeps(owners: Int64s, starts: Int64s) -> Array:
             is_kept = np.ones(len(owners), bool)
-            for call, place in self._from_outside(pieces, owners, starts).items():
+            for call, place in self._from_outside(instalments, owners, starts).items():
                 is_kept[call] = place in self._noted or place[0] not in self._names
             return is_kept
 
         return keeps if self._names else None
 
     def _from_outside(
-        self, pieces: list[Piece], owners: Int64s, starts: Int64s
+        self, instalments: list[Instalment], owners: Int64s, starts: Int64s
     ) -> dict[int, tuple[str, int]]:
         calls = np.flatnonzero(~self._columns.contain(starts)).tolist()
-        return {call: (pieces[owners[call]].name, int(starts[call])) for call in calls}
+        return {call: (instalments[owners[call]].name, int(starts[call])) for call in calls}
 
 
-def _source_of(plan: Plan, piece: Piece) -> int:
-    return int(plan.load.callsets.source_of[piece.callset])
+def _source_of(plan: Plan, instalment: Instalment) -> int:
+    return int(plan.load.callsets.source_of[instalment.callset])
 
 
-def _may_lack(plan: Plan, piece: Piece) -> bool:
-    return plan.sources[_source_of(plan, piece)].may_lack_reaching
+def _may_lack(plan: Plan, instalment: Instalment) -> bool:
+    return plan.sources[_source_of(plan, instalment)].may_lack_reaching
 
 
 def _of_sources(
     plan: Plan,
-    pieces: list[Piece],
+    instalments: list[Instalment],
     scope: Scope,
     chooses: Callable[[Records], Array],
-    keeper: Callable[[list[Piece]], Keeps | None],
+    keeper: Callable[[list[Instalment]], Keeps | None],
 ) -> _Sums:
-    together: defaultdict[Folder | int, list[Piece]] = defaultdict(list)
-    for piece in sorted(pieces, key=lambda piece: piece.callset):
-        source = plan.sources[number := _source_of(plan, piece)]
-        together[source.folder if isinstance(source, FolderSource) else number].append(piece)
+    together: defaultdict[Folder | int, list[Instalment]] = defaultdict(list)
+    for instalment in sorted(instalments, key=lambda instalment: instalment.callset):
+        source = plan.sources[number := _source_of(plan, instalment)]
+        together[source.folder if isinstance(source, FolderSource) else number].append(instalment)
     found = _Sums()
     for home, own in together.items():
         indexes = defaultdict(list)
-        for piece in own:
-            indexes[plan.sources[_source_of(plan, piece)]].append(piece.file[1])
+        for instalment in own:
+            indexes[plan.sources[_source_of(plan, instalment)]].append(instalment.file[1])
         learner = plan.learner_for(None if isinstance(home, Folder) else home)
         sums = source_sums(indexes, learner, scope, chooses, keeper(own))
-        found |= {piece: (sums, place) for place, piece in enumerate(own)}
+        found |= {instalment: (sums, place) for place, instalment in enumerate(own)}
     return found
 
 
 def _of_store(
     snapshot: Snapshot,
-    pieces: list[Piece],
+    instalments: list[Instalment],
     columns: Intervals,
     chooses: Callable[[Records], Array],
-    keeper: Callable[[list[Piece]], Keeps | None],
+    keeper: Callable[[list[Instalment]], Keeps | None],
 ) -> _Sums:
-    places = {(piece.load, piece.callset): place for place, piece in enumerate(pieces)}
-    request = Request(columns, [*{piece.name for piece in pieces}], {})
+    places = {
+        (instalment.load, instalment.callset): place for place, instalment in enumerate(instalments)
+    }
+    request = Request(columns, [*{instalment.name for instalment in instalments}], {})
     sums = chosen_sums(
         snapshot,
         request,
-        len(pieces),
+        len(instalments),
         lambda load: [places.get((load.id, number), -1) for number in range(len(load.table))],
         lambda records, _: chooses(records),
-        keeps=keeper(pieces),
+        keeps=keeper(instalments),
     )
-    return {piece: (sums, place) for place, piece in enumerate(pieces)}
+    return {instalment: (sums, place) for place, instalment in enumerate(instalments)}
 
 
 def _are_equal(new: CallSums, new_place: int, old: CallSums, old_place: int) -> bool:

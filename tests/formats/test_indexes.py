@@ -62,8 +62,8 @@ def test_a_rank_inflates_little_more_than_its_range(tmp_path, monkeypatch, form,
     loader = write_loader(tmp_path, [path], CONTIGS, begins)
     inflated, blocks = [], InputFile.bgzf_blocks
 
-    def counted(file, offset):
-        for piece in blocks(file, offset):
+    def counted(file, *given):
+        for piece in blocks(file, *given):
             inflated.append(piece.stop - piece.start if file.path == str(path) else 0)
             yield piece
 

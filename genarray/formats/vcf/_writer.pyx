@@ -6,7 +6,9 @@ from libc.string cimport memcpy, memset
 
 from genarray.core._buffer cimport Buffer, append, drain, extend, release
 from genarray.core._genotypes cimport PIPE, SLASH, allele_of, separator_of
-from genarray.core._layout cimport MISSING, PADDING, View, as_float, float_code, length_of, load, view_of
+from genarray.core._layout cimport (
+    MISSING, PADDING, View, as_float, float_code, item, length_of, load, view_of
+)
 from genarray.formats.vcf._digits cimport ROOM, put_float, put_integer, put_rounded
 
 import numpy as np
@@ -37,12 +39,6 @@ cdef struct Column:
 
 # A value with the separator before it, in the low bytes, and their number in the top byte.
 ctypedef uint64_t Spelling
-
-ctypedef fused Code:
-    int8_t
-    int16_t
-    int32_t
-    int64_t
 
 
 cdef bint needs_mark(const Column* column, int64_t sample, int64_t samples) noexcept nogil:
@@ -143,11 +139,11 @@ fill_spellings()
 
 
 cdef inline void place_codes(
-    const Code* codes, int64_t count, uint16_t table, uint16_t* places, uint8_t* is_long
+    const item* codes, int64_t count, uint16_t table, uint16_t* places, uint8_t* is_long
 ) noexcept nogil:
     """Find each code's place in SPELLINGS. The first loop is one that compilers vectorise."""
     cdef int64_t sample
-    cdef Code lowest = 0, highest = 0
+    cdef item lowest = 0, highest = 0
     for sample in range(count):
         lowest, highest = min(lowest, codes[sample]), max(highest, codes[sample])
         places[sample] = codes[sample] + <uint16_t>(table * CODES - PADDING)
@@ -304,12 +300,12 @@ def line_prefixes(fixed, dict info):
         release(&tables)
 
 
-cdef inline int put_item(Buffer* out, const Column* item, int64_t site, bint is_first) except -1 nogil:
+cdef inline int put_item(Buffer* out, const Column* info, int64_t site, bint is_first) except -1 nogil:
     append(out, <const char*>";", not is_first)
-    append(out, item.name, item.name_length)
-    if length_of(item.values, site) > 1 or item.values.values[item.values.offsets[site]] != c';':
+    append(out, info.name, info.name_length)
+    if length_of(info.values, site) > 1 or info.values.values[info.values.offsets[site]] != c';':
         extend(out, 1)[0] = c'='
-        put_text(out, item.values, site)
+        put_text(out, info.values, site)
 
 
 @cython.final

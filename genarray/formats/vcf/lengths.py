@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from genarray.core.arrow import distinct_texts
-from genarray.core.batch import ALLELES, ANY_ALLELES, FILLER, Records
+from genarray.core.batch import ALLELES, ANY_ALLELES, FILLER, Records, true_lengths
 from genarray.core.contigs import UNKNOWN_LENGTH, ContigMap
 from genarray.core.fields import END, GT, LEN, SVLEN, is_per_call
 from genarray.core.genotypes import allele_of
@@ -25,7 +25,7 @@ def settle_lengths(
     cells = records.cells
     texts, kinds = distinct_texts(records.columns[ALLELES])
     alleles = [text.split(",") for text in texts]
-    lengths = cells["span"] + cells["overhang"]
+    lengths = true_lengths(cells)
     if SVLEN in keys:
         lengths = np.maximum(lengths, _structural_lengths(records, alleles, kinds))
     if LEN in keys:

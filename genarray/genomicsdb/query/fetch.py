@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from genarray.core.batch import FILLER, FILTER, ID, Records
+from genarray.core.batch import FILLER, FILTER, ID, Records, true_lengths
 from genarray.core.fields import END, GT_FIELD, Field, FieldType
 from genarray.core.genotypes import allele_of
 from genarray.core.intervals import Int64s, Intervals
@@ -93,7 +93,7 @@ class Fetch:
         keeps_span |= records.columns[END].has_value
         # LEN and SVLEN stand for END.
         ref_lengths = np.array([len(each.ref) for each in table.distinct], np.int64)
-        keeps_span |= cells["span"] + cells["overhang"] > ref_lengths[table.of_cell]
+        keeps_span |= true_lengths(cells) > ref_lengths[table.of_cell]
         cells["span"][~keeps_span] = 1
         kept = (cells["is_block"] != FILLER) & scan.columns.overlap(records.starts, records.stops)
         order = np.lexsort((cells["row"], cells["ordinal"], cells["shift"], cells["column"]))

@@ -20,9 +20,6 @@ cdef extern from *:
     enum: HIGHEST_PL
     double likelihoods[]
 
-cdef enum:
-    MAX_ALLELES = 50
-
 # Of 32-bit integers, with a band of all the samples for each site.
 cdef struct Columns:
     View gt, pl, ad, gq, dp, min_dp, sb

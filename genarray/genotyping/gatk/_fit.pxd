@@ -1,5 +1,8 @@
 from libc.stdint cimport int32_t, uint64_t
 
+cpdef enum:
+    MAX_ALLELES = 50
+
 cpdef enum Outcome:
     FITTED
     UNFITTED  # it has no ALT or no depth

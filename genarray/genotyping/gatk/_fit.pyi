@@ -8,6 +8,7 @@ from genarray.core.ragged import Array
 from genarray.genotyping.gatk.calls import Calls
 from genarray.genotyping.options import GatkOptions
 
+MAX_ALLELES: int
 FIT: np.dtype[Any]
 ALLELE_FIT: np.dtype[Any]
 

@@ -8,7 +8,7 @@ from libc.string cimport memset
 from genarray.core._buffer cimport Buffer, extend, release
 from genarray.core._genotypes cimport MAX_PLOIDY
 from genarray.genotyping.gatk._calls cimport (
-    MAX_ALLELES, Call, Columns, SiteCalls, calls_at, columns_of, has_no_reads, likelihood, prepared,
+    Call, Columns, SiteCalls, calls_at, columns_of, has_no_reads, likelihood, prepared,
     value,
 )
 from genarray.sites._genotype_order cimport genotype_count, next_genotype, plan_sources

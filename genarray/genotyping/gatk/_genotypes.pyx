@@ -9,9 +9,10 @@ from genarray.core._buffer cimport Buffer, append_int64, drain, drain_offsets, e
 from genarray.core._genotypes cimport FIRST, MAX_PLOIDY, PIPE, SLASH, allele_of, code_of
 from genarray.core._layout cimport MISSING, PADDING, View, length_of, load, store, view_of
 from genarray.genotyping.gatk._calls cimport (
-    MAX_ALLELES, Call, Columns, SiteCalls, calls_at, columns_of, first_value, has_no_reads,
+    Call, Columns, SiteCalls, calls_at, columns_of, first_value, has_no_reads,
     likelihood, prepared, value,
 )
+from genarray.genotyping.gatk._fit cimport MAX_ALLELES
 from genarray.sites._genotype_order cimport (
     genotype_count, implied_ploidy, next_genotype, plan_sources
 )

@@ -11,10 +11,10 @@ from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, expand
 from genarray.formats.vcf.writer import exact_texts
 from genarray.genotyping.gatk import numbers
+from genarray.genotyping.gatk._fit import MAX_ALLELES
 from genarray.genotyping.gatk.called import Called
 from genarray.genotyping.gatk.info import LEAST_SAMPLES, info_field
 from genarray.genotyping.gatk.numbers import rounded
-from genarray.genotyping.gatk.sites import MAX_ALLELES
 
 _RANK_SUMS = "BaseQRankSum", "MQRankSum", "ReadPosRankSum"
 _STRANDS, _SQUARES = "INFO/AS_SB_TABLE", "INFO/AS_RAW_MQ"

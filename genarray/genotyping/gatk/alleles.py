@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from genarray.core.ragged import Array
-from genarray.genotyping.gatk._fit import Outcome
+from genarray.genotyping.gatk._fit import MAX_ALLELES, Outcome
 from genarray.genotyping.gatk._genotypes import CHOSEN
-from genarray.genotyping.gatk.sites import MAX_ALLELES
 from genarray.sites.alleles import SPANNING_DELETION, shared_length
 from genarray.sites.resolve import SiteBatch
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 from genarray.core.arrow import as_lists
 from genarray.core.intervals import Int64s
 from genarray.core.ragged import Array, expand, offsets_of
+from genarray.genotyping.gatk._fit import MAX_ALLELES
 from genarray.genotyping.gatk.calls import CombinedSites
 from genarray.genotyping.gatk.numbers import site_seeds
-from genarray.genotyping.gatk.sites import MAX_ALLELES
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from genarray.core.arrow import as_lists
+from genarray.core.batch import true_lengths
 from genarray.core.fields import COUNT_FIELDS, END_FIELD, Field, FieldType
 from genarray.core.ragged import Array
 from genarray.genotyping.gatk import numbers
@@ -70,7 +71,7 @@ def symbolic_ends(called: Called, alleles: Sequence[tuple[str, ...]]) -> pa.Arra
     if is_symbolic.any():
         own = own[batch.step.alleles.cells_with(lambda each: each.is_symbolic)[own["cell"]]]
         cells = batch.records.cells.take(own["cell"])
-        np.maximum.at(lengths, own["site"], cells["span"] + cells["overhang"])
+        np.maximum.at(lengths, own["site"], true_lengths(cells))
     return pa.array(called.positions[1] + lengths[called.chosen["site"]] - 1, mask=~is_symbolic)
 
 

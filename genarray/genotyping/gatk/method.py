@@ -17,13 +17,13 @@ from genarray.core.intervals import Intervals
 from genarray.core.ragged import Array, offsets_of
 from genarray.core.regions import parse_regions
 from genarray.genotyping.gatk import allele_specific, format_fields, hard_filters, info
-from genarray.genotyping.gatk._fit import Fitter, Outcome
+from genarray.genotyping.gatk._fit import MAX_ALLELES, Fitter, Outcome
 from genarray.genotyping.gatk._genotypes import Caller
 from genarray.genotyping.gatk.alleles import Chooser, kept_alleles, snp_bits, trimmed
 from genarray.genotyping.gatk.called import Called, Fitted, kept_places
 from genarray.genotyping.gatk.calls import INFO_DP, MODEL_KEYS, CombinedSites
 from genarray.genotyping.gatk.numbers import rounded
-from genarray.genotyping.gatk.sites import MAX_ALLELES, GatkSites, upstream_sites
+from genarray.genotyping.gatk.sites import GatkSites, upstream_sites
 from genarray.genotyping.options import ALLELE_SPECIFIC_GROUP, GatkOptions
 from genarray.genotyping.records import JointRecords
 from genarray.runtime.threads import map_ahead

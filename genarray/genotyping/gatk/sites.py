@@ -13,6 +13,7 @@ from genarray.core.fields import GT
 from genarray.core.genotypes import allele_of
 from genarray.core.intervals import Int64s, Intervals, distinct
 from genarray.core.ragged import MISSING, Array, expand, first_appearances
+from genarray.genotyping.gatk._fit import MAX_ALLELES
 from genarray.genotyping.surroundings import check_loaded
 from genarray.scan.call_table import unbanded
 from genarray.scan.reader import Scan
@@ -23,8 +24,6 @@ from genarray.sites.alleles import SPANNING_DELETION, Alleles, AlleleTable
 from genarray.sites.batches import CELL_EXPANSION, SitePlan
 from genarray.sites.combined import Combiner, cut_short
 from genarray.sites.resolve import SiteBatch, StepRecords, new_sites
-
-MAX_ALLELES = 50
 
 _OLD_STAR = "<*:DEL>"
 _FORCED_IN_STEP = 2**17

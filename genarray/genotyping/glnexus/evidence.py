@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from genarray.core.arrow import distinct_texts, first_seen
-from genarray.core.batch import ALLELES, Records
+from genarray.core.batch import ALLELES, Records, true_lengths
 from genarray.core.errors import QueryError
 from genarray.core.fields import AD, DP, GQ, GT, GT_FIELD, PL, Field, FieldType
 from genarray.core.intervals import Int64s, Intervals
@@ -88,7 +88,7 @@ class Evidence:
         counts = np.array([len(each.alts) + 1 for each in self._lists], np.int32)
         is_symbolic = [bool(each.alts) and each.alts[-1].startswith("<") for each in self._lists]
         ref_lengths = np.array([len(each.ref) for each in self._lists], np.int64)
-        is_long = cells["span"] + cells["overhang"] >= MAX_LENGTH
+        is_long = true_lengths(cells) >= MAX_LENGTH
         is_odd = (cells["span"] != ref_lengths[list_of]) | (cells["shift"] != 0)
         kinds = list_of * 4 + is_odd * 2 + is_long
         self.spelling_of, self._firsts = first_seen(kinds, pa.array(self.starts))

@@ -13,7 +13,8 @@ from genarray.core.callsets import SAME_DATA, Callsets, Key, Mask
 from genarray.core.contigs import COLUMN_LIMIT, Contig, ContigMap
 from genarray.core.intervals import Int64s, Intervals
 from genarray.storage.log.entries import Load, LoadPartition
-from genarray.storage.log.state import Part, State
+from genarray.storage.log.parts import Part
+from genarray.storage.log.state import State
 from genarray.storage.log.tables import joined
 
 

@@ -204,7 +204,9 @@ class _Description:
     def own_files(self) -> dict[str, int | None]:
         """With the size of one that is not read whole."""
         if self.manifest.format == 1:
-            return {MANIFEST: None, "spans.json": None}
+            from genarray.storage.segment import first_format
+
+            return {MANIFEST: None, first_format.SPANS: None}
         size = max(info.index.stop for info in self.manifest.arrays)
         return {MANIFEST: None, SPANS: None, INDEX: size}
 

@@ -72,7 +72,7 @@ def _shift_last_pl(batch: Batch, name: str, bases: tuple[str, ...], restores: bo
 
     def scaled(base: str, factor: int, part: slice) -> Array:
         if column := _integers(batch, base):
-            return column.values[part].astype(whole.dtype) * factor
+            return np.multiply(column.values[part].astype(whole.dtype), factor)
         return np.zeros_like(whole[part])
 
     for first in range(0, len(whole), _CACHED_VALUES):
