@@ -92,8 +92,16 @@ def with_last_pl(table, depths):
 def run(cell, pos, recoded, shapes):
     zeros = np.zeros_like(cell["LENGTH"])
     for name in reversed(recoded):
-        stored = cell[name]
-        if name == "FORMAT/PL[2]":
+        stored = cell[name.partition("#")[0]]
+        if name == "FORMAT/DP[0]#LENGTH":
+            lengths = cell["LENGTH"]
+            cell["LENGTH"] = (
+                lengths ^ (lengths >> 4 & 15) << 4 | (stored & 15).astype(lengths.dtype) << 4
+            )
+            cell["FORMAT/DP[0]"] = (
+                stored ^ stored & 15 | (lengths >> 4 & 15).astype(stored.dtype)
+            ) - 8
+        elif name == "FORMAT/PL[2]":
             capped = 15 * cell.get("FORMAT/PL[1]", zeros).astype(stored.dtype)
             usual = 30 * cell.get("FORMAT/DP[0]", zeros).astype(stored.dtype)
             others = np.where(stored + usual == capped, usual, stored + usual)

@@ -16,13 +16,16 @@ from benchmarks.simulate import SHAPES
 from genarray.core.batch import Batch, default_cells
 from genarray.core.errors import StoreError
 from genarray.core.ragged import Ragged
+from genarray.runtime.tuning import Tuning
 from genarray.storage.log import files
 from genarray.storage.log.commits import Log
 from genarray.storage.log.entries import FORMAT_VERSION
-from genarray.storage.segment import recoding
+from genarray.storage.segment import open_array, recoding
 
 RECODED_IN_1 = {f"FORMAT/{name}" for name in ("GT", "AD", "PL", "AD[0]", "MIN_DP[0]", "PL[1]")}
-RECODED = RECODED_IN_1 | {f"FORMAT/{name}" for name in ("GQ", "PL#2", "PL[2]", "GQ[0]", "DP[0]")}
+RECODED = RECODED_IN_1 | {
+    f"FORMAT/{name}" for name in ("GQ", "PL#2", "PL[2]", "GQ[0]", "DP[0]", "DP[0]#LENGTH")
+}
 ODD_LINES = """\
 chr1\t0\t.\tN\t<DEL>\t.\tq10;s50\tEND=2000;SOMATIC\tGT:AD:DP:XX\t0|1:-7,300:2:a,b\t1:.:.:.
 chr1\t5\trs1\tAC\tA,C,G,T\t0.5\t.\tMQ=-1.5\tGT:AD:DP\t4/3/.:1,2,3,4,5:70000\t./.
@@ -110,16 +113,33 @@ def test_recoding_loses_nothing_whatever_the_values(seed, least_gain, monkeypatc
     columns = {f"FORMAT/{name}": column(each) for name, each in widths.items()}
     for name in "DP[0]", "GQ[0]", "AD[0]", "MIN_DP[0]", "PL[1]", "PL[2]":
         columns[f"FORMAT/{name}"] = column([1])
+    columns["LENGTH"] = column([1])
     before, batch = {name: c.values.tolist() for name, c in columns.items()}, Batch(cells, columns)
     recoding.recode(batch, recoded := recoding.rules_for(batch))
     changed = {name for name, c in columns.items() if c.values.tolist() != before[name]}
     assert set(recoded) == (RECODED if least_gain < 0 else set())
-    assert changed == {*recoded} - {"FORMAT/PL#2"}
+    assert changed == {rule.removeprefix("FORMAT/DP[0]#").partition("#")[0] for rule in recoded}
     recoding.restore(batch, recoded)
     assert {name: c.values.tolist() for name, c in columns.items()} == before
 
 
-@pytest.mark.parametrize("field", ["AD", "GQ", "MIN_DP", "PL"])
+def test_a_field_that_only_an_outgrown_array_had_is_kept_once_it_is_recoded(tmp_path, monkeypatch):
+    """Its zeros take some bits of the lengths."""
+    choices = iter([[], ["FORMAT/DP[0]#LENGTH"]])
+    monkeypatch.setattr(open_array, "rules_for", lambda _: next(choices))
+    ends = {"A": 20, "B": 700}
+    texts = [
+        f"{header(name)}chr1\t1\t.\tA\t<NON_REF>\t.\t.\tEND={end}\tGT:DP\t0/0:{9 * (name == 'A')}\n"
+        for name, end in ends.items()
+    ]
+    paths = [write_vcf(tmp_path / f"{n}.vcf", text) for n, text in zip(ends, texts, strict=True)]
+    genarray.add_files(tmp_path / "store", paths, partitions=1, _tuning=Tuning(batch_sources=1))
+    assert recoded_in(tmp_path / "store") == {"FORMAT/DP[0]#LENGTH"}
+    calls = genarray.open(tmp_path / "store").calls(fields=["DP"])
+    assert (calls["end"].to_pylist(), calls["FORMAT/DP"].to_pylist()) == ([20, 700], [9, 0])
+
+
+@pytest.mark.parametrize("field", ["AD", "DP", "GQ", "MIN_DP", "PL"])
 def test_a_recoded_field_is_read_without_asking_for_its_base(tmp_path, field):
     genarray.add_files(tmp_path / "store", [write_vcf(tmp_path / "R.vcf", predictable_gvcf("R"))])
     assert recoded_in(tmp_path / "store") == RECODED

@@ -27,3 +27,6 @@ def shift_calls(
 
 def shift_steps(offsets: Int64s, values: Array, restores: bool) -> None:
     """Subtract from each value the one before it in its cell, or add that again."""
+
+def pair_steps(lengths: Array, steps: Array, restores: bool) -> None:
+    """Add 8 to each step, and swap its bits 0 to 3 with bits 4 to 7 of the length; or undo that."""

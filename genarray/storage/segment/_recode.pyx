@@ -15,6 +15,7 @@ cpdef enum:
 
 cdef enum:
     HIGHEST_GQ = 99
+    MIDDLE = 8  # of four bits
 
 ctypedef fused base_item:
     int8_t
@@ -103,6 +104,19 @@ def shift_steps(const int64_t[::1] offsets, item[::1] values, bint restores):
             else:
                 for j in range(count):
                     first[j], previous = first[j] - previous, first[j]
+
+
+def pair_steps(item[::1] lengths, base_item[::1] steps, bint restores):
+    cdef Py_ssize_t j, count = min(lengths.shape[0], steps.shape[0])
+    cdef item* first = &lengths[0]
+    cdef base_item* second = &steps[0]
+    cdef base_item step, changed, before = 0 if restores else MIDDLE, after = MIDDLE - before
+    with nogil:
+        for j in range(count):
+            step = second[j] + before
+            changed = (first[j] >> 4 ^ step) & 15
+            first[j] ^= <item>changed << 4
+            second[j] = (step ^ changed) - after
 
 
 cdef inline void add(item* target, item value, bint condition, item negation) noexcept nogil:

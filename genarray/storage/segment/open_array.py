@@ -25,7 +25,7 @@ from genarray.storage.segment.manifest import (
     column_of,
 )
 from genarray.storage.segment.packing import pack
-from genarray.storage.segment.recoding import recode, rules_for
+from genarray.storage.segment.recoding import changed_by, recode, rules_for
 from genarray.storage.segment.sorting import sorted_classes
 
 Types = dict[str, np.dtype[Any]]
@@ -122,6 +122,10 @@ class OpenArray:
         """A BATCH for each."""
         return np.array(self._callsets, BATCH)
 
+    @property
+    def _changed(self) -> set[str]:
+        return {name for rule in self._recoded or () for name in changed_by(rule)}
+
     def suits(self, cells: SortedCells) -> bool:
         """Whether they belong here, or in a wider array that takes this one's place."""
         if self._index or cells.kind != self.kind:
@@ -129,7 +133,7 @@ class OpenArray:
         if any(self._ragged.get(name, t).kind != t.kind for name, t in cells.ragged.items()):
             return False
         # Recoding would turn the zeros of a field that these blocks lack into noise.
-        if self.kind == "blocks" and not cells.ragged.keys() >= {*(self._recoded or ())}:
+        if self.kind == "blocks" and not cells.ragged.keys() >= self._changed:
             return False
         are_large = min(self._capacity, cells.count) > _TILE_LEEWAY * cells.capacity
         are_small = min(cells.capacity, cells.count) > _TILE_LEEWAY * self._capacity
@@ -149,6 +153,7 @@ class OpenArray:
             batch = self._conformed(batch)
             if self._recoded is None:
                 self._recoded = rules_for(batch)
+                self._used |= self._changed  # even one that was all zeros
             recode(batch, self._recoded)
             cuts = totals.searchsorted(np.arange(_SUBMIT_BYTES, totals[-1], _SUBMIT_BYTES))
             for first, stop in pairwise(distinct(np.r_[0, cuts, len(batch)]).tolist()):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import zstandard
 
-from genarray.core.batch import Batch, block_column
+from genarray.core.batch import BLOCK_LENGTH, Batch, block_column
 from genarray.core.fields import AD, DP, GQ, GT, MIN_DP, PL
 from genarray.core.intervals import Intervals
 from genarray.core.ragged import Array, Ragged
@@ -22,6 +22,7 @@ from genarray.storage.segment.packing import unpacked
 _BLOCK_DP, _BLOCK_GQ, _BLOCK_PL1 = block_column(DP, 0), block_column(GQ, 0), block_column(PL, 1)
 _PL_RATIO = 15  # GATK's cap on a block's PL[2] / PL[1]
 _LEAST_GAIN = 0.04  # the share of an attribute's stored bytes that a rule must save
+_SPEED_GAIN = 0.07  # what a mutual rule is worth, in the same terms, for being quick to decode
 _TRIED_VALUES = 2**16
 _CACHED_VALUES = 2**16
 
@@ -31,6 +32,7 @@ class Rule(NamedTuple):
 
     shift: Callable[[Batch, str, tuple[str, ...], bool], None]
     bases: tuple[str, ...] = ()
+    is_mutual: bool = False  # it changes its bases too
 
 
 def _pair_alleles(batch: Batch, name: str, bases: tuple[str, ...], restores: bool) -> None:
@@ -67,13 +69,19 @@ def _shift_steps(batch: Batch, name: str, bases: tuple[str, ...], restores: bool
     _recode.shift_steps(batch.columns[name].offsets, batch.columns[name].values, restores)
 
 
+def _pair_steps(batch: Batch, name: str, bases: tuple[str, ...], restores: bool) -> None:
+    """One varied byte is coded sooner than two dull ones, in which zstd finds idle matches."""
+    if lengths := _integers(batch, *bases):
+        _recode.pair_steps(lengths.values, batch.columns[name].values, restores)
+
+
 def _shift_last_pl(batch: Batch, name: str, bases: tuple[str, ...], restores: bool) -> None:
     whole = batch.columns[name].values
 
     def scaled(base: str, factor: int, part: slice) -> Array:
-        if column := _integers(batch, base):
-            return np.multiply(column.values[part].astype(whole.dtype), factor)
-        return np.zeros_like(whole[part])
+        column = _integers(batch, base)
+        values = column.values[part] if column else np.zeros_like(whole[part])
+        return np.asarray(values.astype(whole.dtype) * factor)
 
     for first in range(0, len(whole), _CACHED_VALUES):
         part = slice(first, first + _CACHED_VALUES)
@@ -99,11 +107,16 @@ RULES = {
     _BLOCK_PL1: Rule(_shift_blocks, (_BLOCK_GQ,)),
     _BLOCK_GQ: Rule(_shift_block_gq, (_BLOCK_DP,)),
     _BLOCK_DP: Rule(_shift_steps),
+    f"{_BLOCK_DP}#{BLOCK_LENGTH}": Rule(_pair_steps, (BLOCK_LENGTH,), is_mutual=True),
 }
 
 
 def _attribute_of(rule: str) -> str:
     return rule.partition("#")[0]
+
+
+def changed_by(rule: str) -> tuple[str, ...]:
+    return _attribute_of(rule), *RULES[rule].bases * RULES[rule].is_mutual
 
 
 def attributes_for(
@@ -112,7 +125,8 @@ def attributes_for(
     """Those of an array's attributes that must be read for the wanted columns."""
     needed = {name for name in attributes if wanted(column_of(name))}
     for rule in recoded:
-        needed.update(RULES[rule].bases if _attribute_of(rule) in needed else ())
+        if needed.intersection(changed_by(rule)):
+            needed.update((_attribute_of(rule), *RULES[rule].bases))
     return [name for name in attributes if name in needed]
 
 
@@ -149,19 +163,21 @@ def rules_for(batch: Batch) -> list[str]:
     sample = Batch(batch.cells[cells], {name: each.take(cells) for name, each in columns.items()})
     chosen = []
     for rule in RULES:
-        if column := _integers(sample, _attribute_of(rule)):
-            before = _stored_size(column.values)
+        if columns.keys() >= {*(changed := changed_by(rule))}:
+            before = _stored_size(sample, changed)
             _shift(sample, rule, restores=False)
-            if _stored_size(column.values) <= (1 - _LEAST_GAIN) * before:
+            gain = 1 - _stored_size(sample, changed) / before
+            if gain >= _LEAST_GAIN - _SPEED_GAIN * RULES[rule].is_mutual:
                 chosen.append(rule)
             else:
                 _shift(sample, rule, restores=True)
     return chosen
 
 
-def _stored_size(values: Array) -> int:
-    shuffled = values.view(np.uint8).reshape(-1, values.itemsize).T
-    return len(zstandard.compress(shuffled.tobytes(), 1))
+def _stored_size(batch: Batch, names: Sequence[str]) -> int:
+    arrays = (batch.columns[name].values for name in names)
+    shuffled = (each.view(np.uint8).reshape(-1, each.itemsize).T.tobytes() for each in arrays)
+    return sum(len(zstandard.compress(each, 1)) for each in shuffled)
 
 
 def recode(batch: Batch, rules: Sequence[str]) -> None:
