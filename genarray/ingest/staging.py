@@ -26,6 +26,7 @@ from genarray.storage.segment.writer import Content, write_segment
 Sources = Mapping[int, Iterator[Chunk]]
 OnChunk = Callable[[int, Chunk], None]
 _Heap = list[tuple[int, int]]  # each source, after the column that it has reached
+_QUEUED = 2
 _CONTIG_BYTES = 512  # that a source keeps for each contig that it has passed
 
 
@@ -99,7 +100,8 @@ def _read_apart(
     running: dict[Future[Chunk | None], int] = {}
     with ThreadPoolExecutor(threads) as pool:
         while running or (waiting and wants_more()):
-            while waiting and len(running) < threads and wants_more():
+            # With some waiting, so that no thread is idle until this one has its turn.
+            while waiting and len(running) < threads + _QUEUED and wants_more():
                 _, source = heapq.heappop(waiting)
                 running[pool.submit(lambda chunks: next(chunks, None), sources[source])] = source
             for future in wait(running, return_when=FIRST_COMPLETED).done:

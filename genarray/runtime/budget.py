@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from genarray.core.errors import GenarrayError
@@ -54,6 +55,15 @@ def budget_for(partitions: int, on_node: int, threads: int | None, memory: int |
     return Resources(
         workers, min(threads // workers, _MAX_THREADS_PER_PARTITION), memory // workers
     )
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Or else each step of a query faults its arrays in anew, which takes a fifth of its time.
+
+    glibc keeps twice as much as the largest block that it has seen freed, up to this size.
+    """
+    bytes(31 * MIB)
 
 
 def node_memory() -> int:

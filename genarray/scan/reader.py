@@ -12,6 +12,7 @@ from genarray.core.batch import ALLELES, BLOCK_REF, Records, default_cells
 from genarray.core.fields import END, GT, Field, FieldType, is_per_call
 from genarray.core.intervals import Int64s, Intervals, distinct, quantiles
 from genarray.core.ragged import Array, Ragged, offsets_of
+from genarray.runtime.budget import keep_freed_memory
 from genarray.runtime.launcher import ranks_on_node
 from genarray.runtime.threads import map_ahead, usable_cores
 from genarray.scan.blocks import BlockCursor, StoredRuns, read_runs
@@ -74,6 +75,7 @@ class Scan:
         the REF of a block from a run is N, which saves a quarter of the reading. `places` are
         those of an earlier scan of the same samples. `only` marks, by load, the callsets to read.
         """
+        keep_freed_memory()
         self.snapshot, self.request = snapshot, request
         self._wanted = list(fields), list(texts), list(block_fields), bases
         self._numbers: dict[str, Array] = {}
