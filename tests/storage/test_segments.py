@@ -35,7 +35,8 @@ def tiles_read(monkeypatch):
     return counts
 
 
-def test_blocks_are_runs_and_other_records_keep_their_order_and_their_cut(tmp_path):
+def test_blocks_are_runs_and_other_records_keep_their_order_and_their_cut(tmp_path, monkeypatch):
+    monkeypatch.setattr("genarray.storage.segment.open_array.rules_for", lambda _: [])
     lines = [
         block(1, 9),
         block(13, 19, "0/0:8:0,6,300"),
