@@ -1,16 +1,10 @@
-"""Inflates BGZF blocks, several in one call.
-
-The package `deflate` takes the GIL back after each block, which stalls a second thread. So this
-calls the libdeflate that it has loaded, whose C interface is stable.
-"""
+"""Inflates BGZF blocks, several in one call."""
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcmp, memcpy
 
-import ctypes
-
-import deflate
+from genarray.formats._inflater cimport Inflater
 
 cpdef enum:
     HEADER_BYTES = 18
@@ -18,23 +12,6 @@ cpdef enum:
 
 cdef enum:
     EMPTY_BLOCK_BYTES = 28
-
-ctypedef void* (*Allocate)() noexcept nogil
-ctypedef void (*Free)(void* inflater) noexcept nogil
-ctypedef int (*Gunzip)(
-    void* inflater, const void* packed, size_t size, void* text, size_t length, size_t* found
-) noexcept nogil
-
-_LIBRARY = ctypes.CDLL(deflate._deflate.__file__)
-
-
-cdef size_t function_named(str name) except 0:
-    return ctypes.cast(_LIBRARY[f"libdeflate_{name}"], ctypes.c_void_p).value
-
-
-cdef Allocate allocate = <Allocate>function_named("alloc_decompressor")
-cdef Free free = <Free>function_named("free_decompressor")
-cdef Gunzip gunzip = <Gunzip>function_named("gzip_decompress")
 
 
 cdef Py_ssize_t stated_size(const uint8_t* p, Py_ssize_t room) noexcept nogil:
@@ -66,16 +43,12 @@ def inflate(bytes data not None, size_t start, Py_ssize_t until, Py_ssize_t enou
     cdef bytes text = PyBytes_FromStringAndSize(NULL, total)
     cdef char* out = text
     cdef Py_ssize_t first = at, done = 0, length
-    cdef void* inflater = allocate()
-    if inflater == NULL:
-        raise MemoryError
+    cdef Inflater inflater = Inflater()
     with nogil:
         while at < stop:
             size = stated_size(p + at, end - at)
             length = text_length(p + at + size)
-            # Without a place for the length that it finds, it insists on this one.
-            if gunzip(inflater, p + at, size, out + done, length, NULL):
+            if not inflater.gunzip(p + at, size, out + done, length):
                 break
             at, done = at + size, done + length
-        free(inflater)
     return text[:done] if done < total else text, at - first

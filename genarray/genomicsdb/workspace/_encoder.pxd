@@ -419,9 +419,14 @@ cdef inline int put_block(
     cdef int64_t shared = p - head - CHROM_AT
     for index in range(encoder.present_count):
         each = encoder.present[index]
-        values = cell_of(encoder, each, cell)
-        if is_absent(each, values):
-            continue
+        if each.cell_bytes == 4 and each.item_bytes == 4:  # most fields, with constant sizes
+            values = Bytes(each.values + 4 * cell, 4)
+            if integer_at(values.start, 4) == (ABSENT_FLOAT if each.is_float else INT32_MAX):
+                continue
+        else:
+            values = cell_of(encoder, each, cell)
+            if is_absent(each, values):
+                continue
         count = values.size >> 2
         if not each.per_call or each.key > 127 or each.item_bytes != 4 or count > 14:
             return False

@@ -5,13 +5,12 @@ def decode_tiles(
     data: bytes,
     bounds: list[int],
     sizes: list[int],
-    decompress: Callable[[bytes, int], Any],
-    slack: int,
+    decompress: Callable[[bytes, int], Any] | None,
     tiles: list[bytes],
 ) -> None:
     """Add each to `tiles`, until one does not hold its size. `data` begins at the first bound.
 
-    `decompress` is given `slack` more bytes to read and to write than a tile has.
+    Without `decompress`, the tiles are zlib's.
     """
 
 def each_once(change: Callable[..., bytes], tiles: list[bytes], *arguments: int) -> list[bytes]:

@@ -4,10 +4,17 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport int64_t
 from libc.string cimport memcmp, memcpy
 
+from genarray.formats._inflater cimport Inflater
 from genarray.formats.bcf._bcf cimport integer_at
 
+cdef enum:
+    SLACK = 320  # near either buffer's end, libdeflate copies a byte at a time
 
-def decode_tiles(bytes data, list bounds, list sizes, decompress, int64_t slack, list tiles):
+
+def decode_tiles(bytes data, list bounds, list sizes, decompress, list tiles):
+    cdef Inflater inflater = Inflater()
+    cdef bytes room = PyBytes_FromStringAndSize(NULL, SLACK + (0 if decompress else max(sizes, default=0)))
+    cdef char* text = room
     cdef const char* stored = data
     cdef int64_t number, start, stop, size, origin = bounds[0], end = len(data)
     # A field that only variants have gives the same short tile over and over.
@@ -27,7 +34,12 @@ def decode_tiles(bytes data, list bounds, list sizes, decompress, int64_t slack,
         ):
             tile = usual
         else:
-            tile = decompress(stored[start : min(stop + slack, end)], size + slack)
+            if decompress is not None:
+                tile = decompress(stored[start:stop], size)
+            elif inflater.unzlib(stored + start, min(stop + SLACK, end) - start, text, size + SLACK) == size:
+                tile = text[:size]
+            else:
+                return
             if len(tile) != size:
                 return
             if stop - start <= usual_length:

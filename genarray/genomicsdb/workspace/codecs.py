@@ -6,7 +6,6 @@ from enum import IntEnum
 from functools import partial
 from typing import NamedTuple
 
-import deflate
 import numpy as np
 import zstandard
 
@@ -15,7 +14,6 @@ from genarray.genomicsdb.workspace._tiles import decode_tiles, each_once, runnin
 
 _BLOSC = range(4, 10)
 _SHUFFLED_BYTES = 8192
-_ZLIB_SLACK = 320  # near either buffer's end, libdeflate copies a byte at a time
 _MOST_BYTES = 2**33  # of the tiles that are decoded at once
 _MOST_EXPANSION = 2**16  # a run's, which no other codec reaches
 
@@ -68,12 +66,10 @@ class Codec(NamedTuple):
         most = min(_MOST_BYTES, len(data) * _MOST_EXPANSION)
         if sum(sizes) > most or math.gcd(*sizes) % (layout.item_bytes * layout.lanes):
             return tiles
-        with suppress(deflate.DeflateError, zstandard.ZstdError, OSError, ValueError):
-            if self.compression is Compression.ZLIB:
-                decode_tiles(data, bounds, sizes, deflate.zlib_decompress, _ZLIB_SLACK, tiles)
-            else:
-                decompress = partial(self._decompressed, layout=layout)
-                decode_tiles(data, bounds, sizes, decompress, 0, tiles)
+        is_zlib = self.compression is Compression.ZLIB
+        decompress = None if is_zlib else partial(self._decompressed, layout=layout)
+        with suppress(zstandard.ZstdError, OSError, ValueError):
+            decode_tiles(data, bounds, sizes, decompress, tiles)
         if not self.filter:
             return tiles
         if self.filter is Filter.DELTA:

@@ -26,7 +26,7 @@ _PORTION = 2**20  # bytes of book-keeping that are inflated at once
 # No REF is empty, and `&`, which stands for <NON_REF>, is a whole ALT.
 _ONE_BYTE_EACH: dict[str, Callable[[bytes], bool]] = {
     "REF": lambda tile: True,
-    "ALT": lambda tile: tile.count(b"&") == len(tile),
+    "ALT": lambda tile: tile == b"&" * len(tile),
 }
 _SPOOLED_BYTES = 2**24
 _BOX = FIRST_ROW, LAST_ROW, FIRST_COLUMN, LAST_COLUMN = range(4)
