@@ -1,6 +1,6 @@
 """Turns attributes back into columns, and predicted values into zeros, which compress well.
 
-DP, which most queries read, needs no other attribute. docs/format.md has the rules.
+DP, which most queries read, needs at most the blocks' LENGTH. docs/format.md has the rules.
 """
 
 from collections.abc import Callable, Sequence
